@@ -1,0 +1,198 @@
+//! Gives every tuple of a partitioned tree its page, and writes the pages.
+
+use rayon::prelude::*;
+
+use super::arena;
+use super::partition::{Branching, Item, Space, Subtree, spread};
+use crate::engine::page::Page;
+use crate::engine::spgist::empty_index;
+use crate::engine::spgist::page::{CAPACITY, Role, Tree};
+use crate::engine::spgist::tuple::{LEAF_HEADER, Leaf, Node, spg_form_inner_tuple};
+use crate::engine::tid::{Block, Offset, Tid};
+
+const FIRST_FREE_BLOCK: Block = 3;
+
+/// The keys of the nulls tree.
+struct Nulls;
+
+impl Space for Nulls {
+    type Key = ();
+
+    fn leaf_size(&self, _: &()) -> usize {
+        LEAF_HEADER
+    }
+
+    fn largest_leaf(&self) -> usize {
+        LEAF_HEADER
+    }
+
+    fn write_value(&self, _: &(), _: &mut [u8]) {}
+
+    fn divide(&self, items: &mut [Item<()>], _: u32) -> super::partition::Division {
+        super::partition::Division { prefix: Vec::new(), counts: vec![items.len()] }
+    }
+}
+
+#[inline(never)]
+pub fn pack_pages<S: Space>(space: &S, mut values: Subtree<S::Key>, nulls: &[Item<()>]) -> Vec<Page> {
+    let mut nulls = spread(&Nulls, nulls, Vec::new());
+    let mut blocks = Blocks::default();
+    place_inner_tuples(&mut values, Tree::Values, &mut blocks);
+    place_inner_tuples(&mut nulls, Tree::Nulls, &mut blocks);
+    place_chains(&mut values, Tree::Values, &mut blocks);
+    place_chains(&mut nulls, Tree::Nulls, &mut blocks);
+
+    let mut pages: Vec<Page> = arena::zeroed(blocks.end as usize);
+    write_tree(space, &values, Tree::Values, &mut pages);
+    write_tree(&Nulls, &nulls, Tree::Nulls, &mut pages);
+    for (page, empty) in pages.iter_mut().zip(empty_index()).filter(|(page, _)| !page.has_spgist_id()) {
+        *page = empty;
+    }
+    // Where the three parities need unequal numbers of pages, leaves may not fill every gap.
+    pages
+        .iter_mut()
+        .filter(|page| !page.has_spgist_id())
+        .for_each(|page| page.format_spgist(Role::Inner(Tree::Values)));
+    pages
+}
+
+/// Hands out block numbers: inner pages by parity, and then leaves in the gaps.
+struct Blocks {
+    /// The next unused block of each parity.
+    next: [Block; 3],
+    end: Block,
+}
+
+impl Default for Blocks {
+    fn default() -> Blocks {
+        Blocks { next: [0, 1, 2].map(|parity| FIRST_FREE_BLOCK + parity), end: FIRST_FREE_BLOCK }
+    }
+}
+
+impl Blocks {
+    fn take(&mut self, parity: Option<usize>) -> Block {
+        let parity = parity.unwrap_or_else(|| (0..3).min_by_key(|parity| self.next[*parity]).unwrap_or(0));
+        let block = self.next[parity];
+        self.next[parity] += 3;
+        self.end = self.end.max(block + 1);
+        block
+    }
+}
+
+struct OpenPage {
+    block: Block,
+    free: usize,
+    tuples: Offset,
+}
+
+/// The page being filled. Filling one at a time keeps neighbours in the tree on the same page.
+#[derive(Default)]
+struct Filling(Option<OpenPage>);
+
+impl Filling {
+    /// Reserves room for `tuples` tuples, and returns the address of the first.
+    fn reserve(&mut self, bytes: usize, tuples: usize, new_block: impl FnOnce() -> Block) -> Tid {
+        self.0.take_if(|page| page.free < bytes);
+        let page = self.0.get_or_insert_with(|| OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
+        let first = Tid::new(page.block, page.tuples + 1);
+        page.free -= bytes;
+        page.tuples += tuples as Offset;
+        first
+    }
+}
+
+fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
+    let Subtree::Inner(root) = root else { return };
+    // A root page holds one tuple alone.
+    root.children.iter_mut().for_each(|child| {
+        if let Subtree::Inner(child) = child {
+            child.joins_parent = false;
+        }
+    });
+    place_group(root, &mut Tid::new(tree.root(), 1), &mut Default::default(), blocks);
+}
+
+/// Places a tuple at `next`, the descendants that join it after it, and the others on the next parity.
+fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filling; 3], blocks: &mut Blocks) {
+    inner.at = *next;
+    next.offset += 1;
+    let parity = (next.block as usize + 1) % 3;
+    for child in &mut inner.children {
+        match child {
+            Subtree::Inner(child) if child.joins_parent => place_group(child, next, filling, blocks),
+            Subtree::Inner(child) => {
+                let mut first = filling[parity].reserve(child.bytes, group_size(child), || blocks.take(Some(parity)));
+                place_group(child, &mut first, filling, blocks);
+            }
+            Subtree::Chain { .. } => {}
+        }
+    }
+}
+
+fn group_size<K>(inner: &Branching<K>) -> usize {
+    let joined = |child: &Subtree<K>| match child {
+        Subtree::Inner(child) if child.joins_parent => group_size(child),
+        _ => 0,
+    };
+    1 + inner.children.iter().map(joined).sum::<usize>()
+}
+
+fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
+    fn place<K>(subtree: &mut Subtree<K>, filling: &mut Filling, blocks: &mut Blocks) {
+        match subtree {
+            Subtree::Chain { items: [], .. } => {}
+            Subtree::Chain { items, bytes, at } => *at = filling.reserve(*bytes, items.len(), || blocks.take(None)),
+            Subtree::Inner(inner) => inner.children.iter_mut().for_each(|child| place(child, filling, blocks)),
+        }
+    }
+    match root {
+        Subtree::Chain { at, .. } => *at = Tid::new(tree.root(), 1),
+        _ => place(root, &mut Filling::default(), blocks),
+    }
+}
+
+#[inline(never)]
+fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &mut [Page]) {
+    fn gather<'t, 'a, K>(subtree: &'t Subtree<'a, K>, by_block: &mut [Vec<&'t Subtree<'a, K>>]) {
+        if subtree.address().is_valid() {
+            by_block[subtree.address().block as usize].push(subtree);
+        }
+        if let Subtree::Inner(inner) = subtree {
+            inner.children.iter().for_each(|child| gather(child, by_block));
+        }
+    }
+    let mut by_block = vec![Vec::new(); pages.len()];
+    gather(root, &mut by_block);
+    pages.par_iter_mut().zip(by_block).with_min_len(64).for_each(|(page, mut tuples)| {
+        tuples.sort_unstable_by_key(|tuple| tuple.address().offset);
+        write_page(space, &tuples, tree, page);
+    });
+}
+
+#[inline(never)]
+fn write_page<S: Space>(space: &S, tuples: &[&Subtree<S::Key>], tree: Tree, page: &mut Page) {
+    match tuples.first() {
+        None => return,
+        Some(Subtree::Chain { .. }) => page.format_spgist(Role::Leaf(tree)),
+        Some(Subtree::Inner(_)) => page.format_spgist(Role::Inner(tree)),
+    }
+    for tuple in tuples {
+        match tuple {
+            Subtree::Chain { items, at, .. } => {
+                // Leaves on a root are not chained.
+                let last = if at.block == tree.root() { 0 } else { at.offset + items.len() as Offset - 1 };
+                for (item, offset) in items.iter().zip(at.offset..) {
+                    let leaf = page.append(space.leaf_size(&item.key));
+                    Leaf::write_header(leaf, if offset < last { offset + 1 } else { 0 }, Tid::from_bytes(item.row));
+                    space.write_value(&item.key, Leaf::value_bytes(leaf));
+                }
+            }
+            Subtree::Inner(inner) => {
+                let nodes: Vec<Node> =
+                    inner.children.iter().map(|child| Node { downlink: child.address(), label: None }).collect();
+                let bytes = spg_form_inner_tuple(&inner.prefix, &nodes, inner.all_the_same);
+                page.append(bytes.len()).copy_from_slice(&bytes);
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The inside of the `spgbench` command, exposed for its own tests and fuzzers. It is not an API:
+//! what stays stable is the command line, the workload files and the run folder.
+#![doc(hidden)]
+
+pub mod engine;
+pub mod error;
