@@ -23,11 +23,20 @@ impl Error {
         }
     }
 
-    /// Puts the place in front of the cause, keeping the exit code.
+    /// Puts the place in front of the cause.
     pub fn at(self, place: impl Display) -> Error {
+        self.reword(|cause| format!("{place}: {cause}"))
+    }
+
+    /// Puts the way out after the cause.
+    pub fn then(self, advice: &str) -> Error {
+        self.reword(|cause| format!("{cause}{} {advice}", if cause.ends_with('?') { "" } else { ";" }))
+    }
+
+    fn reword(self, reword: impl FnOnce(String) -> String) -> Error {
         match self {
-            Error::Input(cause) => Error::Input(format!("{place}: {cause}")),
-            Error::Failure(cause) => Error::Failure(format!("{place}: {cause}")),
+            Error::Input(cause) => Error::Input(reword(cause)),
+            Error::Failure(cause) => Error::Failure(reword(cause)),
         }
     }
 }

@@ -4,3 +4,11 @@
 
 pub mod engine;
 pub mod error;
+pub mod limits;
+pub mod profile;
+pub mod record;
+pub mod stats;
+pub mod system;
+pub mod text;
+pub mod units;
+pub mod workload;

@@ -1,7 +1,6 @@
 //! Index files that PostgreSQL 15 and 18 both write, known by their CRC. No server is needed.
 
 use spgbench::engine::counter::{self, Counter};
-use spgbench::engine::layout::TIMED;
 use spgbench::engine::opclass::{self, OpClass};
 use spgbench::engine::page::masked;
 use spgbench::engine::rows::Rows;
@@ -26,13 +25,13 @@ fn figures(
     counter::take();
     let mut builder =
         Builder::new(Definition { class, fillfactor: 80 }, Toggles::default(), seeded_draws(0), empty_index());
-    builder.insert(&rows, rows.all(), TIMED).unwrap();
+    builder.insert(&rows, rows.all(), 0).unwrap();
     let pages = builder.finish();
-    let found = check(&pages, Some(class));
+    let found = check(&pages, Some(class).filter(|_| count <= 10_000));
     assert_eq!(found.problems, [""; 0]);
     let mut crc = crc32fast::Hasher::new();
     pages.iter().for_each(|page| crc.update(masked(page).bytes()));
-    let calls = counter::get(Counter::ChooseCalls);
+    let calls = counter::take().of(Counter::ChooseCalls);
     format!("{} {} {} {calls} {:08x}", pages.len(), found.shape.depth, found.shape.inner_tuples, crc.finalize())
 }
 

@@ -35,7 +35,7 @@ impl Buffers {
 #[inline(never)]
 pub fn read_buffer<const L: usize>(buffers: &mut Buffers, block: Block) {
     scatter!(L);
-    count::<L>(Counter::BufferReads);
+    count(Counter::BufferReads);
     buffers.pinned[block as usize] = true;
 }
 

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use super::counter::{Counter, add};
+use super::counter::{Counter, add, count};
 use super::fmgr::{CallInfo, FmgrInfo, IntFn, function_call2_coll};
 use super::heap::{HeapScan, Snapshot, heap_getnext};
 use super::layout::{COPIES, copies, scatter};
@@ -42,6 +42,8 @@ fn exec_agg<const L: usize, const RESETS: bool, const FLAG: u8>(
         state = function_call2_coll::<L, _, _, _, _>(transition, state, 1);
         if RESETS {
             memory_context_reset::<L, FLAG>(per_tuple);
+        } else {
+            count(Counter::ResetsAvoided);
         }
     }
     state

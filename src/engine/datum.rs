@@ -1,6 +1,5 @@
 //! Values passed by reference, and the two headers of variable-length ones.
 
-use super::counter::{Counter, count};
 use super::layout::scatter;
 use super::memory::{MemoryContext, Pvec};
 
@@ -82,7 +81,6 @@ pub fn pg_detoast_datum<'a, const L: usize>(context: &'a MemoryContext, value: D
 #[inline(never)]
 fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) -> Datum<'a> {
     scatter!(L);
-    count::<L>(Counter::DetoastCopies);
     Header::Long.wrap_in(context, value.body())
 }
 

@@ -4,15 +4,12 @@
 //! a micro-optimization does. Averaging over copies takes that accident out of a verdict.
 #![allow(unsafe_code)]
 
-/// Copies `0..TIMED` do no counting, so that a toggle gets no credit for a counter it skips.
-pub const TIMED: usize = 24;
-/// Copies `TIMED..COPIES` keep the exact counters.
-pub const COPIES: usize = 28;
+pub const COPIES: usize = 24;
 
 /// An array of every copy of a function that is generic over the layout number.
 macro_rules! copies {
     ($function:ident) => {
-        $crate::engine::layout::copies!(@ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27)
+        $crate::engine::layout::copies!(@ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
     };
     (@ $function:ident $($layout:literal)*) => { [$($function::<$layout>),*] };
 }

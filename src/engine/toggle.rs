@@ -56,6 +56,10 @@ pub const TOGGLES: &[Description] = &[
 ];
 
 impl Toggle {
+    pub fn named(name: &str) -> Option<Toggle> {
+        TOGGLES.iter().find(|entry| entry.name.eq_ignore_ascii_case(name)).map(|entry| entry.toggle)
+    }
+
     pub fn description(self) -> &'static Description {
         &TOGGLES[self as usize]
     }

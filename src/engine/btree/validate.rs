@@ -32,8 +32,16 @@ pub(super) fn validate_index<const L: usize>(tree: &mut Tree, heap: &[Page], tog
     // Sorting integers by value, not copies of TIDs through the function manager, is the `tid-int8` toggle.
     if toggles.has(Toggle::TidInt8) {
         let comparator = black_box(btint8fastcmp::<L> as Comparator);
-        let sorted = collect_and_sort::<L, _>(tree, Tid::to_int8, comparator, 0, on_phase);
-        validate_index_heapscan::<L>(tree, heap, sorted.into_iter().map(|slot| Tid::from_int8(slot.datum)));
+        let encode = |tid: Tid| {
+            count(Counter::AllocationsAvoided);
+            tid.to_int8()
+        };
+        let decode = |encoded: i64| {
+            count(Counter::FreesAvoided);
+            Tid::from_int8(encoded)
+        };
+        let sorted = collect_and_sort::<L, _>(tree, encode, comparator, 0, on_phase);
+        validate_index_heapscan::<L>(tree, heap, sorted.into_iter().map(|slot| decode(slot.datum)));
     } else {
         let context = MemoryContext::new::<L>(toggles);
         let info = black_box(FmgrInfo { function: bttidcmp::<L> as TidFn, extra: () });
@@ -62,7 +70,7 @@ fn collect_and_sort<const L: usize, D>(
     add(Counter::TidSortBytes, (slots.len() * (size_of::<SortDatum<D>>() + bytes_by_reference)) as u64);
     on_phase(Phase::TidCollect);
     pg_qsort(&mut slots, &|a, b| {
-        count::<L>(Counter::TidComparisons);
+        count(Counter::TidComparisons);
         compare(&a.datum, &b.datum)
     });
     on_phase(Phase::TidSort);
@@ -81,7 +89,7 @@ fn validate_index_heapscan<const L: usize>(tree: &mut Tree, heap: &[Page], index
     while let Some(tuple) = heap_getnext::<L>(&mut scan) {
         while indexed.next_if(|tid| *tid < tuple.tid).is_some() {}
         if indexed.peek() != Some(&tuple.tid) {
-            add(Counter::ValidationInserts, 1);
+            count(Counter::ValidationInserts);
             tree.insert(Entry::of(tuple));
         }
     }
@@ -90,7 +98,6 @@ fn validate_index_heapscan<const L: usize>(tree: &mut Tree, heap: &[Page], index
 #[inline(never)]
 fn comparison_shim<const L: usize>(info: &FmgrInfo<TidFn>, a: &TidBytes, b: &TidBytes) -> Ordering {
     scatter!(L);
-    count::<L>(Counter::TidFmgrCalls);
     invoke(&info.function, &info.extra, (a, b)).cmp(&0)
 }
 

@@ -136,9 +136,8 @@ pub(super) fn alloc_set_alloc<const L: usize, const INSIDE: bool>(context: &Memo
     scatter!(L);
     let set = &context.set;
     let fresh = |chunk| {
-        // A reused chunk proves that the flag is clear already.
         if INSIDE {
-            count::<L>(Counter::ResetFlagWrites);
+            count(Counter::AllocationsWritingFlag);
             context.is_reset.set(false);
         }
         chunk
@@ -149,6 +148,10 @@ pub(super) fn alloc_set_alloc<const L: usize, const INSIDE: bool>(context: &Memo
         let class = class_of(size);
         match set.free_lists[class].get() {
             Some(chunk) => {
+                // A reused chunk proves that the flag is clear already.
+                if INSIDE {
+                    count(Counter::AllocationsSparingFlag);
+                }
                 // SAFETY: a chunk on a free list is ours alone and links to the next.
                 set.free_lists[class].set(NonNull::new(unsafe { chunk.as_ref() }.owner.cast()));
                 chunk
@@ -182,7 +185,7 @@ pub(super) unsafe fn alloc_set_free<const L: usize>(context: &MemoryContext, mem
 #[inline(never)]
 pub(super) fn alloc_set_reset<const L: usize, const INSIDE: bool>(context: &mut MemoryContext) {
     scatter!(L);
-    count::<L>(Counter::AllocatorResets);
+    count(Counter::ResetsByAllocator);
     if INSIDE && context.is_reset.get() {
         return;
     }

@@ -88,14 +88,13 @@ fn memory_context_alloc<const L: usize, const FLAG: u8>(context: &MemoryContext,
         // function free of a stack frame.
         std::process::abort();
     }
-    count::<L>(Counter::Allocations);
     if FLAG == FLAG_EARLY {
-        count::<L>(Counter::ResetFlagWrites);
+        count(Counter::AllocationsWritingFlag);
         context.is_reset.set(false);
     }
     let memory = (context.methods.alloc)(context, size);
     if FLAG == FLAG_LATE {
-        count::<L>(Counter::ResetFlagWrites);
+        count(Counter::AllocationsWritingFlag);
         context.is_reset.set(false);
     }
     memory
@@ -104,11 +103,12 @@ fn memory_context_alloc<const L: usize, const FLAG: u8>(context: &MemoryContext,
 #[inline(never)]
 pub fn memory_context_reset<const L: usize, const FLAG: u8>(context: &mut MemoryContext) {
     scatter!(L);
-    count::<L>(Counter::Resets);
     if FLAG == FLAG_INSIDE {
         (context.methods.reset)(context);
-    } else if !context.is_reset.get() {
+    } else if context.is_reset.get() {
         // Seeing the flag here, without the indirect call, is the `is-reset` toggle.
+        count(Counter::ResetsByFlag);
+    } else {
         (context.methods.reset)(context);
         context.is_reset.set(true);
     }
@@ -119,7 +119,7 @@ pub fn memory_context_reset<const L: usize, const FLAG: u8>(context: &mut Memory
 #[inline(never)]
 pub(super) unsafe fn pfree<const L: usize>(memory: NonNull<u8>) {
     scatter!(L);
-    count::<L>(Counter::Frees);
+    count(Counter::Frees);
     // SAFETY: a live chunk's header names its context, which cannot move while it is borrowed.
     unsafe {
         let context = &*Chunk::of(memory).as_ref().owner.cast::<MemoryContext>();

@@ -4,14 +4,14 @@ use super::cache::Wanted;
 use super::page::{cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Parent, Store};
 use super::tuple::{Inner, Node, NodeRef, spg_form_inner_tuple};
-use crate::engine::counter::{Counter, add};
+use crate::engine::counter::{Counter, count};
 use crate::engine::opclass::{ChooseOut, OpClass};
 use crate::engine::tid::Tid;
 
 /// Gives the current tuple one more node, and returns where the tuple now is.
 #[inline(never)]
 pub(super) fn spg_add_node_action(store: &mut Store, cursor: Cursor, out: &ChooseOut) -> Tid {
-    add(Counter::AddNodes, 1);
+    count(Counter::AddNodes);
     let Tid { block, offset } = cursor.current;
     let page = &mut store.buffers[block];
     let old = Inner(page.item(offset));
@@ -35,7 +35,7 @@ pub(super) fn spg_add_node_action(store: &mut Store, cursor: Cursor, out: &Choos
 /// Replaces the current tuple with a more general one, above a tuple that keeps the old nodes.
 #[inline(never)]
 pub(super) fn spg_split_node_action(store: &mut Store, cursor: Cursor, class: &OpClass, out: &ChooseOut) {
-    add(Counter::SplitTuples, 1);
+    count(Counter::SplitTuples);
     let Tid { block, offset } = cursor.current;
     let page = &store.buffers[block];
     let old = Inner(page.item(offset));

@@ -129,22 +129,26 @@ fn spg_do_insert<const L: usize>(
                 };
                 // Clearing in line, not by a call into the C library, is the `memset` toggle.
                 if toggles.has(Toggle::Memset) {
+                    count(Counter::InlineClears);
                     mem_set(&mut out);
                 } else {
-                    count::<L>(Counter::MemsetCalls);
+                    count(Counter::MemsetCalls);
                     c_memset(&mut out);
                 }
                 // Looking the function up once per row, not once per level, is the `procinfo` toggle.
                 let choose = match hoisted {
-                    Some(choose) => choose,
+                    Some(choose) => {
+                        count(Counter::ProcinfoReuses);
+                        choose
+                    }
                     None => index_get_proc_info::<L>(relation, 1, CHOOSE_PROC),
                 };
-                count::<L>(Counter::ChooseCalls);
+                count(Counter::ChooseCalls);
                 function_call2_coll::<L, _, _, _, _>(choose, &input, &mut out);
             }
             match out.action {
                 Action::MatchNode if inner.all_the_same() => {
-                    count::<L>(Counter::RandomDraws);
+                    count(Counter::RandomDraws);
                     draws_made += 1;
                     break draws(heap_tid, draws_made - 1);
                 }
@@ -181,7 +185,7 @@ fn spg_do_insert<const L: usize>(
 #[inline(never)]
 fn index_get_proc_info<const L: usize>(relation: &Relation, column: usize, number: usize) -> &ChooseInfo {
     scatter!(L);
-    count::<L>(Counter::ProcinfoLookups);
+    count(Counter::ProcinfoLookups);
     relation.support[(column - 1) * relation.functions_per_column + number - 1]
         .get_or_init(|| FmgrInfo { function: relation.class.choose[L], extra: OnceCell::new() })
 }
@@ -194,6 +198,8 @@ fn spg_extract_node_labels<'c, const L: usize>(context: &'c MemoryContext, inner
     // Looking at the first node before allocating is the `labels` toggle.
     if peek && inner.nodes().next().is_some_and(|first| !first.has_label()) {
         assert!(!inner.nodes().any(NodeRef::has_label), "{MIXED}");
+        count(Counter::AllocationsAvoided);
+        count(Counter::FreesAvoided);
         return &[];
     }
     let mut labels = Pvec::with_capacity(context, inner.node_count());

@@ -4,7 +4,7 @@ use super::cache::Wanted;
 use super::page::{CAPACITY, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Store};
 use super::tuple::{Leaf, chain};
-use crate::engine::counter::{Counter, add};
+use crate::engine::counter::{Counter, count};
 use crate::engine::page::Page;
 use crate::engine::tid::{Offset, Tid};
 
@@ -46,7 +46,7 @@ pub(super) fn move_leafs(store: &mut Store, cursor: Cursor, leaf: &[u8]) -> bool
     if offsets.len() > LONGEST_MOVED_CHAIN || size >= CAPACITY / 2 || need > CAPACITY {
         return false;
     }
-    add(Counter::MoveLeafs, 1);
+    count(Counter::MoveLeafs);
     let old = *page;
     let target = store.page_for(cursor.tree, Wanted::Leaf, need);
     let moved = offsets.iter().map(|offset| old.item(*offset)).chain([leaf]);

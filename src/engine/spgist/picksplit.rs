@@ -8,7 +8,7 @@ use super::tuple::{
     ALL_THE_SAME_NODES, Leaf, Node, PLACEHOLDER, chain, inner_size, spg_form_inner_tuple, spg_form_leaf_tuple,
 };
 use crate::engine::BuildError;
-use crate::engine::counter::{Counter, add};
+use crate::engine::counter::{Counter, count};
 use crate::engine::datum::Datum;
 use crate::engine::memory::MemoryContext;
 use crate::engine::opclass::{OpClass, Split};
@@ -46,7 +46,7 @@ pub(super) fn do_pick_split(
     context: &MemoryContext,
     new: NewLeaf,
 ) -> Result<Outcome, BuildError> {
-    add(Counter::Picksplits, 1);
+    count(Counter::Picksplits);
     let (tree, block) = (cursor.tree, cursor.current.block);
     let is_root = is_fixed(block);
     let old = store.buffers[block];

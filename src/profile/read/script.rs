@@ -1,0 +1,148 @@
+//! `perf script`: a header for each sample, with its frame on the same line or its stack below.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{check_size, paste};
+use crate::profile::names::UNKNOWN;
+use crate::profile::{FrameId, Profile, Stacks};
+use crate::text::decode_line;
+
+/// Whether a line can only be a sample's header or one of its frames.
+pub fn starts_sample(line: &str) -> bool {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+        let timed = r"\s\d+\.\d{3,9}:(\s+\d+)?(\s+\S+:)?";
+        let untimed = r"\s\d+\s+(cpu-clock|task-clock|cycles|instructions)\S*:";
+        Regex::new(&format!(r"^\s*[^#\s][^;%]*({timed}|{untimed})(\s*$|\s+[0-9a-f]+ \S)")).expect("a valid pattern")
+    });
+    line.contains(':') && HEADER.is_match(line)
+}
+
+#[derive(Default)]
+pub struct Reader {
+    stacks: Stacks,
+    /// Leaf first.
+    frames: Vec<FrameId>,
+    /// The weight of the sample being read, unless it is one to pass over.
+    weight: Option<f64>,
+    /// Periods of different events do not add up, so the first event counts.
+    event: Option<Vec<u8>>,
+    samples: u64,
+    has_periods: bool,
+}
+
+struct Header<'a> {
+    period: Option<f64>,
+    event: &'a [u8],
+    rest: &'a [u8],
+}
+
+fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let text = text.trim_ascii_start();
+    text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()))
+}
+
+fn integer(word: &[u8]) -> Option<f64> {
+    (!word.is_empty() && word.iter().all(u8::is_ascii_digit))
+        .then(|| word.iter().fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0')))
+}
+
+impl<'a> Header<'a> {
+    fn parse(line: &'a [u8]) -> Option<Header<'a>> {
+        let colon = memchr::memchr_iter(b':', line).find(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))?;
+        let (before, after) = (&line[..colon], &line[colon + 1..]);
+        let mut words = before.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let last = words.next()?;
+        if !last.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') {
+            // No time was printed. One number is then the thread's id, and a second is the period.
+            let (period, before_it) = (integer(words.next()?)?, words.next().unwrap_or_default());
+            let has_thread = before_it.last().is_some_and(|byte| byte.is_ascii_digit() || *byte == b']');
+            return Some(Header { period: has_thread.then_some(period), event: last, rest: after });
+        }
+        let (word, after_word) = first_word(after);
+        let (next, after_next) = first_word(after_word);
+        Some(match (integer(word), word.strip_suffix(b":"), next.strip_suffix(b":")) {
+            (_, Some(event), _) => Header { period: None, event, rest: after_word },
+            (Some(period), _, Some(event)) => Header { period: Some(period), event, rest: after_next },
+            (Some(period), ..) if next.iter().all(u8::is_ascii_hexdigit) => {
+                Header { period: Some(period), event: b"", rest: after_word }
+            }
+            _ => Header { period: None, event: b"", rest: after },
+        })
+    }
+}
+
+/// The symbol in `7f12ab name+0x1c (library)`.
+fn symbol(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii();
+    let digits = line.iter().position(|byte| !byte.is_ascii_hexdigit()).filter(|at| *at > 0 && line[*at] == b' ')?;
+    let mut name = &line[digits..];
+    if name.ends_with(b")") {
+        // The library's own name can hold brackets, as in `(/tmp/x (deleted))`.
+        let mut depth = 0;
+        let opening = memchr::memrchr2_iter(b'(', b')', name).find(|at| {
+            depth += if name[*at] == b')' { 1 } else { -1 };
+            depth == 0
+        });
+        name = opening.filter(|at| name[at - 1] == b' ').map_or(name, |at| &name[..at]);
+    }
+    let offset = memchr::memrchr(b'+', name).filter(|at| name[*at..].starts_with(b"+0x"));
+    Some(name[..offset.unwrap_or(name.len())].trim_ascii())
+}
+
+impl Reader {
+    pub fn feed(&mut self, line: &[u8]) -> Result<(), String> {
+        // Nearly every line of a large file is a frame after a tab, as perf wrote it.
+        if let Some(frame) = line.strip_prefix(b"\t").and_then(symbol) {
+            return self.push(frame);
+        }
+        if line.is_ascii() && !line.starts_with(b">") && !line.contains(&0x1B) {
+            self.feed_clean(line)
+        } else {
+            self.feed_clean(paste::clean(&decode_line(line)).as_bytes())
+        }
+    }
+
+    fn feed_clean(&mut self, line: &[u8]) -> Result<(), String> {
+        if line.trim_ascii().is_empty() {
+            self.end_sample();
+        } else if let Some(header) = Header::parse(line).filter(|_| !line.starts_with(b"#")) {
+            self.end_sample();
+            if self.event.get_or_insert_with(|| header.event.to_vec()) == header.event {
+                self.has_periods = header.period.is_some();
+                self.weight = Some(header.period.unwrap_or(1.0).min(1e30));
+            }
+            return symbol(header.rest).map_or(Ok(()), |frame| self.push(frame));
+        } else if let Some(frame) = symbol(line) {
+            return self.push(frame);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, symbol: &[u8]) -> Result<(), String> {
+        if self.weight.is_some() {
+            self.frames.push(self.stacks.frame(symbol));
+        }
+        check_size(self.frames.len(), self.stacks.distinct())
+    }
+
+    fn end_sample(&mut self) {
+        let Some(weight) = self.weight.take() else { return };
+        if self.frames.is_empty() {
+            self.frames.push(self.stacks.frame(UNKNOWN.as_bytes()));
+        }
+        self.frames.reverse();
+        self.stacks.add(&self.frames, weight);
+        self.frames.clear();
+        self.samples += 1;
+    }
+
+    pub fn finish(mut self) -> Option<Profile> {
+        self.end_sample();
+        let event = self.event?;
+        let in_nanoseconds = self.has_periods && (event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock"));
+        let seconds = in_nanoseconds.then(|| self.stacks.total() / 1e9);
+        Some(Profile { seconds, samples: Some(self.samples), ..Profile::of_stacks("", self.stacks) })
+    }
+}

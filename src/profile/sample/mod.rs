@@ -1,0 +1,11 @@
+//! Samplers: pprof inside our own process, perf events for a server's.
+
+mod address_space;
+mod binary;
+pub mod own;
+pub mod remote;
+
+/// Just off 1 kHz, so as not to beat against anything that runs every millisecond.
+pub const HZ: u64 = 997;
+/// A short build is repeated until its profile has this many samples.
+pub const ENOUGH_SAMPLES: u64 = 1000;

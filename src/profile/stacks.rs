@@ -1,0 +1,113 @@
+//! Weighted call stacks. Memory follows the number of distinct stacks and names.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::Function;
+use super::names::clean;
+use crate::text::decode_line;
+
+/// Folded files separate frames with `;`, so in a name it is written as this look-alike.
+const SEMICOLON_IN_NAME: &str = "\u{37E}";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FrameId(u32);
+
+#[derive(Debug, Clone, Default)]
+pub struct Stacks {
+    names: Vec<String>,
+    /// By every spelling seen, so that a name is cleaned once.
+    ids: FxHashMap<Box<[u8]>, FrameId>,
+    /// Root first.
+    weights: FxHashMap<Box<[FrameId]>, f64>,
+}
+
+impl Stacks {
+    pub fn frame(&mut self, spelling: &[u8]) -> FrameId {
+        if let Some(id) = self.ids.get(spelling) {
+            return *id;
+        }
+        let name = clean(&decode_line(spelling).replace(SEMICOLON_IN_NAME, ";"));
+        let id = *self.ids.entry(name.as_bytes().into()).or_insert_with(|| {
+            self.names.push(name);
+            FrameId(self.names.len() as u32 - 1)
+        });
+        self.ids.insert(spelling.into(), id);
+        id
+    }
+
+    pub fn name(&self, frame: FrameId) -> &str {
+        &self.names[frame.0 as usize]
+    }
+
+    /// `frames` is root first and not empty.
+    pub fn add(&mut self, frames: &[FrameId], weight: f64) {
+        match self.weights.get_mut(frames) {
+            Some(sum) => *sum += weight,
+            None if weight > 0.0 => drop(self.weights.insert(frames.into(), weight)),
+            None => {}
+        }
+    }
+
+    pub fn add_named(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>, weight: f64) {
+        let frames: Vec<FrameId> = names.into_iter().map(|name| self.frame(name.as_ref().as_bytes())).collect();
+        self.add(&frames, weight);
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub fn total(&self) -> f64 {
+        self.weights.values().sum()
+    }
+
+    /// Each stack by name with its weight, in alphabetical order.
+    pub fn sorted(&self) -> Vec<(Vec<&str>, f64)> {
+        let named = |(frames, weight): (&Box<[FrameId]>, &f64)| {
+            (frames.iter().map(|frame| self.name(*frame)).collect(), *weight)
+        };
+        let mut stacks: Vec<(Vec<&str>, f64)> = self.weights.iter().map(named).collect();
+        stacks.sort_by(|a, b| a.0.cmp(&b.0));
+        stacks
+    }
+
+    pub fn renamed<'a>(&'a self, rename: impl Fn(&'a str) -> &'a str) -> Stacks {
+        let mut renamed = Stacks::default();
+        self.sorted().into_iter().for_each(|(names, weight)| renamed.add_named(names.into_iter().map(&rename), weight));
+        renamed
+    }
+
+    pub(super) fn functions(&self) -> Vec<Function> {
+        let (mut own, mut total) = (vec![0.0; self.names.len()], vec![0.0; self.names.len()]);
+        // A function that recurs counts once in a stack.
+        let mut last_counted_in = vec![usize::MAX; self.names.len()];
+        for (stack, (frames, weight)) in self.weights.iter().enumerate() {
+            frames.last().into_iter().for_each(|leaf| own[leaf.0 as usize] += weight);
+            for frame in frames.iter().map(|frame| frame.0 as usize) {
+                if std::mem::replace(&mut last_counted_in[frame], stack) != stack {
+                    total[frame] += weight;
+                }
+            }
+        }
+        let all = self.total();
+        let function = |frame: usize| Function {
+            symbol: self.names[frame].clone(),
+            self_percent: own[frame] / all * 100.0,
+            total_percent: Some(total[frame] / all * 100.0),
+        };
+        (0..self.names.len()).filter(|frame| total[*frame] > 0.0).map(function).collect()
+    }
+
+    pub fn fold(names: &[&str]) -> String {
+        names.iter().map(|name| name.replace(';', SEMICOLON_IN_NAME)).collect::<Vec<_>>().join(";")
+    }
+
+    pub fn to_folded(&self) -> String {
+        self.sorted().iter().fold(String::new(), |mut folded, (names, weight)| {
+            let _ = writeln!(folded, "{} {weight}", Stacks::fold(names));
+            folded
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! Writes a folder of results all or nothing, and reads a run back.
+//!
+//! Files are staged in a hidden subfolder. One rename marks them complete; only then do they replace
+//! an earlier run's. Whoever next opens the folder finishes a move that a kill cut short.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{FORMAT, Run};
+use crate::error::{Context, Result, bad_input};
+use crate::{limits, text};
+
+pub const RUN_FILE: &str = "run.json";
+const STAGING: &str = ".spgbench-staging";
+const COMPLETE: &str = ".spgbench-complete";
+/// In the complete subfolder: the earlier run's files that the new run does not replace.
+const OUTDATED: &str = ".outdated";
+
+/// A folder claimed for writing. Dropped without `commit`, it leaves nothing behind.
+pub struct Output {
+    path: PathBuf,
+    created: bool,
+    _lock: File,
+}
+
+impl Output {
+    /// `names` are the files that may be written.
+    pub fn claim(path: &Path, names: &[String], overwrite: bool) -> Result<Output> {
+        let created = !path.exists();
+        let unwritable =
+            |cause: io::Error| bad_input!("cannot write to {}: {cause}; choose another --out", path.display());
+        fs::create_dir_all(path).map_err(unwritable)?;
+        let lock = File::open(path).map_err(unwritable)?;
+        lock.try_lock()
+            .map_err(|_| bad_input!("another run is writing to {}; choose another --out", path.display()))?;
+        finish_move(path).map_err(unwritable)?;
+        if !overwrite && let Some(name) = names.iter().find(|name| path.join(name).exists()) {
+            return Err(bad_input!(
+                "{} already holds {name}; pass --overwrite to replace it, or choose another --out",
+                path.display()
+            ));
+        }
+        ignore_missing(fs::remove_dir_all(path.join(STAGING)))
+            .and_then(|()| fs::create_dir(path.join(STAGING)))
+            .map_err(unwritable)?;
+        Ok(Output { path: path.to_path_buf(), created, _lock: lock })
+    }
+
+    /// A new folder under `reports/`, named after the time and `subject`.
+    pub fn fresh(subject: &str) -> Result<Output> {
+        let stem = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), file_safe(subject));
+        let unwritable = |cause| bad_input!("cannot write to reports/: {cause}; choose a folder with --out");
+        fs::create_dir_all("reports").map_err(unwritable)?;
+        let mut path = Path::new("reports").join(&stem);
+        for attempt in 2.. {
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    path.set_file_name(format!("{stem}-{attempt}"))
+                }
+                result => {
+                    result.map_err(unwritable)?;
+                    break;
+                }
+            }
+        }
+        let mut output = Output::claim(&path, &[], false)?;
+        output.created = true;
+        Ok(output)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where a file waits until `commit`.
+    pub fn staged(&self, name: &str) -> PathBuf {
+        self.path.join(STAGING).join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        fs::write(self.staged(name), content).or_fail(format_args!("cannot write {}", self.path.join(name).display()))
+    }
+
+    pub fn staged_names(&self) -> Vec<String> {
+        let mut names = names_in(&self.path.join(STAGING)).unwrap_or_default();
+        names.sort();
+        names
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let staged = self.staged_names();
+        let replaces_run = staged.iter().any(|name| name == RUN_FILE);
+        let earlier = read_run(&self.path).ok().filter(|_| replaces_run).map(|run| run.files).unwrap_or_default();
+        let outdated: Vec<String> = earlier.into_iter().filter(|name| !staged.contains(name)).collect();
+        self.write(OUTDATED, outdated.join("\n"))?;
+        let complete = || {
+            File::open(self.staged(if replaces_run { RUN_FILE } else { OUTDATED }))?.sync_all()?;
+            fs::rename(self.path.join(STAGING), self.path.join(COMPLETE))?;
+            finish_move(&self.path)
+        };
+        complete().or_fail(format_args!("cannot write to {}", self.path.display()))
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        // After a commit there is nothing to remove, and a folder with files in it stays.
+        let _ = fs::remove_dir_all(self.path.join(STAGING));
+        if self.created {
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+}
+
+fn ignore_missing(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+}
+
+fn finish_move(folder: &Path) -> io::Result<()> {
+    let complete = folder.join(COMPLETE);
+    let Ok(mut names) = names_in(&complete) else { return Ok(()) };
+    for name in
+        fs::read_to_string(complete.join(OUTDATED)).unwrap_or_default().lines().filter(|name| is_plain_name(name))
+    {
+        ignore_missing(fs::remove_file(folder.join(name)))?;
+    }
+    names.sort_by_key(|name| name == RUN_FILE);
+    for name in names.iter().filter(|name| *name != OUTDATED) {
+        ignore_missing(fs::rename(complete.join(name), folder.join(name)))?;
+    }
+    ignore_missing(fs::remove_dir_all(complete))
+}
+
+/// A name from a `run.json` must not lead out of its folder.
+fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains('/') && !name.starts_with('.')
+}
+
+/// Text as a file name, or as part of one.
+pub fn file_safe(text: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
+    text.trim_start_matches(['.', '-']).chars().map(safe).take(60).collect()
+}
+
+pub fn read_run(folder: &Path) -> Result<Run> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    finish_move(folder).or_unreadable(folder)?;
+    let path = folder.join(RUN_FILE);
+    if !path.exists() {
+        return Err(bad_input!("{} is not a run folder: it has no {RUN_FILE}", folder.display()));
+    }
+    let json = text::read(&path, limits::RUN_JSON_BYTES)?.content;
+    let Version { format } = serde_json::from_str(&json).or_unreadable(&path)?;
+    if format > FORMAT {
+        return Err(bad_input!(
+            "{} has format {format}, and this spgbench reads up to format {FORMAT}; upgrade spgbench",
+            folder.display()
+        ));
+    }
+    let run: Run = serde_json::from_str(&json).or_unreadable(&path)?;
+    let mut profiles = run.variants.iter().filter_map(|variant| variant.profile.as_ref());
+    if run.variants.is_empty() || profiles.any(|profile| !is_plain_name(&profile.file)) {
+        return Err(bad_input!(
+            "{} is damaged: it has no variants, or names a file outside its folder",
+            path.display()
+        ));
+    }
+    Ok(run)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listing(folder: &Path) -> Vec<String> {
+        let mut names = names_in(folder).unwrap();
+        names.sort();
+        names
+    }
+
+    #[test]
+    fn a_kill_before_the_rename_keeps_the_old_files_and_one_after_it_gives_the_new() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("report.md"), "old").unwrap();
+        for (subfolder, expected) in [(STAGING, "old"), (COMPLETE, "new")] {
+            fs::create_dir(folder.path().join(subfolder)).unwrap();
+            fs::write(folder.path().join(subfolder).join("report.md"), "new").unwrap();
+            drop(Output::claim(folder.path(), &[], true).unwrap());
+            assert_eq!(fs::read_to_string(folder.path().join("report.md")).unwrap(), expected);
+            assert_eq!(listing(folder.path()), ["report.md"]);
+        }
+    }
+
+    #[test]
+    fn a_folder_in_use_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let _first = Output::claim(folder.path(), &[], true).unwrap();
+        assert!(
+            Output::claim(folder.path(), &[], true).err().unwrap().to_string().starts_with("another run is writing")
+        );
+    }
+}

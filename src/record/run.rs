@@ -1,0 +1,298 @@
+//! The contents of `run.json`. The doc comments become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::spgist::shape::Shape;
+use crate::error::{Result, unknown_name};
+use crate::stats::{Interval, Verdict};
+
+pub const FORMAT: u32 = 1;
+
+/// One run of `spgbench build`. A key that does not apply is left out.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub format: u32,
+    pub tool: String,
+    /// The command line, without passwords.
+    pub command: String,
+    #[serde(default)]
+    pub started: String,
+    pub machine: Machine,
+    pub schedule: Schedule,
+    #[serde(default)]
+    pub schedule_reason: String,
+    /// Why the run ended early. The rounds that finished are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// What may make the result wrong.
+    pub warnings: Vec<String>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    pub workload: WorkloadInfo,
+    /// The baseline comes first.
+    pub variants: Vec<Variant>,
+    pub comparisons: Vec<Comparison>,
+    #[serde(default)]
+    pub diagnoses: Vec<Diagnosis>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub legs: Vec<Leg>,
+    /// The folder's other files.
+    #[serde(default)]
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Machine {
+    pub processor: String,
+    pub cores: usize,
+    pub kernel: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    /// Engine: the variants take turns at slices of about a millisecond.
+    LockStep,
+    /// Whole builds, one after another in random order.
+    InTurn,
+    /// Servers: all builds at once on one core.
+    Paired,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct WorkloadInfo {
+    pub name: String,
+    pub rows: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    /// Of the rows.
+    pub digest: String,
+    /// What is measured, as SQL.
+    #[serde(default)]
+    pub statement: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Baseline,
+    /// The baseline again, to show the noise.
+    Control,
+    /// Micro-optimizations, which must leave the index unchanged.
+    #[default]
+    Optimization,
+    Probe,
+    /// Builds another tree.
+    Algorithm,
+    /// Another server or setting.
+    Server,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Variant {
+    pub name: String,
+    #[serde(default)]
+    pub role: Role,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub toggles: Vec<String>,
+    /// The median of `samples`.
+    pub seconds: f64,
+    /// Seconds per round, by the clock that the comparisons name.
+    pub samples: Vec<f64>,
+    /// Left out where builds share a core, as they do in lock step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_seconds: Option<f64>,
+    /// With other threads and parallel workers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_seconds: Option<f64>,
+    /// Exact counts for one build.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub counters: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<Phase>,
+    /// The whole concurrent build divided by its first phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrent_over_plain: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<Index>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queries: Option<Queries>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<ProfileSummary>,
+    /// Private memory of the backend and its workers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_memory_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wal_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temp_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers: Option<Workers>,
+    /// What the server said during the build.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<ServerInfo>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Phase {
+    pub name: String,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Index {
+    pub pages: u64,
+    #[serde(default)]
+    pub bytes: u64,
+    /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u32>,
+    /// Of the pages, without LSNs, checksums and unused bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Shape>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Queries {
+    pub count: u64,
+    /// Index pages read by all of them together.
+    pub pages_read: u64,
+    /// Those whose result differs from a sequential scan's.
+    pub wrong: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ProfileSummary {
+    /// Folded stacks, weighted in samples.
+    pub file: String,
+    pub samples: u64,
+    /// The rate achieved.
+    pub hz: f64,
+    /// Every function with 0.1% or more.
+    pub top: Vec<Share>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Share {
+    pub symbol: String,
+    pub self_percent: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Workers {
+    pub requested: u32,
+    pub started: u32,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ServerInfo {
+    pub version: String,
+    pub compiler: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flags: Option<String>,
+    pub assertions: bool,
+    /// Those that bear on a build, as the building connection sees them.
+    pub settings: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Metric {
+    Cpu,
+    Wall,
+    /// Not a time: it misses cache effects.
+    Instructions,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub variant: String,
+    pub against: String,
+    pub metric: Metric,
+    /// Variant divided by against: below 1 is faster.
+    pub ratio: f64,
+    /// 95%, corrected for the number of variants. Left out when there was too little work.
+    #[serde(flatten)]
+    pub interval: Option<Interval>,
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds_to_settle: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnosis {
+    pub finding: String,
+    pub advice: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+}
+
+/// A stretch of rows that one fresh process built with every variant.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Leg {
+    pub round: usize,
+    /// The compiled copy of the hot path.
+    pub layout: usize,
+    pub rows: usize,
+    /// In the order of `variants`.
+    pub seconds: Vec<f64>,
+}
+
+impl Run {
+    pub fn baseline(&self) -> &Variant {
+        &self.variants[0]
+    }
+
+    pub fn variant(&self, name: &str) -> Result<&Variant> {
+        let found = self.variants.iter().find(|variant| variant.name == name);
+        found.ok_or_else(|| {
+            unknown_name("variant of this run", name, self.variants.iter().map(|variant| variant.name.as_str()))
+        })
+    }
+
+    pub fn time_comparison(&self, variant: &str) -> Option<&Comparison> {
+        self.comparisons.iter().find(|found| found.variant == variant && found.metric != Metric::Instructions)
+    }
+
+    pub fn instruction_comparison(&self, variant: &str) -> Option<&Comparison> {
+        self.comparisons.iter().find(|found| found.variant == variant && found.metric == Metric::Instructions)
+    }
+
+    /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is compared,
+    /// it follows the ratio: that is steadier than the variant's own median.
+    pub fn profiled_seconds(&self, variant: &Variant) -> f64 {
+        match self.time_comparison(&variant.name) {
+            Some(comparison) if comparison.metric == Metric::Cpu => self.baseline().seconds * comparison.ratio,
+            _ => variant.cpu_seconds.unwrap_or(variant.seconds),
+        }
+    }
+
+    /// Engine variants that should have built the baseline's index and did not.
+    pub fn changed_indexes(&self) -> impl Iterator<Item = &Variant> {
+        let must_match = |variant: &&Variant| matches!(variant.role, Role::Control | Role::Optimization | Role::Probe);
+        self.variants.iter().filter(must_match).filter(|variant| variant.digest() != self.baseline().digest())
+    }
+}
+
+impl Variant {
+    pub fn digest(&self) -> Option<&str> {
+        self.index.as_ref()?.digest.as_deref()
+    }
+}
+
+pub fn hex_digest(digest: u64) -> String {
+    format!("{digest:016x}")
+}

@@ -1,0 +1,7 @@
+//! What we ask of Linux: clocks, memory, signals and scratch folders.
+
+pub mod clock;
+pub mod machine;
+pub mod process;
+pub mod scratch;
+pub mod stop;

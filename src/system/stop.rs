@@ -1,0 +1,36 @@
+//! Ctrl-C and `--timeout`: a flag that long work polls, so that cleaning up always runs.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::error::{Context, Result, failure};
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stop {
+    deadline: Option<Instant>,
+}
+
+impl Stop {
+    /// From now on, signals only set the flag.
+    pub fn install(timeout: Option<Duration>) -> Result<Stop> {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, INTERRUPTED.clone()).or_fail("cannot handle signals")?;
+        }
+        Ok(Stop { deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)) })
+    }
+
+    pub fn check(self) -> Result<()> {
+        if INTERRUPTED.load(Ordering::Relaxed) {
+            Err(failure!("interrupted"))
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(failure!("stopped by --timeout"))
+        } else {
+            Ok(())
+        }
+    }
+}
