@@ -4,9 +4,12 @@
 
 pub mod engine;
 pub mod error;
+pub mod index_file;
 pub mod limits;
+pub mod measure;
 pub mod profile;
 pub mod record;
+pub mod server;
 pub mod stats;
 pub mod system;
 pub mod text;

@@ -40,6 +40,21 @@ counters! {
     ValidationInserts "validation_inserts"
 }
 
+/// The counters of which more is worse. The others count what was saved, or describe the rows.
+pub const COSTS: &[&str] = &[
+    "choose_calls",
+    "procinfo_lookups",
+    "memset_calls",
+    "allocations",
+    "frees",
+    "resets",
+    "resets_by_allocator",
+    "buffer_reads",
+    "picksplits",
+    "tid_comparisons",
+    "tid_sort_bytes",
+];
+
 thread_local! {
     static COUNTS: [Cell<u64>; NAMES.len()] = const { [const { Cell::new(0) }; NAMES.len()] };
 }

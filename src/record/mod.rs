@@ -2,7 +2,9 @@
 //! only through this module. Keys may be added; none is ever renamed or removed.
 
 pub mod folder;
+mod opened;
 mod run;
 pub mod scaling;
 
+pub use opened::Opened;
 pub use run::*;

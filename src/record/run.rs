@@ -10,6 +10,7 @@ use crate::error::{Result, unknown_name};
 use crate::stats::{Interval, Verdict};
 
 pub const FORMAT: u32 = 1;
+pub const TOOL: &str = concat!("spgbench ", env!("CARGO_PKG_VERSION"));
 
 /// One run of `spgbench build`. A key that does not apply is left out.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

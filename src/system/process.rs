@@ -56,6 +56,10 @@ pub struct Scheduling {
 }
 
 impl Process {
+    pub fn own() -> Process {
+        Process(std::process::id() as i32)
+    }
+
     fn pid(self) -> Pid {
         Pid::from_raw(self.0)
     }

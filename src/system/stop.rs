@@ -13,6 +13,7 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Stop {
     deadline: Option<Instant>,
+    ignores_signals: bool,
 }
 
 impl Stop {
@@ -21,11 +22,16 @@ impl Stop {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, INTERRUPTED.clone()).or_fail("cannot handle signals")?;
         }
-        Ok(Stop { deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)) })
+        Ok(Stop { deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)), ignores_signals: false })
+    }
+
+    /// For cleaning up after a stop, which only time may cut short.
+    pub fn only_after(patience: Duration) -> Stop {
+        Stop { deadline: Some(Instant::now() + patience), ignores_signals: true }
     }
 
     pub fn check(self) -> Result<()> {
-        if INTERRUPTED.load(Ordering::Relaxed) {
+        if !self.ignores_signals && INTERRUPTED.load(Ordering::Relaxed) {
             Err(failure!("interrupted"))
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(failure!("stopped by --timeout"))

@@ -75,6 +75,23 @@ impl Source {
     }
 }
 
+impl Table {
+    /// What is measured, as SQL on the table `t(v)`.
+    pub fn statement(&self) -> String {
+        let index = |method: &str, opclass: Option<&str>, fillfactor: Option<u8>| {
+            let opclass = opclass.map_or(String::new(), |opclass| format!(" {}", sql::identifier(opclass)));
+            let options = fillfactor.map_or(String::new(), |fillfactor| format!(" WITH (fillfactor = {fillfactor})"));
+            format!("CREATE INDEX t_idx ON t USING {} (v{opclass}){options}", sql::identifier(method))
+        };
+        match &self.experiment {
+            Experiment::Spgist(definition) => index("spgist", Some(definition.class.name), Some(definition.fillfactor)),
+            Experiment::CountScan => "SELECT count(*) FROM t".into(),
+            Experiment::BtreeConcurrently { .. } => "CREATE INDEX CONCURRENTLY t_idx ON t USING btree (v)".into(),
+            Experiment::OnServers { method, opclass, fillfactor } => index(method, opclass.as_deref(), *fillfactor),
+        }
+    }
+}
+
 impl Recipe {
     pub fn table(&self, overrides: Overrides) -> Result<Table> {
         let count = overrides.rows.unwrap_or(self.rows);

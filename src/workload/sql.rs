@@ -241,3 +241,15 @@ impl<'a> Splitter<'a> {
         self.statements.extend((!statement.text.is_empty()).then_some(statement));
     }
 }
+
+/// A name as SQL, quoted unless it is plain.
+pub fn identifier(name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
+    if is_plain { name.to_string() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// Text as SQL, whatever `standard_conforming_strings` says.
+pub fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}

@@ -69,7 +69,7 @@ pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u3
     if all_the_same {
         return spread(space, items, prefix);
     }
-    let parallel = items.len() >= PARALLEL_FROM;
+    let parallel = items.len() >= PARALLEL_FROM && rayon::current_num_threads() > 1;
     let mut rest = items;
     let parts = counts.iter().map(|count| rest.split_off_mut(..*count).expect("the counts sum to the items"));
     let child = |part| subtree(space, part, level + 1, depth + 1);

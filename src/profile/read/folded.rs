@@ -16,13 +16,13 @@ pub struct Reader {
     has_callers: bool,
 }
 
-fn split_weight(line: &str) -> Option<(&str, f64)> {
+pub fn split_weight(line: &str) -> Option<(&str, f64)> {
     let (stack, weight) = line.rsplit_once([' ', '\t'])?;
     let weight: f64 = weight.parse().ok().filter(|_| weight.starts_with(|c: char| c.is_ascii_digit()))?;
     (weight < 1e30 && !stack.trim().is_empty()).then_some((stack.trim_end(), weight))
 }
 
-fn add(stacks: &mut Stacks, stack: &str, weight: f64) -> Result<(), String> {
+pub fn add(stacks: &mut Stacks, stack: &str, weight: f64) -> Result<(), String> {
     check_size(stack.split(';').count(), stacks.distinct())?;
     let frames: Vec<FrameId> =
         stack.trim_end_matches(';').split(';').map(|name| stacks.frame(name.as_bytes())).collect();

@@ -7,7 +7,7 @@ mod paste;
 mod script;
 mod table;
 
-use super::Profile;
+use super::{Profile, Stacks};
 use crate::error::{Result, bad_input};
 use crate::limits;
 use crate::text::{Lines, decode_line};
@@ -51,6 +51,21 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
         profile.title = if several { format!("{title} #{number}") } else { title.clone() };
     }
     Ok(found)
+}
+
+/// A file that we wrote ourselves, which needs no guessing.
+pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
+    let (name, mut stacks) = (lines.name().to_string(), Stacks::default());
+    while let Some(line) = lines.next_line()? {
+        let line = decode_line(line);
+        let added = match folded::split_weight(line.trim()) {
+            Some((stack, weight)) => folded::add(&mut stacks, stack, weight),
+            None if line.trim().is_empty() => Ok(()),
+            None => Err("this is not a folded stack".into()),
+        };
+        added.map_err(|cause| bad_input!("{name}, line {}: {cause}", lines.number))?;
+    }
+    if stacks.distinct() == 0 { Err(bad_input!("{name} holds no stacks")) } else { Ok(stacks) }
 }
 
 fn check_size(depth: usize, distinct: usize) -> Result<(), String> {

@@ -51,7 +51,7 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new() -> Result<Sampler> {
-        let space = AddressSpace::of(Process(std::process::id() as i32), &mut Binaries::default());
+        let space = AddressSpace::of(Process::own(), &mut Binaries::default());
         // pprof's own timer cannot beat the kernel's tick, so it is set as low as it goes and ours sends the signals.
         let guard = ProfilerGuardBuilder::default()
             .frequency(1)

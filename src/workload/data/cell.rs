@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use super::Request;
 use super::dialect::{Column, Dialect, Format, rejoin_brackets};
 use crate::engine::rows::Rows;
 use crate::engine::value::geometry::{Point, Rect};
@@ -42,6 +43,7 @@ struct MarkUse {
 
 pub struct Cells<'d> {
     value_type: ValueType,
+    refuses_nan: bool,
     dialect: &'d Dialect,
     comma: MarkUse,
     point: MarkUse,
@@ -49,7 +51,8 @@ pub struct Cells<'d> {
 }
 
 impl<'d> Cells<'d> {
-    pub fn new(value_type: ValueType, dialect: &'d Dialect) -> Result<Self> {
+    pub fn new(request: &Request, dialect: &'d Dialect) -> Result<Self> {
+        let Request { value_type, refuses_nan, .. } = *request;
         let parts = match value_type {
             ValueType::Int4Range | ValueType::Int8Range | ValueType::Point => 2,
             ValueType::Box => 4,
@@ -63,7 +66,14 @@ impl<'d> Cells<'d> {
                 value_type.name()
             ));
         }
-        Ok(Cells { value_type, dialect, comma: MarkUse::default(), point: MarkUse::default(), buffer: Vec::new() })
+        Ok(Cells {
+            value_type,
+            refuses_nan,
+            dialect,
+            comma: MarkUse::default(),
+            point: MarkUse::default(),
+            buffer: Vec::new(),
+        })
     }
 
     /// `source` is the record as it stands in the file.
@@ -90,18 +100,20 @@ impl<'d> Cells<'d> {
                 dialect.width
             )));
         }
-        if let [column] = &dialect.columns[..] {
-            let text = self.text(&record[column.position]);
-            let value = text
+        let first = &dialect.columns[0];
+        let text = self.text(&record[first.position]);
+        let value = match dialect.columns.len() {
+            1 => text
                 .as_deref()
                 .map(|text| self.value_type.parse(text))
                 .transpose()
-                .map_err(|cause| column.fault(line, cause))?;
-            rows.push(value.map(|value| value.encode(&mut self.buffer)));
-        } else {
-            let value = self.assemble(record, line)?;
-            rows.push(value.map(|value| value.encode(&mut self.buffer)));
+                .map_err(|cause| first.fault(line, cause))?,
+            _ => self.assemble(record, line)?,
+        };
+        if self.refuses_nan && matches!(value, Some(Value::Point(point)) if point.x.is_nan() || point.y.is_nan()) {
+            return Err(first.fault(line, BadValue("a quad tree cannot hold NaN; try --opclass kd_point_ops".into())));
         }
+        rows.push(value.map(|value| value.encode(&mut self.buffer)));
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub struct Request {
     pub columns: Vec<String>,
     pub value_type: ValueType,
     pub format: Option<Format>,
+    /// A quad tree has no place for NaN.
+    pub refuses_nan: bool,
 }
 
 pub struct Loaded {
@@ -58,7 +60,7 @@ pub fn table(path: &Path, request: &Request, experiment: Experiment, overrides: 
 /// Reads up to `most` rows.
 pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
     let dialect = Dialect::detect(text, request).map_err(|error| error.at(&text.name))?;
-    let mut cells = Cells::new(request.value_type, &dialect)?;
+    let mut cells = Cells::new(request, &dialect)?;
     let body = &text.content[dialect.body_start..];
     let mut reader = dialect.reader(body);
     let (mut rows, mut record) = (Rows::new(request.value_type), csv::StringRecord::new());

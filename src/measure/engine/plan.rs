@@ -1,0 +1,133 @@
+//! Fixes the amount of work before anything is timed, and refuses what cannot finish.
+
+use std::ops::Range;
+
+use super::build::{Task, index_bytes};
+use super::pilot::Forecast;
+use super::variants::EngineVariant;
+use crate::engine::layout::COPIES;
+use crate::engine::rows::Rows;
+use crate::engine::toggle::Toggle;
+use crate::error::Result;
+use crate::measure::{Options, callgrind};
+use crate::record::{Metric, Schedule};
+use crate::system::machine::{available_memory, cores, require_memory};
+use crate::workload::Experiment;
+
+/// Long enough to dwarf the clock, short enough that the machine's speed holds for a turn of all variants.
+const SLICE_SECONDS: f64 = 1e-3;
+const SHORTEST_LEG_SECONDS: f64 = 3e-3;
+const FEWEST_LEGS: usize = 2 * COPIES;
+const MOST_DEFAULT_LEGS: usize = 10 * COPIES;
+/// A scan's heap is made anew in every leg.
+const MOST_SCANNED_ROWS_A_LEG: usize = 1_000_000;
+const LOCK_STEP_BUDGET_SECONDS: f64 = 16.0;
+const IN_TURN_BUDGET_SECONDS: f64 = 45.0;
+/// What a profile takes, and so what is sampled of a longer build.
+pub const PROFILE_SECONDS: f64 = 1.3;
+const PROCESS_START_SECONDS: f64 = 0.005;
+const SAMPLER_BYTES: u64 = 130 << 20;
+
+pub struct Plan {
+    pub schedule: Schedule,
+    pub reason: &'static str,
+    pub metric: Metric,
+    pub rounds: usize,
+    /// The rows of each leg of a round.
+    pub legs: Vec<Range<usize>>,
+    pub slices: usize,
+    /// Processes at a time.
+    pub workers: usize,
+    pub build_seconds: f64,
+    pub leg_seconds: f64,
+    pub profile_seconds: f64,
+    /// Summed over workers.
+    pub total_seconds: f64,
+}
+
+impl Plan {
+    pub fn new(task: &Task, rows: &Rows, variants: &[EngineVariant], options: Options) -> Result<Plan> {
+        let has_bulk = variants.iter().any(|variant| variant.toggles.has(Toggle::Bulk));
+        let (schedule, metric, reason) = match task.experiment {
+            _ if has_bulk => {
+                (Schedule::InTurn, Metric::Wall, "bulk uses all cores, so whole builds are compared by the wall clock")
+            }
+            Experiment::BtreeConcurrently { .. } => (Schedule::InTurn, Metric::Cpu, "a sort cannot be cut into slices"),
+            _ => (
+                Schedule::LockStep,
+                Metric::Cpu,
+                "variants that take turns every millisecond share the machine's drift",
+            ),
+        };
+        let forecast = Forecast::new(task, rows, variants[0].toggles)?;
+        let build_seconds = forecast.seconds.max(1e-6);
+        let all_bulk = variants[0].toggles.has(Toggle::Bulk);
+        let round_seconds = build_seconds
+            * variants.iter().filter(|variant| all_bulk || !variant.toggles.has(Toggle::Bulk)).count() as f64;
+
+        let needed_legs = if matches!(task.experiment, Experiment::CountScan) {
+            rows.len().div_ceil(MOST_SCANNED_ROWS_A_LEG)
+        } else {
+            1
+        };
+        let rounds = options.runs.map_or_else(
+            || match schedule {
+                Schedule::LockStep => ((LOCK_STEP_BUDGET_SECONDS / round_seconds) as usize)
+                    .min(MOST_DEFAULT_LEGS / needed_legs)
+                    .clamp(1, FEWEST_LEGS),
+                _ if has_bulk => ((LOCK_STEP_BUDGET_SECONDS / round_seconds) as usize).clamp(3, COPIES),
+                _ => ((IN_TURN_BUDGET_SECONDS / round_seconds) as usize).clamp(4, COPIES),
+            },
+            |runs| runs as usize,
+        );
+        let wanted_legs = if options.times_only {
+            1
+        } else {
+            FEWEST_LEGS.div_ceil(rounds).min((build_seconds / SHORTEST_LEG_SECONDS) as usize)
+        };
+        let leg_count = if schedule == Schedule::LockStep { wanted_legs.max(needed_legs) } else { 1 };
+        let mut cuts: Vec<usize> =
+            (0..leg_count).map(|leg| forecast.row_at(leg as f64 / leg_count as f64)).chain([rows.len()]).collect();
+        cuts.dedup();
+        let legs: Vec<Range<usize>> = cuts.array_windows().map(|[from, to]| *from..*to).collect();
+        let slices = (build_seconds / legs.len() as f64 / SLICE_SECONDS).ceil().max(2.0) as usize;
+
+        let workers = workers(task, rows, if schedule == Schedule::LockStep { variants.len() } else { 1 }, options)?;
+        let workers = if has_bulk { 1 } else { workers };
+        let snapshots =
+            if legs.len() > 1 && matches!(task.experiment, Experiment::Spgist(_)) { build_seconds } else { 0.0 };
+        let leg_seconds = (round_seconds + snapshots) / legs.len() as f64 + PROCESS_START_SECONDS;
+        let profile_seconds = if legs.len() > 1 { PROFILE_SECONDS } else { PROFILE_SECONDS.max(build_seconds) };
+        let extras = f64::from(options.profile) * profile_seconds
+            + f64::from(options.count_instructions) * build_seconds * callgrind::SLOWDOWN;
+        let total_seconds = leg_seconds * (rounds * legs.len()) as f64 + extras * variants.len() as f64;
+        let why = ", because rows in this order make the work quadratic (--order shuffled does not)";
+        options.check_duration(total_seconds / workers as f64, if forecast.is_quadratic { why } else { "" })?;
+        Ok(Plan {
+            schedule,
+            reason,
+            metric,
+            rounds,
+            legs,
+            slices: if schedule == Schedule::LockStep { slices } else { 1 },
+            workers,
+            build_seconds,
+            leg_seconds,
+            profile_seconds,
+            total_seconds,
+        })
+    }
+}
+
+/// Two processes at a time if cores and memory allow. More would compete for cache and memory.
+fn workers(task: &Task, rows: &Rows, builds_at_once: usize, options: Options) -> Result<usize> {
+    let (table, index) = ((rows.value_bytes() + 14 * rows.len()) as u64, index_bytes(rows) as u64);
+    let (parent, worker) = match task.experiment {
+        Experiment::CountScan => (table, 60 * rows.len().min(2 * MOST_SCANNED_ROWS_A_LEG) as u64),
+        Experiment::BtreeConcurrently { .. } => (table, table + 140 * rows.len() as u64),
+        _ => (table + index, table + index * (builds_at_once as u64 + 1)),
+    };
+    let worker = worker.max(u64::from(options.profile) * SAMPLER_BYTES);
+    require_memory(parent + worker, "this run", "lower --rows, or name fewer variants with --opt")?;
+    Ok(if cores() > 1 && parent + 2 * worker < available_memory() { 2 } else { 1 })
+}
