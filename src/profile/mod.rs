@@ -6,6 +6,8 @@ pub mod read;
 pub mod sample;
 mod stacks;
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 pub use stacks::{FrameId, Stacks};
 
@@ -32,7 +34,8 @@ pub struct Function {
 
 impl Profile {
     pub fn of_stacks(title: &str, stacks: Stacks) -> Profile {
-        Profile { stacks: Some(stacks.clone()), ..Profile::of_functions(title, stacks.functions()) }
+        let table = Profile::of_functions(title, stacks.functions());
+        Profile { stacks: Some(stacks), ..table }
     }
 
     /// Sums the rows that have one name.
@@ -50,6 +53,18 @@ impl Profile {
         let mut functions: Vec<Function> = by_name.into_values().collect();
         functions.sort_by(|a, b| b.self_percent.total_cmp(&a.self_percent).then_with(|| a.symbol.cmp(&b.symbol)));
         Profile { title: title.to_string(), functions, ..Profile::default() }
+    }
+
+    /// A table's rows become stacks of one frame.
+    pub fn stacks_or_leaves(&self) -> Cow<'_, Stacks> {
+        self.stacks.as_ref().map_or_else(
+            || {
+                let mut stacks = Stacks::default();
+                self.leaves().for_each(|function| stacks.add_named([&function.symbol], function.self_percent));
+                Cow::Owned(stacks)
+            },
+            Cow::Borrowed,
+        )
     }
 
     /// The functions that were seen running, not only calling.

@@ -33,6 +33,10 @@ impl Opened {
         Ok(Opened { run, profiles })
     }
 
+    pub fn baseline_profile(&self) -> Option<&Profile> {
+        self.profile(&self.run.baseline().name).ok()
+    }
+
     pub fn profile(&self, variant: &str) -> Result<&Profile> {
         self.run.variant(variant)?;
         let found = self.profiles.iter().find(|profile| profile.title == variant);

@@ -106,7 +106,9 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
         Some(file) if file.as_os_str() == "system" => Some(rustls_native_certs::load_native_certs().certs),
         Some(file) => Some(certificates(&file)?),
         None if mode >= Mode::VerifyCa => {
-            return Err(bad_input!("this sslmode needs sslrootcert=FILE, sslrootcert=system or ~/.postgresql/root.crt"));
+            return Err(bad_input!(
+                "this sslmode needs sslrootcert=FILE, sslrootcert=system or ~/.postgresql/root.crt"
+            ));
         }
         None => None,
     };

@@ -15,7 +15,7 @@ use crate::engine::{BuildError, btree, heap};
 use crate::error::{Result, bad_input};
 use crate::record::Phase;
 use crate::system::clock::{Elapsed, Stopwatch};
-use crate::workload::Experiment;
+use crate::workload::{Experiment, Table};
 
 /// The function that holds all of a build's work, where profiles start and instructions are counted.
 pub const ROOT: &str = "index_build";
@@ -25,6 +25,12 @@ pub struct Task {
     pub experiment: Experiment,
     pub value_type: ValueType,
     pub seed: u64,
+}
+
+impl Task {
+    pub fn of(table: &Table) -> Task {
+        Task { experiment: table.experiment.clone(), value_type: table.rows.value_type, seed: table.seed }
+    }
 }
 
 /// What all variants read. Making it is not timed.

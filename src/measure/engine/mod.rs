@@ -27,7 +27,7 @@ use crate::system::scratch::Scratch;
 use crate::workload::{Experiment, Order, Table, arrange};
 
 pub fn measure(table: &Table, variants: &[EngineVariant], options: Options) -> Result<Run> {
-    let task = Task { experiment: table.experiment.clone(), value_type: table.rows.value_type, seed: table.seed };
+    let task = Task::of(table);
     let plan = Plan::new(&task, &table.rows, variants, options)?;
     options.progress.expect(plan.total_seconds);
     let scratch = Scratch::new()?;

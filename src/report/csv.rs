@@ -1,0 +1,62 @@
+//! A run as CSV.
+
+use super::blocks::cell;
+use crate::error::{Context, Result};
+use crate::profile::Profile;
+use crate::record::Run;
+use crate::text::printable;
+
+/// A spreadsheet would run text that starts like a formula.
+fn text(text: &str) -> String {
+    format!("{}{}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" }, printable(text))
+}
+
+fn number(number: Option<impl ToString>) -> String {
+    cell(number, |number| number.to_string())
+}
+
+fn write<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<String> {
+    // All text is quoted, so that a `;` in a name cannot start a cell where that is the separator.
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    [header.map(String::from)]
+        .into_iter()
+        .chain(rows)
+        .try_for_each(|row| writer.write_record(row))
+        .or_fail("cannot write CSV")?;
+    Ok(String::from_utf8_lossy(&writer.into_inner().or_fail("cannot write CSV")?).into_owned())
+}
+
+pub fn variants(run: &Run) -> Result<String> {
+    let rows = run.variants.iter().map(|variant| {
+        let comparison = run.time_comparison(&variant.name);
+        let interval = comparison.and_then(|comparison| comparison.interval);
+        [
+            text(&variant.name),
+            variant.seconds.to_string(),
+            number(comparison.map(|comparison| comparison.ratio)),
+            number(interval.map(|interval| interval.low)),
+            number(interval.map(|interval| interval.high)),
+            cell(comparison, |comparison| comparison.verdict.name().into()),
+            number(variant.instructions),
+            number(variant.index.as_ref().map(|index| index.pages)),
+            number(variant.queries.as_ref().map(|queries| queries.pages_read)),
+        ]
+    });
+    write(["variant", "seconds", "ratio", "low", "high", "verdict", "instructions", "pages", "pages_read"], rows)
+}
+
+pub fn functions(profiles: &[Profile]) -> Result<String> {
+    let rows = profiles.iter().flat_map(|profile| {
+        profile.functions.iter().map(|function| {
+            let milliseconds = profile.seconds.map(|seconds| 10.0 * seconds * function.self_percent);
+            [
+                text(&profile.title),
+                text(&function.symbol),
+                function.self_percent.to_string(),
+                number(function.total_percent),
+                number(milliseconds),
+            ]
+        })
+    });
+    write(["profile", "symbol", "self_percent", "total_percent", "self_ms"], rows)
+}
