@@ -65,10 +65,9 @@ impl Stacks {
 
     /// Each stack by name with its weight, in alphabetical order.
     pub fn sorted(&self) -> Vec<(Vec<&str>, f64)> {
-        let named = |(frames, weight): (&Box<[FrameId]>, &f64)| {
-            (frames.iter().map(|frame| self.name(*frame)).collect(), *weight)
-        };
-        let mut stacks: Vec<(Vec<&str>, f64)> = self.weights.iter().map(named).collect();
+        let named = |frames: &[FrameId]| frames.iter().map(|frame| self.name(*frame)).collect();
+        let mut stacks: Vec<(Vec<&str>, f64)> =
+            self.weights.iter().map(|(frames, weight)| (named(frames), *weight)).collect();
         stacks.sort_by(|a, b| a.0.cmp(&b.0));
         stacks
     }

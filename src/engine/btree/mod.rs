@@ -38,7 +38,8 @@ impl Phase {
 pub type OnPhase<'a> = &'a mut dyn FnMut(Phase);
 
 pub fn build_concurrently(heap: &[Page], toggles: Toggles, layout: usize, on_phase: OnPhase) -> Tree {
-    const BUILDS: [fn(&[Page], Toggles, OnPhase) -> Tree; COPIES] = copies!(define_index);
+    type Build = fn(&[Page], Toggles, OnPhase) -> Tree;
+    const BUILDS: [Build; COPIES] = copies!(define_index);
     BUILDS[layout](heap, toggles, on_phase)
 }
 
@@ -60,11 +61,11 @@ struct SortTuple<'c> {
 #[inline(never)]
 fn btbuild<const L: usize>(heap: &[Page], toggles: Toggles) -> Tree {
     let context = MemoryContext::new::<L>(toggles);
-    let mut scan = HeapScan::new(heap, Snapshot::Early);
-    let entries = std::iter::from_fn(|| heap_getnext::<L>(&mut scan)).map(Entry::of);
-    let mut slots: Vec<SortTuple> =
-        entries.map(|entry| SortTuple { key: entry.key, tuple: Pbox::new(&context, entry), _flags: 0 }).collect();
+    let (mut scan, mut slots) = (HeapScan::new(heap, Snapshot::Early), Vec::new());
+    while let Some(entry) = heap_getnext::<L>(&mut scan).map(Entry::of) {
+        slots.push(SortTuple { key: entry.key, tuple: Pbox::new(&context, entry), _flags: 0 });
+    }
     let comparator = std::hint::black_box(validate::btint8fastcmp::<L> as validate::Comparator);
     pg_qsort(&mut slots, &|a, b| comparator(&a.key, &b.key).then_with(|| a.tuple.row.cmp(&b.tuple.row)));
-    tree::bt_load(&mut slots.iter().map(|slot| *slot.tuple))
+    tree::bt_load(&slots)
 }

@@ -69,19 +69,22 @@ pub struct Tree {
 }
 
 #[inline(never)]
-pub(super) fn bt_load(sorted: &mut dyn ExactSizeIterator<Item = Entry>) -> Tree {
+pub(super) fn bt_load(sorted: &[super::SortTuple]) -> Tree {
     let mut tree = Tree { pages: Vec::with_capacity(sorted.len() / 360 + 8), root: 0, depth: 0 };
     tree.pages.push(Page::new(SPECIAL_SIZE));
-    let mut level = tree.write_level(sorted.map(|entry| Item { entry, child: 0 }), PER_LEAF);
+    let mut level = tree.write_level(sorted.iter().map(|slot| Item { entry: *slot.tuple, child: 0 }), PER_LEAF);
     while level.len() > 1 {
         level = tree.write_level(level.into_iter(), PER_INNER);
     }
     tree
 }
 
+#[inline(never)]
 fn page_of(items: impl Iterator<Item = Item>) -> Page {
     let mut page = Page::new(SPECIAL_SIZE);
-    items.for_each(|item| page.append(ITEM_SIZE).copy_from_slice(&item.encode()));
+    for item in items {
+        page.append(ITEM_SIZE).copy_from_slice(&item.encode());
+    }
     page
 }
 

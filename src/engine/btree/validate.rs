@@ -79,7 +79,9 @@ fn collect_and_sort<const L: usize, D>(
 
 #[inline(never)]
 fn btvacuumscan<D>(tree: &Tree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>> {
-    tree.entries().map(|entry| SortDatum { datum: to_datum(entry.row), _tuple_and_flags: [0; 2] }).collect()
+    let mut slots = Vec::new();
+    tree.entries().for_each(|entry| slots.push(SortDatum { datum: to_datum(entry.row), _tuple_and_flags: [0; 2] }));
+    slots
 }
 
 #[inline(never)]

@@ -143,10 +143,9 @@ impl<'a, K> Subtree<'a, K> {
 pub fn move_to_front<T: Copy>(items: &mut [T], test: impl Fn(&T) -> bool) -> usize {
     let mut front = 0;
     for next in 0..items.len() {
-        let item = items[next];
-        items[next] = items[front];
-        items[front] = item;
-        front += usize::from(test(&item));
+        let passes = test(&items[next]);
+        items.swap(front, next);
+        front += usize::from(passes);
     }
     front
 }

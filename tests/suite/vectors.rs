@@ -3,11 +3,11 @@
 use spgbench::engine::counter::{self, Counter};
 use spgbench::engine::opclass::{self, OpClass};
 use spgbench::engine::page::masked;
-use spgbench::engine::rows::Rows;
 use spgbench::engine::spgist::check::check;
-use spgbench::engine::spgist::{Builder, Definition, empty_index, seeded_draws};
 use spgbench::engine::toggle::Toggles;
 use spgbench::engine::value::ValueType::{self, Inet, Int4Range, Int8Range, Point, Text};
+
+use crate::common::{build_index, rows_of};
 
 /// Builds rows 1 to `count` and returns "blocks depth inner-tuples choose-calls crc".
 fn figures(
@@ -16,17 +16,9 @@ fn figures(
     count: i64,
     text: impl Fn(i64, i64) -> Option<String>,
 ) -> String {
-    let mut rows = Rows::new(value_type);
-    let mut buffer = Vec::new();
-    for i in 1..=count {
-        let text = text(i, i * 7919 % 10007);
-        rows.push(text.as_ref().map(|text| value_type.parse(text).unwrap().encode(&mut buffer)));
-    }
+    let rows = rows_of(value_type, (1..=count).map(|i| text(i, i * 7919 % 10007)));
     counter::take();
-    let mut builder =
-        Builder::new(Definition { class, fillfactor: 80 }, Toggles::default(), seeded_draws(0), empty_index());
-    builder.insert(&rows, rows.all(), 0).unwrap();
-    let pages = builder.finish();
+    let pages = build_index(class, &rows, Toggles::default());
     let found = check(&pages, Some(class).filter(|_| count <= 10_000));
     assert_eq!(found.problems, [""; 0]);
     let mut crc = crc32fast::Hasher::new();

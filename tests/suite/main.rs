@@ -1,0 +1,17 @@
+//! One test binary, so that the crate is linked once.
+
+mod browser;
+mod build;
+mod common;
+mod data;
+mod docs;
+mod faults;
+mod gate;
+mod inspect;
+mod pages;
+mod parsers;
+mod postgres;
+mod profiles;
+mod search;
+mod servers;
+mod vectors;

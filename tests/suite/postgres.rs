@@ -1,0 +1,73 @@
+//! Real servers for the tests. `.ci/install` puts them where this looks.
+
+use std::path::PathBuf;
+
+use spgbench::server::cluster::{Cluster, Installation};
+use spgbench::server::session::{OnStop, Session};
+use spgbench::system::stop::Stop;
+
+use crate::common::skip;
+
+pub const DEBIAN: &str = "15";
+pub const NEWEST: &str = "18.6";
+
+pub fn bindir(version: &str) -> Option<String> {
+    let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
+    let folder =
+        if version == DEBIAN { format!("/usr/lib/postgresql/{DEBIAN}/bin") } else { format!("{root}/{version}/bin") };
+    Some(folder.clone())
+        .filter(|folder| PathBuf::from(folder).join("postgres").exists())
+        .or_else(|| skip(&format!("PostgreSQL {version} in {folder}")))
+}
+
+pub struct Server {
+    pub session: Session,
+    pub cluster: Cluster,
+}
+
+fn connect(cluster: &Cluster) -> Session {
+    Session::connect(&cluster.address(), "test", OnStop::CarryOn).unwrap()
+}
+
+impl Server {
+    pub fn start(version: &str) -> Option<Server> {
+        let mut cluster =
+            Cluster::create(&Installation::find(bindir(version)?.as_ref()).unwrap(), Stop::default()).unwrap();
+        cluster.restart().unwrap();
+        Some(Server { session: connect(&cluster), cluster })
+    }
+
+    /// Debian's and the newest.
+    pub fn both() -> impl Iterator<Item = Server> {
+        [DEBIAN, NEWEST].into_iter().filter_map(Server::start)
+    }
+
+    pub fn connect(&self) -> Session {
+        connect(&self.cluster)
+    }
+
+    pub fn restart(&mut self) {
+        self.cluster.restart().unwrap();
+        self.session = self.connect();
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgresql://postgres@/postgres?host={}", self.cluster.home().display())
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, sql: &str) {
+        self.session.execute(sql).unwrap();
+    }
+
+    #[track_caller]
+    pub fn value(&mut self, sql: &str) -> String {
+        self.session.row(sql).unwrap().text(0).into()
+    }
+
+    /// The index's file, flushed.
+    pub fn file(&mut self, index: &str) -> PathBuf {
+        self.run("CHECKPOINT");
+        self.cluster.data().join(self.value(&format!("SELECT pg_relation_filepath('{index}')")))
+    }
+}
