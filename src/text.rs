@@ -110,6 +110,12 @@ pub struct Text {
     pub guessed_encoding: bool,
 }
 
+impl Text {
+    pub fn encoding_note(&self) -> Option<String> {
+        self.guessed_encoding.then(|| format!("{} is not UTF-8 and was read as Windows-1252", self.name))
+    }
+}
+
 fn too_large(name: &str, limit: u64) -> crate::error::Error {
     bad_input!("{name} is larger than the limit of {}, or than free memory", units::bytes(limit))
 }

@@ -115,11 +115,11 @@ impl Address {
     }
 
     /// A temporary cluster's socket. The user's environment has no say in it.
-    pub fn private(socket_folder: &Path, user: &str) -> Address {
+    pub fn private(socket_folder: &Path, port: Option<u16>, user: &str) -> Address {
         let values = [("host", &*socket_folder.to_string_lossy()), ("user", user), ("dbname", "postgres")];
         Address {
             values: values.map(|(key, value)| (key.into(), value.into())).into(),
-            port: DEFAULT_PORT,
+            port: port.unwrap_or(DEFAULT_PORT),
             ssl: Mode::Disable,
         }
     }

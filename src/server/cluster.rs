@@ -156,7 +156,8 @@ impl Cluster {
     }
 
     pub fn address(&self) -> Address {
-        Address::private(&self.home, SUPERUSER)
+        let port = self.settings.iter().rev().find_map(|setting| setting.strip_prefix("port=")?.parse().ok());
+        Address::private(&self.home, port, SUPERUSER)
     }
 
     /// Its output replaces the log.

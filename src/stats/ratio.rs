@@ -129,9 +129,8 @@ mod tests {
         assert_eq!(noisy(0.9, 0.02, 24, 1).verdict(), Verdict::Faster);
         assert_eq!(noisy(1.1, 0.02, 24, 1).verdict(), Verdict::Slower);
         assert_eq!(noisy(1.0, 0.01, 24, 1).verdict(), Verdict::Same);
-        let wide = noisy(1.0, 0.2, 24, 1);
-        assert_eq!(wide.verdict(), Verdict::Unclear);
-        assert!(wide.rounds_to_settle(1).unwrap() > 2);
+        let wide = Ratio { value: 1.0, interval: Some(Interval { low: 1.0 / 1.08, high: 1.08 }) };
+        assert_eq!((wide.verdict(), wide.rounds_to_settle(1)), (Verdict::Unclear, Some(16)));
     }
 
     #[test]

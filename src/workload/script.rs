@@ -54,7 +54,7 @@ impl Script {
                 build.line
             )
         };
-        let notes = (ignored > 0).then(note).into_iter().collect();
+        let notes = (ignored > 0).then(note).into_iter().chain(text.encoding_note()).collect();
         Ok(Script { name: name.to_string(), file: text.name.clone(), setup, build, notes })
     }
 }

@@ -187,9 +187,10 @@ fn instruction_counts_repeat_and_show_a_toggle() {
 fn scale_tells_a_chain_from_a_tree() {
     let sandbox = Sandbox::new();
     let exponent = |more: &str| {
-        let scaled =
-            sandbox.run(&format!("scale --rows 4000,8000,16000 --runs 1 --out plot --overwrite --json {more}")).json();
-        assert_eq!(scaled["variants"][0]["points"][2]["rows"], 16000);
+        let scaled = sandbox
+            .run(&format!("scale --rows 10000,20000,40000 --runs 1 --out plot --overwrite --json {more}"))
+            .json();
+        assert_eq!(scaled["variants"][0]["points"][2]["rows"], 40000);
         number(&scaled["variants"][0]["choose_calls_exponent"])
     };
     assert!((exponent("") - 2.0).abs() < 0.05);

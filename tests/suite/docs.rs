@@ -51,7 +51,7 @@ fn the_commands_in_the_manual_run() {
             .write("words.txt", "one\ntwo\n")
             .write("queries.sql", "SELECT * FROM readings WHERE place ~= '(1,2)'");
         sandbox.write("master.perf", perf_script(&[("f", 2)])).write("patched.perf", perf_script(&[("f", 1)]));
-        blocks(&text, "toml").iter().for_each(|workload| drop(sandbox.write("my.toml", workload)));
+        sandbox.write("my.toml", blocks(&text, "toml").concat());
         for line in
             blocks(&text, "sh").iter().flat_map(|block| block.lines()).filter(|line| line.starts_with("spgbench "))
         {

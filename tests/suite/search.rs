@@ -94,7 +94,7 @@ proptest! {
 #[test]
 fn bulk_is_no_larger_and_reads_no_more_than_shuffled_inserts() {
     for workload in ["range-series", "points-quad", "points-kd", "boxes"] {
-        for rows in [300, 5_000, 60_000] {
+        for rows in [300, 5_000, 25_000, 60_000] {
             let run = Sandbox::new()
                 .run(&format!(
                     "build {workload} --rows {rows} --order shuffled --opt bulk --runs 1 --no-profile --json"

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::arena;
-use super::partition::{Branching, Item, Space, Subtree, spread};
+use super::partition::{Branching, Division, Item, Space, Subtree, fill_page, spread};
 use crate::engine::page::Page;
 use crate::engine::spgist::empty_index;
 use crate::engine::spgist::page::{CAPACITY, Role, Tree};
@@ -28,8 +28,8 @@ impl Space for Nulls {
 
     fn write_value(&self, _: &(), _: &mut [u8]) {}
 
-    fn divide(&self, items: &mut [Item<()>], _: u32) -> super::partition::Division {
-        super::partition::Division { prefix: Vec::new(), counts: vec![items.len()] }
+    fn divide(&self, items: &mut [Item<()>], _: u32) -> Division {
+        Division { prefix: Vec::new(), counts: vec![items.len()] }
     }
 }
 
@@ -85,18 +85,27 @@ struct OpenPage {
     tuples: Offset,
 }
 
-/// The page being filled. Filling one at a time keeps neighbours in the tree on the same page.
+/// The pages being filled. Keeping only a few open keeps neighbours in the tree on the same page.
 #[derive(Default)]
-struct Filling(Option<OpenPage>);
+struct Filling(Vec<OpenPage>);
 
 impl Filling {
+    const MOST_OPEN: usize = 4;
+
     /// Reserves room for `tuples` tuples, and returns the address of the first.
     fn reserve(&mut self, bytes: usize, tuples: usize, new_block: impl FnOnce() -> Block) -> Tid {
-        self.0.take_if(|page| page.free < bytes);
-        let page = self.0.get_or_insert_with(|| OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
+        self.0.sort_unstable_by_key(|page| page.free);
+        let tightest = self.0.partition_point(|page| page.free < bytes);
+        if tightest == self.0.len() {
+            self.0.push(OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
+        }
+        let page = &mut self.0[tightest];
         let first = Tid::new(page.block, page.tuples + 1);
         page.free -= bytes;
         page.tuples += tuples as Offset;
+        if self.0.len() > Self::MOST_OPEN {
+            self.0.remove(0);
+        }
         first
     }
 }
@@ -104,11 +113,7 @@ impl Filling {
 fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     let Subtree::Inner(root) = root else { return };
     // A root page holds one tuple alone.
-    root.children.iter_mut().for_each(|child| {
-        if let Subtree::Inner(child) = child {
-            child.joins_parent = false;
-        }
-    });
+    root.children.iter_mut().filter_map(Subtree::as_inner).for_each(|child| child.joins_parent = false);
     place_group(root, &mut Tid::new(tree.root(), 1), &mut Default::default(), blocks);
 }
 
@@ -121,6 +126,7 @@ fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filli
         match child {
             Subtree::Inner(child) if child.joins_parent => place_group(child, next, filling, blocks),
             Subtree::Inner(child) => {
+                fill_page(child);
                 let mut first = filling[parity].reserve(child.bytes, group_size(child), || blocks.take(Some(parity)));
                 place_group(child, &mut first, filling, blocks);
             }

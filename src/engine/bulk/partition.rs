@@ -58,9 +58,11 @@ pub struct Branching<'a, K> {
 }
 
 pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u32, depth: u32) -> Subtree<'a, S::Key> {
-    // Quarter-page chains pack tightly. Just under the root, a full page saves a page read.
-    let limit = if depth <= 1 { CAPACITY } else { CAPACITY / 4 };
-    if items.len() * cost(space.largest_leaf()) <= limit {
+    // A chain is divided further if pages of its like would be poorly filled. Just under the root
+    // it is not, since that would cost every search another page.
+    let bytes = items.len() * cost(space.largest_leaf());
+    let packs_well = CAPACITY.checked_rem(bytes).is_none_or(|wasted| wasted <= CAPACITY / 4);
+    if bytes <= CAPACITY && (packs_well || depth <= 1) {
         return chain(space, items);
     }
     let Division { prefix, counts } = space.divide(items, level);
@@ -122,8 +124,25 @@ pub fn branch<K>(prefix: Vec<u8>, all_the_same: bool, mut children: Vec<Subtree<
     }))
 }
 
+/// Moves groups of descendants up onto a tuple's page while they fit, which shortens the average path.
+pub fn fill_page<K>(top: &mut Branching<K>) {
+    fn absorb<K>(inner: &mut Branching<K>, bytes: &mut usize) {
+        for child in inner.children.iter_mut().filter_map(Subtree::as_inner) {
+            if !child.joins_parent && *bytes + child.bytes <= CAPACITY {
+                (child.joins_parent, *bytes) = (true, *bytes + child.bytes);
+            }
+            if child.joins_parent {
+                absorb(child, bytes);
+            }
+        }
+    }
+    let mut bytes = top.bytes;
+    absorb(top, &mut bytes);
+    top.bytes = bytes;
+}
+
 impl<'a, K> Subtree<'a, K> {
-    fn as_inner(&mut self) -> Option<&mut Branching<'a, K>> {
+    pub fn as_inner(&mut self) -> Option<&mut Branching<'a, K>> {
         match self {
             Subtree::Inner(inner) => Some(inner),
             Subtree::Chain { .. } => None,

@@ -102,7 +102,8 @@ impl<'a> Launcher<'a> {
             let words: Vec<OsString> =
                 wrapper.iter().cloned().chain([std::env::current_exe()?.into(), COMMAND.into()]).collect();
             let mut command = Command::new(&words[0]);
-            command.args(&words[1..]).stdin(input).stdout(output.try_clone()?);
+            // pprof leaves a temporary file behind.
+            command.args(&words[1..]).env("TMPDIR", self.folder).stdin(input).stdout(output.try_clone()?);
             std::io::Result::<(_, File)>::Ok((process::tether(&mut command, Signal::SIGKILL).spawn()?, output))
         };
         let (mut child, mut output) = start().or_fail("cannot start a build process")?;

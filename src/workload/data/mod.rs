@@ -105,8 +105,9 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
             units::plural(empty_rows, "line")
         ));
     }
-    if text.guessed_encoding {
-        notes.push("the file is not UTF-8 and was read as Windows-1252".into());
-    }
-    Ok(Loaded { rows, notes: notes.into_iter().map(|note| format!("{}: {note}", text.name)).collect() })
+
+    Ok(Loaded {
+        rows,
+        notes: notes.into_iter().map(|note| format!("{}: {note}", text.name)).chain(text.encoding_note()).collect(),
+    })
 }

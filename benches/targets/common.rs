@@ -1,0 +1,144 @@
+//! Running binaries and servers for the benchmarks.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use spgbench::server::cluster::{Cluster, Installation};
+use spgbench::server::session::{OnStop, Session};
+use spgbench::system::machine::bytes_field;
+use spgbench::system::process::Process;
+use spgbench::system::stop::Stop;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_spgbench");
+pub const RANGES: &str = "SELECT int4range(i - 10, i + 10) AS v FROM generate_series(1, N) i";
+pub const INDEX: &str = "CREATE INDEX t_idx ON t USING spgist (v)";
+
+/// Emptied by `cargo clean`.
+pub fn scratch(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+pub fn bindir(version: &str) -> String {
+    let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
+    if version == "15" { "/usr/lib/postgresql/15/bin".into() } else { format!("{root}/{version}/bin") }
+}
+
+pub fn command(program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments.split_whitespace());
+    command
+}
+
+pub fn output(mut command: Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// `spgbench build`, with its results in one reused folder.
+pub fn build_command(binary: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+    let mut command = command(binary, &format!("build {arguments} --json --overwrite --out"));
+    command.arg(scratch("run"));
+    command
+}
+
+pub fn json(command: Command) -> Value {
+    serde_json::from_str(&output(command)).unwrap()
+}
+
+pub fn build(arguments: &str) -> Value {
+    json(build_command(BINARY, arguments))
+}
+
+/// One build in one process.
+pub fn once(arguments: &str) -> Value {
+    json(command(BINARY, &format!("internal-once {arguments}")))
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or(f64::NAN)
+}
+
+pub fn comparison<'a>(run: &'a Value, variant: &str, metric: &str) -> &'a Value {
+    run["comparisons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|found| found["variant"] == variant && found["metric"] == metric)
+        .unwrap()
+}
+
+pub fn is_difference(comparison: &Value) -> bool {
+    comparison["verdict"] == "faster" || comparison["verdict"] == "slower"
+}
+
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let started = Instant::now();
+    work();
+    started.elapsed().as_secs_f64()
+}
+
+pub struct Cost {
+    pub seconds: f64,
+    /// The most that the process and its children held at one time.
+    pub megabytes: f64,
+}
+
+pub fn cost(mut command: Command) -> Cost {
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let (started, parent) = (Instant::now(), Process::from(&child));
+    let (status, peak) = std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| (child.wait().unwrap(), started.elapsed()));
+        let mut peak = 0;
+        while !waiting.is_finished() {
+            let processes = std::fs::read_dir("/proc")
+                .unwrap()
+                .flatten()
+                .filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Process));
+            let family = processes
+                .filter(|process| process.0 >= parent.0)
+                .filter(|process| *process == parent || process.parent() == Some(parent));
+            peak = peak.max(family.filter_map(|process| bytes_field(&process.file("status")?, "VmRSS")).sum());
+            std::thread::sleep(Duration::from_millis(25));
+        }
+        (waiting.join().unwrap(), peak)
+    });
+    assert!(status.0.success(), "{command:?}");
+    Cost { seconds: status.1.as_secs_f64(), megabytes: peak as f64 / 1e6 }
+}
+
+pub struct Server {
+    pub session: Session,
+    _cluster: Cluster,
+}
+
+impl Server {
+    /// With a table `t` of the rows that `query` gives.
+    pub fn start(version: &str, query: &str) -> Server {
+        let mut cluster =
+            Cluster::create(&Installation::find(bindir(version).as_ref()).unwrap(), Stop::default()).unwrap();
+        cluster.restart().unwrap();
+        let mut session = Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
+        session.execute(&format!("CREATE TABLE t AS {query}")).unwrap();
+        Server { session, _cluster: cluster }
+    }
+
+    pub fn time_build(&mut self) -> f64 {
+        self.session.execute("DROP INDEX IF EXISTS t_idx").unwrap();
+        seconds(|| self.session.execute(INDEX).unwrap())
+    }
+}
+
+/// Builds spgbench with other flags, and returns a copy of the binary.
+pub fn compile(name: &str, cargo_arguments: &str) -> PathBuf {
+    let mut cargo = command(env!("CARGO"), &format!("rustc --release --locked --bin spgbench {cargo_arguments}"));
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    // Cargo puts every build of the binary at one path, so the released one is put back afterwards.
+    let (copy, released) = (scratch(name), scratch("released"));
+    std::fs::copy(BINARY, &released).unwrap();
+    output(cargo);
+    std::fs::copy(BINARY, &copy).and_then(|_| std::fs::rename(&released, BINARY)).unwrap();
+    copy
+}

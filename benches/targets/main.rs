@@ -1,0 +1,35 @@
+//! The measurements behind `docs/figures.md`. Each runs its peer in the same minute and prints a
+//! ratio, since seconds on a shared machine mean little. `cargo bench -- NAME` runs one.
+
+mod bulk;
+mod calibration;
+mod common;
+mod engine;
+mod reading;
+mod relink;
+mod sampler;
+mod servers;
+
+const BENCHMARKS: [(&str, fn()); 9] = [
+    ("engine", engine::against_servers),
+    ("workloads", engine::workloads),
+    ("bulk", bulk::run),
+    ("servers", servers::run),
+    ("sampler", sampler::run),
+    ("calibration", calibration::run),
+    ("relink", relink::run),
+    ("profiles", reading::profiles),
+    ("rows", reading::rows),
+];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let names = BENCHMARKS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the benchmarks are: {}", names.join(", "));
+    for (name, run) in
+        BENCHMARKS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        println!("== {name}");
+        run();
+    }
+}

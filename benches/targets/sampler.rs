@@ -1,0 +1,76 @@
+//! Our sampler beside perf, what it costs the build, and the engine's profile beside the server's.
+
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use spgbench::profile::compare::{aligned, changes};
+use spgbench::profile::sample::remote::Sampler;
+use spgbench::profile::{Profile, Stacks, read};
+use spgbench::record::Opened;
+use spgbench::stats::{Pair, compare};
+use spgbench::system::process::Process;
+use spgbench::text::Lines;
+
+use crate::common::{RANGES, Server, build, command, output, scratch};
+
+fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
+    let mut sampler = Sampler::attach(Process(server.session.pid), false).unwrap();
+    let seconds = std::thread::scope(|scope| {
+        let building = scope.spawn(|| server.time_build());
+        while !building.is_finished() {
+            sampler.drain();
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        building.join().unwrap()
+    });
+    sampler.finish(|_| false, stacks);
+    seconds
+}
+
+fn print_gaps(reference: &Profile, other: &Profile, rows: usize) {
+    let shares = |profile: &Profile| Profile { seconds: None, ..profile.clone() };
+    let mut gaps = changes(&shares(reference), &shares(&aligned(reference, other)));
+    gaps.sort_by(|a, b| b.before_percent.max(b.after_percent).total_cmp(&a.before_percent.max(a.after_percent)));
+    gaps.truncate(rows);
+    gaps.iter().for_each(|gap| println!("{:>6.1} {:>6.1}  {}", gap.before_percent, gap.after_percent, gap.symbol));
+    println!("largest gap {:.1} points", gaps.iter().map(|gap| gap.delta.abs()).fold(0.0, f64::max));
+}
+
+pub fn run() {
+    let mut server = Server::start("18.6", &RANGES.replace('N', "100000"));
+    let (data, mut stacks) = (scratch("perf.data"), Stacks::default());
+    // Both watch the same build, at rates that do not beat against each other.
+    let mut perf = command(
+        "perf",
+        &format!("record --quiet -e cpu-clock -F 1201 -p {} -o {}", server.session.pid, data.display()),
+    )
+    .spawn()
+    .unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    sampled_build(&mut server, &mut stacks);
+    Process::from(&perf).signal(Signal::SIGINT);
+    perf.wait().unwrap();
+    let report = output(command("perf", &format!("report --stdio -i {}", data.display())));
+    let by_perf = read::profiles(Lines::new(std::io::Cursor::new(report), "perf").unwrap()).unwrap();
+    let ours = Profile::of_stacks("ours", stacks);
+    println!("  perf   ours  (target: within 3 points)");
+    print_gaps(&by_perf[0], &ours, 10);
+
+    build("--base procinfo+labels+is-reset+short-values --opt none");
+    println!("server engine");
+    print_gaps(&ours, &Opened::read(&scratch("run")).unwrap().profiles[0], 20);
+
+    // Many short builds in alternating order, since the machine's speed drifts within seconds.
+    let mut server = Server::start("18.6", &RANGES.replace('N', "10000"));
+    let pair = |nth: u32| {
+        let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
+        let variant = sampled_build(&mut server, &mut Stacks::default());
+        Pair { variant, against: plain_before.unwrap_or_else(|| server.time_build()) }
+    };
+    let ratio = compare(&(0..200).map(pair).collect::<Vec<_>>(), 1);
+    println!(
+        "a sampled build takes {:.3} times a plain one's wall time (target 1.05), {:.3?}",
+        ratio.value,
+        ratio.interval.unwrap()
+    );
+}
