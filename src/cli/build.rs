@@ -42,7 +42,6 @@ pub fn run(args: &Args) -> Result<()> {
     let piped = subject.reads_standard_input().then(|| subject.load(args.rows)).transpose()?;
     let stop = Stop::install(args.subject.timeout)?;
     let output = args.subject.output(&subject, &report::run_file_names(subject.variant_names().into_iter()))?;
-    let workload = piped.map_or_else(|| subject.load(args.rows), Ok)?;
 
     let progress = Progress::default();
     let options = Options {
@@ -56,6 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
         output: &output,
         progress: &progress,
     };
+    let workload = piped.map_or_else(|| subject.load_for(args.rows, options), Ok)?;
     let run = Run { command: command_line(), started, ..subject.measure(&workload, options)? };
     drop(progress);
 

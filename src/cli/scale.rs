@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
         progress: &progress,
     };
     let build = |rows| {
-        let run = subject.measure(&subject.load(Some(rows))?, options)?;
+        let run = subject.measure(&subject.load_for(Some(rows), options)?, options)?;
         run.stopped.clone().map_or(Ok(run), |why| Err(Error::Failure(why)))
     };
     let found = Scaling {

@@ -209,6 +209,22 @@ impl Subject {
         }
     }
 
+    /// As `load`, but a run that cannot finish is refused before its rows are made.
+    pub fn load_for(&self, rows: Option<usize>, options: Options) -> Result<Workload> {
+        const SAMPLE_ROWS: usize = 200_000;
+        if let (Input::Recipe(recipe), Variants::Engine(variants)) = (&self.input, &self.variants)
+            && let total @ 5_000_000.. = rows.unwrap_or(recipe.rows)
+        {
+            engine::check_size(
+                &recipe.table(Overrides { rows: Some(SAMPLE_ROWS), ..self.overrides })?,
+                total,
+                variants,
+                options,
+            )?;
+        }
+        self.load(rows)
+    }
+
     pub fn measure(&self, workload: &Workload, options: Options) -> Result<Run> {
         match (&self.variants, workload) {
             (Variants::Servers(variants, server_options), _) => {

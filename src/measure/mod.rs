@@ -49,7 +49,7 @@ impl Options<'_> {
             return Err(bad_input!("{forecast}; lower --rows or --runs, or pass --yes to run it anyway"));
         }
         if seconds > 180.0 {
-            self.progress.say(&forecast);
+            self.progress.forecast(&forecast);
         }
         Ok(())
     }

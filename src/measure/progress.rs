@@ -1,6 +1,7 @@
 //! The progress bar. It draws on standard error, and only on a terminal.
 
 use std::io::{BufRead, IsTerminal, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,42 +10,53 @@ use crate::error::{Result, bad_input, failure};
 use crate::system::stop::Stop;
 use crate::text::printable;
 
-pub struct Progress(ProgressBar);
+pub struct Progress {
+    bar: ProgressBar,
+    forecast_said: OnceLock<()>,
+}
 
 impl Default for Progress {
     fn default() -> Progress {
         let style = ProgressStyle::with_template("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}")
             .expect("a valid template");
-        Progress(ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear))
+        Progress {
+            bar: ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear),
+            forecast_said: OnceLock::new(),
+        }
     }
 }
 
 impl Progress {
     /// Starts the bar over, for this many forecast seconds of work.
     pub fn expect(&self, seconds: f64) {
-        self.0.set_length((seconds * 1e6) as u64);
-        self.0.reset();
-        self.0.enable_steady_tick(Duration::from_millis(250));
+        self.bar.set_length((seconds * 1e6) as u64);
+        self.bar.reset();
+        self.bar.enable_steady_tick(Duration::from_millis(250));
     }
 
     pub fn advance(&self, seconds: f64) {
-        self.0.inc((seconds * 1e6) as u64);
+        self.bar.inc((seconds * 1e6) as u64);
     }
 
     pub fn doing(&self, what: impl AsRef<str>) {
-        self.0.set_message(printable(what.as_ref()).into_owned());
+        self.bar.set_message(printable(what.as_ref()).into_owned());
     }
 
     /// For what cannot wait until the report. Unlike the bar, it reaches a log too.
     pub fn say(&self, note: &str) {
-        let _ = self.0.suspend(|| writeln!(std::io::stderr(), "note: {}", printable(note)));
+        let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "note: {}", printable(note)));
+    }
+
+    /// Only the first forecast is said.
+    pub fn forecast(&self, note: &str) {
+        self.forecast_said.get_or_init(|| self.say(note));
     }
 
     pub fn confirm(&self, plan: &str, stop: Stop) -> Result<()> {
         if !std::io::stdin().is_terminal() {
             return Err(bad_input!("{plan}; pass --yes to go on"));
         }
-        self.0.suspend(|| {
+        self.bar.suspend(|| {
             let _ = write!(std::io::stderr(), "{}. Go on? [y/N] ", printable(plan));
             // Reading blocks through Ctrl-C, so another thread does it.
             let answer = std::thread::spawn(|| std::io::stdin().lock().lines().next()?.ok());

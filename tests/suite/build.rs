@@ -146,7 +146,7 @@ fn bad_input_is_refused_before_any_work() {
         ("a.sql", "give a server"),
         ("--out file/run", "cannot write to file/run"),
         ("--opt tid-int8", "does nothing in this workload"),
-        ("--rows 3M --opt procinfo", "quadratic"),
+        ("--rows 6M --opt none", "quadratic"),
     ] {
         sandbox.run(&format!("build {arguments}")).exits(2).says(message);
     }

@@ -32,6 +32,7 @@ fn points_read_the_same_however_they_were_saved() {
         ("1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\n", "2"),
         ("COPY public.t (id, at) FROM stdin;\n1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n", "at"),
         (" id |  at\n----+-----\n  1 | (1.5,-2)\n  2 | \n  3 | (1234.25,4)\n(3 rows)\n", "at"),
+        ("id,x,y\n1,1.5,-2\n2,,\n3,1234.25,4\nTotal,1235.75,2\n", "x,y"),
         ("place\n(1.5,-2)\n\\N\n 1234.25, 4 \n", ""),
     ] {
         assert_eq!(read("p.csv", content, columns, Point), "(1.5,-2.0)|null|(1234.25,4.0)", "{content}");
@@ -48,7 +49,7 @@ fn text_keeps_its_spaces_commas_and_backslashes() {
 #[test]
 fn values_are_read_as_postgresql_reads_them() {
     assert_eq!(read("r", "(1,5]\nEMPTY\n[3,3)\n(,7)\n[\"2\",)\n", "", Int4Range), "[2,6)|empty|empty|(,7)|[2,)");
-    assert_eq!(read("r", "lo;hi\n1;5000000000\n;4\n", "lo,hi", Int8Range), "[1,5000000000)|(,4)");
+    assert_eq!(read("r", "lo;hi\n1,0;5000000000\n;4.0\n", "lo,hi", Int8Range), "[1,5000000000)|(,4)");
     assert_eq!(read("n", "10.1/16\n010.0.0.1\nfe80::1/64\n", "", Inet), "10.1.0.0/16|10.0.0.1/32|fe80::1/64");
     assert_eq!(read("b", "((3,1),(0,2))\n0,1,3,2\n", "", ValueType::Box), "(3.0,2.0),(0.0,1.0)|(3.0,2.0),(0.0,1.0)");
 }

@@ -39,8 +39,8 @@ pub fn pack_pages<S: Space>(space: &S, mut values: Subtree<S::Key>, nulls: &[Ite
     let mut blocks = Blocks::default();
     place_inner_tuples(&mut values, Tree::Values, &mut blocks);
     place_inner_tuples(&mut nulls, Tree::Nulls, &mut blocks);
-    place_chains(&mut values, Tree::Values, &mut blocks);
-    place_chains(&mut nulls, Tree::Nulls, &mut blocks);
+    place_chains::<S>(&mut values, Tree::Values, &mut blocks);
+    place_chains::<Nulls>(&mut nulls, Tree::Nulls, &mut blocks);
 
     let mut pages: Vec<Page> = arena::zeroed(blocks.end as usize);
     write_tree(space, &values, Tree::Values, &mut pages);
@@ -86,25 +86,29 @@ struct OpenPage {
 }
 
 /// The pages being filled. Keeping only a few open keeps neighbours in the tree on the same page.
-#[derive(Default)]
-struct Filling(Vec<OpenPage>);
+struct Filling {
+    open: Vec<OpenPage>,
+    most_open: usize,
+}
 
 impl Filling {
-    const MOST_OPEN: usize = 4;
+    fn new(in_order: bool) -> Filling {
+        Filling { open: Vec::new(), most_open: if in_order { 1 } else { 4 } }
+    }
 
     /// Reserves room for `tuples` tuples, and returns the address of the first.
     fn reserve(&mut self, bytes: usize, tuples: usize, new_block: impl FnOnce() -> Block) -> Tid {
-        self.0.sort_unstable_by_key(|page| page.free);
-        let tightest = self.0.partition_point(|page| page.free < bytes);
-        if tightest == self.0.len() {
-            self.0.push(OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
+        self.open.sort_unstable_by_key(|page| page.free);
+        let tightest = self.open.partition_point(|page| page.free < bytes);
+        if tightest == self.open.len() {
+            self.open.push(OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
         }
-        let page = &mut self.0[tightest];
+        let page = &mut self.open[tightest];
         let first = Tid::new(page.block, page.tuples + 1);
         page.free -= bytes;
         page.tuples += tuples as Offset;
-        if self.0.len() > Self::MOST_OPEN {
-            self.0.remove(0);
+        if self.open.len() > self.most_open {
+            self.open.remove(0);
         }
         first
     }
@@ -114,7 +118,7 @@ fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks)
     let Subtree::Inner(root) = root else { return };
     // A root page holds one tuple alone.
     root.children.iter_mut().filter_map(Subtree::as_inner).for_each(|child| child.joins_parent = false);
-    place_group(root, &mut Tid::new(tree.root(), 1), &mut Default::default(), blocks);
+    place_group(root, &mut Tid::new(tree.root(), 1), &mut [false; 3].map(Filling::new), blocks);
 }
 
 /// Places a tuple at `next`, the descendants that join it after it, and the others on the next parity.
@@ -143,7 +147,7 @@ fn group_size<K>(inner: &Branching<K>) -> usize {
     1 + inner.children.iter().map(joined).sum::<usize>()
 }
 
-fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
+fn place_chains<S: Space>(root: &mut Subtree<S::Key>, tree: Tree, blocks: &mut Blocks) {
     fn place<K>(subtree: &mut Subtree<K>, filling: &mut Filling, blocks: &mut Blocks) {
         match subtree {
             Subtree::Chain { items: [], .. } => {}
@@ -153,7 +157,7 @@ fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     }
     match root {
         Subtree::Chain { at, .. } => *at = Tid::new(tree.root(), 1),
-        _ => place(root, &mut Filling::default(), blocks),
+        _ => place(root, &mut Filling::new(S::PACKS_IN_ORDER), blocks),
     }
 }
 

@@ -26,6 +26,10 @@ pub struct Division {
 pub trait Space: Sync {
     type Key: Copy + Send + Sync + Zeroable;
 
+    /// Whether searches run along neighbouring chains. Then chains are short and packed strictly in
+    /// order; otherwise they are long, for fewer inner tuples, and go where they fit best.
+    const PACKS_IN_ORDER: bool = false;
+
     /// The size of a key's leaf tuple.
     fn leaf_size(&self, key: &Self::Key) -> usize;
 
@@ -61,8 +65,8 @@ pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u3
     // A chain is divided further if pages of its like would be poorly filled. Just under the root
     // it is not, since that would cost every search another page.
     let bytes = items.len() * cost(space.largest_leaf());
-    let packs_well = CAPACITY.checked_rem(bytes).is_none_or(|wasted| wasted <= CAPACITY / 4);
-    if bytes <= CAPACITY && (packs_well || depth <= 1) {
+    let most_wasted = if S::PACKS_IN_ORDER { bytes } else { CAPACITY.checked_rem(bytes).unwrap_or(0) };
+    if bytes <= CAPACITY && (most_wasted <= CAPACITY / 4 || depth <= 1) {
         return chain(space, items);
     }
     let Division { prefix, counts } = space.divide(items, level);

@@ -164,6 +164,8 @@ impl<C: Bound> Ranges<C> {
 impl<C: Bound> Space for Ranges<C> {
     type Key = [C; 2];
 
+    const PACKS_IN_ORDER: bool = true;
+
     #[inline(always)]
     fn leaf_size(&self, key: &[C; 2]) -> usize {
         LEAF_HEADER + align8(1 + self.body(key, &mut [0; 21]).len())
@@ -252,7 +254,10 @@ pub fn kd_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, level| {
         let at = |item: &Item<[f64; 2]>| kd_point::coordinate(Point { x: item.key[0], y: item.key[1] }, level);
         let (below, median, above) = items.select_nth_unstable_by(items.len() / 2, |a, b| order(&at(a), &at(b)));
-        Division { prefix: at(median).to_le_bytes().into(), counts: vec![below.len(), above.len() + 1] }
+        // A search for a point on the boundary has to visit both sides, so it goes between two points.
+        let between = below.iter().map(at).fold(f64::NEG_INFINITY, f64::max).midpoint(at(median));
+        let boundary = if between.is_nan() { 0.0 } else { between };
+        Division { prefix: boundary.to_le_bytes().into(), counts: vec![below.len(), above.len() + 1] }
     })
 }
 

@@ -26,9 +26,14 @@ use crate::record::Run;
 use crate::system::scratch::Scratch;
 use crate::workload::{Experiment, Order, Table, arrange};
 
+/// Refuses, from a sample, a run so large that only making its rows would take long.
+pub fn check_size(sample: &Table, total: usize, variants: &[EngineVariant], options: Options) -> Result<()> {
+    Plan::new(&Task::of(sample), &sample.rows, total, variants, options).map(drop)
+}
+
 pub fn measure(table: &Table, variants: &[EngineVariant], options: Options) -> Result<Run> {
     let task = Task::of(table);
-    let plan = Plan::new(&task, &table.rows, variants, options)?;
+    let plan = Plan::new(&task, &table.rows, table.rows.len(), variants, options)?;
     options.progress.expect(plan.total_seconds);
     let scratch = Scratch::new()?;
     let launcher = Launcher::new(&task, &table.rows, scratch.path(), options.stop)?;

@@ -30,29 +30,30 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn new(task: &Task, rows: &Rows, toggles: Toggles) -> Result<Forecast> {
+    /// `rows` may be only the first of `total`.
+    pub fn new(task: &Task, rows: &Rows, total: usize, toggles: Toggles) -> Result<Forecast> {
         if let Experiment::Spgist(definition) = task.experiment
             && !toggles.has(Toggle::Bulk)
         {
-            return Forecast::of_inserts(definition, task.seed, rows, toggles);
+            return Forecast::of_inserts(definition, task.seed, rows, total, toggles);
         }
         let sample = rows.select(rows.all().take(PILOT_ROWS));
-        let times = rows.len() as f64 / sample.len() as f64;
+        let times = total as f64 / sample.len() as f64;
         // Sorting costs more for each row as the rows grow, and outgrows the caches.
         let growth = if matches!(task.experiment, Experiment::CountScan) { times } else { times.powf(1.15) };
-        let marks = vec![Mark { rows: 0, work: 0.0 }, Mark { rows: rows.len(), work: 1.0 }];
+        let marks = vec![Mark { rows: 0, work: 0.0 }, Mark { rows: total, work: 1.0 }];
         Ok(Forecast { seconds: build_once(task, sample, toggles)?.cpu * growth, is_quadratic: false, marks })
     }
 
-    fn of_inserts(definition: Definition, seed: u64, rows: &Rows, toggles: Toggles) -> Result<Forecast> {
-        let next = |done: usize| (done + done / 8 + 64).min(rows.len());
+    fn of_inserts(definition: Definition, seed: u64, rows: &Rows, total: usize, toggles: Toggles) -> Result<Forecast> {
+        let next = |done: usize| (done + done / 8 + 64).min(total);
         let mut builder = Builder::new(definition, toggles, seeded_draws(seed), empty_index());
         let (mut last, mut seconds) = (Mark { rows: 0, work: 0.0 }, 0.0);
         let mut marks = vec![last];
         let mut watch = Stopwatch::of_thread();
         counter::take();
         while last.rows < rows.len() && seconds < PILOT_SECONDS {
-            let stretch = last.rows..next(last.rows);
+            let stretch = last.rows..next(last.rows).min(rows.len());
             builder.insert(rows, stretch.clone(), 0).map_err(|error| bad_input!("{error}"))?;
             seconds += watch.lap().cpu;
             let work = counter::take().of(Counter::ChooseCalls) as f64 + LEVELS_PER_ROW * stretch.len() as f64;
@@ -67,7 +68,7 @@ impl Forecast {
         let (late_rate, gained) = (rate(end), (rate(end) - rate(earlier)).max(0.0));
         let (from, to) = (marks[earlier].rows as f64, measured.rows as f64);
         let is_quadratic = gained > 0.25 * late_rate;
-        while last.rows < rows.len() {
+        while last.rows < total {
             let rows = next(last.rows);
             let doublings = if is_quadratic { (rows as f64 - to) / (to - from) } else { (rows as f64 / to).log2() };
             last = Mark { rows, work: last.work + (late_rate + gained * doublings) * (rows - last.rows) as f64 };

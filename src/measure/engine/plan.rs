@@ -46,7 +46,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(task: &Task, rows: &Rows, variants: &[EngineVariant], options: Options) -> Result<Plan> {
+    /// `rows` may be a sample that stands for `total` rows.
+    pub fn new(task: &Task, rows: &Rows, total: usize, variants: &[EngineVariant], options: Options) -> Result<Plan> {
         let has_bulk = variants.iter().any(|variant| variant.toggles.has(Toggle::Bulk));
         let (schedule, metric, reason) = match task.experiment {
             _ if has_bulk => {
@@ -59,17 +60,14 @@ impl Plan {
                 "variants that take turns every millisecond share the machine's drift",
             ),
         };
-        let forecast = Forecast::new(task, rows, variants[0].toggles)?;
+        let forecast = Forecast::new(task, rows, total, variants[0].toggles)?;
         let build_seconds = forecast.seconds.max(1e-6);
         let all_bulk = variants[0].toggles.has(Toggle::Bulk);
         let round_seconds = build_seconds
             * variants.iter().filter(|variant| all_bulk || !variant.toggles.has(Toggle::Bulk)).count() as f64;
 
-        let needed_legs = if matches!(task.experiment, Experiment::CountScan) {
-            rows.len().div_ceil(MOST_SCANNED_ROWS_A_LEG)
-        } else {
-            1
-        };
+        let needed_legs =
+            if matches!(task.experiment, Experiment::CountScan) { total.div_ceil(MOST_SCANNED_ROWS_A_LEG) } else { 1 };
         let rounds = options.runs.map_or_else(
             || match schedule {
                 Schedule::LockStep => ((LOCK_STEP_BUDGET_SECONDS / round_seconds) as usize)
@@ -87,12 +85,13 @@ impl Plan {
         };
         let leg_count = if schedule == Schedule::LockStep { wanted_legs.max(needed_legs) } else { 1 };
         let mut cuts: Vec<usize> =
-            (0..leg_count).map(|leg| forecast.row_at(leg as f64 / leg_count as f64)).chain([rows.len()]).collect();
+            (0..leg_count).map(|leg| forecast.row_at(leg as f64 / leg_count as f64)).chain([total]).collect();
         cuts.dedup();
         let legs: Vec<Range<usize>> = cuts.array_windows().map(|[from, to]| *from..*to).collect();
         let slices = (build_seconds / legs.len() as f64 / SLICE_SECONDS).ceil().max(2.0) as usize;
 
-        let workers = workers(task, rows, if schedule == Schedule::LockStep { variants.len() } else { 1 }, options)?;
+        let workers =
+            workers(task, rows, total, if schedule == Schedule::LockStep { variants.len() } else { 1 }, options)?;
         let workers = if has_bulk { 1 } else { workers };
         let snapshots =
             if legs.len() > 1 && matches!(task.experiment, Experiment::Spgist(_)) { build_seconds } else { 0.0 };
@@ -120,11 +119,12 @@ impl Plan {
 }
 
 /// Two processes at a time if cores and memory allow. More would compete for cache and memory.
-fn workers(task: &Task, rows: &Rows, builds_at_once: usize, options: Options) -> Result<usize> {
-    let (table, index) = ((rows.value_bytes() + 14 * rows.len()) as u64, index_bytes(rows) as u64);
+fn workers(task: &Task, rows: &Rows, total: usize, builds_at_once: usize, options: Options) -> Result<usize> {
+    let for_all = |bytes: usize| (bytes as f64 * total as f64 / rows.len() as f64) as u64;
+    let (table, index) = (for_all(rows.value_bytes() + 14 * rows.len()), for_all(index_bytes(rows)));
     let (parent, worker) = match task.experiment {
-        Experiment::CountScan => (table, 60 * rows.len().min(2 * MOST_SCANNED_ROWS_A_LEG) as u64),
-        Experiment::BtreeConcurrently { .. } => (table, table + 140 * rows.len() as u64),
+        Experiment::CountScan => (table, 60 * total.min(2 * MOST_SCANNED_ROWS_A_LEG) as u64),
+        Experiment::BtreeConcurrently { .. } => (table, table + 140 * total as u64),
         _ => (table + index, table + index * (builds_at_once as u64 + 1)),
     };
     let worker = worker.max(u64::from(options.profile) * SAMPLER_BYTES);

@@ -123,6 +123,10 @@ impl<'d> Cells<'d> {
         let cell = if is_text && !self.dialect.padded { cell } else { cell.trim() };
         // A quote after a space is no quote to the CSV reader.
         let cell = if is_text { cell } else { cell.trim_matches('"') };
+        // Spreadsheets and data frames give whole numbers decimals. With three it could be a thousand.
+        let whole = || [".0", ",0", ".00", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros));
+        let is_whole = self.value_type == ValueType::Int4 || self.value_type.range_element().is_some();
+        let cell = is_whole.then(whole).flatten().filter(|digits| digits.parse::<i64>().is_ok()).unwrap_or(cell);
         if cell.is_empty() || cell == "\\N" || (!is_text && cell.eq_ignore_ascii_case("null")) {
             return None;
         }

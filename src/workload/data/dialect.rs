@@ -126,6 +126,15 @@ impl Dialect {
         reader(body, self.separator, self.format == Format::Csv)
     }
 
+    /// Whether a last record is a spreadsheet's totals. In a column of words, "total" is a word.
+    pub fn is_total(&self, record: &csv::StringRecord, value_type: ValueType) -> bool {
+        let is_wanted_text = value_type == ValueType::Text && self.columns[0].position == 0;
+        let label = record[0].trim().trim_end_matches(':');
+        self.width > 1
+            && !is_wanted_text
+            && ["total", "totals", "grand total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word))
+    }
+
     pub fn detect(text: &Text, request: &Request) -> Result<Dialect> {
         let mut start = 0;
         let lines = text.content.split_inclusive('\n').map(|text| Line {

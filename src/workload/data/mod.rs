@@ -64,6 +64,7 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
     let body = &text.content[dialect.body_start..];
     let mut reader = dialect.reader(body);
     let (mut rows, mut record) = (Rows::new(request.value_type), csv::StringRecord::new());
+    let mut notes = dialect.notes.clone();
     let (mut consumed, mut line) = (0, dialect.first_line);
     let (mut blank_lines, mut empty_rows) = (dialect.blank_lines_above, 0);
     while rows.len() < most {
@@ -80,6 +81,10 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
         }
         if record.iter().all(|cell| cell.trim().is_empty()) && !(record.len() == 1 && source.contains('"')) {
             *(if record.len() == 1 { &mut blank_lines } else { &mut empty_rows }) += 1;
+        } else if dialect.is_total(&record, request.value_type)
+            && body[end..].trim_start_matches(['\n', ' ', '\t', ',', ';']).is_empty()
+        {
+            notes.push(format!("skipped line {at}, which holds totals"));
         } else if !(dialect.has_header && is_decoration(source)) {
             if rows.len() == limits::ROWS {
                 return Err(bad_input!(
@@ -95,7 +100,7 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
     if rows.is_empty() {
         return Err(bad_input!("{} holds no rows", text.name));
     }
-    let mut notes = dialect.notes.clone();
+
     if blank_lines > 0 {
         notes.push(format!("skipped {}", units::plural(blank_lines, "blank line")));
     }
