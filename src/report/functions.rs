@@ -29,7 +29,7 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
 }
 
 fn change_row(change: &Change) -> Vec<String> {
-    let noise = if change.within_noise == Some(true) { "~" } else { "" };
+    let noise = if change.within_noise == Some(true) { "~ " } else { "" };
     let sign = if change.delta < 0.0 { '-' } else { '+' };
     let (before, after, delta) = match change.before_ms.zip(change.after_ms) {
         Some((before, after)) => (three_digits(before), three_digits(after), three_digits(change.delta.abs())),

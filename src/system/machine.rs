@@ -37,7 +37,11 @@ pub fn available_memory() -> u64 {
     let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     let group =
         Path::new("/sys/fs/cgroup").join(groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or(""));
-    let caps = group.ancestors().filter_map(|group| read_to_string(group.join("memory.max")).ok()?.trim().parse().ok());
+    let files = group
+        .ancestors()
+        .map(|group| group.join("memory.max"))
+        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
+    let caps = files.filter_map(|file| read_to_string(file).ok()?.trim().parse().ok());
     let address_space = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
     caps.chain(free).chain(address_space).min().unwrap_or(u64::MAX)
 }

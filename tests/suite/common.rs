@@ -25,7 +25,7 @@ pub fn in_project(path: &str) -> PathBuf {
 pub fn skip<T>(lacking: &str) -> Option<T> {
     assert!(std::env::var_os("CI").is_none(), "CI must provide {lacking}");
     let test = std::thread::current().name().unwrap_or("a test").to_string();
-    writeln!(std::io::stderr(), "SKIPPED {test}: it needs {lacking}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: it needs {lacking}\n").as_bytes()).unwrap();
     None
 }
 

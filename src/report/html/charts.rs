@@ -25,7 +25,7 @@ pub fn ratios(run: &Run) -> String {
         format!(
             "<span>{}</span><span class=\"track {verdict}\"><i class=\"zero\" style=\"left:{:.2}%\"></i>\
              <i class=\"interval\" style=\"left:{:.2}%;width:{:.2}%\"></i><i class=\"dot\" style=\"left:{:.2}%\"></i></span>\
-             <span>{} {verdict}</span>\n",
+             <span>{}, {verdict}</span>\n",
             escape(&comparison.variant),
             at(1.0),
             at(low),

@@ -50,13 +50,16 @@ function largestChange(node) {
 }
 
 function frameBox(node, path, unit, largest) {
-  const name = node.name === null ? "all" : names[node.name];
+  const name = node.name === null ? "whole profile" : names[node.name];
   const change = node.own[1] - node.own[0];
   const box = element("button", name, matches(node.name) ? "match" : "");
   if (control("difference").checked) {
     const strength = largest > 0 ? Math.round((100 * Math.abs(change)) / largest) : 0;
     box.style.background = `color-mix(in srgb, var(${change > 0 ? "--grew" : "--shrank"}) ${strength}%, var(--frame))`;
     if (strength >= 20) box.textContent = (change > 0 ? "\u25B2 " : "\u25BC ") + name;
+  } else {
+    // The hue means nothing; it only lets the eye find one function in both graphs.
+    box.style.background = `color-mix(in srgb, hsl(${(node.name * 47) % 360} 60% 55%) 28%, var(--frame))`;
   }
   const [total, own] = [node.total, node.own].map((pair) => pair.map(amount).join(" \u2192 "));
   box.title = `${name}: total ${total} ${unit}, self ${own} ${unit}`;
