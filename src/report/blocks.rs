@@ -26,19 +26,13 @@ impl Table {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Table {
         let rows: Vec<Vec<String>> = rows.into_iter().collect();
+        let header: Vec<String> = header.into_iter().map(|name| name.to_string()).collect();
+        let is_used: Vec<bool> =
+            (0..header.len()).map(|column| rows.iter().any(|row| !row[column].is_empty())).collect();
         let used = |cells: Vec<String>| {
-            cells
-                .into_iter()
-                .enumerate()
-                .filter(|(at, _)| rows.iter().any(|row| !row[*at].is_empty()))
-                .map(|(_, cell)| cell)
-                .collect()
+            cells.into_iter().zip(&is_used).filter_map(|(cell, is_used)| is_used.then_some(cell)).collect()
         };
-        Table {
-            title: title.into(),
-            header: used(header.into_iter().map(|name| name.to_string()).collect()),
-            rows: rows.iter().cloned().map(used).collect(),
-        }
+        Table { title: title.into(), header: used(header), rows: rows.into_iter().map(used).collect() }
     }
 
     /// `None` if it would say nothing beyond its first column.

@@ -8,7 +8,7 @@ use super::t_factor;
 /// A difference within this share is not worth a patch.
 const SAME_WITHIN: f64 = 0.02;
 /// Below this many seconds a block, the clock and cold caches outweigh the work.
-const SHORTEST_BLOCK: f64 = 100e-6;
+const SHORTEST_BLOCK: f64 = 500e-6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

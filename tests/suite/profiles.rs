@@ -47,6 +47,11 @@ fn every_form_of_one_profile_reads_the_same() {
         "samples  %  image name  app name  symbol name\n300  75.0000  pg  pg  split\n100  25.0000  libc-2.so  pg  pick\n",
         "samples  %  symbol name\n300  75.0000  split\n100  25.0000  pick\n",
         " time seconds seconds calls ms/call ms/call name\n 75.00  0.03  0.03  9  0.10  0.10  split\n 25.00  0.04  0.01   pick\n",
+        "75.0%  split  postgres\n25.0%  pick  libc.so.6\n",
+        "  samples  pcnt function  DSO\n  300.00 75.0% split  /bin/pg\n  100.00 25.0% pick  /bin/pg\n",
+        "JD> 75.00% pg [.] split\n2026-01-01T10:00:00Z 25.00% pg [.] pick\n",
+        "9.5% slower\n75% pg [.] spl=\nit\n25% pg [.] pick\n",
+        "samples  %  symbol name\n300  75.0000  split\n  200  66.6667  split.c:12\n100  25.0000  pick\n",
         "before:\n 75.00% pg [.] split\n 25.00% pg [.] pick\n\nafter:\n 90.00% pg [.] pick\n",
     ] {
         assert_eq!(shown(content), "split=75.0 pick=25.0", "{content}");
@@ -59,6 +64,7 @@ fn a_file_without_a_profile_is_an_error() {
         "",
         "It got 35% slower in version 14\nand 12.5% larger in 15\n",
         "id,value\n1,2\n",
+        "It is now\n12.5% slower\n",
         "# Overhead  Symbol\n",
         "\0\u{1}\u{2}",
     ] {

@@ -14,7 +14,7 @@ const DEFAULT_ROUNDS: std::ops::RangeInclusive<usize> = 5..=20;
 /// Restarting, connecting and dropping the index.
 const OVERHEAD_SECONDS: f64 = 0.15;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result.
-const MOST_UNEQUAL_PAIRED: f64 = 3.0;
+const MOST_UNEQUAL_PAIRED: f64 = 2.0;
 const LEAST_BUSY_SHARE: f64 = 0.85;
 
 pub(super) fn choose_schedule(sides: &[Side], wanted: Option<Schedule>) -> Result<(Schedule, String)> {

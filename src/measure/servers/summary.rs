@@ -10,7 +10,7 @@ pub(super) fn summarise(side: &Side, metric: Metric) -> Variant {
     let samples: Vec<f64> =
         side.timed.iter().map(|build| cpu(build).filter(|_| metric == Metric::Cpu).unwrap_or(build.wall)).collect();
     let seconds = median(samples.iter().copied());
-    // Builds that share a core and a log say little about wall time and WAL; the untimed one does.
+    // Builds that share a core and a log say little about wall time, phases and WAL; the untimed one does.
     let alone = if metric == Metric::Cpu { &side.alone } else { &side.timed };
     let typical = |figure: &dyn Fn(&Observation) -> Option<f64>, builds: &[Observation]| {
         builds.iter().map(figure).collect::<Option<Vec<f64>>>().map(median)
@@ -18,15 +18,15 @@ pub(super) fn summarise(side: &Side, metric: Metric) -> Variant {
 
     let mut phases: Vec<Phase> = Vec::new();
     // The build that showed most phases gives their order.
-    let fullest = side.timed.iter().max_by_key(|build| build.phases.len());
-    for name in fullest.into_iter().chain(&side.timed).flat_map(|build| &build.phases).map(|phase| &phase.name) {
+    let fullest = alone.iter().max_by_key(|build| build.phases.len());
+    for name in fullest.into_iter().chain(alone).flat_map(|build| &build.phases).map(|phase| &phase.name) {
         let share = |build: &Observation| {
             build.phases.iter().find(|phase| phase.name == *name).map_or(0.0, |phase| phase.seconds / build.wall)
         };
         if phases.iter().all(|phase| phase.name != *name) {
             phases.push(Phase {
                 name: name.clone(),
-                seconds: seconds * side.timed.iter().map(share).sum::<f64>() / side.timed.len() as f64,
+                seconds: seconds * alone.iter().map(share).sum::<f64>() / alone.len() as f64,
             });
         }
     }

@@ -16,12 +16,14 @@ macro_rules! patterns {
 patterns! {
     PERF_HEADER = r"(?i)^[\s#]*(overhead|children|self|baseline)\b.*\b(symbol|function)\b";
     /// The one or two percentages that start a row, after the browser's fold mark.
-    PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?([-+]?\d+[.,]\d+) ?%(?:[\s,;|]*([-+]?\d+[.,]\d+) ?%)?";
+    PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?([-+]?\d+(?:[.,]\d+)?) ?%(?:[\s,;|]*([-+]?\d+[.,]\d+) ?%)?";
+    /// What stands before a row: a count, or else a log's time or a quoter's initials if the row is surely one.
+    LEAD_IN = r"^\s*[\d.]+\s+(\d+[.,]\d+%.*)|^\s*(?:[^\s%]+\s+){1,2}(\d+[.,]\d+%.*\s\[[.k]\]\s.*)";
     /// `[.]` for user code, `[k]` for the kernel's, and so on.
     MODE = r"(?:^|[\s,;|])\[[.kguH]\](?:\s+|$)";
     /// What may follow a symbol: more columns, after padding.
     LATER_COLUMNS = r"(\s{2,}|\t).*$";
-    LIBRARY = r"^(postgres|postmaster|\[[\w.]+\]|\S+\.so[.\d]*)$";
+    LIBRARY = r"^(postgres|postmaster|\[[\w.]+\]|\S+\.so[.\d]*|/\S+)$";
     IDENTIFIER = r"^[A-Za-z_][\w.:@$]*$";
     OPROFILE_ROW = r"^\s*(\d+)\s+(\d+[.,]\d{4}|\d\.\d+e-\d+|100\.000)\s+(\S.*)$";
     GPROF_ROW = r"^\s*(\d+[.,]\d\d)\s+(\d+[.,]\d\d)\s+\d+[.,]\d\d\s+(?:\d+\s+\d+[.,]\d+\s+\d+[.,]\d+\s+)?([^\s\d].*)$";
@@ -66,6 +68,17 @@ struct Table {
     last_rank: f64,
     /// Whether its rows carry `[.]`, so that a line without is no row.
     has_modes: bool,
+    /// Rows with neither that mark nor a header.
+    bare_rows: usize,
+}
+
+impl Table {
+    /// One bare percentage and a word, as in `12.5% slower`, is a remark and not a table.
+    fn drop_remark(&mut self) {
+        if self.bare_rows == 1 && self.rows.len() == 1 {
+            (self.rows, self.bare_rows) = (Vec::new(), 0);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -78,7 +91,11 @@ pub struct Reader {
     separator: Option<char>,
     /// The start of a row that a mailer wrapped.
     wrapped: Option<String>,
+    /// The same, for a line that quoted-printable broke with `=`.
+    broken: String,
     gap_since_row: bool,
+    /// How far oprofile's rows are indented; the details under them are indented further.
+    indent: Option<usize>,
 }
 
 fn number(text: &str) -> f64 {
@@ -91,6 +108,23 @@ impl Reader {
     }
 
     pub fn feed(&mut self, line: &str) {
+        let line = std::mem::take(&mut self.broken) + line;
+        if let Some(start) = line
+            .strip_suffix('=')
+            .filter(|start| PERF_NUMBERS.is_match(start) && !start.contains("operator") && start.len() < 1000)
+        {
+            self.broken = start.to_string();
+            return;
+        }
+        let row = line
+            .contains('%')
+            .then(|| LEAD_IN.captures(&line))
+            .flatten()
+            .and_then(|found| found.get(1).or(found.get(2)));
+        self.whole_line(row.map_or(&line, |row| row.as_str()));
+    }
+
+    fn whole_line(&mut self, line: &str) {
         if let Some(start) = self.wrapped.take()
             && !line.trim().is_empty()
             && !PERF_NUMBERS.is_match(line)
@@ -139,7 +173,7 @@ impl Reader {
             return;
         };
         self.end_table();
-        self.columns = columns;
+        (self.columns, self.indent) = (columns, None);
     }
 
     fn perf_row(&mut self, line: &str, rejoined: bool) -> bool {
@@ -147,7 +181,8 @@ impl Reader {
         let rest = &line[numbers.get_match().end()..];
         let symbol = match MODE.find(rest) {
             Some(mode) => self.symbol_after_mode(&rest[mode.end()..]),
-            None => self.symbol_without_mode(line, rest),
+            // Prose has whole percentages; without `[.]` a row needs decimals.
+            None => self.symbol_without_mode(line, rest).filter(|_| numbers[1].contains(['.', ','])),
         };
         let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty()) else {
             self.wrapped = (!rejoined).then(|| line.to_string());
@@ -174,12 +209,12 @@ impl Reader {
             _ => Shares { own: number(first).abs(), total: None, after: None },
         };
         let has_mode = MODE.is_match(rest);
-        if has_mode && !self.table.has_modes && self.table.rows.len() == 1 {
-            // One bare percentage above a full table was a remark.
-            self.table.rows.clear();
+        if has_mode {
+            self.table.drop_remark();
         }
         self.add(symbol, shares);
         self.table.has_modes |= has_mode;
+        self.table.bare_rows += usize::from(!has_mode && self.columns == Columns::Unknown);
         true
     }
 
@@ -196,17 +231,21 @@ impl Reader {
     /// A row trimmed by hand, such as `12.34%  postgres  spgdoinsert`. A sentence is none, nor is
     /// a call graph's entry under a full row.
     fn symbol_without_mode<'a>(&self, line: &str, rest: &'a str) -> Option<&'a str> {
-        let words: Vec<&str> = rest.split_whitespace().collect();
-        let (symbol, before) = words.split_last()?;
+        let mut words = rest.split_whitespace().filter(|word| !LIBRARY.is_match(word) && word.parse::<u64>().is_err());
+        let (symbol, None) = (words.next()?, words.next()) else { return None };
         let is_bullet = line.trim_start().starts_with(['-', '+', '*']);
-        let columns_fit = before.iter().all(|word| LIBRARY.is_match(word) || word.parse::<u64>().is_ok());
-        let is_symbol = IDENTIFIER.is_match(symbol) && !symbol.ends_with('.') && !LIBRARY.is_match(symbol);
-        (rest.starts_with([' ', '\t']) && !self.table.has_modes && !is_bullet && columns_fit && is_symbol)
-            .then_some(symbol)
+
+        let is_symbol = IDENTIFIER.is_match(symbol) && !symbol.ends_with('.');
+        (rest.starts_with([' ', '\t']) && !self.table.has_modes && !is_bullet && is_symbol).then_some(symbol)
     }
 
     fn oprofile_row(&mut self, line: &str) -> bool {
         let Some(row) = OPROFILE_ROW.captures(line) else { return false };
+        let indent = line.len() - line.trim_start().len();
+        if matches!(self.columns, Columns::Oprofile(_)) && indent > self.indent.get_or_insert(indent).saturating_add(1)
+        {
+            return true;
+        }
         let mut rest = row.get(3).map_or("", |rest| rest.as_str());
         // A cumulative count and share, or a second event's.
         while let Some(more) = OPROFILE_ROW.captures(rest).and_then(|more| more.get(3)) {
@@ -249,6 +288,7 @@ impl Reader {
     }
 
     fn end_table(&mut self) {
+        self.table.drop_remark();
         if self.table.rows.is_empty() {
             return;
         }

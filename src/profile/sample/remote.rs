@@ -16,7 +16,8 @@ use crate::system::process::Process;
 
 /// perf's default of 8 kB loses the root of most GiST stacks.
 const STACK_COPY: u32 = 32 << 10;
-const LARGEST_RING: usize = 4 << 20;
+/// What an unprivileged user may usually lock in memory.
+const ALL_RINGS: usize = 8 << 20;
 const SMALLEST_RING: usize = 256 << 10;
 const DEEPEST: usize = 256;
 const KERNEL: &str = "[kernel]";
@@ -117,7 +118,7 @@ impl Sampler {
         let inherited = postmaster.map(|postmaster| AddressSpace::of(postmaster, &mut binaries)).unwrap_or_default();
         let processes = FxHashMap::from_iter([(backend, Observed::new(AddressSpace::of(backend, &mut binaries)))]);
         let cores = postmaster.map(Process::allowed_cores).unwrap_or_default();
-        let size = (LARGEST_RING / (cores.len() + 1).next_power_of_two()).max(SMALLEST_RING);
+        let size = (ALL_RINGS / (cores.len() + 1).next_power_of_two()).clamp(SMALLEST_RING, ALL_RINGS / 2);
         let open_all = |kernel| {
             let for_workers = postmaster
                 .iter()
