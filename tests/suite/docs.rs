@@ -28,12 +28,9 @@ fn shrunk(command: &str) -> String {
     }
     let has_own_rows = [".sql", "--data", "--like-index"].iter().any(|mark| command.contains(mark));
     let sized = regex::Regex::new(r" --(rows|runs) \S+").unwrap().replace_all(command, "");
-    // Only a run that a later command reads needs its profiles.
-    format!(
-        "{sized} --runs 2{}{}",
-        if has_own_rows { "" } else { " --rows 1500" },
-        if command.contains("--out reports/first") { "" } else { " --no-profile" }
-    )
+
+    let unprofiled = if command.contains("--no-profile") { "" } else { " --no-profile" };
+    format!("{sized} --runs 2{}{unprofiled}", if has_own_rows { "" } else { " --rows 1500" })
 }
 
 #[test]
