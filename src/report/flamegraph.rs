@@ -39,12 +39,13 @@ impl Unit {
     }
 }
 
-/// inferno takes `# ` at the start for a comment, and a number after a space at the end for a count.
+/// inferno takes `#` at the start for a comment, and a number after a space at the end for a count.
 fn folded(names: &[&str]) -> String {
-    const HARD_SPACE: &str = "\u{A0}";
+    const NO_WIDTH: &str = "\u{200B}";
     let line = Stacks::fold(names);
-    let ends_in_number = line.rsplit_once(' ').is_some_and(|(_, last)| last.parse::<f64>().is_ok());
-    if line.starts_with("# ") || ends_in_number { line.replace(' ', HARD_SPACE) } else { line }
+    let ends_in_number = line.rsplit_once(char::is_whitespace).is_some_and(|(_, last)| last.parse::<f64>().is_ok());
+    let guard = |needed| if needed { NO_WIDTH } else { "" };
+    format!("{}{line}{}", guard(line.starts_with('#')), guard(ends_in_number))
 }
 
 fn draw(

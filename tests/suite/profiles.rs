@@ -158,3 +158,8 @@ fn names_stay_text_in_every_output() {
         assert_eq!(shown(&output(format)), shown(&sandbox.read("p")), "{format}");
     }
 }
+
+#[test]
+fn a_function_named_like_a_comment_is_drawn() {
+    Sandbox::new().write("p", " 10.05%  pg  [.] #\n").run("show p --format svg").exits(0).says("#");
+}
