@@ -1,18 +1,20 @@
-//! `bulk` beside PostgreSQL 18, and beside one sort of the same keys.
+//! `bulk` beside PostgreSQL 18 and one sort of the same keys, and its index beside that of inserts.
 
 use std::hint::black_box;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 use spgbench::stats::median;
 
 use crate::common::{RANGES, Server, build, number, once, seconds};
+use crate::shared::{BULK_WORKLOADS, BulkOverInserts, NEWEST};
 
-pub fn run() {
+pub fn speed() {
     for (rows, order, sql_order, target) in
         [(100_000, "ordered", "", 100), (1_000_000, "shuffled", "ORDER BY random()", 10)]
     {
-        let mut server = Server::start("18.6", &format!("{} {sql_order}", RANGES.replace('N', &rows.to_string())));
+        let mut server = Server::start(NEWEST, &format!("{} {sql_order}", RANGES.replace('N', &rows.to_string())));
         let pair = |_| {
             (server.time_build(), number(&once(&format!("--base bulk --rows {rows} --order {order}"))["wall_seconds"]))
         };
@@ -47,14 +49,23 @@ pub fn run() {
         size / 1e6,
         peak / size
     );
+}
 
-    for workload in ["range-series", "points-quad", "points-kd", "boxes"] {
-        let run = build(&format!("{workload} --order shuffled --opt bulk --runs 1 --no-profile"));
-        let both = |figure: &str| [0, 2].map(|variant| number(run["variants"][variant].pointer(figure).unwrap()));
-        println!(
-            "{workload}, shuffled inserts and bulk: pages {:?}, pages read {:?}",
-            both("/index/pages"),
-            both("/queries/pages_read")
-        );
+pub fn index() {
+    let sizes: Vec<usize> =
+        (0..=72).map(|step| (250.0 * 4000f64.powf(f64::from(step) / 72.0)).round() as usize).collect();
+    for workload in BULK_WORKLOADS {
+        let tables = sizes.par_iter().flat_map(|rows| [1, 2].map(|seed| (*rows, seed)));
+        let results: Vec<_> =
+            tables.map(|(rows, seed)| (rows, BulkOverInserts::of_shuffled(workload, rows, seed))).collect();
+        let summary = |figure: fn(&BulkOverInserts) -> f64| {
+            let ratios: Vec<f64> = results.iter().map(|(_, result)| figure(result)).collect();
+            let worse: Vec<usize> =
+                results.iter().filter(|(_, result)| figure(result) > 1.0).map(|(rows, _)| *rows).collect();
+            let highest = ratios.iter().copied().fold(0.0, f64::max);
+            format!("median {:.2}, highest {highest:.3}, above 1 at {worse:?} rows", median(ratios))
+        };
+        println!("{workload}, bulk over shuffled inserts in {} tables (target 1)", results.len());
+        println!("  size: {}\n  pages read: {}", summary(|result| result.size), summary(|result| result.pages_read));
     }
 }

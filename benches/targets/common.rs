@@ -11,6 +11,8 @@ use spgbench::system::machine::bytes_field;
 use spgbench::system::process::Process;
 use spgbench::system::stop::Stop;
 
+pub use crate::shared::{number, server_folder};
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_spgbench");
 pub const RANGES: &str = "SELECT int4range(i - 10, i + 10) AS v FROM generate_series(1, N) i";
 pub const INDEX: &str = "CREATE INDEX t_idx ON t USING spgist (v)";
@@ -18,11 +20,6 @@ pub const INDEX: &str = "CREATE INDEX t_idx ON t USING spgist (v)";
 /// Emptied by `cargo clean`.
 pub fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
-}
-
-pub fn bindir(version: &str) -> String {
-    let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
-    if version == "15" { "/usr/lib/postgresql/15/bin".into() } else { format!("{root}/{version}/bin") }
 }
 
 pub fn command(program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
@@ -55,10 +52,6 @@ pub fn build(arguments: &str) -> Value {
 /// One build in one process.
 pub fn once(arguments: &str) -> Value {
     json(command(BINARY, &format!("internal-once {arguments}")))
-}
-
-pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or(f64::NAN)
 }
 
 pub fn comparison<'a>(run: &'a Value, variant: &str, metric: &str) -> &'a Value {
@@ -118,7 +111,7 @@ impl Server {
     /// With a table `t` of the rows that `query` gives.
     pub fn start(version: &str, query: &str) -> Server {
         let mut cluster =
-            Cluster::create(&Installation::find(bindir(version).as_ref()).unwrap(), Stop::default()).unwrap();
+            Cluster::create(&Installation::find(server_folder(version).as_ref()).unwrap(), Stop::default()).unwrap();
         cluster.restart().unwrap();
         let mut session = Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
         session.execute(&format!("CREATE TABLE t AS {query}")).unwrap();

@@ -9,11 +9,14 @@ mod reading;
 mod relink;
 mod sampler;
 mod servers;
+#[path = "../../tests/shared/mod.rs"]
+mod shared;
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
-    ("bulk", bulk::run),
+    ("bulk", bulk::speed),
+    ("bulk-index", bulk::index),
     ("servers", servers::run),
     ("sampler", sampler::run),
     ("calibration", calibration::run),

@@ -1,4 +1,4 @@
-//! Running the binary in a folder of its own, and building indexes in process.
+//! Running the binary in a folder of its own, and reading what it says.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,13 +7,11 @@ use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
-use spgbench::engine::opclass::OpClass;
-use spgbench::engine::page::Page;
 use spgbench::engine::rows::Rows;
-use spgbench::engine::spgist::{Builder, Definition, empty_index, seeded_draws};
-use spgbench::engine::toggle::Toggles;
 use spgbench::engine::value::ValueType;
 use tempfile::TempDir;
+
+pub use crate::shared::{build_index, number};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_spgbench");
 
@@ -170,11 +168,6 @@ pub fn variant<'a>(run: &'a Value, name: &str) -> &'a Value {
     named(&run["variants"], "name", name)
 }
 
-#[track_caller]
-pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
-}
-
 pub fn share(variant: &Value, symbol: &str) -> f64 {
     let top = variant["profile"]["top"].as_array().unwrap();
     top.iter().find(|entry| entry["symbol"] == symbol).map_or(0.0, |entry| number(&entry["self_percent"]))
@@ -186,12 +179,6 @@ pub fn rows_of(value_type: ValueType, texts: impl IntoIterator<Item = Option<Str
         rows.push(text.as_ref().map(|text| value_type.parse(text).unwrap().encode(&mut buffer)));
     }
     rows
-}
-
-pub fn build_index(class: &'static OpClass, rows: &Rows, toggles: Toggles) -> Vec<Page> {
-    let mut builder = Builder::new(Definition { class, fillfactor: 80 }, toggles, seeded_draws(0), empty_index());
-    builder.insert(rows, rows.all(), 0).unwrap();
-    builder.finish()
 }
 
 pub fn seeded(cases: u32) -> Config {

@@ -2,6 +2,7 @@
 
 mod browser;
 mod build;
+mod bulk;
 mod common;
 mod data;
 mod docs;
@@ -14,4 +15,6 @@ mod postgres;
 mod profiles;
 mod search;
 mod servers;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod vectors;

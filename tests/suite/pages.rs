@@ -132,9 +132,10 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
     const POINTS: &[&str] = &["<@ box '(0,0),(300,50)'", "~= '(7,7)'", "<< '(40,0)'"];
     let ranges = "CASE WHEN i % 11 = 0 THEN 'empty' WHEN i % 5 = 0 THEN '[7,9)' ELSE int4range(nullif(j, j / 97 * 97), j + i % 30) END";
     let points = "CASE WHEN i % 5 = 0 THEN point(7, 7) ELSE point(j, i % 101) END";
-    let cases: [(&str, &str, &str, &str, &[&str]); 7] = [
+    let cases: [(&str, &str, &str, &str, &[&str]); 8] = [
         ("baseline", "int4range", "range_ops", ranges, RANGES),
         ("bulk", "int4range", "range_ops", ranges, RANGES),
+        ("bulk", "int4range", "range_ops", "int4range(j, j + 1 + i % 90)", RANGES),
         ("bulk", "int4range", "range_ops", "int4range(7, 9)", RANGES),
         ("bulk", "int4range", "range_ops", "'empty'::int4range", RANGES),
         ("bulk", "point", "quad_point_ops", points, POINTS),

@@ -1,4 +1,4 @@
-//! Real servers for the tests. `.ci/install` puts them where this looks.
+//! Real servers for the tests.
 
 use std::path::PathBuf;
 
@@ -7,14 +7,11 @@ use spgbench::server::session::{OnStop, Session};
 use spgbench::system::stop::Stop;
 
 use crate::common::skip;
-
-pub const DEBIAN: &str = "15";
-pub const NEWEST: &str = "18.6";
+use crate::shared::server_folder;
+pub use crate::shared::{DEBIAN, NEWEST};
 
 pub fn bindir(version: &str) -> Option<String> {
-    let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
-    let folder =
-        if version == DEBIAN { format!("/usr/lib/postgresql/{DEBIAN}/bin") } else { format!("{root}/{version}/bin") };
+    let folder = server_folder(version);
     Some(folder.clone())
         .filter(|folder| PathBuf::from(folder).join("postgres").exists())
         .or_else(|| skip(&format!("PostgreSQL {version} in {folder}")))

@@ -12,7 +12,7 @@ use spgbench::engine::spgist::search::{scan, search};
 use spgbench::engine::toggle::{Toggle, Toggles};
 use spgbench::engine::value::ValueType;
 
-use crate::common::{Sandbox, build_index, number, rows_of, seeded, variant};
+use crate::common::{build_index, rows_of, seeded};
 
 fn text_of(value_type: ValueType, a: u32, b: u32) -> String {
     match value_type {
@@ -88,32 +88,5 @@ proptest! {
         prop_assert_eq!(by_value.entries().count(), rows.len());
         let mut scan = HeapScan::new(&heap, Snapshot::Late);
         prop_assert!(std::iter::from_fn(|| heap_getnext::<0>(&mut scan)).all(|tuple| by_value.contains(Entry::of(tuple))));
-    }
-}
-
-#[test]
-fn bulk_is_no_larger_and_reads_no_more_than_shuffled_inserts() {
-    for workload in ["range-series", "points-quad", "points-kd", "boxes"] {
-        for rows in [300, 5_000, 25_000, 60_000] {
-            let run = Sandbox::new()
-                .run(&format!(
-                    "build {workload} --rows {rows} --order shuffled --opt bulk --runs 1 --no-profile --json"
-                ))
-                .json();
-            for figure in ["/index/pages", "/queries/pages_read"] {
-                let [inserts, bulk] =
-                    ["baseline", "bulk"].map(|name| number(variant(&run, name).pointer(figure).unwrap()));
-                assert!(bulk <= inserts, "{workload}, {rows} rows, {figure}: {bulk} against {inserts}");
-            }
-            assert_eq!(
-                run["warnings"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .filter(|warning| warning.to_string().contains("index"))
-                    .count(),
-                0
-            );
-        }
     }
 }

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::arena;
-use super::partition::{Branching, Division, Item, Space, Subtree, fill_page, spread};
+use super::group::group_by_page;
+use super::partition::{Branching, Division, Item, Space, Subtree, spread};
 use crate::engine::page::Page;
 use crate::engine::spgist::empty_index;
 use crate::engine::spgist::page::{CAPACITY, Role, Tree};
@@ -39,8 +40,8 @@ pub fn pack_pages<S: Space>(space: &S, mut values: Subtree<S::Key>, nulls: &[Ite
     let mut blocks = Blocks::default();
     place_inner_tuples(&mut values, Tree::Values, &mut blocks);
     place_inner_tuples(&mut nulls, Tree::Nulls, &mut blocks);
-    place_chains::<S>(&mut values, Tree::Values, &mut blocks);
-    place_chains::<Nulls>(&mut nulls, Tree::Nulls, &mut blocks);
+    place_chains(&mut values, Tree::Values, &mut blocks);
+    place_chains(&mut nulls, Tree::Nulls, &mut blocks);
 
     let mut pages: Vec<Page> = arena::zeroed(blocks.end as usize);
     write_tree(space, &values, Tree::Values, &mut pages);
@@ -79,6 +80,12 @@ impl Blocks {
     }
 }
 
+/// Tuples that must share a page.
+struct Size {
+    bytes: usize,
+    tuples: usize,
+}
+
 struct OpenPage {
     block: Block,
     free: usize,
@@ -86,18 +93,16 @@ struct OpenPage {
 }
 
 /// The pages being filled. Keeping only a few open keeps neighbours in the tree on the same page.
+#[derive(Default)]
 struct Filling {
     open: Vec<OpenPage>,
-    most_open: usize,
 }
 
 impl Filling {
-    fn new(in_order: bool) -> Filling {
-        Filling { open: Vec::new(), most_open: if in_order { 1 } else { 4 } }
-    }
+    const MOST_OPEN: usize = 4;
 
-    /// Reserves room for `tuples` tuples, and returns the address of the first.
-    fn reserve(&mut self, bytes: usize, tuples: usize, new_block: impl FnOnce() -> Block) -> Tid {
+    /// Reserves room for the tuples, and returns the address of the first.
+    fn reserve(&mut self, Size { bytes, tuples }: Size, new_block: impl FnOnce() -> Block) -> Tid {
         self.open.sort_unstable_by_key(|page| page.free);
         let tightest = self.open.partition_point(|page| page.free < bytes);
         if tightest == self.open.len() {
@@ -107,7 +112,7 @@ impl Filling {
         let first = Tid::new(page.block, page.tuples + 1);
         page.free -= bytes;
         page.tuples += tuples as Offset;
-        if self.open.len() > self.most_open {
+        if self.open.len() > Filling::MOST_OPEN {
             self.open.remove(0);
         }
         first
@@ -117,8 +122,8 @@ impl Filling {
 fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     let Subtree::Inner(root) = root else { return };
     // A root page holds one tuple alone.
-    root.children.iter_mut().filter_map(Subtree::as_inner).for_each(|child| child.joins_parent = false);
-    place_group(root, &mut Tid::new(tree.root(), 1), &mut [false; 3].map(Filling::new), blocks);
+    root.children.iter_mut().filter_map(Subtree::as_inner).for_each(group_by_page);
+    place_group(root, &mut Tid::new(tree.root(), 1), &mut Default::default(), blocks);
 }
 
 /// Places a tuple at `next`, the descendants that join it after it, and the others on the next parity.
@@ -130,8 +135,7 @@ fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filli
         match child {
             Subtree::Inner(child) if child.joins_parent => place_group(child, next, filling, blocks),
             Subtree::Inner(child) => {
-                fill_page(child);
-                let mut first = filling[parity].reserve(child.bytes, group_size(child), || blocks.take(Some(parity)));
+                let mut first = filling[parity].reserve(group_size(child), || blocks.take(Some(parity)));
                 place_group(child, &mut first, filling, blocks);
             }
             Subtree::Chain { .. } => {}
@@ -139,25 +143,29 @@ fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filli
     }
 }
 
-fn group_size<K>(inner: &Branching<K>) -> usize {
-    let joined = |child: &Subtree<K>| match child {
-        Subtree::Inner(child) if child.joins_parent => group_size(child),
-        _ => 0,
-    };
-    1 + inner.children.iter().map(joined).sum::<usize>()
+fn group_size<K>(inner: &Branching<K>) -> Size {
+    inner.children.iter().fold(Size { bytes: inner.cost(), tuples: 1 }, |size, child| match child {
+        Subtree::Inner(child) if child.joins_parent => {
+            let joined = group_size(child);
+            Size { bytes: size.bytes + joined.bytes, tuples: size.tuples + joined.tuples }
+        }
+        _ => size,
+    })
 }
 
-fn place_chains<S: Space>(root: &mut Subtree<S::Key>, tree: Tree, blocks: &mut Blocks) {
+fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     fn place<K>(subtree: &mut Subtree<K>, filling: &mut Filling, blocks: &mut Blocks) {
         match subtree {
             Subtree::Chain { items: [], .. } => {}
-            Subtree::Chain { items, bytes, at } => *at = filling.reserve(*bytes, items.len(), || blocks.take(None)),
+            Subtree::Chain { items, bytes, at } => {
+                *at = filling.reserve(Size { bytes: *bytes, tuples: items.len() }, || blocks.take(None))
+            }
             Subtree::Inner(inner) => inner.children.iter_mut().for_each(|child| place(child, filling, blocks)),
         }
     }
     match root {
         Subtree::Chain { at, .. } => *at = Tid::new(tree.root(), 1),
-        _ => place(root, &mut Filling::new(S::PACKS_IN_ORDER), blocks),
+        _ => place(root, &mut Filling::default(), blocks),
     }
 }
 

@@ -26,15 +26,15 @@ pub struct Division {
 pub trait Space: Sync {
     type Key: Copy + Send + Sync + Zeroable;
 
-    /// Whether searches run along neighbouring chains. Then chains are short and packed strictly in
-    /// order; otherwise they are long, for fewer inner tuples, and go where they fit best.
-    const PACKS_IN_ORDER: bool = false;
-
     /// The size of a key's leaf tuple.
     fn leaf_size(&self, key: &Self::Key) -> usize;
 
     /// No key's leaf is larger.
     fn largest_leaf(&self) -> usize;
+
+    fn per_page(&self) -> usize {
+        CAPACITY / cost(self.largest_leaf())
+    }
 
     /// Writes the value into a leaf's zeroed bytes.
     fn write_value(&self, key: &Self::Key, value: &mut [u8]);
@@ -54,31 +54,23 @@ pub struct Branching<'a, K> {
     pub children: Vec<Subtree<'a, K>>,
     /// Whether this tuple goes on its parent's page.
     pub joins_parent: bool,
-    /// What this tuple and the descendants that join it take from a page.
-    pub bytes: usize,
-    /// Inner pages on the longest way down from here.
-    pub height: u32,
     pub at: Tid,
 }
 
-pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u32, depth: u32) -> Subtree<'a, S::Key> {
-    // A chain is divided further if pages of its like would be poorly filled. Just under the root
-    // it is not, since that would cost every search another page.
-    let bytes = items.len() * cost(space.largest_leaf());
-    let most_wasted = if S::PACKS_IN_ORDER { bytes } else { CAPACITY.checked_rem(bytes).unwrap_or(0) };
-    if bytes <= CAPACITY && (most_wasted <= CAPACITY / 4 || depth <= 1) {
+pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u32) -> Subtree<'a, S::Key> {
+    if items.len() <= space.per_page() {
         return chain(space, items);
     }
     let Division { prefix, counts } = space.divide(items, level);
     // A root keeps its ordinary nodes: for ranges only it has the node for later empty ones.
-    let all_the_same = counts.contains(&items.len()) && (depth > 0 || prefix.is_empty());
+    let all_the_same = counts.contains(&items.len()) && (level > 0 || prefix.is_empty());
     if all_the_same {
         return spread(space, items, prefix);
     }
     let parallel = items.len() >= PARALLEL_FROM && rayon::current_num_threads() > 1;
     let mut rest = items;
     let parts = counts.iter().map(|count| rest.split_off_mut(..*count).expect("the counts sum to the items"));
-    let child = |part| subtree(space, part, level + 1, depth + 1);
+    let child = |part| subtree(space, part, level + 1);
     let children = if parallel {
         parts.collect::<Vec<_>>().into_par_iter().map(child).collect()
     } else {
@@ -93,7 +85,7 @@ fn chain<'a, S: Space>(space: &S, items: &'a [Item<S::Key>]) -> Subtree<'a, S::K
 
 /// Full pages of inseparable items, under allTheSame tuples. A search reads all of them anyway.
 pub fn spread<'a, S: Space>(space: &S, items: &'a [Item<S::Key>], prefix: Vec<u8>) -> Subtree<'a, S::Key> {
-    let per_page = CAPACITY / cost(space.largest_leaf());
+    let per_page = space.per_page();
     if items.len() <= per_page {
         return chain(space, items);
     }
@@ -103,46 +95,15 @@ pub fn spread<'a, S: Space>(space: &S, items: &'a [Item<S::Key>], prefix: Vec<u8
     branch(prefix, true, children)
 }
 
-/// Makes an inner tuple, sharing its page with its tallest children if they all fit. Done from the
-/// leaves up, that gives the fewest pages on the longest path.
-pub fn branch<K>(prefix: Vec<u8>, all_the_same: bool, mut children: Vec<Subtree<K>>) -> Subtree<K> {
-    let mut bytes = cost(inner_size(prefix.len(), children.len(), false));
-    let mut below: Vec<&mut Branching<K>> = children.iter_mut().filter_map(Subtree::as_inner).collect();
-    let mut height = below.iter().map(|child| child.height).max().unwrap_or(1);
-    below.retain(|child| child.height == height);
-    let tallest_bytes: usize = below.iter().map(|child| child.bytes).sum();
-    if bytes + tallest_bytes <= CAPACITY {
-        bytes += tallest_bytes;
-        below.into_iter().for_each(|child| child.joins_parent = true);
-    } else {
-        height += 1;
-    }
-    Subtree::Inner(Box::new(Branching {
-        prefix,
-        all_the_same,
-        children,
-        joins_parent: false,
-        bytes,
-        height,
-        at: Tid::INVALID,
-    }))
+pub fn branch<K>(prefix: Vec<u8>, all_the_same: bool, children: Vec<Subtree<K>>) -> Subtree<K> {
+    Subtree::Inner(Box::new(Branching { prefix, all_the_same, children, joins_parent: false, at: Tid::INVALID }))
 }
 
-/// Moves groups of descendants up onto a tuple's page while they fit, which shortens the average path.
-pub fn fill_page<K>(top: &mut Branching<K>) {
-    fn absorb<K>(inner: &mut Branching<K>, bytes: &mut usize) {
-        for child in inner.children.iter_mut().filter_map(Subtree::as_inner) {
-            if !child.joins_parent && *bytes + child.bytes <= CAPACITY {
-                (child.joins_parent, *bytes) = (true, *bytes + child.bytes);
-            }
-            if child.joins_parent {
-                absorb(child, bytes);
-            }
-        }
+impl<K> Branching<'_, K> {
+    /// What the tuple takes from a page.
+    pub fn cost(&self) -> usize {
+        cost(inner_size(self.prefix.len(), self.children.len(), false))
     }
-    let mut bytes = top.bytes;
-    absorb(top, &mut bytes);
-    top.bytes = bytes;
 }
 
 impl<'a, K> Subtree<'a, K> {
@@ -159,16 +120,4 @@ impl<'a, K> Subtree<'a, K> {
             Subtree::Inner(inner) => inner.at,
         }
     }
-}
-
-/// Moves the items that pass `test` to the front and counts them. It has no branch to mispredict.
-#[inline(always)]
-pub fn move_to_front<T: Copy>(items: &mut [T], test: impl Fn(&T) -> bool) -> usize {
-    let mut front = 0;
-    for next in 0..items.len() {
-        let passes = test(&items[next]);
-        items.swap(front, next);
-        front += usize::from(passes);
-    }
-    front
 }

@@ -24,9 +24,15 @@ pub static KD_POINT_OPS: OpClass = OpClass {
     bulk: Some(bulk::kd_points),
 };
 
+/// Which of x and y a level divides.
 #[inline(always)]
-pub fn coordinate(point: Point, level: u32) -> f64 {
-    if level.is_multiple_of(2) { point.y } else { point.x }
+pub fn axis(level: u32) -> usize {
+    level.is_multiple_of(2).into()
+}
+
+#[inline(always)]
+fn coordinate(point: Point, level: u32) -> f64 {
+    if axis(level) == 1 { point.y } else { point.x }
 }
 
 #[inline(always)]

@@ -1,0 +1,127 @@
+//! Chooses the key around which items are divided, and puts them in node order.
+
+use std::cmp::Ordering;
+
+use super::partition::Item;
+
+/// Up to here a division is exact, so that chains fill their pages. Above, a sample is close enough.
+const MOST_PAGES_CUT_EXACTLY: usize = 32;
+
+pub trait Coordinate: Copy + PartialOrd {
+    /// A cut that parts two neighbours.
+    fn between(low: Self, high: Self) -> Self;
+}
+
+/// What an exact division needs to know of a class.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub per_page: usize,
+    /// 1 or 2. Each has an equal share of a key's coordinates, in order.
+    pub dimensions: usize,
+}
+
+fn order<C: PartialOrd>(a: &C, b: &C) -> Ordering {
+    a.partial_cmp(b).unwrap_or(Ordering::Equal)
+}
+
+/// About half of `count`, in whole pages if there are several.
+pub fn half_in_pages(count: usize, per_page: usize) -> usize {
+    if count > per_page { count.div_ceil(per_page) / 2 * per_page } else { count / 2 }
+}
+
+/// The median of each coordinate over an evenly spaced sample.
+#[inline(always)]
+fn sampled_median<C: Coordinate, const D: usize>(items: &[Item<[C; D]>]) -> [C; D] {
+    const MOST: usize = 255;
+    let size = (items.len().isqrt() / 2).min(MOST) | 1;
+    let mut sample = Vec::with_capacity(size);
+    std::array::from_fn(|axis| {
+        sample.clear();
+        sample.extend((0..size).map(|i| items[(2 * i + 1) * items.len() / (2 * size)].key[axis]));
+        *sample.select_nth_unstable_by(size / 2, order).1
+    })
+}
+
+/// Moves the `low_side` items that are lowest on an axis to the front, and returns the cut after them.
+#[inline(always)]
+pub fn cut_after<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], low_side: usize, axis: usize) -> C {
+    let (low, next, _) = items.select_nth_unstable_by(low_side, |a, b| order(&a.key[axis], &b.key[axis]));
+    let last = low.iter().map(|item| item.key[axis]).max_by(order);
+    last.map_or(next.key[axis], |last| C::between(last, next.key[axis]))
+}
+
+/// A centroid near the median that leaves whole pages on its low sides.
+#[inline(always)]
+fn at_page_boundary<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], cut: Cut) -> [C; D] {
+    // A second dimension halves the low side again, so then that side gets pairs of pages.
+    let low_side = half_in_pages(items.len(), cut.dimensions * cut.per_page);
+    std::array::from_fn(|axis| {
+        if axis < D / cut.dimensions {
+            cut_after(items, low_side, axis)
+        } else {
+            cut_after(&mut items[..low_side], half_in_pages(low_side, cut.per_page), axis)
+        }
+    })
+}
+
+/// Divides near the median. If that leaves all in one node, as heavy duplicates can, it tries keys
+/// from beside the median and from the far ends.
+#[inline(always)]
+pub fn divide_near_median<C: Coordinate, const D: usize>(
+    items: &mut [Item<[C; D]>],
+    cut: Cut,
+    arrange: impl Fn(&mut [Item<[C; D]>], [C; D]) -> Vec<usize>,
+) -> ([C; D], Vec<usize>) {
+    let is_small = items.len() <= MOST_PAGES_CUT_EXACTLY * cut.per_page;
+    let median = if is_small { at_page_boundary(items, cut) } else { sampled_median(items) };
+    let counts = arrange(items, median);
+    if !counts.contains(&items.len()) {
+        return (median, counts);
+    }
+    let mut candidates = Vec::new();
+    for axis in 0..D {
+        let side = |side| items.iter().map(|item| item.key).filter(move |key| order(&key[axis], &median[axis]) == side);
+        let by_axis = |a: &[C; D], b: &[C; D]| order(&a[axis], &b[axis]);
+        let (above, below) = (|| side(Ordering::Greater), || side(Ordering::Less));
+        candidates.extend([
+            above().min_by(by_axis),
+            below().max_by(by_axis),
+            above().max_by(by_axis),
+            below().min_by(by_axis),
+        ]);
+    }
+    for centroid in candidates.into_iter().flatten() {
+        let counts = arrange(items, centroid);
+        if !counts.contains(&items.len()) {
+            return (centroid, counts);
+        }
+    }
+    (median, counts)
+}
+
+/// Orders items into four nodes: those that pass `outer` first, then each half by its own test.
+#[inline(always)]
+pub fn arrange_in_four<K: Copy>(
+    items: &mut [Item<K>],
+    outer: impl Fn(&K) -> bool,
+    first_of_front: impl Fn(&K) -> bool,
+    first_of_back: impl Fn(&K) -> bool,
+) -> Vec<usize> {
+    let middle = move_to_front(items, |item| outer(&item.key));
+    let (front, back) = items.split_at_mut(middle);
+    let first = move_to_front(front, |item| first_of_front(&item.key));
+    let third = move_to_front(back, |item| first_of_back(&item.key));
+    vec![first, front.len() - first, third, back.len() - third]
+}
+
+/// Moves the items that pass `test` to the front and counts them. It has no branch to mispredict.
+#[inline(always)]
+pub fn move_to_front<T: Copy>(items: &mut [T], test: impl Fn(&T) -> bool) -> usize {
+    let mut front = 0;
+    for next in 0..items.len() {
+        let passes = test(&items[next]);
+        items.swap(front, next);
+        front += usize::from(passes);
+    }
+    front
+}
