@@ -1,7 +1,8 @@
 //! A `bulk` index is no worse than the one that shuffled inserts build.
 
 use rand::{RngExt, SeedableRng};
-use spgbench::engine::opclass::RANGE_OPS;
+use spgbench::engine::opclass::{BOX_OPS, QUAD_POINT_OPS, RANGE_OPS};
+use spgbench::engine::spgist::check::check;
 use spgbench::engine::value::ValueType;
 
 use crate::common::{Sandbox, number, rows_of, variant};
@@ -31,6 +32,31 @@ fn so_it_is_for_ranges_of_mixed_lengths() {
         let ratios = BulkOverInserts::of_rows(&RANGE_OPS, &rows_of(ValueType::Int4Range, (0..rows).map(range)));
         assert!(ratios.size <= 1.0 && ratios.pages_read <= 1.0, "{rows} rows: {ratios:?}");
     }
+}
+
+#[test]
+fn so_it_is_for_equal_keys_and_for_points_on_one_line() {
+    for rows in SIZES {
+        let on_line = |row| Some(format!("(1,{})", row * 7919 % 60_013));
+        for (class, table) in [
+            (&RANGE_OPS, rows_of(ValueType::Int4Range, vec![Some("[1,2)".into()); rows.min(1_500)])),
+            (&BOX_OPS, rows_of(ValueType::Box, vec![Some("(1,1),(2,2)".into()); rows.min(1_500)])),
+            (&QUAD_POINT_OPS, rows_of(ValueType::Point, (0..rows).map(on_line))),
+        ] {
+            let ratios = BulkOverInserts::of_rows(class, &table);
+            assert!(ratios.size <= 1.0 && ratios.pages_read <= 1.0, "{}, {rows} rows: {ratios:?}", class.name);
+        }
+    }
+}
+
+#[test]
+fn points_within_the_tolerance_do_not_make_the_tree_a_chain() {
+    let point =
+        |row: i32| Some(format!("({:e},1)", if row % 4 == 0 { f64::from(row) } else { 1e-12 * f64::from(row) }));
+    let pages = QUAD_POINT_OPS.bulk.unwrap()(&rows_of(ValueType::Point, (0..100_000).map(point))).unwrap();
+    let found = check(&pages, Some(&QUAD_POINT_OPS));
+    assert!(found.problems.is_empty(), "{:?}", found.problems);
+    assert!(found.shape.depth < 40, "{}", found.shape.depth);
 }
 
 #[test]

@@ -55,17 +55,22 @@ pub fn cut_after<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], low_
 fn at_page_boundary<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], cut: Cut) -> [C; D] {
     // A second dimension halves the low side again, so then that side gets pairs of pages.
     let low_side = half_in_pages(items.len(), cut.dimensions * cut.per_page);
+    let mut column = low_side;
     std::array::from_fn(|axis| {
-        if axis < D / cut.dimensions {
-            cut_after(items, low_side, axis)
-        } else {
-            cut_after(&mut items[..low_side], half_in_pages(low_side, cut.per_page), axis)
+        if axis >= D / cut.dimensions {
+            return cut_after(&mut items[..column], half_in_pages(column, cut.per_page), axis);
         }
+        let at = cut_after(items, low_side, axis);
+        // A cut among equal keys does not part them, which leaves the work to the second dimension.
+        if at == items[low_side].key[axis] {
+            column = items.len();
+        }
+        at
     })
 }
 
 /// Divides near the median. If that leaves all in one node, as heavy duplicates can, it tries keys
-/// from beside the median and from the far ends.
+/// further and further out.
 #[inline(always)]
 pub fn divide_near_median<C: Coordinate, const D: usize>(
     items: &mut [Item<[C; D]>],
@@ -78,25 +83,33 @@ pub fn divide_near_median<C: Coordinate, const D: usize>(
     if !counts.contains(&items.len()) {
         return (median, counts);
     }
-    let mut candidates = Vec::new();
-    for axis in 0..D {
-        let side = |side| items.iter().map(|item| item.key).filter(move |key| order(&key[axis], &median[axis]) == side);
-        let by_axis = |a: &[C; D], b: &[C; D]| order(&a[axis], &b[axis]);
-        let (above, below) = (|| side(Ordering::Greater), || side(Ordering::Less));
-        candidates.extend([
-            above().min_by(by_axis),
-            below().max_by(by_axis),
-            above().max_by(by_axis),
-            below().min_by(by_axis),
-        ]);
-    }
-    for centroid in candidates.into_iter().flatten() {
-        let counts = arrange(items, centroid);
-        if !counts.contains(&items.len()) {
-            return (centroid, counts);
+    for (axis, side) in (0..D).flat_map(|axis| [(axis, Ordering::Greater), (axis, Ordering::Less)]) {
+        for centroid in keys_beyond(items, median[axis], axis, side) {
+            let counts = arrange(items, centroid);
+            if !counts.contains(&items.len()) {
+                return (centroid, counts);
+            }
         }
     }
     (median, counts)
+}
+
+/// The nearest key on one side of `from`, then keys that each halve what is left, up to the furthest.
+/// Points compare with a tolerance, so the nearest may part nothing, and the furthest only itself.
+fn keys_beyond<C: Coordinate, const D: usize>(
+    items: &[Item<[C; D]>],
+    from: C,
+    axis: usize,
+    side: Ordering,
+) -> Vec<[C; D]> {
+    let mut keys: Vec<[C; D]> =
+        items.iter().map(|item| item.key).filter(|key| order(&key[axis], &from) == side).collect();
+    keys.sort_unstable_by(|a, b| order(&a[axis], &b[axis]));
+    if side == Ordering::Less {
+        keys.reverse();
+    }
+    let halvings = (0..usize::BITS).map(|times| keys.len() >> times).take_while(|left| *left > 0);
+    halvings.map(|left| keys[keys.len() - left]).collect()
 }
 
 /// Orders items into four nodes: those that pass `outer` first, then each half by its own test.

@@ -36,6 +36,15 @@ pub trait Space: Sync {
         CAPACITY / cost(self.largest_leaf())
     }
 
+    fn bytes(&self, items: &[Item<Self::Key>]) -> usize {
+        items.iter().map(|item| cost(self.leaf_size(&item.key))).sum()
+    }
+
+    fn fit_a_page(&self, items: &[Item<Self::Key>]) -> bool {
+        // No leaf is as small as half of the largest.
+        items.len() <= self.per_page() || (items.len() < 2 * self.per_page() && self.bytes(items) <= CAPACITY)
+    }
+
     /// Writes the value into a leaf's zeroed bytes.
     fn write_value(&self, key: &Self::Key, value: &mut [u8]);
 
@@ -58,13 +67,11 @@ pub struct Branching<'a, K> {
 }
 
 pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u32) -> Subtree<'a, S::Key> {
-    if items.len() <= space.per_page() {
+    if space.fit_a_page(items) {
         return chain(space, items);
     }
     let Division { prefix, counts } = space.divide(items, level);
-    // A root keeps its ordinary nodes: for ranges only it has the node for later empty ones.
-    let all_the_same = counts.contains(&items.len()) && (level > 0 || prefix.is_empty());
-    if all_the_same {
+    if counts.contains(&items.len()) {
         return spread(space, items, prefix);
     }
     let parallel = items.len() >= PARALLEL_FROM && rayon::current_num_threads() > 1;
@@ -80,15 +87,15 @@ pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u3
 }
 
 fn chain<'a, S: Space>(space: &S, items: &'a [Item<S::Key>]) -> Subtree<'a, S::Key> {
-    Subtree::Chain { items, bytes: items.iter().map(|item| cost(space.leaf_size(&item.key))).sum(), at: Tid::INVALID }
+    Subtree::Chain { items, bytes: space.bytes(items), at: Tid::INVALID }
 }
 
 /// Full pages of inseparable items, under allTheSame tuples. A search reads all of them anyway.
 pub fn spread<'a, S: Space>(space: &S, items: &'a [Item<S::Key>], prefix: Vec<u8>) -> Subtree<'a, S::Key> {
-    let per_page = space.per_page();
-    if items.len() <= per_page {
+    if space.fit_a_page(items) {
         return chain(space, items);
     }
+    let per_page = space.per_page();
     let per_node = items.len().div_ceil(per_page).div_ceil(ALL_THE_SAME_NODES) * per_page;
     let parts = items.chunks(per_node).chain(std::iter::repeat(&[][..])).take(ALL_THE_SAME_NODES);
     let children = parts.map(|part| spread(space, part, prefix.clone())).collect();

@@ -55,11 +55,14 @@ impl<C: Bound> Ranges<C> {
     fn root<'a>(&self, items: &'a mut [Item<[C; 2]>]) -> Subtree<'a, [C; 2]> {
         let is_span = |item: &Item<[C; 2]>| item.key[0] != item.key[1];
         let spans = if items.par_iter().all(is_span) { items.len() } else { move_to_front(items, is_span) };
-        if spans == 0 || items.len() <= self.per_page() {
+        if spans == 0 || self.fit_a_page(items) {
             return spread(self, items, Vec::new());
         }
         let (mut spans, empties) = items.split_at_mut(spans);
         let Division { prefix, counts } = self.divide(spans, 0);
+        if empties.is_empty() && counts.contains(&spans.len()) {
+            return spread(self, spans, prefix);
+        }
         let parts: Vec<_> = counts.iter().filter_map(|count| spans.split_off_mut(..*count)).collect();
         let mut children: Vec<_> = parts.into_par_iter().map(|part| subtree(self, part, 1)).collect();
         children.insert(range::EMPTY_NODE, spread(self, empties, Vec::new()));
