@@ -49,17 +49,7 @@ impl Plan {
     /// `rows` may be a sample that stands for `total` rows.
     pub fn new(task: &Task, rows: &Rows, total: usize, variants: &[EngineVariant], options: Options) -> Result<Plan> {
         let has_bulk = variants.iter().any(|variant| variant.toggles.has(Toggle::Bulk));
-        let (schedule, metric, reason) = match task.experiment {
-            _ if has_bulk => {
-                (Schedule::InTurn, Metric::Wall, "bulk uses all cores, so whole builds are compared by the wall clock")
-            }
-            Experiment::BtreeConcurrently { .. } => (Schedule::InTurn, Metric::Cpu, "a sort cannot be cut into slices"),
-            _ => (
-                Schedule::LockStep,
-                Metric::Cpu,
-                "variants that take turns every millisecond share the machine's drift",
-            ),
-        };
+        let (schedule, metric, reason) = choose_schedule(task, has_bulk);
         let forecast = Forecast::new(task, rows, total, variants[0].toggles)?;
         let build_seconds = forecast.seconds.max(1e-6);
         let all_bulk = variants[0].toggles.has(Toggle::Bulk);
@@ -68,26 +58,16 @@ impl Plan {
 
         let needed_legs =
             if matches!(task.experiment, Experiment::CountScan) { total.div_ceil(MOST_SCANNED_ROWS_A_LEG) } else { 1 };
-        let rounds = options.runs.map_or_else(
-            || match schedule {
-                Schedule::LockStep => ((LOCK_STEP_BUDGET_SECONDS / round_seconds) as usize)
-                    .min(MOST_DEFAULT_LEGS / needed_legs)
-                    .clamp(1, FEWEST_LEGS),
-                _ if has_bulk => ((LOCK_STEP_BUDGET_SECONDS / round_seconds) as usize).clamp(3, COPIES),
-                _ => ((IN_TURN_BUDGET_SECONDS / round_seconds) as usize).clamp(4, COPIES),
-            },
-            |runs| runs as usize,
-        );
+        let rounds = options
+            .runs
+            .map_or_else(|| default_rounds(schedule, has_bulk, round_seconds, needed_legs), |runs| runs as usize);
         let wanted_legs = if options.times_only {
             1
         } else {
             FEWEST_LEGS.div_ceil(rounds).min((build_seconds / SHORTEST_LEG_SECONDS) as usize)
         };
-        let leg_count = if schedule == Schedule::LockStep { wanted_legs.max(needed_legs) } else { 1 };
-        let mut cuts: Vec<usize> =
-            (0..leg_count).map(|leg| forecast.row_at(leg as f64 / leg_count as f64)).chain([total]).collect();
-        cuts.dedup();
-        let legs: Vec<Range<usize>> = cuts.array_windows().map(|[from, to]| *from..*to).collect();
+        let legs =
+            equal_legs(&forecast, total, if schedule == Schedule::LockStep { wanted_legs.max(needed_legs) } else { 1 });
         let slices = (build_seconds / legs.len() as f64 / SLICE_SECONDS).ceil().max(2.0) as usize;
 
         let workers =
@@ -116,6 +96,35 @@ impl Plan {
             total_seconds,
         })
     }
+}
+
+fn choose_schedule(task: &Task, has_bulk: bool) -> (Schedule, Metric, &'static str) {
+    match task.experiment {
+        _ if has_bulk => {
+            (Schedule::InTurn, Metric::Wall, "bulk uses all cores, so whole builds are compared by the wall clock")
+        }
+        Experiment::BtreeConcurrently { .. } => (Schedule::InTurn, Metric::Cpu, "a sort cannot be cut into slices"),
+        _ => (Schedule::LockStep, Metric::Cpu, "variants that take turns every millisecond share the machine's drift"),
+    }
+}
+
+fn default_rounds(schedule: Schedule, has_bulk: bool, round_seconds: f64, needed_legs: usize) -> usize {
+    let within = |budget: f64| (budget / round_seconds) as usize;
+    match schedule {
+        Schedule::LockStep => {
+            within(LOCK_STEP_BUDGET_SECONDS).min(MOST_DEFAULT_LEGS / needed_legs).clamp(1, FEWEST_LEGS)
+        }
+        _ if has_bulk => within(LOCK_STEP_BUDGET_SECONDS).clamp(3, COPIES),
+        _ => within(IN_TURN_BUDGET_SECONDS).clamp(4, COPIES),
+    }
+}
+
+/// Equal in forecast time, not in rows.
+fn equal_legs(forecast: &Forecast, total: usize, count: usize) -> Vec<Range<usize>> {
+    let mut cuts: Vec<usize> =
+        (0..count).map(|leg| forecast.row_at(leg as f64 / count as f64)).chain([total]).collect();
+    cuts.dedup();
+    cuts.array_windows().map(|[from, to]| *from..*to).collect()
 }
 
 /// Two processes at a time if cores and memory allow. More would compete for cache and memory.
