@@ -13,6 +13,7 @@ use crate::profile::sample::remote::Sampler;
 use crate::record::Phase;
 use crate::system::process::{Process, Scheduling};
 
+pub const UNSEEN_BACKEND: &str = "its backend is not a process that this machine can see";
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
 const POLL_EVERY: std::ops::RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(100);
 
@@ -106,10 +107,8 @@ impl Prepared {
     pub fn run(self, mut sampling: Option<&mut Sampling>, on_event: &dyn Fn(Event)) -> Result<(Observation, Session)> {
         let Prepared { mut builder, mut watch, backend, statement, is_temporary } = self;
         let mut sampler = sampling.as_mut().and_then(|sampling| {
-            let attached = backend
-                .map_or(Err("its backend is not a process that this machine can see".into()), |backend| {
-                    Sampler::attach(backend, sampling.workers)
-                });
+            let attached =
+                backend.map_or(Err(UNSEEN_BACKEND.into()), |backend| Sampler::attach(backend, sampling.workers));
             attached.map_err(|refusal| sampling.refusal = Some(refusal)).ok()
         });
         let wal_start = watch.wal_position()?;

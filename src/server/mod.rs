@@ -4,6 +4,7 @@ pub mod address;
 pub mod build;
 pub mod catalog;
 pub mod cluster;
+mod load;
 mod phases;
 pub mod queries;
 mod scratch;

@@ -22,10 +22,13 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn drop_statement(self, name: &str) -> String {
+    fn remove(self, session: &mut Session, name: &str) -> Result<()> {
         match self {
-            Kind::Database => format!("DROP DATABASE IF EXISTS {name}"),
-            Kind::Schema => format!("SET lock_timeout = '5s'; DROP SCHEMA IF EXISTS {name} CASCADE"),
+            Kind::Database => session.execute(&format!("DROP DATABASE IF EXISTS {name}")),
+            Kind::Schema => {
+                session.limit_lock_waits()?;
+                session.execute(&format!("DROP SCHEMA IF EXISTS {name} CASCADE"))
+            }
         }
     }
 
@@ -59,7 +62,7 @@ impl ScratchSpace {
         let mut keeper = Session::connect(server, &name, OnStop::CarryOn)?;
         for leftover in keeper.rows(&kind.leftovers_query())? {
             // One that is still busy is left for a later run.
-            let _ = keeper.execute(&kind.drop_statement(leftover.text(0)));
+            let _ = kind.remove(&mut keeper, leftover.text(0));
         }
         let (noun, options) = match kind {
             Kind::Database => ("DATABASE", " TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'"),
@@ -83,7 +86,7 @@ impl ScratchSpace {
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{}' AND usename = current_user",
             self.name
         ))?;
-        session.execute(&self.kind.drop_statement(&self.name))
+        self.kind.remove(&mut session, &self.name)
     }
 }
 

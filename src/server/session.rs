@@ -73,7 +73,9 @@ fn describe(error: &postgres::Error) -> String {
                 .trim_end_matches('.')
                 .to_string()
         }
-        None if error.is_closed() => "the server closed the connection; its backend crashed or was killed".into(),
+        None if error.is_closed() => {
+            "the server closed the connection; its backend crashed, or was killed or terminated".into()
+        }
         None => error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}")),
     }
 }
@@ -151,6 +153,11 @@ impl Session {
     pub fn execute(&mut self, sql: &str) -> Result<()> {
         self.check_stop()?;
         self.client.batch_execute(sql).map_err(|error| self.error(describe(&error)))
+    }
+
+    /// For the user's own database, where a statement of ours that waits for a lock holds up others.
+    pub fn limit_lock_waits(&mut self) -> Result<()> {
+        self.execute("SET lock_timeout = '5s'")
     }
 
     pub fn copy_in(&mut self, sql: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {

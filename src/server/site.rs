@@ -1,19 +1,17 @@
 //! Where one variant works: a cluster, database or schema of its own, loaded with the workload.
 
-use std::io::{BufWriter, Write};
-
 use super::Target;
 use super::address::Address;
 use super::catalog::{self, IndexInfo};
 use super::cluster::Cluster;
+use super::load::{Loaded, load};
 use super::scratch::{Kind, ScratchSpace};
 use super::session::{APPLICATION, OnStop, Session};
 use crate::error::{Result, bad_input};
 use crate::system::process::Process;
 use crate::system::stop::Stop;
-use crate::workload::script::Script;
+use crate::workload::Workload;
 use crate::workload::sql::literal;
-use crate::workload::{Table, Workload};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Setting {
@@ -31,6 +29,7 @@ pub struct Site {
     /// Declared before `place`, so that it closes first.
     kept: Option<Session>,
     place: Place,
+    has_temporary_tables: bool,
     /// What every new connection runs first.
     pub preamble: Vec<String>,
     /// What is measured.
@@ -53,6 +52,7 @@ impl Site {
         let mut site = Site {
             kept: None,
             place,
+            has_temporary_tables: false,
             preamble: Vec::new(),
             statement: String::new(),
             before: Vec::new(),
@@ -64,13 +64,11 @@ impl Site {
         let mut session = site.connect()?;
         // The user's settings hold during set-up, and then win over the workload's own.
         overrides.iter().try_for_each(|set| session.execute(set))?;
-        match workload {
-            Workload::Table(table) => site.load_table(&mut session, table)?,
-            Workload::Script(script) => site.run_setup(&mut session, script)?,
-            Workload::LikeIndex(name) => site.copy_index(&mut session, name)?,
-        }
+        let Loaded { statement, preamble, notices } = load(&mut session, workload, site.schema())?;
         overrides.iter().try_for_each(|set| session.execute(set))?;
-        site.preamble.extend(overrides);
+        (site.statement, site.preamble, site.notices) = (statement, [preamble, overrides].concat(), notices);
+        site.has_temporary_tables =
+            !session.rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?.is_empty();
         site.before = catalog::indexes(&mut session, site.schema())?;
         site.release(session);
         Ok(site)
@@ -100,69 +98,6 @@ impl Site {
             self.refresh()?;
         }
         Ok(statements)
-    }
-
-    fn load_table(&mut self, session: &mut Session, table: &Table) -> Result<()> {
-        let rows = &table.rows;
-        // Loaded in the creating transaction, rows get the TIDs that the engine gives them.
-        session.execute(&format!(
-            "BEGIN; CREATE TABLE t (v {}) WITH (autovacuum_enabled = off)",
-            rows.value_type.name()
-        ))?;
-        session.copy_in("COPY t FROM STDIN", |writer| {
-            let mut writer = BufWriter::with_capacity(1 << 16, writer);
-            for value in rows.values().map(|value| rows.value_type.decode(value?)) {
-                let escaped = |text: String| {
-                    text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t")
-                };
-                writeln!(writer, "{}", value.map_or("\\N".into(), |value| escaped(value.to_string())))?;
-            }
-            writer.flush()
-        })?;
-        self.statement = table.statement();
-        session.execute("COMMIT")
-    }
-
-    fn run_setup(&mut self, session: &mut Session, script: &Script) -> Result<()> {
-        session.execute("SELECT setseed(0)")?;
-        for statement in &script.setup {
-            let done = match &statement.copy_data {
-                Some(data) => session.copy_in(&statement.text, |writer| writer.write_all(data.as_bytes())),
-                None => session.execute(&statement.text),
-            };
-            done.map_err(|error| error.at(format_args!("{}, line {}", script.file, statement.line)))?;
-            if statement.sets_session() {
-                // Each build is a transaction of its own, which SET LOCAL would not outlast.
-                let is_local = statement.starts_with(&["SET", "LOCAL"]);
-                self.preamble.push(if is_local {
-                    format!("SET {}", statement.text[3..].trim_start().get(5..).unwrap_or(""))
-                } else {
-                    statement.text.clone()
-                });
-            }
-        }
-        self.notices =
-            session.take_notices().into_iter().filter(|notice| notice.is_for_user).map(|notice| notice.text).collect();
-        self.statement = script.build.text.clone();
-        // The script may have opened a transaction around its build.
-        session.execute("COMMIT")
-    }
-
-    fn copy_index(&mut self, session: &mut Session, name: &str) -> Result<()> {
-        let index = catalog::user_index(session, name)?;
-        let schema = self.schema().unwrap_or_default().to_string();
-        let copy = format!("{schema}.{}", index.table_name);
-        let unlogged = if index.is_permanent { "" } else { "UNLOGGED" };
-        session.execute(&format!(
-            "CREATE {unlogged} TABLE {copy} (LIKE {} INCLUDING STORAGE) WITH (autovacuum_enabled = off)",
-            index.table
-        ))?;
-        session.execute(&format!("INSERT INTO {copy} SELECT * FROM {}", index.table))?;
-        // Queries that name the table then find the copy.
-        self.preamble
-            .push(format!("SELECT set_config('search_path', '{schema}, ' || current_setting('search_path'), false)"));
-        self.statement = index.definition_on("copied_index", &copy);
-        Ok(())
     }
 
     pub fn cluster(&mut self) -> Option<&mut Cluster> {
@@ -196,7 +131,7 @@ impl Site {
         let on_stop = if self.is_temporary() { OnStop::CancelThenKill(self.stop) } else { OnStop::Cancel(self.stop) };
         let mut session = Session::connect(&self.address(), APPLICATION, on_stop)?;
         if self.schema().is_some() {
-            session.execute("SET lock_timeout = '5s'")?;
+            session.limit_lock_waits()?;
         }
         Ok(session)
     }
@@ -213,11 +148,8 @@ impl Site {
         )
     }
 
-    pub fn release(&mut self, mut session: Session) {
-        let holds_tables = session
-            .rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")
-            .is_ok_and(|rows| !rows.is_empty());
-        self.kept = holds_tables.then_some(session);
+    pub fn release(&mut self, session: Session) {
+        self.kept = self.has_temporary_tables.then_some(session);
     }
 
     pub fn with_session<T>(&mut self, work: impl FnOnce(&mut Session, &mut Site) -> Result<T>) -> Result<T> {

@@ -207,7 +207,7 @@ fn a_connection_that_holds_up_a_concurrent_build_is_named() {
 fn every_way_of_stopping_cleans_up_and_keeps_finished_rounds() {
     let Some((bindir, mut server)) = bindir(NEWEST).zip(Server::start(NEWEST)) else { return };
     for (on_own_cluster, ending) in
-        [(true, "interrupted"), (true, "killed"), (false, "interrupted"), (false, "terminating connection")]
+        [(true, "interrupted"), (true, "killed"), (false, "interrupted"), (false, "terminated")]
     {
         let sandbox = Sandbox::new();
         let target = if on_own_cluster { bindir.clone() } else { server.url() };
@@ -231,7 +231,12 @@ fn every_way_of_stopping_cleans_up_and_keeps_finished_rounds() {
             "killed" => Process(building().unwrap()).signal(Signal::SIGKILL),
             _ => server.run(&format!("SELECT pg_terminate_backend(pid) {stalled}")),
         }
-        Ran::from(child.wait_with_output().unwrap()).exits(1).says("variant pg").says(ending);
+        let ran = Ran::from(child.wait_with_output().unwrap()).exits(1).says("variant pg");
+        // The client library may see the connection close before it hands over the server's last words.
+        assert!(
+            ran.err.contains(ending) || (ending == "terminated" && ran.err.contains("terminating connection")),
+            "{ran:?}"
+        );
         assert_eq!(sandbox.json("run/run.json")["variants"][0]["samples"].as_array().unwrap().len(), 2);
         assert_eq!(server.value(LEFTOVERS), "0");
         sandbox.assert_clean();

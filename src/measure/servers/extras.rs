@@ -8,7 +8,7 @@ use crate::measure::{Options, callgrind, compare, diagnose};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::profile::sample::remote::TRUNCATED;
 use crate::record::Run;
-use crate::server::build::Sampling;
+use crate::server::build::{Sampling, UNSEEN_BACKEND};
 use crate::workload::{Experiment, Workload};
 
 /// A build of a few milliseconds would need hundreds of repetitions.
@@ -58,8 +58,9 @@ fn profile(run: &mut Run, at: usize, side: &mut Side, options: Options) -> Resul
     let name = side.record.name.clone();
     let mut sampling = Sampling { workers: run.variants[at].workers.is_some(), ..Sampling::default() };
     let (started, mut sampled_seconds) = (Instant::now(), 0.0);
+    // Known beforehand, which saves a build.
     if side.alone[0].usage.is_none() {
-        sampling.refusal = Some("its backend is not a process that this machine can see".into());
+        sampling.refusal = Some(UNSEEN_BACKEND.into());
     }
     while sampling.refusal.is_none()
         && sampling.stacks.total() < ENOUGH_SAMPLES as f64

@@ -144,7 +144,7 @@ fn check_targets(workload: &Workload, variants: &[ServerVariant], options: Optio
         Workload::LikeIndex(name) => {
             let address = running().next().expect("there is a variant");
             let mut session = Session::connect(address, APPLICATION, OnStop::Cancel(options.stop))?;
-            session.execute("SET lock_timeout = '5s'")?;
+            session.limit_lock_waits()?;
             let index = catalog::user_index(&mut session, name)?;
             let (table, built) = (units::bytes(index.table_bytes), units::bytes(index.bytes));
             let plan = format!(
