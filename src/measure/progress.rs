@@ -15,12 +15,15 @@ pub struct Progress {
     forecast_said: OnceLock<()>,
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("a valid template")
+}
+
 impl Default for Progress {
     fn default() -> Progress {
-        let style = ProgressStyle::with_template("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}")
-            .expect("a valid template");
+        // Until there is a forecast, a bar would stand at 100%.
         Progress {
-            bar: ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear),
+            bar: ProgressBar::new(0).with_style(style("{wide_msg}")).with_finish(ProgressFinish::AndClear),
             forecast_said: OnceLock::new(),
         }
     }
@@ -30,6 +33,7 @@ impl Progress {
     /// Starts the bar over, for this many forecast seconds of work.
     pub fn expect(&self, seconds: f64) {
         self.bar.set_length((seconds * 1e6) as u64);
+        self.bar.set_style(style("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}"));
         self.bar.reset();
         self.bar.enable_steady_tick(Duration::from_millis(250));
     }

@@ -165,6 +165,13 @@ fn like_index_asks_first_and_only_reads_the_users_table() {
         server.url()
     );
     sandbox.run(&command).exits(2).says("copies public.\"My USING t\" (").says("--yes");
+    if program("script").is_some() {
+        let on_terminal =
+            |answer| sandbox.sh(&format!("echo {answer} | TERM=xterm script -qec \"spgbench {command}\" /dev/null"));
+        let declined = on_terminal("n").exits(1).says("Go on? [y/N]").says("nothing was copied");
+        assert!(!declined.out.contains("% "), "a bar without a forecast: {declined:?}");
+        on_terminal("y").exits(0).says(" left ").says("Report:");
+    }
     sandbox.write("q.sql", r#"SELECT v FROM "My USING t" WHERE v < '1' AND i > 9"#);
     let run = sandbox.run(&format!("{command} --yes --queries q.sql --json")).json();
     let built = variant(&run, "maintenance_work_mem-1MB");
