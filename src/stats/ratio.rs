@@ -4,11 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::t_factor;
+use crate::limits;
 
 /// A difference within this share is not worth a patch.
 const SAME_WITHIN: f64 = 0.02;
 /// Below this many seconds a block, the clock and cold caches outweigh the work.
 const SHORTEST_BLOCK: f64 = 500e-6;
+/// More hardly narrow an interval by their number alone, and the engine never has more.
+const ENOUGH_BLOCKS: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -66,6 +69,8 @@ pub struct Ratio {
     pub value: f64,
     /// `None` for too little work.
     pub interval: Option<Interval>,
+    blocks: usize,
+    comparisons: usize,
 }
 
 /// Total over total, with a 95% interval that holds for all `comparisons` together (Bonferroni).
@@ -74,14 +79,15 @@ pub fn compare(blocks: &[Pair], comparisons: usize) -> Ratio {
     let (variant, against) = (total(|pair| pair.variant), total(|pair| pair.against));
     let (value, count) = (variant / against, blocks.len() as f64);
     if blocks.len() < 2 || variant.max(against) < SHORTEST_BLOCK * count {
-        return Ratio { value, interval: None };
+        return Ratio { value, interval: None, blocks: blocks.len(), comparisons };
     }
     // The jackknife: leaving out one block at a time copes with blocks of unequal size.
     let without = |pair: &Pair| ((variant - pair.variant).max(1e-9) / (against - pair.against).max(1e-9)).ln();
     let mean = blocks.iter().map(without).sum::<f64>() / count;
     let variance = (count - 1.0) / count * blocks.iter().map(|pair| (without(pair) - mean).powi(2)).sum::<f64>();
     let factor = (t_factor(blocks.len() - 1, comparisons) * variance.sqrt()).min(20.0).exp();
-    Ratio { value, interval: Some(Interval { low: value / factor, high: value * factor }) }
+    let interval = Some(Interval { low: value / factor, high: value * factor });
+    Ratio { value, interval, blocks: blocks.len(), comparisons }
 }
 
 impl Ratio {
@@ -90,11 +96,21 @@ impl Ratio {
     }
 
     /// For an unclear ratio: the rounds at which the interval should exclude 1 or fit within "same".
+    /// `None` if that is more than a run may have.
     pub fn rounds_to_settle(self, rounds: usize) -> Option<u32> {
         let interval = self.interval.filter(|interval| interval.verdict() == Verdict::Unclear)?;
         let (half_width, effect) = ((interval.high / self.value).ln(), self.value.ln().abs());
         let needed = effect.max(SAME_WITHIN.ln_1p() - effect);
-        Some(((rounds as f64 * (half_width / needed).powi(2)).ceil() as u32).max(rounds as u32 + 1))
+        // Few blocks widen an interval far beyond their noise, and more rounds end that too.
+        let factor = |blocks: usize| t_factor(blocks - 1, self.comparisons);
+        let (error, most_blocks) = (half_width / factor(self.blocks), self.blocks.max(ENOUGH_BLOCKS));
+        let settled_factor = factor(most_blocks);
+        let settles = |more: &usize| {
+            let blocks = self.blocks * more / rounds;
+            let factor = if blocks < most_blocks { factor(blocks) } else { settled_factor };
+            factor * error * (rounds as f64 / *more as f64).sqrt() <= needed
+        };
+        (rounds + 1..=limits::RUNS as usize).find(settles).map(|more| more as u32)
     }
 }
 
@@ -129,8 +145,21 @@ mod tests {
         assert_eq!(noisy(0.9, 0.02, 24, 1).verdict(), Verdict::Faster);
         assert_eq!(noisy(1.1, 0.02, 24, 1).verdict(), Verdict::Slower);
         assert_eq!(noisy(1.0, 0.01, 24, 1).verdict(), Verdict::Same);
-        let wide = Ratio { value: 1.0, interval: Some(Interval { low: 1.0 / 1.08, high: 1.08 }) };
-        assert_eq!((wide.verdict(), wide.rounds_to_settle(1)), (Verdict::Unclear, Some(16)));
+        assert_eq!(noisy(1.0, 0.2, 24, 1).verdict(), Verdict::Unclear);
+    }
+
+    #[test]
+    fn the_suggested_rounds_are_what_the_same_noise_needs() {
+        let blocks = |count| [0.87, 1.03].map(|variant| Pair { variant, against: 1.0 }).repeat(count);
+        let suggested = compare(&blocks(2), 4).rounds_to_settle(4).unwrap() as usize;
+        assert_eq!(compare(&blocks(suggested.div_ceil(2)), 4).verdict(), Verdict::Faster);
+        assert_eq!(compare(&blocks(suggested / 4), 4).verdict(), Verdict::Unclear);
+
+        let wide = |factor| {
+            let interval = Some(Interval { low: 1.0 / factor, high: factor });
+            Ratio { value: 1.0, interval, blocks: 24, comparisons: 1 }.rounds_to_settle(1)
+        };
+        assert_eq!([wide(1.08), wide(10.0)], [Some(16), None]);
     }
 
     #[test]
