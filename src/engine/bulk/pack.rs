@@ -99,7 +99,7 @@ struct Filling {
 }
 
 impl Filling {
-    const MOST_OPEN: usize = 4;
+    const MOST_OPEN: usize = 16;
 
     /// Reserves room for the tuples, and returns the address of the first.
     fn reserve(&mut self, Size { bytes, tuples }: Size, new_block: impl FnOnce() -> Block) -> Tid {
