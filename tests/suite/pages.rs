@@ -130,9 +130,11 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
     const RANGES: &[&str] =
         &["@> 500", "&& '[100,900)'", "<@ '[0,3000)'", "= 'empty'", "= '[7,9)'", "-|- '[9,20)'", "<< '[40,41)'"];
     const POINTS: &[&str] = &["<@ box '(0,0),(300,50)'", "~= '(7,7)'", "<< '(40,0)'"];
+    const BOXES: &[&str] = &["&& '(5,5),(60,6)'", "@> box '(7,7),(7,7)'"];
+    let boxes = "box(point(j % 900, i % 7), point(j % 900 + i % 3, 9))";
     let ranges = "CASE WHEN i % 11 = 0 THEN 'empty' WHEN i % 5 = 0 THEN '[7,9)' ELSE int4range(nullif(j, j / 97 * 97), j + i % 30) END";
     let points = "CASE WHEN i % 5 = 0 THEN point(7, 7) ELSE point(j, i % 101) END";
-    let cases: [(&str, &str, &str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &str, &str, &[&str]); 11] = [
         ("baseline", "int4range", "range_ops", ranges, RANGES),
         ("bulk", "int4range", "range_ops", ranges, RANGES),
         ("bulk", "int4range", "range_ops", "int4range(j, j + 1 + i % 90)", RANGES),
@@ -140,13 +142,10 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
         ("bulk", "int4range", "range_ops", "'empty'::int4range", RANGES),
         ("bulk", "point", "quad_point_ops", points, POINTS),
         ("bulk", "point", "kd_point_ops", points, POINTS),
-        (
-            "bulk",
-            "box",
-            "box_ops",
-            "box(point(j % 900, i % 7), point(j % 900 + i % 3, 9))",
-            &["&& '(5,5),(60,6)'", "@> box '(7,7),(7,7)'"],
-        ),
+        ("bulk", "point", "quad_point_ops", "point(7, 7)", POINTS),
+        ("bulk", "point", "kd_point_ops", "point(7, 7)", POINTS),
+        ("bulk", "box", "box_ops", boxes, BOXES),
+        ("bulk", "box", "box_ops", "box '(6,6),(8,8)'", BOXES),
     ];
     for mut server in Server::both() {
         for (variant, value_type, class, value, conditions) in cases {
@@ -169,7 +168,11 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
             server.restart();
             assert_answers_as_a_scan(&mut server, conditions);
 
-            let more = if value_type == "int4range" { ranges } else { value };
+            let more = match value_type {
+                "int4range" => ranges,
+                "point" => points,
+                _ => boxes,
+            };
             server.run(&format!(
                 "INSERT INTO t {}; DELETE FROM t WHERE hashtext(ctid::text) % 3 = 0 OR ctid < '(9,1)'",
                 select(more)

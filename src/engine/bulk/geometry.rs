@@ -76,7 +76,7 @@ pub fn quad_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     })
 }
 
-/// Always halves, with ties on both sides: PostgreSQL refuses an allTheSame tuple in a k-d tree.
+/// Always cuts in two, with ties on both sides: PostgreSQL refuses an allTheSame tuple in a k-d tree.
 pub fn kd_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, level, per_page| {
         let low_side = half_in_pages(items.len(), per_page);
