@@ -60,7 +60,7 @@ impl Lines {
     pub fn next_line(&mut self) -> Result<Option<&[u8]>> {
         self.reader.consume(std::mem::take(&mut self.lent));
         self.number += 1;
-        let line = match memchr::memchr(self.end, self.reader.buffer()) {
+        let mut line = match memchr::memchr(self.end, self.reader.buffer()) {
             Some(at) => {
                 self.lent = at + 1;
                 &self.reader.buffer()[..at]
@@ -82,6 +82,10 @@ impl Lines {
                 self.line.strip_suffix(&[self.end]).unwrap_or(&self.line)
             }
         };
+        // Files that were joined have a byte order mark where each began.
+        while let Some(rest) = line.strip_prefix("\u{FEFF}".as_bytes()) {
+            line = rest;
+        }
         Ok(Some(line.strip_suffix(b"\r").unwrap_or(line)))
     }
 
@@ -158,6 +162,7 @@ mod tests {
             "café\ntwo".into(),
             "\u{FEFF}café\r\ntwo\r\n".into(),
             "café\rtwo\r".into(),
+            "\u{FEFF}\u{FEFF}café\n\u{FEFF}two\n".into(),
             b"caf\xE9\ntwo\n".to_vec(),
             utf16("\u{FEFF}café\r\ntwo", u16::to_le_bytes),
             utf16("café\ntwo\n", u16::to_le_bytes),

@@ -30,6 +30,7 @@ fn points_read_the_same_however_they_were_saved() {
         ("sep=,\n\"id\",\"x\",\"y\"\n1,\"1,5\",-2\n2,,\n3,\"1234,25\",4,\n", "X,Y"),
         ("id,at\n1,\"(1.5,-2)\"\n2,\n3,(1234.25,4)\n", "at"),
         ("1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\n", "2"),
+        ("\n\u{FEFF}\n1\t(1.5,-2)\n\u{FEFF}2\t\\N\n3\t(1234.25,4)\n", "2"),
         ("COPY public.t (id, at) FROM stdin;\n1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n", "at"),
         (" id |  at\n----+-----\n  1 | (1.5,-2)\n  2 | \n  3 | (1234.25,4)\n(3 rows)\n", "at"),
         ("id,x,y\n1,1.5,-2\n2,,\n3,1234.25,4\nTotal,1235.75,2\n", "x,y"),

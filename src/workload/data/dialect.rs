@@ -320,10 +320,9 @@ fn numbered_grid(head: &[Line], request: &Request) -> Result<Grid> {
     }
     let is_above = |line: &&Line| {
         let cells = line.cells(separator);
-        is_heading(
-            cells.get(columns[0].position).filter(|cell| !cell.is_empty()).unwrap_or(&cells[0]),
-            request.value_type,
-        ) && cells.iter().skip(1).all(|cell| cell.parse::<f64>().is_err())
+        let cell = cells.get(columns[0].position).filter(|cell| !cell.is_empty()).or(cells.first());
+        cell.is_some_and(|cell| is_heading(cell, request.value_type))
+            && cells.iter().skip(1).all(|cell| cell.parse::<f64>().is_err())
     };
     let body_start = head.iter().take_while(is_above).last().map_or(0, |line| line.end());
     Ok(Grid { separator, columns, width, header: false, body_start })
