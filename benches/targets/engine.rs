@@ -4,10 +4,11 @@ use spgbench::stats::median;
 use spgbench::workload::builtin;
 
 use crate::common::{BINARY, RANGES, Server, build_command, cost, number, once};
+use crate::shared::{DEBIAN, NEWEST};
 
 pub fn against_servers() {
     let mut servers =
-        ["15", "18.6"].map(|version| (version, Server::start(version, &RANGES.replace('N', "100000")), Vec::new()));
+        [DEBIAN, NEWEST].map(|version| (version, Server::start(version, &RANGES.replace('N', "100000")), Vec::new()));
     let mut engine = Vec::new();
     for _ in 0..3 {
         engine.push(number(&once("")["wall_seconds"]));

@@ -12,6 +12,7 @@ use spgbench::system::process::Process;
 use spgbench::text::Lines;
 
 use crate::common::{RANGES, Server, build, command, output, scratch};
+use crate::shared::NEWEST;
 
 fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
     let mut sampler = Sampler::attach(Process(server.session.pid), false).unwrap();
@@ -37,7 +38,7 @@ fn print_gaps(reference: &Profile, other: &Profile, rows: usize) {
 }
 
 pub fn run() {
-    let mut server = Server::start("18.6", &RANGES.replace('N', "100000"));
+    let mut server = Server::start(NEWEST, &RANGES.replace('N', "100000"));
     let (data, mut stacks) = (scratch("perf.data"), Stacks::default());
     // Both watch the same build, at rates that do not beat against each other.
     let mut perf = command(
@@ -61,7 +62,7 @@ pub fn run() {
     print_gaps(&ours, &Opened::read(&scratch("run")).unwrap().profiles[0], 20);
 
     // Many short builds in alternating order, since the machine's speed drifts within seconds.
-    let mut server = Server::start("18.6", &RANGES.replace('N', "10000"));
+    let mut server = Server::start(NEWEST, &RANGES.replace('N', "10000"));
     let pair = |nth: u32| {
         let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
         let variant = sampled_build(&mut server, &mut Stacks::default());

@@ -1,6 +1,7 @@
 //! Verdicts on real servers: two known changes, and a server against itself.
 
 use crate::common::{BINARY, build, command, is_difference, number, output, scratch, server_folder};
+use crate::shared::NEWEST;
 
 pub fn run() {
     let gist = concat!(env!("CARGO_MANIFEST_DIR"), "/workloads/examples/gist-points.toml");
@@ -8,7 +9,7 @@ pub fn run() {
         build(&format!("{workload} --server {} --server {}", server_folder(old), server_folder(new)));
         println!("{}", output(command(BINARY, &format!("show {}", scratch("run").display()))));
     }
-    let itself = format!("--rows 15000 --runs 6 --no-profile --server a={0} --server b={0}", server_folder("18.6"));
+    let itself = format!("--rows 15000 --runs 6 --no-profile --server a={0} --server b={0}", server_folder(NEWEST));
     let runs: Vec<_> = (0..20).map(|_| build(&itself)).collect();
     let wrong = runs.iter().filter(|run| is_difference(&run["comparisons"][0])).count();
     let paired = runs.iter().filter(|run| run["schedule"] == "paired").count();

@@ -36,7 +36,7 @@ pub struct Change {
 
 /// What one percent of each side weighs: milliseconds if both times are known, else a point.
 pub fn weights(before: &Profile, after: &Profile) -> Option<[f64; 2]> {
-    Some([before.seconds? * 10.0, after.seconds? * 10.0])
+    Some([before.milliseconds(1.0)?, after.milliseconds(1.0)?])
 }
 
 /// `after`, with `before`'s spelling for each function that `before` knows by another name.

@@ -67,6 +67,11 @@ impl Profile {
         )
     }
 
+    /// The time that a share stands for, if that is known.
+    pub fn milliseconds(&self, percent: f64) -> Option<f64> {
+        self.seconds.map(|seconds| 10.0 * seconds * percent)
+    }
+
     /// The functions that were seen running, not only calling.
     pub fn leaves(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|function| function.self_percent > 0.0)

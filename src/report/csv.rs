@@ -48,13 +48,12 @@ pub fn variants(run: &Run) -> Result<String> {
 pub fn functions(profiles: &[Profile]) -> Result<String> {
     let rows = profiles.iter().flat_map(|profile| {
         profile.functions.iter().map(|function| {
-            let milliseconds = profile.seconds.map(|seconds| 10.0 * seconds * function.self_percent);
             [
                 text(&profile.title),
                 text(&function.symbol),
                 function.self_percent.to_string(),
                 number(function.total_percent),
-                number(milliseconds),
+                number(profile.milliseconds(function.self_percent)),
             ]
         })
     });

@@ -12,7 +12,7 @@ fn percent(share: f64) -> String {
 pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
     let samples = cell(profile.samples, |samples| format!(", from {}", units::plural(samples, "sample")));
     let rows = profile.leaves().take(most).map(|function| {
-        let milliseconds = cell(profile.seconds, |seconds| three_digits(10.0 * seconds * function.self_percent));
+        let milliseconds = cell(profile.milliseconds(function.self_percent), three_digits);
         vec![
             function.symbol.clone(),
             percent(function.self_percent),

@@ -162,11 +162,9 @@ impl Cluster {
 
     /// Its output replaces the log.
     fn command(&self, wrapper: &[OsString], program: &str) -> Result<Command> {
-        let words: Vec<OsString> =
-            wrapper.iter().cloned().chain([self.installation.bindir.join(program).into()]).collect();
         let log = File::create(self.home.join("log")).or_fail("cannot write the server's log")?;
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(&self.home).stdin(Stdio::null());
+        let mut command = process::wrapped(wrapper, self.installation.bindir.join(program));
+        command.current_dir(&self.home).stdin(Stdio::null());
         command.stdout(log.try_clone().or_fail("cannot write the server's log")?).stderr(log);
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG")) {
             command.env_remove(name);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::catalog::{IndexInfo, fingerprint};
+use super::scratch;
 use super::session::Session;
 use crate::error::{Result, bad_input};
 use crate::record::Queries;
@@ -72,11 +73,8 @@ impl QuerySet {
             step / 2
         ))?;
         // Unqualified where each variant has its copy in another schema.
-        let table = if table.starts_with("spgbench_scratch_") || table.starts_with("pg_temp") {
-            &index.table_name
-        } else {
-            table
-        };
+        let table =
+            if table.starts_with(scratch::PREFIX) || table.starts_with("pg_temp") { &index.table_name } else { table };
         let query = |row: &super::session::Row| {
             format!("SELECT {column} FROM {table} WHERE {column} {operator} {}::{}", literal(row.text(0)), row.text(1))
         };

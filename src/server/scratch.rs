@@ -9,7 +9,7 @@ use super::address::Address;
 use super::session::{APPLICATION, OnStop, Session};
 use crate::error::Result;
 
-const PREFIX: &str = "spgbench_scratch_";
+pub const PREFIX: &str = "spgbench_scratch_";
 /// Only what has our name, this comment, our owner and no living run is ever swept.
 const MARK: &str = "spgbench scratch space, safe to drop";
 /// A server whose backend was killed needs a while to take connections again.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::t_factor;
+use crate::engine::layout::COPIES;
 use crate::limits;
 
 /// A difference within this share is not worth a patch.
@@ -11,7 +12,7 @@ const SAME_WITHIN: f64 = 0.02;
 /// Below this many seconds a block, the clock and cold caches outweigh the work.
 const SHORTEST_BLOCK: f64 = 500e-6;
 /// More hardly narrow an interval by their number alone, and the engine never has more.
-const ENOUGH_BLOCKS: usize = 24;
+const ENOUGH_BLOCKS: usize = COPIES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

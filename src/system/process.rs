@@ -1,8 +1,10 @@
 //! Other processes: starting them so that they cannot outlive us, and what they have used.
 #![allow(unsafe_code)]
 
+use std::ffi::OsString;
 use std::fs::read_to_string;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
@@ -13,6 +15,14 @@ use nix::unistd::{Pid, SysconfVar, sysconf};
 use super::machine::{bytes_field, field};
 use super::stop::Stop;
 use crate::error::{Context, Result};
+
+/// `program`, under `wrapper` if that is not empty.
+pub fn wrapped(wrapper: &[OsString], program: PathBuf) -> Command {
+    let words = [wrapper, &[program.into()]].concat();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
+}
 
 /// Keeps Ctrl-C from the child, since we end it in good order, and sends it `signal` if the thread
 /// that started it dies first.

@@ -74,16 +74,20 @@ pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u3
     if counts.contains(&items.len()) {
         return spread(space, items, prefix);
     }
+    branch(prefix, false, children(space, items, &counts, level))
+}
+
+/// The subtrees under a tuple at `level`, whose nodes have `counts` of the items.
+pub fn children<'a, S: Space>(
+    space: &S,
+    mut items: &'a mut [Item<S::Key>],
+    counts: &[usize],
+    level: u32,
+) -> Vec<Subtree<'a, S::Key>> {
     let parallel = items.len() >= PARALLEL_FROM && rayon::current_num_threads() > 1;
-    let mut rest = items;
-    let parts = counts.iter().map(|count| rest.split_off_mut(..*count).expect("the counts sum to the items"));
+    let parts = counts.iter().map(|count| items.split_off_mut(..*count).expect("the counts sum to the items"));
     let child = |part| subtree(space, part, level + 1);
-    let children = if parallel {
-        parts.collect::<Vec<_>>().into_par_iter().map(child).collect()
-    } else {
-        parts.map(child).collect()
-    };
-    branch(prefix, false, children)
+    if parallel { parts.collect::<Vec<_>>().into_par_iter().map(child).collect() } else { parts.map(child).collect() }
 }
 
 fn chain<'a, S: Space>(space: &S, items: &'a [Item<S::Key>]) -> Subtree<'a, S::Key> {

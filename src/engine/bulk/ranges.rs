@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::centroid::{Coordinate, Cut, arrange_in_four, divide_near_median, move_to_front};
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
-use super::partition::{Division, Item, Space, Subtree, branch, spread, subtree};
+use super::partition::{Division, Item, Space, Subtree, branch, children, spread};
 use crate::engine::BuildError;
 use crate::engine::datum::{Header, align8};
 use crate::engine::opclass::range;
@@ -58,13 +58,12 @@ impl<C: Bound> Ranges<C> {
         if spans == 0 || self.fit_a_page(items) {
             return spread(self, items, Vec::new());
         }
-        let (mut spans, empties) = items.split_at_mut(spans);
+        let (spans, empties) = items.split_at_mut(spans);
         let Division { prefix, counts } = self.divide(spans, 0);
         if empties.is_empty() && counts.contains(&spans.len()) {
             return spread(self, spans, prefix);
         }
-        let parts: Vec<_> = counts.iter().filter_map(|count| spans.split_off_mut(..*count)).collect();
-        let mut children: Vec<_> = parts.into_par_iter().map(|part| subtree(self, part, 1)).collect();
+        let mut children = children(self, spans, &counts, 0);
         children.insert(range::EMPTY_NODE, spread(self, empties, Vec::new()));
         branch(prefix, false, children)
     }

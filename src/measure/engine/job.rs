@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Mutex;
 
 use nix::sys::signal::Signal;
@@ -99,11 +98,9 @@ impl<'a> Launcher<'a> {
             let (mut input, output) = (tempfile::tempfile_in(self.folder)?, tempfile::tempfile_in(self.folder)?);
             input.write_all(&serde_json::to_vec(&request)?)?;
             input.rewind()?;
-            let words: Vec<OsString> =
-                wrapper.iter().cloned().chain([std::env::current_exe()?.into(), COMMAND.into()]).collect();
-            let mut command = Command::new(&words[0]);
+            let mut command = process::wrapped(wrapper, std::env::current_exe()?);
             // pprof leaves a temporary file behind.
-            command.args(&words[1..]).env("TMPDIR", self.folder).stdin(input).stdout(output.try_clone()?);
+            command.arg(COMMAND).env("TMPDIR", self.folder).stdin(input).stdout(output.try_clone()?);
             std::io::Result::<(_, File)>::Ok((process::tether(&mut command, Signal::SIGKILL).spawn()?, output))
         };
         let (mut child, mut output) = start().or_fail("cannot start a build process")?;

@@ -68,6 +68,11 @@ pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
     if stacks.distinct() == 0 { Err(bad_input!("{name} holds no stacks")) } else { Ok(stacks) }
 }
 
+/// Whether the periods of one of perf's events are nanoseconds.
+fn is_clock(event: &[u8]) -> bool {
+    event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock")
+}
+
 fn check_size(depth: usize, distinct: usize) -> Result<(), String> {
     if depth > limits::STACK_DEPTH {
         Err(format!("a stack is deeper than the limit of {} frames", limits::STACK_DEPTH))

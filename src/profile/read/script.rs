@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{check_size, paste};
+use super::{check_size, is_clock, paste};
 use crate::profile::names::UNKNOWN;
 use crate::profile::{FrameId, Profile, Stacks};
 use crate::text::decode_line;
@@ -141,7 +141,7 @@ impl Reader {
     pub fn finish(mut self) -> Option<Profile> {
         self.end_sample();
         let event = self.event?;
-        let in_nanoseconds = self.has_periods && (event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock"));
+        let in_nanoseconds = self.has_periods && is_clock(&event);
         let seconds = in_nanoseconds.then(|| self.stacks.total() / 1e9);
         Some(Profile { seconds, samples: Some(self.samples), ..Profile::of_stacks("", self.stacks) })
     }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::is_clock;
 use crate::profile::names::clean;
 use crate::profile::{Function, Profile};
 
@@ -147,7 +148,7 @@ impl Reader {
             let unit = ["", "K", "M"].iter().position(|unit| *unit == &found[2]).unwrap_or(0);
             self.table.samples =
                 Some((number(&found[1]) * 1000f64.powi(unit as i32)) as u64).filter(|samples| *samples > 0);
-            self.table.counts_nanoseconds = found[3].starts_with("cpu-clock") || found[3].starts_with("task-clock");
+            self.table.counts_nanoseconds = is_clock(found[3].as_bytes());
         }
         if let Some(found) = EVENT_COUNT.captures(line).filter(|_| self.table.counts_nanoseconds) {
             self.table.seconds = Some(number(&found[1]) / 1e9);
