@@ -17,4 +17,5 @@ mod search;
 mod servers;
 #[path = "../shared/mod.rs"]
 mod shared;
+mod snapshots;
 mod vectors;
