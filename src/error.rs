@@ -30,7 +30,12 @@ impl Error {
 
     /// Puts the way out after the cause.
     pub fn then(self, advice: &str) -> Error {
-        self.reword(|cause| format!("{cause}{} {advice}", if cause.ends_with('?') { "" } else { ";" }))
+        self.reword(|cause| {
+            format!(
+                "{cause}{} {advice}",
+                if cause.ends_with('?') { "" } else { ";" }
+            )
+        })
     }
 
     fn reword(self, reword: impl FnOnce(String) -> String) -> Error {
@@ -70,7 +75,9 @@ pub fn unknown_name<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = 
     const LISTED: usize = 12;
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    let closest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let closest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let advice = match closest {
         Some(closest) if likeness(closest) > 0.85 => format!("; did you mean {closest:?}?"),
         Some(_) if known.len() <= LISTED => format!("; there are: {}", known.join(", ")),

@@ -20,17 +20,23 @@ pub fn read(path: &Path) -> Result<IndexFile> {
     if !path.metadata().or_unreadable(path)?.is_file() {
         return Err(bad_input!("{} is not a file", path.display()));
     }
-    let further =
-        (1..).map(|number| path.with_added_extension(number.to_string())).take_while(|segment| segment.is_file());
+    let further = (1..)
+        .map(|number| path.with_added_extension(number.to_string()))
+        .take_while(|segment| segment.is_file());
     let segments: Vec<PathBuf> = [path.to_path_buf()].into_iter().chain(further).collect();
     let sizes: Vec<usize> = segments
         .iter()
         .map(|segment| Ok(segment.metadata().or_unreadable(segment)?.len() as usize))
         .collect::<Result<_>>()?;
     let bytes: usize = sizes.iter().sum();
-    require_memory(bytes as u64 / 2 * 3, &format!("reading {}", path.display()), "use a machine with more memory")?;
+    require_memory(
+        bytes as u64 / 2 * 3,
+        &format!("reading {}", path.display()),
+        "use a machine with more memory",
+    )?;
 
-    let mut pages: Vec<Page> = bytemuck::zeroed_vec(sizes.iter().map(|size| size / PAGE_SIZE).sum());
+    let mut pages: Vec<Page> =
+        bytemuck::zeroed_vec(sizes.iter().map(|size| size / PAGE_SIZE).sum());
     let (mut problems, mut block) = (Vec::new(), 0);
     for (segment, size) in segments.iter().zip(sizes) {
         let whole = &mut pages[block..block + size / PAGE_SIZE];
@@ -45,5 +51,9 @@ pub fn read(path: &Path) -> Result<IndexFile> {
             ));
         }
     }
-    Ok(IndexFile { pages, segments: segments.len(), problems })
+    Ok(IndexFile {
+        pages,
+        segments: segments.len(),
+        problems,
+    })
 }

@@ -31,20 +31,33 @@ pub fn three_digits(value: f64) -> String {
 
 pub fn count(count: u64) -> String {
     let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
 /// `1 row`, `2,000 rows`.
 pub fn plural(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        count(number),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 /// A ratio as a signed change.
 pub fn change(ratio: f64) -> String {
     let percent = 100.0 * (ratio - 1.0);
-    let decimals = if percent.abs() < 1.0 || percent < -99.0 { 2 } else { 1 };
+    let decimals = if percent.abs() < 1.0 || percent < -99.0 {
+        2
+    } else {
+        1
+    };
     format!("{percent:+.decimals$}%")
 }
 
@@ -54,9 +67,21 @@ mod tests {
 
     #[test]
     fn units_follow_the_size() {
-        assert_eq!([2.5e-5, 0.1234, 19.2, 9000.0].map(seconds), ["25.0 us", "123 ms", "19.2 s", "2.50 hours"]);
-        assert_eq!([0, 8192, 11 << 20].map(bytes), ["0 B", "8.00 kB", "11.0 MB"]);
-        assert_eq!([plural(1, "row"), plural(1_234_567, "row")], ["1 row", "1,234,567 rows"]);
-        assert_eq!([0.8, 1.005, 0.001].map(change), ["-20.0%", "+0.50%", "-99.90%"]);
+        assert_eq!(
+            [2.5e-5, 0.1234, 19.2, 9000.0].map(seconds),
+            ["25.0 us", "123 ms", "19.2 s", "2.50 hours"]
+        );
+        assert_eq!(
+            [0, 8192, 11 << 20].map(bytes),
+            ["0 B", "8.00 kB", "11.0 MB"]
+        );
+        assert_eq!(
+            [plural(1, "row"), plural(1_234_567, "row")],
+            ["1 row", "1,234,567 rows"]
+        );
+        assert_eq!(
+            [0.8, 1.005, 0.001].map(change),
+            ["-20.0%", "+0.50%", "-99.90%"]
+        );
     }
 }

@@ -11,12 +11,21 @@ use crate::common::{RANGES, Server, build, number, once, seconds};
 use crate::shared::{BULK_WORKLOADS, BulkOverInserts, NEWEST};
 
 pub fn speed() {
-    for (rows, order, sql_order, target) in
-        [(100_000, "ordered", "", 100), (1_000_000, "shuffled", "ORDER BY random()", 10)]
-    {
-        let mut server = Server::start(NEWEST, &format!("{} {sql_order}", RANGES.replace('N', &rows.to_string())));
+    for (rows, order, sql_order, target) in [
+        (100_000, "ordered", "", 100),
+        (1_000_000, "shuffled", "ORDER BY random()", 10),
+    ] {
+        let mut server = Server::start(
+            NEWEST,
+            &format!("{} {sql_order}", RANGES.replace('N', &rows.to_string())),
+        );
         let pair = |_| {
-            (server.time_build(), number(&once(&format!("--base bulk --rows {rows} --order {order}"))["wall_seconds"]))
+            (
+                server.time_build(),
+                number(
+                    &once(&format!("--base bulk --rows {rows} --order {order}"))["wall_seconds"],
+                ),
+            )
         };
         let (theirs, ours): (Vec<f64>, Vec<f64>) = (0..3).map(pair).unzip();
         let (theirs, ours) = (median(theirs), median(ours));
@@ -37,7 +46,9 @@ pub fn speed() {
         builds.push(number(&built["wall_seconds"]));
         peak = peak.max(number(&built["peak_memory_bytes"]));
     }
-    let size = number(&build(&format!("{large} --opt none --runs 1 --no-profile"))["variants"][0]["index"]["bytes"]);
+    let size = number(
+        &build(&format!("{large} --opt none --runs 1 --no-profile"))["variants"][0]["index"]["bytes"],
+    );
     let (sort, bulk) = (median(sorts), median(builds));
     println!(
         "10 million shuffled ranges: sort_unstable {sort:.2} s, bulk {bulk:.2} s: {:.1} times (target 5)",
@@ -52,20 +63,37 @@ pub fn speed() {
 }
 
 pub fn index() {
-    let sizes: Vec<usize> =
-        (0..=72).map(|step| (250.0 * 4000f64.powf(f64::from(step) / 72.0)).round() as usize).collect();
+    let sizes: Vec<usize> = (0..=72)
+        .map(|step| (250.0 * 4000f64.powf(f64::from(step) / 72.0)).round() as usize)
+        .collect();
     for workload in BULK_WORKLOADS {
-        let tables = sizes.par_iter().flat_map(|rows| [1, 2].map(|seed| (*rows, seed)));
-        let results: Vec<_> =
-            tables.map(|(rows, seed)| (rows, BulkOverInserts::of_shuffled(workload, rows, seed))).collect();
+        let tables = sizes
+            .par_iter()
+            .flat_map(|rows| [1, 2].map(|seed| (*rows, seed)));
+        let results: Vec<_> = tables
+            .map(|(rows, seed)| (rows, BulkOverInserts::of_shuffled(workload, rows, seed)))
+            .collect();
         let summary = |figure: fn(&BulkOverInserts) -> f64| {
             let ratios: Vec<f64> = results.iter().map(|(_, result)| figure(result)).collect();
-            let worse: Vec<usize> =
-                results.iter().filter(|(_, result)| figure(result) > 1.0).map(|(rows, _)| *rows).collect();
+            let worse: Vec<usize> = results
+                .iter()
+                .filter(|(_, result)| figure(result) > 1.0)
+                .map(|(rows, _)| *rows)
+                .collect();
             let highest = ratios.iter().copied().fold(0.0, f64::max);
-            format!("median {:.2}, highest {highest:.3}, above 1 at {worse:?} rows", median(ratios))
+            format!(
+                "median {:.2}, highest {highest:.3}, above 1 at {worse:?} rows",
+                median(ratios)
+            )
         };
-        println!("{workload}, bulk over shuffled inserts in {} tables (target 1)", results.len());
-        println!("  size: {}\n  pages read: {}", summary(|result| result.size), summary(|result| result.pages_read));
+        println!(
+            "{workload}, bulk over shuffled inserts in {} tables (target 1)",
+            results.len()
+        );
+        println!(
+            "  size: {}\n  pages read: {}",
+            summary(|result| result.size),
+            summary(|result| result.pages_read)
+        );
     }
 }

@@ -29,14 +29,23 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command
 }
 
 pub fn output(mut command: Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 /// `spgbench build`, with its results in one reused folder.
 pub fn build_command(binary: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
-    let mut command = command(binary, &format!("build {arguments} --json --overwrite --out"));
+    let mut command = command(
+        binary,
+        &format!("build {arguments} --json --overwrite --out"),
+    );
     command.arg(scratch("run"));
     command
 }
@@ -80,7 +89,10 @@ pub struct Cost {
 }
 
 pub fn cost(mut command: Command) -> Cost {
-    let mut child = command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let mut child = command
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let (started, parent) = (Instant::now(), Process::from(&child));
     let (status, peak) = std::thread::scope(|scope| {
         let waiting = scope.spawn(|| (child.wait().unwrap(), started.elapsed()));
@@ -93,13 +105,20 @@ pub fn cost(mut command: Command) -> Cost {
             let family = processes
                 .filter(|process| process.0 >= parent.0)
                 .filter(|process| *process == parent || process.parent() == Some(parent));
-            peak = peak.max(family.filter_map(|process| bytes_field(&process.file("status")?, "VmRSS")).sum());
+            peak = peak.max(
+                family
+                    .filter_map(|process| bytes_field(&process.file("status")?, "VmRSS"))
+                    .sum(),
+            );
             std::thread::sleep(Duration::from_millis(25));
         }
         (waiting.join().unwrap(), peak)
     });
     assert!(status.0.success(), "{command:?}");
-    Cost { seconds: status.1.as_secs_f64(), megabytes: peak as f64 / 1e6 }
+    Cost {
+        seconds: status.1.as_secs_f64(),
+        megabytes: peak as f64 / 1e6,
+    }
 }
 
 pub struct Server {
@@ -110,12 +129,21 @@ pub struct Server {
 impl Server {
     /// With a table `t` of the rows that `query` gives.
     pub fn start(version: &str, query: &str) -> Server {
-        let mut cluster =
-            Cluster::create(&Installation::find(server_folder(version).as_ref()).unwrap(), Stop::default()).unwrap();
+        let mut cluster = Cluster::create(
+            &Installation::find(server_folder(version).as_ref()).unwrap(),
+            Stop::default(),
+        )
+        .unwrap();
         cluster.restart().unwrap();
-        let mut session = Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
-        session.execute(&format!("CREATE TABLE t AS {query}")).unwrap();
-        Server { session, _cluster: cluster }
+        let mut session =
+            Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
+        session
+            .execute(&format!("CREATE TABLE t AS {query}"))
+            .unwrap();
+        Server {
+            session,
+            _cluster: cluster,
+        }
     }
 
     pub fn time_build(&mut self) -> f64 {
@@ -126,12 +154,17 @@ impl Server {
 
 /// Builds spgbench with other flags, and returns a copy of the binary.
 pub fn compile(name: &str, cargo_arguments: &str) -> PathBuf {
-    let mut cargo = command(env!("CARGO"), &format!("rustc --release --locked --bin spgbench {cargo_arguments}"));
+    let mut cargo = command(
+        env!("CARGO"),
+        &format!("rustc --release --locked --bin spgbench {cargo_arguments}"),
+    );
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     // Cargo puts every build of the binary at one path, so the released one is put back afterwards.
     let (copy, released) = (scratch(name), scratch("released"));
     std::fs::copy(BINARY, &released).unwrap();
     output(cargo);
-    std::fs::copy(BINARY, &copy).and_then(|_| std::fs::rename(&released, BINARY)).unwrap();
+    std::fs::copy(BINARY, &copy)
+        .and_then(|_| std::fs::rename(&released, BINARY))
+        .unwrap();
     copy
 }

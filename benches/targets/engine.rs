@@ -7,12 +7,19 @@ use crate::common::{BINARY, RANGES, Server, build_command, cost, number, once};
 use crate::shared::{DEBIAN, NEWEST};
 
 pub fn against_servers() {
-    let mut servers =
-        [DEBIAN, NEWEST].map(|version| (version, Server::start(version, &RANGES.replace('N', "100000")), Vec::new()));
+    let mut servers = [DEBIAN, NEWEST].map(|version| {
+        (
+            version,
+            Server::start(version, &RANGES.replace('N', "100000")),
+            Vec::new(),
+        )
+    });
     let mut engine = Vec::new();
     for _ in 0..3 {
         engine.push(number(&once("")["wall_seconds"]));
-        servers.iter_mut().for_each(|(_, server, times)| times.push(server.time_build()));
+        servers
+            .iter_mut()
+            .for_each(|(_, server, times)| times.push(server.time_build()));
     }
     let whole = cost(build_command(BINARY, "--opt=all"));
     let engine = median(engine);
@@ -31,12 +38,19 @@ pub fn against_servers() {
 }
 
 pub fn workloads() {
-    for recipe in builtin::all().unwrap().iter().filter(|recipe| recipe.name != builtin::DEFAULT) {
+    for recipe in builtin::all()
+        .unwrap()
+        .iter()
+        .filter(|recipe| recipe.name != builtin::DEFAULT)
+    {
         let whole = cost(build_command(BINARY, &recipe.name));
         let answer = crate::common::output(crate::common::command(
             BINARY,
             &format!("show {}", crate::common::scratch("run").display()),
         ));
-        println!("{}: {:.0} s (target 60), {:.0} MB\n{answer}", recipe.name, whole.seconds, whole.megabytes);
+        println!(
+            "{}: {:.0} s (target 60), {:.0} MB\n{answer}",
+            recipe.name, whole.seconds, whole.megabytes
+        );
     }
 }

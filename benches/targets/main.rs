@@ -26,11 +26,19 @@ const BENCHMARKS: [(&str, fn()); 10] = [
 ];
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let names = BENCHMARKS.map(|(name, _)| name);
-    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the benchmarks are: {}", names.join(", "));
-    for (name, run) in
-        BENCHMARKS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    assert!(
+        wanted.iter().all(|name| names.contains(&name.as_str())),
+        "the benchmarks are: {}",
+        names.join(", ")
+    );
+    for (name, run) in BENCHMARKS
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         println!("== {name}");
         run();

@@ -15,7 +15,10 @@ fn write_perf_script(megabytes: usize) -> String {
     let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
     while written < megabytes * 1_000_000 {
         let stack: usize = random.random_range(0..4000);
-        let mut sample = format!("postgres  5298   {:.6}:    1003009 cpu-clock: \n", written as f64 / 1e6);
+        let mut sample = format!(
+            "postgres  5298   {:.6}:    1003009 cpu-clock: \n",
+            written as f64 / 1e6
+        );
         for depth in 0..12 + stack % 13 {
             let function = (stack >> depth) * 31 % 997 + depth;
             sample += &format!(
@@ -35,10 +38,20 @@ pub fn profiles() {
     let show = |file: &str| cost(command(BINARY, &format!("show {file} --format folded")));
     let file = write_perf_script(100);
     let pairs: Vec<_> = (0..9)
-        .map(|_| (show(&file), cost(command("inferno-collapse-perf", &format!("--nthreads 1 {file}")))))
+        .map(|_| {
+            (
+                show(&file),
+                cost(command(
+                    "inferno-collapse-perf",
+                    &format!("--nthreads 1 {file}"),
+                )),
+            )
+        })
         .collect();
-    let (ours, theirs) =
-        (median(pairs.iter().map(|pair| pair.0.seconds)), median(pairs.iter().map(|pair| pair.1.seconds)));
+    let (ours, theirs) = (
+        median(pairs.iter().map(|pair| pair.0.seconds)),
+        median(pairs.iter().map(|pair| pair.1.seconds)),
+    );
     println!(
         "100 MB: spgbench {ours:.2} s, inferno-collapse-perf {theirs:.2} s: {:.2} times (target 1); {:.0} MB",
         ours / theirs,
@@ -46,7 +59,10 @@ pub fn profiles() {
     );
     let larger = write_perf_script(1000);
     let cost = show(&larger);
-    println!("1 GB of the same stacks: {:.2} s, {:.0} MB", cost.seconds, cost.megabytes);
+    println!(
+        "1 GB of the same stacks: {:.2} s, {:.0} MB",
+        cost.seconds, cost.megabytes
+    );
     std::fs::remove_file(larger).unwrap();
 }
 
@@ -55,12 +71,17 @@ pub fn rows() {
         let path = scratch("rows.csv");
         let mut file = BufWriter::new(File::create(&path).unwrap());
         writeln!(file, "id,low,high")
-            .and_then(|()| (0..rows).try_for_each(|i| writeln!(file, "{i},{0},{0}0", i * 7919 % 1_000_003)))
+            .and_then(|()| {
+                (0..rows).try_for_each(|i| writeln!(file, "{i},{0},{0}0", i * 7919 % 1_000_003))
+            })
             .unwrap();
         drop(file);
         let mut built = serde_json::Value::Null;
         let whole = seconds(|| {
-            built = once(&format!("--data {} --column low,high --type int4range --base bulk", path.display()))
+            built = once(&format!(
+                "--data {} --column low,high --type int4range --base bulk",
+                path.display()
+            ))
         });
         println!(
             "{rows} rows of CSV load in {:.2} s; {:.0} MB with a bulk build",

@@ -29,12 +29,27 @@ fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
 }
 
 fn print_gaps(reference: &Profile, other: &Profile, rows: usize) {
-    let shares = |profile: &Profile| Profile { seconds: None, ..profile.clone() };
+    let shares = |profile: &Profile| Profile {
+        seconds: None,
+        ..profile.clone()
+    };
     let mut gaps = changes(&shares(reference), &shares(&aligned(reference, other)));
-    gaps.sort_by(|a, b| b.before_percent.max(b.after_percent).total_cmp(&a.before_percent.max(a.after_percent)));
+    gaps.sort_by(|a, b| {
+        b.before_percent
+            .max(b.after_percent)
+            .total_cmp(&a.before_percent.max(a.after_percent))
+    });
     gaps.truncate(rows);
-    gaps.iter().for_each(|gap| println!("{:>6.1} {:>6.1}  {}", gap.before_percent, gap.after_percent, gap.symbol));
-    println!("largest gap {:.1} points", gaps.iter().map(|gap| gap.delta.abs()).fold(0.0, f64::max));
+    gaps.iter().for_each(|gap| {
+        println!(
+            "{:>6.1} {:>6.1}  {}",
+            gap.before_percent, gap.after_percent, gap.symbol
+        )
+    });
+    println!(
+        "largest gap {:.1} points",
+        gaps.iter().map(|gap| gap.delta.abs()).fold(0.0, f64::max)
+    );
 }
 
 pub fn run() {
@@ -43,7 +58,11 @@ pub fn run() {
     // Both watch the same build, at rates that do not beat against each other.
     let mut perf = command(
         "perf",
-        &format!("record --quiet -e cpu-clock -F 1201 -p {} -o {}", server.session.pid, data.display()),
+        &format!(
+            "record --quiet -e cpu-clock -F 1201 -p {} -o {}",
+            server.session.pid,
+            data.display()
+        ),
     )
     .spawn()
     .unwrap();
@@ -51,22 +70,33 @@ pub fn run() {
     sampled_build(&mut server, &mut stacks);
     Process::from(&perf).signal(Signal::SIGINT);
     perf.wait().unwrap();
-    let report = output(command("perf", &format!("report --stdio -i {}", data.display())));
-    let by_perf = read::profiles(Lines::new(std::io::Cursor::new(report), "perf").unwrap()).unwrap();
+    let report = output(command(
+        "perf",
+        &format!("report --stdio -i {}", data.display()),
+    ));
+    let by_perf =
+        read::profiles(Lines::new(std::io::Cursor::new(report), "perf").unwrap()).unwrap();
     let ours = Profile::of_stacks("ours", stacks);
     println!("  perf   ours  (target: within 3 points)");
     print_gaps(&by_perf[0], &ours, 10);
 
     build("--base procinfo+labels+is-reset+short-values --opt none");
     println!("server engine");
-    print_gaps(&ours, &Opened::read(&scratch("run")).unwrap().profiles[0], 20);
+    print_gaps(
+        &ours,
+        &Opened::read(&scratch("run")).unwrap().profiles[0],
+        20,
+    );
 
     // Many short builds in alternating order, since the machine's speed drifts within seconds.
     let mut server = Server::start(NEWEST, &RANGES.replace('N', "10000"));
     let pair = |nth: u32| {
         let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
         let variant = sampled_build(&mut server, &mut Stacks::default());
-        Pair { variant, against: plain_before.unwrap_or_else(|| server.time_build()) }
+        Pair {
+            variant,
+            against: plain_before.unwrap_or_else(|| server.time_build()),
+        }
     };
     let ratio = compare(&(0..200).map(pair).collect::<Vec<_>>(), 1);
     println!(

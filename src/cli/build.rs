@@ -37,11 +37,19 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let started = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
     let subject = args.subject.check("all")?;
-    args.count_instructions.then(callgrind::require).transpose()?;
+    args.count_instructions
+        .then(callgrind::require)
+        .transpose()?;
     // Reading standard input blocks, so Ctrl-C must still end the process while it does.
-    let piped = subject.reads_standard_input().then(|| subject.load(args.rows)).transpose()?;
+    let piped = subject
+        .reads_standard_input()
+        .then(|| subject.load(args.rows))
+        .transpose()?;
     let stop = Stop::install(args.subject.timeout)?;
-    let output = args.subject.output(&subject, &report::run_file_names(subject.variant_names().into_iter()))?;
+    let output = args.subject.output(
+        &subject,
+        &report::run_file_names(subject.variant_names().into_iter()),
+    )?;
 
     let progress = Progress::default();
     let options = Options {
@@ -56,7 +64,11 @@ pub fn run(args: &Args) -> Result<()> {
         progress: &progress,
     };
     let workload = piped.map_or_else(|| subject.load_for(args.rows, options), Ok)?;
-    let run = Run { command: command_line(), started, ..subject.measure(&workload, options)? };
+    let run = Run {
+        command: command_line(),
+        started,
+        ..subject.measure(&workload, options)?
+    };
     drop(progress);
 
     let mut opened = Opened::with_profiles(run, &output.staged(""))?;
@@ -69,7 +81,13 @@ pub fn run(args: &Args) -> Result<()> {
     print(if args.subject.json {
         json
     } else {
-        format!("{}\nReport: {}\n", plain::terminal(&summary::brief(&opened)), page.display())
+        format!(
+            "{}\nReport: {}\n",
+            plain::terminal(&summary::brief(&opened)),
+            page.display()
+        )
     })?;
-    opened.run.stopped.map_or(Ok(()), |why| Err(Error::Failure(why).then("what had finished is kept")))
+    opened.run.stopped.map_or(Ok(()), |why| {
+        Err(Error::Failure(why).then("what had finished is kept"))
+    })
 }

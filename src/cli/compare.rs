@@ -37,8 +37,13 @@ fn profiles(argument: &str) -> Result<Vec<Profile>> {
     match Source::open(argument)? {
         Source::Profiles(profiles) => Ok(profiles),
         Source::Run(opened) => {
-            let subject = answer::subject(&opened.run).and_then(|subject| opened.profile(&subject.name).ok());
-            Ok([opened.profile(&opened.run.baseline().name)?].into_iter().chain(subject).cloned().collect())
+            let subject =
+                answer::subject(&opened.run).and_then(|subject| opened.profile(&subject.name).ok());
+            Ok([opened.profile(&opened.run.baseline().name)?]
+                .into_iter()
+                .chain(subject)
+                .cloned()
+                .collect())
         }
     }
 }
@@ -50,7 +55,10 @@ pub fn run(args: &Args) -> Result<()> {
         None => (first.next(), first.next()),
     };
     let (Some(mut before), Some(mut after)) = (before, after) else {
-        return Err(bad_input!("{} holds one profile; name a second to compare it with", args.before));
+        return Err(bad_input!(
+            "{} holds one profile; name a second to compare it with",
+            args.before
+        ));
     };
     if let Some(other) = args.after.as_ref().filter(|_| before.title == after.title) {
         (before.title, after.title) = (args.before.clone(), other.clone());
@@ -58,7 +66,11 @@ pub fn run(args: &Args) -> Result<()> {
     let after = aligned(&before, &after);
     let blocks = functions::comparison(&before, &after, args.top);
     let output = match &args.out {
-        Some(path) => Some(Output::claim(path, &COMPARISON_FILES.map(String::from), args.overwrite)?),
+        Some(path) => Some(Output::claim(
+            path,
+            &COMPARISON_FILES.map(String::from),
+            args.overwrite,
+        )?),
         None => (!args.json && before.stacks.is_some() && after.stacks.is_some())
             .then(|| Output::fresh("compare"))
             .transpose()?,
@@ -66,7 +78,10 @@ pub fn run(args: &Args) -> Result<()> {
     let mut written = String::new();
     if let Some(output) = output {
         report::write_comparison(&before, &after, &blocks, &output)?;
-        written = format!("\nReport: {}\n", output.path().join("compare.html").display());
+        written = format!(
+            "\nReport: {}\n",
+            output.path().join("compare.html").display()
+        );
         output.commit()?;
     }
     if args.json {

@@ -51,25 +51,46 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             shares: args.max_share.clone(),
         },
     )?;
-    let status = lines.iter().map(|line| line.status).max().unwrap_or(Status::Pass);
+    let status = lines
+        .iter()
+        .map(|line| line.status)
+        .max()
+        .unwrap_or(Status::Pass);
     if args.json {
         print_json(&serde_json::json!({ "status": status, "rules": lines }))?;
     } else {
         print(
             lines
                 .iter()
-                .map(|line| format!("{:<12} {}: {}\n", line.status.name(), line.rule, printable(&line.evidence)))
+                .map(|line| {
+                    format!(
+                        "{:<12} {}: {}\n",
+                        line.status.name(),
+                        line.rule,
+                        printable(&line.evidence)
+                    )
+                })
                 .collect::<String>(),
         )?;
     }
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-        let row = |line: &Line| vec![line.status.name().into(), line.rule.clone(), line.evidence.clone()];
+        let row = |line: &Line| {
+            vec![
+                line.status.name().into(),
+                line.rule.clone(),
+                line.evidence.clone(),
+            ]
+        };
         let table = Table::new(
             format!("spgbench gate: {}", status.name()),
             ["result", "rule", "evidence"],
             lines.iter().map(row),
         );
-        let blocks: Vec<Block> = table.into_block().into_iter().chain(summary::brief(&opened)).collect();
+        let blocks: Vec<Block> = table
+            .into_block()
+            .into_iter()
+            .chain(summary::brief(&opened))
+            .collect();
         let appended = File::options()
             .append(true)
             .create(true)

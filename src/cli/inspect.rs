@@ -29,8 +29,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let named = |name: &String| {
-        opclass::named(name)
-            .ok_or_else(|| unknown_name("operator class", name, opclass::ALL.iter().map(|class| class.name)))
+        opclass::named(name).ok_or_else(|| {
+            unknown_name(
+                "operator class",
+                name,
+                opclass::ALL.iter().map(|class| class.name),
+            )
+        })
     };
     let class = args.opclass.as_ref().map(named).transpose()?;
     let file = index_file::read(&args.file)?;
@@ -47,7 +52,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.json {
         print_json(&inspection)
     } else {
-        print(plain::terminal(&describe(&args.file.display().to_string(), &inspection)))
+        print(plain::terminal(&describe(
+            &args.file.display().to_string(),
+            &inspection,
+        )))
     }?;
-    Ok(if inspection.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if inspection.problems.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -32,16 +32,21 @@ pub fn run(args: &Args) -> Result<()> {
     };
     if args.json {
         let workload = |recipe: &Recipe| json!({ "name": recipe.name, "rows": recipe.rows, "description": recipe.description, "toggles": toggles(recipe, Applies::ByDefault), "toggles_when_named": toggles(recipe, Applies::WhenNamed) });
-        let toggle =
-            |entry: &Description| json!({ "name": entry.name, "kind": kind(entry), "description": entry.effect });
+        let toggle = |entry: &Description| json!({ "name": entry.name, "kind": kind(entry), "description": entry.effect });
         return print_json(
             &json!({ "workloads": recipes.iter().map(workload).collect::<Vec<_>>(), "toggles": TOGGLES.iter().map(toggle).collect::<Vec<_>>() }),
         );
     }
-    let workloads = recipes
+    let workloads = recipes.iter().map(|recipe| {
+        vec![
+            recipe.name.clone(),
+            units::count(recipe.rows as u64),
+            recipe.description.clone(),
+        ]
+    });
+    let effects = TOGGLES
         .iter()
-        .map(|recipe| vec![recipe.name.clone(), units::count(recipe.rows as u64), recipe.description.clone()]);
-    let effects = TOGGLES.iter().map(|entry| vec![entry.name.into(), kind(entry).into(), entry.effect.into()]);
+        .map(|entry| vec![entry.name.into(), kind(entry).into(), entry.effect.into()]);
     let applying = recipes.iter().map(|recipe| {
         vec![
             recipe.name.clone(),
@@ -52,7 +57,11 @@ pub fn run(args: &Args) -> Result<()> {
     let tables = [
         Table::new("Workloads", ["name", "rows", "what it is"], workloads),
         Table::new("Toggles", ["name", "kind", "what it does"], effects),
-        Table::new("Which toggles apply", ["workload", "in --opt=all", "when named"], applying),
+        Table::new(
+            "Which toggles apply",
+            ["workload", "in --opt=all", "when named"],
+            applying,
+        ),
     ];
     print(plain::terminal(&tables.map(Block::Table)))
 }

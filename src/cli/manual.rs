@@ -13,7 +13,11 @@ fn public_commands() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .after_help(super::EXAMPLES)
         .about(all.get_about().cloned().unwrap_or_default());
-    top.subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
+    top.subcommands(
+        all.get_subcommands()
+            .filter(|command| !command.is_hide_set())
+            .cloned(),
+    )
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {
@@ -36,8 +40,14 @@ pub fn man_page() -> Result<()> {
             man.render_description_section(&mut section)?;
             man.render_synopsis_section(&mut section)?;
             man.render_options_section(&mut section)?;
-            page.extend(format!(".SH \"SPGBENCH {}\"\n", command.get_name().to_uppercase()).bytes());
-            page.extend(String::from_utf8_lossy(&section).replace(".SH ", ".SS ").bytes());
+            page.extend(
+                format!(".SH \"SPGBENCH {}\"\n", command.get_name().to_uppercase()).bytes(),
+            );
+            page.extend(
+                String::from_utf8_lossy(&section)
+                    .replace(".SH ", ".SS ")
+                    .bytes(),
+            );
         }
         man.render_extra_section(&mut page)
     };

@@ -94,7 +94,11 @@ pub fn main() -> ExitCode {
         Command::Once(args) => once::run(&args).map(succeeded),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(std::io::stderr(), "error: {}", printable(&redact(&error.to_string())));
+        let _ = writeln!(
+            std::io::stderr(),
+            "error: {}",
+            printable(&redact(&error.to_string()))
+        );
         ExitCode::from(error.exit_code())
     })
 }
@@ -109,7 +113,9 @@ fn print(text: impl AsRef<[u8]>) -> Result<()> {
 }
 
 fn to_json(value: &impl serde::Serialize) -> Result<String> {
-    serde_json::to_string_pretty(value).map(|json| json + "\n").or_fail("cannot write JSON")
+    serde_json::to_string_pretty(value)
+        .map(|json| json + "\n")
+        .or_fail("cannot write JSON")
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
@@ -120,8 +126,19 @@ fn print_json(value: &impl serde::Serialize) -> Result<()> {
 fn command_line() -> String {
     let word = |argument: std::ffi::OsString| {
         let text = redact(&argument.to_string_lossy());
-        let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_=+,./:".contains(c));
-        if is_plain { text } else { shlex::try_quote(&text).map_or(text.clone(), String::from) }
+        let is_plain = !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_=+,./:".contains(c));
+        if is_plain {
+            text
+        } else {
+            shlex::try_quote(&text).map_or(text.clone(), String::from)
+        }
     };
-    ["spgbench".to_string()].into_iter().chain(std::env::args_os().skip(1).map(word)).collect::<Vec<_>>().join(" ")
+    ["spgbench".to_string()]
+        .into_iter()
+        .chain(std::env::args_os().skip(1).map(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -20,10 +20,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let subject = args.subject.check("none")?;
-    let (Variants::Engine(variants), Workload::Table(table)) = (&subject.variants, subject.load(args.rows)?) else {
+    let (Variants::Engine(variants), Workload::Table(table)) =
+        (&subject.variants, subject.load(args.rows)?)
+    else {
         return Err(bad_input!("this command runs only the engine"));
     };
     let time = build_once(&Task::of(&table), table.rows, variants[0].toggles)?;
     let peak = bytes_field(&Process::own().file("status").unwrap_or_default(), "VmHWM");
-    print_json(&json!({ "cpu_seconds": time.cpu, "wall_seconds": time.wall, "peak_memory_bytes": peak }))
+    print_json(
+        &json!({ "cpu_seconds": time.cpu, "wall_seconds": time.wall, "peak_memory_bytes": peak }),
+    )
 }

@@ -33,11 +33,15 @@ pub fn run(args: &Args) -> Result<()> {
     sizes.sort_unstable();
     sizes.dedup();
     let [_, .., largest] = sizes[..] else {
-        return Err(bad_input!("--rows needs two or more different counts, such as 10000,20000,40000"));
+        return Err(bad_input!(
+            "--rows needs two or more different counts, such as 10000,20000,40000"
+        ));
     };
     let mut subject = args.subject.check("none")?;
     if subject.reads_standard_input() {
-        return Err(bad_input!("scale reads its rows once for each size, so --data needs a file"));
+        return Err(bad_input!(
+            "scale reads its rows once for each size, so --data needs a file"
+        ));
     }
     // Starting a cluster is slow, so servers do all of a size's rounds at once.
     let (passes, runs) = match &mut subject.variants {
@@ -63,20 +67,35 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let build = |rows| {
         let run = subject.measure(&subject.load_for(Some(rows), options)?, options)?;
-        run.stopped.clone().map_or(Ok(run), |why| Err(Error::Failure(why)))
+        run.stopped
+            .clone()
+            .map_or(Ok(run), |why| Err(Error::Failure(why)))
     };
     let found = Scaling {
         command: command_line(),
-        ..scale::measure(&sizes, passes, args.forecast.unwrap_or(100 * largest) as u64, build)?
+        ..scale::measure(
+            &sizes,
+            passes,
+            args.forecast.unwrap_or(100 * largest) as u64,
+            build,
+        )?
     };
     drop(progress);
 
     let (json, blocks) = (to_json(&found)?, scaling::describe(&found));
     FILES
         .into_iter()
-        .zip([&json, &scaling_plot::render(&found), &markdown::render(&blocks)])
+        .zip([
+            &json,
+            &scaling_plot::render(&found),
+            &markdown::render(&blocks),
+        ])
         .try_for_each(|(name, content)| output.write(name, content))?;
     let plot = output.path().join(FILES[1]);
     output.commit()?;
-    print(if args.subject.json { json } else { format!("{}\nPlot: {}\n", plain::terminal(&blocks), plot.display()) })
+    print(if args.subject.json {
+        json
+    } else {
+        format!("{}\nPlot: {}\n", plain::terminal(&blocks), plot.display())
+    })
 }

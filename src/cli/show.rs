@@ -9,7 +9,9 @@ use crate::profile::{Profile, read};
 use crate::record::Opened;
 use crate::record::folder::RUN_FILE;
 use crate::report::blocks::Block;
-use crate::report::{csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, summary};
+use crate::report::{
+    csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, summary,
+};
 use crate::text::Lines;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -59,11 +61,17 @@ pub enum Source {
 impl Source {
     pub fn open(argument: &str) -> Result<Source> {
         let path = Path::new(argument);
-        let folder = if path.ends_with(RUN_FILE) { path.with_file_name(".") } else { path.to_path_buf() };
+        let folder = if path.ends_with(RUN_FILE) {
+            path.with_file_name(".")
+        } else {
+            path.to_path_buf()
+        };
         match argument.rsplit_once(':') {
             _ if folder.is_dir() => Ok(Source::Run(Opened::read(&folder)?.into())),
             Some((folder, variant)) if !path.exists() && Path::new(folder).is_dir() => {
-                Ok(Source::Profiles(vec![Opened::read(folder.as_ref())?.profile(variant)?.clone()]))
+                Ok(Source::Profiles(vec![
+                    Opened::read(folder.as_ref())?.profile(variant)?.clone(),
+                ]))
             }
             _ => read::profiles(Lines::open(path)?).map(Source::Profiles),
         }
@@ -80,12 +88,24 @@ pub fn run(args: &Args) -> Result<()> {
             Format::Csv => csv::variants(&opened.run)?,
             Format::Html => html::run_page(&opened),
             Format::Firefox if !opened.profiles.is_empty() => firefox::render(&opened.profiles)?,
-            _ => render(std::slice::from_ref(opened.profile(&opened.run.baseline().name)?), args)?,
+            _ => render(
+                std::slice::from_ref(opened.profile(&opened.run.baseline().name)?),
+                args,
+            )?,
         }),
         Source::Profiles(profiles) if args.json => {
-            let Profile { title, seconds, samples, functions, .. } = &profiles[0];
+            let Profile {
+                title,
+                seconds,
+                samples,
+                functions,
+                ..
+            } = &profiles[0];
             let mut shown = json!({ "title": title, "profiles_in_file": profiles.len(), "seconds": seconds, "samples": samples, "symbols": functions });
-            shown.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+            shown
+                .as_object_mut()
+                .into_iter()
+                .for_each(|keys| keys.retain(|_, value| !value.is_null()));
             print_json(&shown)
         }
         Source::Profiles(profiles) => print(render(&profiles, args)?),
@@ -101,7 +121,10 @@ fn render(profiles: &[Profile], args: &Args) -> Result<String> {
             args.source
         ))
     });
-    let blocks: Vec<Block> = functions::hottest(first, args.top).into_iter().chain(others).collect();
+    let blocks: Vec<Block> = functions::hottest(first, args.top)
+        .into_iter()
+        .chain(others)
+        .collect();
     Ok(match args.format {
         Format::Terminal => plain::terminal(&blocks),
         Format::Markdown => markdown::render(&blocks),

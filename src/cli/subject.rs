@@ -17,7 +17,9 @@ use crate::record::folder::Output;
 use crate::record::{Run, Schedule};
 use crate::server::queries::QuerySet;
 use crate::workload::script::Script;
-use crate::workload::{Experiment, Order, Overrides, Recipe, Source, Workload, builtin, data, value_type_named};
+use crate::workload::{
+    Experiment, Order, Overrides, Recipe, Source, Workload, builtin, data, value_type_named,
+};
 use crate::{limits, text};
 
 const ENGINE: &str = "Engine";
@@ -104,7 +106,11 @@ pub struct Args {
 
 enum Input {
     Recipe(Recipe),
-    Data { path: PathBuf, request: data::Request, experiment: Experiment },
+    Data {
+        path: PathBuf,
+        request: data::Request,
+        experiment: Experiment,
+    },
     Script(Script),
     LikeIndex(String),
 }
@@ -125,13 +131,19 @@ impl Args {
     pub fn check(&self, default_opt: &str) -> Result<Subject> {
         let input = self.input()?;
         let engine = |experiment: &Experiment, probes: &[Toggle]| {
-            let opt = if self.opt.is_empty() { default_opt.to_string() } else { self.opt.join(",") };
-            engine::variants::choose(&opt, self.base.as_deref(), experiment, probes).map(Variants::Engine)
+            let opt = if self.opt.is_empty() {
+                default_opt.to_string()
+            } else {
+                self.opt.join(",")
+            };
+            engine::variants::choose(&opt, self.base.as_deref(), experiment, probes)
+                .map(Variants::Engine)
         };
         let variants = match &input {
-            _ if !self.server.is_empty() => {
-                Variants::Servers(servers::variants::choose(&self.server, &self.set)?, self.server_options()?)
-            }
+            _ if !self.server.is_empty() => Variants::Servers(
+                servers::variants::choose(&self.server, &self.set)?,
+                self.server_options()?,
+            ),
             Input::Recipe(recipe) => engine(&recipe.experiment, &recipe.probes)?,
             Input::Data { experiment, .. } => engine(experiment, &[])?,
             Input::Script(_) | Input::LikeIndex(_) => {
@@ -140,7 +152,15 @@ impl Args {
                 ));
             }
         };
-        Ok(Subject { input, overrides: Overrides { rows: None, order: self.order, seed: self.seed }, variants })
+        Ok(Subject {
+            input,
+            overrides: Overrides {
+                rows: None,
+                order: self.order,
+                seed: self.seed,
+            },
+            variants,
+        })
     }
 
     fn input(&self) -> Result<Input> {
@@ -150,16 +170,25 @@ impl Args {
         if let (Some(path), Some(value_type)) = (&self.data, &self.value_type) {
             let value_type = value_type_named(value_type)?;
             let experiment = Experiment::for_type(value_type, self.opclass.as_deref())?;
-            let refuses_nan =
-                matches!(experiment, Experiment::Spgist(index) if index.class.name == QUAD_POINT_OPS.name);
-            let request =
-                data::Request { columns: self.column.clone(), value_type, format: self.data_format, refuses_nan };
-            return Ok(Input::Data { path: path.clone(), request, experiment });
+            let refuses_nan = matches!(experiment, Experiment::Spgist(index) if index.class.name == QUAD_POINT_OPS.name);
+            let request = data::Request {
+                columns: self.column.clone(),
+                value_type,
+                format: self.data_format,
+                refuses_nan,
+            };
+            return Ok(Input::Data {
+                path: path.clone(),
+                request,
+                experiment,
+            });
         }
-        Ok(match Source::open(self.workload.as_deref().unwrap_or(builtin::DEFAULT))? {
-            Source::Recipe(recipe) => Input::Recipe(recipe),
-            Source::Script(script) => Input::Script(script),
-        })
+        Ok(
+            match Source::open(self.workload.as_deref().unwrap_or(builtin::DEFAULT))? {
+                Source::Recipe(recipe) => Input::Recipe(recipe),
+                Source::Script(script) => Input::Script(script),
+            },
+        )
     }
 
     fn server_options(&self) -> Result<ServerOptions> {
@@ -167,26 +196,40 @@ impl Args {
             ServerSchedule::Paired => Schedule::Paired,
             ServerSchedule::InTurn => Schedule::InTurn,
         });
-        let queries =
-            self.queries.as_ref().map(|path| QuerySet::parse(&text::read(path, limits::SQL_BYTES)?)).transpose()?;
+        let queries = self
+            .queries
+            .as_ref()
+            .map(|path| QuerySet::parse(&text::read(path, limits::SQL_BYTES)?))
+            .transpose()?;
         Ok(ServerOptions { schedule, queries })
     }
 
     /// `files` are those that may be written.
     pub fn output(&self, subject: &Subject, files: &[String]) -> Result<Output> {
         let name = match &subject.input {
-            Input::Recipe(Recipe { name, .. }) | Input::Script(Script { name, .. }) | Input::LikeIndex(name) => name,
+            Input::Recipe(Recipe { name, .. })
+            | Input::Script(Script { name, .. })
+            | Input::LikeIndex(name) => name,
             Input::Data { .. } => "data",
         };
-        self.out.as_ref().map_or_else(|| Output::fresh(name), |path| Output::claim(path, files, self.overwrite))
+        self.out.as_ref().map_or_else(
+            || Output::fresh(name),
+            |path| Output::claim(path, files, self.overwrite),
+        )
     }
 }
 
 impl Subject {
     pub fn variant_names(&self) -> Vec<&str> {
         match &self.variants {
-            Variants::Engine(variants) => variants.iter().map(|variant| variant.name.as_str()).collect(),
-            Variants::Servers(variants, _) => variants.iter().map(|variant| variant.name.as_str()).collect(),
+            Variants::Engine(variants) => variants
+                .iter()
+                .map(|variant| variant.name.as_str())
+                .collect(),
+            Variants::Servers(variants, _) => variants
+                .iter()
+                .map(|variant| variant.name.as_str())
+                .collect(),
         }
     }
 
@@ -195,15 +238,22 @@ impl Subject {
     }
 
     pub fn load(&self, rows: Option<usize>) -> Result<Workload> {
-        let overrides = Overrides { rows, ..self.overrides };
+        let overrides = Overrides {
+            rows,
+            ..self.overrides
+        };
         match &self.input {
             Input::Recipe(recipe) => recipe.table(overrides).map(Workload::Table),
-            Input::Data { path, request, experiment } => {
-                data::table(path, request, experiment.clone(), overrides).map(Workload::Table)
+            Input::Data {
+                path,
+                request,
+                experiment,
+            } => data::table(path, request, experiment.clone(), overrides).map(Workload::Table),
+            _ if rows.is_some() || overrides.order.is_some() || overrides.seed.is_some() => {
+                Err(bad_input!(
+                    "--rows, --order and --seed cannot change the rows of a .sql workload or of --like-index"
+                ))
             }
-            _ if rows.is_some() || overrides.order.is_some() || overrides.seed.is_some() => Err(bad_input!(
-                "--rows, --order and --seed cannot change the rows of a .sql workload or of --like-index"
-            )),
             Input::Script(script) => Ok(Workload::Script(script.clone())),
             Input::LikeIndex(name) => Ok(Workload::LikeIndex(name.clone())),
         }
@@ -216,7 +266,10 @@ impl Subject {
             && let total @ 5_000_000.. = rows.unwrap_or(recipe.rows)
         {
             engine::check_size(
-                &recipe.table(Overrides { rows: Some(SAMPLE_ROWS), ..self.overrides })?,
+                &recipe.table(Overrides {
+                    rows: Some(SAMPLE_ROWS),
+                    ..self.overrides
+                })?,
                 total,
                 variants,
                 options,
@@ -230,7 +283,9 @@ impl Subject {
             (Variants::Servers(variants, server_options), _) => {
                 servers::measure(workload, variants, server_options, options)
             }
-            (Variants::Engine(variants), Workload::Table(table)) => engine::measure(table, variants, options),
+            (Variants::Engine(variants), Workload::Table(table)) => {
+                engine::measure(table, variants, options)
+            }
             (Variants::Engine(_), _) => unreachable!("`check` gives the engine only rows"),
         }
     }

@@ -14,7 +14,10 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn new(pages: Vec<Page>) -> Buffers {
-        Buffers { pinned: vec![false; pages.len()], pages }
+        Buffers {
+            pinned: vec![false; pages.len()],
+            pages,
+        }
     }
 
     pub fn extend(&mut self, page: Page) -> Block {

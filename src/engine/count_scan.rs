@@ -6,7 +6,9 @@ use super::counter::{Counter, add, count};
 use super::fmgr::{CallInfo, FmgrInfo, IntFn, function_call2_coll};
 use super::heap::{HeapScan, Snapshot, heap_getnext};
 use super::layout::{COPIES, copies, scatter};
-use super::memory::{FLAG_EARLY, FLAG_INSIDE, FLAG_LATE, MemoryContext, flag_place, memory_context_reset};
+use super::memory::{
+    FLAG_EARLY, FLAG_INSIDE, FLAG_LATE, MemoryContext, flag_place, memory_context_reset,
+};
 use super::page::Page;
 use super::toggle::{Toggle, Toggles};
 
@@ -26,8 +28,15 @@ fn executor_run<const L: usize>(heap: &[Page], toggles: Toggles) -> i64 {
         FLAG_EARLY => exec_agg::<L, true, FLAG_EARLY>,
         _ => exec_agg::<L, true, FLAG_LATE>,
     };
-    let transition = black_box(FmgrInfo { function: int8inc::<L> as IntFn, extra: () });
-    aggregate(&mut HeapScan::new(heap, Snapshot::Late), &mut MemoryContext::new::<L>(toggles), &transition)
+    let transition = black_box(FmgrInfo {
+        function: int8inc::<L> as IntFn,
+        extra: (),
+    });
+    aggregate(
+        &mut HeapScan::new(heap, Snapshot::Late),
+        &mut MemoryContext::new::<L>(toggles),
+        &transition,
+    )
 }
 
 #[inline(never)]

@@ -83,18 +83,40 @@ impl Counts {
     }
 
     pub fn absorb(&mut self, other: &Counts) {
-        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
+        self.0
+            .iter_mut()
+            .zip(other.0)
+            .for_each(|(count, more)| *count += more);
     }
 
     /// The totals that every run reports, and whatever else happened at all.
     pub fn by_name(&self) -> BTreeMap<String, u64> {
-        let always = [Counter::ChooseCalls, Counter::ProcinfoLookups, Counter::MemsetCalls, Counter::Frees];
+        let always = [
+            Counter::ChooseCalls,
+            Counter::ProcinfoLookups,
+            Counter::MemsetCalls,
+            Counter::Frees,
+        ];
         let always = always.map(|counter| (NAMES[counter as usize], self.of(counter)));
         let totals = [
-            ("allocations", self.of(Counter::AllocationsWritingFlag) + self.of(Counter::AllocationsSparingFlag)),
-            ("resets", self.of(Counter::ResetsByAllocator) + self.of(Counter::ResetsByFlag)),
+            (
+                "allocations",
+                self.of(Counter::AllocationsWritingFlag) + self.of(Counter::AllocationsSparingFlag),
+            ),
+            (
+                "resets",
+                self.of(Counter::ResetsByAllocator) + self.of(Counter::ResetsByFlag),
+            ),
         ];
-        let others = NAMES.iter().copied().zip(self.0).filter(|(_, count)| *count > 0);
-        others.chain(always).chain(totals).map(|(name, count)| (name.to_string(), count)).collect()
+        let others = NAMES
+            .iter()
+            .copied()
+            .zip(self.0)
+            .filter(|(_, count)| *count > 0);
+        others
+            .chain(always)
+            .chain(totals)
+            .map(|(name, count)| (name.to_string(), count))
+            .collect()
     }
 }

@@ -61,21 +61,30 @@ impl<'a> Datum<'a> {
         if self.is_short() {
             self.0.get(1..usize::from(self.0[0] >> 1))
         } else {
-            self.0.get(4..(u32::from_le_bytes(*self.0.first_chunk()?) >> 2) as usize)
+            self.0
+                .get(4..(u32::from_le_bytes(*self.0.first_chunk()?) >> 2) as usize)
         }
     }
 
     #[inline(always)]
     pub fn body(self) -> &'a [u8] {
-        self.checked_body().expect("values are checked where they are read")
+        self.checked_body()
+            .expect("values are checked where they are read")
     }
 }
 
 /// The value with a long header: itself, or a copy.
 #[inline(never)]
-pub fn pg_detoast_datum<'a, const L: usize>(context: &'a MemoryContext, value: Datum<'a>) -> Datum<'a> {
+pub fn pg_detoast_datum<'a, const L: usize>(
+    context: &'a MemoryContext,
+    value: Datum<'a>,
+) -> Datum<'a> {
     scatter!(L);
-    if value.is_short() { detoast_attr::<L>(context, value) } else { value }
+    if value.is_short() {
+        detoast_attr::<L>(context, value)
+    } else {
+        value
+    }
 }
 
 #[inline(never)]

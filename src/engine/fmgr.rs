@@ -25,16 +25,29 @@ pub type IntFn = fn(&mut CallInfo<i64, i64>) -> i64;
 
 /// Fills a record and makes the call, inside the caller.
 #[inline(always)]
-pub fn invoke<A, B, X>(function: &impl Fn(&mut CallInfo<A, B, X>) -> i64, extra: &X, args: (A, B)) -> i64 {
-    let mut record =
-        CallInfo { extra, collation: DEFAULT_COLLATION, args, arg_is_null: [false; 2], result_is_null: false };
+pub fn invoke<A, B, X>(
+    function: &impl Fn(&mut CallInfo<A, B, X>) -> i64,
+    extra: &X,
+    args: (A, B),
+) -> i64 {
+    let mut record = CallInfo {
+        extra,
+        collation: DEFAULT_COLLATION,
+        args,
+        arg_is_null: [false; 2],
+        result_is_null: false,
+    };
     let result = function(&mut record);
     assert!(!record.result_is_null, "a support function returned null");
     result
 }
 
 #[inline(never)]
-pub fn function_call2_coll<const L: usize, A, B, X, F>(info: &FmgrInfo<F, X>, first: A, second: B) -> i64
+pub fn function_call2_coll<const L: usize, A, B, X, F>(
+    info: &FmgrInfo<F, X>,
+    first: A,
+    second: B,
+) -> i64
 where
     F: Fn(&mut CallInfo<A, B, X>) -> i64,
 {

@@ -23,10 +23,17 @@ pub struct Placement {
 
 impl Placement {
     pub fn place(&mut self, value_size: usize) -> Tid {
-        let stored = if value_size > LONGEST_PLAIN_VALUE { OUT_OF_LINE_POINTER } else { value_size };
+        let stored = if value_size > LONGEST_PLAIN_VALUE {
+            OUT_OF_LINE_POINTER
+        } else {
+            value_size
+        };
         let cost = align8(TUPLE_HEADER + stored) + POINTER_SIZE;
         if self.used + cost > PAGE_SIZE - HEADER_SIZE {
-            *self = Placement { block: self.block + 1, ..Placement::default() };
+            *self = Placement {
+                block: self.block + 1,
+                ..Placement::default()
+            };
         }
         self.used += cost;
         self.offset += 1;
@@ -52,8 +59,13 @@ pub fn load(rows: &Rows, late_rows: usize) -> Vec<Page> {
         if tid.offset == 1 {
             pages.push(Page::new(0));
         }
-        let is_late = late_rows > 0 && (row + 1) * late_rows / rows.len() > row * late_rows / rows.len();
-        let writer = if is_late { Snapshot::Late } else { Snapshot::Early };
+        let is_late =
+            late_rows > 0 && (row + 1) * late_rows / rows.len() > row * late_rows / rows.len();
+        let writer = if is_late {
+            Snapshot::Late
+        } else {
+            Snapshot::Early
+        };
         let tuple = pages[tid.block as usize].append(align8(TUPLE_HEADER + bytes.len()));
         tuple[..4].copy_from_slice(&(writer as u32).to_le_bytes());
         tuple[INFO_MASK] = if value.is_none() { HAS_NULL } else { 0 };
@@ -75,7 +87,11 @@ pub struct HeapTuple<'a> {
 
 impl<'a> HeapScan<'a> {
     pub fn new(pages: &'a [Page], snapshot: Snapshot) -> Self {
-        HeapScan { pages, snapshot, at: Tid::new(0, 0) }
+        HeapScan {
+            pages,
+            snapshot,
+            at: Tid::new(0, 0),
+        }
     }
 }
 
@@ -93,7 +109,10 @@ pub fn heap_getnext<'a, const L: usize>(scan: &mut HeapScan<'a>) -> Option<HeapT
         let tuple = page.item(scan.at.offset);
         if u32::from_le_bytes(bytes_at(tuple, 0)) <= scan.snapshot as u32 {
             let value = (tuple[INFO_MASK] & HAS_NULL == 0).then(|| Datum(&tuple[TUPLE_HEADER..]));
-            return Some(HeapTuple { tid: scan.at, value });
+            return Some(HeapTuple {
+                tid: scan.at,
+                value,
+            });
         }
     }
 }

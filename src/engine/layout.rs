@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn copies_are_not_merged() {
-        let addresses: HashSet<usize> = RANGE_OPS.choose.iter().map(|copy| *copy as usize).collect();
+        let addresses: HashSet<usize> =
+            RANGE_OPS.choose.iter().map(|copy| *copy as usize).collect();
         assert_eq!(addresses.len(), super::COPIES);
     }
 }

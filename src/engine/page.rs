@@ -132,7 +132,8 @@ impl Page {
     #[inline(always)]
     fn set_pointer(&mut self, offset: Offset, Extent { start, len }: Extent) {
         let pointer = start as u32 | IN_USE | (len as u32) << 17;
-        self.0[Self::pointer_address(offset)..][..POINTER_SIZE].copy_from_slice(&pointer.to_le_bytes());
+        self.0[Self::pointer_address(offset)..][..POINTER_SIZE]
+            .copy_from_slice(&pointer.to_le_bytes());
     }
 
     pub fn pointer_in_use(&self, offset: Offset) -> bool {
@@ -142,7 +143,10 @@ impl Page {
     #[inline(always)]
     pub fn extent(&self, offset: Offset) -> Extent {
         let pointer = self.pointer(offset) as usize;
-        Extent { start: pointer & 0x7FFF, len: pointer >> 17 }
+        Extent {
+            start: pointer & 0x7FFF,
+            len: pointer >> 17,
+        }
     }
 
     #[inline(always)]
@@ -160,7 +164,10 @@ impl Page {
     /// Opens a last line pointer and returns its tuple's bytes, to be filled.
     #[inline(always)]
     pub fn append(&mut self, len: usize) -> &mut [u8] {
-        assert!(len + POINTER_SIZE <= self.free(), "the caller checks for room");
+        assert!(
+            len + POINTER_SIZE <= self.free(),
+            "the caller checks for room"
+        );
         let start = self.get(UPPER) - len;
         self.set(UPPER, start);
         self.set(LOWER, self.get(LOWER) + POINTER_SIZE);
@@ -177,7 +184,8 @@ pub fn page_add_item(page: &mut Page, tuple: &[u8], offset: Offset) {
     if offset < last {
         let extent = page.extent(last);
         let from = Page::pointer_address(offset);
-        page.0.copy_within(from..Page::pointer_address(last), from + POINTER_SIZE);
+        page.0
+            .copy_within(from..Page::pointer_address(last), from + POINTER_SIZE);
         page.set_pointer(offset, extent);
     }
 }
@@ -192,9 +200,14 @@ pub fn page_index_tuple_delete(page: &mut Page, offset: Offset) {
     page.0.copy_within(upper..gone.start, upper + gone.len);
     page.set(LOWER, lower - POINTER_SIZE);
     page.set(UPPER, upper + gone.len);
-    let pointers: &mut [u32] = bytemuck::cast_slice_mut(&mut page.0[HEADER_SIZE..lower - POINTER_SIZE]);
+    let pointers: &mut [u32] =
+        bytemuck::cast_slice_mut(&mut page.0[HEADER_SIZE..lower - POINTER_SIZE]);
     for pointer in pointers {
-        *pointer += if (*pointer & 0x7FFF) < gone.start as u32 { gone.len as u32 } else { 0 };
+        *pointer += if (*pointer & 0x7FFF) < gone.start as u32 {
+            gone.len as u32
+        } else {
+            0
+        };
     }
 }
 
@@ -202,13 +215,19 @@ pub fn page_index_tuple_delete(page: &mut Page, offset: Offset) {
 #[inline(never)]
 pub fn page_index_multi_delete(page: &mut Page, offsets: &[Offset]) {
     if offsets.len() <= 2 {
-        return offsets.iter().rev().for_each(|offset| page_index_tuple_delete(page, *offset));
+        return offsets
+            .iter()
+            .rev()
+            .for_each(|offset| page_index_tuple_delete(page, *offset));
     }
     let old = *page;
     page.set(LOWER, HEADER_SIZE);
     page.set(UPPER, page.get(SPECIAL));
     let mut doomed = offsets.iter().peekable();
-    for offset in old.offsets().filter(|offset| doomed.next_if_eq(&offset).is_none()) {
+    for offset in old
+        .offsets()
+        .filter(|offset| doomed.next_if_eq(&offset).is_none())
+    {
         let tuple = old.item(offset);
         page.append(tuple.len()).copy_from_slice(tuple);
     }

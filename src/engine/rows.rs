@@ -33,14 +33,29 @@ impl Rows {
     }
 
     /// `starts` may count from any base, as a stretch cut from the middle of a table does.
-    pub fn from_parts(value_type: ValueType, mut starts: Vec<u64>, tids: Vec<[u8; 6]>, values: Vec<u8>) -> Rows {
+    pub fn from_parts(
+        value_type: ValueType,
+        mut starts: Vec<u64>,
+        tids: Vec<[u8; 6]>,
+        values: Vec<u8>,
+    ) -> Rows {
         let base = starts[0];
         starts.iter_mut().for_each(|start| *start -= base);
-        Rows { value_type, values, starts, tids, placement: Placement::default() }
+        Rows {
+            value_type,
+            values,
+            starts,
+            tids,
+            placement: Placement::default(),
+        }
     }
 
     pub fn parts(&self) -> Parts<'_> {
-        Parts { starts: &self.starts, tids: &self.tids, values: &self.values }
+        Parts {
+            starts: &self.starts,
+            tids: &self.tids,
+            values: &self.values,
+        }
     }
 
     /// Adds a row where a fresh `COPY` would put it.
@@ -50,7 +65,8 @@ impl Rows {
     }
 
     pub fn push_at(&mut self, value: Option<Datum>, tid: Tid) {
-        self.values.extend_from_slice(value.map_or(&[], |value| value.0));
+        self.values
+            .extend_from_slice(value.map_or(&[], |value| value.0));
         self.starts.push(self.values.len() as u64);
         self.tids.push(tid.to_bytes());
     }
@@ -58,7 +74,9 @@ impl Rows {
     /// A fresh table of the given rows, in the given order.
     pub fn select(&self, order: impl IntoIterator<Item = usize>) -> Rows {
         let mut selected = Rows::new(self.value_type);
-        order.into_iter().for_each(|row| selected.push(self.value(row)));
+        order
+            .into_iter()
+            .for_each(|row| selected.push(self.value(row)));
         selected
     }
 

@@ -14,7 +14,11 @@ pub fn pg_qsort<T>(mut items: &mut [T], compare: &impl Fn(&T, &T) -> Ordering) {
         items.swap(0, pivot_position(items, compare));
         let (below, above) = partition(items, compare);
         // Recursing into the smaller side bounds the stack.
-        let (smaller, larger) = if below.len() <= above.len() { (below, above) } else { (above, below) };
+        let (smaller, larger) = if below.len() <= above.len() {
+            (below, above)
+        } else {
+            (above, below)
+        };
         pg_qsort(smaller, compare);
         items = larger;
     }
@@ -56,7 +60,10 @@ fn pivot_position<T>(items: &[T], compare: &impl Fn(&T, &T) -> Ordering) -> usiz
 
 /// Splits around `items[0]`. Equal items gather at both ends and are then swapped to the middle.
 #[inline(always)]
-fn partition<'a, T>(items: &'a mut [T], compare: &impl Fn(&T, &T) -> Ordering) -> (&'a mut [T], &'a mut [T]) {
+fn partition<'a, T>(
+    items: &'a mut [T],
+    compare: &impl Fn(&T, &T) -> Ordering,
+) -> (&'a mut [T], &'a mut [T]) {
     let len = items.len();
     let (mut equal_left, mut left, mut right, mut equal_right) = (1, 1, len - 1, len - 1);
     loop {
@@ -107,7 +114,10 @@ pub fn compare_floats(a: f64, b: f64) -> Ordering {
 mod tests {
     #[test]
     fn ties_end_up_as_in_postgresql() {
-        let mut items: Vec<(usize, u8)> = [0, 2, 4, 1, 3, 0, 2, 4, 1, 3, 0, 2].into_iter().enumerate().collect();
+        let mut items: Vec<(usize, u8)> = [0, 2, 4, 1, 3, 0, 2, 4, 1, 3, 0, 2]
+            .into_iter()
+            .enumerate()
+            .collect();
         super::pg_qsort(&mut items, &|a, b| a.1.cmp(&b.1));
         let positions: Vec<usize> = items.iter().map(|item| item.0).collect();
         assert_eq!(positions, [5, 0, 10, 8, 3, 11, 1, 6, 9, 4, 7, 2]);

@@ -35,8 +35,18 @@ pub struct Description {
     pub effect: &'static str,
 }
 
-const fn describe(toggle: Toggle, name: &'static str, kind: Kind, effect: &'static str) -> Description {
-    Description { toggle, name, kind, effect }
+const fn describe(
+    toggle: Toggle,
+    name: &'static str,
+    kind: Kind,
+    effect: &'static str,
+) -> Description {
+    Description {
+        toggle,
+        name,
+        kind,
+        effect,
+    }
 }
 
 /// In the order of [`Toggle`].
@@ -57,7 +67,10 @@ pub const TOGGLES: &[Description] = &[
 
 impl Toggle {
     pub fn named(name: &str) -> Option<Toggle> {
-        TOGGLES.iter().find(|entry| entry.name.eq_ignore_ascii_case(name)).map(|entry| entry.toggle)
+        TOGGLES
+            .iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(name))
+            .map(|entry| entry.toggle)
     }
 
     pub fn description(self) -> &'static Description {
@@ -75,7 +88,10 @@ impl Toggles {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Toggle> {
-        TOGGLES.iter().map(|entry| entry.toggle).filter(move |toggle| self.has(*toggle))
+        TOGGLES
+            .iter()
+            .map(|entry| entry.toggle)
+            .filter(move |toggle| self.has(*toggle))
     }
 
     pub fn has_kind(self, kind: Kind) -> bool {
@@ -83,7 +99,9 @@ impl Toggles {
     }
 
     pub fn names(self) -> Vec<&'static str> {
-        self.iter().map(|toggle| toggle.description().name).collect()
+        self.iter()
+            .map(|toggle| toggle.description().name)
+            .collect()
     }
 
     pub fn union(self, other: Toggles) -> Toggles {
@@ -93,7 +111,11 @@ impl Toggles {
 
 impl FromIterator<Toggle> for Toggles {
     fn from_iter<I: IntoIterator<Item = Toggle>>(toggles: I) -> Toggles {
-        Toggles(toggles.into_iter().fold(0, |bits, toggle| bits | 1 << toggle as u16))
+        Toggles(
+            toggles
+                .into_iter()
+                .fold(0, |bits, toggle| bits | 1 << toggle as u16),
+        )
     }
 }
 

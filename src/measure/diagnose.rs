@@ -8,13 +8,23 @@ const WORTHWHILE: f64 = 2.0;
 
 /// The levels that halving down to single pages takes.
 fn depth_needed(index: &Index) -> Option<f64> {
-    Some((index.shape.as_ref()?.leaf_pages as f64).log2().ceil().max(0.0) + 1.0)
+    Some(
+        (index.shape.as_ref()?.leaf_pages as f64)
+            .log2()
+            .ceil()
+            .max(0.0)
+            + 1.0,
+    )
 }
 
 /// Whether it is worth building the rows shuffled, to see if their order is the cause.
 pub fn is_too_deep(variant: &Variant) -> bool {
     let excess = |index: &Index| Some(index.shape.as_ref()?.mean_depth / depth_needed(index)?);
-    variant.index.as_ref().and_then(excess).is_some_and(|excess| excess > 4.0)
+    variant
+        .index
+        .as_ref()
+        .and_then(excess)
+        .is_some_and(|excess| excess > 4.0)
 }
 
 /// `table` is the name to use in the advice.
@@ -32,13 +42,21 @@ pub fn row_order(variant: &Variant, shuffled_seconds: f64, table: &str) -> Optio
     (gain >= WORTHWHILE).then(|| Diagnosis {
         finding,
         advice: "Load the table in random order, and index that.".into(),
-        sql: Some(format!("CREATE TABLE shuffled AS SELECT * FROM {table} ORDER BY random();")),
+        sql: Some(format!(
+            "CREATE TABLE shuffled AS SELECT * FROM {table} ORDER BY random();"
+        )),
     })
 }
 
 pub fn spill(variant: &Variant, sorted_on_disk: bool) -> Option<Diagnosis> {
-    let bytes = variant.temp_bytes.filter(|bytes| *bytes > 0 && sorted_on_disk)?;
-    let memory = variant.server.as_ref()?.settings.get("maintenance_work_mem")?;
+    let bytes = variant
+        .temp_bytes
+        .filter(|bytes| *bytes > 0 && sorted_on_disk)?;
+    let memory = variant
+        .server
+        .as_ref()?
+        .settings
+        .get("maintenance_work_mem")?;
     // In memory each tuple has a slot and a chunk header as well.
     let megabytes = (4 * bytes).div_ceil(1 << 20).next_power_of_two();
     Some(Diagnosis {
@@ -53,7 +71,9 @@ pub fn spill(variant: &Variant, sorted_on_disk: bool) -> Option<Diagnosis> {
 }
 
 pub fn missing_workers(variant: &Variant) -> Option<Diagnosis> {
-    let workers = variant.workers.filter(|workers| workers.started < workers.requested)?;
+    let workers = variant
+        .workers
+        .filter(|workers| workers.started < workers.requested)?;
     Some(Diagnosis {
         finding: format!("{} asked for {} and {} started.", variant.name, units::plural(workers.requested, "parallel worker"), workers.started),
         advice: "Workers come from a pool that max_parallel_workers and max_worker_processes limit; the second needs a restart.".into(),

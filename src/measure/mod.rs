@@ -18,7 +18,9 @@ use crate::engine::spgist::check::check;
 use crate::error::{Result, bad_input};
 use crate::profile::{Profile, Stacks};
 use crate::record::folder::Output;
-use crate::record::{FORMAT, Index, Machine, ProfileSummary, Run, Schedule, Share, TOOL, WorkloadInfo, hex_digest};
+use crate::record::{
+    FORMAT, Index, Machine, ProfileSummary, Run, Schedule, Share, TOOL, WorkloadInfo, hex_digest,
+};
 use crate::system::machine;
 use crate::system::stop::Stop;
 use crate::workload::Table;
@@ -46,7 +48,9 @@ impl Options<'_> {
     fn check_duration(&self, seconds: f64, why: &str) -> Result<()> {
         let forecast = format!("this run would take about {}{why}", units::seconds(seconds));
         if seconds > limits::UNASKED_SECONDS && !self.yes {
-            return Err(bad_input!("{forecast}; lower --rows or --runs, or pass --yes to run it anyway"));
+            return Err(bad_input!(
+                "{forecast}; lower --rows or --runs, or pass --yes to run it anyway"
+            ));
         }
         if seconds > 180.0 {
             self.progress.forecast(&forecast);
@@ -55,7 +59,12 @@ impl Options<'_> {
     }
 
     /// Stages a variant's folded stacks. `seconds` is the time that was sampled.
-    fn save_profile(&self, variant: &str, stacks: Stacks, seconds: f64) -> Result<Option<ProfileSummary>> {
+    fn save_profile(
+        &self,
+        variant: &str,
+        stacks: Stacks,
+        seconds: f64,
+    ) -> Result<Option<ProfileSummary>> {
         if stacks.distinct() == 0 {
             return Ok(None);
         }
@@ -63,22 +72,40 @@ impl Options<'_> {
         self.output.write(&file, stacks.to_folded())?;
         let functions = Profile::of_stacks(variant, stacks).functions.into_iter();
         let top = functions.filter(|function| function.self_percent >= SMALLEST_SHARE_RECORDED);
-        let top = top.map(|function| Share { symbol: function.symbol, self_percent: function.self_percent }).collect();
-        Ok(Some(ProfileSummary { file, samples: samples as u64, hz: (samples / seconds).round(), top }))
+        let top = top
+            .map(|function| Share {
+                symbol: function.symbol,
+                self_percent: function.self_percent,
+            })
+            .collect();
+        Ok(Some(ProfileSummary {
+            file,
+            samples: samples as u64,
+            hz: (samples / seconds).round(),
+            top,
+        }))
     }
 
     /// Stages an index file that a server accepts with checksums on or off.
     fn save_index(&self, variant: &str, mut pages: Vec<Page>) -> Result<()> {
-        for (page, block) in pages.iter_mut().zip(0..).filter(|(page, _)| !page.is_zero()) {
+        for (page, block) in pages
+            .iter_mut()
+            .zip(0..)
+            .filter(|(page, _)| !page.is_zero())
+        {
             page.store_checksum(checksum(page, block));
         }
-        self.output.write(&format!("{variant}.idx"), bytemuck::cast_slice(&pages))
+        self.output
+            .write(&format!("{variant}.idx"), bytemuck::cast_slice(&pages))
     }
 }
 
 /// The order of variants must owe nothing to `--seed`, or every run would share its bias.
 fn unseeded_random() -> Pcg64Mcg {
-    Pcg64Mcg::seed_from_u64(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0))
+    Pcg64Mcg::seed_from_u64(std::hash::BuildHasher::hash_one(
+        &std::hash::RandomState::new(),
+        0,
+    ))
 }
 
 /// A run with no results yet.
@@ -89,7 +116,11 @@ fn new_run(workload: WorkloadInfo, schedule: Schedule, schedule_reason: String) 
         tool: TOOL.into(),
         command: String::new(),
         started: String::new(),
-        machine: Machine { processor: machine::processor(), cores: machine::cores(), kernel: machine::kernel() },
+        machine: Machine {
+            processor: machine::processor(),
+            cores: machine::cores(),
+            kernel: machine::kernel(),
+        },
         schedule,
         schedule_reason,
         stopped: None,
@@ -119,7 +150,11 @@ fn describe_table(table: &Table) -> WorkloadInfo {
 }
 
 fn index_of_size(pages: usize) -> Index {
-    Index { pages: pages as u64, bytes: (pages * PAGE_SIZE) as u64, ..Index::default() }
+    Index {
+        pages: pages as u64,
+        bytes: (pages * PAGE_SIZE) as u64,
+        ..Index::default()
+    }
 }
 
 /// A class's own checks cost a search for each row, so they run only where a fault is known.

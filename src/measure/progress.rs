@@ -23,7 +23,9 @@ impl Default for Progress {
     fn default() -> Progress {
         // Until there is a forecast, a bar would stand at 100%.
         Progress {
-            bar: ProgressBar::new(0).with_style(style("{wide_msg}")).with_finish(ProgressFinish::AndClear),
+            bar: ProgressBar::new(0)
+                .with_style(style("{wide_msg}"))
+                .with_finish(ProgressFinish::AndClear),
             forecast_said: OnceLock::new(),
         }
     }
@@ -33,7 +35,8 @@ impl Progress {
     /// Starts the bar over, for this many forecast seconds of work.
     pub fn expect(&self, seconds: f64) {
         self.bar.set_length((seconds * 1e6) as u64);
-        self.bar.set_style(style("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}"));
+        self.bar
+            .set_style(style("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}"));
         self.bar.reset();
         self.bar.enable_steady_tick(Duration::from_millis(250));
     }
@@ -48,7 +51,9 @@ impl Progress {
 
     /// For what cannot wait until the report. Unlike the bar, it reaches a log too.
     pub fn say(&self, note: &str) {
-        let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "note: {}", printable(note)));
+        let _ = self
+            .bar
+            .suspend(|| writeln!(std::io::stderr(), "note: {}", printable(note)));
     }
 
     /// Only the first forecast is said.
@@ -68,8 +73,16 @@ impl Progress {
                 stop.check()?;
                 std::thread::sleep(Duration::from_millis(50));
             }
-            let agreed = answer.join().ok().flatten().is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y']));
-            if agreed { Ok(()) } else { Err(failure!("nothing was copied")) }
+            let agreed = answer
+                .join()
+                .ok()
+                .flatten()
+                .is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y']));
+            if agreed {
+                Ok(())
+            } else {
+                Err(failure!("nothing was copied"))
+            }
         })
     }
 }

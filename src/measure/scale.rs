@@ -18,7 +18,13 @@ pub fn measure(
     forecast_rows: u64,
     mut build: impl FnMut(usize) -> Result<Run>,
 ) -> Result<Scaling> {
-    let mut pass = || sizes.iter().rev().map(|rows| build(*rows)).collect::<Result<Vec<Run>>>();
+    let mut pass = || {
+        sizes
+            .iter()
+            .rev()
+            .map(|rows| build(*rows))
+            .collect::<Result<Vec<Run>>>()
+    };
     let started = Instant::now();
     let mut runs = pass()?;
     let affordable = (BUDGET_SECONDS / started.elapsed().as_secs_f64()) as u32;
@@ -47,21 +53,39 @@ pub fn measure(
 
 fn growth(runs: &[Run], variant: usize, sizes: &[usize], forecast_rows: u64) -> Result<Growth> {
     let point = |rows: &usize| {
-        let measured: Vec<_> =
-            runs.iter().filter(|run| run.workload.rows == *rows as u64).map(|run| &run.variants[variant]).collect();
-        let samples: Vec<f64> = measured.iter().flat_map(|variant| variant.samples.clone()).collect();
+        let measured: Vec<_> = runs
+            .iter()
+            .filter(|run| run.workload.rows == *rows as u64)
+            .map(|run| &run.variants[variant])
+            .collect();
+        let samples: Vec<f64> = measured
+            .iter()
+            .flat_map(|variant| variant.samples.clone())
+            .collect();
         GrowthPoint {
             rows: *rows as u64,
             seconds: median(samples.iter().copied()),
             samples,
             pages: measured[0].index.as_ref().map(|index| index.pages),
-            choose_calls: measured[0].counters.get("choose_calls").copied().filter(|calls| *calls > 0),
+            choose_calls: measured[0]
+                .counters
+                .get("choose_calls")
+                .copied()
+                .filter(|calls| *calls > 0),
         }
     };
     let points: Vec<GrowthPoint> = sizes.iter().map(point).collect();
-    let times = points.iter().flat_map(|point| point.samples.iter().map(|seconds| (point.rows as f64, *seconds)));
-    let law = fit_power_law(times).ok_or_else(|| failure!("the builds were too short to time; use more rows"))?;
-    let calls = points.iter().filter_map(|point| Some((point.rows as f64, point.choose_calls? as f64)));
+    let times = points.iter().flat_map(|point| {
+        point
+            .samples
+            .iter()
+            .map(|seconds| (point.rows as f64, *seconds))
+    });
+    let law = fit_power_law(times)
+        .ok_or_else(|| failure!("the builds were too short to time; use more rows"))?;
+    let calls = points
+        .iter()
+        .filter_map(|point| Some((point.rows as f64, point.choose_calls? as f64)));
     let at = |exponent| law.at(forecast_rows as f64, exponent);
     Ok(Growth {
         name: runs[0].variants[variant].name.clone(),
@@ -71,9 +95,10 @@ fn growth(runs: &[Run], variant: usize, sizes: &[usize], forecast_rows: u64) -> 
         forecast: Forecast {
             rows: forecast_rows,
             seconds: at(law.exponent),
-            interval: law
-                .interval
-                .map(|Interval { low, high }| Interval { low: at(low).min(at(high)), high: at(low).max(at(high)) }),
+            interval: law.interval.map(|Interval { low, high }| Interval {
+                low: at(low).min(at(high)),
+                high: at(low).max(at(high)),
+            }),
         },
         points,
     })

@@ -41,36 +41,51 @@ pub fn weights(before: &Profile, after: &Profile) -> Option<[f64; 2]> {
 
 /// `after`, with `before`'s spelling for each function that `before` knows by another name.
 pub fn aligned(before: &Profile, after: &Profile) -> Profile {
-    let symbols =
-        |profile: &'_ Profile| -> FxHashSet<String> { profile.functions.iter().map(|f| f.symbol.clone()).collect() };
+    let symbols = |profile: &'_ Profile| -> FxHashSet<String> {
+        profile.functions.iter().map(|f| f.symbol.clone()).collect()
+    };
     let (in_before, in_after) = (symbols(before), symbols(after));
-    let unmatched = before.functions.iter().rev().filter(|function| !in_after.contains(&function.symbol));
-    let spellings: FxHashMap<String, &str> =
-        unmatched.map(|function| (match_key(&function.symbol), function.symbol.as_str())).collect();
+    let unmatched = before
+        .functions
+        .iter()
+        .rev()
+        .filter(|function| !in_after.contains(&function.symbol));
+    let spellings: FxHashMap<String, &str> = unmatched
+        .map(|function| (match_key(&function.symbol), function.symbol.as_str()))
+        .collect();
     let renames: FxHashMap<&str, &str> = in_after
         .difference(&in_before)
         .filter_map(|name| Some((name.as_str(), *spellings.get(&match_key(name))?)))
         .collect();
     let renamed = match &after.stacks {
-        Some(stacks) => {
-            Profile::of_stacks(&after.title, stacks.renamed(|name| renames.get(name).copied().unwrap_or(name)))
-        }
+        Some(stacks) => Profile::of_stacks(
+            &after.title,
+            stacks.renamed(|name| renames.get(name).copied().unwrap_or(name)),
+        ),
         None => {
             let rename = |function: &Function| Function {
-                symbol: renames.get(function.symbol.as_str()).map_or(function.symbol.clone(), |name| name.to_string()),
+                symbol: renames
+                    .get(function.symbol.as_str())
+                    .map_or(function.symbol.clone(), |name| name.to_string()),
                 ..function.clone()
             };
             Profile::of_functions(&after.title, after.functions.iter().map(rename).collect())
         }
     };
-    Profile { seconds: after.seconds, samples: after.samples, ..renamed }
+    Profile {
+        seconds: after.seconds,
+        samples: after.samples,
+        ..renamed
+    }
 }
 
 /// Largest change first. Names must be `aligned`.
 pub fn changes(before: &Profile, after: &Profile) -> Vec<Change> {
     let mut shares: FxHashMap<&str, [f64; 2]> = FxHashMap::default();
     for (side, profile) in [before, after].into_iter().enumerate() {
-        profile.leaves().for_each(|function| shares.entry(&function.symbol).or_default()[side] = function.self_percent);
+        profile.leaves().for_each(|function| {
+            shares.entry(&function.symbol).or_default()[side] = function.self_percent
+        });
     }
     let milliseconds = weights(before, after);
     let [weight_before, weight_after] = milliseconds.unwrap_or([1.0; 2]);
@@ -104,7 +119,12 @@ pub fn changes(before: &Profile, after: &Profile) -> Vec<Change> {
         }
     };
     let mut changes: Vec<Change> = shares.into_iter().map(change).collect();
-    changes.sort_by(|a, b| b.delta.abs().total_cmp(&a.delta.abs()).then_with(|| a.symbol.cmp(&b.symbol)));
+    changes.sort_by(|a, b| {
+        b.delta
+            .abs()
+            .total_cmp(&a.delta.abs())
+            .then_with(|| a.symbol.cmp(&b.symbol))
+    });
     changes
 }
 
@@ -128,14 +148,27 @@ mod tests {
     #[test]
     fn a_share_can_rise_while_the_time_falls() {
         let before = profile(2.0, &[("spgdoinsert", 50.0), ("gone", 50.0)]);
-        let after = aligned(&before, &profile(1.0, &[("spg_do_insert", 80.0), ("new", 20.0)]));
-        let found: Vec<_> =
-            changes(&before, &after).into_iter().map(|c| (c.symbol, c.change, c.delta, c.within_noise)).collect();
+        let after = aligned(
+            &before,
+            &profile(1.0, &[("spg_do_insert", 80.0), ("new", 20.0)]),
+        );
+        let found: Vec<_> = changes(&before, &after)
+            .into_iter()
+            .map(|c| (c.symbol, c.change, c.delta, c.within_noise))
+            .collect();
         let expected = [
             ("gone", Movement::Vanished, -1000.0),
             ("new", Movement::Appeared, 200.0),
             ("spgdoinsert", Movement::Shrank, -200.0),
         ];
-        assert_eq!(found, expected.map(|(symbol, change, delta)| (symbol.to_string(), change, delta, Some(false))));
+        assert_eq!(
+            found,
+            expected.map(|(symbol, change, delta)| (
+                symbol.to_string(),
+                change,
+                delta,
+                Some(false)
+            ))
+        );
     }
 }

@@ -35,7 +35,10 @@ pub struct Function {
 impl Profile {
     pub fn of_stacks(title: &str, stacks: Stacks) -> Profile {
         let table = Profile::of_functions(title, stacks.functions());
-        Profile { stacks: Some(stacks), ..table }
+        Profile {
+            stacks: Some(stacks),
+            ..table
+        }
     }
 
     /// Sums the rows that have one name.
@@ -45,14 +48,27 @@ impl Profile {
             let add = |sum: &mut Function| {
                 sum.self_percent += row.self_percent;
                 // A clone may run inside its original, so totals cannot be added.
-                sum.total_percent =
-                    sum.total_percent.zip(row.total_percent).map(|(a, b)| a.max(b).max(sum.self_percent));
+                sum.total_percent = sum
+                    .total_percent
+                    .zip(row.total_percent)
+                    .map(|(a, b)| a.max(b).max(sum.self_percent));
             };
-            by_name.entry(row.symbol.clone()).and_modify(add).or_insert(row);
+            by_name
+                .entry(row.symbol.clone())
+                .and_modify(add)
+                .or_insert(row);
         }
         let mut functions: Vec<Function> = by_name.into_values().collect();
-        functions.sort_by(|a, b| b.self_percent.total_cmp(&a.self_percent).then_with(|| a.symbol.cmp(&b.symbol)));
-        Profile { title: title.to_string(), functions, ..Profile::default() }
+        functions.sort_by(|a, b| {
+            b.self_percent
+                .total_cmp(&a.self_percent)
+                .then_with(|| a.symbol.cmp(&b.symbol))
+        });
+        Profile {
+            title: title.to_string(),
+            functions,
+            ..Profile::default()
+        }
     }
 
     /// A table's rows become stacks of one frame.
@@ -60,7 +76,9 @@ impl Profile {
         self.stacks.as_ref().map_or_else(
             || {
                 let mut stacks = Stacks::default();
-                self.leaves().for_each(|function| stacks.add_named([&function.symbol], function.self_percent));
+                self.leaves().for_each(|function| {
+                    stacks.add_named([&function.symbol], function.self_percent)
+                });
                 Cow::Owned(stacks)
             },
             Cow::Borrowed,
@@ -74,6 +92,8 @@ impl Profile {
 
     /// The functions that were seen running, not only calling.
     pub fn leaves(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|function| function.self_percent > 0.0)
+        self.functions
+            .iter()
+            .filter(|function| function.self_percent > 0.0)
     }
 }

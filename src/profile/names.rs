@@ -12,8 +12,10 @@ pub const UNKNOWN: &str = "[unknown]";
 pub fn clean(name: &str) -> String {
     static SUFFIXES: LazyLock<Regex> = LazyLock::new(|| {
         let clone = r"\.(isra|constprop|part|cold|localalias|lto_priv|llvm)(\.\d+)?";
-        Regex::new(&format!(r"({clone}| \[clone ({clone})+\]| \(inlined\)|_\[[kij]\]|\+0x[0-9a-f]+)+$"))
-            .expect("a valid pattern")
+        Regex::new(&format!(
+            r"({clone}| \[clone ({clone})+\]| \(inlined\)|_\[[kij]\]|\+0x[0-9a-f]+)+$"
+        ))
+        .expect("a valid pattern")
     });
     match SUFFIXES.replace(name.trim(), "").trim() {
         "" => UNKNOWN.to_string(),
@@ -25,13 +27,19 @@ pub fn clean(name: &str) -> String {
 /// `spgdoinsert`, and `memset` is any of the C library's versions of it.
 pub fn match_key(name: &str) -> String {
     static LIBC: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^__(mem[a-z]+|str[a-z]+)_(sse|ssse|avx|evex|erms|generic)").expect("a valid pattern")
+        Regex::new(r"^__(mem[a-z]+|str[a-z]+)_(sse|ssse|avx|evex|erms|generic)")
+            .expect("a valid pattern")
     });
-    let name = LIBC.captures(name).and_then(|found| found.get(1)).map_or(name, |routine| routine.as_str());
+    let name = LIBC
+        .captures(name)
+        .and_then(|found| found.get(1))
+        .map_or(name, |routine| routine.as_str());
     let key = name.replace('_', "").to_lowercase();
     match key.as_str() {
         "memcpy" => "memmove",
-        "spgistgettypesize" | "spgistgetleaftuplesize" | "spgistgetinnertypesize" => "spggettypesize",
+        "spgistgettypesize" | "spgistgetleaftuplesize" | "spgistgetinnertypesize" => {
+            "spggettypesize"
+        }
         "spgistpageaddnewitem" => "spgpageaddnewitem",
         "spgistgetbuffer" => "spggetbuffer",
         "spgistsetlastusedpage" => "spgsetlastusedpage",
@@ -46,14 +54,25 @@ pub fn match_key(name: &str) -> String {
 pub fn demangle(symbol: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         let path = format!("{rust:#}");
-        let Some(own) = path.strip_prefix("spgbench::") else { return path };
+        let Some(own) = path.strip_prefix("spgbench::") else {
+            return path;
+        };
         let is_noise = |part: &&str| part.starts_with('{') || part.ends_with('>');
-        return own.rsplit("::").find(|part| !is_noise(part)).unwrap_or(own).to_string();
+        return own
+            .rsplit("::")
+            .find(|part| !is_noise(part))
+            .unwrap_or(own)
+            .to_string();
     }
-    let without_arguments = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let cpp = symbol
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&without_arguments).ok());
+    let without_arguments = cpp_demangle::DemangleOptions::new()
+        .no_params()
+        .no_return_type();
+    let cpp = symbol.starts_with("_Z").then(|| {
+        cpp_demangle::Symbol::new(symbol)
+            .ok()?
+            .demangle_with_options(&without_arguments)
+            .ok()
+    });
     cpp.flatten().unwrap_or_else(|| symbol.to_string())
 }
 
@@ -63,9 +82,14 @@ mod tests {
 
     #[test]
     fn clones_take_their_functions_name() {
-        for clone in
-            ["f.isra.0", "f.constprop.1.isra.0", "f.part.0.cold", "f.localalias (inlined)", "f+0x1c", "f [clone .cold]"]
-        {
+        for clone in [
+            "f.isra.0",
+            "f.constprop.1.isra.0",
+            "f.part.0.cold",
+            "f.localalias (inlined)",
+            "f+0x1c",
+            "f [clone .cold]",
+        ] {
             assert_eq!(clean(clone), "f");
         }
         assert_eq!(clean("libc.so.6"), "libc.so.6");

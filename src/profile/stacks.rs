@@ -51,7 +51,10 @@ impl Stacks {
     }
 
     pub fn add_named(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>, weight: f64) {
-        let frames: Vec<FrameId> = names.into_iter().map(|name| self.frame(name.as_ref().as_bytes())).collect();
+        let frames: Vec<FrameId> = names
+            .into_iter()
+            .map(|name| self.frame(name.as_ref().as_bytes()))
+            .collect();
         self.add(&frames, weight);
     }
 
@@ -66,15 +69,20 @@ impl Stacks {
     /// Each stack by name with its weight, in alphabetical order.
     pub fn sorted(&self) -> Vec<(Vec<&str>, f64)> {
         let named = |frames: &[FrameId]| frames.iter().map(|frame| self.name(*frame)).collect();
-        let mut stacks: Vec<(Vec<&str>, f64)> =
-            self.weights.iter().map(|(frames, weight)| (named(frames), *weight)).collect();
+        let mut stacks: Vec<(Vec<&str>, f64)> = self
+            .weights
+            .iter()
+            .map(|(frames, weight)| (named(frames), *weight))
+            .collect();
         stacks.sort_by(|a, b| a.0.cmp(&b.0));
         stacks
     }
 
     pub fn renamed<'a>(&'a self, rename: impl Fn(&'a str) -> &'a str) -> Stacks {
         let mut renamed = Stacks::default();
-        self.sorted().into_iter().for_each(|(names, weight)| renamed.add_named(names.into_iter().map(&rename), weight));
+        self.sorted()
+            .into_iter()
+            .for_each(|(names, weight)| renamed.add_named(names.into_iter().map(&rename), weight));
         renamed
     }
 
@@ -83,7 +91,10 @@ impl Stacks {
         // A function that recurs counts once in a stack.
         let mut last_counted_in = vec![usize::MAX; self.names.len()];
         for (stack, (frames, weight)) in self.weights.iter().enumerate() {
-            frames.last().into_iter().for_each(|leaf| own[leaf.0 as usize] += weight);
+            frames
+                .last()
+                .into_iter()
+                .for_each(|leaf| own[leaf.0 as usize] += weight);
             for frame in frames.iter().map(|frame| frame.0 as usize) {
                 if std::mem::replace(&mut last_counted_in[frame], stack) != stack {
                     total[frame] += weight;
@@ -96,17 +107,26 @@ impl Stacks {
             self_percent: own[frame] / all * 100.0,
             total_percent: Some(total[frame] / all * 100.0),
         };
-        (0..self.names.len()).filter(|frame| total[*frame] > 0.0).map(function).collect()
+        (0..self.names.len())
+            .filter(|frame| total[*frame] > 0.0)
+            .map(function)
+            .collect()
     }
 
     pub fn fold(names: &[&str]) -> String {
-        names.iter().map(|name| name.replace(';', SEMICOLON_IN_NAME)).collect::<Vec<_>>().join(";")
+        names
+            .iter()
+            .map(|name| name.replace(';', SEMICOLON_IN_NAME))
+            .collect::<Vec<_>>()
+            .join(";")
     }
 
     pub fn to_folded(&self) -> String {
-        self.sorted().iter().fold(String::new(), |mut folded, (names, weight)| {
-            let _ = writeln!(folded, "{} {weight}", Stacks::fold(names));
-            folded
-        })
+        self.sorted()
+            .iter()
+            .fold(String::new(), |mut folded, (names, weight)| {
+                let _ = writeln!(folded, "{} {weight}", Stacks::fold(names));
+                folded
+            })
     }
 }

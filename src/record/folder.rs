@@ -30,12 +30,20 @@ impl Output {
     /// `names` are the files that may be written.
     pub fn claim(path: &Path, names: &[String], overwrite: bool) -> Result<Output> {
         let created = !path.exists();
-        let unwritable =
-            |cause: io::Error| bad_input!("cannot write to {}: {cause}; choose another --out", path.display());
+        let unwritable = |cause: io::Error| {
+            bad_input!(
+                "cannot write to {}: {cause}; choose another --out",
+                path.display()
+            )
+        };
         fs::create_dir_all(path).map_err(unwritable)?;
         let lock = File::open(path).map_err(unwritable)?;
-        lock.try_lock()
-            .map_err(|_| bad_input!("another run is writing to {}; choose another --out", path.display()))?;
+        lock.try_lock().map_err(|_| {
+            bad_input!(
+                "another run is writing to {}; choose another --out",
+                path.display()
+            )
+        })?;
         finish_move(path).map_err(unwritable)?;
         if !overwrite && let Some(name) = names.iter().find(|name| path.join(name).exists()) {
             return Err(bad_input!(
@@ -46,13 +54,22 @@ impl Output {
         ignore_missing(fs::remove_dir_all(path.join(STAGING)))
             .and_then(|()| fs::create_dir(path.join(STAGING)))
             .map_err(unwritable)?;
-        Ok(Output { path: path.to_path_buf(), created, _lock: lock })
+        Ok(Output {
+            path: path.to_path_buf(),
+            created,
+            _lock: lock,
+        })
     }
 
     /// A new folder under `reports/`, named after the time and `subject`.
     pub fn fresh(subject: &str) -> Result<Output> {
-        let stem = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), file_safe(subject));
-        let unwritable = |cause| bad_input!("cannot write to reports/: {cause}; choose a folder with --out");
+        let stem = format!(
+            "{}-{}",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+            file_safe(subject)
+        );
+        let unwritable =
+            |cause| bad_input!("cannot write to reports/: {cause}; choose a folder with --out");
         fs::create_dir_all("reports").map_err(unwritable)?;
         let mut path = Path::new("reports").join(&stem);
         for attempt in 2.. {
@@ -81,7 +98,10 @@ impl Output {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::write(self.staged(name), content).or_fail(format_args!("cannot write {}", self.path.join(name).display()))
+        fs::write(self.staged(name), content).or_fail(format_args!(
+            "cannot write {}",
+            self.path.join(name).display()
+        ))
     }
 
     pub fn staged_names(&self) -> Vec<String> {
@@ -93,8 +113,15 @@ impl Output {
     pub fn commit(self) -> Result<()> {
         let staged = self.staged_names();
         let replaces_run = staged.iter().any(|name| name == RUN_FILE);
-        let earlier = read_run(&self.path).ok().filter(|_| replaces_run).map(|run| run.files).unwrap_or_default();
-        let outdated: Vec<String> = earlier.into_iter().filter(|name| !staged.contains(name)).collect();
+        let earlier = read_run(&self.path)
+            .ok()
+            .filter(|_| replaces_run)
+            .map(|run| run.files)
+            .unwrap_or_default();
+        let outdated: Vec<String> = earlier
+            .into_iter()
+            .filter(|name| !staged.contains(name))
+            .collect();
         self.write(OUTDATED, outdated.join("\n"))?;
         let complete = || {
             File::open(self.staged(if replaces_run { RUN_FILE } else { OUTDATED }))?.sync_all()?;
@@ -116,18 +143,30 @@ impl Drop for Output {
 }
 
 fn ignore_missing(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    result.or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<String>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+        .collect()
 }
 
 fn finish_move(folder: &Path) -> io::Result<()> {
     let complete = folder.join(COMPLETE);
-    let Ok(mut names) = names_in(&complete) else { return Ok(()) };
-    for name in
-        fs::read_to_string(complete.join(OUTDATED)).unwrap_or_default().lines().filter(|name| is_plain_name(name))
+    let Ok(mut names) = names_in(&complete) else {
+        return Ok(());
+    };
+    for name in fs::read_to_string(complete.join(OUTDATED))
+        .unwrap_or_default()
+        .lines()
+        .filter(|name| is_plain_name(name))
     {
         ignore_missing(fs::remove_file(folder.join(name)))?;
     }
@@ -145,8 +184,18 @@ fn is_plain_name(name: &str) -> bool {
 
 /// Text as a file name, or as part of one.
 pub fn file_safe(text: &str) -> String {
-    let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
-    text.trim_start_matches(['.', '-']).chars().map(safe).take(60).collect()
+    let safe = |c: char| {
+        if c.is_ascii_alphanumeric() || "._-+".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    text.trim_start_matches(['.', '-'])
+        .chars()
+        .map(safe)
+        .take(60)
+        .collect()
 }
 
 pub fn read_run(folder: &Path) -> Result<Run> {
@@ -157,7 +206,10 @@ pub fn read_run(folder: &Path) -> Result<Run> {
     finish_move(folder).or_unreadable(folder)?;
     let path = folder.join(RUN_FILE);
     if !path.exists() {
-        return Err(bad_input!("{} is not a run folder: it has no {RUN_FILE}", folder.display()));
+        return Err(bad_input!(
+            "{} is not a run folder: it has no {RUN_FILE}",
+            folder.display()
+        ));
     }
     let json = text::read(&path, limits::RUN_JSON_BYTES)?.content;
     let Version { format } = serde_json::from_str(&json).or_unreadable(&path)?;
@@ -168,7 +220,10 @@ pub fn read_run(folder: &Path) -> Result<Run> {
         ));
     }
     let run: Run = serde_json::from_str(&json).or_unreadable(&path)?;
-    let mut profiles = run.variants.iter().filter_map(|variant| variant.profile.as_ref());
+    let mut profiles = run
+        .variants
+        .iter()
+        .filter_map(|variant| variant.profile.as_ref());
     if run.variants.is_empty() || profiles.any(|profile| !is_plain_name(&profile.file)) {
         return Err(bad_input!(
             "{} is damaged: it has no variants, or names a file outside its folder",
@@ -196,7 +251,10 @@ mod tests {
             fs::create_dir(folder.path().join(subfolder)).unwrap();
             fs::write(folder.path().join(subfolder).join("report.md"), "new").unwrap();
             drop(Output::claim(folder.path(), &[], true).unwrap());
-            assert_eq!(fs::read_to_string(folder.path().join("report.md")).unwrap(), expected);
+            assert_eq!(
+                fs::read_to_string(folder.path().join("report.md")).unwrap(),
+                expected
+            );
             assert_eq!(listing(folder.path()), ["report.md"]);
         }
     }
@@ -206,7 +264,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let _first = Output::claim(folder.path(), &[], true).unwrap();
         assert!(
-            Output::claim(folder.path(), &[], true).err().unwrap().to_string().starts_with("another run is writing")
+            Output::claim(folder.path(), &[], true)
+                .err()
+                .unwrap()
+                .to_string()
+                .starts_with("another run is writing")
         );
     }
 }

@@ -29,7 +29,11 @@ impl Opened {
                 ..Profile::of_stacks(&variant.name, stacks)
             }))
         };
-        let profiles = run.variants.iter().filter_map(load).collect::<Result<_>>()?;
+        let profiles = run
+            .variants
+            .iter()
+            .filter_map(load)
+            .collect::<Result<_>>()?;
         Ok(Opened { run, profiles })
     }
 
@@ -39,7 +43,12 @@ impl Opened {
 
     pub fn profile(&self, variant: &str) -> Result<&Profile> {
         self.run.variant(variant)?;
-        let found = self.profiles.iter().find(|profile| profile.title == variant);
-        found.ok_or_else(|| bad_input!("the run has no profile of {variant:?}; build again without --no-profile"))
+        let found = self
+            .profiles
+            .iter()
+            .find(|profile| profile.title == variant);
+        found.ok_or_else(|| {
+            bad_input!("the run has no profile of {variant:?}; build again without --no-profile")
+        })
     }
 }

@@ -260,31 +260,49 @@ impl Run {
     pub fn variant(&self, name: &str) -> Result<&Variant> {
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| {
-            unknown_name("variant of this run", name, self.variants.iter().map(|variant| variant.name.as_str()))
+            unknown_name(
+                "variant of this run",
+                name,
+                self.variants.iter().map(|variant| variant.name.as_str()),
+            )
         })
     }
 
     pub fn time_comparison(&self, variant: &str) -> Option<&Comparison> {
-        self.comparisons.iter().find(|found| found.variant == variant && found.metric != Metric::Instructions)
+        self.comparisons
+            .iter()
+            .find(|found| found.variant == variant && found.metric != Metric::Instructions)
     }
 
     pub fn instruction_comparison(&self, variant: &str) -> Option<&Comparison> {
-        self.comparisons.iter().find(|found| found.variant == variant && found.metric == Metric::Instructions)
+        self.comparisons
+            .iter()
+            .find(|found| found.variant == variant && found.metric == Metric::Instructions)
     }
 
     /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is compared,
     /// it follows the ratio: that is steadier than the variant's own median.
     pub fn profiled_seconds(&self, variant: &Variant) -> f64 {
         match self.time_comparison(&variant.name) {
-            Some(comparison) if comparison.metric == Metric::Cpu => self.baseline().seconds * comparison.ratio,
+            Some(comparison) if comparison.metric == Metric::Cpu => {
+                self.baseline().seconds * comparison.ratio
+            }
             _ => variant.cpu_seconds.unwrap_or(variant.seconds),
         }
     }
 
     /// Engine variants that should have built the baseline's index and did not.
     pub fn changed_indexes(&self) -> impl Iterator<Item = &Variant> {
-        let must_match = |variant: &&Variant| matches!(variant.role, Role::Control | Role::Optimization | Role::Probe);
-        self.variants.iter().filter(must_match).filter(|variant| variant.digest() != self.baseline().digest())
+        let must_match = |variant: &&Variant| {
+            matches!(
+                variant.role,
+                Role::Control | Role::Optimization | Role::Probe
+            )
+        };
+        self.variants
+            .iter()
+            .filter(must_match)
+            .filter(|variant| variant.digest() != self.baseline().digest())
     }
 }
 

@@ -13,12 +13,21 @@ pub fn subject(run: &Run) -> Option<&Variant> {
         Role::Control => 4,
         _ => 2,
     };
-    let ratio = |variant: &Variant| run.time_comparison(&variant.name).map_or(1.0, |comparison| comparison.ratio);
-    run.variants[1..].iter().min_by(|a, b| rank(a).cmp(&rank(b)).then(ratio(a).total_cmp(&ratio(b))))
+    let ratio = |variant: &Variant| {
+        run.time_comparison(&variant.name)
+            .map_or(1.0, |comparison| comparison.ratio)
+    };
+    run.variants[1..]
+        .iter()
+        .min_by(|a, b| rank(a).cmp(&rank(b)).then(ratio(a).total_cmp(&ratio(b))))
 }
 
 pub fn interval(interval: Interval) -> String {
-    format!("{} to {}", units::change(interval.low), units::change(interval.high))
+    format!(
+        "{} to {}",
+        units::change(interval.low),
+        units::change(interval.high)
+    )
 }
 
 pub fn sentence(run: &Run) -> String {
@@ -33,11 +42,20 @@ pub fn sentence(run: &Run) -> String {
             units::plural(baseline.samples.len(), "round")
         );
     };
-    format!("{}{}.", verdict(comparison), about_index(run.baseline(), variant))
+    format!(
+        "{}{}.",
+        verdict(comparison),
+        about_index(run.baseline(), variant)
+    )
 }
 
 fn verdict(comparison: &Comparison) -> String {
-    let Comparison { variant, against, ratio, .. } = comparison;
+    let Comparison {
+        variant,
+        against,
+        ratio,
+        ..
+    } = comparison;
     let Some(bounds @ Interval { low, high }) = comparison.interval else {
         return format!(
             "It is unclear whether {variant} differs from {against}: there is too little work for an interval, so raise --rows or --runs"
@@ -52,17 +70,30 @@ fn verdict(comparison: &Comparison) -> String {
         )
     };
     match comparison.verdict {
-        Verdict::Faster if *ratio <= 1.0 / 3.0 => {
-            size(" times", "faster", [ratio, &high, &low].map(|ratio| 1.0 / ratio))
-        }
-        Verdict::Faster => size("%", "faster", [ratio, &high, &low].map(|ratio| 100.0 * (1.0 - ratio))),
+        Verdict::Faster if *ratio <= 1.0 / 3.0 => size(
+            " times",
+            "faster",
+            [ratio, &high, &low].map(|ratio| 1.0 / ratio),
+        ),
+        Verdict::Faster => size(
+            "%",
+            "faster",
+            [ratio, &high, &low].map(|ratio| 100.0 * (1.0 - ratio)),
+        ),
         Verdict::Slower if *ratio >= 3.0 => size(" times", "slower", [*ratio, low, high]),
-        Verdict::Slower => size("%", "slower", [*ratio, low, high].map(|ratio| 100.0 * (ratio - 1.0))),
-        Verdict::Same => format!("{variant} takes the same time as {against} (95% interval {})", interval(bounds)),
+        Verdict::Slower => size(
+            "%",
+            "slower",
+            [*ratio, low, high].map(|ratio| 100.0 * (ratio - 1.0)),
+        ),
+        Verdict::Same => format!(
+            "{variant} takes the same time as {against} (95% interval {})",
+            interval(bounds)
+        ),
         Verdict::Unclear => {
-            let settle = comparison
-                .rounds_to_settle
-                .map_or(String::new(), |rounds| format!("; about {} would settle it", units::plural(rounds, "round")));
+            let settle = comparison.rounds_to_settle.map_or(String::new(), |rounds| {
+                format!("; about {} would settle it", units::plural(rounds, "round"))
+            });
             format!(
                 "It is unclear whether {variant} differs from {against} ({}, 95% interval {}){settle}",
                 units::change(*ratio),
@@ -73,7 +104,9 @@ fn verdict(comparison: &Comparison) -> String {
 }
 
 fn about_index(baseline: &Variant, variant: &Variant) -> String {
-    let (Some(before), Some(after)) = (&baseline.index, &variant.index) else { return String::new() };
+    let (Some(before), Some(after)) = (&baseline.index, &variant.index) else {
+        return String::new();
+    };
     if before.digest.is_some() && before.digest == after.digest {
         return "; the indexes are identical".into();
     }

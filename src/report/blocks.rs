@@ -27,12 +27,21 @@ impl Table {
     ) -> Table {
         let rows: Vec<Vec<String>> = rows.into_iter().collect();
         let header: Vec<String> = header.into_iter().map(|name| name.to_string()).collect();
-        let is_used: Vec<bool> =
-            (0..header.len()).map(|column| rows.iter().any(|row| !row[column].is_empty())).collect();
+        let is_used: Vec<bool> = (0..header.len())
+            .map(|column| rows.iter().any(|row| !row[column].is_empty()))
+            .collect();
         let used = |cells: Vec<String>| {
-            cells.into_iter().zip(&is_used).filter_map(|(cell, is_used)| is_used.then_some(cell)).collect()
+            cells
+                .into_iter()
+                .zip(&is_used)
+                .filter_map(|(cell, is_used)| is_used.then_some(cell))
+                .collect()
         };
-        Table { title: title.into(), header: used(header), rows: rows.into_iter().map(used).collect() }
+        Table {
+            title: title.into(),
+            header: used(header),
+            rows: rows.into_iter().map(used).collect(),
+        }
     }
 
     /// `None` if it would say nothing beyond its first column.
@@ -44,7 +53,8 @@ impl Table {
     pub fn is_numeric(&self, column: usize) -> bool {
         column > 0
             && self.rows.iter().all(|row| {
-                row[column].is_empty() || row[column].starts_with(|c: char| c.is_ascii_digit() || "+-~".contains(c))
+                row[column].is_empty()
+                    || row[column].starts_with(|c: char| c.is_ascii_digit() || "+-~".contains(c))
             })
     }
 }

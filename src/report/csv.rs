@@ -8,16 +8,29 @@ use crate::text::printable;
 
 /// A spreadsheet would run text that starts like a formula.
 fn text(text: &str) -> String {
-    format!("{}{}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" }, printable(text))
+    format!(
+        "{}{}",
+        if text.trim_start().starts_with(['=', '+', '-', '@']) {
+            "'"
+        } else {
+            ""
+        },
+        printable(text)
+    )
 }
 
 fn number(number: Option<impl ToString>) -> String {
     cell(number, |number| number.to_string())
 }
 
-fn write<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<String> {
+fn write<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Result<String> {
     // All text is quoted, so that a `;` in a name cannot start a cell where that is the separator.
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new()
+        .quote_style(csv::QuoteStyle::NonNumeric)
+        .from_writer(Vec::new());
     [header.map(String::from)]
         .into_iter()
         .chain(rows)
@@ -42,7 +55,20 @@ pub fn variants(run: &Run) -> Result<String> {
             number(variant.queries.as_ref().map(|queries| queries.pages_read)),
         ]
     });
-    write(["variant", "seconds", "ratio", "low", "high", "verdict", "instructions", "pages", "pages_read"], rows)
+    write(
+        [
+            "variant",
+            "seconds",
+            "ratio",
+            "low",
+            "high",
+            "verdict",
+            "instructions",
+            "pages",
+            "pages_read",
+        ],
+        rows,
+    )
 }
 
 pub fn functions(profiles: &[Profile]) -> Result<String> {
@@ -57,5 +83,14 @@ pub fn functions(profiles: &[Profile]) -> Result<String> {
             ]
         })
     });
-    write(["profile", "symbol", "self_percent", "total_percent", "self_ms"], rows)
+    write(
+        [
+            "profile",
+            "symbol",
+            "self_percent",
+            "total_percent",
+            "self_ms",
+        ],
+        rows,
+    )
 }

@@ -3,7 +3,9 @@
 
 use std::time::UNIX_EPOCH;
 
-use fxprof_processed_profile::{CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, SamplingInterval, Timestamp};
+use fxprof_processed_profile::{
+    CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, SamplingInterval, Timestamp,
+};
 
 use crate::error::{Context, Result};
 use crate::profile::Profile;
@@ -11,8 +13,11 @@ use crate::profile::Profile;
 const SAMPLES_IF_UNKNOWN: f64 = 100_000.0;
 
 pub fn render(profiles: &[Profile]) -> Result<String> {
-    let mut out =
-        fxprof_processed_profile::Profile::new("spgbench", UNIX_EPOCH.into(), SamplingInterval::from_millis(1));
+    let mut out = fxprof_processed_profile::Profile::new(
+        "spgbench",
+        UNIX_EPOCH.into(),
+        SamplingInterval::from_millis(1),
+    );
     out.set_symbolicated(true);
     let zero = Timestamp::from_millis_since_reference(0.0);
     for (profile, id) in profiles.iter().zip(1..) {
@@ -21,7 +26,10 @@ pub fn render(profiles: &[Profile]) -> Result<String> {
         out.set_thread_name(thread, &profile.title);
         let stacks = profile.stacks_or_leaves();
         // Weights are whole numbers there, and ours may be nanoseconds or fractions.
-        let per_weight = profile.samples.map_or(SAMPLES_IF_UNKNOWN, |samples| samples as f64) / stacks.total();
+        let per_weight = profile
+            .samples
+            .map_or(SAMPLES_IF_UNKNOWN, |samples| samples as f64)
+            / stacks.total();
         let mut elapsed = 0.0;
         for (names, weight) in stacks.sorted() {
             let frame = |name: &&str| FrameInfo {

@@ -23,19 +23,37 @@ struct Unit {
 
 impl Unit {
     fn for_profiles(profiles: &[&Profile]) -> Unit {
-        match profiles.iter().try_fold(0.0, |longest, profile| Some(profile.seconds?.max(longest))) {
-            Some(..0.1) => Unit { name: "ns", per_second: Some(1e9) },
-            Some(..1e6) => Unit { name: "us", per_second: Some(1e6) },
-            _ => Unit { name: "millionths", per_second: None },
+        match profiles
+            .iter()
+            .try_fold(0.0, |longest, profile| Some(profile.seconds?.max(longest)))
+        {
+            Some(..0.1) => Unit {
+                name: "ns",
+                per_second: Some(1e9),
+            },
+            Some(..1e6) => Unit {
+                name: "us",
+                per_second: Some(1e6),
+            },
+            _ => Unit {
+                name: "millionths",
+                per_second: None,
+            },
         }
     }
 
     fn lines(&self, profile: &Profile) -> Vec<(String, u64)> {
         let stacks = profile.stacks_or_leaves();
-        let whole =
-            self.per_second.zip(profile.seconds).map_or(1e6, |(per_second, seconds)| (per_second * seconds).max(1.0));
+        let whole = self
+            .per_second
+            .zip(profile.seconds)
+            .map_or(1e6, |(per_second, seconds)| (per_second * seconds).max(1.0));
         let scale = whole / stacks.total();
-        stacks.sorted().iter().map(|(names, weight)| (folded(names), (weight * scale).ceil() as u64)).collect()
+        stacks
+            .sorted()
+            .iter()
+            .map(|(names, weight)| (folded(names), (weight * scale).ceil() as u64))
+            .collect()
     }
 }
 
@@ -43,9 +61,15 @@ impl Unit {
 fn folded(names: &[&str]) -> String {
     const NO_WIDTH: &str = "\u{200B}";
     let line = Stacks::fold(names);
-    let ends_in_number = line.rsplit_once(char::is_whitespace).is_some_and(|(_, last)| last.parse::<f64>().is_ok());
+    let ends_in_number = line
+        .rsplit_once(char::is_whitespace)
+        .is_some_and(|(_, last)| last.parse::<f64>().is_ok());
     let guard = |needed| if needed { NO_WIDTH } else { "" };
-    format!("{}{line}{}", guard(line.starts_with('#')), guard(ends_in_number))
+    format!(
+        "{}{line}{}",
+        guard(line.starts_with('#')),
+        guard(ends_in_number)
+    )
 }
 
 fn draw(
@@ -59,14 +83,17 @@ fn draw(
         (printable(title).into_owned(), unit.name.into(), true);
     adjust(&mut options);
     let (lines, mut svg): (Vec<String>, _) = (lines.collect(), Vec::new());
-    from_lines(&mut options, lines.iter().map(String::as_str), &mut svg).or_fail("cannot draw the flamegraph")?;
+    from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)
+        .or_fail("cannot draw the flamegraph")?;
     Ok(String::from_utf8_lossy(&svg).into_owned())
 }
 
 pub fn single(profile: &Profile) -> Result<String> {
     let unit = Unit::for_profiles(&[profile]);
     draw(
-        unit.lines(profile).into_iter().map(|(stack, weight)| format!("{stack} {weight}")),
+        unit.lines(profile)
+            .into_iter()
+            .map(|(stack, weight)| format!("{stack} {weight}")),
         &profile.title,
         &unit,
         |_| {},
@@ -76,14 +103,30 @@ pub fn single(profile: &Profile) -> Result<String> {
 /// Red is more time after, blue less, whichever side gives the widths.
 pub fn difference(before: &Profile, after: &Profile, widths: Widths) -> Result<String> {
     let unit = Unit::for_profiles(&[before, after]);
-    let (other, drawn) = if widths == Widths::After { (before, after) } else { (after, before) };
+    let (other, drawn) = if widths == Widths::After {
+        (before, after)
+    } else {
+        (after, before)
+    };
     let mut weights: BTreeMap<String, [u64; 2]> = BTreeMap::new();
     for (side, profile) in [other, drawn].into_iter().enumerate() {
-        unit.lines(profile).into_iter().for_each(|(stack, weight)| weights.entry(stack).or_default()[side] += weight);
+        unit.lines(profile)
+            .into_iter()
+            .for_each(|(stack, weight)| weights.entry(stack).or_default()[side] += weight);
     }
-    let lines = weights.into_iter().map(|(stack, [other, drawn])| format!("{stack} {other} {drawn}"));
-    draw(lines, &format!("From {} to {}", before.title, after.title), &unit, |options| {
-        options.negate_differentials = widths == Widths::Before;
-        options.subtitle = Some(format!("Widths are those of {}. Red grew, blue shrank.", printable(&drawn.title)));
-    })
+    let lines = weights
+        .into_iter()
+        .map(|(stack, [other, drawn])| format!("{stack} {other} {drawn}"));
+    draw(
+        lines,
+        &format!("From {} to {}", before.title, after.title),
+        &unit,
+        |options| {
+            options.negate_differentials = widths == Widths::Before;
+            options.subtitle = Some(format!(
+                "Widths are those of {}. Red grew, blue shrank.",
+                printable(&drawn.title)
+            ));
+        },
+    )
 }

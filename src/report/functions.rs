@@ -10,7 +10,9 @@ fn percent(share: f64) -> String {
 }
 
 pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
-    let samples = cell(profile.samples, |samples| format!(", from {}", units::plural(samples, "sample")));
+    let samples = cell(profile.samples, |samples| {
+        format!(", from {}", units::plural(samples, "sample"))
+    });
     let rows = profile.leaves().take(most).map(|function| {
         let milliseconds = cell(profile.milliseconds(function.self_percent), three_digits);
         vec![
@@ -29,13 +31,30 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
 }
 
 fn change_row(change: &Change) -> Vec<String> {
-    let noise = if change.within_noise == Some(true) { "~ " } else { "" };
+    let noise = if change.within_noise == Some(true) {
+        "~ "
+    } else {
+        ""
+    };
     let sign = if change.delta < 0.0 { '-' } else { '+' };
     let (before, after, delta) = match change.before_ms.zip(change.after_ms) {
-        Some((before, after)) => (three_digits(before), three_digits(after), three_digits(change.delta.abs())),
-        None => (percent(change.before_percent), percent(change.after_percent), format!("{:.2}", change.delta.abs())),
+        Some((before, after)) => (
+            three_digits(before),
+            three_digits(after),
+            three_digits(change.delta.abs()),
+        ),
+        None => (
+            percent(change.before_percent),
+            percent(change.after_percent),
+            format!("{:.2}", change.delta.abs()),
+        ),
     };
-    vec![change.symbol.clone(), before, after, format!("{noise}{sign}{delta}")]
+    vec![
+        change.symbol.clone(),
+        before,
+        after,
+        format!("{noise}{sign}{delta}"),
+    ]
 }
 
 fn noise_legend(shown: &[Change]) -> Option<Block> {
@@ -51,9 +70,16 @@ pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
     shown.sort_by_key(|change| change.within_noise);
     shown.truncate(most);
     let header = ["function", &before.title, &after.title, "change"];
-    let table =
-        Table::new("Functions that changed most, in milliseconds of self time", header, shown.iter().map(change_row));
-    table.into_block().into_iter().chain(noise_legend(&shown)).collect()
+    let table = Table::new(
+        "Functions that changed most, in milliseconds of self time",
+        header,
+        shown.iter().map(change_row),
+    );
+    table
+        .into_block()
+        .into_iter()
+        .chain(noise_legend(&shown))
+        .collect()
 }
 
 /// A table each for what grew, shrank, appeared and vanished.
@@ -68,11 +94,17 @@ pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> 
             after.title,
             units::seconds(is)
         ),
-        None => format!("From {} to {}, in shares of self time.", before.title, after.title),
+        None => format!(
+            "From {} to {}, in shares of self time.",
+            before.title, after.title
+        ),
     };
     let mut blocks = vec![Block::Lead(lead)];
     blocks.extend((!is_timed).then(|| {
-        Block::Note("the time behind the shares is unknown, and a share can rise while its time falls".into())
+        Block::Note(
+            "the time behind the shares is unknown, and a share can rise while its time falls"
+                .into(),
+        )
     }));
     let mut shown = Vec::new();
     for (movement, title) in [
@@ -81,8 +113,15 @@ pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> 
         (Movement::Appeared, "Appeared"),
         (Movement::Vanished, "Vanished"),
     ] {
-        let moved: Vec<&Change> = all.iter().filter(|change| change.change == movement).collect();
-        let title = if moved.len() > most { format!("{title} ({most} of {})", moved.len()) } else { title.to_string() };
+        let moved: Vec<&Change> = all
+            .iter()
+            .filter(|change| change.change == movement)
+            .collect();
+        let title = if moved.len() > most {
+            format!("{title} ({most} of {})", moved.len())
+        } else {
+            title.to_string()
+        };
         blocks.extend(
             Table::new(
                 title,
@@ -93,10 +132,16 @@ pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> 
         );
         shown.extend(moved.into_iter().take(most).cloned());
     }
-    blocks.extend(shown.is_empty().then(|| Block::Text("No function changed.".into())));
+    blocks.extend(
+        shown
+            .is_empty()
+            .then(|| Block::Text("No function changed.".into())),
+    );
     blocks.extend(noise_legend(&shown));
     if before.stacks.is_none() || after.stacks.is_none() {
-        blocks.push(Block::Note("a table may be cut short, so a function that it lacks may only be small".into()));
+        blocks.push(Block::Note(
+            "a table may be cut short, so a function that it lacks may only be small".into(),
+        ));
     }
     blocks
 }

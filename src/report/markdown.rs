@@ -8,14 +8,19 @@ use crate::text::printable;
 
 pub fn escape(text: &str) -> String {
     let characters: Vec<char> = printable(text).chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| characters.get(at))
+            .is_some_and(|c| c.is_alphanumeric())
+    };
     let escaped = |(at, character): (usize, &char)| match character {
         '<' => "&lt;".into(),
         '>' => "&gt;".into(),
         '&' => "&amp;".into(),
         // Inside a word it marks nothing, and names read better without the backslash.
         '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => "_".into(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => format!("\\{character}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
+            format!("\\{character}")
+        }
         _ => character.to_string(),
     };
     characters.iter().enumerate().map(escaped).collect()
@@ -28,7 +33,11 @@ pub fn render(blocks: &[Block]) -> String {
         Block::Warning(text) => format!("> **Warning:** {}", escape(text)),
         Block::Note(text) => format!("> Note: {}", escape(text)),
         // Indented, since no text can close an indented block early.
-        Block::Sql(sql) => sql.lines().map(|line| format!("    {}", printable(line))).collect::<Vec<_>>().join("\n"),
+        Block::Sql(sql) => sql
+            .lines()
+            .map(|line| format!("    {}", printable(line)))
+            .collect::<Vec<_>>()
+            .join("\n"),
         Block::Table(table) => format!("### {}\n\n{}", escape(&table.title), grid(table)),
     };
     blocks.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"
@@ -37,8 +46,20 @@ pub fn render(blocks: &[Block]) -> String {
 fn grid(table: &Table) -> String {
     let escaped = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
     let rule = (0..table.header.len())
-        .map(|column| if table.is_numeric(column) { "--:" } else { "---" }.to_string())
+        .map(|column| {
+            if table.is_numeric(column) {
+                "--:"
+            } else {
+                "---"
+            }
+            .to_string()
+        })
         .collect();
-    let rows = [escaped(&table.header), rule].into_iter().chain(table.rows.iter().map(escaped));
-    Builder::from_iter(rows).build().with(Style::markdown().remove_horizontals()).to_string()
+    let rows = [escaped(&table.header), rule]
+        .into_iter()
+        .chain(table.rows.iter().map(escaped));
+    Builder::from_iter(rows)
+        .build()
+        .with(Style::markdown().remove_horizontals())
+        .to_string()
 }

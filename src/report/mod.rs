@@ -24,14 +24,30 @@ use crate::record::Opened;
 use crate::record::folder::{Output, RUN_FILE};
 use blocks::Block;
 
-const RUN_FILES: [&str; 7] =
-    [RUN_FILE, "report.html", "report.md", "report.mail.txt", "variants.csv", "functions.csv", "firefox-profile.json"];
-const VARIANT_EXTENSIONS: [&str; 6] = ["folded", "svg", "txt", "diff.svg", "diff-reverse.svg", "idx"];
-pub const COMPARISON_FILES: [&str; 4] = ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
+const RUN_FILES: [&str; 7] = [
+    RUN_FILE,
+    "report.html",
+    "report.md",
+    "report.mail.txt",
+    "variants.csv",
+    "functions.csv",
+    "firefox-profile.json",
+];
+const VARIANT_EXTENSIONS: [&str; 6] = [
+    "folded",
+    "svg",
+    "txt",
+    "diff.svg",
+    "diff-reverse.svg",
+    "idx",
+];
+pub const COMPARISON_FILES: [&str; 4] =
+    ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
 
 /// Every file that a run of these variants can write.
 pub fn run_file_names<'a>(variants: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let own = variants.flat_map(|name| VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}")));
+    let own =
+        variants.flat_map(|name| VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}")));
     RUN_FILES.map(String::from).into_iter().chain(own).collect()
 }
 
@@ -42,7 +58,10 @@ pub fn write_run(opened: &Opened, output: &Output) -> Result<()> {
         let name = &profile.title;
         output.write(&format!("{name}.txt"), perf_table::render(profile))?;
         output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
-        if let Some(baseline) = opened.baseline_profile().filter(|baseline| baseline.title != *name) {
+        if let Some(baseline) = opened
+            .baseline_profile()
+            .filter(|baseline| baseline.title != *name)
+        {
             write_differences(baseline, profile, &format!("{name}."), output)?;
         }
     }
@@ -57,17 +76,35 @@ pub fn write_run(opened: &Opened, output: &Output) -> Result<()> {
     output.write("report.html", html::run_page(opened))
 }
 
-pub fn write_comparison(before: &Profile, after: &Profile, blocks: &[Block], output: &Output) -> Result<()> {
+pub fn write_comparison(
+    before: &Profile,
+    after: &Profile,
+    blocks: &[Block],
+    output: &Output,
+) -> Result<()> {
     if before.stacks.is_some() && after.stacks.is_some() {
         write_differences(before, after, "", output)?;
     }
     output.write("compare.md", markdown::render(blocks))?;
-    output.write("compare.html", html::profiles_page(blocks, &[before.clone(), after.clone()]))
+    output.write(
+        "compare.html",
+        html::profiles_page(blocks, &[before.clone(), after.clone()]),
+    )
 }
 
 /// Both directions, since a graph cannot show frames that its own side lacks.
-fn write_differences(before: &Profile, after: &Profile, prefix: &str, output: &Output) -> Result<()> {
-    output.write(&format!("{prefix}diff.svg"), flamegraph::difference(before, after, flamegraph::Widths::After)?)?;
-    output
-        .write(&format!("{prefix}diff-reverse.svg"), flamegraph::difference(before, after, flamegraph::Widths::Before)?)
+fn write_differences(
+    before: &Profile,
+    after: &Profile,
+    prefix: &str,
+    output: &Output,
+) -> Result<()> {
+    output.write(
+        &format!("{prefix}diff.svg"),
+        flamegraph::difference(before, after, flamegraph::Widths::After)?,
+    )?;
+    output.write(
+        &format!("{prefix}diff-reverse.svg"),
+        flamegraph::difference(before, after, flamegraph::Widths::Before)?,
+    )
 }

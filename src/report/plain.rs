@@ -19,25 +19,38 @@ pub fn mail(blocks: &[Block]) -> String {
 
 /// A pipe gets unbroken lines, unless `COLUMNS` asks for a width.
 pub fn terminal(blocks: &[Block]) -> String {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    let width = asked.or_else(|| Term::stdout().size_checked().map(|(_, columns)| usize::from(columns)));
+    let asked = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok());
+    let width = asked.or_else(|| {
+        Term::stdout()
+            .size_checked()
+            .map(|(_, columns)| usize::from(columns))
+    });
     render(
         blocks,
         width.map(|width| width.max(20)),
-        console::colors_enabled() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        console::colors_enabled()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
     )
 }
 
 fn render(blocks: &[Block], width: Option<usize>, colour: bool) -> String {
     let prose = |text: &str, ink: Ink| {
         let text = printable(text);
-        let wrapped = width.map_or(text.to_string(), |width| textwrap::fill(&text, width.min(WIDEST_PROSE)));
+        let wrapped = width.map_or(text.to_string(), |width| {
+            textwrap::fill(&text, width.min(WIDEST_PROSE))
+        });
         ink.force_styling(colour).apply_to(wrapped).to_string()
     };
     let mut out = String::new();
     for (at, block) in blocks.iter().enumerate() {
         let is_list_item = |block: &Block| matches!(block, Block::Warning(_) | Block::Note(_));
-        out += if at == 0 || (is_list_item(block) && is_list_item(&blocks[at - 1])) { "" } else { "\n" };
+        out += if at == 0 || (is_list_item(block) && is_list_item(&blocks[at - 1])) {
+            ""
+        } else {
+            "\n"
+        };
         out += &match block {
             Block::Lead(text) => prose(text, Ink::new().bold()),
             Block::Text(text) => prose(text, Ink::new()),
@@ -45,10 +58,19 @@ fn render(blocks: &[Block], width: Option<usize>, colour: bool) -> String {
             Block::Note(text) => prose(&format!("note: {text}"), Ink::new()),
             Block::Sql(sql) => sql
                 .lines()
-                .map(|line| prose(&format!("    {}", line.replace('\t', "  ")), Ink::new().cyan()))
+                .map(|line| {
+                    prose(
+                        &format!("    {}", line.replace('\t', "  ")),
+                        Ink::new().cyan(),
+                    )
+                })
                 .collect::<Vec<_>>()
                 .join("\n"),
-            Block::Table(table) => format!("{}\n{}", prose(&table.title, Ink::new().bold()), grid(table, width)),
+            Block::Table(table) => format!(
+                "{}\n{}",
+                prose(&table.title, Ink::new().bold()),
+                grid(table, width)
+            ),
         };
         out += "\n";
     }
@@ -57,7 +79,11 @@ fn render(blocks: &[Block], width: Option<usize>, colour: bool) -> String {
 
 fn grid(table: &Table, width: Option<usize>) -> String {
     let draw = |header: Vec<String>| {
-        let rows = table.rows.iter().map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect::<Vec<_>>());
+        let rows = table.rows.iter().map(|row| {
+            row.iter()
+                .map(|cell| printable(cell).into_owned())
+                .collect::<Vec<_>>()
+        });
         let mut grid = Builder::from_iter([header].into_iter().chain(rows)).build();
         grid.with(Style::blank().horizontals([(1, HorizontalLine::new('-').intersection('-'))]))
             .with(Padding::new(0, 1, 0, 0));
@@ -71,7 +97,15 @@ fn grid(table: &Table, width: Option<usize>) -> String {
     if let Some(width) = width.filter(|width| grid.total_width() > *width) {
         // Headings give way before figures do.
         grid = draw(header().map(|name| name.replace(' ', "\n")).collect());
-        grid.with(Width::wrap(width).keep_words(true).priority(Priority::max(false)));
+        grid.with(
+            Width::wrap(width)
+                .keep_words(true)
+                .priority(Priority::max(false)),
+        );
     }
-    grid.to_string().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+    grid.to_string()
+        .lines()
+        .map(str::trim_end)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -7,10 +7,15 @@ use crate::units::{self, count};
 
 pub fn describe(scaling: &Scaling) -> Vec<Block> {
     let lead = |growth: &Growth| {
-        let interval =
-            cell(growth.interval, |interval| format!(" (95% interval {:.2} to {:.2})", interval.low, interval.high));
-        let calls =
-            cell(growth.choose_calls_exponent, |exponent| format!(", and its choose calls as rows^{exponent:.2}"));
+        let interval = cell(growth.interval, |interval| {
+            format!(
+                " (95% interval {:.2} to {:.2})",
+                interval.low, interval.high
+            )
+        });
+        let calls = cell(growth.choose_calls_exponent, |exponent| {
+            format!(", and its choose calls as rows^{exponent:.2}")
+        });
         Block::Lead(format!(
             "The {} of {} grows as rows^{:.2}{interval}{calls}.",
             clock_name(scaling.metric),
@@ -30,12 +35,24 @@ pub fn describe(scaling: &Scaling) -> Vec<Block> {
             ]
         })
     });
-    let forecasts = scaling.variants.iter().map(|Growth { name, forecast, .. }| {
-        let range = cell(forecast.interval, |interval| {
-            format!("{} to {}", units::seconds(interval.low), units::seconds(interval.high))
+    let forecasts = scaling
+        .variants
+        .iter()
+        .map(|Growth { name, forecast, .. }| {
+            let range = cell(forecast.interval, |interval| {
+                format!(
+                    "{} to {}",
+                    units::seconds(interval.low),
+                    units::seconds(interval.high)
+                )
+            });
+            vec![
+                name.clone(),
+                count(forecast.rows),
+                units::seconds(forecast.seconds),
+                range,
+            ]
         });
-        vec![name.clone(), count(forecast.rows), units::seconds(forecast.seconds), range]
-    });
     let tables = [
         Table::new(
             format!("Measured: {}", scaling.workload),
@@ -49,5 +66,11 @@ pub fn describe(scaling: &Scaling) -> Vec<Block> {
         ),
     ];
     let warnings = scaling.warnings.iter().cloned().map(Block::Warning);
-    scaling.variants.iter().map(lead).chain(warnings).chain(tables.into_iter().filter_map(Table::into_block)).collect()
+    scaling
+        .variants
+        .iter()
+        .map(lead)
+        .chain(warnings)
+        .chain(tables.into_iter().filter_map(Table::into_block))
+        .collect()
 }

@@ -10,7 +10,9 @@ use crate::units;
 const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 440.0;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [&str; 6] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"];
+const COLOURS: [&str; 6] = [
+    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
+];
 
 /// Maps whole decades onto pixels.
 struct Axis {
@@ -22,12 +24,20 @@ impl Axis {
     fn covering(values: impl Iterator<Item = f64> + Clone, pixels: [f64; 2]) -> Axis {
         let logs = values.map(|value| value.max(1e-9).log10());
         let low = logs.clone().fold(f64::MAX, f64::min).floor() as i32;
-        Axis { decades: low..=(logs.fold(f64::MIN, f64::max).ceil() as i32).max(low + 1), pixels }
+        Axis {
+            decades: low..=(logs.fold(f64::MIN, f64::max).ceil() as i32).max(low + 1),
+            pixels,
+        }
     }
 
     fn at(&self, value: f64) -> f64 {
-        let (low, high) = (f64::from(*self.decades.start()), f64::from(*self.decades.end()));
-        (self.pixels[0] + (self.pixels[1] - self.pixels[0]) * (value.max(1e-9).log10() - low) / (high - low)).round()
+        let (low, high) = (
+            f64::from(*self.decades.start()),
+            f64::from(*self.decades.end()),
+        );
+        (self.pixels[0]
+            + (self.pixels[1] - self.pixels[0]) * (value.max(1e-9).log10() - low) / (high - low))
+            .round()
     }
 
     fn ticks(&self) -> impl Iterator<Item = f64> {
@@ -36,9 +46,21 @@ impl Axis {
 }
 
 pub fn render(scaling: &Scaling) -> String {
-    let measured = scaling.variants.iter().flat_map(|growth| &growth.points).map(|point| (point.rows, point.seconds));
-    let all = measured.chain(scaling.variants.iter().map(|growth| (growth.forecast.rows, growth.forecast.seconds)));
-    let x = Axis::covering(all.clone().map(|(rows, _)| rows as f64), [100.0, WIDTH - 50.0]);
+    let measured = scaling
+        .variants
+        .iter()
+        .flat_map(|growth| &growth.points)
+        .map(|point| (point.rows, point.seconds));
+    let all = measured.chain(
+        scaling
+            .variants
+            .iter()
+            .map(|growth| (growth.forecast.rows, growth.forecast.seconds)),
+    );
+    let x = Axis::covering(
+        all.clone().map(|(rows, _)| rows as f64),
+        [100.0, WIDTH - 50.0],
+    );
     let y = Axis::covering(all.map(|(_, seconds)| seconds), [HEIGHT - 50.0, 40.0]);
     let ([left, right], [bottom, top]) = (x.pixels, y.pixels);
 
@@ -64,16 +86,36 @@ pub fn render(scaling: &Scaling) -> String {
             at + 4.0
         );
     }
-    for (nth, (growth, colour)) in scaling.variants.iter().zip(COLOURS.iter().cycle()).enumerate() {
+    for (nth, (growth, colour)) in scaling
+        .variants
+        .iter()
+        .zip(COLOURS.iter().cycle())
+        .enumerate()
+    {
         let place = |rows: u64, seconds: f64| format!("{} {}", x.at(rows as f64), y.at(seconds));
-        let places: Vec<String> = growth.points.iter().map(|point| place(point.rows, point.seconds)).collect();
-        let ahead = format!("{}L{}", places[places.len() - 1], place(growth.forecast.rows, growth.forecast.seconds));
+        let places: Vec<String> = growth
+            .points
+            .iter()
+            .map(|point| place(point.rows, point.seconds))
+            .collect();
+        let ahead = format!(
+            "{}L{}",
+            places[places.len() - 1],
+            place(growth.forecast.rows, growth.forecast.seconds)
+        );
         svg += &format!(
             r#"<g stroke="{colour}" stroke-width="2" fill="none"><path d="M{}"/><path d="M{ahead}" stroke-dasharray="6 5"/>"#,
             places.join("L")
         );
-        svg += &format!(r#"<path d="M{}h0" stroke-width="8" stroke-linecap="round"/></g>"#, places.join("h0M"));
-        let label = format!("{}: exponent {:.2}", encode_text(&growth.name), growth.exponent);
+        svg += &format!(
+            r#"<path d="M{}h0" stroke-width="8" stroke-linecap="round"/></g>"#,
+            places.join("h0M")
+        );
+        let label = format!(
+            "{}: exponent {:.2}",
+            encode_text(&growth.name),
+            growth.exponent
+        );
         svg += &format!(
             r#"<text x="{}" y="{}" fill="{colour}" font-weight="bold">{label}</text>"#,
             left + 10.0,

@@ -49,21 +49,33 @@ impl std::fmt::Debug for Address {
 
 /// Hides the passwords in a command line or a message.
 pub fn redact(text: &str) -> String {
-    static IN_URL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(://[^:/@\s]*:).*@").expect("a valid pattern"));
-    static IN_KEYWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)(password\s*=\s*)('(\\.|[^'])*'|(\\.|[^\s])+)").expect("a valid pattern"));
-    IN_KEYWORD.replace_all(&IN_URL.replace_all(text, "${1}***@"), "${1}***").into_owned()
+    static IN_URL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(://[^:/@\s]*:).*@").expect("a valid pattern"));
+    static IN_KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(password\s*=\s*)('(\\.|[^'])*'|(\\.|[^\s])+)").expect("a valid pattern")
+    });
+    IN_KEYWORD
+        .replace_all(&IN_URL.replace_all(text, "${1}***@"), "${1}***")
+        .into_owned()
 }
 
 fn url_values(rest: &str) -> Vec<(String, String)> {
     // People leave `@`, `/` and `?` unescaped in passwords, so the last `@` before any parameter divides.
-    let first_parameter =
-        KEYWORDS.iter().filter_map(|(key, _)| rest.find(&format!("?{key}="))).min().unwrap_or(rest.len());
-    let (login, rest) = rest[..first_parameter].rfind('@').map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
+    let first_parameter = KEYWORDS
+        .iter()
+        .filter_map(|(key, _)| rest.find(&format!("?{key}=")))
+        .min()
+        .unwrap_or(rest.len());
+    let (login, rest) = rest[..first_parameter]
+        .rfind('@')
+        .map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (place, database) = rest.split_once('/').unwrap_or((rest, ""));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (host, port) = place.rsplit_once(':').filter(|_| !place.ends_with(']')).unwrap_or((place, ""));
+    let (host, port) = place
+        .rsplit_once(':')
+        .filter(|_| !place.ends_with(']'))
+        .unwrap_or((place, ""));
     let fixed = [
         ("user", user),
         ("password", password),
@@ -71,17 +83,27 @@ fn url_values(rest: &str) -> Vec<(String, String)> {
         ("port", port),
         ("dbname", database),
     ];
-    let parameters = query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    let parameters = query
+        .split('&')
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     fixed
         .into_iter()
         .chain(parameters)
-        .map(|(key, value)| (key.into(), percent_decode_str(value).decode_utf8_lossy().into()))
+        .map(|(key, value)| {
+            (
+                key.into(),
+                percent_decode_str(value).decode_utf8_lossy().into(),
+            )
+        })
         .collect()
 }
 
 impl Address {
     pub fn looks_like(text: &str) -> bool {
-        text.contains("://") || text.split_once('=').is_some_and(|(key, _)| Address::is_keyword(key.trim()))
+        text.contains("://")
+            || text
+                .split_once('=')
+                .is_some_and(|(key, _)| Address::is_keyword(key.trim()))
     }
 
     pub fn is_keyword(word: &str) -> bool {
@@ -93,30 +115,52 @@ impl Address {
             Some(("postgres" | "postgresql", rest)) => url_values(rest),
             Some(_) => return Err(bad_input!("--server: a URL starts with postgresql://")),
             None => {
-                let pair = |word: String| word.split_once('=').map(|(key, value)| (key.to_string(), value.to_string()));
-                let pairs = shlex::split(text).and_then(|words| words.into_iter().map(pair).collect());
+                let pair = |word: String| {
+                    word.split_once('=')
+                        .map(|(key, value)| (key.to_string(), value.to_string()))
+                };
+                let pairs =
+                    shlex::split(text).and_then(|words| words.into_iter().map(pair).collect());
                 pairs.ok_or_else(|| {
-                    bad_input!("--server: write connection settings as KEY=VALUE, with spaces between them")
+                    bad_input!(
+                        "--server: write connection settings as KEY=VALUE, with spaces between them"
+                    )
                 })?
             }
         };
-        let inherited =
-            KEYWORDS.iter().filter_map(|(key, variable)| Some((key.to_string(), std::env::var(variable).ok()?)));
-        let values: BTreeMap<String, String> = inherited.chain(given).filter(|(_, value)| !value.is_empty()).collect();
+        let inherited = KEYWORDS
+            .iter()
+            .filter_map(|(key, variable)| Some((key.to_string(), std::env::var(variable).ok()?)));
+        let values: BTreeMap<String, String> = inherited
+            .chain(given)
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
         if let Some(unknown) = values.keys().find(|key| !Address::is_keyword(key)) {
-            return Err(bad_input!("--server: the connection setting {unknown:?} is not supported"));
+            return Err(bad_input!(
+                "--server: the connection setting {unknown:?} is not supported"
+            ));
         }
         // The port is not quoted: in a URL that lacks its `@`, it would be the password.
         let port = values
             .get("port")
             .map_or(Ok(DEFAULT_PORT), |port| port.parse())
             .map_err(|_| bad_input!("--server: the port is not a number"))?;
-        Ok(Address { port, ssl: values.get("sslmode").map_or(Ok(Mode::Prefer), |mode| Mode::named(mode))?, values })
+        Ok(Address {
+            port,
+            ssl: values
+                .get("sslmode")
+                .map_or(Ok(Mode::Prefer), |mode| Mode::named(mode))?,
+            values,
+        })
     }
 
     /// A temporary cluster's socket. The user's environment has no say in it.
     pub fn private(socket_folder: &Path, port: Option<u16>, user: &str) -> Address {
-        let values = [("host", &*socket_folder.to_string_lossy()), ("user", user), ("dbname", "postgres")];
+        let values = [
+            ("host", &*socket_folder.to_string_lossy()),
+            ("user", user),
+            ("dbname", "postgres"),
+        ];
         Address {
             values: values.map(|(key, value)| (key.into(), value.into())).into(),
             port: port.unwrap_or(DEFAULT_PORT),
@@ -127,7 +171,10 @@ impl Address {
     /// The same login in another database. A password is looked up for the database that the user named.
     pub fn in_database(&self, database: &str) -> Address {
         let mut address = self.clone();
-        address.values.extend(self.password().map(|password| ("password".into(), password)));
+        address.values.extend(
+            self.password()
+                .map(|password| ("password".into(), password)),
+        );
         address.values.insert("dbname".into(), database.into());
         address
     }
@@ -144,7 +191,11 @@ impl Address {
     }
 
     fn host(&self) -> &str {
-        let has_socket = |folder: &&str| Path::new(folder).join(format!(".s.PGSQL.{}", self.port)).exists();
+        let has_socket = |folder: &&str| {
+            Path::new(folder)
+                .join(format!(".s.PGSQL.{}", self.port))
+                .exists()
+        };
         self.get("host")
             .or(self.get("hostaddr"))
             .or(SOCKET_FOLDERS.into_iter().find(has_socket))
@@ -156,8 +207,16 @@ impl Address {
     }
 
     fn user(&self) -> String {
-        let own = || nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten().map(|user| user.name);
-        self.get("user").map(String::from).or_else(own).unwrap_or_default()
+        let own = || {
+            nix::unistd::User::from_uid(nix::unistd::geteuid())
+                .ok()
+                .flatten()
+                .map(|user| user.name)
+        };
+        self.get("user")
+            .map(String::from)
+            .or_else(own)
+            .unwrap_or_default()
     }
 
     fn database(&self) -> String {
@@ -167,10 +226,15 @@ impl Address {
     fn password(&self) -> Option<String> {
         self.get("password").map(String::from).or_else(|| {
             // libpq ignores a password file that others can read.
-            let file = self
-                .file("passfile", ".pgpass")
-                .filter(|file| file.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 == 0))?;
-            let host = if SOCKET_FOLDERS.contains(&self.host()) { "localhost" } else { self.host() };
+            let file = self.file("passfile", ".pgpass").filter(|file| {
+                file.metadata()
+                    .is_ok_and(|file| file.permissions().mode() & 0o077 == 0)
+            })?;
+            let host = if SOCKET_FOLDERS.contains(&self.host()) {
+                "localhost"
+            } else {
+                self.host()
+            };
             find_password(
                 &std::fs::read_to_string(file).ok()?,
                 [host, &self.port.to_string(), &self.database(), &self.user()],
@@ -180,8 +244,10 @@ impl Address {
 
     pub(super) fn config(&self, application: &str) -> postgres::Config {
         let mut config = postgres::Config::new();
-        let timeout =
-            self.get("connect_timeout").and_then(|seconds| seconds.parse().ok()).filter(|seconds| *seconds > 0);
+        let timeout = self
+            .get("connect_timeout")
+            .and_then(|seconds| seconds.parse().ok())
+            .filter(|seconds| *seconds > 0);
         config
             .host(self.host())
             .port(self.port)
@@ -191,7 +257,9 @@ impl Address {
         config.connect_timeout(Duration::from_secs(timeout.unwrap_or(10)));
         self.password().map(|password| config.password(password));
         self.get("options").map(|options| config.options(options));
-        self.get("hostaddr").and_then(|address| address.parse().ok()).map(|address| config.hostaddr(address));
+        self.get("hostaddr")
+            .and_then(|address| address.parse().ok())
+            .map(|address| config.hostaddr(address));
         (self.get("channel_binding") == Some("require"))
             .then(|| config.channel_binding(postgres::config::ChannelBinding::Require));
         config
@@ -199,16 +267,20 @@ impl Address {
 }
 
 fn find_password(file: &str, wanted: [&str; 4]) -> Option<String> {
-    file.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
-        let protected = line.replace("\\\\", "\u{1}").replace("\\:", "\u{2}");
-        let fields: Vec<String> =
-            protected.split(':').map(|field| field.replace('\u{1}', "\\").replace('\u{2}', ":")).collect();
-        fields
-            .iter()
-            .zip(wanted)
-            .all(|(field, wanted)| field == "*" || field == wanted)
-            .then(|| fields.get(4).cloned())?
-    })
+    file.lines()
+        .filter(|line| !line.starts_with('#'))
+        .find_map(|line| {
+            let protected = line.replace("\\\\", "\u{1}").replace("\\:", "\u{2}");
+            let fields: Vec<String> = protected
+                .split(':')
+                .map(|field| field.replace('\u{1}', "\\").replace('\u{2}', ":"))
+                .collect();
+            fields
+                .iter()
+                .zip(wanted)
+                .all(|(field, wanted)| field == "*" || field == wanted)
+                .then(|| fields.get(4).cloned())?
+        })
 }
 
 #[cfg(test)]
@@ -223,15 +295,32 @@ mod tests {
             "host=db.example port=6000 user=ann password='p@ss/w' dbname=shop sslmode=require",
         ] {
             let address = Address::parse(text).unwrap();
-            assert_eq!((address.host(), address.port, address.ssl), ("db.example", 6000, Mode::Require));
-            assert_eq!([address.user(), address.password().unwrap(), address.database()], ["ann", "p@ss/w", "shop"]);
-            assert!(!redact(text).contains("ss/w") && !redact(text).contains("ss%2F"), "{}", redact(text));
+            assert_eq!(
+                (address.host(), address.port, address.ssl),
+                ("db.example", 6000, Mode::Require)
+            );
+            assert_eq!(
+                [
+                    address.user(),
+                    address.password().unwrap(),
+                    address.database()
+                ],
+                ["ann", "p@ss/w", "shop"]
+            );
+            assert!(
+                !redact(text).contains("ss/w") && !redact(text).contains("ss%2F"),
+                "{}",
+                redact(text)
+            );
         }
     }
 
     #[test]
     fn the_first_matching_line_of_a_password_file_counts() {
         let file = "# comment\nother:*:*:*:no\ndb:5432:*:ann:a\\:b\\\\c\n*:*:*:*:late\n";
-        assert_eq!(find_password(file, ["db", "5432", "shop", "ann"]).unwrap(), "a:b\\c");
+        assert_eq!(
+            find_password(file, ["db", "5432", "shop", "ann"]).unwrap(),
+            "a:b\\c"
+        );
     }
 }

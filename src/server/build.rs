@@ -15,7 +15,8 @@ use crate::system::process::{Process, Scheduling};
 
 pub const UNSEEN_BACKEND: &str = "its backend is not a process that this machine can see";
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
-const POLL_EVERY: std::ops::RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(100);
+const POLL_EVERY: std::ops::RangeInclusive<Duration> =
+    Duration::from_millis(10)..=Duration::from_millis(100);
 
 #[derive(Debug, Clone)]
 pub struct Observation {
@@ -78,7 +79,11 @@ impl Prepared {
         let (session, mut builder) = (site.connect()?, site.session()?);
         site.drop_built(&mut builder)?;
         builder.execute("SET statement_timeout = 0")?;
-        for wish in ["trace_sort = on", "log_temp_files = 0", "client_min_messages = debug1"] {
+        for wish in [
+            "trace_sort = on",
+            "log_temp_files = 0",
+            "client_min_messages = debug1",
+        ] {
             // Each only adds detail, and a server may lack it or deny it to this user.
             let _ = builder.execute(&format!("SET {wish}"));
         }
@@ -100,16 +105,31 @@ impl Prepared {
 
     pub fn pin(&self, core: usize) -> Result<()> {
         let pinned = self.backend.and_then(|backend| backend.pin(core).ok());
-        pinned.ok_or_else(|| failure!("its backend cannot be moved to one core; use --schedule in-turn"))
+        pinned.ok_or_else(|| {
+            failure!("its backend cannot be moved to one core; use --schedule in-turn")
+        })
     }
 
     /// Returns the building connection too, for `Site::release`.
-    pub fn run(self, mut sampling: Option<&mut Sampling>, on_event: &dyn Fn(Event)) -> Result<(Observation, Session)> {
-        let Prepared { mut builder, mut watch, backend, statement, is_temporary } = self;
+    pub fn run(
+        self,
+        mut sampling: Option<&mut Sampling>,
+        on_event: &dyn Fn(Event),
+    ) -> Result<(Observation, Session)> {
+        let Prepared {
+            mut builder,
+            mut watch,
+            backend,
+            statement,
+            is_temporary,
+        } = self;
         let mut sampler = sampling.as_mut().and_then(|sampling| {
-            let attached =
-                backend.map_or(Err(UNSEEN_BACKEND.into()), |backend| Sampler::attach(backend, sampling.workers));
-            attached.map_err(|refusal| sampling.refusal = Some(refusal)).ok()
+            let attached = backend.map_or(Err(UNSEEN_BACKEND.into()), |backend| {
+                Sampler::attach(backend, sampling.workers)
+            });
+            attached
+                .map_err(|refusal| sampling.refusal = Some(refusal))
+                .ok()
         });
         let wal_start = watch.wal_position()?;
         builder.take_notices();
@@ -122,17 +142,25 @@ impl Prepared {
             let (sender, finished) = mpsc::channel::<()>();
             let building = scope.spawn(|| {
                 let _hangs_up_when_done = sender;
-                (builder.execute(&statement), Instant::now(), backend.and_then(Process::scheduling))
+                (
+                    builder.execute(&statement),
+                    Instant::now(),
+                    backend.and_then(Process::scheduling),
+                )
             });
             let mut next_poll = start + *POLL_EVERY.start();
-            while finished.recv_timeout(if sampler.is_some() { DRAIN_EVERY } else { *POLL_EVERY.start() })
-                == Err(RecvTimeoutError::Timeout)
+            while finished.recv_timeout(if sampler.is_some() {
+                DRAIN_EVERY
+            } else {
+                *POLL_EVERY.start()
+            }) == Err(RecvTimeoutError::Timeout)
             {
                 sampler.iter_mut().for_each(Sampler::drain);
                 if Instant::now() >= next_poll {
                     // If the server is in trouble, the builder's error says more than ours.
                     let _ = watch.poll(backend.is_some(), on_event);
-                    next_poll = Instant::now() + (start.elapsed() / 20).clamp(*POLL_EVERY.start(), *POLL_EVERY.end());
+                    next_poll = Instant::now()
+                        + (start.elapsed() / 20).clamp(*POLL_EVERY.start(), *POLL_EVERY.end());
                 }
             }
             building.join().expect("the builder does not panic")
@@ -142,8 +170,12 @@ impl Prepared {
         let notices = builder.take_notices();
         let logged = Logged::read(&notices);
         if let (Some(sampler), Some(sampling)) = (sampler, sampling) {
-            (sampling.lost, sampling.misses_kernel) = (sampling.lost + sampler.lost, !sampler.sees_kernel);
-            sampler.finish(|process| is_temporary || watch.workers.contains_key(&process), &mut sampling.stacks);
+            (sampling.lost, sampling.misses_kernel) =
+                (sampling.lost + sampler.lost, !sampler.sees_kernel);
+            sampler.finish(
+                |process| is_temporary || watch.workers.contains_key(&process),
+                &mut sampling.stacks,
+            );
         }
         let workers_started = logged.workers_heard.max(watch.workers.len() as u32);
         // Polling misses the end of a worker's life. A postmaster of ours has the whole of it.
@@ -156,7 +188,11 @@ impl Prepared {
             cpu: after.running - before.running + polled.max(reaped),
             queued: after.queued - before.queued,
             peak_memory: backend.and_then(Process::peak_private_memory).unwrap_or(0)
-                + watch.workers.values().map(|worker| worker.peak_memory).sum::<u64>(),
+                + watch
+                    .workers
+                    .values()
+                    .map(|worker| worker.peak_memory)
+                    .sum::<u64>(),
         };
         let usage = before.zip(after).map(usage);
         let phases = if builder.version >= 120_000 {
@@ -188,7 +224,10 @@ impl Watch {
         } else {
             "pg_current_xlog_insert_location"
         };
-        Ok(self.session.row(&format!("SELECT {function}() - '0/0'"))?.number(0))
+        Ok(self
+            .session
+            .row(&format!("SELECT {function}() - '0/0'"))?
+            .number(0))
     }
 
     /// Each query is a transaction of its own: an open one would hold up CONCURRENTLY.
@@ -197,26 +236,41 @@ impl Watch {
         if version >= 120_000 {
             let progress = "SELECT phase, 100 * CASE WHEN tuples_total > 0 THEN tuples_done / tuples_total::float8 \
                             ELSE blocks_done / nullif(blocks_total, 0)::float8 END FROM pg_stat_progress_create_index";
-            for row in self.session.rows(&format!("{progress} WHERE pid = {pid}"))? {
+            for row in self
+                .session
+                .rows(&format!("{progress} WHERE pid = {pid}"))?
+            {
                 self.timeline.enter(Instant::now(), row.text(0));
                 on_event(Event::Phase {
                     name: row.text(0),
-                    percent: row.text(1).parse::<f64>().ok().map(|percent| percent as u32),
+                    percent: row
+                        .text(1)
+                        .parse::<f64>()
+                        .ok()
+                        .map(|percent| percent as u32),
                 });
             }
         }
         if version >= 110_000 {
-            let led =
-                if version >= 130_000 { format!("leader_pid = {pid}") } else { "datname = current_database()".into() };
-            for row in self
-                .session
-                .rows(&format!("SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker' AND {led}"))?
-            {
+            let led = if version >= 130_000 {
+                format!("leader_pid = {pid}")
+            } else {
+                "datname = current_database()".into()
+            };
+            for row in self.session.rows(&format!(
+                "SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker' AND {led}"
+            ))? {
                 let process = Process(row.number(0));
-                let seen = self.workers.entry(process).or_insert(Usage { cpu: 0.0, queued: 0.0, peak_memory: 0 });
+                let seen = self.workers.entry(process).or_insert(Usage {
+                    cpu: 0.0,
+                    queued: 0.0,
+                    peak_memory: 0,
+                });
                 if sees_processes {
                     seen.cpu = process.scheduling().map_or(seen.cpu, |time| time.running);
-                    seen.peak_memory = seen.peak_memory.max(process.peak_private_memory().unwrap_or(0));
+                    seen.peak_memory = seen
+                        .peak_memory
+                        .max(process.peak_private_memory().unwrap_or(0));
                 }
             }
         }
@@ -231,7 +285,12 @@ impl Watch {
             "SELECT pid, usename, application_name FROM pg_stat_activity WHERE pid = ANY({blocking}) AND application_name <> '{APPLICATION}'"
         );
         for row in self.session.rows(&others)? {
-            let blocker = format!("process {} (user {:?}, application {:?})", row.text(0), row.text(1), row.text(2));
+            let blocker = format!(
+                "process {} (user {:?}, application {:?})",
+                row.text(0),
+                row.text(1),
+                row.text(2)
+            );
             if self.blockers.insert(blocker.clone()) {
                 on_event(Event::Blocked(&blocker));
             }

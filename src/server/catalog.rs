@@ -63,30 +63,57 @@ fn find_indexes(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>
 /// The indexes of one schema, or of all but the system's. Largest first.
 pub fn indexes(session: &mut Session, schema: Option<&str>) -> Result<Vec<IndexInfo>> {
     let everywhere = "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'".to_string();
-    find_indexes(session, &schema.map_or(everywhere, |schema| format!("n.nspname = {}", literal(schema))))
+    find_indexes(
+        session,
+        &schema.map_or(everywhere, |schema| {
+            format!("n.nspname = {}", literal(schema))
+        }),
+    )
 }
 
 /// An index by the name that the user would type in psql, or exactly as it is spelled.
 pub fn user_index(session: &mut Session, name: &str) -> Result<IndexInfo> {
-    let typed = find_indexes(session, &format!("c.oid = {}::regclass", literal(name))).unwrap_or_default();
-    let found =
-        if typed.is_empty() { find_indexes(session, &format!("c.relname = {}", literal(name)))? } else { typed };
+    let typed =
+        find_indexes(session, &format!("c.oid = {}::regclass", literal(name))).unwrap_or_default();
+    let found = if typed.is_empty() {
+        find_indexes(session, &format!("c.relname = {}", literal(name)))?
+    } else {
+        typed
+    };
     match <[IndexInfo; 1]>::try_from(found) {
         Ok([index]) => Ok(index),
-        Err(found) if found.is_empty() => Err(bad_input!("--like-index: this database has no index called {name:?}")),
-        Err(_) => {
-            Err(bad_input!("--like-index: several schemas have an index called {name:?}; put the schema before it"))
-        }
+        Err(found) if found.is_empty() => Err(bad_input!(
+            "--like-index: this database has no index called {name:?}"
+        )),
+        Err(_) => Err(bad_input!(
+            "--like-index: several schemas have an index called {name:?}; put the schema before it"
+        )),
     }
 }
 
 impl IndexInfo {
     /// The same index under another name, on another table.
     pub fn definition_on(&self, name: &str, table: &str) -> String {
-        let outside_quotes = |(at, _): &(usize, &str)| self.definition[..*at].matches('"').count().is_multiple_of(2);
-        let using = self.definition.match_indices(" USING ").find(outside_quotes).map_or(0, |(at, _)| at);
-        let unique = if self.definition.starts_with("CREATE UNIQUE") { "UNIQUE " } else { "" };
-        format!("CREATE {unique}INDEX {name} ON {table}{}", &self.definition[using..])
+        let outside_quotes = |(at, _): &(usize, &str)| {
+            self.definition[..*at]
+                .matches('"')
+                .count()
+                .is_multiple_of(2)
+        };
+        let using = self
+            .definition
+            .match_indices(" USING ")
+            .find(outside_quotes)
+            .map_or(0, |(at, _)| at);
+        let unique = if self.definition.starts_with("CREATE UNIQUE") {
+            "UNIQUE "
+        } else {
+            ""
+        };
+        format!(
+            "CREATE {unique}INDEX {name} ON {table}{}",
+            &self.definition[using..]
+        )
     }
 
     /// Through the data folder of a cluster of ours, else through pageinspect.
@@ -97,7 +124,10 @@ impl IndexInfo {
         }
         session.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")?;
         let page = |block: u64| {
-            let hex = session.row(&format!("SELECT encode(get_raw_page({}, {block}), 'hex')", literal(&self.name)))?;
+            let hex = session.row(&format!(
+                "SELECT encode(get_raw_page({}, {block}), 'hex')",
+                literal(&self.name)
+            ))?;
             let bytes = hex
                 .text(0)
                 .as_bytes()
@@ -127,13 +157,20 @@ pub fn fingerprint(session: &mut Session, source: &str) -> Result<Fingerprint> {
         "SET LOCAL extra_float_digits = 0;
          SELECT count(*), sum(('x' || substr(md5(ROW(source.*)::text), 1, 15))::bit(60)::bigint) % 18446744073709551616 FROM {source} source"
     ))?;
-    Ok(Fingerprint { rows: row.number(0), hash: row.number(1) })
+    Ok(Fingerprint {
+        rows: row.number(0),
+        hash: row.number(1),
+    })
 }
 
 pub fn server_info(session: &mut Session, also: &[&str]) -> Result<ServerInfo> {
-    let row =
-        session.row("SELECT current_setting('server_version'), version(), current_setting('debug_assertions')")?;
-    let also: String = also.iter().map(|name| format!(", lower({})", literal(name))).collect();
+    let row = session.row(
+        "SELECT current_setting('server_version'), version(), current_setting('debug_assertions')",
+    )?;
+    let also: String = also
+        .iter()
+        .map(|name| format!(", lower({})", literal(name)))
+        .collect();
     let settings = session.rows(&format!(
         "SELECT name, current_setting(name) FROM pg_settings WHERE lower(name) IN ({RECORDED_SETTINGS}{also})
          UNION ALL SELECT 'lc_collate', datcollate::text FROM pg_database WHERE datname = current_database()"
@@ -149,6 +186,9 @@ pub fn server_info(session: &mut Session, also: &[&str]) -> Result<ServerInfo> {
             .into(),
         flags: None,
         assertions: row.text(2) == "on",
-        settings: settings.iter().map(|row| (row.text(0).into(), value(row))).collect(),
+        settings: settings
+            .iter()
+            .map(|row| (row.text(0).into(), value(row)))
+            .collect(),
     })
 }

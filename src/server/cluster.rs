@@ -51,31 +51,52 @@ pub struct Installation {
 impl Installation {
     /// Takes the folder of `postgres` and `initdb`, or the one above it.
     pub fn find(path: &Path) -> Result<Installation> {
-        let has_binaries = |folder: &PathBuf| ["postgres", "initdb"].iter().all(|name| folder.join(name).is_file());
-        let Some(bindir) = [path.to_path_buf(), path.join("bin")].into_iter().find(has_binaries) else {
+        let has_binaries = |folder: &PathBuf| {
+            ["postgres", "initdb"]
+                .iter()
+                .all(|name| folder.join(name).is_file())
+        };
+        let Some(bindir) = [path.to_path_buf(), path.join("bin")]
+            .into_iter()
+            .find(has_binaries)
+        else {
             return Err(bad_input!(
                 "--server {}: this is neither a URL nor a folder that holds postgres and initdb",
                 path.display()
             ));
         };
         let bindir = std::path::absolute(&bindir).or_unreadable(&bindir)?;
-        let output =
-            Command::new(bindir.join("postgres")).arg("--version").output().or_unreadable(&bindir.join("postgres"))?;
+        let output = Command::new(bindir.join("postgres"))
+            .arg("--version")
+            .output()
+            .or_unreadable(&bindir.join("postgres"))?;
         let banner = String::from_utf8_lossy(&output.stdout);
-        let version_text = banner.split_whitespace().nth(2).unwrap_or_default().to_string();
+        let version_text = banner
+            .split_whitespace()
+            .nth(2)
+            .unwrap_or_default()
+            .to_string();
         let mut numbers = version_text
             .split(|c: char| !c.is_ascii_digit())
             .map(|number| number.parse::<Version>().unwrap_or(0).min(9999));
         let (major, minor) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
         let version = major * 10_000 + if major < 10 { minor * 100 } else { 0 };
         if version < OLDEST {
-            let said = [banner.trim(), String::from_utf8_lossy(&output.stderr).trim()].concat();
+            let said = [
+                banner.trim(),
+                String::from_utf8_lossy(&output.stderr).trim(),
+            ]
+            .concat();
             return Err(bad_input!(
                 "--server {}: PostgreSQL 9.5 or later is needed, and `postgres --version` says {said:?}",
                 path.display()
             ));
         }
-        Ok(Installation { bindir, version, version_text })
+        Ok(Installation {
+            bindir,
+            version,
+            version_text,
+        })
     }
 
     /// The flags that the server was compiled with, if its `pg_config` is there to say.
@@ -86,9 +107,19 @@ impl Installation {
             .ok()
             .filter(|output| output.status.success())?;
         // Warnings and paths do not change the code.
-        let matters =
-            |flag: &&str| ["-O", "-f", "-m", "-D"].iter().any(|kind| flag.starts_with(kind)) && !flag.contains('/');
-        Some(String::from_utf8_lossy(&output.stdout).split_whitespace().filter(matters).collect::<Vec<_>>().join(" "))
+        let matters = |flag: &&str| {
+            ["-O", "-f", "-m", "-D"]
+                .iter()
+                .any(|kind| flag.starts_with(kind))
+                && !flag.contains('/')
+        };
+        Some(
+            String::from_utf8_lossy(&output.stdout)
+                .split_whitespace()
+                .filter(matters)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 }
 
@@ -113,7 +144,10 @@ impl Cluster {
                 .flatten()
                 .ok_or_else(|| failure!("there is no user \"nobody\" to run the server as"))
         };
-        let account = nix::unistd::geteuid().is_root().then(unprivileged).transpose()?;
+        let account = nix::unistd::geteuid()
+            .is_root()
+            .then(unprivileged)
+            .transpose()?;
         let home = scratch.path().join("pg");
         let prepare = || {
             fs::create_dir(&home)?;
@@ -140,7 +174,16 @@ impl Cluster {
         };
 
         let mut initdb = cluster.command(&[], "initdb")?;
-        initdb.args(["-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]);
+        initdb.args([
+            "-U",
+            SUPERUSER,
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "-N",
+        ]);
         initdb.args((installation.version >= 180_000).then_some("--no-data-checksums"));
         cluster.run_to_end(initdb, "initdb failed")?;
         Ok(cluster)
@@ -156,7 +199,11 @@ impl Cluster {
     }
 
     pub fn address(&self) -> Address {
-        let port = self.settings.iter().rev().find_map(|setting| setting.strip_prefix("port=")?.parse().ok());
+        let port = self
+            .settings
+            .iter()
+            .rev()
+            .find_map(|setting| setting.strip_prefix("port=")?.parse().ok());
         Address::private(&self.home, port, SUPERUSER)
     }
 
@@ -165,11 +212,18 @@ impl Cluster {
         let log = File::create(self.home.join("log")).or_fail("cannot write the server's log")?;
         let mut command = process::wrapped(wrapper, self.installation.bindir.join(program));
         command.current_dir(&self.home).stdin(Stdio::null());
-        command.stdout(log.try_clone().or_fail("cannot write the server's log")?).stderr(log);
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG")) {
+        command
+            .stdout(log.try_clone().or_fail("cannot write the server's log")?)
+            .stderr(log);
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
+        {
             command.env_remove(name);
         }
-        command.env("PGDATA", self.data()).env("LC_ALL", "C").env("TMPDIR", &self.home);
+        command
+            .env("PGDATA", self.data())
+            .env("LC_ALL", "C")
+            .env("TMPDIR", &self.home);
         if let Some(user) = &self.account {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }
@@ -190,29 +244,50 @@ impl Cluster {
 
     fn run_to_end(&self, command: Command, failed: &str) -> Result<()> {
         let status = process::wait(&mut self.spawn(command)?, self.stop)?;
-        if status.success() { Ok(()) } else { Err(self.failure(failed)) }
+        if status.success() {
+            Ok(())
+        } else {
+            Err(self.failure(failed))
+        }
     }
 
     fn failure(&self, what: &str) -> Error {
-        let log = String::from_utf8_lossy(&fs::read(self.home.join("log")).unwrap_or_default()).into_owned();
-        let last: Vec<&str> = log.lines().rev().filter(|line| !line.trim().is_empty()).take(4).collect();
-        failure!("{what}: {}", last.into_iter().rev().collect::<Vec<_>>().join(" | "))
+        let log = String::from_utf8_lossy(&fs::read(self.home.join("log")).unwrap_or_default())
+            .into_owned();
+        let last: Vec<&str> = log
+            .lines()
+            .rev()
+            .filter(|line| !line.trim().is_empty())
+            .take(4)
+            .collect();
+        failure!(
+            "{what}: {}",
+            last.into_iter().rev().collect::<Vec<_>>().join(" | ")
+        )
     }
 
     fn setting_arguments(&self) -> impl Iterator<Item = &str> {
-        self.settings.iter().flat_map(|setting| ["-c", setting.as_str()])
+        self.settings
+            .iter()
+            .flat_map(|setting| ["-c", setting.as_str()])
     }
 
     /// Starts a new postmaster, which gets new addresses for its code and memory.
     pub fn restart(&mut self) -> Result<()> {
         self.shut_down(Signal::SIGINT);
         let mut command = self.command(&[], "postgres")?;
-        command.arg("-k").arg(&self.home).args(self.setting_arguments());
+        command
+            .arg("-k")
+            .arg(&self.home)
+            .args(self.setting_arguments());
         self.postmaster = Some(self.spawn(command)?);
         let started = Instant::now();
         while Session::connect(&self.address(), APPLICATION, OnStop::CarryOn).is_err() {
             self.stop.check()?;
-            if self.postmaster.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some()
+            if self
+                .postmaster
+                .take_if(|child| !matches!(child.try_wait(), Ok(None)))
+                .is_some()
                 || started.elapsed() > PATIENCE
             {
                 return Err(self.failure("the server did not start"));
@@ -228,7 +303,11 @@ impl Cluster {
             // Past the deadline, `wait` kills it.
             let _ = process::wait(
                 &mut child,
-                Stop::only_after(if signal == Signal::SIGINT { PATIENCE } else { PATIENCE / 6 }),
+                Stop::only_after(if signal == Signal::SIGINT {
+                    PATIENCE
+                } else {
+                    PATIENCE / 6
+                }),
             );
         }
     }
@@ -237,7 +316,10 @@ impl Cluster {
     pub fn run_single_user(&mut self, wrapper: &[OsString], statements: &[String]) -> Result<()> {
         self.shut_down(Signal::SIGINT);
         // In this mode a newline ends a statement, unless a backslash comes before it.
-        let script: String = statements.iter().map(|statement| statement.replace('\n', "\\\n") + "\n").collect();
+        let script: String = statements
+            .iter()
+            .map(|statement| statement.replace('\n', "\\\n") + "\n")
+            .collect();
         let input = self.home.join("single.sql");
         let input = fs::write(&input, script)
             .and_then(|()| File::open(&input))

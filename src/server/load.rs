@@ -22,27 +22,43 @@ pub fn load(session: &mut Session, workload: &Workload, schema: Option<&str>) ->
     match workload {
         Workload::Table(table) => load_table(session, table),
         Workload::Script(script) => run_setup(session, script),
-        Workload::LikeIndex(name) => copy_index(session, name, schema.expect("an index is copied only to a schema")),
+        Workload::LikeIndex(name) => copy_index(
+            session,
+            name,
+            schema.expect("an index is copied only to a schema"),
+        ),
     }
 }
 
 fn load_table(session: &mut Session, table: &Table) -> Result<Loaded> {
     let rows = &table.rows;
     // Loaded in the creating transaction, rows get the TIDs that the engine gives them.
-    session
-        .execute(&format!("BEGIN; CREATE TABLE t (v {}) WITH (autovacuum_enabled = off)", rows.value_type.name()))?;
+    session.execute(&format!(
+        "BEGIN; CREATE TABLE t (v {}) WITH (autovacuum_enabled = off)",
+        rows.value_type.name()
+    ))?;
     session.copy_in("COPY t FROM STDIN", |writer| {
         let mut writer = BufWriter::with_capacity(1 << 16, writer);
         for value in rows.values().map(|value| rows.value_type.decode(value?)) {
             let escaped = |text: String| {
-                text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t")
+                text.replace('\\', "\\\\")
+                    .replace('\n', "\\n")
+                    .replace('\r', "\\r")
+                    .replace('\t', "\\t")
             };
-            writeln!(writer, "{}", value.map_or("\\N".into(), |value| escaped(value.to_string())))?;
+            writeln!(
+                writer,
+                "{}",
+                value.map_or("\\N".into(), |value| escaped(value.to_string()))
+            )?;
         }
         writer.flush()
     })?;
     session.execute("COMMIT")?;
-    Ok(Loaded { statement: table.statement(), ..Loaded::default() })
+    Ok(Loaded {
+        statement: table.statement(),
+        ..Loaded::default()
+    })
 }
 
 fn run_setup(session: &mut Session, script: &Script) -> Result<Loaded> {
@@ -50,7 +66,9 @@ fn run_setup(session: &mut Session, script: &Script) -> Result<Loaded> {
     let mut preamble = Vec::new();
     for statement in &script.setup {
         let done = match &statement.copy_data {
-            Some(data) => session.copy_in(&statement.text, |writer| writer.write_all(data.as_bytes())),
+            Some(data) => {
+                session.copy_in(&statement.text, |writer| writer.write_all(data.as_bytes()))
+            }
             None => session.execute(&statement.text),
         };
         done.map_err(|error| error.at(format_args!("{}, line {}", script.file, statement.line)))?;
@@ -58,17 +76,28 @@ fn run_setup(session: &mut Session, script: &Script) -> Result<Loaded> {
             // Each build is a transaction of its own, which SET LOCAL would not outlast.
             let is_local = statement.starts_with(&["SET", "LOCAL"]);
             preamble.push(if is_local {
-                format!("SET {}", statement.text[3..].trim_start().get(5..).unwrap_or(""))
+                format!(
+                    "SET {}",
+                    statement.text[3..].trim_start().get(5..).unwrap_or("")
+                )
             } else {
                 statement.text.clone()
             });
         }
     }
-    let notices =
-        session.take_notices().into_iter().filter(|notice| notice.is_for_user).map(|notice| notice.text).collect();
+    let notices = session
+        .take_notices()
+        .into_iter()
+        .filter(|notice| notice.is_for_user)
+        .map(|notice| notice.text)
+        .collect();
     // The script may have opened a transaction around its build.
     session.execute("COMMIT")?;
-    Ok(Loaded { statement: script.build.text.clone(), preamble, notices })
+    Ok(Loaded {
+        statement: script.build.text.clone(),
+        preamble,
+        notices,
+    })
 }
 
 fn copy_index(session: &mut Session, name: &str, schema: &str) -> Result<Loaded> {
@@ -81,8 +110,9 @@ fn copy_index(session: &mut Session, name: &str, schema: &str) -> Result<Loaded>
     ))?;
     session.execute(&format!("INSERT INTO {copy} SELECT * FROM {}", index.table))?;
     // Queries that name the table then find the copy.
-    let search_path =
-        format!("SELECT set_config('search_path', '{schema}, ' || current_setting('search_path'), false)");
+    let search_path = format!(
+        "SELECT set_config('search_path', '{schema}, ' || current_setting('search_path'), false)"
+    );
     Ok(Loaded {
         statement: index.definition_on("copied_index", &copy),
         preamble: vec![search_path],

@@ -65,18 +65,35 @@ impl ScratchSpace {
             let _ = kind.remove(&mut keeper, leftover.text(0));
         }
         let (noun, options) = match kind {
-            Kind::Database => ("DATABASE", " TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'"),
+            Kind::Database => (
+                "DATABASE",
+                " TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'",
+            ),
             Kind::Schema => ("SCHEMA", ""),
         };
         let created = keeper.execute(&format!("CREATE {noun} {name}{options}"));
-        created.map_err(|error| error.at(format_args!("cannot create a scratch {}", noun.to_lowercase())))?;
+        created.map_err(|error| {
+            error.at(format_args!(
+                "cannot create a scratch {}",
+                noun.to_lowercase()
+            ))
+        })?;
         let marked = keeper.execute(&format!("COMMENT ON {noun} {name} IS '{MARK}'"));
-        let space = ScratchSpace { name, kind, server: server.clone(), _keeper: keeper };
+        let space = ScratchSpace {
+            name,
+            kind,
+            server: server.clone(),
+            _keeper: keeper,
+        };
         marked.map(|()| space)
     }
 
     pub fn address(&self) -> Address {
-        if self.kind == Kind::Database { self.server.in_database(&self.name) } else { self.server.clone() }
+        if self.kind == Kind::Database {
+            self.server.in_database(&self.name)
+        } else {
+            self.server.clone()
+        }
     }
 
     fn remove(&self) -> Result<()> {

@@ -69,14 +69,21 @@ fn describe(error: &postgres::Error) -> String {
                 .flatten()
                 .map(|more| format!(" {more}"))
                 .collect::<String>();
-            format!("{} (SQLSTATE {}).{more}", refusal.message(), refusal.code().code())
-                .trim_end_matches('.')
-                .to_string()
+            format!(
+                "{} (SQLSTATE {}).{more}",
+                refusal.message(),
+                refusal.code().code()
+            )
+            .trim_end_matches('.')
+            .to_string()
         }
         None if error.is_closed() => {
-            "the server closed the connection; its backend crashed, or was killed or terminated".into()
+            "the server closed the connection; its backend crashed, or was killed or terminated"
+                .into()
         }
-        None => error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}")),
+        None => error
+            .source()
+            .map_or(error.to_string(), |cause| format!("{error}: {cause}")),
     }
 }
 
@@ -92,7 +99,11 @@ impl Session {
                 .flatten()
                 .collect::<Vec<_>>()
                 .join(" ");
-            let _ = sender.send(Notice { at: Instant::now(), is_for_user, text });
+            let _ = sender.send(Notice {
+                at: Instant::now(),
+                is_for_user,
+                text,
+            });
         });
         let client = config
             .connect(connector.clone())
@@ -103,7 +114,14 @@ impl Session {
             OnStop::Cancel(stop) | OnStop::CancelThenKill(stop) => Some(stop),
         };
         let token = client.cancel_token();
-        let mut session = Session { client, notices, stop, _alive: alive, pid: 0, version: 0 };
+        let mut session = Session {
+            client,
+            notices,
+            stop,
+            _alive: alive,
+            pid: 0,
+            version: 0,
+        };
         let row = session.row("SELECT pg_backend_pid(), current_setting('server_version_num')")?;
         (session.pid, session.version) = (row.number(0), row.number(1));
         if let Some(stop) = stop {
@@ -115,8 +133,12 @@ impl Session {
                         let _ = token.cancel_query(connector.clone());
                         cancels += 1;
                     }
-                    let is_ours = || backend.parent().and_then(Process::parent) == Some(Process::own());
-                    if cancels == POLLS_BEFORE_KILL && matches!(on_stop, OnStop::CancelThenKill(_)) && is_ours() {
+                    let is_ours =
+                        || backend.parent().and_then(Process::parent) == Some(Process::own());
+                    if cancels == POLLS_BEFORE_KILL
+                        && matches!(on_stop, OnStop::CancelThenKill(_))
+                        && is_ours()
+                    {
                         backend.signal(Signal::SIGKILL);
                     }
                 }
@@ -136,23 +158,30 @@ impl Session {
 
     pub fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
         self.check_stop()?;
-        let messages = self.client.simple_query(sql).map_err(|error| self.error(describe(&error)))?;
+        let messages = self
+            .client
+            .simple_query(sql)
+            .map_err(|error| self.error(describe(&error)))?;
         let row = |message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some(Row((0..row.len()).map(|at| row.try_get(at).ok()?.map(String::from)).collect()))
-            }
+            SimpleQueryMessage::Row(row) => Some(Row((0..row.len())
+                .map(|at| row.try_get(at).ok()?.map(String::from))
+                .collect())),
             _ => None,
         };
         Ok(messages.into_iter().filter_map(row).collect())
     }
 
     pub fn row(&mut self, sql: &str) -> Result<Row> {
-        self.rows(sql)?.pop().ok_or_else(|| failure!("the server returned no row"))
+        self.rows(sql)?
+            .pop()
+            .ok_or_else(|| failure!("the server returned no row"))
     }
 
     pub fn execute(&mut self, sql: &str) -> Result<()> {
         self.check_stop()?;
-        self.client.batch_execute(sql).map_err(|error| self.error(describe(&error)))
+        self.client
+            .batch_execute(sql)
+            .map_err(|error| self.error(describe(&error)))
     }
 
     /// For the user's own database, where a statement of ours that waits for a lock holds up others.
@@ -160,18 +189,36 @@ impl Session {
         self.execute("SET lock_timeout = '5s'")
     }
 
-    pub fn copy_in(&mut self, sql: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-        let copied = self.client.copy_in(sql).map_err(|error| describe(&error)).and_then(|mut writer| {
-            fill(&mut writer).map_err(|error| error.to_string())?;
-            writer.finish().map_err(|error| describe(&error))
-        });
+    pub fn copy_in(
+        &mut self,
+        sql: &str,
+        fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let copied = self
+            .client
+            .copy_in(sql)
+            .map_err(|error| describe(&error))
+            .and_then(|mut writer| {
+                fill(&mut writer).map_err(|error| error.to_string())?;
+                writer.finish().map_err(|error| describe(&error))
+            });
         copied.map(drop).map_err(|cause| self.error(cause))
     }
 
     /// Streams the rows of one server's `COPY TO` into another's `COPY FROM`.
-    pub fn copy_to(&mut self, sql: &str, receiver: &mut Session, receiving_sql: &str) -> Result<()> {
-        let mut reader = self.client.copy_out(sql).map_err(|error| Error::Failure(describe(&error)))?;
-        receiver.copy_in(receiving_sql, |writer| std::io::copy(&mut reader, writer).map(drop))
+    pub fn copy_to(
+        &mut self,
+        sql: &str,
+        receiver: &mut Session,
+        receiving_sql: &str,
+    ) -> Result<()> {
+        let mut reader = self
+            .client
+            .copy_out(sql)
+            .map_err(|error| Error::Failure(describe(&error)))?;
+        receiver.copy_in(receiving_sql, |writer| {
+            std::io::copy(&mut reader, writer).map(drop)
+        })
     }
 
     pub fn take_notices(&mut self) -> Vec<Notice> {

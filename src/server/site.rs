@@ -41,13 +41,22 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn create(target: &Target, workload: &Workload, settings: &[Setting], stop: Stop) -> Result<Site> {
+    pub fn create(
+        target: &Target,
+        workload: &Workload,
+        settings: &[Setting],
+        stop: Stop,
+    ) -> Result<Site> {
         let place = match (target, workload) {
-            (Target::Binaries(installation), _) => Place::Temporary(Cluster::create(installation, stop)?),
+            (Target::Binaries(installation), _) => {
+                Place::Temporary(Cluster::create(installation, stop)?)
+            }
             (Target::Running(address), Workload::LikeIndex(_)) => {
                 Place::Borrowed(ScratchSpace::create(address, Kind::Schema)?)
             }
-            (Target::Running(address), _) => Place::Borrowed(ScratchSpace::create(address, Kind::Database)?),
+            (Target::Running(address), _) => {
+                Place::Borrowed(ScratchSpace::create(address, Kind::Database)?)
+            }
         };
         let mut site = Site {
             kept: None,
@@ -64,11 +73,17 @@ impl Site {
         let mut session = site.connect()?;
         // The user's settings hold during set-up, and then win over the workload's own.
         overrides.iter().try_for_each(|set| session.execute(set))?;
-        let Loaded { statement, preamble, notices } = load(&mut session, workload, site.schema())?;
+        let Loaded {
+            statement,
+            preamble,
+            notices,
+        } = load(&mut session, workload, site.schema())?;
         overrides.iter().try_for_each(|set| session.execute(set))?;
-        (site.statement, site.preamble, site.notices) = (statement, [preamble, overrides].concat(), notices);
-        site.has_temporary_tables =
-            !session.rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?.is_empty();
+        (site.statement, site.preamble, site.notices) =
+            (statement, [preamble, overrides].concat(), notices);
+        site.has_temporary_tables = !session
+            .rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?
+            .is_empty();
         site.before = catalog::indexes(&mut session, site.schema())?;
         site.release(session);
         Ok(site)
@@ -79,11 +94,22 @@ impl Site {
         let mut session = self.connect()?;
         let (mut statements, mut needs_restart) = (Vec::new(), false);
         for Setting { name, value } in settings {
-            let context = session
-                .rows(&format!("SELECT context FROM pg_settings WHERE lower(name) = lower({})", literal(name)))?;
-            if context.first().is_none_or(|row| ["user", "superuser"].contains(&row.text(0))) {
-                let statement = format!("SELECT set_config({}, {}, false)", literal(name), literal(value));
-                session.execute(&statement).map_err(|error| bad_input!("--set {name}: {error}"))?;
+            let context = session.rows(&format!(
+                "SELECT context FROM pg_settings WHERE lower(name) = lower({})",
+                literal(name)
+            ))?;
+            if context
+                .first()
+                .is_none_or(|row| ["user", "superuser"].contains(&row.text(0)))
+            {
+                let statement = format!(
+                    "SELECT set_config({}, {}, false)",
+                    literal(name),
+                    literal(value)
+                );
+                session
+                    .execute(&statement)
+                    .map_err(|error| bad_input!("--set {name}: {error}"))?;
                 statements.push(statement);
             } else if let Place::Temporary(cluster) = &mut self.place {
                 cluster.settings.push(format!("{name}={value}"));
@@ -128,7 +154,11 @@ impl Site {
 
     /// A connection without the workload's settings.
     pub fn connect(&self) -> Result<Session> {
-        let on_stop = if self.is_temporary() { OnStop::CancelThenKill(self.stop) } else { OnStop::Cancel(self.stop) };
+        let on_stop = if self.is_temporary() {
+            OnStop::CancelThenKill(self.stop)
+        } else {
+            OnStop::Cancel(self.stop)
+        };
         let mut session = Session::connect(&self.address(), APPLICATION, on_stop)?;
         if self.schema().is_some() {
             session.limit_lock_waits()?;
@@ -141,7 +171,9 @@ impl Site {
         self.kept.take().map_or_else(
             || {
                 let mut session = self.connect()?;
-                self.preamble.iter().try_for_each(|statement| session.execute(statement))?;
+                self.preamble
+                    .iter()
+                    .try_for_each(|statement| session.execute(statement))?;
                 Ok(session)
             },
             Ok,
@@ -152,7 +184,10 @@ impl Site {
         self.kept = self.has_temporary_tables.then_some(session);
     }
 
-    pub fn with_session<T>(&mut self, work: impl FnOnce(&mut Session, &mut Site) -> Result<T>) -> Result<T> {
+    pub fn with_session<T>(
+        &mut self,
+        work: impl FnOnce(&mut Session, &mut Site) -> Result<T>,
+    ) -> Result<T> {
         let mut session = self.session()?;
         let result = work(&mut session, self);
         self.release(session);
@@ -173,14 +208,20 @@ impl Site {
         // A remote or contained server's process number means something else here.
         let database = session.row("SELECT current_database()")?;
         let title = process.file("cmdline").unwrap_or_default();
-        Ok((self.is_temporary() || (title.starts_with("postgres") && title.contains(database.text(0))))
-            .then_some(process))
+        Ok((self.is_temporary()
+            || (title.starts_with("postgres") && title.contains(database.text(0))))
+        .then_some(process))
     }
 
     /// The indexes that the measured statement made or rebuilt, largest first.
     pub fn built_indexes(&self, session: &mut Session) -> Result<Vec<IndexInfo>> {
         let mut found = catalog::indexes(session, self.schema())?;
-        found.retain(|index| !self.before.iter().any(|old| old.name == index.name && old.file == index.file));
+        found.retain(|index| {
+            !self
+                .before
+                .iter()
+                .any(|old| old.name == index.name && old.file == index.file)
+        });
         Ok(found)
     }
 
@@ -190,6 +231,8 @@ impl Site {
         created.retain(|index| !self.before.iter().any(|old| old.name == index.name));
         // A partitioned index has no file, and takes its partitions with it.
         created.sort_by_key(|index| !index.file.is_empty());
-        created.iter().try_for_each(|index| session.execute(&format!("DROP INDEX IF EXISTS {}", index.name)))
+        created
+            .iter()
+            .try_for_each(|index| session.execute(&format!("DROP INDEX IF EXISTS {}", index.name)))
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use postgres::config::SslMode;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -35,7 +37,9 @@ impl Mode {
             ("verify-full", Mode::VerifyFull),
         ];
         let found = MODES.iter().find(|mode| mode.0 == name);
-        found.map(|mode| mode.1).ok_or_else(|| unknown_name("sslmode", name, MODES.map(|mode| mode.0)))
+        found
+            .map(|mode| mode.1)
+            .ok_or_else(|| unknown_name("sslmode", name, MODES.map(|mode| mode.0)))
     }
 }
 
@@ -64,7 +68,13 @@ impl ServerCertVerifier for Verifier {
             if !trusted.contains(own) {
                 let mut roots = RootCertStore::empty();
                 roots.add_parsable_certificates(trusted.iter().cloned());
-                verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, now, self.algorithms.all)?;
+                verify_server_cert_signed_by_trust_anchor(
+                    &parsed,
+                    &roots,
+                    chain,
+                    now,
+                    self.algorithms.all,
+                )?;
             }
             if self.checks_name {
                 verify_server_name(&parsed, name)?;
@@ -97,13 +107,24 @@ impl ServerCertVerifier for Verifier {
 }
 
 fn certificates(file: &std::path::Path) -> Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_file_iter(file).and_then(Iterator::collect).or_unreadable(file)
+    CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .or_unreadable(file)
 }
 
 pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
-    let mode = if address.is_socket() { Mode::Disable } else { address.ssl };
-    let trusted = match address.file("sslrootcert", ".postgresql/root.crt").filter(|_| mode >= Mode::Require) {
-        Some(file) if file.as_os_str() == "system" => Some(rustls_native_certs::load_native_certs().certs),
+    let mode = if address.is_socket() {
+        Mode::Disable
+    } else {
+        address.ssl
+    };
+    let trusted = match address
+        .file("sslrootcert", ".postgresql/root.crt")
+        .filter(|_| mode >= Mode::Require)
+    {
+        Some(file) if file.as_os_str() == "system" => {
+            Some(rustls_native_certs::load_native_certs().certs)
+        }
         Some(file) => Some(certificates(&file)?),
         None if mode >= Mode::VerifyCa => {
             return Err(bad_input!(
@@ -112,7 +133,10 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
         }
         None => None,
     };
-    #[allow(deprecated, reason = "the other provider needs a C toolchain and minutes to compile")]
+    #[allow(
+        deprecated,
+        reason = "the other provider needs a C toolchain and minutes to compile"
+    )]
     let provider = Arc::new(ring::default_provider());
     let verifier = Verifier {
         trusted,
@@ -122,12 +146,18 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .or_fail("cannot set up TLS")?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-    let identity =
-        address.file("sslcert", ".postgresql/postgresql.crt").zip(address.file("sslkey", ".postgresql/postgresql.key"));
+    let builder = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let identity = address
+        .file("sslcert", ".postgresql/postgresql.crt")
+        .zip(address.file("sslkey", ".postgresql/postgresql.key"));
     let config = match identity.filter(|_| mode != Mode::Disable) {
         Some((chain, key)) => builder
-            .with_client_auth_cert(certificates(&chain)?, PrivateKeyDer::from_pem_file(&key).or_unreadable(&key)?)
+            .with_client_auth_cert(
+                certificates(&chain)?,
+                PrivateKeyDer::from_pem_file(&key).or_unreadable(&key)?,
+            )
             .or_unreadable(&key)?,
         None => builder.with_no_client_auth(),
     };

@@ -14,8 +14,11 @@ pub struct PowerLaw {
 
 /// Fits (size, cost) points. `None` without two sizes of positive cost.
 pub fn fit_power_law(points: impl IntoIterator<Item = (f64, f64)>) -> Option<PowerLaw> {
-    let logs: Vec<(f64, f64)> =
-        points.into_iter().filter(|(_, cost)| *cost > 0.0).map(|(size, cost)| (size.ln(), cost.ln())).collect();
+    let logs: Vec<(f64, f64)> = points
+        .into_iter()
+        .filter(|(_, cost)| *cost > 0.0)
+        .map(|(size, cost)| (size.ln(), cost.ln()))
+        .collect();
     let sum = |term: &dyn Fn(f64, f64) -> f64| logs.iter().map(|(x, y)| term(*x, *y)).sum::<f64>();
     let count = logs.len() as f64;
     let (mean_x, mean_y) = (sum(&|x, _| x) / count, sum(&|_, y| y) / count);
@@ -24,9 +27,17 @@ pub fn fit_power_law(points: impl IntoIterator<Item = (f64, f64)>) -> Option<Pow
     let interval = (logs.len() > 2).then(|| {
         let residual = sum(&|x, y| (y - mean_y - exponent * (x - mean_x)).powi(2)) / (count - 2.0);
         let half_width = t_factor(logs.len() - 2, 1) * (residual / spread).sqrt();
-        Interval { low: exponent - half_width, high: exponent + half_width }
+        Interval {
+            low: exponent - half_width,
+            high: exponent + half_width,
+        }
     });
-    Some(PowerLaw { exponent, interval, mean_log_size: mean_x, mean_log_cost: mean_y })
+    Some(PowerLaw {
+        exponent,
+        interval,
+        mean_log_size: mean_x,
+        mean_log_cost: mean_y,
+    })
 }
 
 impl PowerLaw {
@@ -42,7 +53,8 @@ mod tests {
 
     #[test]
     fn a_square_law_is_found_and_extended() {
-        let law = fit_power_law([10.0, 20.0, 40.0].map(|size: f64| (size, 3.0 * size * size))).unwrap();
+        let law =
+            fit_power_law([10.0, 20.0, 40.0].map(|size: f64| (size, 3.0 * size * size))).unwrap();
         assert!((law.exponent - 2.0).abs() < 1e-9 && law.interval.unwrap().high < 2.001);
         assert!((law.at(100.0, law.exponent) - 30_000.0).abs() < 1e-3);
         assert!(fit_power_law([(10.0, 1.0), (10.0, 2.0)]).is_none());

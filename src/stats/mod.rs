@@ -18,11 +18,15 @@ pub fn share_interval(percent: f64, samples: u64) -> Interval {
     let (share, pull) = (percent / 100.0, Z * Z / samples as f64);
     let centre = (share + pull / 2.0) / (1.0 + pull);
     let half_width = (pull * share * (1.0 - share) + pull * pull / 4.0).sqrt() / (1.0 + pull);
-    Interval { low: 100.0 * (centre - half_width).max(0.0), high: 100.0 * (centre + half_width).min(1.0) }
+    Interval {
+        low: 100.0 * (centre - half_width).max(0.0),
+        high: 100.0 * (centre + half_width).min(1.0),
+    }
 }
 
 /// Standard errors in half a 95% interval that is one of `intervals` judged together.
 fn t_factor(degrees_of_freedom: usize, intervals: usize) -> f64 {
-    let t = StudentsT::new(0.0, 1.0, degrees_of_freedom as f64).expect("callers have at least one degree of freedom");
+    let t = StudentsT::new(0.0, 1.0, degrees_of_freedom as f64)
+        .expect("callers have at least one degree of freedom");
     t.inverse_cdf(1.0 - 0.025 / intervals as f64)
 }

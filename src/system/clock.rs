@@ -13,7 +13,10 @@ pub struct Elapsed {
 
 impl std::ops::AddAssign for Elapsed {
     fn add_assign(&mut self, other: Elapsed) {
-        *self = Elapsed { cpu: self.cpu + other.cpu, wall: self.wall + other.wall };
+        *self = Elapsed {
+            cpu: self.cpu + other.cpu,
+            wall: self.wall + other.wall,
+        };
     }
 }
 
@@ -35,7 +38,10 @@ impl Stopwatch {
     fn start(clock: ClockId) -> Stopwatch {
         Stopwatch {
             clock,
-            cpu: clock.now().expect("a process can read its own CPU clocks").into(),
+            cpu: clock
+                .now()
+                .expect("a process can read its own CPU clocks")
+                .into(),
             wall: Instant::now(),
         }
     }
@@ -43,6 +49,9 @@ impl Stopwatch {
     /// The time since the start or the last lap.
     pub fn lap(&mut self) -> Elapsed {
         let before = std::mem::replace(self, Stopwatch::start(self.clock));
-        Elapsed { cpu: (self.cpu - before.cpu).as_secs_f64(), wall: (self.wall - before.wall).as_secs_f64() }
+        Elapsed {
+            cpu: (self.cpu - before.cpu).as_secs_f64(),
+            wall: (self.wall - before.wall).as_secs_f64(),
+        }
     }
 }

@@ -10,7 +10,14 @@ use crate::units;
 
 /// The value after `key` in a file of `key: value` lines.
 pub fn field<'a>(file: &'a str, key: &str) -> Option<&'a str> {
-    file.lines().find_map(|line| Some(line.strip_prefix(key)?.trim_start().strip_prefix(':')?.trim()))
+    file.lines().find_map(|line| {
+        Some(
+            line.strip_prefix(key)?
+                .trim_start()
+                .strip_prefix(':')?
+                .trim(),
+        )
+    })
 }
 
 /// The same, for a value in kB, as bytes.
@@ -24,26 +31,43 @@ pub fn cores() -> usize {
 
 pub fn processor() -> String {
     let info = read_to_string("/proc/cpuinfo").unwrap_or_default();
-    field(&info, "model name").unwrap_or(std::env::consts::ARCH).to_string()
+    field(&info, "model name")
+        .unwrap_or(std::env::consts::ARCH)
+        .to_string()
 }
 
 pub fn kernel() -> String {
-    format!("Linux {}", read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default().trim())
+    format!(
+        "Linux {}",
+        read_to_string("/proc/sys/kernel/osrelease")
+            .unwrap_or_default()
+            .trim()
+    )
 }
 
 /// The least of what the machine has free, what our control groups allow, and `ulimit -v`.
 pub fn available_memory() -> u64 {
-    let free = bytes_field(&read_to_string("/proc/meminfo").unwrap_or_default(), "MemAvailable");
+    let free = bytes_field(
+        &read_to_string("/proc/meminfo").unwrap_or_default(),
+        "MemAvailable",
+    );
     let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group =
-        Path::new("/sys/fs/cgroup").join(groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or(""));
+    let group = Path::new("/sys/fs/cgroup").join(
+        groups
+            .lines()
+            .find_map(|line| line.strip_prefix("0::/"))
+            .unwrap_or(""),
+    );
     let files = group
         .ancestors()
         .map(|group| group.join("memory.max"))
         .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
     let caps = files.filter_map(|file| read_to_string(file).ok()?.trim().parse().ok());
     let address_space = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
-    caps.chain(free).chain(address_space).min().unwrap_or(u64::MAX)
+    caps.chain(free)
+        .chain(address_space)
+        .min()
+        .unwrap_or(u64::MAX)
 }
 
 /// Refuses work that would be killed halfway.
@@ -51,7 +75,9 @@ pub fn require_memory(bytes: u64, what: &str, way_out: &str) -> Result<()> {
     let available = available_memory();
     if bytes > available {
         let (needed, available) = (units::bytes(bytes), units::bytes(available));
-        return Err(bad_input!("{what} needs about {needed} of memory and {available} is available; {way_out}"));
+        return Err(bad_input!(
+            "{what} needs about {needed} of memory and {available} is available; {way_out}"
+        ));
     }
     Ok(())
 }

@@ -28,14 +28,21 @@ pub fn wrapped(wrapper: &[OsString], program: PathBuf) -> Command {
 /// that started it dies first.
 pub fn tether(command: &mut Command, signal: Signal) -> &mut Command {
     // SAFETY: prctl is async-signal-safe.
-    unsafe { command.process_group(0).pre_exec(move || Ok(nix::sys::prctl::set_pdeathsig(signal)?)) }
+    unsafe {
+        command
+            .process_group(0)
+            .pre_exec(move || Ok(nix::sys::prctl::set_pdeathsig(signal)?))
+    }
 }
 
 /// Waits for a child, and kills it if the run is stopped.
 pub fn wait(child: &mut Child, stop: Stop) -> Result<ExitStatus> {
     let mut pause = Duration::from_micros(200);
     loop {
-        if let Some(status) = child.try_wait().or_fail("cannot wait for a child process")? {
+        if let Some(status) = child
+            .try_wait()
+            .or_fail("cannot wait for a child process")?
+        {
             return Ok(status);
         }
         if let Err(stopped) = stop.check() {
@@ -79,20 +86,40 @@ impl Process {
     }
 
     pub fn parent(self) -> Option<Process> {
-        field(&self.file("status")?, "PPid")?.parse().ok().map(Process)
+        field(&self.file("status")?, "PPid")?
+            .parse()
+            .ok()
+            .map(Process)
     }
 
     pub fn scheduling(self) -> Option<Scheduling> {
-        let running = Duration::from(nix::time::clock_getcpuclockid(self.pid()).ok()?.now().ok()?).as_secs_f64();
-        let queued = self.file("schedstat").and_then(|stat| stat.split(' ').nth(1)?.parse::<f64>().ok());
-        Some(Scheduling { running, queued: queued.unwrap_or(0.0) / 1e9 })
+        let running = Duration::from(
+            nix::time::clock_getcpuclockid(self.pid())
+                .ok()?
+                .now()
+                .ok()?,
+        )
+        .as_secs_f64();
+        let queued = self
+            .file("schedstat")
+            .and_then(|stat| stat.split(' ').nth(1)?.parse::<f64>().ok());
+        Some(Scheduling {
+            running,
+            queued: queued.unwrap_or(0.0) / 1e9,
+        })
     }
 
     /// CPU seconds of its children that have ended.
     pub fn children_cpu(self) -> Option<f64> {
         let stat = self.file("stat")?;
-        let ticks: u64 =
-            stat.rsplit_once(") ")?.1.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+        let ticks: u64 = stat
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .filter_map(|ticks| ticks.parse::<u64>().ok())
+            .sum();
         Some(ticks as f64 / sysconf(SysconfVar::CLK_TCK).ok()?? as f64)
     }
 
@@ -100,7 +127,11 @@ impl Process {
     pub fn peak_private_memory(self) -> Option<u64> {
         let status = self.file("status")?;
         let bytes = |key| bytes_field(&status, key);
-        Some(bytes("VmHWM")?.saturating_sub(bytes("RssShmem")? + bytes("RssFile")?).max(bytes("RssAnon")?))
+        Some(
+            bytes("VmHWM")?
+                .saturating_sub(bytes("RssShmem")? + bytes("RssFile")?)
+                .max(bytes("RssAnon")?),
+        )
     }
 
     pub fn pin(self, core: usize) -> nix::Result<()> {
@@ -111,7 +142,9 @@ impl Process {
 
     pub fn allowed_cores(self) -> Vec<usize> {
         let allowed = sched_getaffinity(self.pid()).unwrap_or_default();
-        (0..CpuSet::count()).filter(|core| allowed.is_set(*core) == Ok(true)).collect()
+        (0..CpuSet::count())
+            .filter(|core| allowed.is_set(*core) == Ok(true))
+            .collect()
     }
 
     /// A process that has ended needs no signal, so failure is ignored.

@@ -20,20 +20,30 @@ impl Stop {
     /// From now on, signals only set the flag.
     pub fn install(timeout: Option<Duration>) -> Result<Stop> {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, INTERRUPTED.clone()).or_fail("cannot handle signals")?;
+            signal_hook::flag::register(signal, INTERRUPTED.clone())
+                .or_fail("cannot handle signals")?;
         }
-        Ok(Stop { deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)), ignores_signals: false })
+        Ok(Stop {
+            deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            ignores_signals: false,
+        })
     }
 
     /// For cleaning up after a stop, which only time may cut short.
     pub fn only_after(patience: Duration) -> Stop {
-        Stop { deadline: Some(Instant::now() + patience), ignores_signals: true }
+        Stop {
+            deadline: Some(Instant::now() + patience),
+            ignores_signals: true,
+        }
     }
 
     pub fn check(self) -> Result<()> {
         if !self.ignores_signals && INTERRUPTED.load(Ordering::Relaxed) {
             Err(failure!("interrupted"))
-        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        } else if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
             Err(failure!("stopped by --timeout"))
         } else {
             Ok(())

@@ -8,8 +8,16 @@ macro_rules! embed {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../workloads/", $name, ".toml")))),*] };
 }
 
-const FILES: &[(&str, &str)] =
-    embed!("range-series", "points-quad", "points-kd", "boxes", "words", "networks", "int-concurrently", "count-scan");
+const FILES: &[(&str, &str)] = embed!(
+    "range-series",
+    "points-quad",
+    "points-kd",
+    "boxes",
+    "words",
+    "networks",
+    "int-concurrently",
+    "count-scan"
+);
 
 pub const DEFAULT: &str = FILES[0].0;
 
@@ -18,7 +26,14 @@ pub fn named(name: &str) -> Result<Recipe> {
         let unknown = unknown_name("workload", name, FILES.iter().map(|file| file.0));
         return Err(unknown.then("`spgbench list` shows them all"));
     };
-    Recipe::parse(&Text { name: name.to_string(), content: content.to_string(), guessed_encoding: false }, name)
+    Recipe::parse(
+        &Text {
+            name: name.to_string(),
+            content: content.to_string(),
+            guessed_encoding: false,
+        },
+        name,
+    )
 }
 
 pub fn all() -> Result<Vec<Recipe>> {

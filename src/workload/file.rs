@@ -67,36 +67,59 @@ pub enum Experiment {
 impl Experiment {
     /// The index that the engine builds on a type, by default or with a named operator class.
     pub fn for_type(value_type: ValueType, opclass: Option<&str>) -> Result<Experiment> {
-        let suited = || opclass::ALL.iter().copied().filter(|class| class.types.contains(&value_type));
+        let suited = || {
+            opclass::ALL
+                .iter()
+                .copied()
+                .filter(|class| class.types.contains(&value_type))
+        };
         let class = match opclass {
             None => suited().next(),
-            Some(name) if value_type == ValueType::Int4 && name.eq_ignore_ascii_case("int4_ops") => None,
-            Some(name) => Some(suited().find(|class| class.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-                unknown_name(
-                    &format!("operator class for {}", value_type.name()),
-                    name,
-                    suited().map(|class| class.name),
-                )
-            })?),
+            Some(name)
+                if value_type == ValueType::Int4 && name.eq_ignore_ascii_case("int4_ops") =>
+            {
+                None
+            }
+            Some(name) => Some(
+                suited()
+                    .find(|class| class.name.eq_ignore_ascii_case(name))
+                    .ok_or_else(|| {
+                        unknown_name(
+                            &format!("operator class for {}", value_type.name()),
+                            name,
+                            suited().map(|class| class.name),
+                        )
+                    })?,
+            ),
         };
-        let spgist = |class| Experiment::Spgist(Definition { class, fillfactor: DEFAULT_FILLFACTOR });
+        let spgist = |class| {
+            Experiment::Spgist(Definition {
+                class,
+                fillfactor: DEFAULT_FILLFACTOR,
+            })
+        };
         Ok(class.map_or(Experiment::BtreeConcurrently { late_rows: 0 }, spgist))
     }
 }
 
 pub fn value_type_named(name: &str) -> Result<ValueType> {
-    ValueType::named(name).ok_or_else(|| unknown_name("type", name, ValueType::ALL.map(ValueType::name)))
+    ValueType::named(name)
+        .ok_or_else(|| unknown_name("type", name, ValueType::ALL.map(ValueType::name)))
 }
 
 impl Recipe {
     pub fn parse(text: &Text, default_name: &str) -> Result<Recipe> {
         let file: File = toml::from_str(&text.content).map_err(|error| {
             let line = error.span().map_or(1, |span| {
-                text.content[..text.content.floor_char_boundary(span.start)].matches('\n').count() + 1
+                text.content[..text.content.floor_char_boundary(span.start)]
+                    .matches('\n')
+                    .count()
+                    + 1
             });
             bad_input!("{}, line {line}: {}", text.name, error.message().trim())
         })?;
-        file.check(default_name).map_err(|error| error.at(&text.name))
+        file.check(default_name)
+            .map_err(|error| error.at(&text.name))
     }
 }
 
@@ -107,10 +130,16 @@ impl File {
         }
         let value_type = value_type_named(&self.value_type)?;
         self.values.check()?;
-        let probes = || TOGGLES.iter().filter(|entry| entry.kind != Kind::Optimization);
+        let probes = || {
+            TOGGLES
+                .iter()
+                .filter(|entry| entry.kind != Kind::Optimization)
+        };
         let probe = |name: &String| {
             let found = probes().find(|entry| entry.name.eq_ignore_ascii_case(name));
-            found.map(|entry| entry.toggle).ok_or_else(|| unknown_name("probe", name, probes().map(|entry| entry.name)))
+            found
+                .map(|entry| entry.toggle)
+                .ok_or_else(|| unknown_name("probe", name, probes().map(|entry| entry.name)))
         };
         Ok(Recipe {
             experiment: self.experiment(value_type)?,
@@ -126,7 +155,10 @@ impl File {
     }
 
     fn experiment(&self, value_type: ValueType) -> Result<Experiment> {
-        if self.fillfactor.is_some_and(|fillfactor| !(10..=100).contains(&fillfactor)) {
+        if self
+            .fillfactor
+            .is_some_and(|fillfactor| !(10..=100).contains(&fillfactor))
+        {
             return Err(bad_input!("fillfactor must be from 10 to 100"));
         }
         let method = self.method.as_deref().map(str::to_lowercase);
@@ -137,7 +169,9 @@ impl File {
             Some(method @ ("count-scan" | "btree-concurrently")) => {
                 return Err(bad_input!("method {method:?} needs type = \"int4\""));
             }
-            Some("spgist") if is_int4 => return Err(bad_input!("SP-GiST has no operator class for int4")),
+            Some("spgist") if is_int4 => {
+                return Err(bad_input!("SP-GiST has no operator class for int4"));
+            }
             None | Some("spgist") => Experiment::for_type(value_type, self.opclass.as_deref())?,
             Some(method) => Experiment::OnServers {
                 method: method.into(),
@@ -146,7 +180,9 @@ impl File {
             },
         };
         match (&mut experiment, self.fillfactor, self.late_rows) {
-            (Experiment::Spgist(definition), Some(fillfactor), None) => definition.fillfactor = fillfactor,
+            (Experiment::Spgist(definition), Some(fillfactor), None) => {
+                definition.fillfactor = fillfactor
+            }
             (Experiment::BtreeConcurrently { late_rows }, None, Some(late)) => *late_rows = late,
             (Experiment::OnServers { .. }, _, None) | (_, None, None) => {}
             _ => {

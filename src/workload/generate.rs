@@ -66,11 +66,19 @@ impl Default for Values {
 
 impl Values {
     pub fn natural_order(&self) -> Order {
-        if self.distribution == Distribution::Series { Order::Ordered } else { Order::Shuffled }
+        if self.distribution == Distribution::Series {
+            Order::Ordered
+        } else {
+            Order::Shuffled
+        }
     }
 
     pub fn check(&self) -> Result<()> {
-        let lowest_max = if self.distribution == Distribution::Series { -LARGEST } else { self.min };
+        let lowest_max = if self.distribution == Distribution::Series {
+            -LARGEST
+        } else {
+            self.min
+        };
         for (key, value, allowed) in [
             ("min", self.min, -LARGEST..=LARGEST),
             ("max", self.max, lowest_max..=LARGEST),
@@ -98,7 +106,10 @@ impl Values {
 
     fn uniform(&self, random: &mut Pcg64Mcg) -> Point {
         let mut coordinate = || self.min + (self.max - self.min) * random.random::<f64>();
-        Point { x: coordinate(), y: coordinate() }
+        Point {
+            x: coordinate(),
+            y: coordinate(),
+        }
     }
 
     /// The n-th of any number of fixed places, without storing them.
@@ -117,10 +128,15 @@ impl Values {
             Distribution::Clustered => {
                 let centre = self.landmark(seed, random.random_range(0..self.clusters).into());
                 let mut near = |centre: f64| {
-                    let offset = self.spread * (self.max - self.min) * random.sample::<f64, _>(StandardNormal);
+                    let offset = self.spread
+                        * (self.max - self.min)
+                        * random.sample::<f64, _>(StandardNormal);
                     (centre + offset).clamp(self.min, self.max)
                 };
-                Point { x: near(centre.x), y: near(centre.y) }
+                Point {
+                    x: near(centre.x),
+                    y: near(centre.y),
+                }
             }
             Distribution::Skewed => self.landmark(seed, random.sample(ranks) as u64),
         }
@@ -138,23 +154,47 @@ impl Values {
                 return Ok(Value::Range(element, Range::Empty));
             }
             let lower = (at.x - self.width / 2.0).floor();
-            let range = Range::half_open(Some(whole(lower)?), Some(whole(lower + self.width.ceil())?), element)?;
+            let range = Range::half_open(
+                Some(whole(lower)?),
+                Some(whole(lower + self.width.ceil())?),
+                element,
+            )?;
             Ok(Value::Range(element, range))
         };
-        let out_of_range = |_| BadValue(format!("{} is out of range for {}", at.x.floor(), value_type.name()));
+        let out_of_range = |_| {
+            BadValue(format!(
+                "{} is out of range for {}",
+                at.x.floor(),
+                value_type.name()
+            ))
+        };
         Ok(match value_type {
             ValueType::Int4Range => range(Element::Int4)?,
             ValueType::Int8Range => range(Element::Int8)?,
             ValueType::Int4 => Value::Int4(whole(at.x)?.try_into().map_err(out_of_range)?),
             ValueType::Point => Value::Point(at),
-            ValueType::Box => Value::Box(Rect::from_corners(at, Point { x: at.x + self.width, y: at.y + self.width })),
+            ValueType::Box => Value::Box(Rect::from_corners(
+                at,
+                Point {
+                    x: at.x + self.width,
+                    y: at.y + self.width,
+                },
+            )),
             ValueType::Text => Value::Text(spell(whole(at.x)?.unsigned_abs(), word)),
             ValueType::Inet => {
                 let host = u128::from(u32::try_from(whole(at.x)?).map_err(out_of_range)?);
                 Value::Inet(if random.random_bool(self.ipv6) {
-                    Inet { family: Family::V6, mask: 96 + self.mask, address: 0x2001_0DB8 << 96 | host }
+                    Inet {
+                        family: Family::V6,
+                        mask: 96 + self.mask,
+                        address: 0x2001_0DB8 << 96 | host,
+                    }
                 } else {
-                    Inet { family: Family::V4, mask: self.mask, address: host << 96 }
+                    Inet {
+                        family: Family::V4,
+                        mask: self.mask,
+                        address: host << 96,
+                    }
                 })
             }
         })
@@ -162,7 +202,11 @@ impl Values {
 }
 
 fn whole(number: f64) -> Result<i64, BadValue> {
-    if number.abs() <= LARGEST { Ok(number.floor() as i64) } else { Err(BadValue(format!("{number} is beyond 2^53"))) }
+    if number.abs() <= LARGEST {
+        Ok(number.floor() as i64)
+    } else {
+        Err(BadValue(format!("{number} is beyond 2^53")))
+    }
 }
 
 /// A number as a pronounceable word. Near numbers share their first syllables.
@@ -171,7 +215,10 @@ fn spell(mut number: u64, word: &mut Vec<u8>) -> &[u8] {
     const VOWELS: &[u8; 5] = b"aeiou";
     word.clear();
     while number > 0 || word.is_empty() {
-        word.extend([VOWELS[(number % 5) as usize], CONSONANTS[(number / 5 % 16) as usize]]);
+        word.extend([
+            VOWELS[(number % 5) as usize],
+            CONSONANTS[(number / 5 % 16) as usize],
+        ]);
         number /= 80;
     }
     word.reverse();
@@ -179,7 +226,8 @@ fn spell(mut number: u64, word: &mut Vec<u8>) -> &[u8] {
 }
 
 pub fn rows(values: &Values, value_type: ValueType, count: usize, seed: u64) -> Result<Rows> {
-    let ranks = Zipf::new(values.distinct.into(), values.skew).map_err(|error| bad_input!("values.skew: {error}"))?;
+    let ranks = Zipf::new(values.distinct.into(), values.skew)
+        .map_err(|error| bad_input!("values.skew: {error}"))?;
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     let (mut rows, mut buffer, mut word) = (Rows::new(value_type), Vec::new(), Vec::new());
     for row in 0..count {
@@ -189,7 +237,9 @@ pub fn rows(values: &Values, value_type: ValueType, count: usize, seed: u64) -> 
         }
         let at = values.position(row, seed, &ranks, &mut random);
         let value = values.value(value_type, at, &mut random, &mut word);
-        let value = value.map_err(|error| bad_input!("row {}: {error}; change values.min, max or step", row + 1))?;
+        let value = value.map_err(|error| {
+            bad_input!("row {}: {error}; change values.min, max or step", row + 1)
+        })?;
         rows.push(Some(value.encode(&mut buffer)));
     }
     Ok(rows)

@@ -62,13 +62,23 @@ impl Source {
     pub fn open(argument: &str) -> Result<Source> {
         let path = Path::new(argument);
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "toml" => Recipe::parse(&text::read(path, limits::TOML_BYTES)?, &stem).map(Source::Recipe),
-            "sql" => Script::parse(&text::read(path, limits::SQL_BYTES)?, &stem).map(Source::Script),
+        match path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .as_str()
+        {
+            "toml" => {
+                Recipe::parse(&text::read(path, limits::TOML_BYTES)?, &stem).map(Source::Recipe)
+            }
+            "sql" => {
+                Script::parse(&text::read(path, limits::SQL_BYTES)?, &stem).map(Source::Script)
+            }
             _ => match builtin::named(argument) {
-                Err(_) if path.is_file() => {
-                    Err(bad_input!("{argument}: a workload file ends in .toml or .sql; for a file of rows use --data"))
-                }
+                Err(_) if path.is_file() => Err(bad_input!(
+                    "{argument}: a workload file ends in .toml or .sql; for a file of rows use --data"
+                )),
                 found => found.map(Source::Recipe),
             },
         }
@@ -79,15 +89,32 @@ impl Table {
     /// What is measured, as SQL on the table `t(v)`.
     pub fn statement(&self) -> String {
         let index = |method: &str, opclass: Option<&str>, fillfactor: Option<u8>| {
-            let opclass = opclass.map_or(String::new(), |opclass| format!(" {}", sql::identifier(opclass)));
-            let options = fillfactor.map_or(String::new(), |fillfactor| format!(" WITH (fillfactor = {fillfactor})"));
-            format!("CREATE INDEX t_idx ON t USING {} (v{opclass}){options}", sql::identifier(method))
+            let opclass = opclass.map_or(String::new(), |opclass| {
+                format!(" {}", sql::identifier(opclass))
+            });
+            let options = fillfactor.map_or(String::new(), |fillfactor| {
+                format!(" WITH (fillfactor = {fillfactor})")
+            });
+            format!(
+                "CREATE INDEX t_idx ON t USING {} (v{opclass}){options}",
+                sql::identifier(method)
+            )
         };
         match &self.experiment {
-            Experiment::Spgist(definition) => index("spgist", Some(definition.class.name), Some(definition.fillfactor)),
+            Experiment::Spgist(definition) => index(
+                "spgist",
+                Some(definition.class.name),
+                Some(definition.fillfactor),
+            ),
             Experiment::CountScan => "SELECT count(*) FROM t".into(),
-            Experiment::BtreeConcurrently { .. } => "CREATE INDEX CONCURRENTLY t_idx ON t USING btree (v)".into(),
-            Experiment::OnServers { method, opclass, fillfactor } => index(method, opclass.as_deref(), *fillfactor),
+            Experiment::BtreeConcurrently { .. } => {
+                "CREATE INDEX CONCURRENTLY t_idx ON t USING btree (v)".into()
+            }
+            Experiment::OnServers {
+                method,
+                opclass,
+                fillfactor,
+            } => index(method, opclass.as_deref(), *fillfactor),
         }
     }
 }
@@ -95,10 +122,18 @@ impl Table {
 impl Recipe {
     pub fn table(&self, overrides: Overrides) -> Result<Table> {
         let count = overrides.rows.unwrap_or(self.rows);
-        let (order, seed) = (overrides.order.unwrap_or(self.order), overrides.seed.unwrap_or(self.seed));
+        let (order, seed) = (
+            overrides.order.unwrap_or(self.order),
+            overrides.seed.unwrap_or(self.seed),
+        );
         // The rows, their rearranged copy and the keys that sort them.
-        require_memory(count as u64 * 128, &format!("making {}", units::plural(count, "row")), "lower --rows")?;
-        let rows = generate::rows(&self.values, self.value_type, count, seed).map_err(|error| error.at(&self.name))?;
+        require_memory(
+            count as u64 * 128,
+            &format!("making {}", units::plural(count, "row")),
+            "lower --rows",
+        )?;
+        let rows = generate::rows(&self.values, self.value_type, count, seed)
+            .map_err(|error| error.at(&self.name))?;
         Ok(Table {
             name: self.name.clone(),
             experiment: self.experiment.clone(),

@@ -27,7 +27,11 @@ impl Order {
 }
 
 pub fn arrange(rows: Rows, order: Order, seed: u64) -> Rows {
-    let key = |row: &usize| rows.value(*row).and_then(|value| rows.value_type.decode(value)).map(sort_key);
+    let key = |row: &usize| {
+        rows.value(*row)
+            .and_then(|value| rows.value_type.decode(value))
+            .map(sort_key)
+    };
     let non_null = || rows.all().filter(|row| rows.value(*row).is_some());
     if order == Order::Ordered && non_null().is_sorted_by_key(|row| key(&row)) {
         return rows;
@@ -39,7 +43,9 @@ pub fn arrange(rows: Rows, order: Order, seed: u64) -> Rows {
         // Nulls have no place in the order, so they stay scattered where they are.
         let mut sorted: Vec<usize> = non_null().collect();
         sorted.sort_by_cached_key(key);
-        non_null().zip(sorted).for_each(|(position, row)| positions[position] = row);
+        non_null()
+            .zip(sorted)
+            .for_each(|(position, row)| positions[position] = row);
     }
     if order == Order::Reversed {
         positions.reverse();
@@ -54,15 +60,20 @@ enum SortKey<'a> {
 }
 
 fn sort_key(value: Value<'_>) -> SortKey<'_> {
-    let float = |number: f64| i128::from(number.abs().to_bits()) * if number < 0.0 { -1 } else { 1 };
+    let float =
+        |number: f64| i128::from(number.abs().to_bits()) * if number < 0.0 { -1 } else { 1 };
     match value {
-        Value::Range(_, range) => {
-            range.span().map_or(SortKey::Numbers(i128::MIN, i128::MIN), |span| SortKey::Numbers(span.lower, span.upper))
-        }
+        Value::Range(_, range) => range
+            .span()
+            .map_or(SortKey::Numbers(i128::MIN, i128::MIN), |span| {
+                SortKey::Numbers(span.lower, span.upper)
+            }),
         Value::Point(point) => SortKey::Numbers(float(point.x), float(point.y)),
         Value::Box(rect) => SortKey::Numbers(float(rect.low.x), float(rect.low.y)),
         Value::Text(bytes) => SortKey::Bytes(bytes),
-        Value::Inet(inet) => SortKey::Numbers(inet.family as i128, (inet.address ^ 1 << 127) as i128),
+        Value::Inet(inet) => {
+            SortKey::Numbers(inet.family as i128, (inet.address ^ 1 << 127) as i128)
+        }
         Value::Int4(number) => SortKey::Numbers(number.into(), 0),
     }
 }

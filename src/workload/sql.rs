@@ -7,8 +7,21 @@ use crate::limits;
 use crate::text::Text;
 
 /// Meta-commands that only change what psql prints. Those starting with `d` describe things.
-const HARMLESS: &[&str] =
-    &["timing", "echo", "qecho", "warn", "pset", "x", "a", "t", "unset", "conninfo", "l", "restrict", "unrestrict"];
+const HARMLESS: &[&str] = &[
+    "timing",
+    "echo",
+    "qecho",
+    "warn",
+    "pset",
+    "x",
+    "a",
+    "t",
+    "unset",
+    "conninfo",
+    "l",
+    "restrict",
+    "unrestrict",
+];
 const WORDS_KEPT: usize = 6;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -24,12 +37,18 @@ pub struct Statement {
 
 impl Statement {
     pub fn starts_with(&self, words: &[&str]) -> bool {
-        self.words.len() >= words.len() && self.words.iter().zip(words).all(|(own, word)| own == word)
+        self.words.len() >= words.len()
+            && self.words.iter().zip(words).all(|(own, word)| own == word)
     }
 }
 
 pub fn split(text: &Text) -> Result<Vec<Statement>> {
-    let mut splitter = Splitter { name: &text.name, rest: &text.content, line: 1, ..Splitter::default() };
+    let mut splitter = Splitter {
+        name: &text.name,
+        rest: &text.content,
+        line: 1,
+        ..Splitter::default()
+    };
     while !splitter.rest.is_empty() {
         splitter.step()?;
     }
@@ -93,9 +112,13 @@ impl<'a> Splitter<'a> {
 
     fn step(&mut self) -> Result<()> {
         let rest = self.rest;
-        let Some(first) = rest.chars().next() else { return Ok(()) };
+        let Some(first) = rest.chars().next() else {
+            return Ok(());
+        };
         match first {
-            '-' if rest.starts_with("--") => self.keep_filler(prefix_while(rest, |c| c != '\n').len()),
+            '-' if rest.starts_with("--") => {
+                self.keep_filler(prefix_while(rest, |c| c != '\n').len())
+            }
             '/' if rest.starts_with("/*") => self.keep_filler(self.comment_len()?),
             '\'' | '"' => self.keep(self.quoted_len(0, false)?),
             'e' | 'E' if rest[1..].starts_with('\'') => self.keep(self.quoted_len(1, true)?),
@@ -108,14 +131,20 @@ impl<'a> Splitter<'a> {
             }
             '(' if self.brackets == limits::NESTING => return Err(self.too_deep()),
             '(' | ')' => {
-                self.brackets = if first == '(' { self.brackets + 1 } else { self.brackets.saturating_sub(1) };
+                self.brackets = if first == '(' {
+                    self.brackets + 1
+                } else {
+                    self.brackets.saturating_sub(1)
+                };
                 self.keep(1);
             }
             _ if first.is_ascii_whitespace() => self.keep_filler(1),
             // Text copied from a web page has spaces that the server would take for letters.
             _ if first.is_whitespace() => {
                 self.skip(first.len_utf8());
-                self.current.text.extend((!self.current.text.is_empty()).then_some(' '));
+                self.current
+                    .text
+                    .extend((!self.current.text.is_empty()).then_some(' '));
             }
             _ if in_word(first) => self.word(prefix_while(rest, |c| in_word(c) || c == '$')),
             _ => self.keep(first.len_utf8()),
@@ -124,7 +153,10 @@ impl<'a> Splitter<'a> {
     }
 
     fn too_deep(&self) -> Error {
-        self.error(&format!("nested deeper than the limit of {}", limits::NESTING))
+        self.error(&format!(
+            "nested deeper than the limit of {}",
+            limits::NESTING
+        ))
     }
 
     fn word(&mut self, word: &'a str) {
@@ -149,7 +181,10 @@ impl<'a> Splitter<'a> {
     fn comment_len(&self) -> Result<usize> {
         let (bytes, mut at, mut depth) = (self.rest.as_bytes(), 2, 1);
         while depth > 0 {
-            match bytes.get(at..at + 2).ok_or_else(|| self.error("a comment is never closed"))? {
+            match bytes
+                .get(at..at + 2)
+                .ok_or_else(|| self.error("a comment is never closed"))?
+            {
                 b"/*" if depth == limits::NESTING => return Err(self.too_deep()),
                 b"/*" => (at, depth) = (at + 2, depth + 1),
                 b"*/" => (at, depth) = (at + 2, depth - 1),
@@ -163,19 +198,27 @@ impl<'a> Splitter<'a> {
         let bytes = self.rest.as_bytes();
         let (quote, mut at) = (bytes[start], start + 1);
         loop {
-            let byte = *bytes.get(at).ok_or_else(|| self.error("a quote is never closed"))?;
+            let byte = *bytes
+                .get(at)
+                .ok_or_else(|| self.error("a quote is never closed"))?;
             let doubled = byte == quote && bytes.get(at + 1) == Some(&quote);
             if byte == quote && !doubled {
                 return Ok(at + 1);
             }
-            at += if doubled || (backslashes && byte == b'\\') { 2 } else { 1 };
+            at += if doubled || (backslashes && byte == b'\\') {
+                2
+            } else {
+                1
+            };
         }
     }
 
     /// 1 for a dollar that opens no quote, as in `$1`.
     fn dollar_quoted_len(&self) -> Result<usize> {
         let name = prefix_while(&self.rest[1..], in_word);
-        if name.starts_with(|c: char| c.is_ascii_digit()) || !self.rest[1 + name.len()..].starts_with('$') {
+        if name.starts_with(|c: char| c.is_ascii_digit())
+            || !self.rest[1 + name.len()..].starts_with('$')
+        {
             return Ok(1);
         }
         let (tag, body) = self.rest.split_at(name.len() + 2);
@@ -193,9 +236,14 @@ impl<'a> Splitter<'a> {
             Some(value) => {
                 self.keep(0);
                 self.skip(1 + name.len() + 2 * usize::from(quoted));
-                self.current.text += &if quoted { format!("'{}'", value.replace('\'', "''")) } else { value };
+                self.current.text += &if quoted {
+                    format!("'{}'", value.replace('\'', "''"))
+                } else {
+                    value
+                };
                 if self.current.text.len() > limits::LINE_BYTES {
-                    return Err(self.error("variables make this statement longer than the limit for a line"));
+                    return Err(self
+                        .error("variables make this statement longer than the limit for a line"));
                 }
             }
             None => self.keep(if self.rest.starts_with("::") { 2 } else { 1 }),
@@ -214,8 +262,12 @@ impl<'a> Splitter<'a> {
             }
             "q" | "quit" => self.rest = "",
             "set" => {
-                let (name, value) = arguments.trim().split_once(char::is_whitespace).unwrap_or((arguments.trim(), ""));
-                self.variables.insert(name, value.trim().trim_matches('\'').replace("''", "'"));
+                let (name, value) = arguments
+                    .trim()
+                    .split_once(char::is_whitespace)
+                    .unwrap_or((arguments.trim(), ""));
+                self.variables
+                    .insert(name, value.trim().trim_matches('\'').replace("''", "'"));
             }
             _ if HARMLESS.contains(&command) || command.starts_with('d') => {}
             _ => {
@@ -234,19 +286,28 @@ impl<'a> Splitter<'a> {
         statement.text.truncate(statement.text.trim_end().len());
         if let Some(data) = &mut statement.copy_data {
             self.skip_line();
-            while let Some(line) = Some(self.skip_line()).filter(|line| !line.is_empty() && line.trim_end() != "\\.") {
+            while let Some(line) =
+                Some(self.skip_line()).filter(|line| !line.is_empty() && line.trim_end() != "\\.")
+            {
                 *data += line;
             }
         }
-        self.statements.extend((!statement.text.is_empty()).then_some(statement));
+        self.statements
+            .extend((!statement.text.is_empty()).then_some(statement));
     }
 }
 
 /// A name as SQL, quoted unless it is plain.
 pub fn identifier(name: &str) -> String {
     let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
-    if is_plain { name.to_string() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+        && name
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
+    if is_plain {
+        name.to_string()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
 }
 
 /// Text as SQL, whatever `standard_conforming_strings` says.

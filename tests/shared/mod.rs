@@ -16,16 +16,30 @@ pub const BULK_WORKLOADS: [&str; 4] = ["range-series", "points-quad", "points-kd
 /// Where `.ci/install` puts a server's programs.
 pub fn server_folder(version: &str) -> String {
     let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
-    if version == DEBIAN { format!("/usr/lib/postgresql/{DEBIAN}/bin") } else { format!("{root}/{version}/bin") }
+    if version == DEBIAN {
+        format!("/usr/lib/postgresql/{DEBIAN}/bin")
+    } else {
+        format!("{root}/{version}/bin")
+    }
 }
 
 #[track_caller]
 pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("{value} is no number"))
 }
 
 pub fn build_index(class: &'static OpClass, rows: &Rows, toggles: Toggles) -> Vec<Page> {
-    let mut builder = Builder::new(Definition { class, fillfactor: 80 }, toggles, seeded_draws(0), empty_index());
+    let mut builder = Builder::new(
+        Definition {
+            class,
+            fillfactor: 80,
+        },
+        toggles,
+        seeded_draws(0),
+        empty_index(),
+    );
     builder.insert(rows, rows.all(), 0).unwrap();
     builder.finish()
 }
@@ -43,11 +57,23 @@ impl BulkOverInserts {
 
     pub fn of_rows(class: &'static OpClass, rows: &Rows) -> BulkOverInserts {
         let pages_read = |pages: &[Page]| {
-            let values = rows.values().step_by((rows.len() / Self::FEWEST_SEARCHES).max(1));
-            let searches = values.map(|value| value.map(|value| Search { operator: class.operator, value }));
-            searches.map(|wanted| search(pages, class, wanted).pages_read).sum::<usize>() as f64
+            let values = rows
+                .values()
+                .step_by((rows.len() / Self::FEWEST_SEARCHES).max(1));
+            let searches = values.map(|value| {
+                value.map(|value| Search {
+                    operator: class.operator,
+                    value,
+                })
+            });
+            searches
+                .map(|wanted| search(pages, class, wanted).pages_read)
+                .sum::<usize>() as f64
         };
-        let (bulk, inserts) = (class.bulk.unwrap()(rows).unwrap(), build_index(class, rows, Toggles::default()));
+        let (bulk, inserts) = (
+            class.bulk.unwrap()(rows).unwrap(),
+            build_index(class, rows, Toggles::default()),
+        );
         BulkOverInserts {
             size: bulk.len() as f64 / inserts.len() as f64,
             pages_read: pages_read(&bulk) / pages_read(&inserts),
@@ -55,9 +81,15 @@ impl BulkOverInserts {
     }
 
     pub fn of_shuffled(workload: &str, rows: usize, seed: u64) -> BulkOverInserts {
-        let overrides = Overrides { rows: Some(rows), order: Some(Order::Shuffled), seed: Some(seed) };
+        let overrides = Overrides {
+            rows: Some(rows),
+            order: Some(Order::Shuffled),
+            seed: Some(seed),
+        };
         let table = builtin::named(workload).unwrap().table(overrides).unwrap();
-        let Experiment::Spgist(definition) = table.experiment else { panic!("{workload} is not SP-GiST") };
+        let Experiment::Spgist(definition) = table.experiment else {
+            panic!("{workload} is not SP-GiST")
+        };
         BulkOverInserts::of_rows(definition.class, &table.rows)
     }
 }

@@ -14,28 +14,53 @@ struct Browser {
 
 fn post(url: &str, body: Value) -> Result<Value, ureq::Error> {
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-    Ok(agent.post(url).send_json(body)?.body_mut().read_json::<Value>()?["value"].take())
+    Ok(agent
+        .post(url)
+        .send_json(body)?
+        .body_mut()
+        .read_json::<Value>()?["value"]
+        .take())
 }
 
 impl Browser {
     fn start(sandbox: &Sandbox) -> Option<Browser> {
         let (driver, chromium) = program("chromedriver").zip(program("chromium"))?;
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let driver = Command::new(driver)
             .arg(format!("--port={port}"))
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let mut browser = Browser { driver, session: format!("http://127.0.0.1:{port}/session") };
-        wait_until("the driver listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        let mut browser = Browser {
+            driver,
+            session: format!("http://127.0.0.1:{port}/session"),
+        };
+        wait_until("the driver listens", || {
+            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
         let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
         let mut arguments: Vec<String> = quiet.split(' ').map(String::from).collect();
-        arguments.push(format!("--user-data-dir={}", sandbox.path("browser").display()));
-        arguments.extend(nix::unistd::geteuid().is_root().then(|| "--no-sandbox".into()));
-        let wanted =
-            json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"binary": chromium, "args": arguments}}}});
-        browser.session += &format!("/{}", post(&browser.session, wanted).unwrap()["sessionId"].as_str().unwrap());
+        arguments.push(format!(
+            "--user-data-dir={}",
+            sandbox.path("browser").display()
+        ));
+        arguments.extend(
+            nix::unistd::geteuid()
+                .is_root()
+                .then(|| "--no-sandbox".into()),
+        );
+        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"binary": chromium, "args": arguments}}}});
+        browser.session += &format!(
+            "/{}",
+            post(&browser.session, wanted).unwrap()["sessionId"]
+                .as_str()
+                .unwrap()
+        );
         Some(browser)
     }
 
@@ -48,8 +73,9 @@ impl Browser {
     }
 
     fn eval(&self, expression: &str) -> Value {
-        let script =
-            format!("const all = (selector) => [...document.querySelectorAll(selector)]; return {expression};");
+        let script = format!(
+            "const all = (selector) => [...document.querySelectorAll(selector)]; return {expression};"
+        );
         self.send("execute/sync", json!({"script": script, "args": []}))
     }
 
@@ -57,13 +83,26 @@ impl Browser {
     fn act(&self, xpath: &str, action: &str, body: Value) {
         let found = self.send("element", json!({"using": "xpath", "value": xpath}));
         self.send(
-            &format!("element/{}/{action}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap()),
+            &format!(
+                "element/{}/{action}",
+                found
+                    .as_object()
+                    .unwrap()
+                    .values()
+                    .next()
+                    .unwrap()
+                    .as_str()
+                    .unwrap()
+            ),
             body,
         );
     }
 
     fn devtools(&self, command: &str, parameters: Value) -> Value {
-        self.send("goog/cdp/execute", json!({"cmd": command, "params": parameters}))
+        self.send(
+            "goog/cdp/execute",
+            json!({"cmd": command, "params": parameters}),
+        )
     }
 
     fn emulate(&self, width: u32, scheme: &str) {
@@ -76,7 +115,10 @@ impl Browser {
             json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
         );
         if let Ok(folder) = std::env::var("SPGBENCH_SCREENSHOTS") {
-            let picture = self.devtools("Page.captureScreenshot", json!({"captureBeyondViewport": true}));
+            let picture = self.devtools(
+                "Page.captureScreenshot",
+                json!({"captureBeyondViewport": true}),
+            );
             let saved = Sandbox::new()
                 .write("png", picture["data"].as_str().unwrap())
                 .sh(&format!("base64 -d png > '{folder}/{scheme}-{width}.png'"));
@@ -96,14 +138,23 @@ impl Drop for Browser {
 #[test]
 fn the_report_zooms_searches_sorts_and_fits_a_phone() {
     let sandbox = Sandbox::new();
-    let Some(browser) = Browser::start(&sandbox) else { return };
+    let Some(browser) = Browser::start(&sandbox) else {
+        return;
+    };
     sandbox
-        .run(&format!("show {} --format html > report.html", in_project("tests/fixtures/format-1").display()))
+        .run(&format!(
+            "show {} --format html > report.html",
+            in_project("tests/fixtures/format-1").display()
+        ))
         .exits(0);
     browser.open(&sandbox.path("report.html"));
-    assert_eq!(browser.eval("all('main > *')[0].textContent.includes('procinfo')"), true);
     assert_eq!(
-        browser.eval("[all('#ratios .dot').length, performance.getEntriesByType('resource').length]"),
+        browser.eval("all('main > *')[0].textContent.includes('procinfo')"),
+        true
+    );
+    assert_eq!(
+        browser
+            .eval("[all('#ratios .dot').length, performance.getEntriesByType('resource').length]"),
         json!([2, 0])
     );
     browser.emulate(1300, "light");
@@ -118,9 +169,17 @@ fn the_report_zooms_searches_sorts_and_fits_a_phone() {
         browser.eval("all('#functions td:first-child').map((cell) => cell.textContent)"),
         json!(["range_deserialize"])
     );
-    browser.act("//*[@id='search']", "value", json!({"text": "\u{E003}".repeat(11)}));
+    browser.act(
+        "//*[@id='search']",
+        "value",
+        json!({"text": "\u{E003}".repeat(11)}),
+    );
 
-    browser.act("//*[@class='flame']/button[.='get_quadrant']", "click", json!({}));
+    browser.act(
+        "//*[@class='flame']/button[.='get_quadrant']",
+        "click",
+        json!({}),
+    );
     assert_eq!(
         browser.eval("all('.flame > :first-child').map((top) => top.textContent)"),
         json!(["get_quadrant", "get_quadrant"])
@@ -132,12 +191,22 @@ fn the_report_zooms_searches_sorts_and_fits_a_phone() {
         true
     );
 
-    browser.act("//th/button[starts-with(., 'total before')]", "click", json!({}));
+    browser.act(
+        "//th/button[starts-with(., 'total before')]",
+        "click",
+        json!({}),
+    );
     assert_eq!(browser.eval("all('#functions td:nth-child(5)').every((cell, at, cells) => !at || +cell.textContent <= +cells[at - 1].textContent)"), true);
 
     browser.emulate(375, "dark");
-    assert_ne!(browser.eval("getComputedStyle(document.body).backgroundColor"), light);
-    assert_eq!(browser.eval("document.documentElement.scrollWidth <= 375"), true);
+    assert_ne!(
+        browser.eval("getComputedStyle(document.body).backgroundColor"),
+        light
+    );
+    assert_eq!(
+        browser.eval("document.documentElement.scrollWidth <= 375"),
+        true
+    );
 
     sandbox
         .write("p", perf_script(&HOSTILE_NAMES.map(|name| (name, 1))))

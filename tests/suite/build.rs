@@ -16,10 +16,28 @@ fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
     let run = sandbox.json("run/run.json");
     let count = |name: &str, counter: &str| number(&variant(&run, name)["counters"][counter]);
     let calls = count("baseline", "choose_calls");
-    assert_eq!([count("baseline", "procinfo_lookups"), count("procinfo", "procinfo_lookups")], [calls, 12000.0]);
-    assert_eq!(count("baseline", "allocations") - count("labels", "allocations"), calls);
-    assert_eq!([count("baseline", "memset_calls"), count("memset", "memset_calls")], [calls, 0.0]);
-    assert_eq!(count("is-reset", "allocations_writing_flag"), count("is-reset", "allocations"));
+    assert_eq!(
+        [
+            count("baseline", "procinfo_lookups"),
+            count("procinfo", "procinfo_lookups")
+        ],
+        [calls, 12000.0]
+    );
+    assert_eq!(
+        count("baseline", "allocations") - count("labels", "allocations"),
+        calls
+    );
+    assert_eq!(
+        [
+            count("baseline", "memset_calls"),
+            count("memset", "memset_calls")
+        ],
+        [calls, 0.0]
+    );
+    assert_eq!(
+        count("is-reset", "allocations_writing_flag"),
+        count("is-reset", "allocations")
+    );
     assert!(count("baseline", "allocations_writing_flag") < count("baseline", "allocations") / 2.0);
 
     let baseline = variant(&run, "baseline");
@@ -32,7 +50,11 @@ fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
                 && number(&comparison["ratio"]) < number(&comparison["high"])
         );
         for extension in ["svg", "diff.svg", "diff-reverse.svg"] {
-            assert!(sandbox.read(&format!("run/{name}.{extension}")).contains("spg_do_insert"));
+            assert!(
+                sandbox
+                    .read(&format!("run/{name}.{extension}"))
+                    .contains("spg_do_insert")
+            );
         }
     }
     for symbol in [
@@ -49,10 +71,23 @@ fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
         assert!(share(baseline, symbol) > 0.0, "{symbol}");
     }
     assert!(share(variant(&run, "procinfo"), "index_get_proc_info") < 0.5);
-    assert!(run["diagnoses"][0]["sql"].as_str().unwrap().contains("ORDER BY random()"));
-    assert!(sandbox.read("run/report.mail.txt").lines().all(|line| line.chars().count() <= 72));
+    assert!(
+        run["diagnoses"][0]["sql"]
+            .as_str()
+            .unwrap()
+            .contains("ORDER BY random()")
+    );
+    assert!(
+        sandbox
+            .read("run/report.mail.txt")
+            .lines()
+            .all(|line| line.chars().count() <= 72)
+    );
     let table = sandbox.run("show run/baseline.txt --json").json();
-    assert_eq!(table["symbols"][0]["symbol"], baseline["profile"]["top"][0]["symbol"]);
+    assert_eq!(
+        table["symbols"][0]["symbol"],
+        baseline["profile"]["top"][0]["symbol"]
+    );
     sandbox.assert_clean();
 }
 
@@ -63,9 +98,22 @@ fn legs_in_fresh_processes_build_what_one_process_builds() {
         "mixed.toml",
         "type = 'int8range'\nrows = 40000\n[values]\ndistribution = 'skewed'\nnulls = 0.1\nempty = 0.1\n",
     );
-    let build = |more: &str| sandbox.run(&format!("build mixed.toml --opt none --no-profile --json {more}")).json();
-    let (cut, whole, reseeded) = (build("--runs 1"), build("--runs 48"), build("--runs 1 --seed 2"));
-    assert!(cut["legs"].as_array().unwrap().len() > 1 && number(&cut["variants"][0]["counters"]["random_draws"]) > 0.0);
+    let build = |more: &str| {
+        sandbox
+            .run(&format!(
+                "build mixed.toml --opt none --no-profile --json {more}"
+            ))
+            .json()
+    };
+    let (cut, whole, reseeded) = (
+        build("--runs 1"),
+        build("--runs 48"),
+        build("--runs 1 --seed 2"),
+    );
+    assert!(
+        cut["legs"].as_array().unwrap().len() > 1
+            && number(&cut["variants"][0]["counters"]["random_draws"]) > 0.0
+    );
     for key in ["index", "counters"] {
         assert_eq!(cut["variants"][0][key], whole["variants"][0][key]);
         assert_ne!(cut["variants"][0][key], reseeded["variants"][0][key]);
@@ -76,9 +124,17 @@ fn legs_in_fresh_processes_build_what_one_process_builds() {
 #[test]
 fn one_row_works_and_is_unclear() {
     for workload in ["range-series", "words", "count-scan", "int-concurrently"] {
-        let run = Sandbox::new().run(&format!("build {workload} --rows 1 --runs 3 --no-profile --json")).json();
+        let run = Sandbox::new()
+            .run(&format!(
+                "build {workload} --rows 1 --runs 3 --no-profile --json"
+            ))
+            .json();
         assert!(
-            run["comparisons"].as_array().unwrap().iter().all(|comparison| comparison["verdict"] == "unclear"),
+            run["comparisons"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|comparison| comparison["verdict"] == "unclear"),
             "{run}"
         );
     }
@@ -87,7 +143,9 @@ fn one_row_works_and_is_unclear() {
 #[test]
 fn the_count_scan_and_the_concurrent_build_report_their_own_figures() {
     let sandbox = Sandbox::new();
-    let scan = sandbox.run("build count-scan --rows 50000 --runs 2 --no-profile --json").json();
+    let scan = sandbox
+        .run("build count-scan --rows 50000 --runs 2 --no-profile --json")
+        .json();
     let counters = |name| &variant(&scan, name)["counters"];
     assert_eq!(
         [
@@ -99,12 +157,20 @@ fn the_count_scan_and_the_concurrent_build_report_their_own_figures() {
     );
     assert_eq!(counters("no-reset")["resets"], 0);
 
-    sandbox.write("late.toml", "type = 'int4'\nrows = 20000\nlate_rows = 700\norder = 'shuffled'\n");
-    let run = sandbox.run("build late.toml --runs 2 --no-profile --json").json();
+    sandbox.write(
+        "late.toml",
+        "type = 'int4'\nrows = 20000\nlate_rows = 700\norder = 'shuffled'\n",
+    );
+    let run = sandbox
+        .run("build late.toml --runs 2 --no-profile --json")
+        .json();
     for (name, slot) in [("baseline", 48), ("tid-int8", 24)] {
         let built = variant(&run, name);
         assert_eq!(
-            [&built["counters"]["validation_inserts"], &built["counters"]["tid_sort_bytes"]],
+            [
+                &built["counters"]["validation_inserts"],
+                &built["counters"]["tid_sort_bytes"]
+            ],
             [700, 19300 * slot]
         );
         assert!(
@@ -116,7 +182,9 @@ fn the_count_scan_and_the_concurrent_build_report_their_own_figures() {
 
 #[test]
 fn short_values_copies_at_every_level() {
-    let run = Sandbox::new().run("build --rows 3000 --opt short-values --runs 1 --no-profile --json").json();
+    let run = Sandbox::new()
+        .run("build --rows 3000 --opt short-values --runs 1 --no-profile --json")
+        .json();
     let count = |name, counter: &str| number(&variant(&run, name)["counters"][counter]);
     assert_eq!(
         count("short-values", "allocations") - count("baseline", "allocations"),
@@ -132,10 +200,16 @@ fn bad_input_is_refused_before_any_work() {
         .write("typo.toml", "type = 'point'\nrows = 3\nrow = 1")
         .write("file", "");
     sandbox
-        .write("wide.toml", "type = 'int4range'\nrows = 9\n[values]\nmin = 2147483647")
+        .write(
+            "wide.toml",
+            "type = 'int4range'\nrows = 9\n[values]\nmin = 2147483647",
+        )
         .write("a.sql", "CREATE INDEX ON t (v)");
     for (arguments, message) in [
-        ("--opt procinf", "no toggle is called \"procinf\"; did you mean \"procinfo\"?"),
+        (
+            "--opt procinf",
+            "no toggle is called \"procinf\"; did you mean \"procinfo\"?",
+        ),
         ("range-serie", "did you mean \"range-series\"?"),
         ("--rows 0", "from 1 to"),
         ("--rows 1e12", "the limit of 500,000,000"),
@@ -148,7 +222,10 @@ fn bad_input_is_refused_before_any_work() {
         ("--opt tid-int8", "does nothing in this workload"),
         ("--rows 6M --opt none", "quadratic"),
     ] {
-        sandbox.run(&format!("build {arguments}")).exits(2).says(message);
+        sandbox
+            .run(&format!("build {arguments}"))
+            .exits(2)
+            .says(message);
     }
     assert_eq!(sandbox.listing("reports"), [""; 0]);
 }
@@ -157,22 +234,34 @@ fn bad_input_is_refused_before_any_work() {
 fn a_run_replaces_another_only_when_told_and_spares_the_users_files() {
     let sandbox = Sandbox::new();
     let quick = "build --rows 300 --runs 1 --no-profile --out run";
-    sandbox.run(&format!("{quick} --opt labels --keep-index")).exits(0);
+    sandbox
+        .run(&format!("{quick} --opt labels --keep-index"))
+        .exits(0);
     let first = sandbox.write("run/notes.txt", "mine").read("run/run.json");
     sandbox.run(quick).exits(2).says("--overwrite");
     assert_eq!(sandbox.read("run/run.json"), first);
-    sandbox.run(&format!("{quick} --opt none --overwrite")).exits(0);
+    sandbox
+        .run(&format!("{quick} --opt none --overwrite"))
+        .exits(0);
     assert_eq!(
         sandbox.listing("run"),
-        ["notes.txt", "report.html", "report.mail.txt", "report.md", "run.json", "variants.csv"]
+        [
+            "notes.txt",
+            "report.html",
+            "report.mail.txt",
+            "report.md",
+            "run.json",
+            "variants.csv"
+        ]
     );
 }
 
 #[test]
 fn instruction_counts_repeat_and_show_a_toggle() {
     let Some(_) = program("valgrind") else { return };
-    let run =
-        Sandbox::new().run("build --rows 2000 --opt procinfo --runs 1 --no-profile --count-instructions --json").json();
+    let run = Sandbox::new()
+        .run("build --rows 2000 --opt procinfo --runs 1 --no-profile --count-instructions --json")
+        .json();
     let counted: Vec<_> = run["comparisons"]
         .as_array()
         .unwrap()
@@ -188,7 +277,9 @@ fn scale_tells_a_chain_from_a_tree() {
     let sandbox = Sandbox::new();
     let exponent = |more: &str| {
         let scaled = sandbox
-            .run(&format!("scale --rows 10000,20000,40000 --runs 1 --out plot --overwrite --json {more}"))
+            .run(&format!(
+                "scale --rows 10000,20000,40000 --runs 1 --out plot --overwrite --json {more}"
+            ))
             .json();
         assert_eq!(scaled["variants"][0]["points"][2]["rows"], 40000);
         number(&scaled["variants"][0]["choose_calls_exponent"])
@@ -196,5 +287,8 @@ fn scale_tells_a_chain_from_a_tree() {
     assert!((exponent("") - 2.0).abs() < 0.05);
     assert!(exponent("--order shuffled") < 1.3);
     roxmltree::Document::parse(&sandbox.read("plot/scale.svg")).unwrap();
-    sandbox.run("scale --rows 500,500").exits(2).says("two or more different");
+    sandbox
+        .run("scale --rows 500,500")
+        .exits(2)
+        .says("two or more different");
 }

@@ -21,22 +21,34 @@ pub fn in_project(path: &str) -> PathBuf {
 
 /// Says that a test is skipped, past the harness's capture. In CI nothing may be.
 pub fn skip<T>(lacking: &str) -> Option<T> {
-    assert!(std::env::var_os("CI").is_none(), "CI must provide {lacking}");
-    let test = std::thread::current().name().unwrap_or("a test").to_string();
-    std::io::stderr().write_all(format!("SKIPPED {test}: it needs {lacking}\n").as_bytes()).unwrap();
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "CI must provide {lacking}"
+    );
+    let test = std::thread::current()
+        .name()
+        .unwrap_or("a test")
+        .to_string();
+    std::io::stderr()
+        .write_all(format!("SKIPPED {test}: it needs {lacking}\n").as_bytes())
+        .unwrap();
     None
 }
 
 pub fn program(name: &str) -> Option<PathBuf> {
-    let found =
-        std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file());
+    let found = std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
     found.or_else(|| skip(name))
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -54,7 +66,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Ran {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let ran = Ran { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) };
+        let ran = Ran {
+            code: output.status.code(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        };
         assert!(!ran.err.contains("panicked"), "{ran:?}");
         ran
     }
@@ -69,7 +85,12 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Ran {
-        assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no {text:?} in\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
@@ -82,7 +103,12 @@ impl Ran {
 impl Sandbox {
     pub fn new() -> Sandbox {
         let open_to_servers = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-        let sandbox = Sandbox(tempfile::Builder::new().permissions(open_to_servers).tempdir().unwrap());
+        let sandbox = Sandbox(
+            tempfile::Builder::new()
+                .permissions(open_to_servers)
+                .tempdir()
+                .unwrap(),
+        );
         std::fs::create_dir(sandbox.path("tmp")).unwrap();
         sandbox
     }
@@ -105,8 +131,13 @@ impl Sandbox {
     }
 
     pub fn listing(&self, folder: &str) -> Vec<String> {
-        let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+        let entries = std::fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -114,15 +145,20 @@ impl Sandbox {
     /// A line of shell, in which `spgbench` is the binary under test.
     pub fn shell(&self, line: &str) -> Command {
         let folders = [Path::new(BINARY).parent().unwrap().to_path_buf()].into_iter();
-        let path =
-            std::env::join_paths(folders.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap()))).unwrap();
+        let path = std::env::join_paths(
+            folders.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+        )
+        .unwrap();
         let mut command = Command::new("bash");
         command
             .args(["-o", "pipefail", "-c", line])
             .current_dir(self.0.path())
             .env("PATH", path)
             .env("TMPDIR", self.path("tmp"));
-        command.env_remove("COLUMNS").env_remove("GITHUB_STEP_SUMMARY").stdin(std::process::Stdio::null());
+        command
+            .env_remove("COLUMNS")
+            .env_remove("GITHUB_STEP_SUMMARY")
+            .stdin(std::process::Stdio::null());
         command
     }
 
@@ -136,19 +172,29 @@ impl Sandbox {
 
     pub fn start(&self, arguments: &str) -> std::process::Child {
         let piped = std::process::Stdio::piped;
-        self.shell(&format!("exec spgbench {arguments}")).stdout(piped()).stderr(piped()).spawn().unwrap()
+        self.shell(&format!("exec spgbench {arguments}"))
+            .stdout(piped())
+            .stderr(piped())
+            .spawn()
+            .unwrap()
     }
 
     /// The processes whose working folder is in here, with their titles.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let process = |entry: std::fs::DirEntry| {
-            std::fs::read_link(entry.path().join("cwd")).ok().filter(|folder| folder.starts_with(self.0.path()))?;
+            std::fs::read_link(entry.path().join("cwd"))
+                .ok()
+                .filter(|folder| folder.starts_with(self.0.path()))?;
             Some((
                 entry.file_name().to_str()?.parse().ok()?,
                 std::fs::read_to_string(entry.path().join("cmdline")).ok()?,
             ))
         };
-        std::fs::read_dir("/proc").unwrap().flatten().filter_map(process).collect()
+        std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(process)
+            .collect()
     }
 
     #[track_caller]
@@ -160,7 +206,11 @@ impl Sandbox {
 
 #[track_caller]
 pub fn named<'a>(list: &'a Value, key: &str, name: &str) -> &'a Value {
-    list.as_array().unwrap().iter().find(|item| item[key] == name).unwrap_or_else(|| panic!("no {name} in {list}"))
+    list.as_array()
+        .unwrap()
+        .iter()
+        .find(|item| item[key] == name)
+        .unwrap_or_else(|| panic!("no {name} in {list}"))
 }
 
 #[track_caller]
@@ -170,13 +220,18 @@ pub fn variant<'a>(run: &'a Value, name: &str) -> &'a Value {
 
 pub fn share(variant: &Value, symbol: &str) -> f64 {
     let top = variant["profile"]["top"].as_array().unwrap();
-    top.iter().find(|entry| entry["symbol"] == symbol).map_or(0.0, |entry| number(&entry["self_percent"]))
+    top.iter()
+        .find(|entry| entry["symbol"] == symbol)
+        .map_or(0.0, |entry| number(&entry["self_percent"]))
 }
 
 pub fn rows_of(value_type: ValueType, texts: impl IntoIterator<Item = Option<String>>) -> Rows {
     let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
     for text in texts {
-        rows.push(text.as_ref().map(|text| value_type.parse(text).unwrap().encode(&mut buffer)));
+        rows.push(
+            text.as_ref()
+                .map(|text| value_type.parse(text).unwrap().encode(&mut buffer)),
+        );
     }
     rows
 }

@@ -8,13 +8,29 @@ use crate::common::Sandbox;
 
 /// The rows in their text form with `|` between them, or the error.
 fn read(name: &str, content: &str, columns: &str, value_type: ValueType) -> String {
-    let text = Lines::new(std::io::Cursor::new(content.to_string()), name).unwrap().into_text(1 << 20).unwrap();
+    let text = Lines::new(std::io::Cursor::new(content.to_string()), name)
+        .unwrap()
+        .into_text(1 << 20)
+        .unwrap();
     let columns = columns.split_terminator(',').map(String::from).collect();
-    match load(&text, &Request { columns, value_type, format: None, refuses_nan: true }, usize::MAX) {
+    match load(
+        &text,
+        &Request {
+            columns,
+            value_type,
+            format: None,
+            refuses_nan: true,
+        },
+        usize::MAX,
+    ) {
         Ok(loaded) => loaded
             .rows
             .values()
-            .map(|value| value.map_or("null".into(), |value| value_type.decode(value).unwrap().to_string()))
+            .map(|value| {
+                value.map_or("null".into(), |value| {
+                    value_type.decode(value).unwrap().to_string()
+                })
+            })
             .collect::<Vec<_>>()
             .join("|"),
         Err(error) => error.to_string(),
@@ -25,34 +41,85 @@ fn read(name: &str, content: &str, columns: &str, value_type: ValueType) -> Stri
 fn points_read_the_same_however_they_were_saved() {
     for (content, columns) in [
         ("id,x,y\n1,1.5,-2\n2,,\n3,1234.25,4\n", "x,y"),
-        ("\u{FEFF}ID;X;Y\r\n1;1,5;-2\r\n2;;\r\n3;1.234,25;4\r\n", "x,y"),
-        ("Export of x, 2026\n\nid\ty \t x\n1\t-2\t1.5\n\n\t\t\n2\t\\N\t\\N\n3\t4\t1234.25", "x,y"),
-        ("sep=,\n\"id\",\"x\",\"y\"\n1,\"1,5\",-2\n2,,\n3,\"1234,25\",4,\n", "X,Y"),
+        (
+            "\u{FEFF}ID;X;Y\r\n1;1,5;-2\r\n2;;\r\n3;1.234,25;4\r\n",
+            "x,y",
+        ),
+        (
+            "Export of x, 2026\n\nid\ty \t x\n1\t-2\t1.5\n\n\t\t\n2\t\\N\t\\N\n3\t4\t1234.25",
+            "x,y",
+        ),
+        (
+            "sep=,\n\"id\",\"x\",\"y\"\n1,\"1,5\",-2\n2,,\n3,\"1234,25\",4,\n",
+            "X,Y",
+        ),
         ("id,at\n1,\"(1.5,-2)\"\n2,\n3,(1234.25,4)\n", "at"),
         ("1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\n", "2"),
-        ("\n\u{FEFF}\n1\t(1.5,-2)\n\u{FEFF}2\t\\N\n3\t(1234.25,4)\n", "2"),
-        ("COPY public.t (id, at) FROM stdin;\n1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n", "at"),
-        (" id |  at\n----+-----\n  1 | (1.5,-2)\n  2 | \n  3 | (1234.25,4)\n(3 rows)\n", "at"),
-        ("id,x,y\n1,1.5,-2\n2,,\n3,1234.25,4\nTotal,1235.75,2\n", "x,y"),
+        (
+            "\n\u{FEFF}\n1\t(1.5,-2)\n\u{FEFF}2\t\\N\n3\t(1234.25,4)\n",
+            "2",
+        ),
+        (
+            "COPY public.t (id, at) FROM stdin;\n1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n",
+            "at",
+        ),
+        (
+            " id |  at\n----+-----\n  1 | (1.5,-2)\n  2 | \n  3 | (1234.25,4)\n(3 rows)\n",
+            "at",
+        ),
+        (
+            "id,x,y\n1,1.5,-2\n2,,\n3,1234.25,4\nTotal,1235.75,2\n",
+            "x,y",
+        ),
         ("place\n(1.5,-2)\n\\N\n 1234.25, 4 \n", ""),
     ] {
-        assert_eq!(read("p.csv", content, columns, Point), "(1.5,-2.0)|null|(1234.25,4.0)", "{content}");
+        assert_eq!(
+            read("p.csv", content, columns, Point),
+            "(1.5,-2.0)|null|(1234.25,4.0)",
+            "{content}"
+        );
     }
 }
 
 #[test]
 fn text_keeps_its_spaces_commas_and_backslashes() {
-    assert_eq!(read("w.txt", " a,b\nC:\\data\n\n\"q\"\n\\N\n", "", Text), " a,b|C:\\data|\"q\"|null");
-    assert_eq!(read("w.txt", "a\\tb\nc\\\\d\n\\N\n", "", Text), "a\tb|c\\d|null");
-    assert_eq!(read("w.csv", "Word\n\"a\nb\"\n\"say \"\"x\"\"\"\n\"\"\n", "word", Text), "a\nb|say \"x\"|null");
+    assert_eq!(
+        read("w.txt", " a,b\nC:\\data\n\n\"q\"\n\\N\n", "", Text),
+        " a,b|C:\\data|\"q\"|null"
+    );
+    assert_eq!(
+        read("w.txt", "a\\tb\nc\\\\d\n\\N\n", "", Text),
+        "a\tb|c\\d|null"
+    );
+    assert_eq!(
+        read(
+            "w.csv",
+            "Word\n\"a\nb\"\n\"say \"\"x\"\"\"\n\"\"\n",
+            "word",
+            Text
+        ),
+        "a\nb|say \"x\"|null"
+    );
 }
 
 #[test]
 fn values_are_read_as_postgresql_reads_them() {
-    assert_eq!(read("r", "(1,5]\nEMPTY\n[3,3)\n(,7)\n[\"2\",)\n", "", Int4Range), "[2,6)|empty|empty|(,7)|[2,)");
-    assert_eq!(read("r", "lo;hi\n1,0;5000000000\n;4.0\n", "lo,hi", Int8Range), "[1,5000000000)|(,4)");
-    assert_eq!(read("n", "10.1/16\n010.0.0.1\nfe80::1/64\n", "", Inet), "10.1.0.0/16|10.0.0.1/32|fe80::1/64");
-    assert_eq!(read("b", "((3,1),(0,2))\n0,1,3,2\n", "", ValueType::Box), "(3.0,2.0),(0.0,1.0)|(3.0,2.0),(0.0,1.0)");
+    assert_eq!(
+        read("r", "(1,5]\nEMPTY\n[3,3)\n(,7)\n[\"2\",)\n", "", Int4Range),
+        "[2,6)|empty|empty|(,7)|[2,)"
+    );
+    assert_eq!(
+        read("r", "lo;hi\n1,0;5000000000\n;4.0\n", "lo,hi", Int8Range),
+        "[1,5000000000)|(,4)"
+    );
+    assert_eq!(
+        read("n", "10.1/16\n010.0.0.1\nfe80::1/64\n", "", Inet),
+        "10.1.0.0/16|10.0.0.1/32|fe80::1/64"
+    );
+    assert_eq!(
+        read("b", "((3,1),(0,2))\n0,1,3,2\n", "", ValueType::Box),
+        "(3.0,2.0),(0.0,1.0)|(3.0,2.0),(0.0,1.0)"
+    );
 }
 
 #[test]
@@ -64,14 +131,54 @@ fn a_fault_names_its_line_and_column() {
             Int4Range,
             "f.csv, line 4, column \"high\": \"12x\" is not an integer",
         ),
-        ("low,high\n9,2\n", "low,high", Int4Range, "line 2, column \"low\": the lower bound 9 is above"),
-        ("[1,2147483647]\n", "", Int4Range, "line 1, column 1: the bound 2147483647 takes the range out of int4"),
-        ("1\n2147483648\n", "", Int4, "line 2, column 1: \"2147483648\" is out of range for int4"),
-        ("x,y\n1e999,1\n", "x,y", Point, "out of range for double precision"),
-        ("x,y\n1,2\nNaN,1\n", "x,y", Point, "line 3, column \"x\": a quad tree cannot hold NaN"),
-        ("x\ty\n1,234\t2.5\n", "x,y", Point, "line 2, column \"x\": in \"1,234\" the mark may be"),
-        ("x,y\n1,5,2,5\n", "x,y", Point, "line 2: the row has 4 cells"),
-        ("id,w\n1,\"open\n2,b\n", "w", Text, "line 2: a quote is never closed"),
+        (
+            "low,high\n9,2\n",
+            "low,high",
+            Int4Range,
+            "line 2, column \"low\": the lower bound 9 is above",
+        ),
+        (
+            "[1,2147483647]\n",
+            "",
+            Int4Range,
+            "line 1, column 1: the bound 2147483647 takes the range out of int4",
+        ),
+        (
+            "1\n2147483648\n",
+            "",
+            Int4,
+            "line 2, column 1: \"2147483648\" is out of range for int4",
+        ),
+        (
+            "x,y\n1e999,1\n",
+            "x,y",
+            Point,
+            "out of range for double precision",
+        ),
+        (
+            "x,y\n1,2\nNaN,1\n",
+            "x,y",
+            Point,
+            "line 3, column \"x\": a quad tree cannot hold NaN",
+        ),
+        (
+            "x\ty\n1,234\t2.5\n",
+            "x,y",
+            Point,
+            "line 2, column \"x\": in \"1,234\" the mark may be",
+        ),
+        (
+            "x,y\n1,5,2,5\n",
+            "x,y",
+            Point,
+            "line 2: the row has 4 cells",
+        ),
+        (
+            "id,w\n1,\"open\n2,b\n",
+            "w",
+            Text,
+            "line 2: a quote is never closed",
+        ),
         ("id,word\n1,a\n", "", Text, "has 2 columns (id, word)"),
         ("id,word\n1,a\n", "wrd", Text, "did you mean \"word\"?"),
         ("a,A\n1,2\n", "a,A,a", Int4, "int4 takes 1"),
@@ -84,19 +191,31 @@ fn a_fault_names_its_line_and_column() {
 
 #[test]
 fn standard_input_is_read_and_blank_lines_are_counted() {
-    let piped =
-        "printf '[1,5)\\n\\n\\n[2,9)\\n' | spgbench build --data - --type int4range --opt none --runs 1 --no-profile";
-    Sandbox::new().sh(piped).exits(0).says("2 rows").says("skipped 2 blank lines");
+    let piped = "printf '[1,5)\\n\\n\\n[2,9)\\n' | spgbench build --data - --type int4range --opt none --runs 1 --no-profile";
+    Sandbox::new()
+        .sh(piped)
+        .exits(0)
+        .says("2 rows")
+        .says("skipped 2 blank lines");
 }
 
 #[test]
 fn rows_that_trip_postgresql_give_a_warning_or_an_error() {
     let sandbox = Sandbox::new();
-    sandbox.write("nets", (1..=291).map(|i| format!("10.0.{}.{}\n", i / 256, i % 256)).collect::<String>() + "::1\n");
+    sandbox.write(
+        "nets",
+        (1..=291)
+            .map(|i| format!("10.0.{}.{}\n", i / 256, i % 256))
+            .collect::<String>()
+            + "::1\n",
+    );
     sandbox
         .run("build --data nets --type inet --opt none --runs 1 --no-profile")
         .exits(0)
         .says("a known fault of PostgreSQL");
     sandbox.write("points", "(inf,0)\n(-inf,0)\n".repeat(200));
-    sandbox.run("build --data points --type point").exits(2).says("getQuadrant: impossible case");
+    sandbox
+        .run("build --data points --type point")
+        .exits(2)
+        .says("getQuadrant: impossible case");
 }

@@ -20,26 +20,44 @@ use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 /// The nodes that the server drew for each row, read back from its file.
 fn replayed_draws(pages: &[Page]) -> Draws {
     let mut taken: HashMap<Tid, Vec<usize>> = HashMap::new();
-    let mut pending = Tree::BOTH.map(|tree| (Tid::new(tree.root(), 1), Vec::new())).to_vec();
+    let mut pending = Tree::BOTH
+        .map(|tree| (Tid::new(tree.root(), 1), Vec::new()))
+        .to_vec();
     while let Some((at, draws)) = pending.pop() {
         let page = &pages[at.block as usize];
         if !page.is_leaf() {
             let inner = Inner(page.item(at.offset));
-            for (number, node) in inner.nodes().enumerate().filter(|(_, node)| node.downlink().is_valid()) {
+            for (number, node) in inner
+                .nodes()
+                .enumerate()
+                .filter(|(_, node)| node.downlink().is_valid())
+            {
                 pending.push((
                     node.downlink(),
-                    draws.iter().copied().chain(inner.all_the_same().then_some(number)).collect(),
+                    draws
+                        .iter()
+                        .copied()
+                        .chain(inner.all_the_same().then_some(number))
+                        .collect(),
                 ));
             }
         } else if !is_fixed(at.block) {
-            taken.extend(chain(page, at.offset).map(|offset| (Leaf(page.item(offset)).heap_tid(), draws.clone())));
+            taken.extend(
+                chain(page, at.offset)
+                    .map(|offset| (Leaf(page.item(offset)).heap_tid(), draws.clone())),
+            );
         }
     }
     Box::new(move |row, nth| taken[&row][nth])
 }
 
 /// `value` is SQL over `i`, which counts up, and `j`, which jumps about.
-fn assert_same_pages(server: &mut Server, class: &'static OpClass, value: &str, fillfactor: u8) -> Vec<String> {
+fn assert_same_pages(
+    server: &mut Server,
+    class: &'static OpClass,
+    value: &str,
+    fillfactor: u8,
+) -> Vec<String> {
     server.run(&format!(
         "DROP TABLE IF EXISTS t; CREATE TABLE t (v) AS SELECT {value} FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 6000) i) s;
          CREATE INDEX t_idx ON t USING spgist (v {}) WITH (fillfactor = {fillfactor})",
@@ -48,21 +66,33 @@ fn assert_same_pages(server: &mut Server, class: &'static OpClass, value: &str, 
     let theirs = index_file::read(&server.file("t_idx")).unwrap().pages;
     let value_type = ValueType::named(&server.value("SELECT pg_typeof(v) FROM t LIMIT 1")).unwrap();
     let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
-    for row in
-        server.session.rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t").unwrap()
+    for row in server
+        .session
+        .rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t")
+        .unwrap()
     {
-        let stored = (row.text(1) == "f").then(|| value_type.parse(row.text(0)).unwrap().encode(&mut buffer));
+        let stored = (row.text(1) == "f")
+            .then(|| value_type.parse(row.text(0)).unwrap().encode(&mut buffer));
         rows.push_at(stored, Tid::new(row.number(2), row.number(3)));
     }
-    let mut builder =
-        Builder::new(Definition { class, fillfactor }, Toggles::default(), replayed_draws(&theirs), empty_index());
+    let mut builder = Builder::new(
+        Definition { class, fillfactor },
+        Toggles::default(),
+        replayed_draws(&theirs),
+        empty_index(),
+    );
     builder.insert(&rows, rows.all(), 0).unwrap();
     let ours = builder.finish();
     assert_eq!(ours.len(), theirs.len(), "{value}");
     let differs = |(ours, theirs): (&Page, &Page)| {
-        masked(ours).bytes() != masked(theirs).bytes() && !(theirs.is_zero() && ours.max_offset() == 0)
+        masked(ours).bytes() != masked(theirs).bytes()
+            && !(theirs.is_zero() && ours.max_offset() == 0)
     };
-    assert_eq!(ours.iter().zip(&theirs).position(differs), None, "first differing block of {value}");
+    assert_eq!(
+        ours.iter().zip(&theirs).position(differs),
+        None,
+        "first differing block of {value}"
+    );
     check(&theirs, Some(class)).problems
 }
 
@@ -79,7 +109,10 @@ fn all_operator_classes_write_the_servers_pages() {
         (&KD_POINT_OPS, "point(N % 37, N / 7)"),
         (&BOX_OPS, "box(point(N, N % 53), point(N + N % 7, N % 11))"),
         (&TEXT_OPS, "md5((N)::text)"),
-        (&TEXT_OPS, "repeat('ab', CASE WHEN i % 600 = 0 THEN 9000 ELSE abs(N) % 90 END) || N % 50"),
+        (
+            &TEXT_OPS,
+            "repeat('ab', CASE WHEN i % 600 = 0 THEN 9000 ELSE abs(N) % 90 END) || N % 50",
+        ),
         (
             &INET_OPS,
             "CASE WHEN N % 4 = 0 THEN inet '2001:db8::' + abs(N) ELSE set_masklen(inet '10.0.0.0' + abs(N) * 251, 32 - abs(N) % 5) END",
@@ -87,12 +120,24 @@ fn all_operator_classes_write_the_servers_pages() {
     ];
     for mut server in Server::both() {
         for (class, shape) in shapes {
-            let with = |number: &str| shape.replace("(N", &format!("({number}")).replace(" N", &format!(" {number}"));
+            let with = |number: &str| {
+                shape
+                    .replace("(N", &format!("({number}"))
+                    .replace(" N", &format!(" {number}"))
+            };
             let nulls = format!("CASE WHEN i % 3 > 0 THEN {} END", with("j"));
-            for (value, fillfactor) in
-                [(with("i"), 80), (with("(6001 - i)"), 80), (with("j"), 100), (with("(j % 5 + 1)"), 80), (nulls, 30)]
-            {
-                assert_eq!(assert_same_pages(&mut server, class, &value, fillfactor), [""; 0], "{value}");
+            for (value, fillfactor) in [
+                (with("i"), 80),
+                (with("(6001 - i)"), 80),
+                (with("j"), 100),
+                (with("(j % 5 + 1)"), 80),
+                (nulls, 30),
+            ] {
+                assert_eq!(
+                    assert_same_pages(&mut server, class, &value, fillfactor),
+                    [""; 0],
+                    "{value}"
+                );
             }
         }
     }
@@ -100,24 +145,36 @@ fn all_operator_classes_write_the_servers_pages() {
 
 #[test]
 fn postgresqls_own_faults_are_reproduced_and_named() {
-    let Some(mut server) = Server::start(NEWEST) else { return };
-    let overlooked =
-        "CASE WHEN i = 100 THEN inet '8000::1' WHEN i % 2 = 0 THEN inet '200.0.0.0' + i ELSE inet '10.0.0.0' + i END";
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    let overlooked = "CASE WHEN i = 100 THEN inet '8000::1' WHEN i % 2 = 0 THEN inet '200.0.0.0' + i ELSE inet '10.0.0.0' + i END";
     let no_prefix = "CASE WHEN i = 292 THEN inet '::1' ELSE inet '10.0.0.0' + i END";
     for value in [overlooked, no_prefix] {
         let problems = assert_same_pages(&mut server, &opclass::INET_OPS, value, 80);
-        assert!(problems[0].contains("a known fault of PostgreSQL"), "{problems:?}");
+        assert!(
+            problems[0].contains("a known fault of PostgreSQL"),
+            "{problems:?}"
+        );
     }
 }
 
 #[track_caller]
 fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
     for condition in conditions.iter().chain(&["IS NULL", "IS NOT NULL"]) {
-        let query =
-            format!("SELECT count(*) || ' ' || coalesce(sum(hashtext(ctid::text)), 0) FROM t WHERE v {condition}");
-        server.run("SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_indexscan = on");
+        let query = format!(
+            "SELECT count(*) || ' ' || coalesce(sum(hashtext(ctid::text)), 0) FROM t WHERE v {condition}"
+        );
+        server.run(
+            "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_indexscan = on",
+        );
         assert!(
-            server.session.rows(&format!("EXPLAIN {query}")).unwrap().iter().any(|row| row.text(0).contains("t_idx"))
+            server
+                .session
+                .rows(&format!("EXPLAIN {query}"))
+                .unwrap()
+                .iter()
+                .any(|row| row.text(0).contains("t_idx"))
         );
         let through_index = server.value(&query);
         server.run("SET enable_seqscan = on; SET enable_indexscan = off");
@@ -127,8 +184,15 @@ fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
 
 #[test]
 fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
-    const RANGES: &[&str] =
-        &["@> 500", "&& '[100,900)'", "<@ '[0,3000)'", "= 'empty'", "= '[7,9)'", "-|- '[9,20)'", "<< '[40,41)'"];
+    const RANGES: &[&str] = &[
+        "@> 500",
+        "&& '[100,900)'",
+        "<@ '[0,3000)'",
+        "= 'empty'",
+        "= '[7,9)'",
+        "-|- '[9,20)'",
+        "<< '[40,41)'",
+    ];
     const POINTS: &[&str] = &["<@ box '(0,0),(300,50)'", "~= '(7,7)'", "<< '(40,0)'"];
     const BOXES: &[&str] = &["&& '(5,5),(60,6)'", "@> box '(7,7),(7,7)'"];
     let boxes = "box(point(j % 900, i % 7), point(j % 900 + i % 3, 9))";
@@ -137,9 +201,21 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
     let cases: [(&str, &str, &str, &str, &[&str]); 11] = [
         ("baseline", "int4range", "range_ops", ranges, RANGES),
         ("bulk", "int4range", "range_ops", ranges, RANGES),
-        ("bulk", "int4range", "range_ops", "int4range(j, j + 1 + i % 90)", RANGES),
+        (
+            "bulk",
+            "int4range",
+            "range_ops",
+            "int4range(j, j + 1 + i % 90)",
+            RANGES,
+        ),
         ("bulk", "int4range", "range_ops", "int4range(7, 9)", RANGES),
-        ("bulk", "int4range", "range_ops", "'empty'::int4range", RANGES),
+        (
+            "bulk",
+            "int4range",
+            "range_ops",
+            "'empty'::int4range",
+            RANGES,
+        ),
         ("bulk", "point", "quad_point_ops", points, POINTS),
         ("bulk", "point", "kd_point_ops", points, POINTS),
         ("bulk", "point", "quad_point_ops", "point(7, 7)", POINTS),
@@ -159,12 +235,19 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
                 select(value)
             ));
             let sandbox = Sandbox::new();
-            sandbox.write("rows.txt", server.value("SELECT string_agg(coalesce(v::text, '\\N'), E'\\n') FROM t"));
+            sandbox.write(
+                "rows.txt",
+                server.value("SELECT string_agg(coalesce(v::text, '\\N'), E'\\n') FROM t"),
+            );
             let base = if variant == "bulk" { "--base bulk" } else { "" };
             sandbox.run(&format!("build --data rows.txt --type {value_type} --opclass {class} --opt none {base} --runs 1 --no-profile --keep-index --out run")).exits(0);
             // After the checkpoint no page is dirty, so the restart cannot write over the new file.
             let file = server.file("t_idx");
-            std::fs::write(&file, std::fs::read(sandbox.path("run/baseline.idx")).unwrap()).unwrap();
+            std::fs::write(
+                &file,
+                std::fs::read(sandbox.path("run/baseline.idx")).unwrap(),
+            )
+            .unwrap();
             server.restart();
             assert_answers_as_a_scan(&mut server, conditions);
 
@@ -179,9 +262,16 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
             ));
             server.run("VACUUM t");
             assert_answers_as_a_scan(&mut server, conditions);
-            let inspected =
-                sandbox.run(&format!("inspect {} --opclass {class} --json", server.file("t_idx").display())).json();
-            assert_eq!(inspected["leaf_tuples"].to_string(), server.value("SELECT count(*) FROM t"));
+            let inspected = sandbox
+                .run(&format!(
+                    "inspect {} --opclass {class} --json",
+                    server.file("t_idx").display()
+                ))
+                .json();
+            assert_eq!(
+                inspected["leaf_tuples"].to_string(),
+                server.value("SELECT count(*) FROM t")
+            );
         }
     }
 }
@@ -197,15 +287,23 @@ fn inspect_accepts_used_indexes_with_dead_and_redirect_tuples() {
         ] {
             server.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT i, {value} AS v FROM generate_series(1, 3000) i; CREATE INDEX t_idx ON t USING spgist (v) INCLUDE (i)"));
             for change in [
-                &format!("INSERT INTO t SELECT nullif(i, i / 9 * 9), {value} FROM generate_series(3001, 9000) i"),
+                &format!(
+                    "INSERT INTO t SELECT nullif(i, i / 9 * 9), {value} FROM generate_series(3001, 9000) i"
+                ),
                 "DELETE FROM t WHERE i < 7000",
                 "VACUUM t",
             ] {
                 server.run(change);
                 let inspected = Sandbox::new()
-                    .run(&format!("inspect {} --opclass {class} --json", server.file("t_idx").display()))
+                    .run(&format!(
+                        "inspect {} --opclass {class} --json",
+                        server.file("t_idx").display()
+                    ))
                     .json();
-                seen = [seen[0] + number(&inspected["dead_tuples"]), seen[1] + number(&inspected["redirect_tuples"])];
+                seen = [
+                    seen[0] + number(&inspected["dead_tuples"]),
+                    seen[1] + number(&inspected["redirect_tuples"]),
+                ];
             }
         }
         assert!(seen[0] > 0.0 && seen[1] > 0.0, "{seen:?}");
@@ -227,15 +325,25 @@ fn a_server_run_gets_the_engines_rows_and_builds_its_index() {
     cases.extend([367, 368, 104_312].map(|rows| ("int-concurrently", rows)));
     for (workload, rows) in cases {
         let build = |target: &str| {
-            sandbox.run(&format!("build {workload} --rows {rows} --runs 1 --no-profile --json {target}")).json()
+            sandbox
+                .run(&format!(
+                    "build {workload} --rows {rows} --runs 1 --no-profile --json {target}"
+                ))
+                .json()
         };
         let (engine, server) = (build("--opt none"), build(&format!("--server pg={bindir}")));
-        let (ours, theirs) = (&variant(&engine, "baseline")["index"], &variant(&server, "pg")["index"]);
+        let (ours, theirs) = (
+            &variant(&engine, "baseline")["index"],
+            &variant(&server, "pg")["index"],
+        );
         assert_eq!(engine["workload"], server["workload"]);
         assert_eq!(ours["pages"], theirs["pages"], "{workload}");
         if workload != "int-concurrently" {
             assert_eq!(ours, theirs, "{workload}");
         }
-        assert_eq!(variant(&server, "pg")["queries"]["wrong"], serde_json::json!([]));
+        assert_eq!(
+            variant(&server, "pg")["queries"]["wrong"],
+            serde_json::json!([])
+        );
     }
 }

@@ -17,12 +17,19 @@ use spgbench::workload::{Overrides, builtin, sql};
 use crate::common::{build_index, seeded};
 
 fn text(content: &str) -> Text {
-    Text { name: "f".into(), content: content.into(), guessed_encoding: false }
+    Text {
+        name: "f".into(),
+        content: content.into(),
+        guessed_encoding: false,
+    }
 }
 
 fn split(content: &str) -> Result<Vec<String>, String> {
     let statements = sql::split(&text(content)).map_err(|error| error.to_string())?;
-    Ok(statements.into_iter().map(|statement| statement.text + &statement.copy_data.unwrap_or_default()).collect())
+    Ok(statements
+        .into_iter()
+        .map(|statement| statement.text + &statement.copy_data.unwrap_or_default())
+        .collect())
 }
 
 /// Any mix of the pieces.
@@ -43,12 +50,26 @@ const WHOLE_STATEMENTS: [&str; 7] = [
 #[test]
 fn sql_is_split_where_psql_splits_it() {
     assert_eq!(
-        split("\\timing on\nCOPY t FROM stdin; \n1;'\n\\.\nSELECT 1 \\g\n\\set n 5\nSELECT :n, :'n'").unwrap(),
+        split(
+            "\\timing on\nCOPY t FROM stdin; \n1;'\n\\.\nSELECT 1 \\g\n\\set n 5\nSELECT :n, :'n'"
+        )
+        .unwrap(),
         ["COPY t FROM stdin1;'\n", "SELECT 1", "SELECT 5, '5'"]
     );
-    assert_eq!(split("SELECT 1;\nSELECT 'a").unwrap_err(), "f, line 2: a quote is never closed");
-    assert!(split("\\connect other").unwrap_err().contains("\\connect is not supported"));
-    assert!(split(&"(".repeat(2000)).unwrap_err().contains("limit of 1000"));
+    assert_eq!(
+        split("SELECT 1;\nSELECT 'a").unwrap_err(),
+        "f, line 2: a quote is never closed"
+    );
+    assert!(
+        split("\\connect other")
+            .unwrap_err()
+            .contains("\\connect is not supported")
+    );
+    assert!(
+        split(&"(".repeat(2000))
+            .unwrap_err()
+            .contains("limit of 1000")
+    );
 }
 
 proptest! {

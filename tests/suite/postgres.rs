@@ -28,10 +28,16 @@ fn connect(cluster: &Cluster) -> Session {
 
 impl Server {
     pub fn start(version: &str) -> Option<Server> {
-        let mut cluster =
-            Cluster::create(&Installation::find(bindir(version)?.as_ref()).unwrap(), Stop::default()).unwrap();
+        let mut cluster = Cluster::create(
+            &Installation::find(bindir(version)?.as_ref()).unwrap(),
+            Stop::default(),
+        )
+        .unwrap();
         cluster.restart().unwrap();
-        Some(Server { session: connect(&cluster), cluster })
+        Some(Server {
+            session: connect(&cluster),
+            cluster,
+        })
     }
 
     /// Debian's and the newest.
@@ -49,7 +55,10 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("postgresql://postgres@/postgres?host={}", self.cluster.home().display())
+        format!(
+            "postgresql://postgres@/postgres?host={}",
+            self.cluster.home().display()
+        )
     }
 
     #[track_caller]
@@ -65,6 +74,8 @@ impl Server {
     /// The index's file, flushed.
     pub fn file(&mut self, index: &str) -> PathBuf {
         self.run("CHECKPOINT");
-        self.cluster.data().join(self.value(&format!("SELECT pg_relation_filepath('{index}')")))
+        self.cluster
+            .data()
+            .join(self.value(&format!("SELECT pg_relation_filepath('{index}')")))
     }
 }

@@ -2,8 +2,13 @@
 
 use crate::common::{Sandbox, in_project, named, number};
 
-pub const HOSTILE_NAMES: [&str; 5] =
-    ["</script><script>alert(1)</script>", "a|b", "<[u8; 4] as T>::f", "=cmd 12", "bell\u{7}\u{1b}]0;x"];
+pub const HOSTILE_NAMES: [&str; 5] = [
+    "</script><script>alert(1)</script>",
+    "a|b",
+    "<[u8; 4] as T>::f",
+    "=cmd 12",
+    "bell\u{7}\u{1b}]0;x",
+];
 
 pub fn perf_script(leaves: &[(&str, u32)]) -> String {
     let sample = |(leaf, period): &(&str, u32)| {
@@ -16,10 +21,24 @@ pub fn perf_script(leaves: &[(&str, u32)]) -> String {
 
 /// The functions with self time, as `name=percent`.
 fn shown(content: &str) -> String {
-    let symbols = Sandbox::new().write("p", content).run("show p --json").json()["symbols"].clone();
-    let leaves = symbols.as_array().unwrap().iter().filter(|entry| entry["self_percent"] != 0.0);
+    let symbols = Sandbox::new()
+        .write("p", content)
+        .run("show p --json")
+        .json()["symbols"]
+        .clone();
+    let leaves = symbols
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| entry["self_percent"] != 0.0);
     leaves
-        .map(|entry| format!("{}={:.1}", entry["symbol"].as_str().unwrap(), number(&entry["self_percent"])))
+        .map(|entry| {
+            format!(
+                "{}={:.1}",
+                entry["symbol"].as_str().unwrap(),
+                number(&entry["self_percent"])
+            )
+        })
         .collect::<Vec<_>>()
         .join(" ")
 }
@@ -68,7 +87,11 @@ fn a_file_without_a_profile_is_an_error() {
         "# Overhead  Symbol\n",
         "\0\u{1}\u{2}",
     ] {
-        Sandbox::new().write("p", content).run("show p").exits(2).says("holds no profile");
+        Sandbox::new()
+            .write("p", content)
+            .run("show p")
+            .exits(2)
+            .says("holds no profile");
     }
 }
 
@@ -76,11 +99,19 @@ fn a_file_without_a_profile_is_an_error() {
 #[test]
 fn collected_pastes_give_their_expected_values() {
     let folder = in_project("../shared/cases/profiles");
-    let Ok(expected) = std::fs::read_to_string(folder.join("expected.tsv")) else { return };
+    let Ok(expected) = std::fs::read_to_string(folder.join("expected.tsv")) else {
+        return;
+    };
     let mut last_file = "";
-    for row in expected.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>()) {
-        let symbols =
-            Sandbox::new().run(&format!("show {} --json", folder.join(row[0]).display())).json()["symbols"].clone();
+    for row in expected
+        .lines()
+        .skip(1)
+        .map(|line| line.split('\t').collect::<Vec<_>>())
+    {
+        let symbols = Sandbox::new()
+            .run(&format!("show {} --json", folder.join(row[0]).display()))
+            .json()["symbols"]
+            .clone();
         let entry = if std::mem::replace(&mut last_file, row[0]) == row[0] {
             named(&symbols, "symbol", row[1])
         } else {
@@ -98,12 +129,19 @@ fn collected_pastes_give_their_expected_values() {
 fn compare_weighs_by_time_and_matches_the_engines_names() {
     let sandbox = Sandbox::new();
     sandbox
-        .write("a", perf_script(&[("spgdoinsert", 6_000_000), ("gone", 6_000_000)]))
-        .write("b", perf_script(&[("spg_do_insert", 4_000_000), ("fresh", 1_000_000)]));
+        .write(
+            "a",
+            perf_script(&[("spgdoinsert", 6_000_000), ("gone", 6_000_000)]),
+        )
+        .write(
+            "b",
+            perf_script(&[("spg_do_insert", 4_000_000), ("fresh", 1_000_000)]),
+        );
     let symbols = &sandbox.run("compare a b --out diff --json").json()["symbols"];
     let insert = named(symbols, "symbol", "spgdoinsert");
     assert_eq!(
-        ["before_percent", "after_percent", "before_ms", "after_ms"].map(|key| number(&insert[key]).round()),
+        ["before_percent", "after_percent", "before_ms", "after_ms"]
+            .map(|key| number(&insert[key]).round()),
         [50.0, 80.0, 6.0, 4.0]
     );
     assert_eq!(
@@ -112,40 +150,66 @@ fn compare_weighs_by_time_and_matches_the_engines_names() {
     );
     assert!(
         sandbox.read("diff/diff.svg").contains("<title>fresh")
-            && sandbox.read("diff/diff-reverse.svg").contains("<title>gone")
+            && sandbox
+                .read("diff/diff-reverse.svg")
+                .contains("<title>gone")
     );
 
     sandbox.write("two", "# Baseline  Delta  Symbol\n 20.00%  -5.00%  [.] f\n");
-    assert_eq!(sandbox.run("compare two --json").json()["symbols"][0]["after_percent"], 15.0);
+    assert_eq!(
+        sandbox.run("compare two --json").json()["symbols"][0]["after_percent"],
+        15.0
+    );
     sandbox.run("compare a").exits(2).says("holds one profile");
 }
 
 #[test]
 fn names_stay_text_in_every_output() {
     let sandbox = Sandbox::new();
-    sandbox.write("p", perf_script(&HOSTILE_NAMES.map(|name| (name, 1_000_000))));
-    let output = |format: &str| sandbox.run(&format!("show p --format {format}")).exits(0).out;
-    for format in ["terminal", "markdown", "mail", "csv", "html", "firefox", "svg", "folded", "perf"] {
-        assert!(!output(format).contains(|c: char| c.is_control() && !"\n\t".contains(c)), "{format}");
+    sandbox.write(
+        "p",
+        perf_script(&HOSTILE_NAMES.map(|name| (name, 1_000_000))),
+    );
+    let output = |format: &str| {
+        sandbox
+            .run(&format!("show p --format {format}"))
+            .exits(0)
+            .out
+    };
+    for format in [
+        "terminal", "markdown", "mail", "csv", "html", "firefox", "svg", "folded", "perf",
+    ] {
+        assert!(
+            !output(format).contains(|c: char| c.is_control() && !"\n\t".contains(c)),
+            "{format}"
+        );
     }
     let svg = output("svg");
     let document = roxmltree::Document::parse_with_options(
         &svg,
-        roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() },
+        roxmltree::ParsingOptions {
+            allow_dtd: true,
+            ..Default::default()
+        },
     )
     .unwrap();
-    assert_eq!(document.descendants().filter(|node| node.has_tag_name("title")).count(), HOSTILE_NAMES.len() + 2);
+    assert_eq!(
+        document
+            .descendants()
+            .filter(|node| node.has_tag_name("title"))
+            .count(),
+        HOSTILE_NAMES.len() + 2
+    );
     assert!(
         !svg.contains("<script>alert")
             && !output("html").contains("<script>alert")
             && !output("markdown").contains("<script>")
     );
     assert!(
-        output("markdown").lines().filter(|line| line.starts_with('|')).all(|line| line
-            .replace("\\|", "")
-            .matches('|')
-            .count()
-            == 5)
+        output("markdown")
+            .lines()
+            .filter(|line| line.starts_with('|'))
+            .all(|line| line.replace("\\|", "").matches('|').count() == 5)
     );
     assert!(output("csv").contains("\"'=cmd 12\""));
     assert!(
@@ -155,11 +219,19 @@ fn names_stay_text_in_every_output() {
             .contains(&"a|b".into())
     );
     for format in ["folded", "perf"] {
-        assert_eq!(shown(&output(format)), shown(&sandbox.read("p")), "{format}");
+        assert_eq!(
+            shown(&output(format)),
+            shown(&sandbox.read("p")),
+            "{format}"
+        );
     }
 }
 
 #[test]
 fn a_function_named_like_a_comment_is_drawn() {
-    Sandbox::new().write("p", " 10.05%  pg  [.] #\n").run("show p --format svg").exits(0).says("#");
+    Sandbox::new()
+        .write("p", " 10.05%  pg  [.] #\n")
+        .run("show p --format svg")
+        .exits(0)
+        .says("#");
 }

@@ -22,36 +22,66 @@ fn text_of(value_type: ValueType, a: u32, b: u32) -> String {
         ValueType::Int8Range => format!("[{a}000000000,{}000000000)", a + b % 9),
         ValueType::Point => format!("({a},{b})"),
         ValueType::Box => format!("({a},{b}),({},{})", a + b % 5, b + a % 3),
-        ValueType::Text => "ab".repeat(if b % 199 == 1 { 6000 } else { b as usize % 40 }) + &a.to_string(),
-        ValueType::Inet => format!("10.{}.{}.{}/{}", a / 256 % 256, a % 256, b % 256, 32 - b % 12),
+        ValueType::Text => {
+            "ab".repeat(if b % 199 == 1 { 6000 } else { b as usize % 40 }) + &a.to_string()
+        }
+        ValueType::Inet => format!(
+            "10.{}.{}.{}/{}",
+            a / 256 % 256,
+            a % 256,
+            b % 256,
+            32 - b % 12
+        ),
         ValueType::Int4 => a.to_string(),
     }
 }
 
 /// Few distinct numbers make duplicates; sorting makes deep trees.
 fn random_rows(value_type: ValueType) -> impl Strategy<Value = Rows> {
-    let numbers =
-        (prop_oneof![Just(1u32), Just(4), Just(60), Just(50_000)], 0..4000usize, prop_oneof![Just(0.999), Just(0.6)]);
+    let numbers = (
+        prop_oneof![Just(1u32), Just(4), Just(60), Just(50_000)],
+        0..4000usize,
+        prop_oneof![Just(0.999), Just(0.6)],
+    );
     let numbers = numbers.prop_flat_map(|(spread, count, filled)| {
-        vec(proptest::option::weighted(filled, (0..spread, 0..spread)), count)
+        vec(
+            proptest::option::weighted(filled, (0..spread, 0..spread)),
+            count,
+        )
     });
     (numbers, any::<bool>()).prop_map(move |(mut numbers, sorted)| {
         if sorted {
             numbers.sort();
         }
-        rows_of(value_type, numbers.into_iter().map(|pair| pair.map(|(a, b)| text_of(value_type, a, b))))
+        rows_of(
+            value_type,
+            numbers
+                .into_iter()
+                .map(|pair| pair.map(|(a, b)| text_of(value_type, a, b))),
+        )
     })
 }
 
 fn class_and_rows() -> impl Strategy<Value = (&'static OpClass, Rows)> {
-    let pairs: Vec<_> =
-        opclass::ALL.iter().flat_map(|class| class.types.iter().map(move |value_type| (*class, *value_type))).collect();
-    proptest::sample::select(pairs).prop_flat_map(|(class, value_type)| (Just(class), random_rows(value_type)))
+    let pairs: Vec<_> = opclass::ALL
+        .iter()
+        .flat_map(|class| {
+            class
+                .types
+                .iter()
+                .map(move |value_type| (*class, *value_type))
+        })
+        .collect();
+    proptest::sample::select(pairs)
+        .prop_flat_map(|(class, value_type)| (Just(class), random_rows(value_type)))
 }
 
 fn assert_sound(pages: &[Page], class: &OpClass, rows: &Rows) {
     let found = check(pages, Some(class));
-    assert_eq!((found.problems, found.shape.leaf_tuples), (vec![], rows.len() as u64));
+    assert_eq!(
+        (found.problems, found.shape.leaf_tuples),
+        (vec![], rows.len() as u64)
+    );
     for value in rows.values().step_by(rows.len() / 12 + 1).chain([None]) {
         for operator in [Operator::Same, class.operator] {
             let wanted = value.map(|value| Search { operator, value });

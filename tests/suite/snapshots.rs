@@ -48,7 +48,9 @@ fn shape(value: &Value) -> String {
 fn sandbox_with_fixture() -> Sandbox {
     let sandbox = Sandbox::new();
     let fixture = in_project("tests/fixtures/format-1");
-    sandbox.sh(&format!("cp -r {} run", fixture.display())).exits(0);
+    sandbox
+        .sh(&format!("cp -r {} run", fixture.display()))
+        .exits(0);
     sandbox
 }
 
@@ -57,7 +59,10 @@ fn help_of_every_command() {
     let sandbox = Sandbox::new();
     let overview = sandbox.run("--help").exits(0).out;
     assert_snapshot!("help", overview);
-    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = overview
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next());
     for command in commands.filter(|command| *command != "help") {
         let help = sandbox.run(&format!("{command} --help")).exits(0).out;
@@ -84,7 +89,10 @@ fn json_of_the_commands_that_read() {
 fn json_of_the_commands_that_use_the_engine() {
     let sandbox = Sandbox::new();
     for (name, command) in [
-        ("build", "build --rows 9000 --runs 2 --opt labels --keep-index --out run"),
+        (
+            "build",
+            "build --rows 9000 --runs 2 --opt labels --keep-index --out run",
+        ),
         ("inspect", "inspect run/baseline.idx --opclass range_ops"),
         ("scale", "scale --rows 2000,4000,8000 --runs 1"),
     ] {
@@ -98,14 +106,20 @@ fn json_of_a_build_on_servers() {
     let Some(bindir) = bindir(NEWEST) else { return };
     let servers = format!("--server a={bindir} --server b={bindir} --schedule paired");
     let command = format!("build points-quad --rows 9000 --runs 2 --no-profile {servers} --json");
-    assert_snapshot!("json-build-on-servers", shape(&Sandbox::new().run(&command).json()));
+    assert_snapshot!(
+        "json-build-on-servers",
+        shape(&Sandbox::new().run(&command).json())
+    );
 }
 
 #[test]
 fn the_format_1_fixture_as_shown() {
     let sandbox = sandbox_with_fixture();
     for format in ["terminal", "markdown", "mail", "csv", "perf"] {
-        let shown = sandbox.run(&format!("show run --format {format}")).exits(0).out;
+        let shown = sandbox
+            .run(&format!("show run --format {format}"))
+            .exits(0)
+            .out;
         assert_snapshot!(format!("show-{format}"), shown);
     }
 }

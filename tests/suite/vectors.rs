@@ -22,9 +22,17 @@ fn figures(
     let found = check(&pages, Some(class).filter(|_| count <= 10_000));
     assert_eq!(found.problems, [""; 0]);
     let mut crc = crc32fast::Hasher::new();
-    pages.iter().for_each(|page| crc.update(masked(page).bytes()));
+    pages
+        .iter()
+        .for_each(|page| crc.update(masked(page).bytes()));
     let calls = counter::take().of(Counter::ChooseCalls);
-    format!("{} {} {} {calls} {:08x}", pages.len(), found.shape.depth, found.shape.inner_tuples, crc.finalize())
+    format!(
+        "{} {} {} {calls} {:08x}",
+        pages.len(),
+        found.shape.depth,
+        found.shape.inner_tuples,
+        crc.finalize()
+    )
 }
 
 fn around(centre: i64) -> Option<String> {
@@ -42,38 +50,89 @@ fn ordered_ranges() {
         (30_000, "404 396 396 5905119 bd6c4a32"),
         (100_000, "1338 1323 1323 66041150 e1a00954"),
     ] {
-        assert_eq!(figures(&opclass::RANGE_OPS, Int4Range, count, |i, _| around(i)), expected);
+        assert_eq!(
+            figures(&opclass::RANGE_OPS, Int4Range, count, |i, _| around(i)),
+            expected
+        );
     }
 }
 
 #[test]
 fn other_ranges() {
     let ranges = &opclass::RANGE_OPS;
-    assert_eq!(figures(ranges, Int4Range, 10_000, |i, _| around(-i)), "136 130 130 639950 b1dae9c0");
-    assert_eq!(figures(ranges, Int4Range, 10_000, |_, j| around(j)), "69 7 95 50621 c638595f");
-    let mixed =
-        |i, j| (i % 50 != 0).then(|| if i % 101 == 0 { "empty".into() } else { format!("[{j},{})", j + i % 9 + 1) });
-    assert_eq!(figures(ranges, Int4Range, 10_000, mixed), "80 7 95 48625 e5a98983");
-    assert_eq!(figures(ranges, Int8Range, 10_000, |i, j| Some(format!("[{j},{})", j + i))), "76 11 99 51562 33b59527");
+    assert_eq!(
+        figures(ranges, Int4Range, 10_000, |i, _| around(-i)),
+        "136 130 130 639950 b1dae9c0"
+    );
+    assert_eq!(
+        figures(ranges, Int4Range, 10_000, |_, j| around(j)),
+        "69 7 95 50621 c638595f"
+    );
+    let mixed = |i, j| {
+        (i % 50 != 0).then(|| {
+            if i % 101 == 0 {
+                "empty".into()
+            } else {
+                format!("[{j},{})", j + i % 9 + 1)
+            }
+        })
+    };
+    assert_eq!(
+        figures(ranges, Int4Range, 10_000, mixed),
+        "80 7 95 48625 e5a98983"
+    );
+    assert_eq!(
+        figures(ranges, Int8Range, 10_000, |i, j| Some(format!(
+            "[{j},{})",
+            j + i
+        ))),
+        "76 11 99 51562 33b59527"
+    );
 }
 
 #[test]
 fn points_and_boxes() {
-    let quad = figures(&opclass::QUAD_POINT_OPS, Point, 10_000, |i, j| Some(format!("({i},{j})")));
+    let quad = figures(&opclass::QUAD_POINT_OPS, Point, 10_000, |i, j| {
+        Some(format!("({i},{j})"))
+    });
     assert_eq!(quad, "67 7 65 46018 293febe5");
-    let kd = figures(&opclass::KD_POINT_OPS, Point, 10_000, |i, j| Some(format!("({},{})", i % 37, j % 101)));
+    let kd = figures(&opclass::KD_POINT_OPS, Point, 10_000, |i, j| {
+        Some(format!("({},{})", i % 37, j % 101))
+    });
     assert_eq!(kd, "68 7 94 50653 a173bab5");
     let corners = |i, j| Some(format!("({i},{j}),({},{})", i + i % 7, j + i % 11));
-    assert_eq!(figures(&opclass::BOX_OPS, ValueType::Box, 10_000, corners), "93 7 100 51441 e71a675f");
+    assert_eq!(
+        figures(&opclass::BOX_OPS, ValueType::Box, 10_000, corners),
+        "93 7 100 51441 e71a675f"
+    );
 }
 
 #[test]
 fn texts_and_networks() {
     let hashed = |i: i64, _| Some(format!("{:x}", md5::compute(i.to_string())));
-    assert_eq!(figures(&opclass::TEXT_OPS, Text, 10_000, hashed), "81 2 17 18456 a85986ab");
-    let long = |i: i64, j: i64| Some(format!("{}{i}", ["a", "b", "c"][i as usize % 3].repeat(j as usize % 1900)));
-    assert_eq!(figures(&opclass::TEXT_OPS, Text, 10_000, long), "306 1370 4105 3826276 166c4c65");
-    let network =
-        |i: i64, j: i64| Some(format!("{}/{}", std::net::Ipv4Addr::from_bits((10 << 24) + j as u32 * 251), 32 - i % 5));
-    assert_eq!(figures(&opclass::INET_OPS, Inet, 10_000, network), "44 8 58 50223 6085e1d7");
+    assert_eq!(
+        figures(&opclass::TEXT_OPS, Text, 10_000, hashed),
+        "81 2 17 18456 a85986ab"
+    );
+    let long = |i: i64, j: i64| {
+        Some(format!(
+            "{}{i}",
+            ["a", "b", "c"][i as usize % 3].repeat(j as usize % 1900)
+        ))
+    };
+    assert_eq!(
+        figures(&opclass::TEXT_OPS, Text, 10_000, long),
+        "306 1370 4105 3826276 166c4c65"
+    );
+    let network = |i: i64, j: i64| {
+        Some(format!(
+            "{}/{}",
+            std::net::Ipv4Addr::from_bits((10 << 24) + j as u32 * 251),
+            32 - i % 5
+        ))
+    };
+    assert_eq!(
+        figures(&opclass::INET_OPS, Inet, 10_000, network),
+        "44 8 58 50223 6085e1d7"
+    );
 }

@@ -37,7 +37,12 @@ impl Phase {
 /// Is told of each phase as it ends.
 pub type OnPhase<'a> = &'a mut dyn FnMut(Phase);
 
-pub fn build_concurrently(heap: &[Page], toggles: Toggles, layout: usize, on_phase: OnPhase) -> Tree {
+pub fn build_concurrently(
+    heap: &[Page],
+    toggles: Toggles,
+    layout: usize,
+    on_phase: OnPhase,
+) -> Tree {
     type Build = fn(&[Page], Toggles, OnPhase) -> Tree;
     const BUILDS: [Build; COPIES] = copies!(define_index);
     BUILDS[layout](heap, toggles, on_phase)
@@ -63,9 +68,15 @@ fn btbuild<const L: usize>(heap: &[Page], toggles: Toggles) -> Tree {
     let context = MemoryContext::new::<L>(toggles);
     let (mut scan, mut slots) = (HeapScan::new(heap, Snapshot::Early), Vec::new());
     while let Some(entry) = heap_getnext::<L>(&mut scan).map(Entry::of) {
-        slots.push(SortTuple { key: entry.key, tuple: Pbox::new(&context, entry), _flags: 0 });
+        slots.push(SortTuple {
+            key: entry.key,
+            tuple: Pbox::new(&context, entry),
+            _flags: 0,
+        });
     }
     let comparator = std::hint::black_box(validate::btint8fastcmp::<L> as validate::Comparator);
-    pg_qsort(&mut slots, &|a, b| comparator(&a.key, &b.key).then_with(|| a.tuple.row.cmp(&b.tuple.row)));
+    pg_qsort(&mut slots, &|a, b| {
+        comparator(&a.key, &b.key).then_with(|| a.tuple.row.cmp(&b.tuple.row))
+    });
     tree::bt_load(&slots)
 }

@@ -23,7 +23,9 @@ impl Entry {
     #[inline(always)]
     pub fn of(tuple: HeapTuple) -> Entry {
         Entry {
-            key: tuple.value.map_or(NULL_KEY, |value| i32::from_le_bytes(bytes_at(value.0, 0)).into()),
+            key: tuple.value.map_or(NULL_KEY, |value| {
+                i32::from_le_bytes(bytes_at(value.0, 0)).into()
+            }),
             row: tuple.tid,
         }
     }
@@ -39,9 +41,16 @@ struct Item {
 impl Item {
     fn read(page: &Page, offset: Offset) -> Item {
         let bytes = page.item(offset);
-        let key = if bytes[6] == 1 { NULL_KEY } else { i32::from_le_bytes(bytes_at(bytes, 8)).into() };
+        let key = if bytes[6] == 1 {
+            NULL_KEY
+        } else {
+            i32::from_le_bytes(bytes_at(bytes, 8)).into()
+        };
         Item {
-            entry: Entry { key, row: Tid::from_bytes(bytes_at(bytes, 0)) },
+            entry: Entry {
+                key,
+                row: Tid::from_bytes(bytes_at(bytes, 0)),
+            },
             child: u32::from_le_bytes(bytes_at(bytes, 12)),
         }
     }
@@ -70,9 +79,19 @@ pub struct Tree {
 
 #[inline(never)]
 pub(super) fn bt_load(sorted: &[super::SortTuple]) -> Tree {
-    let mut tree = Tree { pages: Vec::with_capacity(sorted.len() / 360 + 8), root: 0, depth: 0 };
+    let mut tree = Tree {
+        pages: Vec::with_capacity(sorted.len() / 360 + 8),
+        root: 0,
+        depth: 0,
+    };
     tree.pages.push(Page::new(SPECIAL_SIZE));
-    let mut level = tree.write_level(sorted.iter().map(|slot| Item { entry: *slot.tuple, child: 0 }), PER_LEAF);
+    let mut level = tree.write_level(
+        sorted.iter().map(|slot| Item {
+            entry: *slot.tuple,
+            child: 0,
+        }),
+        PER_LEAF,
+    );
     while level.len() > 1 {
         level = tree.write_level(level.into_iter(), PER_INNER);
     }
@@ -92,15 +111,26 @@ impl Tree {
     /// Appends a page and returns the item that points at it.
     fn add_page(&mut self, page: Page) -> Item {
         self.pages.push(page);
-        Item { entry: Item::read(&page, 1).entry, child: self.pages.len() as Block - 1 }
+        Item {
+            entry: Item::read(&page, 1).entry,
+            child: self.pages.len() as Block - 1,
+        }
     }
 
     /// Writes a new top level, and returns the items for the level above.
-    fn write_level(&mut self, mut items: impl ExactSizeIterator<Item = Item>, per_page: usize) -> Vec<Item> {
+    fn write_level(
+        &mut self,
+        mut items: impl ExactSizeIterator<Item = Item>,
+        per_page: usize,
+    ) -> Vec<Item> {
         let mut parents = Vec::new();
         self.depth += u32::from(items.len() > 0);
         while items.len() > 0 {
-            let taken = if items.len() == per_page + 1 { per_page + 1 } else { per_page };
+            let taken = if items.len() == per_page + 1 {
+                per_page + 1
+            } else {
+                per_page
+            };
             parents.push(self.add_page(page_of(items.by_ref().take(taken))));
             self.root = self.pages.len() as Block - 1;
         }
@@ -109,7 +139,11 @@ impl Tree {
 
     /// The leaves' entries in block order, as a vacuum scan meets them.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.pages.iter().flat_map(Item::all).filter(|item| item.child == 0).map(|item| item.entry)
+        self.pages
+            .iter()
+            .flat_map(Item::all)
+            .filter(|item| item.child == 0)
+            .map(|item| item.entry)
     }
 
     pub fn contains(&self, entry: Entry) -> bool {
@@ -130,7 +164,10 @@ impl Tree {
         if self.root == 0 {
             self.write_level([Item { entry, child: 0 }].into_iter(), PER_LEAF);
         } else if let Some(right) = self.insert_below(self.root, entry) {
-            let left = Item { entry: Item::read(&self.pages[self.root as usize], 1).entry, child: self.root };
+            let left = Item {
+                entry: Item::read(&self.pages[self.root as usize], 1).entry,
+                child: self.root,
+            };
             self.write_level([left, right].into_iter(), PER_INNER);
         }
     }
@@ -144,7 +181,8 @@ impl Tree {
             child => {
                 if before == 0 {
                     // A new lowest entry also becomes the first child's separator.
-                    page.item_mut(1).copy_from_slice(&Item { entry, child }.encode());
+                    page.item_mut(1)
+                        .copy_from_slice(&Item { entry, child }.encode());
                     before = 1;
                 }
                 self.insert_below(child, entry)?
@@ -168,7 +206,11 @@ fn last_at_most(page: &Page, entry: Entry) -> Offset {
     let (mut low, mut high) = (0, page.max_offset());
     while low < high {
         let middle = (low + high).div_ceil(2);
-        (low, high) = if Item::read(page, middle).entry <= entry { (middle, high) } else { (low, middle - 1) };
+        (low, high) = if Item::read(page, middle).entry <= entry {
+            (middle, high)
+        } else {
+            (low, middle - 1)
+        };
     }
     low
 }

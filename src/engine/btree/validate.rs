@@ -28,7 +28,12 @@ type TidBytes = [u8; 6];
 type TidFn = fn(&mut CallInfo<&TidBytes, &TidBytes>) -> i64;
 
 #[inline(never)]
-pub(super) fn validate_index<const L: usize>(tree: &mut Tree, heap: &[Page], toggles: Toggles, on_phase: OnPhase) {
+pub(super) fn validate_index<const L: usize>(
+    tree: &mut Tree,
+    heap: &[Page],
+    toggles: Toggles,
+    on_phase: OnPhase,
+) {
     // Sorting integers by value, not copies of TIDs through the function manager, is the `tid-int8` toggle.
     if toggles.has(Toggle::TidInt8) {
         let comparator = black_box(btint8fastcmp::<L> as Comparator);
@@ -41,19 +46,33 @@ pub(super) fn validate_index<const L: usize>(tree: &mut Tree, heap: &[Page], tog
             Tid::from_int8(encoded)
         };
         let sorted = collect_and_sort::<L, _>(tree, encode, comparator, 0, on_phase);
-        validate_index_heapscan::<L>(tree, heap, sorted.into_iter().map(|slot| decode(slot.datum)));
+        validate_index_heapscan::<L>(
+            tree,
+            heap,
+            sorted.into_iter().map(|slot| decode(slot.datum)),
+        );
     } else {
         let context = MemoryContext::new::<L>(toggles);
-        let info = black_box(FmgrInfo { function: bttidcmp::<L> as TidFn, extra: () });
-        let shim = black_box(comparison_shim::<L> as fn(&FmgrInfo<TidFn>, &TidBytes, &TidBytes) -> Ordering);
+        let info = black_box(FmgrInfo {
+            function: bttidcmp::<L> as TidFn,
+            extra: (),
+        });
+        let shim = black_box(
+            comparison_shim::<L> as fn(&FmgrInfo<TidFn>, &TidBytes, &TidBytes) -> Ordering,
+        );
         let copy = |tid: Tid| Pbox::new(&context, tid.to_bytes());
-        let sorted = collect_and_sort::<L, _>(tree, copy, |a, b| shim(&info, a, b), COPY_SIZE, on_phase);
+        let sorted =
+            collect_and_sort::<L, _>(tree, copy, |a, b| shim(&info, a, b), COPY_SIZE, on_phase);
         let read_and_free = |copy: Pbox<TidBytes>| {
             let tid = Tid::from_bytes(*copy);
             copy.pfree::<L>();
             tid
         };
-        validate_index_heapscan::<L>(tree, heap, sorted.into_iter().map(|slot| read_and_free(slot.datum)));
+        validate_index_heapscan::<L>(
+            tree,
+            heap,
+            sorted.into_iter().map(|slot| read_and_free(slot.datum)),
+        );
     }
     on_phase(Phase::Merge);
 }
@@ -67,7 +86,10 @@ fn collect_and_sort<const L: usize, D>(
     on_phase: OnPhase,
 ) -> Vec<SortDatum<D>> {
     let mut slots = btvacuumscan(tree, to_datum);
-    add(Counter::TidSortBytes, (slots.len() * (size_of::<SortDatum<D>>() + bytes_by_reference)) as u64);
+    add(
+        Counter::TidSortBytes,
+        (slots.len() * (size_of::<SortDatum<D>>() + bytes_by_reference)) as u64,
+    );
     on_phase(Phase::TidCollect);
     pg_qsort(&mut slots, &|a, b| {
         count(Counter::TidComparisons);
@@ -80,12 +102,21 @@ fn collect_and_sort<const L: usize, D>(
 #[inline(never)]
 fn btvacuumscan<D>(tree: &Tree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>> {
     let mut slots = Vec::new();
-    tree.entries().for_each(|entry| slots.push(SortDatum { datum: to_datum(entry.row), _tuple_and_flags: [0; 2] }));
+    tree.entries().for_each(|entry| {
+        slots.push(SortDatum {
+            datum: to_datum(entry.row),
+            _tuple_and_flags: [0; 2],
+        })
+    });
     slots
 }
 
 #[inline(never)]
-fn validate_index_heapscan<const L: usize>(tree: &mut Tree, heap: &[Page], indexed: impl Iterator<Item = Tid>) {
+fn validate_index_heapscan<const L: usize>(
+    tree: &mut Tree,
+    heap: &[Page],
+    indexed: impl Iterator<Item = Tid>,
+) {
     let mut indexed = indexed.peekable();
     let mut scan = HeapScan::new(heap, Snapshot::Late);
     while let Some(tuple) = heap_getnext::<L>(&mut scan) {

@@ -26,7 +26,11 @@ fn order<C: PartialOrd>(a: &C, b: &C) -> Ordering {
 
 /// About half of `count`, in whole pages if there are several.
 pub fn half_in_pages(count: usize, per_page: usize) -> usize {
-    if count > per_page { count.div_ceil(per_page) / 2 * per_page } else { count / 2 }
+    if count > per_page {
+        count.div_ceil(per_page) / 2 * per_page
+    } else {
+        count / 2
+    }
 }
 
 /// The median of each coordinate over an evenly spaced sample.
@@ -44,8 +48,13 @@ fn sampled_median<C: Coordinate, const D: usize>(items: &[Item<[C; D]>]) -> [C; 
 
 /// Moves the `low_side` items that are lowest on an axis to the front, and returns the cut after them.
 #[inline(always)]
-pub fn cut_after<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], low_side: usize, axis: usize) -> C {
-    let (low, next, _) = items.select_nth_unstable_by(low_side, |a, b| order(&a.key[axis], &b.key[axis]));
+pub fn cut_after<C: Coordinate, const D: usize>(
+    items: &mut [Item<[C; D]>],
+    low_side: usize,
+    axis: usize,
+) -> C {
+    let (low, next, _) =
+        items.select_nth_unstable_by(low_side, |a, b| order(&a.key[axis], &b.key[axis]));
     let last = low.iter().map(|item| item.key[axis]).max_by(order);
     last.map_or(next.key[axis], |last| C::between(last, next.key[axis]))
 }
@@ -58,7 +67,11 @@ fn at_page_boundary<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], c
     let mut column = low_side;
     std::array::from_fn(|axis| {
         if axis >= D / cut.dimensions {
-            return cut_after(&mut items[..column], half_in_pages(column, cut.per_page), axis);
+            return cut_after(
+                &mut items[..column],
+                half_in_pages(column, cut.per_page),
+                axis,
+            );
         }
         let at = cut_after(items, low_side, axis);
         // A cut among equal keys does not part them, which leaves the work to the second dimension.
@@ -78,12 +91,17 @@ pub fn divide_near_median<C: Coordinate, const D: usize>(
     arrange: impl Fn(&mut [Item<[C; D]>], [C; D]) -> Vec<usize>,
 ) -> ([C; D], Vec<usize>) {
     let is_small = items.len() <= MOST_PAGES_CUT_EXACTLY * cut.per_page;
-    let median = if is_small { at_page_boundary(items, cut) } else { sampled_median(items) };
+    let median = if is_small {
+        at_page_boundary(items, cut)
+    } else {
+        sampled_median(items)
+    };
     let counts = arrange(items, median);
     if !counts.contains(&items.len()) {
         return (median, counts);
     }
-    for (axis, side) in (0..D).flat_map(|axis| [(axis, Ordering::Greater), (axis, Ordering::Less)]) {
+    for (axis, side) in (0..D).flat_map(|axis| [(axis, Ordering::Greater), (axis, Ordering::Less)])
+    {
         for centroid in keys_beyond(items, median[axis], axis, side) {
             let counts = arrange(items, centroid);
             if !counts.contains(&items.len()) {
@@ -102,13 +120,18 @@ fn keys_beyond<C: Coordinate, const D: usize>(
     axis: usize,
     side: Ordering,
 ) -> Vec<[C; D]> {
-    let mut keys: Vec<[C; D]> =
-        items.iter().map(|item| item.key).filter(|key| order(&key[axis], &from) == side).collect();
+    let mut keys: Vec<[C; D]> = items
+        .iter()
+        .map(|item| item.key)
+        .filter(|key| order(&key[axis], &from) == side)
+        .collect();
     keys.sort_unstable_by(|a, b| order(&a[axis], &b[axis]));
     if side == Ordering::Less {
         keys.reverse();
     }
-    let halvings = (0..usize::BITS).map(|times| keys.len() >> times).take_while(|left| *left > 0);
+    let halvings = (0..usize::BITS)
+        .map(|times| keys.len() >> times)
+        .take_while(|left| *left > 0);
     halvings.map(|left| keys[keys.len() - left]).collect()
 }
 

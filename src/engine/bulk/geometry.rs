@@ -1,6 +1,8 @@
 //! How points and boxes are read, divided and written.
 
-use super::centroid::{Coordinate, Cut, arrange_in_four, cut_after, divide_near_median, half_in_pages};
+use super::centroid::{
+    Coordinate, Cut, arrange_in_four, cut_after, divide_near_median, half_in_pages,
+};
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
 use super::partition::{Division, Item, Space, subtree};
@@ -50,16 +52,23 @@ impl<const D: usize> Space for Floats<D> {
 }
 
 impl<const D: usize> Floats<D> {
-    fn build(&self, rows: &Rows, key: impl Fn(Datum) -> [f64; D] + Sync) -> Result<Vec<Page>, BuildError> {
-        let without_nan =
-            |value: Datum| Some(key(value)).filter(|key| !key.iter().any(|coordinate| coordinate.is_nan()));
-        let Keys { mut values, nulls } = read_keys(rows, without_nan).ok_or(BuildError::Unordered)?;
+    fn build(
+        &self,
+        rows: &Rows,
+        key: impl Fn(Datum) -> [f64; D] + Sync,
+    ) -> Result<Vec<Page>, BuildError> {
+        let without_nan = |value: Datum| {
+            Some(key(value)).filter(|key| !key.iter().any(|coordinate| coordinate.is_nan()))
+        };
+        let Keys { mut values, nulls } =
+            read_keys(rows, without_nan).ok_or(BuildError::Unordered)?;
         Ok(pack_pages(self, subtree(self, &mut values, 0), &nulls))
     }
 }
 
 fn points(rows: &Rows, divide: Divide<2>) -> Result<Vec<Page>, BuildError> {
-    let encode = |[x, y]: [f64; 2], value: &mut [u8]| value.copy_from_slice(&Point { x, y }.encode());
+    let encode =
+        |[x, y]: [f64; 2], value: &mut [u8]| value.copy_from_slice(&Point { x, y }.encode());
     Floats { encode, divide }.build(rows, |value| {
         let Point { x, y } = Point::decode(value);
         [x, y]
@@ -68,11 +77,22 @@ fn points(rows: &Rows, divide: Divide<2>) -> Result<Vec<Page>, BuildError> {
 
 pub fn quad_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, _, per_page| {
-        let cut = Cut { per_page, dimensions: 2 };
+        let cut = Cut {
+            per_page,
+            dimensions: 2,
+        };
         let ([x, y], counts) = divide_near_median(items, cut, |items, [x, y]| {
-            arrange_in_four(items, |key| !fuzzy_lt(key[0], x), |key| !fuzzy_lt(key[1], y), |key| !fuzzy_gt(key[1], y))
+            arrange_in_four(
+                items,
+                |key| !fuzzy_lt(key[0], x),
+                |key| !fuzzy_lt(key[1], y),
+                |key| !fuzzy_gt(key[1], y),
+            )
         });
-        Division { prefix: Point { x, y }.encode().into(), counts }
+        Division {
+            prefix: Point { x, y }.encode().into(),
+            counts,
+        }
     })
 }
 
@@ -81,17 +101,28 @@ pub fn kd_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, level, per_page| {
         let low_side = half_in_pages(items.len(), per_page);
         let boundary = cut_after(items, low_side, kd_point::axis(level));
-        Division { prefix: boundary.to_le_bytes().into(), counts: vec![low_side, items.len() - low_side] }
+        Division {
+            prefix: boundary.to_le_bytes().into(),
+            counts: vec![low_side, items.len() - low_side],
+        }
     })
 }
 
 pub fn boxes(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     let divide = |items: &mut [Item<[f64; 4]>], _, per_page| {
-        let cut = Cut { per_page, dimensions: 2 };
+        let cut = Cut {
+            per_page,
+            dimensions: 2,
+        };
         let (centroid, counts) = divide_near_median(items, cut, |mut items, centroid| {
             let in_four = |items: &mut [Item<[f64; 4]>], axis: usize| {
                 let not_above = |axis: usize| move |key: &[f64; 4]| key[axis] <= centroid[axis];
-                arrange_in_four(items, not_above(axis), not_above(axis + 1), not_above(axis + 1))
+                arrange_in_four(
+                    items,
+                    not_above(axis),
+                    not_above(axis + 1),
+                    not_above(axis + 1),
+                )
             };
             let columns = in_four(items, 0);
             columns
@@ -100,7 +131,10 @@ pub fn boxes(rows: &Rows) -> Result<Vec<Page>, BuildError> {
                 .flat_map(|column| in_four(column, 2))
                 .collect()
         });
-        Division { prefix: rect::from_axes(centroid).encode().into(), counts }
+        Division {
+            prefix: rect::from_axes(centroid).encode().into(),
+            counts,
+        }
     };
     let encode = |key, value: &mut [u8]| value.copy_from_slice(&rect::from_axes(key).encode());
     Floats { encode, divide }.build(rows, |value| rect::axes(Rect::decode(value)))

@@ -33,7 +33,10 @@ struct Child {
 
 /// `top` starts a page.
 pub fn group_by_page<K>(top: &mut Branching<K>) {
-    let slots = Slots { bytes_each: top.cost(), per_page: CAPACITY / top.cost() };
+    let slots = Slots {
+        bytes_each: top.cost(),
+        per_page: CAPACITY / top.cost(),
+    };
     let choices = weigh(top, slots);
     assign(top, &choices, 0, slots);
 }
@@ -55,16 +58,25 @@ fn weigh<K>(inner: &Branching<K>, slots: Slots) -> Choices {
     // Without room for the tuple itself, all its rows cross to a new page.
     let mut crossings = vec![rows + below[below.len() - 1]; own];
     crossings.extend(below);
-    Choices { rows, crossings, children }
+    Choices {
+        rows,
+        crossings,
+        children,
+    }
 }
 
 /// Adds a child's crossings to those of its earlier siblings, and returns its best shares.
 fn share_out(siblings: &mut Vec<u64>, child: &[u64], most_slots: usize) -> Vec<usize> {
     let best = |total: usize| {
         let shares = total.saturating_sub(siblings.len() - 1)..=total.min(child.len() - 1);
-        shares.map(|share| (siblings[total - share] + child[share], share)).min().expect("the total is within reach")
+        shares
+            .map(|share| (siblings[total - share] + child[share], share))
+            .min()
+            .expect("the total is within reach")
     };
-    let (crossings, shares) = (0..=most_slots.min(siblings.len() + child.len() - 2)).map(best).unzip();
+    let (crossings, shares) = (0..=most_slots.min(siblings.len() + child.len() - 2))
+        .map(best)
+        .unzip();
     *siblings = crossings;
     shares
 }
@@ -72,9 +84,17 @@ fn share_out(siblings: &mut Vec<u64>, child: &[u64], most_slots: usize) -> Vec<u
 fn assign<K>(inner: &mut Branching<K>, choices: &Choices, given: usize, slots: Slots) {
     let own = slots.taken_by(inner);
     inner.joins_parent = given >= own;
-    let mut left = if inner.joins_parent { given } else { choices.crossings.len() - 1 } - own;
-    for (child, Child { choices, share }) in
-        inner.children.iter_mut().filter_map(Subtree::as_inner).rev().zip(choices.children.iter().rev())
+    let mut left = if inner.joins_parent {
+        given
+    } else {
+        choices.crossings.len() - 1
+    } - own;
+    for (child, Child { choices, share }) in inner
+        .children
+        .iter_mut()
+        .filter_map(Subtree::as_inner)
+        .rev()
+        .zip(choices.children.iter().rev())
     {
         assign(child, choices, share[left], slots);
         left -= share[left];
@@ -91,27 +111,41 @@ mod tests {
     use crate::engine::tid::Tid;
 
     const PER_PAGE: usize = 4;
-    static ITEMS: [Item<()>; 50] = [Item { key: (), row: [0; 6] }; 50];
+    static ITEMS: [Item<()>; 50] = [Item {
+        key: (),
+        row: [0; 6],
+    }; 50];
 
     fn random_tree(tuples: usize, random: &mut Pcg64Mcg) -> Subtree<'static, ()> {
         if tuples == 0 {
-            return Subtree::Chain { items: &ITEMS[..random.random_range(0..50)], bytes: 0, at: Tid::INVALID };
+            return Subtree::Chain {
+                items: &ITEMS[..random.random_range(0..50)],
+                bytes: 0,
+                at: Tid::INVALID,
+            };
         }
         let first = random.random_range(0..tuples);
         let second = random.random_range(0..tuples - first);
-        let children = [first, second, tuples - 1 - first - second].map(|tuples| random_tree(tuples, random));
+        let children =
+            [first, second, tuples - 1 - first - second].map(|tuples| random_tree(tuples, random));
         branch(vec![0; 1800], false, children.into())
     }
 
     /// The pages on the way to each row, summed, or `None` if a page overflows.
     fn crossings(inner: &Branching<()>, pages: usize, on_page: &mut usize) -> Option<usize> {
-        let (pages, on_page) = if inner.joins_parent { (pages, on_page) } else { (pages + 1, &mut 0) };
+        let (pages, on_page) = if inner.joins_parent {
+            (pages, on_page)
+        } else {
+            (pages + 1, &mut 0)
+        };
         *on_page += 1;
         let below = inner.children.iter().map(|child| match child {
             Subtree::Chain { items, .. } => Some(pages * items.len()),
             Subtree::Inner(child) => crossings(child, pages, on_page),
         });
-        below.sum::<Option<usize>>().filter(|_| *on_page <= PER_PAGE)
+        below
+            .sum::<Option<usize>>()
+            .filter(|_| *on_page <= PER_PAGE)
     }
 
     fn join_by_bits(inner: &mut Branching<()>, bits: &mut u32) {

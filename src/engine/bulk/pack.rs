@@ -30,12 +30,19 @@ impl Space for Nulls {
     fn write_value(&self, _: &(), _: &mut [u8]) {}
 
     fn divide(&self, items: &mut [Item<()>], _: u32) -> Division {
-        Division { prefix: Vec::new(), counts: vec![items.len()] }
+        Division {
+            prefix: Vec::new(),
+            counts: vec![items.len()],
+        }
     }
 }
 
 #[inline(never)]
-pub fn pack_pages<S: Space>(space: &S, mut values: Subtree<S::Key>, nulls: &[Item<()>]) -> Vec<Page> {
+pub fn pack_pages<S: Space>(
+    space: &S,
+    mut values: Subtree<S::Key>,
+    nulls: &[Item<()>],
+) -> Vec<Page> {
     let mut nulls = spread(&Nulls, nulls, Vec::new());
     let mut blocks = Blocks::default();
     place_inner_tuples(&mut values, Tree::Values, &mut blocks);
@@ -46,7 +53,11 @@ pub fn pack_pages<S: Space>(space: &S, mut values: Subtree<S::Key>, nulls: &[Ite
     let mut pages: Vec<Page> = arena::zeroed(blocks.end as usize);
     write_tree(space, &values, Tree::Values, &mut pages);
     write_tree(&Nulls, &nulls, Tree::Nulls, &mut pages);
-    for (page, empty) in pages.iter_mut().zip(empty_index()).filter(|(page, _)| !page.has_spgist_id()) {
+    for (page, empty) in pages
+        .iter_mut()
+        .zip(empty_index())
+        .filter(|(page, _)| !page.has_spgist_id())
+    {
         *page = empty;
     }
     // Where the three parities need unequal numbers of pages, leaves may not fill every gap.
@@ -66,13 +77,17 @@ struct Blocks {
 
 impl Default for Blocks {
     fn default() -> Blocks {
-        Blocks { next: [0, 1, 2].map(|parity| FIRST_FREE_BLOCK + parity), end: FIRST_FREE_BLOCK }
+        Blocks {
+            next: [0, 1, 2].map(|parity| FIRST_FREE_BLOCK + parity),
+            end: FIRST_FREE_BLOCK,
+        }
     }
 }
 
 impl Blocks {
     fn take(&mut self, parity: Option<usize>) -> Block {
-        let parity = parity.unwrap_or_else(|| (0..3).min_by_key(|parity| self.next[*parity]).unwrap_or(0));
+        let parity =
+            parity.unwrap_or_else(|| (0..3).min_by_key(|parity| self.next[*parity]).unwrap_or(0));
         let block = self.next[parity];
         self.next[parity] += 3;
         self.end = self.end.max(block + 1);
@@ -106,7 +121,11 @@ impl Filling {
         self.open.sort_unstable_by_key(|page| page.free);
         let tightest = self.open.partition_point(|page| page.free < bytes);
         if tightest == self.open.len() {
-            self.open.push(OpenPage { block: new_block(), free: CAPACITY, tuples: 0 });
+            self.open.push(OpenPage {
+                block: new_block(),
+                free: CAPACITY,
+                tuples: 0,
+            });
         }
         let page = &mut self.open[tightest];
         let first = Tid::new(page.block, page.tuples + 1);
@@ -122,20 +141,36 @@ impl Filling {
 fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     let Subtree::Inner(root) = root else { return };
     // A root page holds one tuple alone.
-    root.children.iter_mut().filter_map(Subtree::as_inner).for_each(group_by_page);
-    place_group(root, &mut Tid::new(tree.root(), 1), &mut Default::default(), blocks);
+    root.children
+        .iter_mut()
+        .filter_map(Subtree::as_inner)
+        .for_each(group_by_page);
+    place_group(
+        root,
+        &mut Tid::new(tree.root(), 1),
+        &mut Default::default(),
+        blocks,
+    );
 }
 
 /// Places a tuple at `next`, the descendants that join it after it, and the others on the next parity.
-fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filling; 3], blocks: &mut Blocks) {
+fn place_group<K>(
+    inner: &mut Branching<K>,
+    next: &mut Tid,
+    filling: &mut [Filling; 3],
+    blocks: &mut Blocks,
+) {
     inner.at = *next;
     next.offset += 1;
     let parity = (next.block as usize + 1) % 3;
     for child in &mut inner.children {
         match child {
-            Subtree::Inner(child) if child.joins_parent => place_group(child, next, filling, blocks),
+            Subtree::Inner(child) if child.joins_parent => {
+                place_group(child, next, filling, blocks)
+            }
             Subtree::Inner(child) => {
-                let mut first = filling[parity].reserve(group_size(child), || blocks.take(Some(parity)));
+                let mut first =
+                    filling[parity].reserve(group_size(child), || blocks.take(Some(parity)));
                 place_group(child, &mut first, filling, blocks);
             }
             Subtree::Chain { .. } => {}
@@ -144,13 +179,22 @@ fn place_group<K>(inner: &mut Branching<K>, next: &mut Tid, filling: &mut [Filli
 }
 
 fn group_size<K>(inner: &Branching<K>) -> Size {
-    inner.children.iter().fold(Size { bytes: inner.cost(), tuples: 1 }, |size, child| match child {
-        Subtree::Inner(child) if child.joins_parent => {
-            let joined = group_size(child);
-            Size { bytes: size.bytes + joined.bytes, tuples: size.tuples + joined.tuples }
-        }
-        _ => size,
-    })
+    inner.children.iter().fold(
+        Size {
+            bytes: inner.cost(),
+            tuples: 1,
+        },
+        |size, child| match child {
+            Subtree::Inner(child) if child.joins_parent => {
+                let joined = group_size(child);
+                Size {
+                    bytes: size.bytes + joined.bytes,
+                    tuples: size.tuples + joined.tuples,
+                }
+            }
+            _ => size,
+        },
+    )
 }
 
 fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
@@ -158,9 +202,18 @@ fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
         match subtree {
             Subtree::Chain { items: [], .. } => {}
             Subtree::Chain { items, bytes, at } => {
-                *at = filling.reserve(Size { bytes: *bytes, tuples: items.len() }, || blocks.take(None))
+                *at = filling.reserve(
+                    Size {
+                        bytes: *bytes,
+                        tuples: items.len(),
+                    },
+                    || blocks.take(None),
+                )
             }
-            Subtree::Inner(inner) => inner.children.iter_mut().for_each(|child| place(child, filling, blocks)),
+            Subtree::Inner(inner) => inner
+                .children
+                .iter_mut()
+                .for_each(|child| place(child, filling, blocks)),
         }
     }
     match root {
@@ -176,15 +229,22 @@ fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &m
             by_block[subtree.address().block as usize].push(subtree);
         }
         if let Subtree::Inner(inner) = subtree {
-            inner.children.iter().for_each(|child| gather(child, by_block));
+            inner
+                .children
+                .iter()
+                .for_each(|child| gather(child, by_block));
         }
     }
     let mut by_block = vec![Vec::new(); pages.len()];
     gather(root, &mut by_block);
-    pages.par_iter_mut().zip(by_block).with_min_len(64).for_each(|(page, mut tuples)| {
-        tuples.sort_unstable_by_key(|tuple| tuple.address().offset);
-        write_page(space, &tuples, tree, page);
-    });
+    pages
+        .par_iter_mut()
+        .zip(by_block)
+        .with_min_len(64)
+        .for_each(|(page, mut tuples)| {
+            tuples.sort_unstable_by_key(|tuple| tuple.address().offset);
+            write_page(space, &tuples, tree, page);
+        });
 }
 
 #[inline(never)]
@@ -198,16 +258,30 @@ fn write_page<S: Space>(space: &S, tuples: &[&Subtree<S::Key>], tree: Tree, page
         match tuple {
             Subtree::Chain { items, at, .. } => {
                 // Leaves on a root are not chained.
-                let last = if at.block == tree.root() { 0 } else { at.offset + items.len() as Offset - 1 };
+                let last = if at.block == tree.root() {
+                    0
+                } else {
+                    at.offset + items.len() as Offset - 1
+                };
                 for (item, offset) in items.iter().zip(at.offset..) {
                     let leaf = page.append(space.leaf_size(&item.key));
-                    Leaf::write_header(leaf, if offset < last { offset + 1 } else { 0 }, Tid::from_bytes(item.row));
+                    Leaf::write_header(
+                        leaf,
+                        if offset < last { offset + 1 } else { 0 },
+                        Tid::from_bytes(item.row),
+                    );
                     space.write_value(&item.key, Leaf::value_bytes(leaf));
                 }
             }
             Subtree::Inner(inner) => {
-                let nodes: Vec<Node> =
-                    inner.children.iter().map(|child| Node { downlink: child.address(), label: None }).collect();
+                let nodes: Vec<Node> = inner
+                    .children
+                    .iter()
+                    .map(|child| Node {
+                        downlink: child.address(),
+                        label: None,
+                    })
+                    .collect();
                 let bytes = spg_form_inner_tuple(&inner.prefix, &nodes, inner.all_the_same);
                 page.append(bytes.len()).copy_from_slice(&bytes);
             }

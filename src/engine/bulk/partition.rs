@@ -37,12 +37,16 @@ pub trait Space: Sync {
     }
 
     fn bytes(&self, items: &[Item<Self::Key>]) -> usize {
-        items.iter().map(|item| cost(self.leaf_size(&item.key))).sum()
+        items
+            .iter()
+            .map(|item| cost(self.leaf_size(&item.key)))
+            .sum()
     }
 
     fn fit_a_page(&self, items: &[Item<Self::Key>]) -> bool {
         // No leaf is as small as half of the largest.
-        items.len() <= self.per_page() || (items.len() < 2 * self.per_page() && self.bytes(items) <= CAPACITY)
+        items.len() <= self.per_page()
+            || (items.len() < 2 * self.per_page() && self.bytes(items) <= CAPACITY)
     }
 
     /// Writes the value into a leaf's zeroed bytes.
@@ -53,7 +57,11 @@ pub trait Space: Sync {
 }
 
 pub enum Subtree<'a, K> {
-    Chain { items: &'a [Item<K>], bytes: usize, at: Tid },
+    Chain {
+        items: &'a [Item<K>],
+        bytes: usize,
+        at: Tid,
+    },
     Inner(Box<Branching<'a, K>>),
 }
 
@@ -66,7 +74,11 @@ pub struct Branching<'a, K> {
     pub at: Tid,
 }
 
-pub fn subtree<'a, S: Space>(space: &S, items: &'a mut [Item<S::Key>], level: u32) -> Subtree<'a, S::Key> {
+pub fn subtree<'a, S: Space>(
+    space: &S,
+    items: &'a mut [Item<S::Key>],
+    level: u32,
+) -> Subtree<'a, S::Key> {
     if space.fit_a_page(items) {
         return chain(space, items);
     }
@@ -85,29 +97,60 @@ pub fn children<'a, S: Space>(
     level: u32,
 ) -> Vec<Subtree<'a, S::Key>> {
     let parallel = items.len() >= PARALLEL_FROM && rayon::current_num_threads() > 1;
-    let parts = counts.iter().map(|count| items.split_off_mut(..*count).expect("the counts sum to the items"));
+    let parts = counts.iter().map(|count| {
+        items
+            .split_off_mut(..*count)
+            .expect("the counts sum to the items")
+    });
     let child = |part| subtree(space, part, level + 1);
-    if parallel { parts.collect::<Vec<_>>().into_par_iter().map(child).collect() } else { parts.map(child).collect() }
+    if parallel {
+        parts
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(child)
+            .collect()
+    } else {
+        parts.map(child).collect()
+    }
 }
 
 fn chain<'a, S: Space>(space: &S, items: &'a [Item<S::Key>]) -> Subtree<'a, S::Key> {
-    Subtree::Chain { items, bytes: space.bytes(items), at: Tid::INVALID }
+    Subtree::Chain {
+        items,
+        bytes: space.bytes(items),
+        at: Tid::INVALID,
+    }
 }
 
 /// Full pages of inseparable items, under allTheSame tuples. A search reads all of them anyway.
-pub fn spread<'a, S: Space>(space: &S, items: &'a [Item<S::Key>], prefix: Vec<u8>) -> Subtree<'a, S::Key> {
+pub fn spread<'a, S: Space>(
+    space: &S,
+    items: &'a [Item<S::Key>],
+    prefix: Vec<u8>,
+) -> Subtree<'a, S::Key> {
     if space.fit_a_page(items) {
         return chain(space, items);
     }
     let per_page = space.per_page();
     let per_node = items.len().div_ceil(per_page).div_ceil(ALL_THE_SAME_NODES) * per_page;
-    let parts = items.chunks(per_node).chain(std::iter::repeat(&[][..])).take(ALL_THE_SAME_NODES);
-    let children = parts.map(|part| spread(space, part, prefix.clone())).collect();
+    let parts = items
+        .chunks(per_node)
+        .chain(std::iter::repeat(&[][..]))
+        .take(ALL_THE_SAME_NODES);
+    let children = parts
+        .map(|part| spread(space, part, prefix.clone()))
+        .collect();
     branch(prefix, true, children)
 }
 
 pub fn branch<K>(prefix: Vec<u8>, all_the_same: bool, children: Vec<Subtree<K>>) -> Subtree<K> {
-    Subtree::Inner(Box::new(Branching { prefix, all_the_same, children, joins_parent: false, at: Tid::INVALID }))
+    Subtree::Inner(Box::new(Branching {
+        prefix,
+        all_the_same,
+        children,
+        joins_parent: false,
+        at: Tid::INVALID,
+    }))
 }
 
 impl<K> Branching<'_, K> {

@@ -34,18 +34,29 @@ impl<C: Bound> Coordinate for C {
 impl<C: Bound> Ranges<C> {
     #[inline(always)]
     fn span([lower, upper]: [C; 2]) -> Span {
-        Span { lower: lower.into(), upper: upper.into() }
+        Span {
+            lower: lower.into(),
+            upper: upper.into(),
+        }
     }
 
     #[inline(always)]
     fn body<'b>(&self, key: &[C; 2], buffer: &'b mut [u8; 21]) -> &'b [u8] {
-        if key[0] == key[1] { Range::Empty } else { Range::Span(Self::span(*key)) }.body(self.0, buffer)
+        if key[0] == key[1] {
+            Range::Empty
+        } else {
+            Range::Span(Self::span(*key))
+        }
+        .body(self.0, buffer)
     }
 
     fn try_build(rows: &Rows, element: Element) -> Option<Vec<Page>> {
         let space = Ranges::<C>(element, std::marker::PhantomData);
         let Keys { mut values, nulls } = read_keys(rows, |value| {
-            let Span { lower, upper } = Range::decode(value).1.span().unwrap_or(Span { lower: 0, upper: 0 });
+            let Span { lower, upper } = Range::decode(value)
+                .1
+                .span()
+                .unwrap_or(Span { lower: 0, upper: 0 });
             Some([C::try_from(lower).ok()?, C::try_from(upper).ok()?])
         })?;
         Some(pack_pages(&space, space.root(&mut values), &nulls))
@@ -54,7 +65,11 @@ impl<C: Bound> Ranges<C> {
     /// The root has a fifth node, for empty ranges.
     fn root<'a>(&self, items: &'a mut [Item<[C; 2]>]) -> Subtree<'a, [C; 2]> {
         let is_span = |item: &Item<[C; 2]>| item.key[0] != item.key[1];
-        let spans = if items.par_iter().all(is_span) { items.len() } else { move_to_front(items, is_span) };
+        let spans = if items.par_iter().all(is_span) {
+            items.len()
+        } else {
+            move_to_front(items, is_span)
+        };
         if spans == 0 || self.fit_a_page(items) {
             return spread(self, items, Vec::new());
         }
@@ -84,22 +99,36 @@ impl<C: Bound> Space for Ranges<C> {
     #[inline(always)]
     fn write_value(&self, key: &[C; 2], mut value: &mut [u8]) {
         Header::Packed.write(self.body(key, &mut [0; 21]), |bytes| {
-            value.split_off_mut(..bytes.len()).expect("the leaf was sized for it").copy_from_slice(bytes);
+            value
+                .split_off_mut(..bytes.len())
+                .expect("the leaf was sized for it")
+                .copy_from_slice(bytes);
         });
     }
 
     #[inline(never)]
     fn divide(&self, items: &mut [Item<[C; 2]>], _level: u32) -> Division {
-        let cut = Cut { per_page: self.per_page(), dimensions: 1 };
+        let cut = Cut {
+            per_page: self.per_page(),
+            dimensions: 1,
+        };
         let arrange = |items: &mut [Item<[C; 2]>], [lower, upper]: [C; 2]| {
-            arrange_in_four(items, |key| key[0] >= lower, |key| key[1] >= upper, |key| key[1] < upper)
+            arrange_in_four(
+                items,
+                |key| key[0] >= lower,
+                |key| key[1] >= upper,
+                |key| key[1] < upper,
+            )
         };
         let (mut centroid, mut counts) = divide_near_median(items, cut, arrange);
         if let Some(upper) = upper_past_spanning(items, &counts) {
             centroid[1] = upper;
             counts = arrange(items, centroid);
         }
-        Division { prefix: range::prefix_of(Self::span(centroid), self.0), counts }
+        Division {
+            prefix: range::prefix_of(Self::span(centroid), self.0),
+            counts,
+        }
     }
 }
 
@@ -108,8 +137,14 @@ impl<C: Bound> Space for Ranges<C> {
 fn upper_past_spanning<C: Bound>(items: &[Item<[C; 2]>], counts: &[usize]) -> Option<C> {
     let (high, spanning) = (&items[..counts[0]], &items[items.len() - counts[3]..]);
     let furthest = spanning.iter().map(|item| item.key[1]).max()?;
-    let later = || high.iter().map(|item| item.key[1]).filter(|upper| *upper > furthest);
-    later().min().filter(|_| 4 * later().count() >= 3 * high.len())
+    let later = || {
+        high.iter()
+            .map(|item| item.key[1])
+            .filter(|upper| *upper > furthest)
+    };
+    later()
+        .min()
+        .filter(|_| 4 * later().count() >= 3 * high.len())
 }
 
 pub fn ranges(rows: &Rows) -> Result<Vec<Page>, BuildError> {

@@ -40,7 +40,8 @@ impl Block {
     fn new(size: usize) -> Block {
         let layout = Layout::from_size_align(size, 8).expect("requests are under 1 GiB");
         // SAFETY: no block is empty.
-        let start = NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
+        let start =
+            NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
         Block { start, layout }
     }
 }
@@ -79,7 +80,10 @@ impl AllocSet {
         // SAFETY: the block has `HEADER + size` unused bytes at the cursor, aligned to 8.
         unsafe {
             self.cursor.set(Some(start.add(HEADER + size)));
-            start.cast().write(Chunk { owner: null_mut(), size });
+            start.cast().write(Chunk {
+                owner: null_mut(),
+                size,
+            });
         }
         Some(start.cast())
     }
@@ -103,7 +107,9 @@ impl AllocSet {
             }
         }
         let mut blocks = self.blocks.borrow_mut();
-        let doubled = blocks.last().map_or(FIRST_BLOCK, |last| (2 * last.layout.size()).min(LARGEST_BLOCK));
+        let doubled = blocks.last().map_or(FIRST_BLOCK, |last| {
+            (2 * last.layout.size()).min(LARGEST_BLOCK)
+        });
         let block = Block::new(doubled.max((HEADER + size).next_power_of_two()));
         self.start_cutting(&block);
         blocks.push(block);
@@ -120,19 +126,29 @@ impl AllocSet {
         let block = Block::new(HEADER + size);
         let chunk = block.start.cast();
         // SAFETY: the block is new and begins with room for a header.
-        unsafe { chunk.write(Chunk { owner: null_mut(), size }) };
+        unsafe {
+            chunk.write(Chunk {
+                owner: null_mut(),
+                size,
+            })
+        };
         self.oversize.borrow_mut().push(block);
         chunk
     }
 
     #[cold]
     fn free_oversize(&self, chunk: NonNull<Chunk>) {
-        self.oversize.borrow_mut().retain(|block| block.start != chunk.cast());
+        self.oversize
+            .borrow_mut()
+            .retain(|block| block.start != chunk.cast());
     }
 }
 
 #[inline(never)]
-pub(super) fn alloc_set_alloc<const L: usize, const INSIDE: bool>(context: &MemoryContext, size: usize) -> NonNull<u8> {
+pub(super) fn alloc_set_alloc<const L: usize, const INSIDE: bool>(
+    context: &MemoryContext,
+    size: usize,
+) -> NonNull<u8> {
     scatter!(L);
     let set = &context.set;
     let fresh = |chunk| {
@@ -156,7 +172,10 @@ pub(super) fn alloc_set_alloc<const L: usize, const INSIDE: bool>(context: &Memo
                 set.free_lists[class].set(NonNull::new(unsafe { chunk.as_ref() }.owner.cast()));
                 chunk
             }
-            None => fresh(set.cut(8 << class).unwrap_or_else(|| set.cut_from_new_block(8 << class))),
+            None => fresh(
+                set.cut(8 << class)
+                    .unwrap_or_else(|| set.cut_from_new_block(8 << class)),
+            ),
         }
     };
     // SAFETY: the chunk is initialised, unused and followed by its data.

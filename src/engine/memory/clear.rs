@@ -8,7 +8,13 @@ use bytemuck::Zeroable;
 #[inline(always)]
 pub fn c_memset<T: Zeroable + Copy>(target: &mut T) {
     // SAFETY: the length is `T`'s own, and all zeros is a valid `T`.
-    unsafe { libc::memset(std::ptr::from_mut(target).cast(), 0, black_box(size_of::<T>())) };
+    unsafe {
+        libc::memset(
+            std::ptr::from_mut(target).cast(),
+            0,
+            black_box(size_of::<T>()),
+        )
+    };
 }
 
 /// Stores zero words in line. Volatile keeps the compiler from turning the loop back into a call.

@@ -81,7 +81,10 @@ impl MemoryContext {
 }
 
 #[inline(never)]
-fn memory_context_alloc<const L: usize, const FLAG: u8>(context: &MemoryContext, size: usize) -> NonNull<u8> {
+fn memory_context_alloc<const L: usize, const FLAG: u8>(
+    context: &MemoryContext,
+    size: usize,
+) -> NonNull<u8> {
     scatter!(L);
     if size > MAX_REQUEST {
         // Readers refuse values long before this, so only a bug gets here. Not unwinding keeps the

@@ -8,5 +8,7 @@ mod context;
 mod owned;
 
 pub use clear::{c_memset, mem_set};
-pub use context::{FLAG_EARLY, FLAG_INSIDE, FLAG_LATE, MemoryContext, flag_place, memory_context_reset};
+pub use context::{
+    FLAG_EARLY, FLAG_INSIDE, FLAG_LATE, MemoryContext, flag_place, memory_context_reset,
+};
 pub use owned::{Pbox, Pvec};

@@ -103,13 +103,25 @@ mod tests {
                     bytes.extend_from_slice(&vec![size as u8; size]);
                     bytes
                 };
-                let kept: Vec<&mut [u8]> = (1..20_000).step_by(97).map(|size| filled(size).leak()).collect();
-                [5, 8192, 8193].into_iter().for_each(|size| filled(size).pfree::<0>());
-                assert!(kept.iter().all(|bytes| bytes.iter().all(|byte| *byte == bytes.len() as u8)));
+                let kept: Vec<&mut [u8]> = (1..20_000)
+                    .step_by(97)
+                    .map(|size| filled(size).leak())
+                    .collect();
+                [5, 8192, 8193]
+                    .into_iter()
+                    .for_each(|size| filled(size).pfree::<0>());
+                assert!(
+                    kept.iter()
+                        .all(|bytes| bytes.iter().all(|byte| *byte == bytes.len() as u8))
+                );
                 first_addresses.push(kept[0].as_ptr() as usize);
                 context.reset();
             }
-            assert!(first_addresses.iter().all(|address| *address == first_addresses[0]));
+            assert!(
+                first_addresses
+                    .iter()
+                    .all(|address| *address == first_addresses[0])
+            );
         }
     }
 }

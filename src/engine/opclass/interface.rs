@@ -14,7 +14,8 @@ use crate::engine::rows::Rows;
 use crate::engine::spgist::tuple::{Inner, Label};
 use crate::engine::value::{Value, ValueType};
 
-pub type ChooseCall<'f, 'a, 'v, 'p> = CallInfo<'f, &'a ChooseIn<'v, 'p>, &'a mut ChooseOut<'v>, OnceCell<TypeCache>>;
+pub type ChooseCall<'f, 'a, 'v, 'p> =
+    CallInfo<'f, &'a ChooseIn<'v, 'p>, &'a mut ChooseOut<'v>, OnceCell<TypeCache>>;
 pub type ChooseFn = fn(&mut ChooseCall) -> i64;
 pub type ChooseInfo = FmgrInfo<ChooseFn, OnceCell<TypeCache>>;
 pub type BulkFn = fn(&Rows) -> Result<Vec<Page>, BuildError>;
@@ -46,18 +47,30 @@ pub struct OpClass {
 
 impl OpClass {
     pub fn decode<'a>(&self, datum: Datum<'a>) -> Option<Value<'a>> {
-        self.types.iter().find_map(|value_type| value_type.decode(datum))
+        self.types
+            .iter()
+            .find_map(|value_type| value_type.decode(datum))
     }
 
     pub fn check_inner(&self, inner: Inner) -> Result<(), String> {
         let labels_differ = inner.nodes().any(|node| node.has_label() != self.labelled);
-        let fault = if labels_differ { Some("has the wrong kind of nodes") } else { (self.inner_fault)(inner) };
-        fault.map_or(Ok(()), |fault| Err(format!("for {}, the inner tuple {fault}", self.name)))
+        let fault = if labels_differ {
+            Some("has the wrong kind of nodes")
+        } else {
+            (self.inner_fault)(inner)
+        };
+        fault.map_or(Ok(()), |fault| {
+            Err(format!("for {}, the inner tuple {fault}", self.name))
+        })
     }
 }
 
 /// The fault of a tuple that needs a readable prefix and one of some numbers of nodes.
-pub fn layout_fault(inner: Inner, prefix_is_sound: bool, node_counts: &[usize]) -> Option<&'static str> {
+pub fn layout_fault(
+    inner: Inner,
+    prefix_is_sound: bool,
+    node_counts: &[usize],
+) -> Option<&'static str> {
     if !prefix_is_sound {
         Some("has no valid prefix")
     } else if !inner.all_the_same() && !node_counts.contains(&inner.node_count()) {
@@ -129,7 +142,12 @@ pub struct Split {
 
 impl Split {
     pub fn unlabelled(prefix: Vec<u8>, nodes: usize, node_of: Vec<usize>) -> Split {
-        Split { prefix, labels: vec![None; nodes], node_of, rests: None }
+        Split {
+            prefix,
+            labels: vec![None; nodes],
+            node_of,
+            rests: None,
+        }
     }
 }
 

@@ -22,7 +22,9 @@ register! {
 }
 
 pub fn named(name: &str) -> Option<&'static OpClass> {
-    ALL.iter().copied().find(|class| class.name.eq_ignore_ascii_case(name))
+    ALL.iter()
+        .copied()
+        .find(|class| class.name.eq_ignore_ascii_case(name))
 }
 
 /// Serializes a reference to a class as its name.
@@ -37,6 +39,7 @@ pub mod by_name {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<&'static OpClass, D::Error> {
-        super::named(&String::deserialize(input)?).ok_or_else(|| D::Error::custom("unknown operator class"))
+        super::named(&String::deserialize(input)?)
+            .ok_or_else(|| D::Error::custom("unknown operator class"))
     }
 }

@@ -59,13 +59,21 @@ fn meta_page(slots: &[Slot; 8]) -> Page {
 }
 
 pub fn empty_meta_page() -> Page {
-    meta_page(&[Slot { block: UNSET, free: 0 }; 8])
+    meta_page(
+        &[Slot {
+            block: UNSET,
+            free: 0,
+        }; 8],
+    )
 }
 
 impl PageCache {
     pub fn read(meta: &Page, fillfactor: u8) -> PageCache {
         let slots = bytemuck::cast(bytes_at::<64>(meta.contents(), 4));
-        PageCache { slots, reserve: PAGE_SIZE * usize::from(100 - fillfactor) / 100 }
+        PageCache {
+            slots,
+            reserve: PAGE_SIZE * usize::from(100 - fillfactor) / 100,
+        }
     }
 
     pub fn to_meta_page(&self) -> Page {
@@ -80,7 +88,11 @@ pub fn spg_set_last_used_page(cache: &mut PageCache, buffers: &Buffers, tree: Tr
         return;
     }
     let page = &buffers[block];
-    let kind = if page.is_leaf() { Wanted::Leaf } else { Wanted::beside(block) };
+    let kind = if page.is_leaf() {
+        Wanted::Leaf
+    } else {
+        Wanted::beside(block)
+    };
     let (slot, free) = (&mut cache.slots[kind.slot(tree)], page.free() as u32);
     if slot.block == UNSET || slot.block == block || slot.free < free {
         *slot = Slot { block, free };
@@ -89,7 +101,13 @@ pub fn spg_set_last_used_page(cache: &mut PageCache, buffers: &Buffers, tree: Tr
 
 /// A page with `need` bytes free that the insertion does not hold.
 #[inline(never)]
-pub fn spg_get_buffer(cache: &mut PageCache, buffers: &mut Buffers, tree: Tree, wanted: Wanted, need: usize) -> Block {
+pub fn spg_get_buffer(
+    cache: &mut PageCache,
+    buffers: &mut Buffers,
+    tree: Tree,
+    wanted: Wanted,
+    need: usize,
+) -> Block {
     let need = (need + cache.reserve).min(CAPACITY);
     let slot = &mut cache.slots[wanted.slot(tree)];
     if slot.block != UNSET
@@ -100,12 +118,17 @@ pub fn spg_get_buffer(cache: &mut PageCache, buffers: &mut Buffers, tree: Tree, 
         slot.free = left as u32;
         return slot.block;
     }
-    let Wanted::Inner { parity } = wanted else { return buffers.extend(Page::spgist(Role::Leaf(tree))) };
+    let Wanted::Inner { parity } = wanted else {
+        return buffers.extend(Page::spgist(Role::Leaf(tree)));
+    };
     loop {
         let block = buffers.extend(Page::spgist(Role::Inner(tree)));
         if block % 3 == parity {
             return block;
         }
-        cache.slots[Wanted::beside(block).slot(tree)] = Slot { block, free: CAPACITY as u32 };
+        cache.slots[Wanted::beside(block).slot(tree)] = Slot {
+            block,
+            free: CAPACITY as u32,
+        };
     }
 }

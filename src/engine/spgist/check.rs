@@ -22,7 +22,10 @@ pub struct Findings {
 pub fn check(pages: &[Page], class: Option<&OpClass>) -> Findings {
     let mut walk = Walk::new(pages, class);
     if pages.len() < 3 {
-        walk.problem(format!("block {}", pages.len()), "is missing: an SP-GiST index has at least 3 blocks");
+        walk.problem(
+            format!("block {}", pages.len()),
+            "is missing: an SP-GiST index has at least 3 blocks",
+        );
     }
     walk.check_pages();
     for tree in Tree::BOTH {
@@ -94,22 +97,41 @@ impl<'a> Walk<'a> {
                 self.shape.free_pages += 1;
                 None
             } else {
-                check_page(page, block).map_err(|fault| self.problem(format_args!("block {block}"), fault)).ok()
+                check_page(page, block)
+                    .map_err(|fault| self.problem(format_args!("block {block}"), fault))
+                    .ok()
             };
-            self.reached.push(vec![false; census.map_or(0, |_| usize::from(page.max_offset()) + 1)]);
+            self.reached.push(vec![
+                false;
+                census.map_or(0, |_| usize::from(page.max_offset()) + 1)
+            ]);
             self.census.push(census);
         }
         for block in wrong_checksums(self.pages) {
-            self.problem(format_args!("block {block}"), "the checksum does not match the page");
+            self.problem(
+                format_args!("block {block}"),
+                "the checksum does not match the page",
+            );
         }
     }
 
     fn check_tree(&mut self, tree: Tree) {
         let root = tree.root();
-        let Some(Some(census)) = self.census.get(root as usize) else { return };
-        let offsets = if census.role == Role::Leaf(tree) { self.pages[root as usize].offsets() } else { 1..=1 };
-        let mut pending: Vec<Step> =
-            offsets.map(|offset| Step { to: Tid::new(root, offset), depth: 0, via: None }).collect();
+        let Some(Some(census)) = self.census.get(root as usize) else {
+            return;
+        };
+        let offsets = if census.role == Role::Leaf(tree) {
+            self.pages[root as usize].offsets()
+        } else {
+            1..=1
+        };
+        let mut pending: Vec<Step> = offsets
+            .map(|offset| Step {
+                to: Tid::new(root, offset),
+                depth: 0,
+                via: None,
+            })
+            .collect();
         let mut path: Vec<Ancestor> = Vec::new();
         while let Some(step) = pending.pop() {
             path.truncate(step.depth.saturating_sub(1));
@@ -117,7 +139,10 @@ impl<'a> Walk<'a> {
             if let Some(Ancestor { at, node, .. }) = step.via
                 && let Err(fault) = self.check_link(step.to, tree, is_fixed(step.to.block))
             {
-                self.problem(at, format_args!("node {node} points at {}, {fault}", step.to));
+                self.problem(
+                    at,
+                    format_args!("node {node} points at {}, {fault}", step.to),
+                );
             } else if self.pages[step.to.block as usize].is_leaf() {
                 self.check_chain(step.to, tree, &path);
             } else {
@@ -127,7 +152,10 @@ impl<'a> Walk<'a> {
     }
 
     fn check_link(&self, to: Tid, tree: Tree, into_root: bool) -> Result<(), &'static str> {
-        let census = self.census.get(to.block as usize).ok_or("past the end of the file")?;
+        let census = self
+            .census
+            .get(to.block as usize)
+            .ok_or("past the end of the file")?;
         if into_root {
             return Err("in the meta page or a root, which makes a cycle");
         }
@@ -135,7 +163,10 @@ impl<'a> Walk<'a> {
         if role != Role::Leaf(tree) && role != Role::Inner(tree) {
             return Err("in the other tree: the NULLS flags differ");
         }
-        if *self.reached[to.block as usize].get(usize::from(to.offset)).ok_or("which does not exist")? {
+        if *self.reached[to.block as usize]
+            .get(usize::from(to.offset))
+            .ok_or("which does not exist")?
+        {
             return Err("which was reached before: a cycle or a shared child");
         }
         match tuple::state(self.pages[to.block as usize].item(to.offset)) {
@@ -170,7 +201,10 @@ impl<'a> Walk<'a> {
                 readable = false;
             }
             let parent_block = step.via.map_or(at.block, |parent| parent.at.block);
-            if class.keeps_parity && at.block != parent_block && at.block % 3 != (parent_block + 1) % 3 {
+            if class.keeps_parity
+                && at.block != parent_block
+                && at.block % 3 != (parent_block + 1) % 3
+            {
                 self.problem(
                     at,
                     format_args!("the tuple is on the wrong block, modulo 3, for its parent on block {parent_block}"),
@@ -180,7 +214,16 @@ impl<'a> Walk<'a> {
         for (node, to) in inner.nodes().map(|node| node.downlink()).enumerate() {
             if to.is_valid() {
                 self.downlinks += 1;
-                pending.push(Step { to, depth, via: Some(Ancestor { at, inner, node, readable }) });
+                pending.push(Step {
+                    to,
+                    depth,
+                    via: Some(Ancestor {
+                        at,
+                        inner,
+                        node,
+                        readable,
+                    }),
+                });
             } else if to != Tid::INVALID {
                 self.problem(at, format_args!("node {node} has a damaged downlink"));
             }
@@ -203,7 +246,10 @@ impl<'a> Walk<'a> {
             }
             let next = Tid::new(at.block, leaf.next());
             if let Err(fault) = self.check_link(next, tree, is_fixed(at.block)) {
-                return self.problem(at, format_args!("the chain goes on at offset {}, {fault}", next.offset));
+                return self.problem(
+                    at,
+                    format_args!("the chain goes on at offset {}, {fault}", next.offset),
+                );
             }
             at = next;
         }
@@ -212,7 +258,8 @@ impl<'a> Walk<'a> {
     fn count_row(&mut self, leaf: Leaf, block: Block, tree: Tree, depth: usize) {
         self.rows.push((leaf.heap_tid(), block));
         self.shape.nulls.leaf_tuples += u64::from(tree == Tree::Nulls);
-        self.rows_at_depth.resize(self.rows_at_depth.len().max(depth + 1), 0);
+        self.rows_at_depth
+            .resize(self.rows_at_depth.len().max(depth + 1), 0);
         self.rows_at_depth[depth] += 1;
     }
 
@@ -220,7 +267,9 @@ impl<'a> Walk<'a> {
         for (block, page) in self.pages.iter().enumerate().skip(1) {
             let reached = self.reached[block].iter().zip(0..).skip(1);
             let lost = reached
-                .filter(|(reached, offset)| !**reached && tuple::state(page.item(*offset)) == State::Live)
+                .filter(|(reached, offset)| {
+                    !**reached && tuple::state(page.item(*offset)) == State::Live
+                })
                 .count();
             if lost > 0 {
                 self.problem(
@@ -233,8 +282,10 @@ impl<'a> Walk<'a> {
         rows.sort_unstable();
         self.shape.leaf_tuples = rows.len() as u64;
         for [(row, first), (_, second)] in rows.array_windows().filter(|[a, b]| a.0 == b.0) {
-            let fault =
-                format_args!("heap row ({},{}) is indexed here and again on block {second}", row.block, row.offset);
+            let fault = format_args!(
+                "heap row ({},{}) is indexed here and again on block {second}",
+                row.block, row.offset
+            );
             self.problem(format_args!("block {first}"), fault);
         }
     }
@@ -250,37 +301,70 @@ impl<'a> Walk<'a> {
                 Role::Meta => {}
                 _ if census.live_bytes == 0 => shape.free_pages += 1,
                 Role::Leaf(_) => {
-                    (shape.leaf_pages, leaf_bytes) = (shape.leaf_pages + 1, leaf_bytes + census.live_bytes)
+                    (shape.leaf_pages, leaf_bytes) =
+                        (shape.leaf_pages + 1, leaf_bytes + census.live_bytes)
                 }
                 Role::Inner(_) => {
-                    (shape.inner_pages, inner_bytes) = (shape.inner_pages + 1, inner_bytes + census.live_bytes)
+                    (shape.inner_pages, inner_bytes) =
+                        (shape.inner_pages + 1, inner_bytes + census.live_bytes)
                 }
             }
         }
-        let fill = |bytes: usize, pages: u64| 100.0 * bytes as f64 / (CAPACITY as u64 * pages.max(1)) as f64;
+        let fill = |bytes: usize, pages: u64| {
+            100.0 * bytes as f64 / (CAPACITY as u64 * pages.max(1)) as f64
+        };
         shape.leaf_fill_percent = fill(leaf_bytes, shape.leaf_pages);
         shape.inner_fill_percent = fill(inner_bytes, shape.inner_pages);
         shape.fan_out = self.downlinks as f64 / shape.inner_tuples.max(1) as f64;
         shape.set_depths(&self.rows_at_depth);
         if self.more_problems > 0 {
-            self.problems.push(format!("and {} more problems", self.more_problems));
+            self.problems
+                .push(format!("and {} more problems", self.more_problems));
         }
-        Findings { shape: self.shape, problems: self.problems }
+        Findings {
+            shape: self.shape,
+            problems: self.problems,
+        }
     }
 }
 
 /// Whether a search for the leaf's own value would come down `path`.
 fn check_value(class: &OpClass, leaf: Leaf, path: &[Ancestor]) -> Result<(), String> {
-    let value = class.decode(leaf.value()).ok_or_else(|| format!("the value is none that {} indexes", class.name))?;
+    let value = class
+        .decode(leaf.value())
+        .ok_or_else(|| format!("the value is none that {} indexes", class.name))?;
     // A labelled path is the start of the value itself, so it cannot disagree with the leaf.
     if class.labelled || path.last().is_some_and(|parent| !parent.readable) {
         return Ok(());
     }
-    let search = Search { operator: Operator::Same, value: leaf.value() };
-    let descent = path.iter().try_fold(0, |level, Ancestor { at, inner, node, .. }| {
-        follow(class, search, *inner, Branch { prefix: inner.prefix(), label: None, node: *node, level }).ok_or(at)
-    });
-    descent
-        .map(drop)
-        .map_err(|at| format!("a search for {value} turns away from this row at {at}{}", class.known_fault))
+    let search = Search {
+        operator: Operator::Same,
+        value: leaf.value(),
+    };
+    let descent = path.iter().try_fold(
+        0,
+        |level,
+         Ancestor {
+             at, inner, node, ..
+         }| {
+            follow(
+                class,
+                search,
+                *inner,
+                Branch {
+                    prefix: inner.prefix(),
+                    label: None,
+                    node: *node,
+                    level,
+                },
+            )
+            .ok_or(at)
+        },
+    );
+    descent.map(drop).map_err(|at| {
+        format!(
+            "a search for {value} turns away from this row at {at}{}",
+            class.known_fault
+        )
+    })
 }

@@ -23,10 +23,16 @@ pub(super) fn check_page(page: &Page, block: Block) -> Result<Census, String> {
         return Err("the page header is damaged".into());
     }
     let role = page.role().ok_or("the page has unknown flags")?;
-    let mut census = Census { role, tuples: [0; 4], live_bytes: 0 };
+    let mut census = Census {
+        role,
+        tuples: [0; 4],
+        live_bytes: 0,
+    };
     match (block, role) {
         (0, Role::Meta) if has_magic(page) => return Ok(census),
-        (0, _) => return Err("not an SP-GiST meta page: the flag or the magic number is missing".into()),
+        (0, _) => {
+            return Err("not an SP-GiST meta page: the flag or the magic number is missing".into());
+        }
         (_, Role::Meta) => return Err("only block 0 may be a meta page".into()),
         (_, Role::Inner(tree) | Role::Leaf(tree)) if is_fixed(block) && tree.root() != block => {
             return Err("the root has the wrong NULLS flag".into());
@@ -36,36 +42,62 @@ pub(super) fn check_page(page: &Page, block: Block) -> Result<Census, String> {
     check_tiling(page)?;
     for offset in page.offsets() {
         let bytes = page.item(offset);
-        check_tuple(bytes, role).map_err(|fault| format!("the tuple at offset {offset} {fault}"))?;
+        check_tuple(bytes, role)
+            .map_err(|fault| format!("the tuple at offset {offset} {fault}"))?;
         census.tuples[tuple::state(bytes) as usize] += 1;
-        census.live_bytes += if tuple::state(bytes) == State::Live { cost(bytes.len()) } else { 0 };
+        census.live_bytes += if tuple::state(bytes) == State::Live {
+            cost(bytes.len())
+        } else {
+            0
+        };
     }
-    for (state, stated) in [(State::Placeholder, page.placeholders()), (State::Redirect, page.redirects())] {
+    for (state, stated) in [
+        (State::Placeholder, page.placeholders()),
+        (State::Redirect, page.redirects()),
+    ] {
         let found = census.tuples[state as usize];
         if found != stated {
-            return Err(format!("the page counts {stated} {state:?} tuples and holds {found}"));
+            return Err(format!(
+                "the page counts {stated} {state:?} tuples and holds {found}"
+            ));
         }
     }
     if is_fixed(block) && census.tuples[State::Live as usize] != usize::from(page.max_offset()) {
         return Err("a root holds a tuple that is not live".into());
     }
     if is_fixed(block) && !page.is_leaf() && page.max_offset() != 1 {
-        return Err(format!("an inner root must hold one tuple, not {}", page.max_offset()));
+        return Err(format!(
+            "an inner root must hold one tuple, not {}",
+            page.max_offset()
+        ));
     }
     Ok(census)
 }
 
 fn check_tiling(page: &Page) -> Result<(), String> {
-    let mut extents: Vec<_> = page.offsets().map(|offset| (page.extent(offset), offset)).collect();
+    let mut extents: Vec<_> = page
+        .offsets()
+        .map(|offset| (page.extent(offset), offset))
+        .collect();
     extents.sort_unstable_by_key(|(extent, _)| extent.start);
     let mut at = page.tuple_area().start;
     for (extent, offset) in extents {
-        if !page.pointer_in_use(offset) || extent.start != at || extent.len < 8 || !extent.len.is_multiple_of(8) {
-            return Err(format!("line pointer {offset} is damaged: the tuples do not tile the page"));
+        if !page.pointer_in_use(offset)
+            || extent.start != at
+            || extent.len < 8
+            || !extent.len.is_multiple_of(8)
+        {
+            return Err(format!(
+                "line pointer {offset} is damaged: the tuples do not tile the page"
+            ));
         }
         at += extent.len;
     }
-    if at == page.tuple_area().end { Ok(()) } else { Err("the tuples do not tile the page".into()) }
+    if at == page.tuple_area().end {
+        Ok(())
+    } else {
+        Err("the tuples do not tile the page".into())
+    }
 }
 
 fn check_tuple(bytes: &[u8], role: Role) -> Result<(), &'static str> {
@@ -92,7 +124,10 @@ fn check_inner(inner: Inner) -> Result<(), &'static str> {
         return Err("is not the size of its prefix and nodes");
     }
     let labels: Vec<_> = inner.nodes().map(|node| node.label()).collect();
-    if labels.iter().any(|label| label.is_some() != labels[0].is_some()) {
+    if labels
+        .iter()
+        .any(|label| label.is_some() != labels[0].is_some())
+    {
         Err("mixes labelled and unlabelled nodes")
     } else if inner.all_the_same() && labels != [labels[0]; ALL_THE_SAME_NODES] {
         Err("is allTheSame but lacks 8 nodes with equal labels")
@@ -106,14 +141,28 @@ fn check_inner(inner: Inner) -> Result<(), &'static str> {
 /// A server without checksums leaves a stale one on each page that it changes, so its pages (those
 /// with an LSN) are judged only if most of them match. It changes the meta page without an LSN.
 pub(super) fn wrong_checksums(pages: &[Page]) -> Vec<Block> {
-    let stamped = || pages.iter().zip(0..).filter(|(page, _)| page.stored_checksum() != 0);
+    let stamped = || {
+        pages
+            .iter()
+            .zip(0..)
+            .filter(|(page, _)| page.stored_checksum() != 0)
+    };
     let wrong: Vec<Block> = stamped()
         .filter(|(page, block)| checksum(page, *block) != page.stored_checksum())
         .map(|(_, block)| block)
         .collect();
     let logged = |block: &Block| pages[*block as usize].has_lsn();
-    let logged_and_right =
-        stamped().filter(|(page, _)| page.has_lsn()).count() - wrong.iter().copied().filter(logged).count();
+    let logged_and_right = stamped().filter(|(page, _)| page.has_lsn()).count()
+        - wrong.iter().copied().filter(logged).count();
     let server_checks = 2 * logged_and_right > pages.iter().filter(|page| page.has_lsn()).count();
-    wrong.into_iter().filter(|block| if logged(block) { server_checks } else { *block != 0 }).collect()
+    wrong
+        .into_iter()
+        .filter(|block| {
+            if logged(block) {
+                server_checks
+            } else {
+                *block != 0
+            }
+        })
+        .collect()
 }

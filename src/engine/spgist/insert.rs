@@ -46,7 +46,9 @@ pub(super) fn spgbuild<const L: usize>(
         class: builder.class,
         value_type: rows.value_type,
         functions_per_column: SUPPORT_FUNCTIONS,
-        support: std::iter::repeat_with(OnceCell::new).take(SUPPORT_FUNCTIONS).collect(),
+        support: std::iter::repeat_with(OnceCell::new)
+            .take(SUPPORT_FUNCTIONS)
+            .collect(),
     };
     let mut context = MemoryContext::new::<L>(builder.toggles);
     for row in stretch {
@@ -69,18 +71,38 @@ fn spg_do_insert<const L: usize>(
     value: Option<Datum>,
 ) -> Result<(), BuildError> {
     scatter!(L);
-    let Builder { store, toggles, draws, class } = builder;
+    let Builder {
+        store,
+        toggles,
+        draws,
+        class,
+    } = builder;
     let (toggles, value_type) = (*toggles, relation.value_type);
     // Expanding the value once, here, is what the `short-values` probe leaves out.
     let expands = value_type.fixed_size().is_none() && !toggles.has(Toggle::ShortValues);
-    let value = value.map(|value| if expands { pg_detoast_datum::<L>(context, value) } else { value });
-    let hoisted =
-        (value.is_some() && toggles.has(Toggle::Procinfo)).then(|| index_get_proc_info::<L>(relation, 1, CHOOSE_PROC));
+    let value = value.map(|value| {
+        if expands {
+            pg_detoast_datum::<L>(context, value)
+        } else {
+            value
+        }
+    });
+    let hoisted = (value.is_some() && toggles.has(Toggle::Procinfo))
+        .then(|| index_get_proc_info::<L>(relation, 1, CHOOSE_PROC));
 
-    let tree = if value.is_some() { Tree::Values } else { Tree::Nulls };
-    let mut cursor = Cursor { tree, current: Tid::new(tree.root(), 1), parent: None };
+    let tree = if value.is_some() {
+        Tree::Values
+    } else {
+        Tree::Nulls
+    };
+    let mut cursor = Cursor {
+        tree,
+        current: Tid::new(tree.root(), 1),
+        parent: None,
+    };
     let mut rest = value;
-    let mut leaf_cost = cost(LEAF_HEADER + value.map_or(0, |value| spg_get_type_size::<L>(value_type, value)));
+    let mut leaf_cost =
+        cost(LEAF_HEADER + value.map_or(0, |value| spg_get_type_size::<L>(value_type, value)));
     let (mut level, mut draws_made) = (0, 0);
     let mut out = ChooseOut::zeroed();
 
@@ -90,7 +112,10 @@ fn spg_do_insert<const L: usize>(
             if !heap_tid.is_valid() {
                 return planted::turn_back::<L>(store, cursor);
             }
-            cursor.current = Tid::new(store.page_for(tree, Wanted::Leaf, leaf_cost.min(CAPACITY)), 0);
+            cursor.current = Tid::new(
+                store.page_for(tree, Wanted::Leaf, leaf_cost.min(CAPACITY)),
+                0,
+            );
         }
         if !cursor.parent_is_on(cursor.current.block) {
             read_buffer::<L>(&mut store.buffers, cursor.current.block);
@@ -108,7 +133,17 @@ fn spg_do_insert<const L: usize>(
             if move_leafs(store, cursor, leaf) {
                 break;
             }
-            let split = do_pick_split(store, cursor, class, context, NewLeaf { tuple: leaf, value_type, level })?;
+            let split = do_pick_split(
+                store,
+                cursor,
+                class,
+                context,
+                NewLeaf {
+                    tuple: leaf,
+                    value_type,
+                    level,
+                },
+            )?;
             cursor.move_to::<L>(store, split.inner);
             if split.placed_new_leaf {
                 break;
@@ -125,7 +160,11 @@ fn spg_do_insert<const L: usize>(
                     level,
                     all_the_same: inner.all_the_same(),
                     prefix: inner.prefix(),
-                    labels: spg_extract_node_labels::<L>(context, inner, toggles.has(Toggle::Labels)),
+                    labels: spg_extract_node_labels::<L>(
+                        context,
+                        inner,
+                        toggles.has(Toggle::Labels),
+                    ),
                 };
                 // Clearing in line, not by a call into the C library, is the `memset` toggle.
                 if toggles.has(Toggle::Memset) {
@@ -166,8 +205,12 @@ fn spg_do_insert<const L: usize>(
             store.note(tree, block);
             release_buffer::<L>(&mut store.buffers, block);
         }
-        cursor.parent = Some(Parent { tuple: cursor.current, node });
-        cursor.current = Inner(store.buffers[cursor.current.block].item(cursor.current.offset)).downlink(node);
+        cursor.parent = Some(Parent {
+            tuple: cursor.current,
+            node,
+        });
+        cursor.current =
+            Inner(store.buffers[cursor.current.block].item(cursor.current.offset)).downlink(node);
         level += out.level_add;
         if let Some(shorter) = out.value.map(Datum) {
             rest = Some(shorter);
@@ -183,16 +226,28 @@ fn spg_do_insert<const L: usize>(
 }
 
 #[inline(never)]
-fn index_get_proc_info<const L: usize>(relation: &Relation, column: usize, number: usize) -> &ChooseInfo {
+fn index_get_proc_info<const L: usize>(
+    relation: &Relation,
+    column: usize,
+    number: usize,
+) -> &ChooseInfo {
     scatter!(L);
     count(Counter::ProcinfoLookups);
-    relation.support[(column - 1) * relation.functions_per_column + number - 1]
-        .get_or_init(|| FmgrInfo { function: relation.class.choose[L], extra: OnceCell::new() })
+    relation.support[(column - 1) * relation.functions_per_column + number - 1].get_or_init(|| {
+        FmgrInfo {
+            function: relation.class.choose[L],
+            extra: OnceCell::new(),
+        }
+    })
 }
 
 /// The nodes' labels, one word each, or nothing if the nodes have none.
 #[inline(never)]
-fn spg_extract_node_labels<'c, const L: usize>(context: &'c MemoryContext, inner: Inner, peek: bool) -> &'c [i64] {
+fn spg_extract_node_labels<'c, const L: usize>(
+    context: &'c MemoryContext,
+    inner: Inner,
+    peek: bool,
+) -> &'c [i64] {
     scatter!(L);
     const MIXED: &str = "nodes are all labelled or all unlabelled";
     // Looking at the first node before allocating is the `labels` toggle.
@@ -227,7 +282,8 @@ mod planted {
     use crate::engine::spgist::state::Store;
     use crate::engine::toggle::Toggles;
 
-    static EVERY: LazyLock<Option<u32>> = LazyLock::new(|| std::env::var("SPGBENCH_PLANT_EVERY").ok()?.parse().ok());
+    static EVERY: LazyLock<Option<u32>> =
+        LazyLock::new(|| std::env::var("SPGBENCH_PLANT_EVERY").ok()?.parse().ok());
     const RANGES_PER_HEAP_PAGE: u32 = 185;
 
     pub fn applies(toggles: Toggles, row: Tid) -> bool {

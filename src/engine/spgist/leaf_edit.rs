@@ -13,7 +13,10 @@ const LONGEST_MOVED_CHAIN: usize = 63;
 /// Adds a leaf to the current page, which has room.
 #[inline(never)]
 pub(super) fn add_leaf_tuple(store: &mut Store, cursor: Cursor, leaf: &mut [u8]) {
-    let Tid { block, offset: head } = cursor.current;
+    let Tid {
+        block,
+        offset: head,
+    } = cursor.current;
     let page = &mut store.buffers[block];
     if head == 0 || is_fixed(block) {
         let offset = spg_page_add_new_item(page, leaf);
@@ -35,13 +38,19 @@ pub(super) fn prepend(page: &mut Page, leaf: &[u8], next: Offset) -> Offset {
 /// Moves a short chain and the new leaf to another page. False if the chain is better split.
 #[inline(never)]
 pub(super) fn move_leafs(store: &mut Store, cursor: Cursor, leaf: &[u8]) -> bool {
-    let Tid { block, offset: head } = cursor.current;
+    let Tid {
+        block,
+        offset: head,
+    } = cursor.current;
     if is_fixed(block) {
         return false;
     }
     let page = &store.buffers[block];
     let mut offsets: Vec<Offset> = chain(page, head).collect();
-    let size: usize = offsets.iter().map(|offset| cost(page.item(*offset).len())).sum();
+    let size: usize = offsets
+        .iter()
+        .map(|offset| cost(page.item(*offset).len()))
+        .sum();
     let need = size + cost(leaf.len());
     if offsets.len() > LONGEST_MOVED_CHAIN || size >= CAPACITY / 2 || need > CAPACITY {
         return false;
@@ -50,7 +59,9 @@ pub(super) fn move_leafs(store: &mut Store, cursor: Cursor, leaf: &[u8]) -> bool
     let old = *page;
     let target = store.page_for(cursor.tree, Wanted::Leaf, need);
     let moved = offsets.iter().map(|offset| old.item(*offset)).chain([leaf]);
-    let new_head = moved.fold(0, |next, tuple| prepend(&mut store.buffers[target], tuple, next));
+    let new_head = moved.fold(0, |next, tuple| {
+        prepend(&mut store.buffers[target], tuple, next)
+    });
     spg_page_index_multi_delete(&mut store.buffers[block], &mut offsets);
     store.link(cursor.parent, Tid::new(target, new_head));
     store.note(cursor.tree, target);

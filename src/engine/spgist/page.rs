@@ -2,7 +2,8 @@
 
 use super::tuple::{self, PLACEHOLDER, State};
 use crate::engine::page::{
-    HEADER_SIZE, PAGE_SIZE, POINTER_SIZE, Page, page_add_item, page_index_multi_delete, page_index_tuple_delete,
+    HEADER_SIZE, PAGE_SIZE, POINTER_SIZE, Page, page_add_item, page_index_multi_delete,
+    page_index_tuple_delete,
 };
 use crate::engine::tid::{Block, Offset};
 
@@ -82,8 +83,12 @@ impl Page {
 
     /// `None` for flags that make no sense.
     pub fn role(&self) -> Option<Role> {
-        let roles = Tree::BOTH.into_iter().flat_map(|tree| [Role::Inner(tree), Role::Leaf(tree)]);
-        roles.chain([Role::Meta]).find(|role| role.flags() == self.get(FLAGS))
+        let roles = Tree::BOTH
+            .into_iter()
+            .flat_map(|tree| [Role::Inner(tree), Role::Leaf(tree)]);
+        roles
+            .chain([Role::Meta])
+            .find(|role| role.flags() == self.get(FLAGS))
     }
 
     #[inline(always)]
@@ -115,7 +120,9 @@ impl Page {
 pub fn spg_page_add_new_item(page: &mut Page, tuple: &[u8]) -> Offset {
     if page.placeholders() > 0
         && page.free() + PLACEHOLDER.len() >= tuple.len()
-        && let Some(offset) = page.offsets().find(|offset| tuple::state(page.item(*offset)) == State::Placeholder)
+        && let Some(offset) = page
+            .offsets()
+            .find(|offset| tuple::state(page.item(*offset)) == State::Placeholder)
     {
         page.replace_item(offset, tuple);
         page.set(PLACEHOLDERS, page.placeholders() - 1);
@@ -131,6 +138,8 @@ pub fn spg_page_add_new_item(page: &mut Page, tuple: &[u8]) -> Offset {
 pub fn spg_page_index_multi_delete(page: &mut Page, offsets: &mut [Offset]) {
     offsets.sort_unstable();
     page_index_multi_delete(page, offsets);
-    offsets.iter().for_each(|offset| page_add_item(page, &PLACEHOLDER, *offset));
+    offsets
+        .iter()
+        .for_each(|offset| page_add_item(page, &PLACEHOLDER, *offset));
     page.set(PLACEHOLDERS, page.placeholders() + offsets.len());
 }

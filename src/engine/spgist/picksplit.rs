@@ -2,10 +2,13 @@
 
 use super::cache::Wanted;
 use super::leaf_edit::prepend;
-use super::page::{CAPACITY, Role, Tree, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
+use super::page::{
+    CAPACITY, Role, Tree, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete,
+};
 use super::state::{Cursor, Store};
 use super::tuple::{
-    ALL_THE_SAME_NODES, Leaf, Node, PLACEHOLDER, chain, inner_size, spg_form_inner_tuple, spg_form_leaf_tuple,
+    ALL_THE_SAME_NODES, Leaf, Node, PLACEHOLDER, chain, inner_size, spg_form_inner_tuple,
+    spg_form_leaf_tuple,
 };
 use crate::engine::BuildError;
 use crate::engine::counter::{Counter, count};
@@ -50,9 +53,17 @@ pub(super) fn do_pick_split(
     let (tree, block) = (cursor.tree, cursor.current.block);
     let is_root = is_fixed(block);
     let old = store.buffers[block];
-    let mut offsets: Vec<Offset> =
-        if is_root { old.offsets().collect() } else { chain(&old, cursor.current.offset).collect() };
-    let inputs: Vec<Leaf> = offsets.iter().map(|offset| old.item(*offset)).chain([new.tuple]).map(Leaf).collect();
+    let mut offsets: Vec<Offset> = if is_root {
+        old.offsets().collect()
+    } else {
+        chain(&old, cursor.current.offset).collect()
+    };
+    let inputs: Vec<Leaf> = offsets
+        .iter()
+        .map(|offset| old.item(*offset))
+        .chain([new.tuple])
+        .map(Leaf)
+        .collect();
 
     let values: Vec<Datum> = inputs.iter().map(|leaf| leaf.value()).collect();
     let mut split = match tree {
@@ -61,7 +72,10 @@ pub(super) fn do_pick_split(
     };
     let mut leaves: Vec<Assigned> = (0..inputs.len())
         .map(|i| {
-            let value = split.rests.as_ref().map_or(values[i], |rests| Datum(&rests[i]));
+            let value = split
+                .rests
+                .as_ref()
+                .map_or(values[i], |rests| Datum(&rests[i]));
             let value = (tree == Tree::Values).then_some(value);
             Assigned {
                 tuple: spg_form_leaf_tuple(context, new.value_type, value, inputs[i].heap_tid()),
@@ -71,14 +85,21 @@ pub(super) fn do_pick_split(
         .collect();
     let all_the_same = check_all_the_same(&mut split, &mut leaves);
 
-    let inner_cost = cost(inner_size(split.prefix.len(), split.labels.len(), split.labels[0].is_some()));
+    let inner_cost = cost(inner_size(
+        split.prefix.len(),
+        split.labels.len(),
+        split.labels[0].is_some(),
+    ));
     let inner_block = match cursor.parent.map(|parent| parent.tuple.block) {
         None => block,
         Some(parent) if !is_fixed(parent) && store.buffers[parent].room() >= inner_cost => parent,
         Some(parent) => store.page_for(tree, Wanted::below(parent), inner_cost),
     };
 
-    let freed: usize = offsets.iter().map(|offset| old.item(*offset).len() - PLACEHOLDER.len()).sum();
+    let freed: usize = offsets
+        .iter()
+        .map(|offset| old.item(*offset).len() - PLACEHOLDER.len())
+        .sum();
     let available = if is_root { 0 } else { old.free() + freed };
     let mut homes = vec![block; split.labels.len()];
     let mut overflow = None;
@@ -101,36 +122,67 @@ pub(super) fn do_pick_split(
     } else {
         spg_page_index_multi_delete(&mut store.buffers[block], &mut offsets);
     }
-    let mut nodes: Vec<Node> = split.labels.iter().map(|label| Node::childless(*label)).collect();
+    let mut nodes: Vec<Node> = split
+        .labels
+        .iter()
+        .map(|label| Node::childless(*label))
+        .collect();
     for leaf in &leaves {
         let (home, downlink) = (homes[leaf.node], &mut nodes[leaf.node].downlink);
-        *downlink = Tid::new(home, prepend(&mut store.buffers[home], leaf.tuple, downlink.offset));
+        *downlink = Tid::new(
+            home,
+            prepend(&mut store.buffers[home], leaf.tuple, downlink.offset),
+        );
     }
     let tuple = spg_form_inner_tuple(&split.prefix, &nodes, all_the_same);
-    let inner = Tid::new(inner_block, spg_page_add_new_item(&mut store.buffers[inner_block], &tuple));
+    let inner = Tid::new(
+        inner_block,
+        spg_page_add_new_item(&mut store.buffers[inner_block], &tuple),
+    );
     store.link(cursor.parent, inner);
-    overflow.into_iter().chain([block]).for_each(|page| store.note(tree, page));
-    Ok(Outcome { inner, placed_new_leaf: leaves.len() == inputs.len() })
+    overflow
+        .into_iter()
+        .chain([block])
+        .for_each(|page| store.note(tree, page));
+    Ok(Outcome {
+        inner,
+        placed_new_leaf: leaves.len() == inputs.len(),
+    })
 }
 
 /// Deals the leaves out over equal nodes if the operator class could not separate them.
 fn check_all_the_same(split: &mut Split, leaves: &mut Vec<Assigned>) -> bool {
     // When not all fit a page, splitting off the new leaf alone would be no progress.
-    let tested = if total_cost(leaves) > CAPACITY { leaves.len() - 1 } else { leaves.len() };
+    let tested = if total_cost(leaves) > CAPACITY {
+        leaves.len() - 1
+    } else {
+        leaves.len()
+    };
     let node = leaves[0].node;
     if leaves.len() == 1 || leaves[..tested].iter().any(|leaf| leaf.node != node) {
         return false;
     }
     leaves.pop_if(|new| new.node != node);
     split.labels = vec![split.labels[node]; ALL_THE_SAME_NODES];
-    leaves.iter_mut().enumerate().for_each(|(i, leaf)| leaf.node = i % ALL_THE_SAME_NODES);
+    leaves
+        .iter_mut()
+        .enumerate()
+        .for_each(|(i, leaf)| leaf.node = i % ALL_THE_SAME_NODES);
     true
 }
 
 /// Keeps each node's chain `here` while it fits, and returns the bytes that go to the `other` page.
-fn distribute(leaves: &[Assigned], mut available: usize, here: Block, other: Block, homes: &mut [Block]) -> usize {
+fn distribute(
+    leaves: &[Assigned],
+    mut available: usize,
+    here: Block,
+    other: Block,
+    homes: &mut [Block],
+) -> usize {
     let mut sizes = vec![0; homes.len()];
-    leaves.iter().for_each(|leaf| sizes[leaf.node] += cost(leaf.tuple.len()));
+    leaves
+        .iter()
+        .for_each(|leaf| sizes[leaf.node] += cost(leaf.tuple.len()));
     let mut sent = 0;
     for (home, size) in homes.iter_mut().zip(sizes) {
         if size <= available {

@@ -19,35 +19,59 @@ pub struct Found {
 /// The level below a node, if the search has to go there.
 pub(super) fn follow(class: &OpClass, search: Search, inner: Inner, branch: Branch) -> Option<u32> {
     // Labels still spell part of the value in an allTheSame tuple; node numbers mean nothing there.
-    if inner.all_the_same() && !class.labelled { Some(branch.level) } else { (class.consistent)(search, branch) }
+    if inner.all_the_same() && !class.labelled {
+        Some(branch.level)
+    } else {
+        (class.consistent)(search, branch)
+    }
 }
 
 /// `None` searches for nulls.
 pub fn search(pages: &[Page], class: &OpClass, search: Option<Search>) -> Found {
-    let tree = if search.is_some() { Tree::Values } else { Tree::Nulls };
+    let tree = if search.is_some() {
+        Tree::Values
+    } else {
+        Tree::Nulls
+    };
     let mut pending = vec![(Tid::new(tree.root(), 1), 0)];
     let (mut rows, mut blocks) = (Vec::new(), FxHashSet::default());
     while let Some((at, level)) = pending.pop() {
         blocks.insert(at.block);
         let page = &pages[at.block as usize];
         if page.is_leaf() {
-            let offsets: Vec<Offset> =
-                if is_fixed(at.block) { page.offsets().collect() } else { chain(page, at.offset).collect() };
+            let offsets: Vec<Offset> = if is_fixed(at.block) {
+                page.offsets().collect()
+            } else {
+                chain(page, at.offset).collect()
+            };
             let leaves = offsets.into_iter().map(|offset| Leaf(page.item(offset)));
-            let matching =
-                leaves.filter(|leaf| search.is_none_or(|search| (class.matches)(search, leaf.value(), level)));
+            let matching = leaves.filter(|leaf| {
+                search.is_none_or(|search| (class.matches)(search, leaf.value(), level))
+            });
             rows.extend(matching.map(Leaf::heap_tid));
             continue;
         }
         let inner = Inner(page.item(at.offset));
-        for (number, node) in inner.nodes().enumerate().filter(|(_, node)| node.downlink().is_valid()) {
-            let branch = Branch { prefix: inner.prefix(), label: node.label(), node: number, level };
+        for (number, node) in inner
+            .nodes()
+            .enumerate()
+            .filter(|(_, node)| node.downlink().is_valid())
+        {
+            let branch = Branch {
+                prefix: inner.prefix(),
+                label: node.label(),
+                node: number,
+                level,
+            };
             let below = search.map_or(Some(0), |search| follow(class, search, inner, branch));
             pending.extend(below.map(|level| (node.downlink(), level)));
         }
     }
     rows.sort_unstable();
-    Found { rows, pages_read: blocks.len() }
+    Found {
+        rows,
+        pages_read: blocks.len(),
+    }
 }
 
 pub fn scan(rows: &Rows, class: &OpClass, search: Option<Search>) -> Vec<Tid> {
@@ -55,5 +79,8 @@ pub fn scan(rows: &Rows, class: &OpClass, search: Option<Search>) -> Vec<Tid> {
         (Some(search), Some(value)) => (class.matches)(search, value, 0),
         (search, value) => search.is_none() && value.is_none(),
     };
-    rows.all().filter(matches).map(|row| rows.tid(row)).collect()
+    rows.all()
+        .filter(matches)
+        .map(|row| rows.tid(row))
+        .collect()
 }

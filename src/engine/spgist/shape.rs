@@ -47,12 +47,19 @@ pub struct NullsTree {
 impl Shape {
     /// Fills in what follows from the number of rows at each depth.
     pub(super) fn set_depths(&mut self, rows_at: &[u64]) {
-        let weighted: u64 = rows_at.iter().zip(0..).map(|(rows, depth)| rows * depth).sum();
+        let weighted: u64 = rows_at
+            .iter()
+            .zip(0..)
+            .map(|(rows, depth)| rows * depth)
+            .sum();
         self.mean_depth = weighted as f64 / rows_at.iter().sum::<u64>().max(1) as f64;
         let width = rows_at.len().div_ceil(16).max(1);
         let bands = rows_at.chunks(width).zip((0..).step_by(width));
-        let bands =
-            bands.map(|(band, from)| DepthBand { from, to: from + band.len() as u32 - 1, rows: band.iter().sum() });
+        let bands = bands.map(|(band, from)| DepthBand {
+            from,
+            to: from + band.len() as u32 - 1,
+            rows: band.iter().sum(),
+        });
         self.rows_by_depth = bands.skip_while(|band| band.rows == 0).collect();
     }
 }

@@ -31,12 +31,17 @@ pub type Draws = Box<dyn Fn(Tid, usize) -> usize>;
 /// Draws that depend on the seed and the row alone, so a build can be resumed from its pages.
 pub fn seeded_draws(seed: u64) -> Draws {
     Box::new(move |row, nth| {
-        xxh3_64_with_seed(bytemuck::bytes_of(&[row.to_int8(), nth as i64]), seed) as usize % ALL_THE_SAME_NODES
+        xxh3_64_with_seed(bytemuck::bytes_of(&[row.to_int8(), nth as i64]), seed) as usize
+            % ALL_THE_SAME_NODES
     })
 }
 
 pub fn empty_index() -> Vec<Page> {
-    vec![empty_meta_page(), Page::spgist(Role::Leaf(Tree::Values)), Page::spgist(Role::Leaf(Tree::Nulls))]
+    vec![
+        empty_meta_page(),
+        Page::spgist(Role::Leaf(Tree::Values)),
+        Page::spgist(Role::Leaf(Tree::Nulls)),
+    ]
 }
 
 pub struct Builder {
@@ -48,13 +53,31 @@ pub struct Builder {
 
 impl Builder {
     /// Goes on from `pages`: those of `empty_index` or of `finish`.
-    pub fn new(definition: Definition, toggles: Toggles, draws: Draws, pages: Vec<Page>) -> Builder {
+    pub fn new(
+        definition: Definition,
+        toggles: Toggles,
+        draws: Draws,
+        pages: Vec<Page>,
+    ) -> Builder {
         let cache = PageCache::read(&pages[0], definition.fillfactor);
-        Builder { store: Store { buffers: Buffers::new(pages), cache }, class: definition.class, toggles, draws }
+        Builder {
+            store: Store {
+                buffers: Buffers::new(pages),
+                cache,
+            },
+            class: definition.class,
+            toggles,
+            draws,
+        }
     }
 
     /// Inserts a stretch of rows through one compiled copy of the hot path.
-    pub fn insert(&mut self, rows: &Rows, stretch: Range<usize>, layout: usize) -> Result<(), BuildError> {
+    pub fn insert(
+        &mut self,
+        rows: &Rows,
+        stretch: Range<usize>,
+        layout: usize,
+    ) -> Result<(), BuildError> {
         type Build = fn(&mut Builder, &Rows, Range<usize>) -> Result<(), BuildError>;
         const BUILDS: [Build; COPIES] = copies!(spgbuild);
         BUILDS[layout](self, rows, stretch)
@@ -85,7 +108,11 @@ impl Store {
     /// Points the parent's node, if there is a parent, at `child`.
     pub fn link(&mut self, parent: Option<Parent>, child: Tid) {
         if let Some(Parent { tuple, node }) = parent {
-            Inner::set_downlink(self.buffers[tuple.block].item_mut(tuple.offset), node, child);
+            Inner::set_downlink(
+                self.buffers[tuple.block].item_mut(tuple.offset),
+                node,
+                child,
+            );
         }
     }
 }
@@ -107,13 +134,16 @@ pub(super) struct Cursor {
 impl Cursor {
     #[inline(always)]
     pub fn parent_is_on(&self, block: Block) -> bool {
-        self.parent.is_some_and(|parent| parent.tuple.block == block)
+        self.parent
+            .is_some_and(|parent| parent.tuple.block == block)
     }
 
     /// The parent's block, unless the current tuple is on it too.
     #[inline(always)]
     pub fn separate_parent_block(&self) -> Option<Block> {
-        self.parent.map(|parent| parent.tuple.block).filter(|block| *block != self.current.block)
+        self.parent
+            .map(|parent| parent.tuple.block)
+            .filter(|block| *block != self.current.block)
     }
 
     /// Follows the current tuple to where a split put it.

@@ -13,7 +13,9 @@ const BARE_NODE: usize = 8;
 const LABELLED_NODE: usize = 16;
 const NO_LABEL: u16 = 0x8000;
 pub const ALL_THE_SAME_NODES: usize = 8;
-pub const PLACEHOLDER: [u8; 16] = [0x43, 0, 0, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0, 0, 0];
+pub const PLACEHOLDER: [u8; 16] = [
+    0x43, 0, 0, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0, 0, 0,
+];
 
 pub type Label = i16;
 
@@ -27,7 +29,12 @@ pub enum State {
 
 #[inline(always)]
 pub fn state(tuple: &[u8]) -> State {
-    [State::Live, State::Redirect, State::Dead, State::Placeholder][usize::from(tuple[0] & 3)]
+    [
+        State::Live,
+        State::Redirect,
+        State::Dead,
+        State::Placeholder,
+    ][usize::from(tuple[0] & 3)]
 }
 
 /// A leaf tuple. Tuples that are not live have this form on inner pages too.
@@ -78,7 +85,9 @@ impl<'a> Leaf<'a> {
 /// The offsets of the chain that starts at `head`, on a page that we wrote or checked.
 pub fn chain(page: &Page, head: Offset) -> impl Iterator<Item = Offset> {
     let some = |offset: Offset| (offset != 0).then_some(offset);
-    std::iter::successors(some(head), move |offset| some(Leaf(page.item(*offset)).next()))
+    std::iter::successors(some(head), move |offset| {
+        some(Leaf(page.item(*offset)).next())
+    })
 }
 
 /// The room that a value takes in a leaf.
@@ -134,7 +143,10 @@ pub struct Node {
 
 impl Node {
     pub fn childless(label: Option<Label>) -> Node {
-        Node { downlink: Tid::INVALID, label }
+        Node {
+            downlink: Tid::INVALID,
+            label,
+        }
     }
 }
 
@@ -165,11 +177,15 @@ impl NodeRef<'_> {
 
     #[inline(always)]
     pub fn label(self) -> Option<Label> {
-        self.has_label().then(|| Label::from_le_bytes(bytes_at(self.0, BARE_NODE)))
+        self.has_label()
+            .then(|| Label::from_le_bytes(bytes_at(self.0, BARE_NODE)))
     }
 
     pub fn to_node(self) -> Node {
-        Node { downlink: self.downlink(), label: self.label() }
+        Node {
+            downlink: self.downlink(),
+            label: self.label(),
+        }
     }
 }
 
@@ -216,18 +232,34 @@ impl<'a> Inner<'a> {
 
     #[inline(always)]
     pub fn downlink(self, node: usize) -> Tid {
-        self.nodes().take(node + 1).last().map_or(Tid::INVALID, NodeRef::downlink)
+        self.nodes()
+            .take(node + 1)
+            .last()
+            .map_or(Tid::INVALID, NodeRef::downlink)
     }
 
     /// Whether the other methods are safe to call on bytes from a file.
     pub fn is_sound(self) -> bool {
-        if self.0.len() < INNER_HEADER || usize::from(u16::from_le_bytes(bytes_at(self.0, 4))) != self.0.len() {
+        if self.0.len() < INNER_HEADER
+            || usize::from(u16::from_le_bytes(bytes_at(self.0, 4))) != self.0.len()
+        {
             return false;
         }
         let mut at = self.nodes_start();
         for _ in 0..self.node_count() {
-            let Some(node) = self.0.get(at..).filter(|rest| rest.len() >= BARE_NODE).map(NodeRef) else { return false };
-            if if node.has_label() { node.size() < LABELLED_NODE } else { node.size() != BARE_NODE } {
+            let Some(node) = self
+                .0
+                .get(at..)
+                .filter(|rest| rest.len() >= BARE_NODE)
+                .map(NodeRef)
+            else {
+                return false;
+            };
+            if if node.has_label() {
+                node.size() < LABELLED_NODE
+            } else {
+                node.size() != BARE_NODE
+            } {
                 return false;
             }
             at += node.size();

@@ -34,14 +34,25 @@ pub struct Point {
 impl Point {
     pub fn parse(text: &str) -> Result<Point, BadValue> {
         let trimmed = text.trim();
-        let inside = trimmed.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(trimmed);
-        let (x, y) = inside.split_once(',').ok_or_else(|| BadValue::new(text, "is not a point such as (1,2)"))?;
-        Ok(Point { x: number::float(x)?, y: number::float(y)? })
+        let inside = trimmed
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'))
+            .unwrap_or(trimmed);
+        let (x, y) = inside
+            .split_once(',')
+            .ok_or_else(|| BadValue::new(text, "is not a point such as (1,2)"))?;
+        Ok(Point {
+            x: number::float(x)?,
+            y: number::float(y)?,
+        })
     }
 
     #[inline(always)]
     pub fn decode(datum: Datum) -> Point {
-        Point { x: f64::from_le_bytes(bytes_at(datum.0, 0)), y: f64::from_le_bytes(bytes_at(datum.0, 8)) }
+        Point {
+            x: f64::from_le_bytes(bytes_at(datum.0, 0)),
+            y: f64::from_le_bytes(bytes_at(datum.0, 8)),
+        }
     }
 
     #[inline(always)]
@@ -66,9 +77,18 @@ pub struct Rect {
 impl Rect {
     /// From any two opposite corners. NaN counts as the highest number.
     pub fn from_corners(a: Point, b: Point) -> Rect {
-        let descending = |a: f64, b: f64| if !a.is_nan() && (b.is_nan() || a < b) { (b, a) } else { (a, b) };
+        let descending = |a: f64, b: f64| {
+            if !a.is_nan() && (b.is_nan() || a < b) {
+                (b, a)
+            } else {
+                (a, b)
+            }
+        };
         let (x, y) = (descending(a.x, b.x), descending(a.y, b.y));
-        Rect { high: Point { x: x.0, y: y.0 }, low: Point { x: x.1, y: y.1 } }
+        Rect {
+            high: Point { x: x.0, y: y.0 },
+            low: Point { x: x.1, y: y.1 },
+        }
     }
 
     pub fn parse(text: &str) -> Result<Rect, BadValue> {
@@ -76,15 +96,27 @@ impl Rect {
             let corner = r"(\([^(),]*,[^(),]*\)|[^(),]*,[^(),]*)";
             Regex::new(&format!(r"^\s*{corner}\s*,\s*{corner}\s*$")).expect("a valid pattern")
         });
-        let unwrapped = text.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let corners = CORNERS.captures(text).or_else(|| CORNERS.captures(unwrapped?));
-        let corners = corners.ok_or_else(|| BadValue::new(text, "is not a box such as (0,0),(1,2)"))?;
-        Ok(Rect::from_corners(Point::parse(&corners[1])?, Point::parse(&corners[2])?))
+        let unwrapped = text
+            .trim()
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'));
+        let corners = CORNERS
+            .captures(text)
+            .or_else(|| CORNERS.captures(unwrapped?));
+        let corners =
+            corners.ok_or_else(|| BadValue::new(text, "is not a box such as (0,0),(1,2)"))?;
+        Ok(Rect::from_corners(
+            Point::parse(&corners[1])?,
+            Point::parse(&corners[2])?,
+        ))
     }
 
     #[inline(always)]
     pub fn decode(datum: Datum) -> Rect {
-        Rect { high: Point::decode(datum), low: Point::decode(Datum(&datum.0[16..])) }
+        Rect {
+            high: Point::decode(datum),
+            low: Point::decode(Datum(&datum.0[16..])),
+        }
     }
 
     #[inline(always)]
@@ -93,7 +125,8 @@ impl Rect {
     }
 
     pub fn overlaps(self, other: Rect) -> bool {
-        let reaches = |a: Rect, b: Rect| a.low.x <= b.high.x + EPSILON && a.low.y <= b.high.y + EPSILON;
+        let reaches =
+            |a: Rect, b: Rect| a.low.x <= b.high.x + EPSILON && a.low.y <= b.high.y + EPSILON;
         reaches(self, other) && reaches(other, self)
     }
 }

@@ -31,12 +31,18 @@ pub struct Inet {
 
 impl Inet {
     pub fn parse(text: &str) -> Result<Inet, BadValue> {
-        Inet::read(text.trim())
-            .ok_or_else(|| BadValue::new(text, "is not an address such as 10.1.2.3/24 or 2001:db8::1"))
+        Inet::read(text.trim()).ok_or_else(|| {
+            BadValue::new(text, "is not an address such as 10.1.2.3/24 or 2001:db8::1")
+        })
     }
 
     fn read(text: &str) -> Option<Inet> {
-        let byte = |digits: &str| digits.parse::<u8>().ok().filter(|_| !digits.starts_with('+'));
+        let byte = |digits: &str| {
+            digits
+                .parse::<u8>()
+                .ok()
+                .filter(|_| !digits.starts_with('+'))
+        };
         let (host, mask) = match text.split_once('/') {
             Some((host, mask)) => (host, Some(byte(mask)?)),
             None => (text, None),
@@ -52,13 +58,19 @@ impl Inet {
             (Family::V4, top_aligned(&octets))
         };
         let mask = mask.unwrap_or(family.bits());
-        (mask <= family.bits()).then_some(Inet { family, mask, address })
+        (mask <= family.bits()).then_some(Inet {
+            family,
+            mask,
+            address,
+        })
     }
 
     #[inline(always)]
     pub fn checked_decode(body: &[u8]) -> Option<Inet> {
         let ([family, mask], octets) = body.split_first_chunk()?;
-        let family = [Family::V4, Family::V6].into_iter().find(|known| *known as u8 == *family)?;
+        let family = [Family::V4, Family::V6]
+            .into_iter()
+            .find(|known| *known as u8 == *family)?;
         (octets.len() * 8 == usize::from(family.bits()) && *mask <= family.bits()).then(|| Inet {
             family,
             mask: *mask,
@@ -81,13 +93,19 @@ impl Inet {
     /// The network of the first `bits` bits.
     pub fn cut_to(self, bits: u8) -> Inet {
         let host_bits = u128::MAX.checked_shr(bits.into()).unwrap_or(0);
-        Inet { mask: bits, address: self.address & !host_bits, ..self }
+        Inet {
+            mask: bits,
+            address: self.address & !host_bits,
+            ..self
+        }
     }
 
     /// The leading bits that both networks share.
     #[inline(always)]
     pub fn common_bits(self, other: Inet) -> u8 {
-        ((self.address ^ other.address).leading_zeros() as u8).min(self.mask).min(other.mask)
+        ((self.address ^ other.address).leading_zeros() as u8)
+            .min(self.mask)
+            .min(other.mask)
     }
 }
 
@@ -101,7 +119,12 @@ fn top_aligned(octets: &[u8]) -> u128 {
 impl fmt::Display for Inet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.family {
-            Family::V4 => write!(out, "{}/{}", Ipv4Addr::from_bits((self.address >> 96) as u32), self.mask),
+            Family::V4 => write!(
+                out,
+                "{}/{}",
+                Ipv4Addr::from_bits((self.address >> 96) as u32),
+                self.mask
+            ),
             Family::V6 => write!(out, "{}/{}", Ipv6Addr::from_bits(self.address), self.mask),
         }
     }

@@ -23,7 +23,10 @@ impl BadValue {
     /// Quotes the start of the text, which may be of any length.
     fn new(text: &str, fault: impl fmt::Display) -> BadValue {
         let shown = &text[..text.floor_char_boundary(60)];
-        BadValue(format!("{shown:?}{} {fault}", if shown.len() < text.len() { "..." } else { "" }))
+        BadValue(format!(
+            "{shown:?}{} {fault}",
+            if shown.len() < text.len() { "..." } else { "" }
+        ))
     }
 }
 
@@ -39,8 +42,15 @@ pub enum ValueType {
 }
 
 impl ValueType {
-    pub const ALL: [ValueType; 7] =
-        [Self::Int4Range, Self::Int8Range, Self::Point, Self::Box, Self::Text, Self::Inet, Self::Int4];
+    pub const ALL: [ValueType; 7] = [
+        Self::Int4Range,
+        Self::Int8Range,
+        Self::Point,
+        Self::Box,
+        Self::Text,
+        Self::Inet,
+        Self::Int4,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -87,7 +97,9 @@ impl ValueType {
             Self::Int8Range => Value::Range(Element::Int8, Range::parse(text, Element::Int8)?),
             Self::Point => Value::Point(Point::parse(text)?),
             Self::Box => Value::Box(Rect::parse(text)?),
-            Self::Text if text.contains('\0') => return Err(BadValue::new(text, "holds a zero byte")),
+            Self::Text if text.contains('\0') => {
+                return Err(BadValue::new(text, "holds a zero byte"));
+            }
             Self::Text => Value::Text(text.as_bytes()),
             Self::Inet => Value::Inet(Inet::parse(text)?),
             Self::Int4 => Value::Int4(number::integer(text, Element::Int4)? as i32),
@@ -129,7 +141,9 @@ impl Value<'_> {
         buffer.clear();
         let mut write = |bytes: &[u8]| buffer.extend_from_slice(bytes);
         match self {
-            Value::Range(element, range) => Header::Packed.write(range.body(element, &mut [0; 21]), write),
+            Value::Range(element, range) => {
+                Header::Packed.write(range.body(element, &mut [0; 21]), write)
+            }
             Value::Point(point) => write(&point.encode()),
             Value::Box(rect) => write(&rect.encode()),
             Value::Text(bytes) => Header::Packed.write(bytes, write),

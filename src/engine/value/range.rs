@@ -28,7 +28,9 @@ impl Element {
 
     #[inline(always)]
     pub fn of_range_oid(oid: u32) -> Option<Element> {
-        [Element::Int4, Element::Int8].into_iter().find(|element| element.range_oid() == oid)
+        [Element::Int4, Element::Int8]
+            .into_iter()
+            .find(|element| element.range_oid() == oid)
     }
 
     #[inline(always)]
@@ -78,28 +80,51 @@ pub struct Limit {
 
 impl Range {
     /// `[lower,upper)`, as `int4range(lower, upper)` makes it. A missing bound is infinite.
-    pub fn half_open(lower: Option<i64>, upper: Option<i64>, element: Element) -> Result<Range, BadValue> {
+    pub fn half_open(
+        lower: Option<i64>,
+        upper: Option<i64>,
+        element: Element,
+    ) -> Result<Range, BadValue> {
         let limit = |inclusive| move |at| Limit { at, inclusive };
         Range::canonical(lower.map(limit(true)), upper.map(limit(false)), element)
     }
 
-    fn canonical(lower: Option<Limit>, upper: Option<Limit>, element: Element) -> Result<Range, BadValue> {
+    fn canonical(
+        lower: Option<Limit>,
+        upper: Option<Limit>,
+        element: Element,
+    ) -> Result<Range, BadValue> {
         if let (Some(lower), Some(upper)) = (lower, upper) {
             if lower.at > upper.at {
-                return Err(BadValue(format!("the lower bound {} is above the upper bound {}", lower.at, upper.at)));
+                return Err(BadValue(format!(
+                    "the lower bound {} is above the upper bound {}",
+                    lower.at, upper.at
+                )));
             }
             if lower.at == upper.at && !(lower.inclusive && upper.inclusive) {
                 return Ok(Range::Empty);
             }
         }
         let shifted = |limit: Limit, step: bool| {
-            let at = limit.at.checked_add(step.into()).filter(|at| element.holds(*at));
-            at.map(i128::from)
-                .ok_or_else(|| BadValue(format!("the bound {} takes the range out of {}", limit.at, element.name())))
+            let at = limit
+                .at
+                .checked_add(step.into())
+                .filter(|at| element.holds(*at));
+            at.map(i128::from).ok_or_else(|| {
+                BadValue(format!(
+                    "the bound {} takes the range out of {}",
+                    limit.at,
+                    element.name()
+                ))
+            })
         };
         let lower = lower.map_or(Ok(Span::NO_LOWER), |limit| shifted(limit, !limit.inclusive))?;
         let upper = upper.map_or(Ok(Span::NO_UPPER), |limit| shifted(limit, limit.inclusive))?;
-        Ok(if lower == upper { Range::Empty } else { Range::Span(Span { lower, upper }) })
+        Ok(if lower == upper {
+            Range::Empty
+        } else {
+            Range::Span(Span { lower, upper })
+        })
     }
 
     pub fn parse(text: &str, element: Element) -> Result<Range, BadValue> {
@@ -107,15 +132,32 @@ impl Range {
         if trimmed.eq_ignore_ascii_case("empty") {
             return Ok(Range::Empty);
         }
-        let inside = trimmed.strip_prefix(['[', '(']).and_then(|rest| rest.strip_suffix([']', ')']));
+        let inside = trimmed
+            .strip_prefix(['[', '('])
+            .and_then(|rest| rest.strip_suffix([']', ')']));
         let (lower, upper) = inside
             .and_then(|inside| inside.split_once(','))
             .ok_or_else(|| BadValue::new(text, "is not a range such as [1,5)"))?;
         let limit = |bound: &str, inclusive| {
-            let unquoted = bound.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(bound);
-            (!bound.is_empty()).then(|| Ok(Limit { at: number::integer(unquoted, element)?, inclusive })).transpose()
+            let unquoted = bound
+                .trim()
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'))
+                .unwrap_or(bound);
+            (!bound.is_empty())
+                .then(|| {
+                    Ok(Limit {
+                        at: number::integer(unquoted, element)?,
+                        inclusive,
+                    })
+                })
+                .transpose()
         };
-        Range::canonical(limit(lower, trimmed.starts_with('['))?, limit(upper, trimmed.ends_with(']'))?, element)
+        Range::canonical(
+            limit(lower, trimmed.starts_with('['))?,
+            limit(upper, trimmed.ends_with(']'))?,
+            element,
+        )
     }
 
     #[inline(always)]
@@ -132,8 +174,16 @@ impl Range {
         buffer[..4].copy_from_slice(&element.range_oid().to_le_bytes());
         let (mut len, mut flags) = (4, EMPTY);
         if let Range::Span(Span { lower, upper }) = self {
-            flags = if lower == Span::NO_LOWER { LOWER_INFINITE } else { LOWER_INCLUSIVE };
-            flags |= if upper == Span::NO_UPPER { UPPER_INFINITE } else { 0 };
+            flags = if lower == Span::NO_LOWER {
+                LOWER_INFINITE
+            } else {
+                LOWER_INCLUSIVE
+            };
+            flags |= if upper == Span::NO_UPPER {
+                UPPER_INFINITE
+            } else {
+                0
+            };
             for bound in [lower, upper] {
                 if let Ok(finite) = i64::try_from(bound) {
                     // An int4's upper half is overwritten by what follows, or cut off.
@@ -164,10 +214,13 @@ impl Range {
                 Element::Int8 => i64::from_le_bytes(*bytes.first_chunk()?).into(),
             })
         };
-        let span =
-            Span { lower: bound(LOWER_INFINITE, Span::NO_LOWER)?, upper: bound(UPPER_INFINITE, Span::NO_UPPER)? };
+        let span = Span {
+            lower: bound(LOWER_INFINITE, Span::NO_LOWER)?,
+            upper: bound(UPPER_INFINITE, Span::NO_UPPER)?,
+        };
         let canonical = matches!(flags & !UPPER_INFINITE, LOWER_INCLUSIVE | LOWER_INFINITE);
-        (canonical && bounds.is_empty() && span.lower < span.upper).then_some((element, Range::Span(span)))
+        (canonical && bounds.is_empty() && span.lower < span.upper)
+            .then_some((element, Range::Span(span)))
     }
 
     #[inline(always)]
@@ -178,8 +231,18 @@ impl Range {
 
 impl fmt::Display for Range {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Range::Span(Span { lower, upper }) = *self else { return out.write_str("empty") };
-        if lower == Span::NO_LOWER { out.write_str("(,") } else { write!(out, "[{lower},") }?;
-        if upper == Span::NO_UPPER { out.write_str(")") } else { write!(out, "{upper})") }
+        let Range::Span(Span { lower, upper }) = *self else {
+            return out.write_str("empty");
+        };
+        if lower == Span::NO_LOWER {
+            out.write_str("(,")
+        } else {
+            write!(out, "[{lower},")
+        }?;
+        if upper == Span::NO_UPPER {
+            out.write_str(")")
+        } else {
+            write!(out, "{upper})")
+        }
     }
 }

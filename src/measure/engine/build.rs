@@ -29,7 +29,11 @@ pub struct Task {
 
 impl Task {
     pub fn of(table: &Table) -> Task {
-        Task { experiment: table.experiment.clone(), value_type: table.rows.value_type, seed: table.seed }
+        Task {
+            experiment: table.experiment.clone(),
+            value_type: table.rows.value_type,
+            seed: table.seed,
+        }
     }
 }
 
@@ -45,10 +49,16 @@ impl Input {
     pub fn new(task: &Task, rows: Rows, snapshot: Option<Vec<Page>>) -> Input {
         let heap = match task.experiment {
             Experiment::CountScan => heap::load(&rows, 0),
-            Experiment::BtreeConcurrently { late_rows } => heap::load(&rows, late_rows.min(rows.len())),
+            Experiment::BtreeConcurrently { late_rows } => {
+                heap::load(&rows, late_rows.min(rows.len()))
+            }
             _ => Vec::new(),
         };
-        Input { rows, heap, snapshot }
+        Input {
+            rows,
+            heap,
+            snapshot,
+        }
     }
 }
 
@@ -90,7 +100,15 @@ impl<'a> Build<'a> {
             pages.reserve(snapshot.len() + index_bytes(&input.rows) / PAGE_SIZE);
             pages.extend_from_slice(snapshot);
         }
-        Build { task, input, toggles, builder: None, pages, depth: None, phases: Vec::new() }
+        Build {
+            task,
+            input,
+            toggles,
+            builder: None,
+            pages,
+            depth: None,
+            phases: Vec::new(),
+        }
     }
 
     /// Work that cannot be sliced must be given `Slice::WHOLE`.
@@ -105,25 +123,45 @@ impl<'a> Build<'a> {
 
 #[inline(never)]
 fn index_build(build: &mut Build, slice: Slice, layout: usize) -> Result<(), BuildError> {
-    let Build { task, input, toggles, .. } = *build;
+    let Build {
+        task,
+        input,
+        toggles,
+        ..
+    } = *build;
     match task.experiment {
-        Experiment::Spgist(definition) => match definition.class.bulk.filter(|_| toggles.has(Toggle::Bulk)) {
-            Some(bulk) => build.pages = bulk(&input.rows)?,
-            None => {
-                let builder = build.builder.get_or_insert_with(|| {
-                    if build.pages.is_empty() {
-                        build.pages.extend(empty_index());
-                    }
-                    Builder::new(definition, toggles, seeded_draws(task.seed), std::mem::take(&mut build.pages))
-                });
-                builder.insert(&input.rows, slice.of(input.rows.len()), layout)?;
+        Experiment::Spgist(definition) => {
+            match definition.class.bulk.filter(|_| toggles.has(Toggle::Bulk)) {
+                Some(bulk) => build.pages = bulk(&input.rows)?,
+                None => {
+                    let builder = build.builder.get_or_insert_with(|| {
+                        if build.pages.is_empty() {
+                            build.pages.extend(empty_index());
+                        }
+                        Builder::new(
+                            definition,
+                            toggles,
+                            seeded_draws(task.seed),
+                            std::mem::take(&mut build.pages),
+                        )
+                    });
+                    builder.insert(&input.rows, slice.of(input.rows.len()), layout)?;
+                }
             }
-        },
-        Experiment::CountScan => drop(black_box(count_rows(&input.heap[slice.of(input.heap.len())], toggles, layout))),
+        }
+        Experiment::CountScan => drop(black_box(count_rows(
+            &input.heap[slice.of(input.heap.len())],
+            toggles,
+            layout,
+        ))),
         Experiment::BtreeConcurrently { .. } => {
             let mut watch = Stopwatch::of_thread();
-            let mut on_phase =
-                |phase: btree::Phase| build.phases.push(Phase { name: phase.name().into(), seconds: watch.lap().cpu });
+            let mut on_phase = |phase: btree::Phase| {
+                build.phases.push(Phase {
+                    name: phase.name().into(),
+                    seconds: watch.lap().cpu,
+                })
+            };
             let tree = btree::build_concurrently(&input.heap, toggles, layout, &mut on_phase);
             (build.pages, build.depth) = (tree.pages, Some(tree.depth));
         }

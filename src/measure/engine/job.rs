@@ -47,7 +47,10 @@ pub enum Job {
     /// Replies with a `Built` for each variant.
     Leg(LegJob),
     /// Replies with a `ProfileReply`.
-    Profile { stretches: Vec<Stretch>, toggles: Toggles },
+    Profile {
+        stretches: Vec<Stretch>,
+        toggles: Toggles,
+    },
     /// Builds once, for Valgrind to count.
     Count { stretch: Stretch, toggles: Toggles },
 }
@@ -87,25 +90,47 @@ impl<'a> Launcher<'a> {
     pub fn new(task: &'a Task, rows: &Rows, folder: &'a Path, stop: Stop) -> Result<Self> {
         let rows_file = folder.join("rows");
         files::write_rows(&rows_file, rows)?;
-        Ok(Launcher { task, folder, rows_file, stop })
+        Ok(Launcher {
+            task,
+            folder,
+            rows_file,
+            stop,
+        })
     }
 
     /// Runs a job in a new process, under `wrapper` if that is not empty.
     pub fn run<Reply: DeserializeOwned>(&self, job: Job, wrapper: &[OsString]) -> Result<Reply> {
-        let request = Request { task: self.task.clone(), rows_file: self.rows_file.clone(), job };
+        let request = Request {
+            task: self.task.clone(),
+            rows_file: self.rows_file.clone(),
+            job,
+        };
         let start = || {
             // Files, not pipes: nothing can fill up and block while we poll for a stop.
-            let (mut input, output) = (tempfile::tempfile_in(self.folder)?, tempfile::tempfile_in(self.folder)?);
+            let (mut input, output) = (
+                tempfile::tempfile_in(self.folder)?,
+                tempfile::tempfile_in(self.folder)?,
+            );
             input.write_all(&serde_json::to_vec(&request)?)?;
             input.rewind()?;
             let mut command = process::wrapped(wrapper, std::env::current_exe()?);
             // pprof leaves a temporary file behind.
-            command.arg(COMMAND).env("TMPDIR", self.folder).stdin(input).stdout(output.try_clone()?);
-            std::io::Result::<(_, File)>::Ok((process::tether(&mut command, Signal::SIGKILL).spawn()?, output))
+            command
+                .arg(COMMAND)
+                .env("TMPDIR", self.folder)
+                .stdin(input)
+                .stdout(output.try_clone()?);
+            std::io::Result::<(_, File)>::Ok((
+                process::tether(&mut command, Signal::SIGKILL).spawn()?,
+                output,
+            ))
         };
         let (mut child, mut output) = start().or_fail("cannot start a build process")?;
         let status = process::wait(&mut child, self.stop)?;
-        let reply = output.rewind().ok().and_then(|()| serde_json::from_reader(std::io::BufReader::new(output)).ok());
+        let reply = output
+            .rewind()
+            .ok()
+            .and_then(|()| serde_json::from_reader(std::io::BufReader::new(output)).ok());
         reply.unwrap_or_else(|| {
             Err(failure!("a build process ended without a result ({status}); it may have run out of memory or disk"))
         })
@@ -149,7 +174,9 @@ pub fn in_parallel<J, T: Send>(
     let mut results = results.into_inner().expect(POISONED);
     results.sort_by_key(|(number, _)| *number);
     let mut error = None;
-    let done =
-        results.into_iter().map_while(|(_, result)| result.map_err(|failed| error = Some(failed)).ok()).collect();
+    let done = results
+        .into_iter()
+        .map_while(|(_, result)| result.map_err(|failed| error = Some(failed)).ok())
+        .collect();
     Finished { done, error }
 }

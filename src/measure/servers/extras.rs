@@ -15,7 +15,12 @@ use crate::workload::{Experiment, Workload};
 const LONGEST_PROFILE_SECONDS: f64 = 20.0;
 const NOTEWORTHY_PERCENT: f64 = 5.0;
 
-pub(super) fn add(run: &mut Run, sides: &mut [Side], workload: &Workload, options: Options) -> Result<()> {
+pub(super) fn add(
+    run: &mut Run,
+    sides: &mut [Side],
+    workload: &Workload,
+    options: Options,
+) -> Result<()> {
     if options.profile {
         for (at, side) in sides.iter_mut().enumerate() {
             profile(run, at, side, options)?;
@@ -26,19 +31,25 @@ pub(super) fn add(run: &mut Run, sides: &mut [Side], workload: &Workload, option
         options.progress.doing("building the same rows shuffled");
         let table = sides[at].indexes[0].table_name.clone();
         let seconds = time_shuffled(&mut sides[at]).map_err(Side::blame(&run.variants[at].name))?;
-        run.diagnoses.extend(diagnose::row_order(&run.variants[at], seconds, &table));
+        run.diagnoses
+            .extend(diagnose::row_order(&run.variants[at], seconds, &table));
     }
     if options.count_instructions {
         let function = match workload {
             Workload::Script(script) if script.build.is_reindex() => "standard_ProcessUtility*",
-            Workload::Table(table) if matches!(table.experiment, Experiment::CountScan) => "standard_ExecutorRun*",
+            Workload::Table(table) if matches!(table.experiment, Experiment::CountScan) => {
+                "standard_ExecutorRun*"
+            }
             _ => "DefineIndex*",
         };
         let mut spread: f64 = 0.0;
         for (variant, side) in run.variants.iter_mut().zip(sides) {
-            options.progress.doing(format!("{}: counting instructions", variant.name));
+            options
+                .progress
+                .doing(format!("{}: counting instructions", variant.name));
             // Twice, because some builds draw random numbers.
-            let mut count = || count_instructions(side, function).map_err(Side::blame(&variant.name));
+            let mut count =
+                || count_instructions(side, function).map_err(Side::blame(&variant.name));
             let (first, second) = (count()?, count()?);
             spread = spread.max(first.abs_diff(second) as f64 / first as f64);
             variant.instructions = Some(first);
@@ -56,7 +67,10 @@ pub(super) fn add(run: &mut Run, sides: &mut [Side], workload: &Workload, option
 
 fn profile(run: &mut Run, at: usize, side: &mut Side, options: Options) -> Result<()> {
     let name = side.record.name.clone();
-    let mut sampling = Sampling { workers: run.variants[at].workers.is_some(), ..Sampling::default() };
+    let mut sampling = Sampling {
+        workers: run.variants[at].workers.is_some(),
+        ..Sampling::default()
+    };
     let (started, mut sampled_seconds) = (Instant::now(), 0.0);
     // Known beforehand, which saves a build.
     if side.alone[0].usage.is_none() {
@@ -72,10 +86,21 @@ fn profile(run: &mut Run, at: usize, side: &mut Side, options: Options) -> Resul
     }
     let samples = sampling.stacks.total();
     let percent = |test: &dyn Fn(&[&str]) -> bool| {
-        100.0 * sampling.stacks.sorted().iter().filter(|(names, _)| test(names)).map(|(_, weight)| weight).sum::<f64>()
+        100.0
+            * sampling
+                .stacks
+                .sorted()
+                .iter()
+                .filter(|(names, _)| test(names))
+                .map(|(_, weight)| weight)
+                .sum::<f64>()
             / samples
     };
-    let unnamed = percent(&|names| names.last().is_some_and(|leaf| leaf.starts_with("[unknown")));
+    let unnamed = percent(&|names| {
+        names
+            .last()
+            .is_some_and(|leaf| leaf.starts_with("[unknown"))
+    });
     let truncated = percent(&|names| names.contains(&TRUNCATED));
     let notes = [
         sampling.refusal.as_ref().map(|refusal| format!("{name} was timed but not profiled: {refusal}")),
@@ -95,12 +120,19 @@ fn profile(run: &mut Run, at: usize, side: &mut Side, options: Options) -> Resul
 fn time_shuffled(side: &mut Side) -> Result<f64> {
     let index = &side.indexes[0];
     side.site.with_session(|session, site| {
-        let copy = site.schema().map_or("spgbench_shuffled".into(), |schema| format!("{schema}.spgbench_shuffled"));
-        session.execute(&format!("CREATE TABLE {copy} AS SELECT * FROM {} ORDER BY random()", index.table))?;
+        let copy = site.schema().map_or("spgbench_shuffled".into(), |schema| {
+            format!("{schema}.spgbench_shuffled")
+        });
+        session.execute(&format!(
+            "CREATE TABLE {copy} AS SELECT * FROM {} ORDER BY random()",
+            index.table
+        ))?;
         let started = Instant::now();
         session.execute(&index.definition_on("spgbench_shuffled_index", &copy))?;
         let seconds = started.elapsed().as_secs_f64();
-        session.execute(&format!("DROP TABLE {copy}")).map(|()| seconds)
+        session
+            .execute(&format!("DROP TABLE {copy}"))
+            .map(|()| seconds)
     })
 }
 
@@ -109,7 +141,9 @@ fn count_instructions(side: &mut Side, function: &str) -> Result<u64> {
     site.refresh()?;
     site.with_session(|session, site| site.drop_built(session))?;
     let statements = [&site.preamble[..], std::slice::from_ref(&site.statement)].concat();
-    let cluster = site.cluster().ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
+    let cluster = site
+        .cluster()
+        .ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
     let file = cluster.home().join("counts");
     cluster.run_single_user(&callgrind::wrapper(function, &file), &statements)?;
     callgrind::read_count(&file)

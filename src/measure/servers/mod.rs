@@ -45,19 +45,29 @@ impl Side {
 
     fn on_event<'a>(name: &'a str, options: Options<'a>) -> impl Fn(Event) + 'a {
         move |event| match event {
-            Event::Phase { name: phase, percent } => options
+            Event::Phase {
+                name: phase,
+                percent,
+            } => options.progress.doing(format!(
+                "{name}: {phase}{}",
+                percent.map_or(String::new(), |percent| format!(", {percent}%"))
+            )),
+            Event::Blocked(blocker) => options
                 .progress
-                .doing(format!("{name}: {phase}{}", percent.map_or(String::new(), |percent| format!(", {percent}%")))),
-            Event::Blocked(blocker) => options.progress.say(&format!("the build of {name} is waiting for {blocker}")),
+                .say(&format!("the build of {name} is waiting for {blocker}")),
         }
     }
 
     /// One build with nothing else running. The index stays until the next one.
-    fn build_alone(&mut self, sampling: Option<&mut Sampling>, options: Options) -> Result<Observation> {
+    fn build_alone(
+        &mut self,
+        sampling: Option<&mut Sampling>,
+        options: Options,
+    ) -> Result<Observation> {
         let name = &self.record.name;
         options.progress.doing(format!("{name}: building"));
-        let built =
-            Prepared::new(&mut self.site).and_then(|prepared| prepared.run(sampling, &Side::on_event(name, options)));
+        let built = Prepared::new(&mut self.site)
+            .and_then(|prepared| prepared.run(sampling, &Side::on_event(name, options)));
         let (observation, session) = built.map_err(Side::blame(name))?;
         self.site.release(session);
         Ok(observation)
@@ -78,10 +88,20 @@ pub fn measure(
             .map_err(Side::blame(&variant.name))?;
         let record = Variant {
             name: variant.name.clone(),
-            role: if at == 0 { Role::Baseline } else { Role::Server },
+            role: if at == 0 {
+                Role::Baseline
+            } else {
+                Role::Server
+            },
             ..Variant::default()
         };
-        sides.push(Side { site, record, indexes: Vec::new(), alone: Vec::new(), timed: Vec::new() });
+        sides.push(Side {
+            site,
+            record,
+            indexes: Vec::new(),
+            alone: Vec::new(),
+            timed: Vec::new(),
+        });
     }
     let first = first_build::look(&mut sides, workload, variants, server_options, options)?;
     let (schedule, reason) = rounds::choose_schedule(&sides, server_options.schedule)?;
@@ -92,24 +112,43 @@ pub fn measure(
     if sides[0].timed.is_empty() {
         return ended.map(|()| run);
     }
-    let metric = if schedule == Schedule::Paired { Metric::Cpu } else { Metric::Wall };
+    let metric = if schedule == Schedule::Paired {
+        Metric::Cpu
+    } else {
+        Metric::Wall
+    };
     run.variants = sides.iter().map(|side| summarise(side, metric)).collect();
     let blocks: Vec<Vec<f64>> = (0..sides[0].timed.len())
-        .map(|round| run.variants.iter().map(|variant| variant.samples[round]).collect())
+        .map(|round| {
+            run.variants
+                .iter()
+                .map(|variant| variant.samples[round])
+                .collect()
+        })
         .collect();
     compare::add_times(&mut run, metric, &blocks);
     for (side, variant) in sides.iter().zip(&run.variants) {
-        let blockers: std::collections::BTreeSet<&String> =
-            side.alone.iter().chain(&side.timed).flat_map(|build| &build.blockers).collect();
-        run.warnings.extend(blockers.iter().map(|blocker| format!("a build of {} waited for {blocker}", variant.name)));
+        let blockers: std::collections::BTreeSet<&String> = side
+            .alone
+            .iter()
+            .chain(&side.timed)
+            .flat_map(|build| &build.blockers)
+            .collect();
+        run.warnings.extend(
+            blockers
+                .iter()
+                .map(|blocker| format!("a build of {} waited for {blocker}", variant.name)),
+        );
         run.diagnoses.extend(
             diagnose::spill(variant, side.alone[0].logged.sorted_on_disk)
                 .into_iter()
                 .chain(diagnose::missing_workers(variant)),
         );
     }
-    run.stopped =
-        ended.and_then(|()| extras::add(&mut run, &mut sides, workload, options)).err().map(|error| error.to_string());
+    run.stopped = ended
+        .and_then(|()| extras::add(&mut run, &mut sides, workload, options))
+        .err()
+        .map(|error| error.to_string());
     compare::warn_of_wrong_results(&mut run);
     Ok(run)
 }
@@ -117,9 +156,13 @@ pub fn measure(
 /// Refuses what cannot work or must not happen, before anything is created.
 fn check_targets(workload: &Workload, variants: &[ServerVariant], options: Options) -> Result<()> {
     let running = || {
-        variants
-            .iter()
-            .filter_map(|variant| if let Target::Running(address) = &variant.target { Some(address) } else { None })
+        variants.iter().filter_map(|variant| {
+            if let Target::Running(address) = &variant.target {
+                Some(address)
+            } else {
+                None
+            }
+        })
     };
     if options.count_instructions && running().next().is_some() {
         return Err(bad_input!(
@@ -128,7 +171,11 @@ fn check_targets(workload: &Workload, variants: &[ServerVariant], options: Optio
     }
     match workload {
         Workload::Script(script) if running().next().is_some() => {
-            match script.setup.iter().find(|statement| statement.reaches_other_databases()) {
+            match script
+                .setup
+                .iter()
+                .find(|statement| statement.reaches_other_databases())
+            {
                 Some(statement) => Err(bad_input!(
                     "{}, line {}: {} would reach outside the scratch database of a running server; remove it, or use --server BINDIR",
                     script.file,
@@ -138,9 +185,9 @@ fn check_targets(workload: &Workload, variants: &[ServerVariant], options: Optio
                 None => Ok(()),
             }
         }
-        Workload::LikeIndex(_) if running().count() < variants.len() => {
-            Err(bad_input!("--like-index needs the URL of the server that has the index"))
-        }
+        Workload::LikeIndex(_) if running().count() < variants.len() => Err(bad_input!(
+            "--like-index needs the URL of the server that has the index"
+        )),
         Workload::LikeIndex(name) => {
             let address = running().next().expect("there is a variant");
             let mut session = Session::connect(address, APPLICATION, OnStop::Cancel(options.stop))?;

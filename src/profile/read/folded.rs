@@ -18,14 +18,20 @@ pub struct Reader {
 
 pub fn split_weight(line: &str) -> Option<(&str, f64)> {
     let (stack, weight) = line.rsplit_once([' ', '\t'])?;
-    let weight: f64 = weight.parse().ok().filter(|_| weight.starts_with(|c: char| c.is_ascii_digit()))?;
+    let weight: f64 = weight
+        .parse()
+        .ok()
+        .filter(|_| weight.starts_with(|c: char| c.is_ascii_digit()))?;
     (weight < 1e30 && !stack.trim().is_empty()).then_some((stack.trim_end(), weight))
 }
 
 pub fn add(stacks: &mut Stacks, stack: &str, weight: f64) -> Result<(), String> {
     check_size(stack.split(';').count(), stacks.distinct())?;
-    let frames: Vec<FrameId> =
-        stack.trim_end_matches(';').split(';').map(|name| stacks.frame(name.as_bytes())).collect();
+    let frames: Vec<FrameId> = stack
+        .trim_end_matches(';')
+        .split(';')
+        .map(|name| stacks.frame(name.as_bytes()))
+        .collect();
     stacks.add(&frames, weight);
     Ok(())
 }
@@ -40,7 +46,10 @@ impl Reader {
             self.other_lines += 1;
             return Ok(());
         };
-        let has_callers = stack.split(';').skip(1).any(|callee| !callee.is_empty() && !callee.starts_with(' '));
+        let has_callers = stack
+            .split(';')
+            .skip(1)
+            .any(|callee| !callee.is_empty() && !callee.starts_with(' '));
         let is_name = !stack.contains([' ', '\t', ',']) && stack.contains(char::is_alphabetic);
         // Among prose, only what is surely a stack counts.
         if !has_callers && !is_name && self.other_lines > 0 {
@@ -49,7 +58,9 @@ impl Reader {
         }
         self.has_callers |= has_callers;
         self.sure_lines += usize::from(has_callers || is_name);
-        if let Some((stack, first)) = split_weight(stack).filter(|_| self.two_sided_lines == self.stack_lines) {
+        if let Some((stack, first)) =
+            split_weight(stack).filter(|_| self.two_sided_lines == self.stack_lines)
+        {
             self.two_sided_lines += 1;
             add(&mut self.two_sided[0], stack, first)?;
             add(&mut self.two_sided[1], stack, weight)?;
@@ -61,12 +72,20 @@ impl Reader {
     /// Whether the file is folded stacks, given how many table rows it seems to hold.
     pub fn outweighs(&self, table_rows: usize) -> bool {
         self.sure_lines > table_rows
-            && (self.has_callers || (self.other_lines == 0 && 2 * self.sure_lines > self.stack_lines))
+            && (self.has_callers
+                || (self.other_lines == 0 && 2 * self.sure_lines > self.stack_lines))
     }
 
     pub fn finish(self) -> Vec<Profile> {
         let is_two_sided = self.two_sided_lines == self.stack_lines && self.stack_lines > 1;
-        let sides = if is_two_sided { Vec::from(self.two_sided) } else { vec![self.stacks] };
-        sides.into_iter().map(|stacks| Profile::of_stacks("", stacks)).collect()
+        let sides = if is_two_sided {
+            Vec::from(self.two_sided)
+        } else {
+            vec![self.stacks]
+        };
+        sides
+            .into_iter()
+            .map(|stacks| Profile::of_stacks("", stacks))
+            .collect()
     }
 }

@@ -21,7 +21,10 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
         let fed = if let Some(script) = &mut script {
             script.feed(line)
         } else if line.starts_with(b"PERFILE2") {
-            Err("this is perf's binary recording; pass the output of `perf script -i FILE`".to_string())
+            Err(
+                "this is perf's binary recording; pass the output of `perf script -i FILE`"
+                    .to_string(),
+            )
         } else {
             let text = decode_line(line);
             let cleaned = paste::clean(&text);
@@ -37,7 +40,9 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
     let tables = tables.finish();
     let mut found = match script {
         Some(script) => script.finish().into_iter().collect(),
-        None if folded.outweighs(tables.iter().map(|table| table.functions.len()).sum()) => folded.finish(),
+        None if folded.outweighs(tables.iter().map(|table| table.functions.len()).sum()) => {
+            folded.finish()
+        }
         None => tables,
     };
     found.retain(|profile| profile.leaves().next().is_some());
@@ -48,7 +53,11 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
     }
     let several = found.len() > 1;
     for (profile, number) in found.iter_mut().zip(1..) {
-        profile.title = if several { format!("{title} #{number}") } else { title.clone() };
+        profile.title = if several {
+            format!("{title} #{number}")
+        } else {
+            title.clone()
+        };
     }
     Ok(found)
 }
@@ -65,7 +74,11 @@ pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
         };
         added.map_err(|cause| bad_input!("{name}, line {}: {cause}", lines.number))?;
     }
-    if stacks.distinct() == 0 { Err(bad_input!("{name} holds no stacks")) } else { Ok(stacks) }
+    if stacks.distinct() == 0 {
+        Err(bad_input!("{name} holds no stacks"))
+    } else {
+        Ok(stacks)
+    }
 }
 
 /// Whether the periods of one of perf's events are nanoseconds.
@@ -75,9 +88,15 @@ fn is_clock(event: &[u8]) -> bool {
 
 fn check_size(depth: usize, distinct: usize) -> Result<(), String> {
     if depth > limits::STACK_DEPTH {
-        Err(format!("a stack is deeper than the limit of {} frames", limits::STACK_DEPTH))
+        Err(format!(
+            "a stack is deeper than the limit of {} frames",
+            limits::STACK_DEPTH
+        ))
     } else if distinct > limits::DISTINCT_STACKS {
-        Err(format!("there are more than the limit of {} distinct stacks", limits::DISTINCT_STACKS))
+        Err(format!(
+            "there are more than the limit of {} distinct stacks",
+            limits::DISTINCT_STACKS
+        ))
     } else {
         Ok(())
     }

@@ -8,12 +8,15 @@ use regex::Regex;
 const SCROLL_BAR: &[char] = &['▒', '◆', '░', '█', '│', '↑', '↓'];
 
 pub fn clean(line: &str) -> Cow<'_, str> {
-    let is_plain = !line.bytes().any(|byte| matches!(byte, 0x1B | b'&' | b'=' | 0x80..))
+    let is_plain = !line
+        .bytes()
+        .any(|byte| matches!(byte, 0x1B | b'&' | b'=' | 0x80..))
         && !line.trim_start().starts_with(['>', '|']);
     if is_plain {
         return line.trim_end().into();
     }
-    static COLOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));
+    static COLOURS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));
     let mut line = COLOURS
         .replace_all(line, "")
         .replace(['\u{A0}', '\u{2007}', '\u{202F}'], " ")
@@ -30,7 +33,11 @@ pub fn clean(line: &str) -> Cow<'_, str> {
     }
     let rest = rest.trim_end_matches(|c: char| c.is_whitespace() || SCROLL_BAR.contains(&c));
     // A Markdown table's bars and code marks. perf's call graphs start with bars too, but never end with one.
-    match rest.trim_start().strip_prefix('|').and_then(|row| row.strip_suffix('|')) {
+    match rest
+        .trim_start()
+        .strip_prefix('|')
+        .and_then(|row| row.strip_suffix('|'))
+    {
         Some(row) => row
             .replace("\\|", "\0")
             .replace('|', "  ")

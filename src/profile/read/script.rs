@@ -14,7 +14,10 @@ pub fn starts_sample(line: &str) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| {
         let timed = r"\s\d+\.\d{3,9}:(\s+\d+)?(\s+\S+:)?";
         let untimed = r"\s\d+\s+(cpu-clock|task-clock|cycles|instructions)\S*:";
-        Regex::new(&format!(r"^\s*[^#\s][^;%]*({timed}|{untimed})(\s*$|\s+[0-9a-f]+ \S)")).expect("a valid pattern")
+        Regex::new(&format!(
+            r"^\s*[^#\s][^;%]*({timed}|{untimed})(\s*$|\s+[0-9a-f]+ \S)"
+        ))
+        .expect("a valid pattern")
     });
     line.contains(':') && HEADER.is_match(line)
 }
@@ -40,43 +43,84 @@ struct Header<'a> {
 
 fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_start();
-    text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()))
+    text.split_at(
+        text.iter()
+            .position(u8::is_ascii_whitespace)
+            .unwrap_or(text.len()),
+    )
 }
 
 fn integer(word: &[u8]) -> Option<f64> {
-    (!word.is_empty() && word.iter().all(u8::is_ascii_digit))
-        .then(|| word.iter().fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0')))
+    (!word.is_empty() && word.iter().all(u8::is_ascii_digit)).then(|| {
+        word.iter()
+            .fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0'))
+    })
 }
 
 impl<'a> Header<'a> {
     fn parse(line: &'a [u8]) -> Option<Header<'a>> {
-        let colon = memchr::memchr_iter(b':', line).find(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))?;
+        let colon = memchr::memchr_iter(b':', line)
+            .find(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))?;
         let (before, after) = (&line[..colon], &line[colon + 1..]);
-        let mut words = before.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let mut words = before
+            .rsplit(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty());
         let last = words.next()?;
-        if !last.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') {
+        if !last
+            .iter()
+            .all(|byte| byte.is_ascii_digit() || *byte == b'.')
+        {
             // No time was printed. One number is then the thread's id, and a second is the period.
             let (period, before_it) = (integer(words.next()?)?, words.next().unwrap_or_default());
-            let has_thread = before_it.last().is_some_and(|byte| byte.is_ascii_digit() || *byte == b']');
-            return Some(Header { period: has_thread.then_some(period), event: last, rest: after });
+            let has_thread = before_it
+                .last()
+                .is_some_and(|byte| byte.is_ascii_digit() || *byte == b']');
+            return Some(Header {
+                period: has_thread.then_some(period),
+                event: last,
+                rest: after,
+            });
         }
         let (word, after_word) = first_word(after);
         let (next, after_next) = first_word(after_word);
-        Some(match (integer(word), word.strip_suffix(b":"), next.strip_suffix(b":")) {
-            (_, Some(event), _) => Header { period: None, event, rest: after_word },
-            (Some(period), _, Some(event)) => Header { period: Some(period), event, rest: after_next },
-            (Some(period), ..) if next.iter().all(u8::is_ascii_hexdigit) => {
-                Header { period: Some(period), event: b"", rest: after_word }
-            }
-            _ => Header { period: None, event: b"", rest: after },
-        })
+        Some(
+            match (
+                integer(word),
+                word.strip_suffix(b":"),
+                next.strip_suffix(b":"),
+            ) {
+                (_, Some(event), _) => Header {
+                    period: None,
+                    event,
+                    rest: after_word,
+                },
+                (Some(period), _, Some(event)) => Header {
+                    period: Some(period),
+                    event,
+                    rest: after_next,
+                },
+                (Some(period), ..) if next.iter().all(u8::is_ascii_hexdigit) => Header {
+                    period: Some(period),
+                    event: b"",
+                    rest: after_word,
+                },
+                _ => Header {
+                    period: None,
+                    event: b"",
+                    rest: after,
+                },
+            },
+        )
     }
 }
 
 /// The symbol in `7f12ab name+0x1c (library)`.
 fn symbol(line: &[u8]) -> Option<&[u8]> {
     let line = line.trim_ascii();
-    let digits = line.iter().position(|byte| !byte.is_ascii_hexdigit()).filter(|at| *at > 0 && line[*at] == b' ')?;
+    let digits = line
+        .iter()
+        .position(|byte| !byte.is_ascii_hexdigit())
+        .filter(|at| *at > 0 && line[*at] == b' ')?;
     let mut name = &line[digits..];
     if name.ends_with(b")") {
         // The library's own name can hold brackets, as in `(/tmp/x (deleted))`.
@@ -85,7 +129,9 @@ fn symbol(line: &[u8]) -> Option<&[u8]> {
             depth += if name[*at] == b')' { 1 } else { -1 };
             depth == 0
         });
-        name = opening.filter(|at| name[at - 1] == b' ').map_or(name, |at| &name[..at]);
+        name = opening
+            .filter(|at| name[at - 1] == b' ')
+            .map_or(name, |at| &name[..at]);
     }
     let offset = memchr::memrchr(b'+', name).filter(|at| name[*at..].starts_with(b"+0x"));
     Some(name[..offset.unwrap_or(name.len())].trim_ascii())
@@ -128,7 +174,9 @@ impl Reader {
     }
 
     fn end_sample(&mut self) {
-        let Some(weight) = self.weight.take() else { return };
+        let Some(weight) = self.weight.take() else {
+            return;
+        };
         if self.frames.is_empty() {
             self.frames.push(self.stacks.frame(UNKNOWN.as_bytes()));
         }
@@ -143,6 +191,10 @@ impl Reader {
         let event = self.event?;
         let in_nanoseconds = self.has_periods && is_clock(&event);
         let seconds = in_nanoseconds.then(|| self.stacks.total() / 1e9);
-        Some(Profile { seconds, samples: Some(self.samples), ..Profile::of_stacks("", self.stacks) })
+        Some(Profile {
+            seconds,
+            samples: Some(self.samples),
+            ..Profile::of_stacks("", self.stacks)
+        })
     }
 }

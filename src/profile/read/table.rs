@@ -100,7 +100,10 @@ pub struct Reader {
 }
 
 fn number(text: &str) -> f64 {
-    text.replace(',', ".").parse::<f64>().unwrap_or(0.0).clamp(-1e15, 1e15)
+    text.replace(',', ".")
+        .parse::<f64>()
+        .unwrap_or(0.0)
+        .clamp(-1e15, 1e15)
 }
 
 impl Reader {
@@ -110,10 +113,9 @@ impl Reader {
 
     pub fn feed(&mut self, line: &str) {
         let line = std::mem::take(&mut self.broken) + line;
-        if let Some(start) = line
-            .strip_suffix('=')
-            .filter(|start| PERF_NUMBERS.is_match(start) && !start.contains("operator") && start.len() < 1000)
-        {
+        if let Some(start) = line.strip_suffix('=').filter(|start| {
+            PERF_NUMBERS.is_match(start) && !start.contains("operator") && start.len() < 1000
+        }) {
             self.broken = start.to_string();
             return;
         }
@@ -145,12 +147,18 @@ impl Reader {
         if let Some(found) = SAMPLES.captures(line) {
             self.end_table();
             // "1K" is too rough a count to judge noise by, but as a lower bound it errs on the safe side.
-            let unit = ["", "K", "M"].iter().position(|unit| *unit == &found[2]).unwrap_or(0);
-            self.table.samples =
-                Some((number(&found[1]) * 1000f64.powi(unit as i32)) as u64).filter(|samples| *samples > 0);
+            let unit = ["", "K", "M"]
+                .iter()
+                .position(|unit| *unit == &found[2])
+                .unwrap_or(0);
+            self.table.samples = Some((number(&found[1]) * 1000f64.powi(unit as i32)) as u64)
+                .filter(|samples| *samples > 0);
             self.table.counts_nanoseconds = is_clock(found[3].as_bytes());
         }
-        if let Some(found) = EVENT_COUNT.captures(line).filter(|_| self.table.counts_nanoseconds) {
+        if let Some(found) = EVENT_COUNT
+            .captures(line)
+            .filter(|_| self.table.counts_nanoseconds)
+        {
             self.table.seconds = Some(number(&found[1]) / 1e9);
         }
         let lower = line.trim().to_lowercase();
@@ -164,9 +172,13 @@ impl Reader {
             }
         } else if lower.starts_with("samples") && lower.ends_with("symbol name") {
             Columns::Oprofile(
-                ["image name", "app name", "linenr info"].iter().filter(|column| lower.contains(*column)).count(),
+                ["image name", "app name", "linenr info"]
+                    .iter()
+                    .filter(|column| lower.contains(*column))
+                    .count(),
             )
-        } else if lower.starts_with("time") && lower.contains("seconds") && lower.ends_with("name") {
+        } else if lower.starts_with("time") && lower.contains("seconds") && lower.ends_with("name")
+        {
             Columns::Gprof
         } else if lower.starts_with("index") && lower.contains("% time") {
             Columns::GprofGraph
@@ -178,12 +190,16 @@ impl Reader {
     }
 
     fn perf_row(&mut self, line: &str, rejoined: bool) -> bool {
-        let Some(numbers) = PERF_NUMBERS.captures(line) else { return false };
+        let Some(numbers) = PERF_NUMBERS.captures(line) else {
+            return false;
+        };
         let rest = &line[numbers.get_match().end()..];
         let symbol = match MODE.find(rest) {
             Some(mode) => self.symbol_after_mode(&rest[mode.end()..]),
             // Prose has whole percentages; without `[.]` a row needs decimals.
-            None => self.symbol_without_mode(line, rest).filter(|_| numbers[1].contains(['.', ','])),
+            None => self
+                .symbol_without_mode(line, rest)
+                .filter(|_| numbers[1].contains(['.', ','])),
         };
         let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty()) else {
             self.wrapped = (!rejoined).then(|| line.to_string());
@@ -192,22 +208,38 @@ impl Reader {
         let is_signed = |text: &str| text.starts_with(['+', '-']);
         let (first, second) = (&numbers[1], numbers.get(2).map(|second| second.as_str()));
         let shares = match second {
-            _ if is_signed(first) && self.columns == Columns::Diff => {
-                Shares { own: 0.0, total: None, after: Some(number(first)) }
-            }
+            _ if is_signed(first) && self.columns == Columns::Diff => Shares {
+                own: 0.0,
+                total: None,
+                after: Some(number(first)),
+            },
             _ if first.starts_with('+') && second.is_none() && !self.table.after.is_empty() => {
-                Shares { own: 0.0, total: None, after: Some(number(first)) }
+                Shares {
+                    own: 0.0,
+                    total: None,
+                    after: Some(number(first)),
+                }
             }
-            Some(delta) if is_signed(delta) => {
-                Shares { own: number(first), total: None, after: Some(number(first) + number(delta)) }
-            }
+            Some(delta) if is_signed(delta) => Shares {
+                own: number(first),
+                total: None,
+                after: Some(number(first) + number(delta)),
+            },
             Some(own)
                 if matches!(self.columns, Columns::ChildrenFirst | Columns::Unknown)
                     && number(own) <= number(first).abs() =>
             {
-                Shares { own: number(own), total: Some(number(first).abs()), after: None }
+                Shares {
+                    own: number(own),
+                    total: Some(number(first).abs()),
+                    after: None,
+                }
             }
-            _ => Shares { own: number(first).abs(), total: None, after: None },
+            _ => Shares {
+                own: number(first).abs(),
+                total: None,
+                after: None,
+            },
         };
         let has_mode = MODE.is_match(rest);
         if has_mode {
@@ -220,30 +252,47 @@ impl Reader {
     }
 
     fn symbol_after_mode<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let mut symbol = LATER_COLUMNS.find(text).map_or(text, |later| &text[..later.start()]);
+        let mut symbol = LATER_COLUMNS
+            .find(text)
+            .map_or(text, |later| &text[..later.start()]);
         if let Some(separator) = self.separator.filter(|_| self.symbol_is_not_last) {
             symbol = symbol.split(separator).next()?;
         }
         // With its spaces collapsed, a library after the symbol is one space away.
-        let library_follows = |(_, last): &(&str, &str)| LIBRARY.is_match(last) && symbol.len() == text.len();
-        Some(symbol.rsplit_once(' ').filter(library_follows).map_or(symbol, |(symbol, _)| symbol).trim())
+        let library_follows =
+            |(_, last): &(&str, &str)| LIBRARY.is_match(last) && symbol.len() == text.len();
+        Some(
+            symbol
+                .rsplit_once(' ')
+                .filter(library_follows)
+                .map_or(symbol, |(symbol, _)| symbol)
+                .trim(),
+        )
     }
 
     /// A row trimmed by hand, such as `12.34%  postgres  spgdoinsert`. A sentence is none, nor is
     /// a call graph's entry under a full row.
     fn symbol_without_mode<'a>(&self, line: &str, rest: &'a str) -> Option<&'a str> {
-        let mut words = rest.split_whitespace().filter(|word| !LIBRARY.is_match(word) && word.parse::<u64>().is_err());
-        let (symbol, None) = (words.next()?, words.next()) else { return None };
+        let mut words = rest
+            .split_whitespace()
+            .filter(|word| !LIBRARY.is_match(word) && word.parse::<u64>().is_err());
+        let (symbol, None) = (words.next()?, words.next()) else {
+            return None;
+        };
         let is_bullet = line.trim_start().starts_with(['-', '+', '*']);
 
         let is_symbol = IDENTIFIER.is_match(symbol) && !symbol.ends_with('.');
-        (rest.starts_with([' ', '\t']) && !self.table.has_modes && !is_bullet && is_symbol).then_some(symbol)
+        (rest.starts_with([' ', '\t']) && !self.table.has_modes && !is_bullet && is_symbol)
+            .then_some(symbol)
     }
 
     fn oprofile_row(&mut self, line: &str) -> bool {
-        let Some(row) = OPROFILE_ROW.captures(line) else { return false };
+        let Some(row) = OPROFILE_ROW.captures(line) else {
+            return false;
+        };
         let indent = line.len() - line.trim_start().len();
-        if matches!(self.columns, Columns::Oprofile(_)) && indent > self.indent.get_or_insert(indent).saturating_add(1)
+        if matches!(self.columns, Columns::Oprofile(_))
+            && indent > self.indent.get_or_insert(indent).saturating_add(1)
         {
             return true;
         }
@@ -255,21 +304,43 @@ impl Reader {
         let binaries = match self.columns {
             Columns::Oprofile(binaries) => binaries,
             _ => {
-                rest.split("  ").filter(|part| !part.trim().is_empty()).count().max(rest.split(' ').count().min(2)) - 1
+                rest.split("  ")
+                    .filter(|part| !part.trim().is_empty())
+                    .count()
+                    .max(rest.split(' ').count().min(2))
+                    - 1
             }
         };
-        let symbol = (0..binaries)
-            .fold(rest, |rest, _| rest.split_once(char::is_whitespace).map_or(rest, |(_, rest)| rest.trim_start()));
-        self.add(symbol, Shares { own: number(&row[2]), total: None, after: None });
+        let symbol = (0..binaries).fold(rest, |rest, _| {
+            rest.split_once(char::is_whitespace)
+                .map_or(rest, |(_, rest)| rest.trim_start())
+        });
+        self.add(
+            symbol,
+            Shares {
+                own: number(&row[2]),
+                total: None,
+                after: None,
+            },
+        );
         true
     }
 
     fn gprof_row(&mut self, line: &str) -> bool {
-        let Some(row) = GPROF_ROW.captures(line).filter(|_| matches!(self.columns, Columns::Gprof | Columns::Unknown))
+        let Some(row) = GPROF_ROW
+            .captures(line)
+            .filter(|_| matches!(self.columns, Columns::Gprof | Columns::Unknown))
         else {
             return false;
         };
-        self.add(&row[3], Shares { own: number(&row[1]), total: None, after: None });
+        self.add(
+            &row[3],
+            Shares {
+                own: number(&row[1]),
+                total: None,
+                after: None,
+            },
+        );
         self.table.seconds = Some(number(&row[2]));
         true
     }
@@ -277,13 +348,17 @@ impl Reader {
     fn add(&mut self, symbol: &str, shares: Shares) {
         // Rows descend. A rise after other text is a second profile that came without a header.
         let rank = shares.total.unwrap_or(shares.own);
-        let is_diff = self.columns == Columns::Diff || shares.after.is_some() || !self.table.after.is_empty();
+        let is_diff =
+            self.columns == Columns::Diff || shares.after.is_some() || !self.table.after.is_empty();
         if self.gap_since_row && rank > self.table.last_rank && !is_diff {
             self.end_table();
         }
         (self.table.last_rank, self.gap_since_row) = (rank, false);
-        let function =
-            |own: f64| Function { symbol: clean(symbol), self_percent: own.max(0.0), total_percent: shares.total };
+        let function = |own: f64| Function {
+            symbol: clean(symbol),
+            self_percent: own.max(0.0),
+            total_percent: shares.total,
+        };
         self.table.rows.push(function(shares.own));
         self.table.after.extend(shares.after.map(function));
     }
@@ -293,13 +368,20 @@ impl Reader {
         if self.table.rows.is_empty() {
             return;
         }
-        let Table { rows, after, samples, seconds, .. } = std::mem::take(&mut self.table);
+        let Table {
+            rows,
+            after,
+            samples,
+            seconds,
+            ..
+        } = std::mem::take(&mut self.table);
         self.done.push(Profile {
             samples,
             seconds: seconds.filter(|seconds| *seconds > 0.0),
             ..Profile::of_functions("", rows)
         });
-        self.done.extend((!after.is_empty()).then(|| Profile::of_functions("", after)));
+        self.done
+            .extend((!after.is_empty()).then(|| Profile::of_functions("", after)));
     }
 
     pub fn finish(mut self) -> Vec<Profile> {

@@ -25,22 +25,44 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(range: Range<u64>, file_offset: u64, path: &str, binaries: &mut Binaries) -> Mapping {
-        let binary = binaries.0.entry(path.into()).or_insert_with_key(|path| Rc::new(Binary::open(path))).clone();
+    pub fn new(
+        range: Range<u64>,
+        file_offset: u64,
+        path: &str,
+        binaries: &mut Binaries,
+    ) -> Mapping {
+        let binary = binaries
+            .0
+            .entry(path.into())
+            .or_insert_with_key(|path| Rc::new(Binary::open(path)))
+            .clone();
         // The first and last page of a mapping can belong to a neighbouring segment; its middle cannot.
         let middle = (range.end - range.start) / 2;
-        let bias = (range.start + middle)
-            .wrapping_sub(binary.linked_address(file_offset + middle).unwrap_or(file_offset + middle));
+        let bias = (range.start + middle).wrapping_sub(
+            binary
+                .linked_address(file_offset + middle)
+                .unwrap_or(file_offset + middle),
+        );
         Mapping {
             range,
             bias,
-            file_name: path.rsplit('/').next().unwrap_or(path).trim_matches(['[', ']']).to_string(),
+            file_name: path
+                .rsplit('/')
+                .next()
+                .unwrap_or(path)
+                .trim_matches(['[', ']'])
+                .to_string(),
             binary,
         }
     }
 
     pub fn module(&self) -> Module<SectionBytes> {
-        Module::new(self.file_name.clone(), self.range.clone(), self.bias, self.binary.sections.clone())
+        Module::new(
+            self.file_name.clone(),
+            self.range.clone(),
+            self.bias,
+            self.binary.sections.clone(),
+        )
     }
 }
 
@@ -52,19 +74,32 @@ impl AddressSpace {
         let hex = |text| u64::from_str_radix(text, 16).ok();
         let maps = process.file("maps").unwrap_or_default();
         let mut mapping = |line| {
-            let [range, permissions, offset, _device, _inode, path] = str::splitn(line, 6, ' ').collect::<Vec<_>>()[..]
+            let [range, permissions, offset, _device, _inode, path] =
+                str::splitn(line, 6, ' ').collect::<Vec<_>>()[..]
             else {
                 return None;
             };
-            let (start, end) = range.split_once('-').filter(|_| permissions.contains('x'))?;
-            Some(Mapping::new(hex(start)?..hex(end)?, hex(offset)?, path.trim(), binaries))
+            let (start, end) = range
+                .split_once('-')
+                .filter(|_| permissions.contains('x'))?;
+            Some(Mapping::new(
+                hex(start)?..hex(end)?,
+                hex(offset)?,
+                path.trim(),
+                binaries,
+            ))
         };
         AddressSpace(maps.lines().filter_map(&mut mapping).collect())
     }
 
     /// The function's name, or else one that says which file the unknown code is in.
     pub fn name_at(&self, address: u64) -> String {
-        let Some(mapping) = self.0.iter().rev().find(|mapping| mapping.range.contains(&address)) else {
+        let Some(mapping) = self
+            .0
+            .iter()
+            .rev()
+            .find(|mapping| mapping.range.contains(&address))
+        else {
             return UNKNOWN.to_string();
         };
         mapping

@@ -48,8 +48,20 @@ fn functions(file: &Elf) -> Vec<Symbol> {
 
 /// The names in a distribution's separate package of debug symbols.
 fn separate_symbols(file: &Elf) -> Option<Vec<Symbol>> {
-    let id: String = file.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")).collect();
-    with_elf(Path::new(&format!("/usr/lib/debug/.build-id/{}/{}.debug", id.get(..2)?, &id[2..])), functions)
+    let id: String = file
+        .build_id()
+        .ok()??
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    with_elf(
+        Path::new(&format!(
+            "/usr/lib/debug/.build-id/{}/{}.debug",
+            id.get(..2)?,
+            &id[2..]
+        )),
+        functions,
+    )
 }
 
 impl Binary {
@@ -64,9 +76,15 @@ impl Binary {
         // Of several names for one address, the shortest is the one that people know.
         symbols.sort_by_key(|symbol| (symbol.range.start, symbol.name.len()));
         symbols.dedup_by_key(|symbol| symbol.range.start);
-        let place =
-            |name| file.section_by_name(name).map(|section| section.address()..section.address() + section.size());
-        let bytes = |name| file.section_by_name(name).and_then(|section| section.data().ok()).map(SectionBytes::from);
+        let place = |name| {
+            file.section_by_name(name)
+                .map(|section| section.address()..section.address() + section.size())
+        };
+        let bytes = |name| {
+            file.section_by_name(name)
+                .and_then(|section| section.data().ok())
+                .map(SectionBytes::from)
+        };
         let segment = |segment: object::Segment<_>| {
             let (start, len) = segment.file_range();
             (start..start + len, segment.address())
@@ -88,14 +106,22 @@ impl Binary {
 
     /// The address that a byte of the file was linked at.
     pub fn linked_address(&self, file_offset: u64) -> Option<u64> {
-        let (bytes, address) = self.segments.iter().find(|(bytes, _)| bytes.contains(&file_offset))?;
+        let (bytes, address) = self
+            .segments
+            .iter()
+            .find(|(bytes, _)| bytes.contains(&file_offset))?;
         Some(address + (file_offset - bytes.start))
     }
 
     /// Only a function that holds the address: in a stripped file the nearest name is a wrong one.
     pub fn function_at(&self, linked_address: u64) -> Option<String> {
-        let symbol =
-            self.symbols[..self.symbols.partition_point(|symbol| symbol.range.start <= linked_address)].last()?;
-        symbol.range.contains(&linked_address).then(|| demangle(&symbol.name))
+        let symbol = self.symbols[..self
+            .symbols
+            .partition_point(|symbol| symbol.range.start <= linked_address)]
+            .last()?;
+        symbol
+            .range
+            .contains(&linked_address)
+            .then(|| demangle(&symbol.name))
     }
 }

@@ -11,13 +11,26 @@ const PHASE_COLOURS: usize = 7;
 
 /// A dot for each ratio and a bar for its interval, on a logarithmic axis around "no change".
 pub fn ratios(run: &Run) -> String {
-    let timed: Vec<&Comparison> =
-        run.comparisons.iter().filter(|comparison| comparison.metric != Metric::Instructions).collect();
-    let Some(first) = timed.first() else { return String::new() };
-    let bounds = |comparison: &Comparison| {
-        comparison.interval.unwrap_or(Interval { low: comparison.ratio, high: comparison.ratio })
+    let timed: Vec<&Comparison> = run
+        .comparisons
+        .iter()
+        .filter(|comparison| comparison.metric != Metric::Instructions)
+        .collect();
+    let Some(first) = timed.first() else {
+        return String::new();
     };
-    let logs = || timed.iter().flat_map(|comparison| [bounds(comparison).low, bounds(comparison).high]).map(f64::ln);
+    let bounds = |comparison: &Comparison| {
+        comparison.interval.unwrap_or(Interval {
+            low: comparison.ratio,
+            high: comparison.ratio,
+        })
+    };
+    let logs = || {
+        timed
+            .iter()
+            .flat_map(|comparison| [bounds(comparison).low, bounds(comparison).high])
+            .map(f64::ln)
+    };
     let (lowest, highest) = (logs().fold(-0.03, f64::min), logs().fold(0.03, f64::max));
     let at = |ratio: f64| 4.0 + 92.0 * (ratio.ln() - lowest) / (highest - lowest);
     let row = |comparison: &&Comparison| {
@@ -49,14 +62,28 @@ pub fn phases(run: &Run) -> String {
     if names.len() < 2 {
         return String::new();
     }
-    let total = |variant: &Variant| variant.phases.iter().map(|phase| phase.seconds).sum::<f64>();
+    let total = |variant: &Variant| {
+        variant
+            .phases
+            .iter()
+            .map(|phase| phase.seconds)
+            .sum::<f64>()
+    };
     let longest = run.variants.iter().map(total).fold(1e-12, f64::max);
-    let swatch =
-        |at: usize, style: &str| format!("<i class=\"phase p{}\" style=\"{style}\">{}</i>", at % PHASE_COLOURS, at + 1);
+    let swatch = |at: usize, style: &str| {
+        format!(
+            "<i class=\"phase p{}\" style=\"{style}\">{}</i>",
+            at % PHASE_COLOURS,
+            at + 1
+        )
+    };
     let row = |variant: &Variant| {
         let segments = names.iter().enumerate().filter_map(|(at, name)| {
             let phase = variant.phases.iter().find(|phase| phase.name == *name)?;
-            Some(swatch(at, &format!("width:{:.2}%", 100.0 * phase.seconds / longest)))
+            Some(swatch(
+                at,
+                &format!("width:{:.2}%", 100.0 * phase.seconds / longest),
+            ))
         });
         format!(
             "<span>{}</span><span class=\"stack\">{}</span><span>{}</span>\n",
@@ -68,7 +95,13 @@ pub fn phases(run: &Run) -> String {
     let legend: String = names
         .iter()
         .enumerate()
-        .map(|(at, name)| format!("<span>{} {}</span> ", swatch(at, "width:1.5em"), escape(name)))
+        .map(|(at, name)| {
+            format!(
+                "<span>{} {}</span> ",
+                swatch(at, "width:1.5em"),
+                escape(name)
+            )
+        })
         .collect();
     format!(
         "<h2>Time per phase</h2>\n<div class=\"chart\" id=\"phases\">\n{}</div>\n<p class=\"legend\">{legend}</p>\n",

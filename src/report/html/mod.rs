@@ -19,8 +19,12 @@ fn escape(text: &str) -> String {
 
 pub fn run_page(opened: &Opened) -> String {
     let run = &opened.run;
-    let subject = answer::subject(run)
-        .and_then(|subject| opened.profiles.iter().position(|profile| profile.title == subject.name));
+    let subject = answer::subject(run).and_then(|subject| {
+        opened
+            .profiles
+            .iter()
+            .position(|profile| profile.title == subject.name)
+    });
     let body = [
         blocks(&summary::opening(run)),
         charts::ratios(run),
@@ -34,7 +38,10 @@ pub fn run_page(opened: &Opened) -> String {
 }
 
 pub fn profiles_page(lead: &[Block], profiles: &[Profile]) -> String {
-    page(&profiles[0].title, &(blocks(lead) + &explorer(profiles, profiles.len() - 1)))
+    page(
+        &profiles[0].title,
+        &(blocks(lead) + &explorer(profiles, profiles.len() - 1)),
+    )
 }
 
 fn page(title: &str, body: &str) -> String {
@@ -52,25 +59,48 @@ fn blocks(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
         Block::Lead(text) => format!("<h1>{}</h1>\n", escape(text)),
         Block::Text(text) => format!("<p>{}</p>\n", escape(text)),
-        Block::Warning(text) => format!("<p class=\"warning\"><b>Warning:</b> {}</p>\n", escape(text)),
+        Block::Warning(text) => format!(
+            "<p class=\"warning\"><b>Warning:</b> {}</p>\n",
+            escape(text)
+        ),
         Block::Note(text) => format!("<p class=\"note\">Note: {}</p>\n", escape(text)),
-        Block::Sql(sql) => format!("<pre>{}</pre>\n", sql.lines().map(escape).collect::<Vec<_>>().join("\n")),
+        Block::Sql(sql) => format!(
+            "<pre>{}</pre>\n",
+            sql.lines().map(escape).collect::<Vec<_>>().join("\n")
+        ),
         Block::Table(table) => {
-            format!("<h2>{}</h2>\n<div class=\"scroll\"><table>{}</table></div>\n", escape(&table.title), grid(table))
+            format!(
+                "<h2>{}</h2>\n<div class=\"scroll\"><table>{}</table></div>\n",
+                escape(&table.title),
+                grid(table)
+            )
         }
     };
     blocks.iter().map(block).collect()
 }
 
 fn grid(table: &Table) -> String {
-    let classes: Vec<&str> =
-        (0..table.header.len()).map(|column| if table.is_numeric(column) { " class=\"number\"" } else { "" }).collect();
+    let classes: Vec<&str> = (0..table.header.len())
+        .map(|column| {
+            if table.is_numeric(column) {
+                " class=\"number\""
+            } else {
+                ""
+            }
+        })
+        .collect();
     let row = |tag: &str, cells: &[String]| {
-        let cells: String =
-            cells.iter().zip(&classes).map(|(cell, class)| format!("<{tag}{class}>{}</{tag}>", escape(cell))).collect();
+        let cells: String = cells
+            .iter()
+            .zip(&classes)
+            .map(|(cell, class)| format!("<{tag}{class}>{}</{tag}>", escape(cell)))
+            .collect();
         format!("<tr>{cells}</tr>\n")
     };
-    [row("th", &table.header)].into_iter().chain(table.rows.iter().map(|cells| row("td", cells))).collect()
+    [row("th", &table.header)]
+        .into_iter()
+        .chain(table.rows.iter().map(|cells| row("td", cells)))
+        .collect()
 }
 
 /// The flamegraphs and the function table. `second` is the profile first shown beside the first.
@@ -88,18 +118,30 @@ fn explorer(profiles: &[Profile], second: usize) -> String {
     let describe = |profile: &Profile| {
         let stacks = profile.stacks_or_leaves();
         // A table's percentages stand as they are, whatever they sum to.
-        let scale = if profile.stacks.is_some() { 100.0 / stacks.total() } else { 1.0 };
+        let scale = if profile.stacks.is_some() {
+            100.0 / stacks.total()
+        } else {
+            1.0
+        };
         let stack = |(frames, weight): &(Vec<&str>, f64)| {
-            json!([frames.iter().copied().map(&mut number).collect::<Vec<_>>(), weight * scale])
+            json!([
+                frames.iter().copied().map(&mut number).collect::<Vec<_>>(),
+                weight * scale
+            ])
         };
         let stacks: Vec<Value> = stacks.sorted().iter().map(stack).collect();
-        let functions: Vec<Value> =
-            profile.functions.iter().map(|f| json!([number(&f.symbol), f.self_percent, f.total_percent])).collect();
+        let functions: Vec<Value> = profile
+            .functions
+            .iter()
+            .map(|f| json!([number(&f.symbol), f.self_percent, f.total_percent]))
+            .collect();
         json!({ "title": profile.title, "seconds": profile.seconds, "stacks": stacks, "functions": functions })
     };
     let profiles: Vec<Value> = profiles.iter().map(describe).collect();
     // With no `<` in it, the data cannot close its element.
-    let data = json!({ "names": names, "profiles": profiles, "second": second }).to_string().replace('<', "\\u003c");
+    let data = json!({ "names": names, "profiles": profiles, "second": second })
+        .to_string()
+        .replace('<', "\\u003c");
     format!(
         "{}<script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{}</script>\n",
         include_str!("explorer.html"),

@@ -61,8 +61,15 @@ impl Line<'_> {
     }
 
     fn cells(self, separator: u8) -> Vec<String> {
-        let record = reader(self.text, separator, true).into_records().next().and_then(Result::ok).unwrap_or_default();
-        rejoin_brackets(&record, separator).iter().map(|cell| cell.trim().trim_matches('"').to_string()).collect()
+        let record = reader(self.text, separator, true)
+            .into_records()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        rejoin_brackets(&record, separator)
+            .iter()
+            .map(|cell| cell.trim().trim_matches('"').to_string())
+            .collect()
     }
 }
 
@@ -101,7 +108,8 @@ pub fn rejoin_brackets(record: &csv::StringRecord, separator: u8) -> Vec<String>
                 }
             }
         }
-        open += part.matches(['(', '[']).count() as isize - part.matches([')', ']']).count() as isize;
+        open +=
+            part.matches(['(', '[']).count() as isize - part.matches([')', ']']).count() as isize;
     }
     cells
 }
@@ -117,8 +125,13 @@ pub fn is_decoration(line: &str) -> bool {
 fn is_heading(cell: &str, value_type: ValueType) -> bool {
     let is_value = cell.parse::<f64>().is_ok()
         || value_type.parse(cell).is_ok()
-        || cell.chars().all(|c| c.is_ascii_hexdigit() || ":/".contains(c)) && cell.contains(':');
-    value_type != ValueType::Text && !is_value && cell.starts_with(|c: char| c.is_alphabetic() || c == '#')
+        || cell
+            .chars()
+            .all(|c| c.is_ascii_hexdigit() || ":/".contains(c))
+            && cell.contains(':');
+    value_type != ValueType::Text
+        && !is_value
+        && cell.starts_with(|c: char| c.is_alphabetic() || c == '#')
 }
 
 impl Dialect {
@@ -132,7 +145,9 @@ impl Dialect {
         let label = record[0].trim().trim_end_matches(':');
         self.width > 1
             && !is_wanted_text
-            && ["total", "totals", "grand total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word))
+            && ["total", "totals", "grand total", "sum"]
+                .iter()
+                .any(|word| label.eq_ignore_ascii_case(word))
     }
 
     pub fn detect(text: &Text, request: &Request) -> Result<Dialect> {
@@ -145,15 +160,24 @@ impl Dialect {
             },
         });
         let head: Vec<Line> = lines
-            .filter(|line| line.text.contains(|c: char| !c.is_whitespace() && !",;|".contains(c)))
+            .filter(|line| {
+                line.text
+                    .contains(|c: char| !c.is_whitespace() && !",;|".contains(c))
+            })
             .take(LINES_SEARCHED)
             .collect();
         if head.is_empty() {
             return Err(bad_input!("the file holds no rows"));
         }
-        let extension = text.name.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
-        let is_sheet =
-            request.format.map_or(matches!(extension.as_str(), "csv" | "tsv"), |format| format == Format::Csv);
+        let extension = text
+            .name
+            .rsplit_once('.')
+            .map_or(String::new(), |(_, extension)| extension.to_lowercase());
+        let is_sheet = request
+            .format
+            .map_or(matches!(extension.as_str(), "csv" | "tsv"), |format| {
+                format == Format::Csv
+            });
         let dump = dump_grid(&head, request).transpose()?;
         let is_dump = dump.is_some();
         let grid = match dump {
@@ -178,7 +202,11 @@ impl Dialect {
                 Format::Csv
             }
         });
-        let headings = head.iter().filter(|line| line.start < grid.body_start).count() - usize::from(grid.header);
+        let headings = head
+            .iter()
+            .filter(|line| line.start < grid.body_start)
+            .count()
+            - usize::from(grid.header);
         if headings > 0 && !is_dump {
             notes.push(format!(
                 "skipped {} of title or header, starting {:?}",
@@ -207,14 +235,18 @@ impl Dialect {
 /// Whether there are backslashes, and each is one that `COPY TO` writes.
 fn has_only_copy_escapes(body: &str) -> bool {
     let unescaped = || body.split("\\\\").flat_map(|part| part.split('\\').skip(1));
-    body.contains('\\') && unescaped().all(|rest| rest.starts_with(['N', 'b', 'f', 'n', 'r', 't', 'v', '.']))
+    body.contains('\\')
+        && unescaped().all(|rest| rest.starts_with(['N', 'b', 'f', 'n', 'r', 't', 'v', '.']))
 }
 
 /// `None` if a wanted column is missing.
 fn find_columns(names: &[String], wanted: &[String]) -> Option<Result<Vec<Column>>> {
     let find = |wanted: &String| {
-        let matching =
-            |same: &dyn Fn(&String) -> bool| (0..names.len()).filter(|at| same(&names[*at])).collect::<Vec<_>>();
+        let matching = |same: &dyn Fn(&String) -> bool| {
+            (0..names.len())
+                .filter(|at| same(&names[*at]))
+                .collect::<Vec<_>>()
+        };
         let exact = matching(&|name| name == wanted.trim());
         match if exact.is_empty() {
             matching(&|name| name.to_lowercase() == wanted.trim().to_lowercase())
@@ -223,8 +255,13 @@ fn find_columns(names: &[String], wanted: &[String]) -> Option<Result<Vec<Column
         }[..]
         {
             [] => None,
-            [position] => Some(Ok(Column { position, label: format!("{:?}", names[position]) })),
-            _ => Some(Err(bad_input!("more than one column is called {wanted:?}; rename one"))),
+            [position] => Some(Ok(Column {
+                position,
+                label: format!("{:?}", names[position]),
+            })),
+            _ => Some(Err(bad_input!(
+                "more than one column is called {wanted:?}; rename one"
+            ))),
         }
     };
     wanted.iter().map(find).collect()
@@ -232,25 +269,41 @@ fn find_columns(names: &[String], wanted: &[String]) -> Option<Result<Vec<Column
 
 fn by_number(wanted: &[String]) -> Option<Vec<Column>> {
     let column = |number: &String| {
-        Some(Column { position: number.trim().parse::<usize>().ok()?.checked_sub(1)?, label: number.clone() })
+        Some(Column {
+            position: number.trim().parse::<usize>().ok()?.checked_sub(1)?,
+            label: number.clone(),
+        })
     };
     wanted.iter().map(column).collect()
 }
 
 fn only_column() -> Vec<Column> {
-    vec![Column { position: 0, label: "1".into() }]
+    vec![Column {
+        position: 0,
+        label: "1".into(),
+    }]
 }
 
 fn several_columns(names: &[String]) -> crate::error::Error {
-    bad_input!("the file has {} columns ({}); choose with --column, by name or number", names.len(), names.join(", "))
+    bad_input!(
+        "the file has {} columns ({}); choose with --column, by name or number",
+        names.len(),
+        names.join(", ")
+    )
 }
 
 /// A block of pg_dump's, which names its columns in the COPY statement.
 fn dump_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
     static COPY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)^COPY .*\((.*)\) FROM stdin;").expect("a valid pattern"));
-    let (line, list) = head.iter().find_map(|line| Some((line, COPY.captures(line.text)?.get(1)?.as_str())))?;
-    let names = Line { text: list, start: 0 }.cells(b',');
+    let (line, list) = head
+        .iter()
+        .find_map(|line| Some((line, COPY.captures(line.text)?.get(1)?.as_str())))?;
+    let names = Line {
+        text: list,
+        start: 0,
+    }
+    .cells(b',');
     let columns = match &request.columns[..] {
         [] if names.len() == 1 => Ok(only_column()),
         [] => Err(several_columns(&names)),
@@ -273,13 +326,17 @@ fn header_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
         return None;
     }
     let candidates = || {
-        (0..head.len())
-            .flat_map(|at| SEPARATORS.into_iter().chain([NO_SEPARATOR]).map(move |separator| (at, separator)))
+        (0..head.len()).flat_map(|at| {
+            SEPARATORS
+                .into_iter()
+                .chain([NO_SEPARATOR])
+                .map(move |separator| (at, separator))
+        })
     };
     let grid = |(at, separator): (usize, u8)| {
         let names = head[at].cells(separator);
-        let columns =
-            find_columns(&names, &request.columns).filter(|_| (names.len() == 1) == (separator == NO_SEPARATOR))?;
+        let columns = find_columns(&names, &request.columns)
+            .filter(|_| (names.len() == 1) == (separator == NO_SEPARATOR))?;
         Some(columns.map(|columns| Grid {
             separator,
             columns,
@@ -291,63 +348,122 @@ fn header_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
     // A title can repeat a column's name, but it is seldom as wide as the line after it.
     let next_line_agrees = |(at, separator): &(usize, u8)| {
         let width = |line: &Line| line.cells(*separator).len();
-        *separator != NO_SEPARATOR && head.get(at + 1).is_none_or(|next| width(next) == width(&head[*at]))
+        *separator != NO_SEPARATOR
+            && head
+                .get(at + 1)
+                .is_none_or(|next| width(next) == width(&head[*at]))
     };
-    candidates().filter(next_line_agrees).find_map(grid).or_else(|| candidates().find_map(grid))
+    candidates()
+        .filter(next_line_agrees)
+        .find_map(grid)
+        .or_else(|| candidates().find_map(grid))
 }
 
 /// The separator that divides most of the first lines alike, and into how many cells.
 fn likely_separator(head: &[Line]) -> Option<(u8, usize)> {
     SEPARATORS.into_iter().find_map(|separator| {
-        let widths: Vec<usize> = head.iter().map(|line| line.cells(separator).len()).collect();
+        let widths: Vec<usize> = head
+            .iter()
+            .map(|line| line.cells(separator).len())
+            .collect();
         let sharing = |width: &usize| widths.iter().filter(|other| *other == width).count();
-        let usual = *widths.iter().max_by_key(|width| (sharing(width), **width))?;
+        let usual = *widths
+            .iter()
+            .max_by_key(|width| (sharing(width), **width))?;
         (usual > 1 && 2 * sharing(&usual) >= widths.len()).then_some((separator, usual))
     })
 }
 
 fn numbered_grid(head: &[Line], request: &Request) -> Result<Grid> {
     let (separator, width) = likely_separator(head).unwrap_or((NO_SEPARATOR, 1));
-    let first_full = head.iter().find(|line| line.cells(separator).len() == width).unwrap_or(&head[0]);
+    let first_full = head
+        .iter()
+        .find(|line| line.cells(separator).len() == width)
+        .unwrap_or(&head[0]);
     let Some(columns) = by_number(&request.columns) else {
         let names = first_full.cells(separator);
-        let missing = request.columns.iter().find(|name| find_columns(&names, std::slice::from_ref(name)).is_none());
-        let unknown = unknown_name("column", missing.unwrap_or(&request.columns[0]), names.iter().map(String::as_str));
+        let missing = request
+            .columns
+            .iter()
+            .find(|name| find_columns(&names, std::slice::from_ref(name)).is_none());
+        let unknown = unknown_name(
+            "column",
+            missing.unwrap_or(&request.columns[0]),
+            names.iter().map(String::as_str),
+        );
         return Err(unknown.then("a file without a header takes column numbers"));
     };
     if let Some(column) = columns.iter().find(|column| column.position >= width) {
-        return Err(bad_input!("there is no column {}: the file has {}", column.label, units::plural(width, "column")));
+        return Err(bad_input!(
+            "there is no column {}: the file has {}",
+            column.label,
+            units::plural(width, "column")
+        ));
     }
     let is_above = |line: &&Line| {
         let cells = line.cells(separator);
-        let cell = cells.get(columns[0].position).filter(|cell| !cell.is_empty()).or(cells.first());
+        let cell = cells
+            .get(columns[0].position)
+            .filter(|cell| !cell.is_empty())
+            .or(cells.first());
         cell.is_some_and(|cell| is_heading(cell, request.value_type))
-            && cells.iter().skip(1).all(|cell| cell.parse::<f64>().is_err())
+            && cells
+                .iter()
+                .skip(1)
+                .all(|cell| cell.parse::<f64>().is_err())
     };
-    let body_start = head.iter().take_while(is_above).last().map_or(0, |line| line.end());
-    Ok(Grid { separator, columns, width, header: false, body_start })
+    let body_start = head
+        .iter()
+        .take_while(is_above)
+        .last()
+        .map_or(0, |line| line.end());
+    Ok(Grid {
+        separator,
+        columns,
+        width,
+        header: false,
+        body_start,
+    })
 }
 
 fn single_column_grid(head: &[Line], request: &Request, is_sheet: bool) -> Result<Grid> {
     let cell = |line: &Line| line.text.trim().trim_matches('"').to_string();
-    let headings =
-        head.iter().take_while(|line| is_heading(&cell(line), request.value_type) || is_decoration(line.text)).count();
-    let reads_whole = head.get(headings).is_some_and(|line| request.value_type.parse(&cell(line)).is_ok());
+    let headings = head
+        .iter()
+        .take_while(|line| is_heading(&cell(line), request.value_type) || is_decoration(line.text))
+        .count();
+    let reads_whole = head
+        .get(headings)
+        .is_some_and(|line| request.value_type.parse(&cell(line)).is_ok());
     if request.format != Some(Format::Lines)
         && let Some((separator, width)) = likely_separator(head)
-        && if request.value_type == ValueType::Text { is_sheet || separator == b'\t' } else { !reads_whole }
+        && if request.value_type == ValueType::Text {
+            is_sheet || separator == b'\t'
+        } else {
+            !reads_whole
+        }
     {
-        let names =
-            head.iter().map(|line| line.cells(separator)).find(|cells| cells.len() == width).unwrap_or_default();
+        let names = head
+            .iter()
+            .map(|line| line.cells(separator))
+            .find(|cells| cells.len() == width)
+            .unwrap_or_default();
         // `1,x` in a file of points is a bad point, not two columns.
         if !(separator == b','
-            && matches!((request.value_type, width), (ValueType::Point, 2) | (ValueType::Box, 2 | 4)))
+            && matches!(
+                (request.value_type, width),
+                (ValueType::Point, 2) | (ValueType::Box, 2 | 4)
+            ))
         {
             return Err(several_columns(&names));
         }
     }
     // With nothing but words, the first line is a bad value and not a title.
-    let above = if headings == head.len() { &[] } else { &head[..headings] };
+    let above = if headings == head.len() {
+        &[]
+    } else {
+        &head[..headings]
+    };
     let header = above.last().is_some_and(|line| is_decoration(line.text));
     Ok(Grid {
         separator: NO_SEPARATOR,

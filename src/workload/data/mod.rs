@@ -32,19 +32,35 @@ pub struct Loaded {
     pub notes: Vec<String>,
 }
 
-pub fn table(path: &Path, request: &Request, experiment: Experiment, overrides: Overrides) -> Result<Table> {
+pub fn table(
+    path: &Path,
+    request: &Request,
+    experiment: Experiment,
+    overrides: Overrides,
+) -> Result<Table> {
     let size = path.metadata().map_or(0, |file| file.len());
     if size <= limits::DATA_BYTES {
-        require_memory(size * 4, &format!("reading {}", path.display()), "use a part of the file")?;
+        require_memory(
+            size * 4,
+            &format!("reading {}", path.display()),
+            "use a part of the file",
+        )?;
     }
     let text = text::read(path, limits::DATA_BYTES)?;
     let Loaded { rows, notes } = load(&text, request, overrides.rows.unwrap_or(usize::MAX))?;
     if let Some(wanted) = overrides.rows.filter(|wanted| *wanted > rows.len()) {
-        return Err(bad_input!("--rows is {wanted}, but {} has {}", text.name, units::plural(rows.len(), "row")));
+        return Err(bad_input!(
+            "--rows is {wanted}, but {} has {}",
+            text.name,
+            units::plural(rows.len(), "row")
+        ));
     }
     let seed = overrides.seed.unwrap_or(DEFAULT_SEED);
     Ok(Table {
-        name: path.file_stem().filter(|stem| *stem != "-").map_or("data".into(), |stem| stem.to_string_lossy().into()),
+        name: path
+            .file_stem()
+            .filter(|stem| *stem != "-")
+            .map_or("data".into(), |stem| stem.to_string_lossy().into()),
         experiment,
         rows: match overrides.order {
             Some(order) => arrange(rows, order, seed),
@@ -68,21 +84,34 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
     let (mut consumed, mut line) = (0, dialect.first_line);
     let (mut blank_lines, mut empty_rows) = (dialect.blank_lines_above, 0);
     while rows.len() < most {
-        let more =
-            reader.read_record(&mut record).map_err(|error| bad_input!("{}, line {line}: {error}", text.name))?;
+        let more = reader
+            .read_record(&mut record)
+            .map_err(|error| bad_input!("{}, line {line}: {error}", text.name))?;
         // The reader passes over empty lines in silence; the bytes that it took show them.
         let end = reader.position().byte() as usize;
         let source = body[consumed..end].trim_start_matches('\n');
         let skipped = end - consumed - source.len();
         let at = line + skipped;
-        (consumed, line, blank_lines) = (end, at + source.matches('\n').count(), blank_lines + skipped);
+        (consumed, line, blank_lines) = (
+            end,
+            at + source.matches('\n').count(),
+            blank_lines + skipped,
+        );
         if !more || source == "\\.\n" {
             break;
         }
-        if record.iter().all(|cell| cell.trim().is_empty()) && !(record.len() == 1 && source.contains('"')) {
-            *(if record.len() == 1 { &mut blank_lines } else { &mut empty_rows }) += 1;
+        if record.iter().all(|cell| cell.trim().is_empty())
+            && !(record.len() == 1 && source.contains('"'))
+        {
+            *(if record.len() == 1 {
+                &mut blank_lines
+            } else {
+                &mut empty_rows
+            }) += 1;
         } else if dialect.is_total(&record, request.value_type)
-            && body[end..].trim_start_matches(['\n', ' ', '\t', ',', ';']).is_empty()
+            && body[end..]
+                .trim_start_matches(['\n', ' ', '\t', ',', ';'])
+                .is_empty()
         {
             notes.push(format!("skipped line {at}, which holds totals"));
         } else if !(dialect.has_header && is_decoration(source)) {
@@ -93,16 +122,23 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
                     units::plural(limits::ROWS, "row")
                 ));
             }
-            cells.push(&record, source, at, &mut rows).map_err(|fault| bad_input!("{}, {fault}", text.name))?;
+            cells
+                .push(&record, source, at, &mut rows)
+                .map_err(|fault| bad_input!("{}, {fault}", text.name))?;
         }
     }
-    cells.check_decimal_marks().map_err(|fault| bad_input!("{}, {fault}", text.name))?;
+    cells
+        .check_decimal_marks()
+        .map_err(|fault| bad_input!("{}, {fault}", text.name))?;
     if rows.is_empty() {
         return Err(bad_input!("{} holds no rows", text.name));
     }
 
     if blank_lines > 0 {
-        notes.push(format!("skipped {}", units::plural(blank_lines, "blank line")));
+        notes.push(format!(
+            "skipped {}",
+            units::plural(blank_lines, "blank line")
+        ));
     }
     if empty_rows > 0 {
         notes.push(format!(
@@ -113,6 +149,10 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
 
     Ok(Loaded {
         rows,
-        notes: notes.into_iter().map(|note| format!("{}: {note}", text.name)).chain(text.encoding_note()).collect(),
+        notes: notes
+            .into_iter()
+            .map(|note| format!("{}: {note}", text.name))
+            .chain(text.encoding_note())
+            .collect(),
     })
 }
