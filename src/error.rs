@@ -13,13 +13,30 @@ pub enum Error {
     /// The work was started and went wrong.
     #[error("{0}")]
     Failure(String),
+    /// A server refused a statement.
+    #[error("{message}")]
+    Refused { sqlstate: String, message: String },
+    /// Ctrl-C or `--timeout` ended the work.
+    #[error("{0}")]
+    Stopped(String),
 }
 
 impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
-            Error::Failure(_) => 1,
+            Error::Failure(_) | Error::Refused { .. } | Error::Stopped(_) => 1,
             Error::Input(_) => 2,
+        }
+    }
+
+    pub fn is_stop(&self) -> bool {
+        matches!(self, Error::Stopped(_))
+    }
+
+    pub fn sqlstate(&self) -> Option<&str> {
+        match self {
+            Error::Refused { sqlstate, .. } => Some(sqlstate),
+            _ => None,
         }
     }
 
@@ -42,6 +59,11 @@ impl Error {
         match self {
             Error::Input(cause) => Error::Input(reword(cause)),
             Error::Failure(cause) => Error::Failure(reword(cause)),
+            Error::Refused { sqlstate, message } => Error::Refused {
+                sqlstate,
+                message: reword(message),
+            },
+            Error::Stopped(cause) => Error::Stopped(reword(cause)),
         }
     }
 }

@@ -2,19 +2,19 @@
 //! what stays stable is the command line, the workload files and the run folder.
 #![doc(hidden)]
 
+pub mod bench;
 pub mod cli;
 pub mod engine;
 pub mod error;
 pub mod gate;
-pub mod index_file;
 pub mod limits;
 pub mod measure;
+pub mod os;
+pub mod postgres;
 pub mod profile;
 pub mod record;
 pub mod report;
-pub mod server;
 pub mod stats;
-pub mod system;
 pub mod text;
 pub mod units;
 pub mod workload;

@@ -5,11 +5,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use spgbench::server::cluster::{Cluster, Installation};
-use spgbench::server::session::{OnStop, Session};
-use spgbench::system::machine::bytes_field;
-use spgbench::system::process::Process;
-use spgbench::system::stop::Stop;
+use spgbench::os::machine::bytes_field;
+use spgbench::os::process::Process;
+use spgbench::os::stop::Stop;
+use spgbench::postgres::cluster::{Cluster, Installation};
+use spgbench::postgres::connect::{OnStop, Session};
 
 pub use crate::shared::{number, server_folder};
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use spgbench::os::process::Process;
 use spgbench::profile::compare::{aligned, changes};
 use spgbench::profile::sample::remote::Sampler;
 use spgbench::profile::{Profile, Stacks, read};
 use spgbench::record::Opened;
 use spgbench::stats::{Pair, compare};
-use spgbench::system::process::Process;
 use spgbench::text::Lines;
 
 use crate::common::{RANGES, Server, build, command, output, scratch};

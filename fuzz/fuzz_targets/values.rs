@@ -3,7 +3,7 @@
 
 use spgbench::engine::value::ValueType;
 use spgbench::text::Lines;
-use spgbench::workload::data::{Request, load};
+use spgbench::workload::data::{Selection, load};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((choice, bytes)) = bytes.split_first() else {
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         .split_terminator(',')
         .map(String::from)
         .collect();
-    let request = Request {
+    let request = Selection {
         columns,
         value_type,
         format: None,

@@ -1,10 +1,10 @@
 use super::{command_line, print, subject, to_json, values};
 use crate::error::{Error, Result};
 use crate::measure::{Options, Progress, callgrind};
+use crate::os::stop::Stop;
 use crate::record::folder::RUN_FILE;
 use crate::record::{Opened, Run};
 use crate::report::{self, plain, summary};
-use crate::system::stop::Stop;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,7 +6,7 @@ use crate::engine::opclass;
 use crate::engine::page::digest;
 use crate::engine::spgist::check::check;
 use crate::error::{Result, unknown_name};
-use crate::index_file;
+use crate::postgres::index_file;
 use crate::record::hex_digest;
 use crate::report::inspection::{Inspection, describe};
 use crate::report::plain;
@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         pages: file.pages.len() as u64,
         segments: file.segments,
         depth: found.shape.depth,
-        shape: found.shape,
+        shape: crate::bench::stored::shape(&found.shape),
         digest: hex_digest(digest(&file.pages)),
         opclass: class.map(|class| class.name),
         problems: [file.problems, found.problems].concat(),

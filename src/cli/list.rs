@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{print, print_json};
-use crate::engine::toggle::{Description, Kind, TOGGLES};
+use crate::engine::toggle::{Description, TOGGLES, ToggleKind};
 use crate::error::Result;
 use crate::measure::engine::variants::{Applies, applies};
 use crate::report::blocks::{Block, Table};
@@ -19,9 +19,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let recipes = builtin::all()?;
     let kind = |entry: &Description| match entry.kind {
-        Kind::Optimization => "optimization",
-        Kind::Probe => "probe",
-        Kind::Algorithm => "algorithm",
+        ToggleKind::Optimization => "optimization",
+        ToggleKind::Probe => "probe",
+        ToggleKind::Algorithm => "algorithm",
     };
     let toggles = |recipe: &Recipe, how: Applies| {
         TOGGLES

@@ -19,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 use crate::error::{Context, Result};
 use crate::measure::engine::worker;
-use crate::server::address::redact;
+use crate::postgres::connect::redact;
 use crate::text::printable;
 
 const EXAMPLES: &str = "\

@@ -6,8 +6,8 @@ use super::subject::{self, Variants};
 use super::{print_json, values};
 use crate::error::{Result, bad_input};
 use crate::measure::engine::{Task, build_once};
-use crate::system::machine::bytes_field;
-use crate::system::process::Process;
+use crate::os::machine::bytes_field;
+use crate::os::process::Process;
 use crate::workload::Workload;
 
 #[derive(clap::Args)]

@@ -2,10 +2,10 @@ use super::subject::{self, Variants};
 use super::{command_line, print, to_json, values};
 use crate::error::{Error, Result, bad_input};
 use crate::measure::{Options, Progress, scale};
+use crate::os::stop::Stop;
 use crate::record::Role;
 use crate::record::scaling::Scaling;
 use crate::report::{markdown, plain, scaling, scaling_plot};
-use crate::system::stop::Stop;
 
 const FILES: [&str; 3] = ["scale.json", "scale.svg", "scale.md"];
 const SERVER_RUNS: u32 = 3;

@@ -13,9 +13,9 @@ use crate::measure::engine::variants::EngineVariant;
 use crate::measure::servers::ServerOptions;
 use crate::measure::servers::variants::ServerVariant;
 use crate::measure::{Options, engine, servers};
+use crate::postgres::queries::QuerySet;
 use crate::record::folder::Output;
 use crate::record::{Run, Schedule};
-use crate::server::queries::QuerySet;
 use crate::workload::script::Script;
 use crate::workload::{
     Experiment, Order, Overrides, Recipe, Source, Workload, builtin, data, value_type_named,
@@ -108,7 +108,7 @@ enum Input {
     Recipe(Recipe),
     Data {
         path: PathBuf,
-        request: data::Request,
+        request: data::Selection,
         experiment: Experiment,
     },
     Script(Script),
@@ -171,7 +171,7 @@ impl Args {
             let value_type = value_type_named(value_type)?;
             let experiment = Experiment::for_type(value_type, self.opclass.as_deref())?;
             let refuses_nan = matches!(experiment, Experiment::Spgist(index) if index.class.name == QUAD_POINT_OPS.name);
-            let request = data::Request {
+            let request = data::Selection {
                 columns: self.column.clone(),
                 value_type,
                 format: self.data_format,

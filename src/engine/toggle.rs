@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Toggle {
     Memset,
     Procinfo,
@@ -18,7 +18,7 @@ pub enum Toggle {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ToggleKind {
     /// Part of `--opt=all`. Must leave the index as it is.
     Optimization,
     /// Explains a cost; runs when named.
@@ -31,14 +31,14 @@ pub enum Kind {
 pub struct Description {
     pub toggle: Toggle,
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: ToggleKind,
     pub effect: &'static str,
 }
 
 const fn describe(
     toggle: Toggle,
     name: &'static str,
-    kind: Kind,
+    kind: ToggleKind,
     effect: &'static str,
 ) -> Description {
     Description {
@@ -52,17 +52,17 @@ const fn describe(
 /// In the order of [`Toggle`].
 #[rustfmt::skip]
 pub const TOGGLES: &[Description] = &[
-    describe(Toggle::Memset, "memset", Kind::Optimization, "clear choose's result with an inline word loop, not C memset"),
-    describe(Toggle::Procinfo, "procinfo", Kind::Optimization, "look choose up once per row, not once per level"),
-    describe(Toggle::Labels, "labels", Kind::Optimization, "allocate no label array for unlabelled nodes"),
-    describe(Toggle::IsReset, "is-reset", Kind::Optimization, "keep isReset in the generic context; clear it before allocating"),
-    describe(Toggle::TidInt8, "tid-int8", Kind::Optimization, "sort TIDs as by-value int8 in the validation pass"),
-    describe(Toggle::IsResetLate, "is-reset-late", Kind::Probe, "as is-reset, but clear the flag after allocating: no tail call"),
-    describe(Toggle::NoReset, "no-reset", Kind::Probe, "never reset the per-tuple context: the floor"),
-    describe(Toggle::ShortValues, "short-values", Kind::Probe, "copy the range at every level, as PostgreSQL 15 and 18 do"),
-    describe(Toggle::Bulk, "bulk", Kind::Algorithm, "partition all rows top-down on all cores and pack the pages"),
+    describe(Toggle::Memset, "memset", ToggleKind::Optimization, "clear choose's result with an inline word loop, not C memset"),
+    describe(Toggle::Procinfo, "procinfo", ToggleKind::Optimization, "look choose up once per row, not once per level"),
+    describe(Toggle::Labels, "labels", ToggleKind::Optimization, "allocate no label array for unlabelled nodes"),
+    describe(Toggle::IsReset, "is-reset", ToggleKind::Optimization, "keep isReset in the generic context; clear it before allocating"),
+    describe(Toggle::TidInt8, "tid-int8", ToggleKind::Optimization, "sort TIDs as by-value int8 in the validation pass"),
+    describe(Toggle::IsResetLate, "is-reset-late", ToggleKind::Probe, "as is-reset, but clear the flag after allocating: no tail call"),
+    describe(Toggle::NoReset, "no-reset", ToggleKind::Probe, "never reset the per-tuple context: the floor"),
+    describe(Toggle::ShortValues, "short-values", ToggleKind::Probe, "copy the range at every level, as PostgreSQL 15 and 18 do"),
+    describe(Toggle::Bulk, "bulk", ToggleKind::Algorithm, "partition all rows top-down on all cores and pack the pages"),
     #[cfg(feature = "planted")]
-    describe(Toggle::Planted, "planted", Kind::Optimization, "descend twice for one row in SPGBENCH_PLANT_EVERY"),
+    describe(Toggle::Planted, "planted", ToggleKind::Optimization, "descend twice for one row in SPGBENCH_PLANT_EVERY"),
 ];
 
 impl Toggle {
@@ -94,7 +94,7 @@ impl Toggles {
             .filter(move |toggle| self.has(*toggle))
     }
 
-    pub fn has_kind(self, kind: Kind) -> bool {
+    pub fn has_kind(self, kind: ToggleKind) -> bool {
         self.iter().any(|toggle| toggle.description().kind == kind)
     }
 

@@ -3,8 +3,8 @@
 
 use super::rules::is_judged;
 use super::{Line, Status};
-use crate::engine::counter::COSTS;
 use crate::error::{Result, bad_input};
+use crate::record::counters::COSTS;
 use crate::record::{Run, Variant};
 use crate::units;
 

@@ -4,8 +4,8 @@ mod history;
 mod rules;
 
 use crate::error::Result;
+use crate::record::Interval;
 use crate::record::{Opened, Run};
-use crate::stats::Interval;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

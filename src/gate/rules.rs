@@ -163,7 +163,8 @@ pub fn shares(opened: &Opened, Bound { name, percent }: &Bound) -> Result<Vec<Li
             .iter()
             .filter(|function| is_wanted(&function.symbol))
             .fold(0.0, |sum, function| sum + function.self_percent);
-        let interval = share_interval(share, profile.samples.unwrap_or(1));
+        let interval =
+            crate::record::Interval::from(share_interval(share, profile.samples.unwrap_or(1)));
         Line {
             status: Status::of_ceiling(Some(interval), *percent),
             rule: format!("max-share {percent}%"),

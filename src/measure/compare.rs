@@ -1,7 +1,8 @@
 //! Turns times and counts into the record's comparisons, and into warnings about them.
 
+use crate::record::Interval;
 use crate::record::{Comparison, Metric, Role, Run};
-use crate::stats::{Interval, Pair, compare};
+use crate::stats::{Pair, compare};
 use crate::units;
 
 /// Counts this close are the same: the C library's work depends a little on addresses.
@@ -30,6 +31,8 @@ pub fn add_times(run: &mut Run, metric: Metric, blocks: &[Vec<f64>]) {
             ratio: ratio.value,
             interval: ratio.interval,
             verdict: ratio.verdict(),
+            layouts_to_settle: None,
+            layout_allowance: None,
             rounds_to_settle: ratio.rounds_to_settle(variant.samples.len()),
         });
     }
@@ -58,6 +61,8 @@ pub fn add_instructions(run: &mut Run, spread: f64) {
             ratio,
             interval: Some(interval),
             verdict: interval.verdict(),
+            layouts_to_settle: None,
+            layout_allowance: None,
             rounds_to_settle: None,
         });
     }
@@ -102,8 +107,8 @@ pub fn warn_of_wrong_results(run: &mut Run) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::record::Verdict;
     use crate::record::{Schedule, Variant, WorkloadInfo};
-    use crate::stats::Verdict;
 
     fn judged(control_factor: f64) -> Run {
         let mut run =

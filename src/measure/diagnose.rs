@@ -30,7 +30,7 @@ pub fn is_too_deep(variant: &Variant) -> bool {
 /// `table` is the name to use in the advice.
 pub fn row_order(variant: &Variant, shuffled_seconds: f64, table: &str) -> Option<Diagnosis> {
     let index = variant.index.as_ref()?;
-    let gain = variant.wall_seconds.unwrap_or(variant.seconds) / shuffled_seconds;
+    let gain = variant.wall_seconds.or(variant.seconds)? / shuffled_seconds;
     let finding = format!(
         "The tree of {} is {} levels deep where a balanced one needs about {}: rows in this order make it a chain, so the work \
          grows with the square of the rows. Shuffled, the same rows built in {}, about {gain:.0} times faster.",

@@ -16,14 +16,14 @@ use crate::engine::opclass::OpClass;
 use crate::engine::page::{PAGE_SIZE, Page, checksum, digest};
 use crate::engine::spgist::check::check;
 use crate::error::{Result, bad_input};
+use crate::os::machine;
+use crate::os::stop::Stop;
 use crate::profile::{Profile, Stacks};
 use crate::record::folder::Output;
 use crate::record::{
     FORMAT, Index, Machine, ProfileSummary, Run, Schedule, Share, TOOL, WorkloadInfo, hex_digest,
 };
-use crate::system::machine;
-use crate::system::stop::Stop;
-use crate::workload::Table;
+use crate::workload::Dataset;
 use crate::{limits, units};
 
 const SMALLEST_SHARE_RECORDED: f64 = 0.1;
@@ -132,13 +132,14 @@ fn new_run(workload: WorkloadInfo, schedule: Schedule, schedule_reason: String) 
         workload,
         variants: Vec::new(),
         comparisons: Vec::new(),
+        steps: Vec::new(),
         diagnoses: Vec::new(),
         legs: Vec::new(),
         files: Vec::new(),
     }
 }
 
-fn describe_table(table: &Table) -> WorkloadInfo {
+fn describe_table(table: &Dataset) -> WorkloadInfo {
     WorkloadInfo {
         name: table.name.clone(),
         rows: table.rows.len() as u64,
@@ -146,6 +147,7 @@ fn describe_table(table: &Table) -> WorkloadInfo {
         seed: Some(table.seed),
         digest: hex_digest(table.rows.digest()),
         statement: table.statement(),
+        sql: None,
     }
 }
 
@@ -163,7 +165,7 @@ fn describe_spgist(pages: &[Page], class: Option<&OpClass>) -> Index {
     Index {
         depth: Some(found.shape.depth),
         digest: Some(hex_digest(digest(pages))),
-        shape: Some(found.shape),
+        shape: Some(crate::bench::stored::shape(&found.shape)),
         problems: found.problems,
         ..index_of_size(pages.len())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Result, bad_input, failure};
-use crate::system::stop::Stop;
+use crate::os::stop::Stop;
 use crate::text::printable;
 
 pub struct Progress {

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use crate::error::{Result, failure};
+use crate::record::Interval;
 use crate::record::scaling::{Forecast, Growth, GrowthPoint, Scaling};
 use crate::record::{Metric, Run, TOOL};
-use crate::stats::{Interval, fit_power_law, median};
+use crate::stats::{fit_power_law, median};
 
 const BUDGET_SECONDS: f64 = 15.0;
 const PASSES: std::ops::RangeInclusive<u32> = 3..=15;
@@ -39,7 +40,7 @@ pub fn measure(
         tool: TOOL.into(),
         command: String::new(),
         workload: first.workload.name.clone(),
-        metric: if first.baseline().wall_seconds == Some(first.baseline().seconds) {
+        metric: if first.baseline().wall_seconds == first.baseline().seconds {
             Metric::Wall
         } else {
             Metric::Cpu

@@ -24,7 +24,7 @@ impl Opened {
             let summary = variant.profile.as_ref()?;
             let profile = Lines::open(&folder.join(&summary.file)).and_then(read::folded_stacks);
             Some(profile.map(|stacks| Profile {
-                seconds: Some(run.profiled_seconds(variant)),
+                seconds: run.profiled_seconds(variant),
                 samples: Some(summary.samples.max(1)),
                 ..Profile::of_stacks(&variant.name, stacks)
             }))

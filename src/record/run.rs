@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::spgist::shape::Shape;
+use super::{Comparison, Metric, ServerInfo, Shape, Source};
 use crate::error::{Result, unknown_name};
-use crate::stats::{Interval, Verdict};
 
 pub const FORMAT: u32 = 1;
 pub const TOOL: &str = concat!("spgbench ", env!("CARGO_PKG_VERSION"));
@@ -36,6 +35,9 @@ pub struct Run {
     /// The baseline comes first.
     pub variants: Vec<Variant>,
     pub comparisons: Vec<Comparison>,
+    /// For a series of commits or patches: the time of each against the one before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Comparison>,
     #[serde(default)]
     pub diagnoses: Vec<Diagnosis>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -76,6 +78,9 @@ pub struct WorkloadInfo {
     /// What is measured, as SQL.
     #[serde(default)]
     pub statement: String,
+    /// What set the table up on a server, without the rows of COPY.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -101,8 +106,12 @@ pub struct Variant {
     pub role: Role,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub toggles: Vec<String>,
-    /// The median of `samples`.
-    pub seconds: f64,
+    /// Why this variant was given up. The rounds that it finished are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The median of `samples`. Left out if no round finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
     /// Seconds per round, by the clock that the comparisons name.
     pub samples: Vec<f64>,
     /// Left out where builds share a core, as they do in lock step.
@@ -141,6 +150,8 @@ pub struct Variant {
     pub notices: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<ServerInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -164,6 +175,9 @@ pub struct Index {
     pub shape: Option<Shape>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<String>,
+    /// On a server, whose builds may make random choices: the pages of each build that was looked at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt_pages: Vec<u64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -173,6 +187,12 @@ pub struct Queries {
     pub pages_read: u64,
     /// Those whose result differs from a sequential scan's.
     pub wrong: Vec<String>,
+    /// How many did not use the index, and so say nothing about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unused: Option<u64>,
+    /// On a server: `pages_read` for each build that was looked at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt_pages_read: Vec<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -198,41 +218,6 @@ pub struct Workers {
     pub started: u32,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ServerInfo {
-    pub version: String,
-    pub compiler: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub flags: Option<String>,
-    pub assertions: bool,
-    /// Those that bear on a build, as the building connection sees them.
-    pub settings: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Metric {
-    Cpu,
-    Wall,
-    /// Not a time: it misses cache effects.
-    Instructions,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Comparison {
-    pub variant: String,
-    pub against: String,
-    pub metric: Metric,
-    /// Variant divided by against: below 1 is faster.
-    pub ratio: f64,
-    /// 95%, corrected for the number of variants. Left out when there was too little work.
-    #[serde(flatten)]
-    pub interval: Option<Interval>,
-    pub verdict: Verdict,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rounds_to_settle: Option<u32>,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
     pub finding: String,
@@ -241,15 +226,15 @@ pub struct Diagnosis {
     pub sql: Option<String>,
 }
 
-/// A stretch of rows that one fresh process built with every variant.
+/// What all variants built in one code layout: a stretch of rows in the engine, or a round on servers.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Leg {
     pub round: usize,
-    /// The compiled copy of the hot path.
+    /// The compiled copy of the hot path, or the link order of the server.
     pub layout: usize,
     pub rows: usize,
-    /// In the order of `variants`.
-    pub seconds: Vec<f64>,
+    /// In the order of `variants`. Null for a variant that had failed by then.
+    pub seconds: Vec<Option<f64>>,
 }
 
 impl Run {
@@ -282,12 +267,12 @@ impl Run {
 
     /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is compared,
     /// it follows the ratio: that is steadier than the variant's own median.
-    pub fn profiled_seconds(&self, variant: &Variant) -> f64 {
+    pub fn profiled_seconds(&self, variant: &Variant) -> Option<f64> {
         match self.time_comparison(&variant.name) {
             Some(comparison) if comparison.metric == Metric::Cpu => {
-                self.baseline().seconds * comparison.ratio
+                Some(self.baseline().seconds? * comparison.ratio)
             }
-            _ => variant.cpu_seconds.unwrap_or(variant.seconds),
+            _ => variant.cpu_seconds.or(variant.seconds),
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Metric;
-use crate::stats::Interval;
+use crate::record::Interval;
 
 #[derive(Debug, Serialize)]
 pub struct Scaling {

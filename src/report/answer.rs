@@ -1,7 +1,7 @@
 //! The sentence that a report leads with.
 
 use crate::record::{Comparison, Metric, Role, Run, Variant};
-use crate::stats::{Interval, Verdict};
+use crate::record::{Interval, Verdict};
 use crate::units::{self, three_digits};
 
 /// The variant that the run is about: `all`, else the fastest that is no control or probe.
@@ -38,7 +38,7 @@ pub fn sentence(run: &Run) -> String {
         return format!(
             "{} takes {} (median of {}).",
             baseline.name,
-            units::seconds(baseline.seconds),
+            super::blocks::cell(baseline.seconds, units::seconds),
             units::plural(baseline.samples.len(), "round")
         );
     };

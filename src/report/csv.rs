@@ -45,7 +45,7 @@ pub fn variants(run: &Run) -> Result<String> {
         let interval = comparison.and_then(|comparison| comparison.interval);
         [
             text(&variant.name),
-            variant.seconds.to_string(),
+            number(variant.seconds),
             number(comparison.map(|comparison| comparison.ratio)),
             number(interval.map(|interval| interval.low)),
             number(interval.map(|interval| interval.high)),

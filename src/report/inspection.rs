@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::blocks::{Block, Table};
 use crate::engine::page::PAGE_SIZE;
-use crate::engine::spgist::shape::Shape;
+use crate::record::Shape;
 use crate::units::{self, count, three_digits};
 
 #[derive(Serialize)]

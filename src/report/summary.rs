@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::blocks::{Block, Table, cell};
 use super::{answer, functions};
-use crate::engine::counter::COSTS;
+use crate::record::Verdict;
+use crate::record::counters::COSTS;
 use crate::record::{Metric, Opened, Role, Run, Schedule, Variant};
-use crate::stats::Verdict;
 use crate::units::{self, three_digits};
 
 /// For the terminal.
@@ -183,7 +183,7 @@ fn times(run: &Run) -> Table {
             });
             let change = cell(comparison, |comparison| units::change(comparison.ratio));
             [
-                units::seconds(variant.seconds),
+                cell(variant.seconds, units::seconds),
                 change,
                 cell(
                     comparison.and_then(|comparison| comparison.interval),

@@ -3,8 +3,9 @@
 mod growth;
 mod ratio;
 
+use crate::record::Interval;
 pub use growth::{PowerLaw, fit_power_law};
-pub use ratio::{Interval, Pair, Ratio, Verdict, compare};
+pub use ratio::{Pair, Ratio, compare};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::{Data, Median};
 
@@ -13,15 +14,12 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// Wilson's 95% interval, in percent, for a share of samples.
-pub fn share_interval(percent: f64, samples: u64) -> Interval {
+pub fn share_interval(percent: f64, samples: u64) -> std::ops::RangeInclusive<f64> {
     const Z: f64 = 1.96;
     let (share, pull) = (percent / 100.0, Z * Z / samples as f64);
     let centre = (share + pull / 2.0) / (1.0 + pull);
     let half_width = (pull * share * (1.0 - share) + pull * pull / 4.0).sqrt() / (1.0 + pull);
-    Interval {
-        low: 100.0 * (centre - half_width).max(0.0),
-        high: 100.0 * (centre + half_width).min(1.0),
-    }
+    100.0 * (centre - half_width).max(0.0)..=100.0 * (centre + half_width).min(1.0)
 }
 
 /// Standard errors in half a 95% interval that is one of `intervals` judged together.

@@ -1,7 +1,6 @@
 //! The ratio of two variants' times, its interval, and the verdict.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::record::{Interval, Verdict};
 
 use super::t_factor;
 use crate::engine::layout::COPIES;
@@ -13,50 +12,6 @@ const SAME_WITHIN: f64 = 0.02;
 const SHORTEST_BLOCK: f64 = 500e-6;
 /// More hardly narrow an interval by their number alone, and the engine never has more.
 const ENOUGH_BLOCKS: usize = COPIES;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Faster,
-    Slower,
-    Same,
-    Unclear,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Verdict::Faster => "faster",
-            Verdict::Slower => "slower",
-            Verdict::Same => "same",
-            Verdict::Unclear => "unclear",
-        }
-    }
-
-    pub fn is_difference(self) -> bool {
-        matches!(self, Verdict::Faster | Verdict::Slower)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Interval {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Interval {
-    pub fn verdict(self) -> Verdict {
-        if self.high < 1.0 {
-            Verdict::Faster
-        } else if self.low > 1.0 {
-            Verdict::Slower
-        } else if self.low >= 1.0 - SAME_WITHIN && self.high <= 1.0 + SAME_WITHIN {
-            Verdict::Same
-        } else {
-            Verdict::Unclear
-        }
-    }
-}
 
 /// Both variants' seconds for one block of equal work. Blocks must be independent of each other.
 #[derive(Debug, Clone, Copy, Default)]

@@ -6,7 +6,7 @@ use super::generate::Values;
 use super::{DEFAULT_SEED, Order};
 use crate::engine::opclass;
 use crate::engine::spgist::Definition;
-use crate::engine::toggle::{Kind, TOGGLES, Toggle};
+use crate::engine::toggle::{TOGGLES, Toggle, ToggleKind};
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::limits;
@@ -36,6 +36,7 @@ struct File {
 }
 
 /// A checked workload file.
+#[derive(Debug, Clone, Serialize)]
 pub struct Recipe {
     pub name: String,
     pub description: String,
@@ -133,7 +134,7 @@ impl File {
         let probes = || {
             TOGGLES
                 .iter()
-                .filter(|entry| entry.kind != Kind::Optimization)
+                .filter(|entry| entry.kind != ToggleKind::Optimization)
         };
         let probe = |name: &String| {
             let found = probes().find(|entry| entry.name.eq_ignore_ascii_case(name));

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::{StandardNormal, Zipf};
 use rand_pcg::Pcg64Mcg;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Order;
 use crate::engine::rows::Rows;
@@ -16,7 +16,7 @@ use crate::error::{Result, bad_input};
 /// Every integer up to here is exact as an f64.
 const LARGEST: f64 = (1u64 << 53) as f64;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Distribution {
     Series,
@@ -26,7 +26,7 @@ enum Distribution {
 }
 
 /// The `[values]` table.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Values {
     distribution: Distribution,

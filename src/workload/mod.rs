@@ -18,13 +18,13 @@ use script::Script;
 use crate::engine::rows::Rows;
 use crate::engine::toggle::Toggle;
 use crate::error::{Result, bad_input};
-use crate::system::machine::require_memory;
+use crate::os::machine::require_memory;
 use crate::{limits, text, units};
 
 pub const DEFAULT_SEED: u64 = 1;
 
 pub enum Workload {
-    Table(Table),
+    Table(Dataset),
     Script(Script),
     /// An index on a running server, by name.
     LikeIndex(String),
@@ -32,7 +32,7 @@ pub enum Workload {
 
 /// Rows that we hold, for the engine or for servers.
 #[derive(Clone)]
-pub struct Table {
+pub struct Dataset {
     pub name: String,
     pub experiment: Experiment,
     pub rows: Rows,
@@ -45,7 +45,7 @@ pub struct Table {
 }
 
 /// What the command line changes about a workload.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize)]
 pub struct Overrides {
     pub rows: Option<usize>,
     pub order: Option<Order>,
@@ -85,7 +85,7 @@ impl Source {
     }
 }
 
-impl Table {
+impl Dataset {
     /// What is measured, as SQL on the table `t(v)`.
     pub fn statement(&self) -> String {
         let index = |method: &str, opclass: Option<&str>, fillfactor: Option<u8>| {
@@ -120,7 +120,7 @@ impl Table {
 }
 
 impl Recipe {
-    pub fn table(&self, overrides: Overrides) -> Result<Table> {
+    pub fn table(&self, overrides: Overrides) -> Result<Dataset> {
         let count = overrides.rows.unwrap_or(self.rows);
         let (order, seed) = (
             overrides.order.unwrap_or(self.order),
@@ -134,7 +134,7 @@ impl Recipe {
         )?;
         let rows = generate::rows(&self.values, self.value_type, count, seed)
             .map_err(|error| error.at(&self.name))?;
-        Ok(Table {
+        Ok(Dataset {
             name: self.name.clone(),
             experiment: self.experiment.clone(),
             rows: arrange(rows, order, seed),

@@ -5,7 +5,7 @@ use crate::error::{Result, bad_input};
 use crate::text::Text;
 use crate::units;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct Script {
     pub name: String,
     pub file: String,

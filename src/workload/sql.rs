@@ -24,7 +24,7 @@ const HARMLESS: &[&str] = &[
 ];
 const WORDS_KEPT: usize = 6;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Statement {
     /// Without the closing semicolon.
     pub text: String,

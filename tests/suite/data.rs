@@ -2,7 +2,7 @@
 
 use spgbench::engine::value::ValueType::{self, Inet, Int4, Int4Range, Int8Range, Point, Text};
 use spgbench::text::Lines;
-use spgbench::workload::data::{Request, load};
+use spgbench::workload::data::{Selection, load};
 
 use crate::common::Sandbox;
 
@@ -15,7 +15,7 @@ fn read(name: &str, content: &str, columns: &str, value_type: ValueType) -> Stri
     let columns = columns.split_terminator(',').map(String::from).collect();
     match load(
         &text,
-        &Request {
+        &Selection {
             columns,
             value_type,
             format: None,

@@ -12,7 +12,7 @@ use spgbench::engine::spgist::{Builder, Definition, Draws, empty_index};
 use spgbench::engine::tid::Tid;
 use spgbench::engine::toggle::Toggles;
 use spgbench::engine::value::ValueType;
-use spgbench::index_file;
+use spgbench::postgres::index_file;
 
 use crate::common::{Sandbox, number, variant};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};

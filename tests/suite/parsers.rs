@@ -11,7 +11,7 @@ use spgbench::engine::toggle::Toggles;
 use spgbench::engine::value::ValueType;
 use spgbench::profile::{Stacks, read};
 use spgbench::text::{Lines, Text};
-use spgbench::workload::data::{self, Request};
+use spgbench::workload::data::{self, Selection};
 use spgbench::workload::{Overrides, builtin, sql};
 
 use crate::common::{build_index, seeded};
@@ -99,7 +99,7 @@ proptest! {
 
     #[test]
     fn any_data_file_loads_or_is_refused(content in soup(&["x", "y", "1", ",", ";", "\t", "\"", "\n", "(", ")", "\\", ".", "é", " ", "\\N"]), value_type in select(ValueType::ALL.to_vec()), columns in select(vec!["", "x", "x,y", "2"])) {
-        let request = Request { columns: columns.split_terminator(',').map(String::from).collect(), value_type, format: None, refuses_nan: true };
+        let request = Selection { columns: columns.split_terminator(',').map(String::from).collect(), value_type, format: None, refuses_nan: true };
         if let Ok(loaded) = data::load(&text(&(content + "\n")), &request, usize::MAX) {
             prop_assert!(!loaded.rows.is_empty() && loaded.rows.values().flatten().all(|value| value_type.decode(value).is_some()));
         }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use spgbench::server::cluster::{Cluster, Installation};
-use spgbench::server::session::{OnStop, Session};
-use spgbench::system::stop::Stop;
+use spgbench::os::stop::Stop;
+use spgbench::postgres::cluster::{Cluster, Installation};
+use spgbench::postgres::connect::{OnStop, Session};
 
 use crate::common::skip;
 use crate::shared::server_folder;

@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
-use spgbench::system::process::Process;
+use spgbench::os::process::Process;
 
 use crate::common::{Ran, Sandbox, in_project, named, number, program, share, variant, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
@@ -293,10 +293,10 @@ fn a_connection_that_holds_up_a_concurrent_build_is_named() {
         .cluster
         .address()
         .in_database(&server.value("SELECT datname FROM pg_database WHERE datname ~ '^spgbench'"));
-    let mut other = spgbench::server::session::Session::connect(
+    let mut other = spgbench::postgres::connect::Session::connect(
         &scratch,
         "slow report",
-        spgbench::server::session::OnStop::CarryOn,
+        spgbench::postgres::connect::OnStop::CarryOn,
     )
     .unwrap();
     other

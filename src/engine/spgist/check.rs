@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::check_page::{Census, check_page, wrong_checksums};
 use super::page::{CAPACITY, Role, Tree, is_fixed};
 use super::search::follow;
-use super::shape::Shape;
+use super::shape::TreeFigures;
 use super::tuple::{self, Inner, Leaf, State};
 use crate::engine::opclass::{Branch, OpClass, Operator, Search};
 use crate::engine::page::Page;
@@ -14,7 +14,7 @@ use crate::engine::tid::{Block, Tid};
 const PROBLEMS_KEPT: usize = 100;
 
 pub struct Findings {
-    pub shape: Shape,
+    pub shape: TreeFigures,
     pub problems: Vec<String>,
 }
 
@@ -62,7 +62,7 @@ struct Walk<'a> {
     rows: Vec<(Tid, Block)>,
     rows_at_depth: Vec<u64>,
     downlinks: u64,
-    shape: Shape,
+    shape: TreeFigures,
     problems: Vec<String>,
     more_problems: usize,
 }
@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
             rows: Vec::new(),
             rows_at_depth: Vec::new(),
             downlinks: 0,
-            shape: Shape::default(),
+            shape: TreeFigures::default(),
             problems: Vec::new(),
             more_problems: 0,
         }

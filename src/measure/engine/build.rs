@@ -13,9 +13,9 @@ use crate::engine::toggle::{Toggle, Toggles};
 use crate::engine::value::ValueType;
 use crate::engine::{BuildError, btree, heap};
 use crate::error::{Result, bad_input};
+use crate::os::clock::{Elapsed, Stopwatch};
 use crate::record::Phase;
-use crate::system::clock::{Elapsed, Stopwatch};
-use crate::workload::{Experiment, Table};
+use crate::workload::{Dataset, Experiment};
 
 /// The function that holds all of a build's work, where profiles start and instructions are counted.
 pub const ROOT: &str = "index_build";
@@ -28,7 +28,7 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn of(table: &Table) -> Task {
+    pub fn of(table: &Dataset) -> Task {
         Task {
             experiment: table.experiment.clone(),
             value_type: table.rows.value_type,

@@ -17,10 +17,10 @@ use crate::engine::counter::Counts;
 use crate::engine::rows::Rows;
 use crate::engine::toggle::Toggles;
 use crate::error::{Context, Error, Result, failure};
+use crate::os::clock::Elapsed;
+use crate::os::process;
+use crate::os::stop::Stop;
 use crate::record::Phase;
-use crate::system::clock::Elapsed;
-use crate::system::process;
-use crate::system::stop::Stop;
 
 /// The hidden subcommand that runs a job.
 pub const COMMAND: &str = "internal-worker";

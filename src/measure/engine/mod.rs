@@ -21,14 +21,14 @@ use super::{Options, callgrind, compare, describe_table, diagnose, new_run};
 use crate::engine::heap::LONGEST_PLAIN_VALUE;
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
+use crate::os::scratch::Scratch;
 use crate::profile::Stacks;
 use crate::record::Run;
-use crate::system::scratch::Scratch;
-use crate::workload::{Experiment, Order, Table, arrange};
+use crate::workload::{Dataset, Experiment, Order, arrange};
 
 /// Refuses, from a sample, a run so large that only making its rows would take long.
 pub fn check_size(
-    sample: &Table,
+    sample: &Dataset,
     total: usize,
     variants: &[EngineVariant],
     options: Options,
@@ -36,7 +36,7 @@ pub fn check_size(
     Plan::new(&Task::of(sample), &sample.rows, total, variants, options).map(drop)
 }
 
-pub fn measure(table: &Table, variants: &[EngineVariant], options: Options) -> Result<Run> {
+pub fn measure(table: &Dataset, variants: &[EngineVariant], options: Options) -> Result<Run> {
     let task = Task::of(table);
     let plan = Plan::new(&task, &table.rows, table.rows.len(), variants, options)?;
     options.progress.expect(plan.total_seconds);
@@ -70,7 +70,7 @@ pub fn measure(table: &Table, variants: &[EngineVariant], options: Options) -> R
 /// Profiles, instruction counts and the diagnosis: all in builds of their own.
 fn add_extras(
     run: &mut Run,
-    table: &Table,
+    table: &Dataset,
     launcher: &Launcher,
     variants: &[EngineVariant],
     plan: &Plan,
@@ -148,7 +148,7 @@ fn add_extras(
     Ok(())
 }
 
-fn warn_of_differences_from_servers(run: &mut Run, table: &Table, options: Options) {
+fn warn_of_differences_from_servers(run: &mut Run, table: &Dataset, options: Options) {
     let rows = &table.rows;
     if options.keep_index
         && rows

@@ -6,7 +6,7 @@ use crate::engine::rows::Rows;
 use crate::engine::spgist::{Builder, Definition, empty_index, seeded_draws};
 use crate::engine::toggle::{Toggle, Toggles};
 use crate::error::{Result, bad_input};
-use crate::system::clock::Stopwatch;
+use crate::os::clock::Stopwatch;
 use crate::workload::Experiment;
 
 const PILOT_SECONDS: f64 = 0.25;

@@ -10,8 +10,8 @@ use crate::engine::rows::Rows;
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{Options, callgrind};
+use crate::os::machine::{available_memory, cores, require_memory};
 use crate::record::{Metric, Schedule};
-use crate::system::machine::{available_memory, cores, require_memory};
 use crate::workload::Experiment;
 
 /// Long enough to dwarf the clock, short enough that the machine's speed holds for a turn of all variants.

@@ -12,10 +12,10 @@ use crate::engine::layout::COPIES;
 use crate::engine::page::Page;
 use crate::error::Result;
 use crate::measure::{Options, compare, describe_spgist, index_of_size};
+use crate::os::clock::Elapsed;
 use crate::record::{Index, Leg, Metric, Phase, Run, Variant, hex_digest};
 use crate::stats::median;
-use crate::system::clock::Elapsed;
-use crate::workload::{Experiment, Table};
+use crate::workload::{Dataset, Experiment};
 
 pub fn record_times(run: &mut Run, variants: &[EngineVariant], timing: &Timing, plan: &Plan) {
     let seconds = |time: Elapsed| {
@@ -58,11 +58,11 @@ pub fn record_times(run: &mut Run, variants: &[EngineVariant], timing: &Timing, 
                 .into_iter()
                 .map(String::from)
                 .collect(),
-            seconds: median(samples.iter().copied()),
+            seconds: Some(median(samples.iter().copied())),
             wall_seconds: (plan.metric == Metric::Wall).then(|| median(samples.iter().copied())),
             cpu_seconds: Some(median(per_round(&|built| built.time.cpu))),
             samples,
-            counters: counts.by_name(),
+            counters: crate::bench::stored::counters(&counts),
             phases: last.phases.iter().enumerate().map(phase).collect(),
             concurrent_over_plain: (!last.phases.is_empty())
                 .then(|| median(per_round(&|built| built.time.cpu / built.phases[0].seconds))),
@@ -78,7 +78,11 @@ pub fn record_times(run: &mut Run, variants: &[EngineVariant], timing: &Timing, 
         round: leg.round,
         layout: leg.layout,
         rows: leg.rows,
-        seconds: leg.built.iter().map(|built| seconds(built.time)).collect(),
+        seconds: leg
+            .built
+            .iter()
+            .map(|built| Some(seconds(built.time)))
+            .collect(),
     };
     run.legs = timing.legs.iter().map(leg).collect();
     // Legs on one compiled copy share its luck, so only copies are independent of each other.
@@ -87,7 +91,7 @@ pub fn record_times(run: &mut Run, variants: &[EngineVariant], timing: &Timing, 
         blocks[leg.layout]
             .iter_mut()
             .zip(&leg.seconds)
-            .for_each(|(sum, seconds)| *sum += seconds);
+            .for_each(|(sum, seconds)| *sum += seconds.unwrap_or(0.0));
     }
     blocks.retain(|block| block[0] > 0.0);
     compare::add_times(run, plan.metric, &blocks);
@@ -96,7 +100,7 @@ pub fn record_times(run: &mut Run, variants: &[EngineVariant], timing: &Timing, 
 /// Adds each SP-GiST index's shape and query cost. Variants with one digest share the work.
 pub fn record_indexes(
     run: &mut Run,
-    table: &Table,
+    table: &Dataset,
     index_files: &[Option<PathBuf>],
     options: Options,
 ) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `--opt` and `--base`: which variants of the engine run.
 
-use crate::engine::toggle::{Kind, TOGGLES, Toggle, Toggles};
+use crate::engine::toggle::{TOGGLES, Toggle, ToggleKind, Toggles};
 use crate::error::{Result, bad_input, unknown_name};
 use crate::limits;
 use crate::record::Role;
@@ -145,8 +145,8 @@ pub fn choose(
         }
         let added = parse_set(&name, experiment)?;
         let role = match () {
-            () if added.has_kind(Kind::Algorithm) => Role::Algorithm,
-            () if added.has_kind(Kind::Probe) => Role::Probe,
+            () if added.has_kind(ToggleKind::Algorithm) => Role::Algorithm,
+            () if added.has_kind(ToggleKind::Probe) => Role::Probe,
             () => Role::Optimization,
         };
         variants.push(EngineVariant {

@@ -15,9 +15,9 @@ use crate::engine::page::digest;
 use crate::engine::toggle::Toggles;
 use crate::error::{Context, Result};
 use crate::measure::unseeded_random;
+use crate::os::clock::Stopwatch;
 use crate::profile::sample::own::Sampler;
 use crate::profile::sample::{ENOUGH_SAMPLES, HZ};
-use crate::system::clock::Stopwatch;
 use crate::workload::Experiment;
 
 /// Enough to split a page, so that no variant is the first to fault that code in.

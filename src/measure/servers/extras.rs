@@ -5,10 +5,10 @@ use std::time::Instant;
 use super::Side;
 use crate::error::{Result, failure};
 use crate::measure::{Options, callgrind, compare, diagnose};
+use crate::postgres::build::{Sampling, UNSEEN_BACKEND};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::profile::sample::remote::TRUNCATED;
 use crate::record::Run;
-use crate::server::build::{Sampling, UNSEEN_BACKEND};
 use crate::workload::{Experiment, Workload};
 
 /// A build of a few milliseconds would need hundreds of repetitions.

@@ -7,9 +7,9 @@ use crate::engine::opclass;
 use crate::engine::page::PAGE_SIZE;
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{Options, describe_spgist, describe_table, index_of_size};
+use crate::postgres::catalog::{self, Fingerprint};
+use crate::postgres::queries::QuerySet;
 use crate::record::{ServerInfo, WorkloadInfo, hex_digest};
-use crate::server::catalog::{self, Fingerprint};
-use crate::server::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
 #[derive(Default)]

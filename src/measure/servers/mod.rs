@@ -11,13 +11,13 @@ use variants::ServerVariant;
 
 use super::{Options, compare, diagnose, new_run};
 use crate::error::{Error, Result, bad_input};
+use crate::postgres::Target;
+use crate::postgres::build::{Event, Observation, Prepared, Sampling};
+use crate::postgres::catalog::{self, IndexInfo};
+use crate::postgres::connect::{APPLICATION, OnStop, Session};
+use crate::postgres::queries::QuerySet;
+use crate::postgres::site::Site;
 use crate::record::{Metric, Role, Run, Schedule, Variant};
-use crate::server::Target;
-use crate::server::build::{Event, Observation, Prepared, Sampling};
-use crate::server::catalog::{self, IndexInfo};
-use crate::server::queries::QuerySet;
-use crate::server::session::{APPLICATION, OnStop, Session};
-use crate::server::site::Site;
 use crate::units;
 use crate::workload::Workload;
 

@@ -5,9 +5,9 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use super::Side;
 use crate::error::{Result, bad_input};
 use crate::measure::{Options, callgrind, unseeded_random};
+use crate::os::process::Process;
+use crate::postgres::build::{Observation, Prepared};
 use crate::record::Schedule;
-use crate::server::build::{Observation, Prepared};
-use crate::system::process::Process;
 
 const BUDGET_SECONDS: f64 = 25.0;
 const DEFAULT_ROUNDS: std::ops::RangeInclusive<usize> = 5..=20;

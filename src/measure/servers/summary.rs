@@ -1,8 +1,8 @@
 //! One variant's builds, boiled down to its entry in the record.
 
 use super::Side;
+use crate::postgres::build::Observation;
 use crate::record::{Metric, Phase, Variant, Workers};
-use crate::server::build::Observation;
 use crate::stats::median;
 
 pub(super) fn summarise(side: &Side, metric: Metric) -> Variant {
@@ -72,7 +72,7 @@ pub(super) fn summarise(side: &Side, metric: Metric) -> Variant {
         started: most(|build| build.workers_started),
     };
     Variant {
-        seconds,
+        seconds: Some(seconds),
         samples,
         wall_seconds: typical(&|build| Some(build.wall), alone),
         cpu_seconds: typical(&cpu, &side.timed),

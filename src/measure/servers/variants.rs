@@ -2,10 +2,10 @@
 
 use crate::error::{Result, bad_input, unknown_name};
 use crate::limits;
+use crate::postgres::Target;
+use crate::postgres::connect::Address;
+use crate::postgres::site::Setting;
 use crate::record::folder::file_safe;
-use crate::server::Target;
-use crate::server::address::Address;
-use crate::server::site::Setting;
 
 const PARALLEL_BUILDS_SINCE: u32 = 110_000;
 

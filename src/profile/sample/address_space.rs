@@ -8,8 +8,8 @@ use framehop::Module;
 use rustc_hash::FxHashMap;
 
 use super::binary::{Binary, SectionBytes};
+use crate::os::process::Process;
 use crate::profile::names::UNKNOWN;
-use crate::system::process::Process;
 
 /// Reads each file once, however many processes map it.
 #[derive(Default)]

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 use super::HZ;
 use super::address_space::{AddressSpace, Binaries};
 use crate::error::{Context, Result};
+use crate::os::process::Process;
 use crate::profile::Stacks;
-use crate::system::process::Process;
 
 /// pprof merges the samples whose frames get equal answers from this function. libgcc's answer for
 /// a function's first instruction is the function before it, so samples would change owner. With

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::HZ;
 use super::address_space::{AddressSpace, Binaries, Mapping};
 use super::binary::SectionBytes;
+use crate::os::process::Process;
 use crate::profile::Stacks;
-use crate::system::process::Process;
 
 /// perf's default of 8 kB loses the root of most GiST stacks.
 const STACK_COPY: u32 = 32 << 10;

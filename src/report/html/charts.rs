@@ -1,10 +1,10 @@
 //! The plots of ratios and of phases, as plain elements that reflow on a narrow screen.
 
 use super::escape;
+use crate::record::Interval;
 use crate::record::{Comparison, Metric, Run, Variant};
 use crate::report::answer::clock_name;
 use crate::report::summary::phase_names;
-use crate::stats::Interval;
 use crate::units;
 
 const PHASE_COLOURS: usize = 7;

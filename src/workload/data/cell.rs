@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::Request;
+use super::Selection;
 use super::dialect::{Column, Dialect, Format, rejoin_brackets};
 use crate::engine::rows::Rows;
 use crate::engine::value::geometry::{Point, Rect};
@@ -55,12 +55,12 @@ pub struct Cells<'d> {
 }
 
 impl<'d> Cells<'d> {
-    pub fn new(request: &Request, dialect: &'d Dialect) -> Result<Self> {
-        let Request {
+    pub fn new(selection: &Selection, dialect: &'d Dialect) -> Result<Self> {
+        let Selection {
             value_type,
             refuses_nan,
             ..
-        } = *request;
+        } = *selection;
         let parts = match value_type {
             ValueType::Int4Range | ValueType::Int8Range | ValueType::Point => 2,
             ValueType::Box => 4,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Request;
+use super::Selection;
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::text::Text;
@@ -15,7 +15,7 @@ const SEPARATORS: [u8; 4] = *b"\t;,|";
 const NO_SEPARATOR: u8 = 0xFF;
 const LINES_SEARCHED: usize = 50;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
 pub enum Format {
     /// Separated by commas, semicolons, tabs or bars, with quotes
     Csv,
@@ -150,7 +150,7 @@ impl Dialect {
                 .any(|word| label.eq_ignore_ascii_case(word))
     }
 
-    pub fn detect(text: &Text, request: &Request) -> Result<Dialect> {
+    pub fn detect(text: &Text, selection: &Selection) -> Result<Dialect> {
         let mut start = 0;
         let lines = text.content.split_inclusive('\n').map(|text| Line {
             text,
@@ -173,30 +173,32 @@ impl Dialect {
             .name
             .rsplit_once('.')
             .map_or(String::new(), |(_, extension)| extension.to_lowercase());
-        let is_sheet = request
+        let is_sheet = selection
             .format
             .map_or(matches!(extension.as_str(), "csv" | "tsv"), |format| {
                 format == Format::Csv
             });
-        let dump = dump_grid(&head, request).transpose()?;
+        let dump = dump_grid(&head, selection).transpose()?;
         let is_dump = dump.is_some();
         let grid = match dump {
             Some(grid) => grid,
-            None if request.columns.is_empty() => single_column_grid(&head, request, is_sheet)?,
-            None => header_grid(&head, request).unwrap_or_else(|| numbered_grid(&head, request))?,
+            None if selection.columns.is_empty() => single_column_grid(&head, selection, is_sheet)?,
+            None => {
+                header_grid(&head, selection).unwrap_or_else(|| numbered_grid(&head, selection))?
+            }
         };
 
         let (above, body) = text.content.split_at(grid.body_start);
         let mut notes = Vec::new();
-        let format = request.format.unwrap_or_else(|| {
+        let format = selection.format.unwrap_or_else(|| {
             let maybe_copy = matches!(grid.separator, b'\t' | NO_SEPARATOR) && !grid.header && extension != "csv";
-            if is_dump || (maybe_copy && request.value_type == ValueType::Text && has_only_copy_escapes(body)) {
+            if is_dump || (maybe_copy && selection.value_type == ValueType::Text && has_only_copy_escapes(body)) {
                 notes
                     .extend((!is_dump).then(|| {
                         "backslashes were read as COPY escapes; --data-format lines or csv keeps them".into()
                     }));
                 Format::Copy
-            } else if request.value_type == ValueType::Text && maybe_copy && !is_sheet {
+            } else if selection.value_type == ValueType::Text && maybe_copy && !is_sheet {
                 Format::Lines
             } else {
                 Format::Csv
@@ -214,7 +216,7 @@ impl Dialect {
                 head[0].text.trim()
             ));
         }
-        if request.value_type == ValueType::Text && !grid.header && is_sheet {
+        if selection.value_type == ValueType::Text && !grid.header && is_sheet {
             notes.push("the first line was read as a row; if it is a header, name the column with --column".into());
         }
         Ok(Dialect {
@@ -293,7 +295,7 @@ fn several_columns(names: &[String]) -> crate::error::Error {
 }
 
 /// A block of pg_dump's, which names its columns in the COPY statement.
-fn dump_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
+fn dump_grid(head: &[Line], selection: &Selection) -> Option<Result<Grid>> {
     static COPY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)^COPY .*\((.*)\) FROM stdin;").expect("a valid pattern"));
     let (line, list) = head
@@ -304,7 +306,7 @@ fn dump_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
         start: 0,
     }
     .cells(b',');
-    let columns = match &request.columns[..] {
+    let columns = match &selection.columns[..] {
         [] if names.len() == 1 => Ok(only_column()),
         [] => Err(several_columns(&names)),
         wanted => find_columns(&names, wanted)
@@ -321,8 +323,8 @@ fn dump_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
 }
 
 /// The first line that names all wanted columns, and whose separator the next line shares.
-fn header_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
-    if by_number(&request.columns).is_some() {
+fn header_grid(head: &[Line], selection: &Selection) -> Option<Result<Grid>> {
+    if by_number(&selection.columns).is_some() {
         return None;
     }
     let candidates = || {
@@ -335,7 +337,7 @@ fn header_grid(head: &[Line], request: &Request) -> Option<Result<Grid>> {
     };
     let grid = |(at, separator): (usize, u8)| {
         let names = head[at].cells(separator);
-        let columns = find_columns(&names, &request.columns)
+        let columns = find_columns(&names, &selection.columns)
             .filter(|_| (names.len() == 1) == (separator == NO_SEPARATOR))?;
         Some(columns.map(|columns| Grid {
             separator,
@@ -374,21 +376,21 @@ fn likely_separator(head: &[Line]) -> Option<(u8, usize)> {
     })
 }
 
-fn numbered_grid(head: &[Line], request: &Request) -> Result<Grid> {
+fn numbered_grid(head: &[Line], selection: &Selection) -> Result<Grid> {
     let (separator, width) = likely_separator(head).unwrap_or((NO_SEPARATOR, 1));
     let first_full = head
         .iter()
         .find(|line| line.cells(separator).len() == width)
         .unwrap_or(&head[0]);
-    let Some(columns) = by_number(&request.columns) else {
+    let Some(columns) = by_number(&selection.columns) else {
         let names = first_full.cells(separator);
-        let missing = request
+        let missing = selection
             .columns
             .iter()
             .find(|name| find_columns(&names, std::slice::from_ref(name)).is_none());
         let unknown = unknown_name(
             "column",
-            missing.unwrap_or(&request.columns[0]),
+            missing.unwrap_or(&selection.columns[0]),
             names.iter().map(String::as_str),
         );
         return Err(unknown.then("a file without a header takes column numbers"));
@@ -406,7 +408,7 @@ fn numbered_grid(head: &[Line], request: &Request) -> Result<Grid> {
             .get(columns[0].position)
             .filter(|cell| !cell.is_empty())
             .or(cells.first());
-        cell.is_some_and(|cell| is_heading(cell, request.value_type))
+        cell.is_some_and(|cell| is_heading(cell, selection.value_type))
             && cells
                 .iter()
                 .skip(1)
@@ -426,18 +428,20 @@ fn numbered_grid(head: &[Line], request: &Request) -> Result<Grid> {
     })
 }
 
-fn single_column_grid(head: &[Line], request: &Request, is_sheet: bool) -> Result<Grid> {
+fn single_column_grid(head: &[Line], selection: &Selection, is_sheet: bool) -> Result<Grid> {
     let cell = |line: &Line| line.text.trim().trim_matches('"').to_string();
     let headings = head
         .iter()
-        .take_while(|line| is_heading(&cell(line), request.value_type) || is_decoration(line.text))
+        .take_while(|line| {
+            is_heading(&cell(line), selection.value_type) || is_decoration(line.text)
+        })
         .count();
     let reads_whole = head
         .get(headings)
-        .is_some_and(|line| request.value_type.parse(&cell(line)).is_ok());
-    if request.format != Some(Format::Lines)
+        .is_some_and(|line| selection.value_type.parse(&cell(line)).is_ok());
+    if selection.format != Some(Format::Lines)
         && let Some((separator, width)) = likely_separator(head)
-        && if request.value_type == ValueType::Text {
+        && if selection.value_type == ValueType::Text {
             is_sheet || separator == b'\t'
         } else {
             !reads_whole
@@ -451,7 +455,7 @@ fn single_column_grid(head: &[Line], request: &Request, is_sheet: bool) -> Resul
         // `1,x` in a file of points is a bad point, not two columns.
         if !(separator == b','
             && matches!(
-                (request.value_type, width),
+                (selection.value_type, width),
                 (ValueType::Point, 2) | (ValueType::Box, 2 | 4)
             ))
         {

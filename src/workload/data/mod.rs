@@ -9,16 +9,16 @@ use cell::Cells;
 pub use dialect::Format;
 use dialect::{Dialect, is_decoration};
 
-use super::{DEFAULT_SEED, Experiment, Overrides, Table, arrange};
+use super::{DEFAULT_SEED, Dataset, Experiment, Overrides, arrange};
 use crate::engine::rows::Rows;
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input};
-use crate::system::machine::require_memory;
+use crate::os::machine::require_memory;
 use crate::text::{self, Text};
 use crate::{limits, units};
 
-#[derive(Debug, Clone)]
-pub struct Request {
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Selection {
     /// Names, or numbers from 1. None for a file of one column.
     pub columns: Vec<String>,
     pub value_type: ValueType,
@@ -27,17 +27,17 @@ pub struct Request {
     pub refuses_nan: bool,
 }
 
-pub struct Loaded {
+pub struct ReadRows {
     pub rows: Rows,
     pub notes: Vec<String>,
 }
 
 pub fn table(
     path: &Path,
-    request: &Request,
+    selection: &Selection,
     experiment: Experiment,
     overrides: Overrides,
-) -> Result<Table> {
+) -> Result<Dataset> {
     let size = path.metadata().map_or(0, |file| file.len());
     if size <= limits::DATA_BYTES {
         require_memory(
@@ -47,7 +47,7 @@ pub fn table(
         )?;
     }
     let text = text::read(path, limits::DATA_BYTES)?;
-    let Loaded { rows, notes } = load(&text, request, overrides.rows.unwrap_or(usize::MAX))?;
+    let ReadRows { rows, notes } = load(&text, selection, overrides.rows.unwrap_or(usize::MAX))?;
     if let Some(wanted) = overrides.rows.filter(|wanted| *wanted > rows.len()) {
         return Err(bad_input!(
             "--rows is {wanted}, but {} has {}",
@@ -56,7 +56,7 @@ pub fn table(
         ));
     }
     let seed = overrides.seed.unwrap_or(DEFAULT_SEED);
-    Ok(Table {
+    Ok(Dataset {
         name: path
             .file_stem()
             .filter(|stem| *stem != "-")
@@ -74,12 +74,12 @@ pub fn table(
 }
 
 /// Reads up to `most` rows.
-pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
-    let dialect = Dialect::detect(text, request).map_err(|error| error.at(&text.name))?;
-    let mut cells = Cells::new(request, &dialect)?;
+pub fn load(text: &Text, selection: &Selection, most: usize) -> Result<ReadRows> {
+    let dialect = Dialect::detect(text, selection).map_err(|error| error.at(&text.name))?;
+    let mut cells = Cells::new(selection, &dialect)?;
     let body = &text.content[dialect.body_start..];
     let mut reader = dialect.reader(body);
-    let (mut rows, mut record) = (Rows::new(request.value_type), csv::StringRecord::new());
+    let (mut rows, mut record) = (Rows::new(selection.value_type), csv::StringRecord::new());
     let mut notes = dialect.notes.clone();
     let (mut consumed, mut line) = (0, dialect.first_line);
     let (mut blank_lines, mut empty_rows) = (dialect.blank_lines_above, 0);
@@ -108,7 +108,7 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
             } else {
                 &mut empty_rows
             }) += 1;
-        } else if dialect.is_total(&record, request.value_type)
+        } else if dialect.is_total(&record, selection.value_type)
             && body[end..]
                 .trim_start_matches(['\n', ' ', '\t', ',', ';'])
                 .is_empty()
@@ -147,7 +147,7 @@ pub fn load(text: &Text, request: &Request, most: usize) -> Result<Loaded> {
         ));
     }
 
-    Ok(Loaded {
+    Ok(ReadRows {
         rows,
         notes: notes
             .into_iter()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::error::{Context, Result, bad_input};
-use crate::system::machine::require_memory;
+use crate::os::machine::require_memory;
 
 pub struct IndexFile {
     pub pages: Vec<Page>,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::error::{Context, Result, failure};
+use crate::error::{Context, Error, Result};
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -39,12 +39,12 @@ impl Stop {
 
     pub fn check(self) -> Result<()> {
         if !self.ignores_signals && INTERRUPTED.load(Ordering::Relaxed) {
-            Err(failure!("interrupted"))
+            Err(Error::Stopped("interrupted".into()))
         } else if self
             .deadline
             .is_some_and(|deadline| Instant::now() >= deadline)
         {
-            Err(failure!("stopped by --timeout"))
+            Err(Error::Stopped("stopped by --timeout".into()))
         } else {
             Ok(())
         }

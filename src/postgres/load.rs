@@ -3,10 +3,10 @@
 use std::io::{BufWriter, Write};
 
 use super::catalog;
-use super::session::Session;
+use super::connect::Session;
 use crate::error::Result;
 use crate::workload::script::Script;
-use crate::workload::{Table, Workload};
+use crate::workload::{Dataset, Workload};
 
 #[derive(Default)]
 pub struct Loaded {
@@ -30,7 +30,7 @@ pub fn load(session: &mut Session, workload: &Workload, schema: Option<&str>) ->
     }
 }
 
-fn load_table(session: &mut Session, table: &Table) -> Result<Loaded> {
+fn load_table(session: &mut Session, table: &Dataset) -> Result<Loaded> {
     let rows = &table.rows;
     // Loaded in the creating transaction, rows get the TIDs that the engine gives them.
     session.execute(&format!(

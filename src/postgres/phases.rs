@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::session::Notice;
+use super::connect::Notice;
 use crate::record::Phase;
 
 /// The moments at which a phase was seen to begin.

@@ -1,15 +1,15 @@
 //! Where one variant works: a cluster, database or schema of its own, loaded with the workload.
 
 use super::Target;
-use super::address::Address;
 use super::catalog::{self, IndexInfo};
 use super::cluster::Cluster;
+use super::connect::Address;
+use super::connect::{APPLICATION, OnStop, Session};
 use super::load::{Loaded, load};
 use super::scratch::{Kind, ScratchSpace};
-use super::session::{APPLICATION, OnStop, Session};
 use crate::error::{Result, bad_input};
-use crate::system::process::Process;
-use crate::system::stop::Stop;
+use crate::os::process::Process;
+use crate::os::stop::Stop;
 use crate::workload::Workload;
 use crate::workload::sql::literal;
 

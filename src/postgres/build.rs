@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use super::connect::{APPLICATION, Session};
 use super::phases::{Logged, Timeline};
-use super::session::{APPLICATION, Session};
 use super::site::Site;
 use crate::error::{Result, failure};
+use crate::os::process::{Process, Scheduling};
 use crate::profile::Stacks;
 use crate::profile::sample::remote::Sampler;
 use crate::record::Phase;
-use crate::system::process::{Process, Scheduling};
 
 pub const UNSEEN_BACKEND: &str = "its backend is not a process that this machine can see";
 const DRAIN_EVERY: Duration = Duration::from_millis(5);

@@ -1,19 +1,18 @@
 //! Real PostgreSQL: temporary clusters, connections, scratch space, and watching one build.
 
-pub mod address;
 pub mod build;
 pub mod catalog;
 pub mod cluster;
+pub mod connect;
+pub mod index_file;
 mod load;
 mod phases;
 pub mod queries;
 mod scratch;
-pub mod session;
 pub mod site;
-mod tls;
 
-use address::Address;
 use cluster::Installation;
+use connect::Address;
 
 use crate::error::Result;
 

@@ -12,12 +12,12 @@ use nix::sys::signal::Signal;
 use nix::unistd::User;
 
 use super::Version;
-use super::address::Address;
-use super::session::{APPLICATION, OnStop, Session};
+use super::connect::Address;
+use super::connect::{APPLICATION, OnStop, Session};
 use crate::error::{Context, Error, Result, bad_input, failure};
-use crate::system::process::{self, Process};
-use crate::system::scratch::Scratch;
-use crate::system::stop::Stop;
+use crate::os::process::{self, Process};
+use crate::os::scratch::Scratch;
+use crate::os::stop::Stop;
 
 const OLDEST: Version = 90500;
 const SUPERUSER: &str = "postgres";

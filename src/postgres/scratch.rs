@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::time::Duration;
 
-use super::address::Address;
-use super::session::{APPLICATION, OnStop, Session};
+use super::connect::Address;
+use super::connect::{APPLICATION, OnStop, Session};
 use crate::error::Result;
 
 pub const PREFIX: &str = "spgbench_scratch_";

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::catalog::{IndexInfo, fingerprint};
+use super::connect::Session;
 use super::scratch;
-use super::session::Session;
 use crate::error::{Result, bad_input};
 use crate::record::Queries;
 use crate::text::Text;
@@ -101,7 +101,7 @@ impl QuerySet {
         } else {
             table
         };
-        let query = |row: &super::session::Row| {
+        let query = |row: &super::connect::Row| {
             format!(
                 "SELECT {column} FROM {table} WHERE {column} {operator} {}::{}",
                 literal(row.text(0)),

@@ -10,10 +10,11 @@ use nix::sys::signal::Signal;
 use postgres::{Client, SimpleQueryMessage};
 
 use super::address::Address;
-use super::{Version, tls};
+use super::tls;
 use crate::error::{Error, Result, failure};
-use crate::system::process::Process;
-use crate::system::stop::Stop;
+use crate::os::process::Process;
+use crate::os::stop::Stop;
+use crate::postgres::Version;
 
 pub const APPLICATION: &str = "spgbench";
 const POLL: Duration = Duration::from_millis(50);
@@ -26,6 +27,8 @@ pub struct Notice {
     /// Meant for the user, as against the log and debug lines that we asked for.
     pub is_for_user: bool,
     pub text: String,
+    /// The server's function that raised it. Unlike the text, this is never translated.
+    pub routine: String,
 }
 
 /// How a session ends a statement when the run is stopped.
@@ -103,6 +106,7 @@ impl Session {
                 at: Instant::now(),
                 is_for_user,
                 text,
+                routine: notice.routine().unwrap_or_default().into(),
             });
         });
         let client = config
@@ -156,12 +160,22 @@ impl Session {
         self.check_stop().err().unwrap_or(Error::Failure(cause))
     }
 
+    fn refusal(&self, error: &postgres::Error) -> Error {
+        match (self.error(describe(error)), error.code()) {
+            (Error::Failure(message), Some(code)) => Error::Refused {
+                sqlstate: code.code().into(),
+                message,
+            },
+            (other, _) => other,
+        }
+    }
+
     pub fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
         self.check_stop()?;
         let messages = self
             .client
             .simple_query(sql)
-            .map_err(|error| self.error(describe(&error)))?;
+            .map_err(|error| self.refusal(&error))?;
         let row = |message| match message {
             SimpleQueryMessage::Row(row) => Some(Row((0..row.len())
                 .map(|at| row.try_get(at).ok()?.map(String::from))
@@ -181,7 +195,7 @@ impl Session {
         self.check_stop()?;
         self.client
             .batch_execute(sql)
-            .map_err(|error| self.error(describe(&error)))
+            .map_err(|error| self.refusal(&error))
     }
 
     /// For the user's own database, where a statement of ours that waits for a lock holds up others.

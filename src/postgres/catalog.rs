@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::session::{Row, Session};
+use super::connect::{Row, Session};
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::error::{Result, bad_input};
 use crate::record::ServerInfo;
@@ -120,7 +120,7 @@ impl IndexInfo {
     pub fn pages(&self, session: &mut Session, data: Option<&Path>) -> Result<Vec<Page>> {
         if let Some(data) = data.filter(|_| self.is_permanent) {
             session.execute("CHECKPOINT")?;
-            return Ok(crate::index_file::read(&data.join(&self.file))?.pages);
+            return Ok(crate::postgres::index_file::read(&data.join(&self.file))?.pages);
         }
         session.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")?;
         let page = |block: u64| {
@@ -185,6 +185,7 @@ pub fn server_info(session: &mut Session, also: &[&str]) -> Result<ServerInfo> {
             .map_or("", |(_, compiler)| compiler.trim_end_matches(", 64-bit"))
             .into(),
         flags: None,
+        binaries: Vec::new(),
         assertions: row.text(2) == "on",
         settings: settings
             .iter()

@@ -1,0 +1,3 @@
+//! The two things that can be measured.
+
+pub mod stored;

@@ -1,0 +1,93 @@
+//! How one variant compares with another.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A difference within this share is not worth a patch.
+pub const SAME_WITHIN: f64 = 0.02;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Metric {
+    Cpu,
+    Wall,
+    /// Not a time: it misses cache effects.
+    Instructions,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub variant: String,
+    pub against: String,
+    pub metric: Metric,
+    /// Variant divided by against: below 1 is faster.
+    pub ratio: f64,
+    /// 95%, corrected for the number of variants. Left out when there was too little work.
+    #[serde(flatten)]
+    pub interval: Option<Interval>,
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds_to_settle: Option<u32>,
+    /// The number of code layouts at which an unclear verdict should become clear.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layouts_to_settle: Option<u32>,
+    /// The share by which the interval was widened, because the two sides run different binaries
+    /// in one code layout each.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout_allowance: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Faster,
+    Slower,
+    Same,
+    Unclear,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Faster => "faster",
+            Verdict::Slower => "slower",
+            Verdict::Same => "same",
+            Verdict::Unclear => "unclear",
+        }
+    }
+
+    pub fn is_difference(self) -> bool {
+        matches!(self, Verdict::Faster | Verdict::Slower)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    pub fn verdict(self) -> Verdict {
+        if self.high < 1.0 {
+            Verdict::Faster
+        } else if self.low > 1.0 {
+            Verdict::Slower
+        } else if self.low >= 1.0 - SAME_WITHIN && self.high <= 1.0 + SAME_WITHIN {
+            Verdict::Same
+        } else {
+            Verdict::Unclear
+        }
+    }
+}
+
+impl From<RangeInclusive<f64>> for Interval {
+    fn from(range: RangeInclusive<f64>) -> Interval {
+        Interval {
+            low: *range.start(),
+            high: *range.end(),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What a reader needs to repeat a run on servers.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ServerInfo {
+    pub version: String,
+    pub compiler: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flags: Option<String>,
+    pub assertions: bool,
+    /// Those that bear on a build, as the building connection sees them.
+    pub settings: BTreeMap<String, String>,
+    /// The server's program and the extensions that the build loaded, in their first layout.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub binaries: Vec<HashedFile>,
+}
+
+/// Where a variant's code came from.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Source {
+    /// Left out for binaries that the user compiled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The first line of the commit's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// Applied to the commit in this order. Changes in the working tree count as one patch.
+    #[serde(default)]
+    pub patches: Vec<HashedFile>,
+    /// How many code layouts were timed.
+    pub layouts: u32,
+    /// Of what was compiled, which may be an extension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flags: Option<String>,
+    /// The commands that configured and compiled it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HashedFile {
+    /// Without its folder.
+    pub file: String,
+    pub sha256: String,
+}
