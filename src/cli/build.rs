@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<()> {
     };
     drop(progress);
 
-    let mut opened = Opened::with_profiles(run, &output.staged(""))?;
+    let mut opened = Opened::with_profiles(run, &output.staged(""));
     report::write_run(&opened, &output)?;
     opened.run.files = output.staged_names();
     let json = to_json(&opened.run)?;

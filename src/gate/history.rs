@@ -1,131 +1,231 @@
-//! `--baseline`: this run against an older one, by exact figures only. Seconds from another day or
+//! `--baseline`: this run against an older one, by counts only. Seconds from another day or
 //! machine say nothing.
 
-use super::rules::is_judged;
-use super::{Line, Status};
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::line::{Line, Status};
+use super::rules::{COUNTS_MISS_WORKERS, had_workers, is_judged};
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
 use crate::record::{Run, Variant};
+use crate::stats::spread::{RebuildDifference, compare_rebuilds, mean};
 use crate::units;
 
 const DEFAULT_LIMIT_PERCENT: f64 = 1.0;
 
-struct Figure<'a> {
-    name: &'a str,
-    old: u64,
-    new: u64,
+pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> {
+    let limit = limit.unwrap_or(DEFAULT_LIMIT_PERCENT);
+    let rule = format!("baseline, at most {limit}% more");
+    if run.workload.digest.is_empty() || older.workload.digest.is_empty() {
+        let evidence = "one of the runs ended before it knew its rows";
+        return Ok(vec![Line::new(Status::Inconclusive, &rule, evidence)]);
+    }
+    check_same_rows(run, older)?;
+    check_same_statement(run, older)?;
+    let mut lines = Vec::new();
+    for new in run.variants.iter().filter(|variant| is_judged(variant)) {
+        if let Ok(old) = older.variant(&new.name) {
+            let versions = VariantHistory {
+                old,
+                new,
+                ceiling: 1.0 + limit / 100.0,
+                same_processor: run.machine.processor == older.machine.processor,
+            };
+            lines.push(versions.judge(&rule));
+        }
+    }
+    if lines.is_empty() {
+        return Err(bad_input!("the two runs have no variant of the same name"));
+    }
+    for old in older.variants.iter().filter(|variant| is_judged(variant)) {
+        if run.variant(&old.name).is_err() {
+            let evidence = format!("{}: the older run has it, and this one does not", old.name);
+            lines.push(Line::new(Status::Fail, &rule, evidence));
+        }
+    }
+    Ok(lines)
 }
 
-impl Figure<'_> {
-    fn ratio(&self) -> f64 {
-        if self.old == self.new {
-            1.0
-        } else {
-            self.new as f64 / self.old as f64
+fn check_same_rows(run: &Run, older: &Run) -> Result<()> {
+    let (new, old) = (&run.workload, &older.workload);
+    if new.rows == old.rows && new.digest == old.digest {
+        return Ok(());
+    }
+    let [new, old] = [new, old].map(|workload| {
+        let rows = units::plural(workload.rows, "row");
+        let digest = &workload.digest;
+        format!("{rows} of {} with digest {digest}", workload.name)
+    });
+    Err(bad_input!(
+        "the runs built different rows and cannot be compared: {new}, against {old}"
+    ))
+}
+
+fn check_same_statement(run: &Run, older: &Run) -> Result<()> {
+    let (new, old) = (&run.workload.statement, &older.workload.statement);
+    // Early runs did not record their statement.
+    if new.is_empty() || old.is_empty() || is_same_statement(new, old) {
+        return Ok(());
+    }
+    Err(bad_input!(
+        "the runs measured different statements and cannot be compared: {new:?}, against {old:?}; \
+         build the older run again with this workload"
+    ))
+}
+
+/// White space does not count. Nor does the table's schema, if one side names the schema of a
+/// copy, which is different in every run.
+fn is_same_statement(one: &str, other: &str) -> bool {
+    static SCRATCH_SCHEMA: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""?spgbench_scratch_[0-9a-f]{16}"?\."#).expect("a valid pattern")
+    });
+    static TABLE_SCHEMA: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#" ON (ONLY )?((\w+|("[^"]*")+)\.)?"#).expect("a valid pattern")
+    });
+    let is_on_copy = SCRATCH_SCHEMA.is_match(one) || SCRATCH_SCHEMA.is_match(other);
+    let essence = |statement: &str| {
+        let words: Vec<&str> = statement.split_whitespace().collect();
+        let statement = words.join(" ").trim_end_matches([';', ' ']).to_string();
+        if !is_on_copy {
+            return statement;
+        }
+        let statement = TABLE_SCHEMA.replace(&statement, " ON ");
+        SCRATCH_SCHEMA.replace_all(&statement, "").into_owned()
+    };
+    essence(one) == essence(other)
+}
+
+/// One variant in both runs.
+struct VariantHistory<'a> {
+    old: &'a Variant,
+    new: &'a Variant,
+    /// The largest ratio that passes.
+    ceiling: f64,
+    same_processor: bool,
+}
+
+/// What one figure shows.
+struct Evidence {
+    status: Status,
+    text: String,
+}
+
+impl Evidence {
+    fn inconclusive(text: &str) -> Evidence {
+        Evidence {
+            status: Status::Inconclusive,
+            text: text.to_string(),
         }
     }
 
-    fn describe(&self) -> String {
-        let change = if self.old > 0 {
-            format!(" ({})", units::change(self.ratio()))
-        } else {
-            String::new()
-        };
-        format!(
-            "{} {} -> {}{change}",
-            self.name,
-            units::count(self.old),
-            units::count(self.new)
-        )
-    }
-}
-
-fn figures<'a>(old: &Variant, new: &Variant) -> Vec<Figure<'a>> {
-    let both = |name, figure: &dyn Fn(&Variant) -> Option<u64>| {
-        Some(Figure {
-            name,
-            old: figure(old)?,
-            new: figure(new)?,
-        })
-    };
-    // A counter that stayed at zero is not recorded.
-    let counter = |name: &'static str| {
-        both(name, &|variant| {
-            (!variant.counters.is_empty()).then(|| variant.counters.get(name).copied().unwrap_or(0))
-        })
-    };
-    let others = [
-        both("instructions", &|variant| variant.instructions),
-        both("index pages", &|variant| {
-            Some(variant.index.as_ref()?.pages)
-        }),
-    ];
-    others
-        .into_iter()
-        .chain(COSTS.iter().copied().map(counter))
-        .flatten()
-        .collect()
-}
-
-pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> {
-    let rows = |run: &Run| {
-        format!(
-            "{} of {} with digest {}",
-            units::plural(run.workload.rows, "row"),
-            run.workload.name,
-            run.workload.digest
-        )
-    };
-    if (run.workload.rows, &run.workload.digest) != (older.workload.rows, &older.workload.digest) {
-        return Err(bad_input!(
-            "the runs built different rows and cannot be compared: {}, against {}",
-            rows(run),
-            rows(older)
-        ));
-    }
-    let limit = limit.unwrap_or(DEFAULT_LIMIT_PERCENT);
-    let rule = format!("baseline, at most {limit}% more");
-    let mut lines = Vec::new();
-    for new in run.variants.iter().filter(|variant| is_judged(variant)) {
-        let Ok(old) = older.variant(&new.name) else {
-            continue;
-        };
-        let figures = figures(old, new);
-        let broken: Vec<&Figure> = figures
-            .iter()
-            .filter(|figure| figure.ratio() > 1.0 + limit / 100.0)
-            .collect();
-        let shown = if broken.is_empty() {
-            figures
-                .iter()
-                .enumerate()
-                .filter(|(at, figure)| *at == 0 || figure.old != figure.new)
-                .map(|(_, figure)| figure)
-                .collect()
-        } else {
-            broken.clone()
-        };
-        let mut evidence: Vec<String> = shown.iter().map(|figure| figure.describe()).collect();
-        // Size alone says nothing about speed, and counts that one run lacks cannot be compared.
-        let is_blind = old.instructions.is_some() != new.instructions.is_some()
-            || figures.iter().all(|figure| figure.name == "index pages");
-        evidence.extend(
-            is_blind.then(|| "build both runs with --count-instructions to judge speed".into()),
-        );
-        let status = match () {
-            () if !broken.is_empty() => Status::Fail,
-            () if is_blind => Status::Inconclusive,
-            () => Status::Pass,
-        };
-        lines.push(Line {
+    /// The same figure, where it cannot be taken at face value.
+    fn overruled(self, status: Status, why: &str) -> Evidence {
+        Evidence {
             status,
-            rule: rule.clone(),
-            evidence: format!("{}: {}", new.name, evidence.join("; ")),
-        });
+            text: format!("{}, {why}", self.text),
+        }
     }
-    if lines.is_empty() {
-        Err(bad_input!("the two runs have no variant of the same name"))
-    } else {
-        Ok(lines)
+}
+
+impl VariantHistory<'_> {
+    fn judge(&self, rule: &str) -> Line {
+        let mut found = Vec::new();
+        found.extend(self.instructions());
+        found.extend(self.pages());
+        found.extend(self.counters());
+        found.sort_by_key(|evidence| Reverse(evidence.status));
+        let status = found
+            .first()
+            .map_or(Status::Inconclusive, |worst| worst.status);
+        let texts: Vec<String> = found.into_iter().map(|evidence| evidence.text).collect();
+        let evidence = format!("{}: {}", self.new.name, texts.join("; "));
+        Line::new(status, rule, evidence)
+    }
+
+    fn figure(&self, name: &str, old: u64, new: u64) -> Evidence {
+        let mut text = format!("{name} {} -> {}", units::count(old), units::count(new));
+        if old > 0 {
+            text += &format!(" ({})", units::change(new as f64 / old as f64));
+        }
+        let status = if new as f64 > old as f64 * self.ceiling {
+            Status::Fail
+        } else {
+            Status::Pass
+        };
+        Evidence { status, text }
+    }
+
+    fn has_counters(&self) -> bool {
+        !self.old.counters.is_empty() && !self.new.counters.is_empty()
+    }
+
+    fn instructions(&self) -> Option<Evidence> {
+        if had_workers(self.old) || had_workers(self.new) {
+            return Some(Evidence::inconclusive(COUNTS_MISS_WORKERS));
+        }
+        let evidence = match (self.old.instructions, self.new.instructions) {
+            (Some(old), Some(new)) => self.figure("instructions", old, new),
+            (None, None) if self.has_counters() => return None,
+            // Size alone says nothing about speed.
+            _ => {
+                let advice = "build both runs with --count-instructions to judge speed";
+                return Some(Evidence::inconclusive(advice));
+            }
+        };
+        if self.same_processor {
+            return Some(evidence);
+        }
+        let why = "which is inconclusive: the runs had different processors, \
+                   and the C library picks its memcpy and memset by processor";
+        Some(evidence.overruled(Status::Inconclusive, why))
+    }
+
+    fn pages(&self) -> Option<Evidence> {
+        let (old, new) = (self.old.index.as_ref()?, self.new.index.as_ref()?);
+        let single = self.figure("index pages", old.pages, new.pages);
+        if self.old.server.is_none() && self.new.server.is_none() {
+            return Some(single);
+        }
+        let means = || {
+            let [old, new] = [old, new].map(|index| mean(&index.rebuilt_pages).round() as u64);
+            self.figure("mean index pages", old, new)
+        };
+        let difference = compare_rebuilds(&old.rebuilt_pages, &new.rebuilt_pages);
+        Some(match difference {
+            RebuildDifference::Ratio(_) => means(),
+            RebuildDifference::WithinSpread => {
+                means().overruled(Status::Pass, "within the spread between rebuilds")
+            }
+            RebuildDifference::Unknown if single.status == Status::Fail => {
+                let why = "but the spread between a server's rebuilds is unknown";
+                single.overruled(Status::Inconclusive, why)
+            }
+            RebuildDifference::Unknown => single,
+        })
+    }
+
+    /// Those that changed.
+    fn counters(&self) -> Vec<Evidence> {
+        if !self.has_counters() {
+            return Vec::new();
+        }
+        let mut changed = Vec::new();
+        for name in COSTS {
+            // A counter that stayed at zero is not recorded.
+            let count = |variant: &Variant| variant.counters.get(*name).copied().unwrap_or(0);
+            if count(self.old) != count(self.new) {
+                changed.push(self.figure(name, count(self.old), count(self.new)));
+            }
+        }
+        if changed.is_empty() {
+            changed.push(Evidence {
+                status: Status::Pass,
+                text: "the counters are unchanged".into(),
+            });
+        }
+        changed
     }
 }

@@ -1,74 +1,40 @@
-//! Rules over a run's record, each giving one line with its evidence. It reads no clock and builds nothing.
+//! Rules over a run's record, each giving one line with its evidence. The gate reads no clock and
+//! builds nothing. It may use `record`, `profile` and `stats`.
 
+mod correctness;
 mod history;
+mod line;
 mod rules;
+mod shares;
+mod speed;
+
+pub use line::{Judgement, Line, Status};
+pub use rules::{Bound, Rules};
 
 use crate::error::Result;
-use crate::record::Interval;
-use crate::record::{Opened, Run};
+use crate::record::Opened;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Pass,
-    Inconclusive,
-    Fail,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Status::Pass => "PASS",
-            Status::Inconclusive => "INCONCLUSIVE",
-            Status::Fail => "FAIL",
-        }
-    }
-
-    /// A rule fails only if the whole interval breaks it, and passes only if none of it does.
-    fn of_ceiling(interval: Option<Interval>, ceiling: f64) -> Status {
-        match interval {
-            Some(Interval { low, .. }) if low > ceiling => Status::Fail,
-            Some(Interval { high, .. }) if high <= ceiling => Status::Pass,
-            _ => Status::Inconclusive,
-        }
-    }
-}
-
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct Line {
-    pub status: Status,
-    pub rule: String,
-    pub evidence: String,
-}
-
-/// `NAME=PERCENT`.
-#[derive(Debug, Clone)]
-pub struct Bound {
-    pub name: String,
-    pub percent: f64,
-}
-
-#[derive(Debug, Default)]
-pub struct Rules {
-    pub older: Option<Run>,
-    pub max_slowdown: Option<f64>,
-    pub speedups: Vec<Bound>,
-    pub shares: Vec<Bound>,
-}
-
+/// At least one line.
 pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
     let run = &opened.run;
-    let mut lines = rules::correctness(run);
-    match (&rules.older, rules.max_slowdown) {
-        (Some(older), limit) => lines.extend(history::compare(run, older, limit)?),
-        (None, Some(limit)) => lines.extend(rules::slowdowns(run, limit)),
-        (None, None) => {}
+    let mut lines = correctness::check(run);
+    if let Some(older) = &rules.older {
+        lines.extend(history::compare(run, older, rules.max_slowdown)?);
+    } else if let Some(percent) = rules.max_slowdown {
+        lines.extend(speed::slowdowns(run, percent));
     }
     for speedup in &rules.speedups {
-        lines.push(rules::speedup(run, speedup)?);
+        lines.push(speed::speedup(run, speedup)?);
     }
     for share in &rules.shares {
-        lines.extend(rules::shares(opened, share)?);
+        lines.extend(shares::check(opened, share)?);
+    }
+    if lines.is_empty() {
+        lines.push(Line::new(
+            Status::Inconclusive,
+            "something to judge",
+            "no rule applies to this run; give one, such as --max-slowdown 2",
+        ));
     }
     Ok(lines)
 }

@@ -1,40 +1,65 @@
-//! A run together with the profiles in its folder.
+//! A run together with its profiles.
 
 use std::path::Path;
 
 use super::folder::read_run;
-use super::{Run, Variant};
-use crate::error::{Result, bad_input};
-use crate::profile::{Profile, read};
+use super::run::{ProfileSummary, Run};
+use crate::error::{Error, Result, bad_input};
+use crate::profile::{Profile, Stacks, read};
 use crate::text::Lines;
 
 pub struct Opened {
     pub run: Run,
-    /// Each titled with its variant's name.
+    /// Each titled with its variant's name, in the order of the variants.
     pub profiles: Vec<Profile>,
+    /// The profiles that the run names but that are missing or damaged.
+    pub unreadable: Vec<UnreadableProfile>,
+}
+
+pub struct UnreadableProfile {
+    pub variant: String,
+    pub error: Error,
 }
 
 impl Opened {
-    pub fn read(folder: &Path) -> Result<Opened> {
-        Opened::with_profiles(read_run(folder)?, folder)
+    /// A run that is still in memory. `stacks` pairs a variant's name with its stacks, weighted
+    /// in samples. Stacks count only for a variant that has a `profile` in the run.
+    pub fn new(run: Run, stacks: Vec<(String, Stacks)>) -> Opened {
+        let mut profiles: Vec<Profile> = stacks
+            .into_iter()
+            .filter_map(|(variant, stacks)| profile_of(&run, &variant, stacks))
+            .collect();
+        let place = |name: &str| run.variants.iter().position(|variant| variant.name == name);
+        profiles.sort_by_key(|profile| place(&profile.title));
+        Opened {
+            run,
+            profiles,
+            unreadable: Vec::new(),
+        }
     }
 
-    pub fn with_profiles(run: Run, folder: &Path) -> Result<Opened> {
-        let load = |variant: &Variant| {
-            let summary = variant.profile.as_ref()?;
-            let profile = Lines::open(&folder.join(&summary.file)).and_then(read::folded_stacks);
-            Some(profile.map(|stacks| Profile {
-                seconds: run.profiled_seconds(variant),
-                samples: Some(summary.samples.max(1)),
-                ..Profile::of_stacks(&variant.name, stacks)
-            }))
-        };
-        let profiles = run
-            .variants
-            .iter()
-            .filter_map(load)
-            .collect::<Result<_>>()?;
-        Ok(Opened { run, profiles })
+    pub fn read(folder: &Path) -> Result<Opened> {
+        Ok(Opened::with_profiles(read_run(folder)?, folder))
+    }
+
+    /// A profile that cannot be read stops only what asks for it.
+    pub fn with_profiles(run: Run, folder: &Path) -> Opened {
+        let mut stacks = Vec::new();
+        let mut unreadable = Vec::new();
+        for variant in &run.variants {
+            let Some(summary) = &variant.profile else {
+                continue;
+            };
+            let variant = variant.name.clone();
+            match read_stacks(summary, folder) {
+                Ok(read) => stacks.push((variant, read)),
+                Err(error) => unreadable.push(UnreadableProfile { variant, error }),
+            }
+        }
+        Opened {
+            unreadable,
+            ..Opened::new(run, stacks)
+        }
     }
 
     pub fn baseline_profile(&self) -> Option<&Profile> {
@@ -43,12 +68,51 @@ impl Opened {
 
     pub fn profile(&self, variant: &str) -> Result<&Profile> {
         self.run.variant(variant)?;
-        let found = self
-            .profiles
-            .iter()
-            .find(|profile| profile.title == variant);
+        if let Some(lost) = self.unreadable.iter().find(|lost| lost.variant == variant) {
+            return Err(lost.error.clone());
+        }
+        let found = self.profiles.iter().find(|found| found.title == variant);
         found.ok_or_else(|| {
             bad_input!("the run has no profile of {variant:?}; build again without --no-profile")
         })
     }
+
+    /// For what needs every profile that the run took.
+    pub fn all_profiles(&self) -> Result<&[Profile]> {
+        match self.unreadable.first() {
+            Some(lost) => Err(lost.error.clone()),
+            None => Ok(&self.profiles),
+        }
+    }
+}
+
+fn profile_of(run: &Run, name: &str, stacks: Stacks) -> Option<Profile> {
+    let variant = run.variant(name).ok()?;
+    let summary = variant.profile.as_ref()?;
+    if stacks.distinct() == 0 {
+        return None;
+    }
+    // If no build finished, the profile stands for the time that was sampled.
+    let sampled = Some(summary.samples as f64 / summary.hz).filter(|time| time.is_normal());
+    Some(Profile {
+        seconds: run.profiled_seconds(variant).or(sampled),
+        samples: Some(summary.samples.max(1)),
+        ..Profile::of_stacks(name, stacks)
+    })
+}
+
+fn read_stacks(summary: &ProfileSummary, folder: &Path) -> Result<Stacks> {
+    let path = folder.join(&summary.file);
+    let stacks = read::folded_stacks(Lines::open(&path)?)?;
+    // Weights may have fractions, and the recorded count is whole.
+    if (stacks.total() - summary.samples as f64).abs() >= 1.0 {
+        return Err(bad_input!(
+            "{} is cut short or changed: it holds {:.0} samples, and the run took {}; \
+             copy it again, or build again",
+            path.display(),
+            stacks.total(),
+            summary.samples
+        ));
+    }
+    Ok(stacks)
 }

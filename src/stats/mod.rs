@@ -2,6 +2,7 @@
 
 mod growth;
 mod ratio;
+pub mod spread;
 
 use crate::record::Interval;
 pub use growth::{PowerLaw, fit_power_law};

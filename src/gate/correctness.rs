@@ -1,0 +1,82 @@
+//! What must always hold, whichever rules were asked for.
+
+use super::line::{Line, Status};
+use crate::record::{Role, Run, Variant};
+
+pub fn check(run: &Run) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for variant in &run.variants {
+        lines.extend(failure(variant));
+        lines.extend(damage(variant));
+    }
+    lines.extend(unchanged_index(run));
+    lines.extend(query_results(run));
+    if let Some(why) = &run.stopped {
+        lines.push(Line::new(Status::Inconclusive, "run finished", why));
+    }
+    lines
+}
+
+fn failure(variant: &Variant) -> Option<Line> {
+    let evidence = format!("{} failed: {}", variant.name, variant.error.as_ref()?);
+    Some(Line::new(Status::Fail, "variant finished", evidence))
+}
+
+fn damage(variant: &Variant) -> Option<Line> {
+    let (first, others) = variant.index.as_ref()?.problems.split_first()?;
+    let mut evidence = format!("the index of {} is damaged: {first}", variant.name);
+    if !others.is_empty() {
+        evidence += &format!(" (and {} more)", others.len());
+    }
+    Some(Line::new(Status::Fail, "index sound", evidence))
+}
+
+/// Applies to the engine, whose builds repeat exactly.
+fn unchanged_index(run: &Run) -> Option<Line> {
+    const RULE: &str = "index unchanged";
+    let baseline = run.baseline();
+    let expected = baseline.digest().filter(|_| baseline.server.is_none())?;
+    let describe = |variant: &Variant| {
+        let digest = variant.digest().unwrap_or("none");
+        let name = &variant.name;
+        format!("{name} has digest {digest}, the baseline {expected}")
+    };
+    // A variant that failed or was stopped has no index, and has a line of its own.
+    let changed = run.changed_indexes().filter(|found| found.index.is_some());
+    let faults: Vec<String> = changed.map(describe).collect();
+    if !faults.is_empty() {
+        return Some(Line::new(Status::Fail, RULE, faults.join("; ")));
+    }
+    let was_compared = |variant: &Variant| {
+        variant.index.is_some() && !matches!(variant.role, Role::Algorithm | Role::Server)
+    };
+    if !run.variants[1..].iter().any(was_compared) {
+        return None;
+    }
+    let evidence = "no micro-optimization changes the baseline's pages";
+    Some(Line::new(Status::Pass, RULE, evidence))
+}
+
+fn query_results(run: &Run) -> Option<Line> {
+    const RULE: &str = "query results";
+    let mut wrong = Vec::new();
+    let mut untested = Vec::new();
+    for Variant { name, queries, .. } in &run.variants {
+        let Some(queries) = queries else { continue };
+        if let Some(query) = queries.wrong.first() {
+            wrong.push(format!("{name} differs from a scan on {query}"));
+        } else if queries.unused.unwrap_or(0) >= queries.count {
+            untested.push(format!("no query used the index of {name}"));
+        }
+    }
+    if !wrong.is_empty() {
+        Some(Line::new(Status::Fail, RULE, wrong.join("; ")))
+    } else if !untested.is_empty() {
+        Some(Line::new(Status::Inconclusive, RULE, untested.join("; ")))
+    } else if run.variants.iter().any(|variant| variant.queries.is_some()) {
+        let evidence = "they equal a sequential scan's";
+        Some(Line::new(Status::Pass, RULE, evidence))
+    } else {
+        None
+    }
+}

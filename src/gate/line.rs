@@ -1,0 +1,68 @@
+//! What the gate answers.
+
+use serde::Serialize;
+
+use crate::record::Interval;
+
+/// Ordered from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Inconclusive,
+    Fail,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Pass => "PASS",
+            Status::Inconclusive => "INCONCLUSIVE",
+            Status::Fail => "FAIL",
+        }
+    }
+
+    /// A rule fails only if the whole interval breaks it, and passes only if none of it does.
+    pub(super) fn of_ceiling(interval: Option<Interval>, ceiling: f64) -> Status {
+        match interval {
+            Some(Interval { low, .. }) if low > ceiling => Status::Fail,
+            Some(Interval { high, .. }) if high <= ceiling => Status::Pass,
+            _ => Status::Inconclusive,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Line {
+    pub status: Status,
+    pub rule: String,
+    pub evidence: String,
+}
+
+impl Line {
+    pub(super) fn new(status: Status, rule: &str, evidence: impl Into<String>) -> Line {
+        Line {
+            status,
+            rule: rule.to_string(),
+            evidence: evidence.into(),
+        }
+    }
+}
+
+/// What `gate --json` prints.
+#[derive(Debug, Clone, Serialize)]
+pub struct Judgement {
+    /// The worst of the rules'.
+    pub status: Status,
+    pub rules: Vec<Line>,
+}
+
+impl Judgement {
+    pub fn of(lines: Vec<Line>) -> Judgement {
+        let worst = lines.iter().map(|line| line.status).max();
+        Judgement {
+            status: worst.unwrap_or(Status::Inconclusive),
+            rules: lines,
+        }
+    }
+}

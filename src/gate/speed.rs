@@ -1,0 +1,81 @@
+//! `--max-slowdown` and `--require-speedup`: a variant against the baseline of its own run.
+
+use super::line::{Line, Status};
+use super::rules::{Bound, COUNTS_MISS_WORKERS, had_workers, is_judged};
+use crate::error::{Result, bad_input};
+use crate::record::{Comparison, Run, Variant};
+use crate::units;
+
+/// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
+/// this factor past the rule, however uncertain that time is.
+const FAR_PAST_THE_RULE: f64 = 1.1;
+
+pub fn slowdowns(run: &Run, percent: f64) -> Vec<Line> {
+    let rule = format!("max-slowdown {percent}%");
+    let lines: Vec<Line> = run.variants[1..]
+        .iter()
+        .filter(|variant| is_judged(variant))
+        .map(|variant| at_most(run, variant, 1.0 + percent / 100.0, &rule))
+        .collect();
+    if lines.is_empty() {
+        let evidence = "the run has no variant to judge against its baseline";
+        return vec![Line::new(Status::Inconclusive, &rule, evidence)];
+    }
+    lines
+}
+
+pub fn speedup(run: &Run, Bound { name, percent }: &Bound) -> Result<Line> {
+    let variant = run.variant(name)?;
+    if *name == run.baseline().name {
+        return Err(bad_input!(
+            "--require-speedup: {name} is the baseline itself"
+        ));
+    }
+    let rule = format!("require-speedup {percent}%");
+    Ok(at_most(run, variant, 1.0 - percent / 100.0, &rule))
+}
+
+/// Judges the variant's time, and its instruction count where that describes the same build.
+fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
+    let time = run.time_comparison(&variant.name);
+    let mut status = Status::of_ceiling(time.and_then(|time| time.interval), ceiling);
+    let mut evidence = vec![match time {
+        Some(time) => describe("time", time),
+        None => "no round finished on both sides".to_string(),
+    }];
+    match run.instruction_comparison(&variant.name) {
+        None => {}
+        Some(_) if had_workers(variant) || had_workers(run.baseline()) => {
+            evidence.push(COUNTS_MISS_WORKERS.into());
+        }
+        Some(counts) => {
+            evidence.push(describe("instructions", counts));
+            let by_counts = Status::of_ceiling(counts.interval, ceiling);
+            if status != Status::Inconclusive || by_counts != Status::Pass {
+                status = status.max(by_counts);
+            } else if time.is_some_and(|time| time.ratio <= ceiling * FAR_PAST_THE_RULE) {
+                status = Status::Pass;
+                evidence.push("the counts settle what time leaves open".into());
+            } else {
+                evidence.push("counts cannot vouch for this time, so raise --runs".into());
+            }
+        }
+    }
+    let sides = format!("{} against {}", variant.name, run.baseline().name);
+    Line::new(status, rule, format!("{sides}: {}", evidence.join("; ")))
+}
+
+fn describe(what: &str, comparison: &Comparison) -> String {
+    let mut certainty = match comparison.interval {
+        Some(interval) => {
+            let low = units::change(interval.low);
+            format!("{low} to {}", units::change(interval.high))
+        }
+        None => "too little work for an interval".to_string(),
+    };
+    if let Some(allowance) = comparison.layout_allowance {
+        let percent = 100.0 * allowance;
+        certainty += &format!(", with an allowance of {percent:.1}% for code layout");
+    }
+    format!("{what} {} ({certainty})", units::change(comparison.ratio))
+}
