@@ -1,0 +1,154 @@
+//! The files of a run's folder and of a comparison's.
+
+use std::collections::HashMap;
+
+use super::blocks::Block;
+use super::{csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
+use crate::error::{Result, bad_input};
+use crate::profile::Profile;
+use crate::record::Opened;
+use crate::record::folder::{Output, RUN_FILE};
+
+const RUN_FILES: [&str; 7] = [
+    RUN_FILE,
+    "report.html",
+    "report.md",
+    "report.mail.txt",
+    "variants.csv",
+    "functions.csv",
+    "firefox-profile.json",
+];
+const VARIANT_EXTENSIONS: [&str; 6] = [
+    "folded",
+    "svg",
+    "txt",
+    "diff.svg",
+    "diff-reverse.svg",
+    "idx",
+];
+pub const COMPARISON_FILES: [&str; 4] =
+    ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
+
+fn variant_file_names(name: &str) -> [String; 6] {
+    VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}"))
+}
+
+/// Every file that a run of these variants can write.
+pub fn run_file_names<'a>(variants: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut names = Vec::from(RUN_FILES.map(String::from));
+    names.extend(variants.flat_map(variant_file_names));
+    names
+}
+
+/// Refuses labels whose files would overwrite each other or the run's own. Letter case does not
+/// count, since a run folder may be copied to a file system that ignores it.
+pub fn check_labels(names: &[&str]) -> Result<()> {
+    let mut writers = HashMap::new();
+    for name in names {
+        for file in variant_file_names(name) {
+            let key = file.to_lowercase();
+            if RUN_FILES.contains(&key.as_str()) {
+                return Err(bad_input!(
+                    "the label {name:?} would overwrite the run's own {key}; choose another label"
+                ));
+            }
+            if let Some(other) = writers.insert(key, name) {
+                return Err(bad_input!(
+                    "the labels {other:?} and {name:?} would both write {file}; change one of them"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Stages all of a run's files but `run.json` and the kept indexes.
+pub fn write_run(opened: &Opened, output: &Output) -> Result<()> {
+    let Opened { run, profiles, .. } = opened;
+    for profile in profiles {
+        write_profile(opened, profile, output)?;
+    }
+    if !profiles.is_empty() {
+        output.write("functions.csv", csv::functions(profiles)?)?;
+        output.write("firefox-profile.json", firefox::render(profiles)?)?;
+    }
+    let blocks = summary::full(opened);
+    output.write("variants.csv", csv::variants(run)?)?;
+    output.write("report.md", markdown::render(&blocks))?;
+    output.write("report.mail.txt", plain::mail(&blocks))?;
+    output.write("report.html", html::run_page(opened))
+}
+
+fn write_profile(opened: &Opened, profile: &Profile, output: &Output) -> Result<()> {
+    let name = &profile.title;
+    let variant = opened.run.variant(name)?;
+    if let Some(summary) = &variant.profile {
+        output.write(&summary.file, profile.stacks_or_leaves().to_folded())?;
+    }
+    output.write(&format!("{name}.txt"), perf_table::render(profile))?;
+    output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
+    // The profile of a build that never finished covers only a part of the work.
+    if opened.run.time_comparison(name).is_some()
+        && let Some(baseline) = opened.baseline_profile()
+    {
+        write_differences(baseline, profile, &format!("{name}."), output)?;
+    }
+    Ok(())
+}
+
+pub fn write_comparison(
+    before: &Profile,
+    after: &Profile,
+    blocks: &[Block],
+    output: &Output,
+) -> Result<()> {
+    if before.stacks.is_some() && after.stacks.is_some() {
+        write_differences(before, after, "", output)?;
+    }
+    output.write("compare.md", markdown::render(blocks))?;
+    output.write(
+        "compare.html",
+        html::profiles_page(blocks, &[before.clone(), after.clone()]),
+    )
+}
+
+/// Both directions, since a graph cannot show frames that its own side lacks.
+fn write_differences(
+    before: &Profile,
+    after: &Profile,
+    prefix: &str,
+    output: &Output,
+) -> Result<()> {
+    output.write(
+        &format!("{prefix}diff.svg"),
+        flamegraph::difference(before, after, flamegraph::Widths::After)?,
+    )?;
+    output.write(
+        &format!("{prefix}diff-reverse.svg"),
+        flamegraph::difference(before, after, flamegraph::Widths::Before)?,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_whose_files_collide_are_refused() {
+        for labels in [
+            &["report.mail"][..],
+            &["Report.Mail"],
+            &["a", "a.diff"],
+            &["a.diff-reverse", "A"],
+            &["new", "NEW"],
+        ] {
+            let refusal = check_labels(labels).unwrap_err();
+            assert_eq!(refusal.exit_code(), 2, "{labels:?}");
+        }
+    }
+
+    #[test]
+    fn labels_that_only_resemble_the_runs_files_are_accepted() {
+        check_labels(&["report", "run", "a", "b.diff", "v1.2"]).unwrap();
+    }
+}
