@@ -15,7 +15,7 @@ use crate::common::{RANGES, Server, build, command, output, scratch};
 use crate::shared::NEWEST;
 
 fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
-    let mut sampler = Sampler::attach(Process(server.session.pid), false).unwrap();
+    let mut sampler = Sampler::attach(Process(server.session.pid), false, &[]).unwrap();
     let seconds = std::thread::scope(|scope| {
         let building = scope.spawn(|| server.time_build());
         while !building.is_finished() {

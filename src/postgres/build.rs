@@ -125,7 +125,7 @@ impl Prepared {
         } = self;
         let mut sampler = sampling.as_mut().and_then(|sampling| {
             let attached = backend.map_or(Err(UNSEEN_BACKEND.into()), |backend| {
-                Sampler::attach(backend, sampling.workers)
+                Sampler::attach(backend, sampling.workers, &[])
             });
             attached
                 .map_err(|refusal| sampling.refusal = Some(refusal))

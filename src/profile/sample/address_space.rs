@@ -1,10 +1,11 @@
 //! Which file's code lies at which address of a process.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use framehop::Module;
+use procfs::process::{MMPermissions, MMapPath};
 use rustc_hash::FxHashMap;
 
 use super::binary::{Binary, SectionBytes};
@@ -14,6 +15,13 @@ use crate::profile::names::UNKNOWN;
 /// Reads each file once, however many processes map it.
 #[derive(Default)]
 pub struct Binaries(FxHashMap<PathBuf, Rc<Binary>>);
+
+impl Binaries {
+    fn open(&mut self, path: &Path) -> Rc<Binary> {
+        let entry = self.0.entry(path.into());
+        entry.or_insert_with(|| Rc::new(Binary::open(path))).clone()
+    }
+}
 
 #[derive(Clone)]
 pub struct Mapping {
@@ -28,30 +36,20 @@ impl Mapping {
     pub fn new(
         range: Range<u64>,
         file_offset: u64,
-        path: &str,
+        path: &Path,
         binaries: &mut Binaries,
     ) -> Mapping {
-        let binary = binaries
-            .0
-            .entry(path.into())
-            .or_insert_with_key(|path| Rc::new(Binary::open(path)))
-            .clone();
-        // The first and last page of a mapping can belong to a neighbouring segment; its middle cannot.
-        let middle = (range.end - range.start) / 2;
-        let bias = (range.start + middle).wrapping_sub(
-            binary
-                .linked_address(file_offset + middle)
-                .unwrap_or(file_offset + middle),
-        );
+        let binary = binaries.open(path);
+        // The first and last page of a mapping can belong to a neighbouring segment, but its
+        // middle cannot.
+        let half = (range.end - range.start) / 2;
+        let middle_in_file = file_offset + half;
+        let middle_as_linked = binary.linked_address(middle_in_file);
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         Mapping {
+            bias: (range.start + half).wrapping_sub(middle_as_linked.unwrap_or(middle_in_file)),
             range,
-            bias,
-            file_name: path
-                .rsplit('/')
-                .next()
-                .unwrap_or(path)
-                .trim_matches(['[', ']'])
-                .to_string(),
+            file_name: file_name.trim_matches(['[', ']']).to_string(),
             binary,
         }
     }
@@ -67,39 +65,35 @@ impl Mapping {
 }
 
 #[derive(Clone, Default)]
-pub struct AddressSpace(pub Vec<Mapping>);
+pub struct AddressSpace {
+    /// A later one hides an earlier one at the same address.
+    pub mappings: Vec<Mapping>,
+}
 
 impl AddressSpace {
+    /// Empty for a process that has ended, or that we may not look at.
     pub fn of(process: Process, binaries: &mut Binaries) -> AddressSpace {
-        let hex = |text| u64::from_str_radix(text, 16).ok();
-        let maps = process.file("maps").unwrap_or_default();
-        let mut mapping = |line| {
-            let [range, permissions, offset, _device, _inode, path] =
-                str::splitn(line, 6, ' ').collect::<Vec<_>>()[..]
-            else {
-                return None;
+        let maps = procfs::process::Process::new(process.0).and_then(|found| found.maps());
+        let mut mappings = Vec::new();
+        for map in maps.into_iter().flatten() {
+            if !map.perms.contains(MMPermissions::EXECUTE) {
+                continue;
+            }
+            let path = match &map.pathname {
+                MMapPath::Path(path) => path,
+                MMapPath::Vdso => Path::new("[vdso]"),
+                _ => continue,
             };
-            let (start, end) = range
-                .split_once('-')
-                .filter(|_| permissions.contains('x'))?;
-            Some(Mapping::new(
-                hex(start)?..hex(end)?,
-                hex(offset)?,
-                path.trim(),
-                binaries,
-            ))
-        };
-        AddressSpace(maps.lines().filter_map(&mut mapping).collect())
+            let (start, end) = map.address;
+            mappings.push(Mapping::new(start..end, map.offset, path, binaries));
+        }
+        AddressSpace { mappings }
     }
 
     /// The function's name, or else one that says which file the unknown code is in.
     pub fn name_at(&self, address: u64) -> String {
-        let Some(mapping) = self
-            .0
-            .iter()
-            .rev()
-            .find(|mapping| mapping.range.contains(&address))
-        else {
+        let holds_it = |mapping: &&Mapping| mapping.range.contains(&address);
+        let Some(mapping) = self.mappings.iter().rfind(holds_it) else {
             return UNKNOWN.to_string();
         };
         mapping

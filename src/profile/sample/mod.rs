@@ -3,9 +3,9 @@
 mod address_space;
 mod binary;
 pub mod own;
+mod rate;
+mod registers;
 pub mod remote;
+mod rings;
 
-/// Just off 1 kHz, so as not to beat against anything that runs every millisecond.
-pub const HZ: u64 = 997;
-/// A short build is repeated until its profile has this many samples.
-pub const ENOUGH_SAMPLES: u64 = 1000;
+pub use rate::{ENOUGH_SAMPLES, HZ};

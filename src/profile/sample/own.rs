@@ -10,8 +10,8 @@ use nix::time::ClockId;
 use pprof::{ProfilerGuard, ProfilerGuardBuilder};
 use rustc_hash::FxHashMap;
 
-use super::HZ;
 use super::address_space::{AddressSpace, Binaries};
+use super::rate::HZ;
 use crate::error::{Context, Result};
 use crate::os::process::Process;
 use crate::profile::Stacks;

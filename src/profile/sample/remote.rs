@@ -1,60 +1,40 @@
-//! Samples a backend and its parallel workers through perf events, unwinding copies of their stacks.
+//! Samples a server's processes through perf events, and unwinds copies of their stacks.
 
-use std::io::{self, ErrorKind};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use framehop::{CacheNative, MayAllocateDuringUnwind, UnwindRegsNative, Unwinder, UnwinderNative};
-use perf_event::data::{Record, Sample};
-use perf_event::events::Software;
-use perf_event::{Builder, SampleFlag};
+use framehop::{CacheNative, MayAllocateDuringUnwind, Unwinder, UnwinderNative};
+use perf_event::data::{Mmap2, Record, Sample};
 use rustc_hash::FxHashMap;
 
-use super::HZ;
 use super::address_space::{AddressSpace, Binaries, Mapping};
 use super::binary::SectionBytes;
+use super::registers::Registers;
+use super::rings::{Ring, Sampled, explain_refusal};
 use crate::os::process::Process;
-use crate::profile::Stacks;
+use crate::profile::stacks::Stacks;
 
-/// perf's default of 8 kB loses the root of most GiST stacks.
-const STACK_COPY: u32 = 32 << 10;
-/// What an unprivileged user may usually lock in memory.
-const ALL_RINGS: usize = 8 << 20;
-const SMALLEST_RING: usize = 256 << 10;
-const DEEPEST: usize = 256;
-const KERNEL: &str = "[kernel]";
+/// The leaf of a sample that was taken in the kernel.
+pub const KERNEL: &str = "[kernel]";
+/// Follows the root of a stack whose outer frames were not copied.
 pub const TRUNCATED: &str = "[truncated]";
+const DEEPEST: usize = 256;
 /// Stacks start below the innermost of these, so that two versions' stacks line up.
 const DISPATCHERS: [&str; 3] = [
     "standard_ProcessUtility",
     "exec_simple_query",
     "ParallelWorkerMain",
 ];
+/// The same for a stack that is outside any statement.
+const PROCESS_STARTS: [&str; 4] = [
+    "PostgresMain",
+    "AuxiliaryProcessMain",
+    "postmaster_child_launch",
+    "PostmasterMain",
+];
 
-#[cfg(target_arch = "x86_64")]
-mod registers {
-    /// bp, sp and ip.
-    pub const MASK: u64 = 1 << 6 | 1 << 7 | 1 << 8;
-
-    /// The instruction pointer, the stack pointer, and what the unwinder starts from.
-    pub fn read(values: &[u64]) -> Option<(u64, u64, super::UnwindRegsNative)> {
-        let [bp, sp, ip] = *values else { return None };
-        Some((ip, sp, super::UnwindRegsNative::new(ip, sp, bp)))
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-mod registers {
-    /// fp, lr, sp and pc.
-    pub const MASK: u64 = 0b1111 << 29;
-
-    pub fn read(values: &[u64]) -> Option<(u64, u64, super::UnwindRegsNative)> {
-        let [fp, lr, sp, pc] = *values else {
-            return None;
-        };
-        Some((pc, sp, super::UnwindRegsNative::new(lr, sp, fp)))
-    }
-}
-
-/// One process: its code, and the stacks seen in it, leaf first.
+/// One process: its code, and how often each stack was seen in it.
 struct Observed {
     space: AddressSpace,
     unwinder: UnwinderNative<SectionBytes, MayAllocateDuringUnwind>,
@@ -63,6 +43,7 @@ struct Observed {
 
 #[derive(PartialEq, Eq, Hash)]
 struct RawStack {
+    /// Leaf first.
     addresses: Vec<u64>,
     in_kernel: bool,
 }
@@ -70,21 +51,36 @@ struct RawStack {
 impl Observed {
     fn new(space: AddressSpace) -> Observed {
         let mut unwinder = UnwinderNative::new();
-        space
-            .0
-            .iter()
-            .for_each(|mapping| unwinder.add_module(mapping.module()));
+        for mapping in &space.mappings {
+            unwinder.add_module(mapping.module());
+        }
         Observed {
             space,
             unwinder,
             stacks: FxHashMap::default(),
         }
     }
+
+    fn add_stacks(&self, root: &str, stacks: &mut Stacks) {
+        let mut names: FxHashMap<u64, String> = FxHashMap::default();
+        for (stack, count) in &self.stacks {
+            let mut frames = Vec::new();
+            for address in stack.addresses.iter().rev() {
+                let name = names.entry(*address);
+                frames.push(name.or_insert_with(|| self.space.name_at(*address)).clone());
+            }
+            if stack.in_kernel {
+                frames.push(KERNEL.to_string());
+            }
+            stacks.add_named(rooted(root, &frames), *count as f64);
+        }
+    }
 }
 
 pub struct Sampler {
-    rings: Vec<perf_event::Sampler>,
+    rings: Vec<Ring>,
     backend: Process,
+    helpers: Vec<Process>,
     /// What a worker starts with.
     inherited: AddressSpace,
     processes: FxHashMap<Process, Observed>,
@@ -94,87 +90,34 @@ pub struct Sampler {
     pub lost: u64,
 }
 
-fn open_ring(
-    process: Process,
-    core: Option<usize>,
-    kernel: bool,
-    mut size: usize,
-) -> io::Result<perf_event::Sampler> {
-    let mut builder = Builder::new(Software::CPU_CLOCK);
-    builder
-        .observe_pid(process.0)
-        .exclude_kernel(!kernel)
-        .sample_period(1_000_000_000 / HZ)
-        .mmap(true)
-        .mmap2(true);
-    builder
-        .sample(SampleFlag::IP | SampleFlag::TID | SampleFlag::REGS_USER | SampleFlag::STACK_USER);
-    builder
-        .sample_regs_user(registers::MASK)
-        .sample_stack_user(STACK_COPY)
-        .enabled(true);
-    // The kernel maps an inherited event only for one core at a time.
-    if let Some(core) = core {
-        builder.one_cpu(core).inherit(true);
-    }
-    loop {
-        match builder.build()?.sampled(size) {
-            // Locked memory is limited.
-            Err(_) if size > SMALLEST_RING => size /= 2,
-            ring => return ring,
-        }
-    }
-}
-
-fn explain(error: &io::Error) -> String {
-    let setting =
-        std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap_or_default();
-    let advice = match error.kind() {
-        ErrorKind::PermissionDenied => {
-            "it must be 2 or less, the server must run as this user, and a container must allow perf_event_open"
-        }
-        _ => "this kernel or container may lack perf events",
-    };
-    format!(
-        "the kernel refuses sampling ({error}); kernel.perf_event_paranoid is {}: {advice}",
-        setting.trim()
-    )
-}
-
 impl Sampler {
     /// Starts sampling the backend, and whatever its postmaster forks from now on if `workers`.
-    pub fn attach(backend: Process, workers: bool) -> Result<Sampler, String> {
+    /// `helpers` are processes that run already and work for the backend, such as I/O workers.
+    pub fn attach(backend: Process, workers: bool, helpers: &[Process]) -> Result<Sampler, String> {
+        let postmaster = if workers { backend.parent() } else { None };
         let mut binaries = Binaries::default();
-        let postmaster = backend.parent().filter(|_| workers);
-        let inherited = postmaster
-            .map(|postmaster| AddressSpace::of(postmaster, &mut binaries))
-            .unwrap_or_default();
-        let processes = FxHashMap::from_iter([(
+        let inherited = postmaster.map(|postmaster| AddressSpace::of(postmaster, &mut binaries));
+        let mut processes = FxHashMap::default();
+        for process in helpers.iter().chain([&backend]) {
+            let space = AddressSpace::of(*process, &mut binaries);
+            processes.insert(*process, Observed::new(space));
+        }
+        let sampled = Sampled {
             backend,
-            Observed::new(AddressSpace::of(backend, &mut binaries)),
-        )]);
-        let cores = postmaster.map(Process::allowed_cores).unwrap_or_default();
-        let size =
-            (ALL_RINGS / (cores.len() + 1).next_power_of_two()).clamp(SMALLEST_RING, ALL_RINGS / 2);
-        let open_all = |kernel| {
-            let for_workers = postmaster.iter().flat_map(|postmaster| {
-                cores
-                    .iter()
-                    .map(|core| open_ring(*postmaster, Some(*core), kernel, size))
-            });
-            [open_ring(backend, None, kernel, size)]
-                .into_iter()
-                .chain(for_workers)
-                .collect::<io::Result<Vec<_>>>()
-                .map(|rings| (rings, kernel))
+            postmaster,
+            helpers,
         };
-        let (rings, sees_kernel) = open_all(true)
-            .or_else(|_| open_all(false))
-            .map_err(|error| explain(&error))?;
+        // Only a privileged user may sample the kernel.
+        let with_kernel = sampled.open_rings(true);
+        let sees_kernel = with_kernel.is_ok();
+        let rings = with_kernel
+            .or_else(|_| sampled.open_rings(false))
+            .map_err(|error| explain_refusal(&error))?;
         Ok(Sampler {
             rings,
             backend,
-            inherited,
+            helpers: helpers.to_vec(),
+            inherited: inherited.unwrap_or_default(),
             processes,
             binaries,
             cache: CacheNative::new(),
@@ -189,23 +132,9 @@ impl Sampler {
         for ring in &mut rings {
             while let Some(record) = ring.next_record() {
                 match record.parse_record() {
-                    Ok(Record::Sample(sample)) => drop(self.record(&sample)),
+                    Ok(Record::Sample(sample)) => self.add_sample(&sample),
+                    Ok(Record::Mmap2(map)) => self.add_mapping(&map),
                     Ok(Record::Lost(lost)) => self.lost += lost.lost,
-                    Ok(Record::Mmap2(map)) => {
-                        let path = String::from_utf8_lossy(&map.filename);
-                        let mapping = Mapping::new(
-                            map.addr..map.addr + map.len,
-                            map.pgoff,
-                            &path,
-                            &mut self.binaries,
-                        );
-                        let process = self
-                            .processes
-                            .entry(Process(map.pid as i32))
-                            .or_insert_with(|| Observed::new(self.inherited.clone()));
-                        process.unwinder.add_module(mapping.module());
-                        process.space.0.push(mapping);
-                    }
                     _ => {}
                 }
             }
@@ -213,90 +142,131 @@ impl Sampler {
         self.rings = rings;
     }
 
-    fn record(&mut self, sample: &Sample) -> Option<()> {
-        let (ip, sp, registers) = registers::read(&sample.regs_user()?.regs)?;
+    /// Follows a library that is loaded during the build.
+    fn add_mapping(&mut self, map: &Mmap2) {
+        let path = Path::new(OsStr::from_bytes(&map.filename));
+        let range = map.addr..map.addr + map.len;
+        let mapping = Mapping::new(range, map.pgoff, path, &mut self.binaries);
         let process = self
             .processes
-            .entry(Process(sample.pid()? as i32))
+            .entry(Process(map.pid as i32))
             .or_insert_with(|| Observed::new(self.inherited.clone()));
-        let copy = sample.stack_user()?;
-        let mut read_word = |address: u64| {
-            let word = address
-                .checked_sub(sp)
-                .and_then(|offset| copy.get(offset as usize..)?.first_chunk());
-            word.map(|word| u64::from_ne_bytes(*word)).ok_or(())
-        };
-        let mut frames =
-            process
-                .unwinder
-                .iter_frames(ip, registers, &mut self.cache, &mut read_word);
-        let addresses = std::iter::from_fn(|| frames.next().ok()?)
-            .map(|frame| frame.address_for_lookup())
-            .take(DEEPEST)
-            .collect();
-        *process
-            .stacks
-            .entry(RawStack {
-                addresses,
-                in_kernel: sample.ip()? > i64::MAX as u64,
-            })
-            .or_default() += 1;
-        Some(())
+        process.unwinder.add_module(mapping.module());
+        process.space.mappings.push(mapping);
     }
 
-    /// Adds the samples of the backend, and of the other processes that `is_worker` accepts.
+    fn add_sample(&mut self, sample: &Sample) {
+        let registers = sample
+            .regs_user()
+            .and_then(|user| Registers::of_sample(&user.regs));
+        // A process that is ending has no registers or stack of its own any more.
+        let (Some(registers), Some(copy), Some(pid)) =
+            (registers, sample.stack_user(), sample.pid())
+        else {
+            return;
+        };
+        let process = self
+            .processes
+            .entry(Process(pid as i32))
+            .or_insert_with(|| Observed::new(self.inherited.clone()));
+        let mut read_word = |address: u64| {
+            let offset = address.checked_sub(registers.stack).ok_or(())?;
+            let word = copy.get(offset as usize..).and_then(<[u8]>::first_chunk);
+            word.map(|word| u64::from_ne_bytes(*word)).ok_or(())
+        };
+        let mut frames = process.unwinder.iter_frames(
+            registers.instruction,
+            registers.for_unwinder,
+            &mut self.cache,
+            &mut read_word,
+        );
+        let mut addresses = Vec::new();
+        while addresses.len() < DEEPEST
+            && let Ok(Some(frame)) = frames.next()
+        {
+            addresses.push(frame.address_for_lookup());
+        }
+        let stack = RawStack {
+            addresses,
+            // The kernel has the upper half of the address space.
+            in_kernel: sample.ip().is_some_and(|ip| ip > i64::MAX as u64),
+        };
+        *process.stacks.entry(stack).or_default() += 1;
+    }
+
+    /// Adds the samples of the backend, the helpers, and the processes that `is_worker` accepts.
     pub fn finish(mut self, is_worker: impl Fn(Process) -> bool, stacks: &mut Stacks) {
         self.drain();
-        for (process, observed) in self
-            .processes
-            .iter()
-            .filter(|(process, _)| **process == self.backend || is_worker(**process))
-        {
-            let mut names: FxHashMap<u64, String> = FxHashMap::default();
-            for (stack, count) in &observed.stacks {
-                let mut name_at = |address: &u64| {
-                    names
-                        .entry(*address)
-                        .or_insert_with(|| observed.space.name_at(*address))
-                        .clone()
-                };
-                let mut frames: Vec<String> =
-                    stack.addresses.iter().rev().map(&mut name_at).collect();
-                frames.extend(stack.in_kernel.then(|| KERNEL.to_string()));
-                let root = if *process == self.backend {
-                    "statement"
-                } else {
-                    "parallel worker"
-                };
-                stacks.add_named(rooted(root, &frames), *count as f64);
+        for (process, observed) in &self.processes {
+            if *process == self.backend {
+                observed.add_stacks("statement", stacks);
+            } else if self.helpers.contains(process) {
+                observed.add_stacks("helper process", stacks);
+            } else if is_worker(*process) {
+                observed.add_stacks("parallel worker", stacks);
             }
         }
     }
 }
 
+/// `frames`, root first, with `root` in place of those that only lead to the work.
 fn rooted<'a>(root: &'a str, frames: &'a [String]) -> Vec<&'a str> {
-    let is = |frame: &String, name: &str| frame.split('.').next() == Some(name);
-    let dispatcher = frames
-        .iter()
-        .rposition(|frame| DISPATCHERS.iter().any(|name| is(frame, name)));
-    let start = dispatcher.or_else(|| {
-        frames
-            .iter()
-            .rposition(|frame| is(frame, "PostgresMain") || is(frame, "PostmasterMain"))
-    });
-    let below = match start {
-        // The dispatcher itself stays only where it is the leaf.
-        Some(start) => &frames[(start + 1).min(frames.len() - 1)..],
-        None => frames,
+    // A compiler's clone of a function has a suffix after a dot.
+    let is = |frame: &str, name: &str| frame.split('.').next() == Some(name);
+    let innermost = |names: &[&str]| {
+        let is_named = |frame: &String| names.iter().any(|name| is(frame, name));
+        frames.iter().rposition(is_named)
     };
-    // Whether this one is a frame of its own depends on the compiler.
-    let below = below
-        .iter()
-        .enumerate()
-        .filter(|(at, frame)| !is(frame, "ProcessUtilitySlow") || at + 1 == below.len());
-    [root]
-        .into_iter()
-        .chain(start.is_none().then_some(TRUNCATED))
-        .chain(below.map(|(_, frame)| frame.as_str()))
-        .collect()
+    let mut stack = vec![root];
+    let Some((leaf, callers)) = frames.split_last() else {
+        return vec![root, TRUNCATED];
+    };
+    let callers = match innermost(&DISPATCHERS).or_else(|| innermost(&PROCESS_STARTS)) {
+        Some(start) => callers.get(start + 1..).unwrap_or_default(),
+        None => {
+            stack.push(TRUNCATED);
+            callers
+        }
+    };
+    for caller in callers {
+        // Whether this one is a frame of its own depends on the compiler.
+        if !is(caller, "ProcessUtilitySlow") {
+            stack.push(caller);
+        }
+    }
+    stack.push(leaf);
+    stack
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rerooted(folded: &str) -> String {
+        let frames: Vec<String> = folded.split(';').map(String::from).collect();
+        rooted("root", &frames).join(";")
+    }
+
+    #[test]
+    fn a_stack_starts_below_its_dispatcher() {
+        let stack = "PostgresMain;standard_ProcessUtility;ProcessUtilitySlow.isra.0;DefineIndex";
+        assert_eq!(rerooted(stack), "root;DefineIndex");
+    }
+
+    #[test]
+    fn a_dispatcher_that_is_the_leaf_stays() {
+        let stack = "PostgresMain;exec_simple_query";
+        assert_eq!(rerooted(stack), "root;exec_simple_query");
+    }
+
+    #[test]
+    fn a_helpers_stack_starts_at_its_main_function() {
+        let stack = "PostmasterMain;postmaster_child_launch;IoWorkerMain;preadv";
+        assert_eq!(rerooted(stack), "root;IoWorkerMain;preadv");
+    }
+
+    #[test]
+    fn a_stack_without_its_outer_frames_is_marked() {
+        assert_eq!(rerooted("a;b"), "root;[truncated];a;b");
+    }
 }

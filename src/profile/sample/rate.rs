@@ -1,0 +1,6 @@
+//! How often and for how long the samplers sample.
+
+/// Just off 1 kHz, so as not to beat against anything that runs every millisecond.
+pub const HZ: u64 = 997;
+/// A short build is repeated until its profile has this many samples.
+pub const ENOUGH_SAMPLES: u64 = 1000;
