@@ -1,11 +1,13 @@
 //! The workloads of `workloads/`, embedded.
 
-use super::Recipe;
+use super::recipe::Recipe;
 use crate::error::{Result, unknown_name};
 use crate::text::Text;
 
 macro_rules! embed {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../workloads/", $name, ".toml")))),*] };
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../workloads/", $name, ".toml")))),*]
+    };
 }
 
 const FILES: &[(&str, &str)] = embed!(
@@ -26,14 +28,7 @@ pub fn named(name: &str) -> Result<Recipe> {
         let unknown = unknown_name("workload", name, FILES.iter().map(|file| file.0));
         return Err(unknown.then("`spgbench list` shows them all"));
     };
-    Recipe::parse(
-        &Text {
-            name: name.to_string(),
-            content: content.to_string(),
-            guessed_encoding: false,
-        },
-        name,
-    )
+    Recipe::parse(&Text::new(*name, *content), name)
 }
 
 pub fn all() -> Result<Vec<Recipe>> {

@@ -5,7 +5,7 @@ use rand_distr::{StandardNormal, Zipf};
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
-use super::Order;
+use super::order::Order;
 use crate::engine::rows::Rows;
 use crate::engine::value::geometry::{Point, Rect};
 use crate::engine::value::inet::{Family, Inet};

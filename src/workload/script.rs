@@ -1,9 +1,13 @@
-//! A `.sql` workload: the last CREATE INDEX or REINDEX is measured, and all before it is set-up.
+//! A `.sql` workload: the last statement that builds an index is measured, and all before it is
+//! set-up.
 
+use std::path::Path;
+
+use super::client_encoding::SqlFile;
 use super::sql::{Statement, split};
 use crate::error::{Result, bad_input};
-use crate::text::Text;
-use crate::units;
+use crate::text::{Text, Undecoded};
+use crate::{limits, units};
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Script {
@@ -14,70 +18,50 @@ pub struct Script {
     pub notes: Vec<String>,
 }
 
-impl Statement {
-    fn builds_index(&self) -> bool {
-        self.starts_with(&["CREATE", "INDEX"])
-            || self.starts_with(&["CREATE", "UNIQUE", "INDEX"])
-            || self.is_reindex()
-    }
-
-    pub fn is_reindex(&self) -> bool {
-        self.starts_with(&["REINDEX"])
-    }
-
-    /// Whether a new connection has to repeat it.
-    pub fn sets_session(&self) -> bool {
-        let sets_config = self.starts_with(&["SELECT", "SET_CONFIG"])
-            || self.starts_with(&["SELECT", "PG_CATALOG", "SET_CONFIG"]);
-        sets_config
-            || ["SET", "RESET", "LOAD"]
-                .iter()
-                .any(|word| self.starts_with(&[word]))
-    }
-
-    /// Whether it acts on the whole server, so that a scratch database would not contain it.
-    pub fn reaches_other_databases(&self) -> bool {
-        let shared = [
-            "DATABASE",
-            "ROLE",
-            "USER",
-            "GROUP",
-            "TABLESPACE",
-            "SYSTEM",
-            "OWNED",
-            "SUBSCRIPTION",
-        ];
-        let changes = ["CREATE", "ALTER", "DROP", "REASSIGN"];
-        changes
-            .iter()
-            .any(|verb| shared.iter().any(|noun| self.starts_with(&[verb, noun])))
-    }
-}
-
 impl Script {
+    pub fn open(path: &Path) -> Result<Script> {
+        let file = SqlFile::decode(Undecoded::read(path, limits::SQL_BYTES)?)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Script::of_file(&file, &name)
+    }
+
     pub fn parse(text: &Text, name: &str) -> Result<Script> {
+        Script::of_file(&SqlFile::from(text.clone()), name)
+    }
+
+    fn of_file(file: &SqlFile, name: &str) -> Result<Script> {
+        let text = &file.text;
         let mut setup = split(text)?;
+        file.remove_declarations(&mut setup)?;
         let Some(last) = setup.iter().rposition(Statement::builds_index) else {
             return Err(bad_input!(
-                "{}: there is no CREATE INDEX or REINDEX to measure",
+                "{}: there is no CREATE INDEX or REINDEX to measure, \
+                 and no ALTER TABLE that only adds a PRIMARY KEY, UNIQUE or EXCLUDE constraint",
                 text.name
             ));
         };
-        let ignored = setup.drain(last + 1..).count();
+        let left_out = setup.drain(last + 1..).count();
         let build = setup.remove(last);
-        let note = || {
-            format!(
+
+        let mut notes = Vec::new();
+        let earlier_builds = setup.iter().filter(|other| other.builds_index()).count();
+        if earlier_builds > 0 {
+            notes.push(format!(
+                "{}: only the last index build, on line {}, is timed; the set-up includes {}",
+                text.name,
+                build.line,
+                units::plural(earlier_builds, "earlier build")
+            ));
+        }
+        if left_out > 0 {
+            notes.push(format!(
                 "{}: left out {} after the measured one on line {}",
                 text.name,
-                units::plural(ignored, "statement"),
+                units::plural(left_out, "statement"),
                 build.line
-            )
-        };
-        let notes = (ignored > 0)
-            .then(note)
-            .into_iter()
-            .chain(text.encoding_note())
-            .collect();
+            ));
+        }
+        notes.extend(text.encoding_note());
         Ok(Script {
             name: name.to_string(),
             file: text.name.clone(),

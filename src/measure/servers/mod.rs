@@ -174,13 +174,13 @@ fn check_targets(workload: &Workload, variants: &[ServerVariant], options: Optio
             match script
                 .setup
                 .iter()
-                .find(|statement| statement.reaches_other_databases())
+                .find(|statement| statement.reaches_outside_database().is_some())
             {
                 Some(statement) => Err(bad_input!(
                     "{}, line {}: {} would reach outside the scratch database of a running server; remove it, or use --server BINDIR",
                     script.file,
                     statement.line,
-                    statement.words[..2].join(" ")
+                    statement.reaches_outside_database().unwrap_or_default()
                 )),
                 None => Ok(()),
             }

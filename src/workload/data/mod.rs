@@ -9,7 +9,9 @@ use cell::Cells;
 pub use dialect::Format;
 use dialect::{Dialect, is_decoration};
 
-use super::{DEFAULT_SEED, Dataset, Experiment, Overrides, arrange};
+use super::dataset::{DEFAULT_SEED, Dataset, Overrides};
+use super::experiment::Experiment;
+use super::order::arrange;
 use crate::engine::rows::Rows;
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input};

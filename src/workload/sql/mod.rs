@@ -1,0 +1,18 @@
+//! SQL as text: where statements end, what each one does, and how to write names and literals.
+//! Nothing here parses SQL's grammar or talks to a server.
+
+mod lexer;
+mod psql;
+mod quote;
+mod reach;
+mod redirect;
+mod settings;
+mod split;
+mod statement;
+mod token;
+
+pub use quote::{identifier, literal};
+pub use redirect::redirect_table;
+pub(super) use split::leading_statements;
+pub use split::split;
+pub use statement::Statement;

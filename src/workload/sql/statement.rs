@@ -1,0 +1,112 @@
+//! One statement, and what sort it is.
+
+use super::token::{
+    Token, Tokens, after, after_optional, begins, begins_any, dotted_name, from_keyword, tokens,
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Statement {
+    /// Without the closing semicolon.
+    pub text: String,
+    pub line: usize,
+    /// The lines that follow `COPY ... FROM stdin`.
+    pub copy_data: Option<String>,
+}
+
+impl Statement {
+    pub(super) fn tokens(&self) -> Vec<Token<'_>> {
+        tokens(&self.text).collect()
+    }
+
+    /// Whether these are its first keywords, in any case and after any opening brackets.
+    pub fn starts_with(&self, keywords: &[&str]) -> bool {
+        let mut own = tokens(&self.text).skip_while(|token| token.is("("));
+        keywords
+            .iter()
+            .all(|keyword| own.next().is_some_and(|token| token.is(keyword)))
+    }
+
+    pub fn is_reindex(&self) -> bool {
+        self.starts_with(&["REINDEX"])
+    }
+
+    pub fn builds_index(&self) -> bool {
+        self.starts_with(&["CREATE", "INDEX"])
+            || self.starts_with(&["CREATE", "UNIQUE", "INDEX"])
+            || self.is_reindex()
+            || self.adds_indexed_constraints()
+    }
+
+    /// Whether it is an `ALTER TABLE` that does nothing but add constraints with a new index.
+    pub fn adds_indexed_constraints(&self) -> bool {
+        if !self.starts_with(&["ALTER", "TABLE"]) {
+            return false;
+        }
+        let tokens = self.tokens();
+        let mut actions = after_table_name(&tokens[2..]);
+        while adds_indexed_constraint(actions) {
+            match from_keyword(actions, &[","]) {
+                Some(from_comma) => actions = &from_comma[1..],
+                None => return true,
+            }
+        }
+        false
+    }
+
+    pub(super) fn copies_from_stdin(&self) -> bool {
+        self.starts_with(&["COPY"])
+            && from_keyword(&self.tokens(), &["FROM"])
+                .is_some_and(|source| begins(source, &["FROM", "STDIN"]))
+    }
+
+    /// Whether it only says who owns or may use something, as pg_dump's lines for roles do.
+    pub fn concerns_roles(&self) -> bool {
+        let tokens = self.tokens();
+        if begins_any(&tokens, &["GRANT", "REVOKE"]) {
+            return from_keyword(&tokens, &["ON"]).is_some();
+        }
+        if begins(&tokens, &["CREATE", "POLICY"]) {
+            return from_keyword(&tokens, &["TO"]).is_some();
+        }
+        begins(&tokens, &["ALTER", "DEFAULT", "PRIVILEGES"])
+            || begins(&tokens, &["SET", "SESSION", "AUTHORIZATION"])
+            || begins(&tokens, &["CREATE", "USER", "MAPPING", "FOR"])
+            || changes_only_owner(&tokens)
+    }
+}
+
+fn after_table_name<'t, 'a>(tokens: &'t Tokens<'a>) -> &'t Tokens<'a> {
+    let mut rest = after_optional(tokens, &["IF", "EXISTS"]);
+    rest = after_optional(rest, &["ONLY"]);
+    rest = after_optional(rest, &["("]);
+    rest = dotted_name(rest).1;
+    rest = after_optional(rest, &[")"]);
+    after_optional(rest, &["*"])
+}
+
+fn adds_indexed_constraint(action: &Tokens) -> bool {
+    // The last word of each form tells it from `USING INDEX`, and from a column called "exclude".
+    const FORMS: [&[&str]; 5] = [
+        &["PRIMARY", "KEY", "("],
+        &["UNIQUE", "("],
+        &["UNIQUE", "NULLS"],
+        &["EXCLUDE", "("],
+        &["EXCLUDE", "USING"],
+    ];
+    let constraint = match after(action, &["ADD"]) {
+        Some([keyword, _name, rest @ ..]) if keyword.is("CONSTRAINT") => rest,
+        Some(unnamed) => unnamed,
+        None => return false,
+    };
+    FORMS.iter().any(|form| begins(constraint, form))
+}
+
+fn changes_only_owner(tokens: &Tokens) -> bool {
+    let [alter, object @ .., owner, to, _role] = tokens else {
+        return false;
+    };
+    alter.is("ALTER")
+        && owner.is("OWNER")
+        && to.is("TO")
+        && from_keyword(object, &["RENAME", ","]).is_none()
+}
