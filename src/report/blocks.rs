@@ -1,5 +1,7 @@
 //! A document before it has a format. All text in it is plain: each format does its own escaping.
 
+use crate::text::printable;
+
 #[derive(Debug, Clone)]
 pub enum Block {
     /// The answer.
@@ -9,6 +11,36 @@ pub enum Block {
     Note(String),
     Sql(String),
     Table(Table),
+    Facts {
+        title: String,
+        facts: Vec<Fact>,
+    },
+}
+
+/// A value that a reader may copy, such as a hash. No format breaks its words.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fact {
+    pub name: String,
+    pub value: String,
+    /// Each line of the value is a shell command.
+    pub is_shell: bool,
+}
+
+impl Fact {
+    pub fn new(name: &str, value: &str) -> Fact {
+        Fact {
+            name: name.to_string(),
+            value: value.to_string(),
+            is_shell: false,
+        }
+    }
+
+    pub fn commands(name: &str, lines: &str) -> Fact {
+        Fact {
+            is_shell: true,
+            ..Fact::new(name, lines)
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -25,22 +57,20 @@ impl Table {
         header: impl IntoIterator<Item = H>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Table {
-        let rows: Vec<Vec<String>> = rows.into_iter().collect();
-        let header: Vec<String> = header.into_iter().map(|name| name.to_string()).collect();
-        let is_used: Vec<bool> = (0..header.len())
-            .map(|column| rows.iter().any(|row| !row[column].is_empty()))
-            .collect();
-        let used = |cells: Vec<String>| {
-            cells
-                .into_iter()
-                .zip(&is_used)
-                .filter_map(|(cell, is_used)| is_used.then_some(cell))
-                .collect()
-        };
+        let mut rows: Vec<Vec<String>> = rows.into_iter().collect();
+        let mut header: Vec<String> = header.into_iter().map(|name| name.to_string()).collect();
+        for column in (0..header.len()).rev() {
+            if rows.iter().all(|row| row[column].is_empty()) {
+                header.remove(column);
+                for row in &mut rows {
+                    row.remove(column);
+                }
+            }
+        }
         Table {
             title: title.into(),
-            header: used(header),
-            rows: rows.into_iter().map(used).collect(),
+            header,
+            rows,
         }
     }
 
@@ -51,15 +81,19 @@ impl Table {
 
     /// Such a column is set flush right.
     pub fn is_numeric(&self, column: usize) -> bool {
-        column > 0
-            && self.rows.iter().all(|row| {
-                row[column].is_empty()
-                    || row[column].starts_with(|c: char| c.is_ascii_digit() || "+-~".contains(c))
-            })
+        let starts_number = |c: char| c.is_ascii_digit() || "+-~".contains(c);
+        let mut cells = self.rows.iter().map(|row| &row[column]);
+        column > 0 && cells.all(|cell| cell.is_empty() || cell.starts_with(starts_number))
     }
 }
 
 /// A cell for a figure that may not apply.
 pub fn cell<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map(show).unwrap_or_default()
+}
+
+/// The lines of SQL or of commands, safe to print.
+pub fn code_lines(code: &str) -> Vec<String> {
+    let line = |line: &str| printable(&line.replace('\t', "  ")).into_owned();
+    code.lines().map(line).collect()
 }

@@ -1,5 +1,6 @@
 //! A run as CSV.
 
+use super::answer::queries_using_index;
 use super::blocks::cell;
 use crate::error::{Context, Result};
 use crate::profile::Profile;
@@ -8,15 +9,10 @@ use crate::text::printable;
 
 /// A spreadsheet would run text that starts like a formula.
 fn text(text: &str) -> String {
-    format!(
-        "{}{}",
-        if text.trim_start().starts_with(['=', '+', '-', '@']) {
-            "'"
-        } else {
-            ""
-        },
-        printable(text)
-    )
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        return format!("'{}", printable(text));
+    }
+    printable(text).into_owned()
 }
 
 fn number(number: Option<impl ToString>) -> String {
@@ -27,32 +23,38 @@ fn write<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<String> {
+    const FAILURE: &str = "cannot write CSV";
     // All text is quoted, so that a `;` in a name cannot start a cell where that is the separator.
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::NonNumeric)
         .from_writer(Vec::new());
-    [header.map(String::from)]
-        .into_iter()
-        .chain(rows)
-        .try_for_each(|row| writer.write_record(row))
-        .or_fail("cannot write CSV")?;
-    Ok(String::from_utf8_lossy(&writer.into_inner().or_fail("cannot write CSV")?).into_owned())
+    writer.write_record(header).or_fail(FAILURE)?;
+    for row in rows {
+        writer.write_record(row).or_fail(FAILURE)?;
+    }
+    String::from_utf8(writer.into_inner().or_fail(FAILURE)?).or_fail(FAILURE)
 }
 
 pub fn variants(run: &Run) -> Result<String> {
     let rows = run.variants.iter().map(|variant| {
         let comparison = run.time_comparison(&variant.name);
         let interval = comparison.and_then(|comparison| comparison.interval);
+        let verdict = match variant.error {
+            Some(_) => "failed".into(),
+            None => cell(comparison, |comparison| comparison.verdict.name().into()),
+        };
+        let queries = variant.queries.as_ref();
+        let queries = queries.filter(|queries| queries_using_index(queries) > 0);
         [
             text(&variant.name),
             number(variant.seconds),
             number(comparison.map(|comparison| comparison.ratio)),
             number(interval.map(|interval| interval.low)),
             number(interval.map(|interval| interval.high)),
-            cell(comparison, |comparison| comparison.verdict.name().into()),
+            verdict,
             number(variant.instructions),
             number(variant.index.as_ref().map(|index| index.pages)),
-            number(variant.queries.as_ref().map(|queries| queries.pages_read)),
+            number(queries.map(|queries| queries.pages_read)),
         ]
     });
     write(

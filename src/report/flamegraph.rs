@@ -23,10 +23,9 @@ struct Unit {
 
 impl Unit {
     fn for_profiles(profiles: &[&Profile]) -> Unit {
-        match profiles
-            .iter()
-            .try_fold(0.0, |longest, profile| Some(profile.seconds?.max(longest)))
-        {
+        let times: Option<Vec<f64>> = profiles.iter().map(|profile| profile.seconds).collect();
+        let longest = times.and_then(|times| times.into_iter().reduce(f64::max));
+        match longest {
             Some(..0.1) => Unit {
                 name: "ns",
                 per_second: Some(1e9),
@@ -72,17 +71,16 @@ fn folded(names: &[&str]) -> String {
     )
 }
 
-fn draw(
-    lines: impl Iterator<Item = String>,
-    title: &str,
-    unit: &Unit,
-    adjust: impl FnOnce(&mut Options),
-) -> Result<String> {
+fn options(title: &str, unit: &Unit) -> Options<'static> {
     let mut options = Options::default();
-    (options.title, options.count_name, options.deterministic) =
-        (printable(title).into_owned(), unit.name.into(), true);
-    adjust(&mut options);
-    let (lines, mut svg): (Vec<String>, _) = (lines.collect(), Vec::new());
+    options.title = printable(title).into_owned();
+    options.count_name = unit.name.into();
+    options.deterministic = true;
+    options
+}
+
+fn draw(lines: &[String], mut options: Options) -> Result<String> {
+    let mut svg = Vec::new();
     from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)
         .or_fail("cannot draw the flamegraph")?;
     Ok(String::from_utf8_lossy(&svg).into_owned())
@@ -90,43 +88,35 @@ fn draw(
 
 pub fn single(profile: &Profile) -> Result<String> {
     let unit = Unit::for_profiles(&[profile]);
-    draw(
-        unit.lines(profile)
-            .into_iter()
-            .map(|(stack, weight)| format!("{stack} {weight}")),
-        &profile.title,
-        &unit,
-        |_| {},
-    )
+    let mut lines = Vec::new();
+    for (stack, weight) in unit.lines(profile) {
+        lines.push(format!("{stack} {weight}"));
+    }
+    draw(&lines, options(&profile.title, &unit))
 }
 
 /// Red is more time after, blue less, whichever side gives the widths.
 pub fn difference(before: &Profile, after: &Profile, widths: Widths) -> Result<String> {
     let unit = Unit::for_profiles(&[before, after]);
-    let (other, drawn) = if widths == Widths::After {
-        (before, after)
-    } else {
-        (after, before)
+    let [other, drawn] = match widths {
+        Widths::After => [before, after],
+        Widths::Before => [after, before],
     };
     let mut weights: BTreeMap<String, [u64; 2]> = BTreeMap::new();
     for (side, profile) in [other, drawn].into_iter().enumerate() {
-        unit.lines(profile)
-            .into_iter()
-            .for_each(|(stack, weight)| weights.entry(stack).or_default()[side] += weight);
+        for (stack, weight) in unit.lines(profile) {
+            weights.entry(stack).or_default()[side] += weight;
+        }
     }
-    let lines = weights
+    let lines: Vec<String> = weights
         .into_iter()
-        .map(|(stack, [other, drawn])| format!("{stack} {other} {drawn}"));
-    draw(
-        lines,
-        &format!("From {} to {}", before.title, after.title),
-        &unit,
-        |options| {
-            options.negate_differentials = widths == Widths::Before;
-            options.subtitle = Some(format!(
-                "Widths are those of {}. Red grew, blue shrank.",
-                printable(&drawn.title)
-            ));
-        },
-    )
+        .map(|(stack, [other, drawn])| format!("{stack} {other} {drawn}"))
+        .collect();
+    let mut options = options(&format!("From {} to {}", before.title, after.title), &unit);
+    options.negate_differentials = widths == Widths::Before;
+    options.subtitle = Some(format!(
+        "Widths are those of {}. Red grew, blue shrank.",
+        printable(&drawn.title)
+    ));
+    draw(&lines, options)
 }

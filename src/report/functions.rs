@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, Table, cell};
 use crate::profile::Profile;
-use crate::profile::compare::{Change, Movement, changes, weights};
+use crate::profile::compare::{Change, Movement, changes};
 use crate::units::{self, three_digits};
 
 fn percent(share: f64) -> String {
@@ -37,31 +37,24 @@ fn change_row(change: &Change) -> Vec<String> {
         ""
     };
     let sign = if change.delta < 0.0 { '-' } else { '+' };
-    let (before, after, delta) = match change.before_ms.zip(change.after_ms) {
-        Some((before, after)) => (
-            three_digits(before),
-            three_digits(after),
-            three_digits(change.delta.abs()),
-        ),
-        None => (
-            percent(change.before_percent),
-            percent(change.after_percent),
-            format!("{:.2}", change.delta.abs()),
-        ),
-    };
-    vec![
-        change.symbol.clone(),
-        before,
-        after,
-        format!("{noise}{sign}{delta}"),
-    ]
+    let size = change.delta.abs();
+    let mut row = vec![change.symbol.clone()];
+    if let Some((before, after)) = change.before_ms.zip(change.after_ms) {
+        row.extend([before, after].map(three_digits));
+        row.push(format!("{noise}{sign}{}", three_digits(size)));
+    } else {
+        row.extend([change.before_percent, change.after_percent].map(percent));
+        row.push(format!("{noise}{sign}{size:.2}"));
+    }
+    row
 }
 
 fn noise_legend(shown: &[Change]) -> Option<Block> {
-    shown
-        .iter()
-        .any(|change| change.within_noise == Some(true))
-        .then(|| Block::Text("~ marks a change that sampling noise alone could give.".into()))
+    if !shown.iter().any(|change| change.within_noise == Some(true)) {
+        return None;
+    }
+    let legend = "~ marks a change that sampling noise alone could give.";
+    Some(Block::Text(legend.into()))
 }
 
 /// One table, largest sure change first.
@@ -69,79 +62,62 @@ pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
     let mut shown = changes(before, after);
     shown.sort_by_key(|change| change.within_noise);
     shown.truncate(most);
-    let header = ["function", &before.title, &after.title, "change"];
     let table = Table::new(
         "Functions that changed most, in milliseconds of self time",
-        header,
+        ["function", &before.title, &after.title, "change"],
         shown.iter().map(change_row),
     );
-    table
-        .into_block()
-        .into_iter()
-        .chain(noise_legend(&shown))
-        .collect()
+    let mut blocks = Vec::from_iter(table.into_block());
+    blocks.extend(noise_legend(&shown));
+    blocks
 }
 
 /// A table each for what grew, shrank, appeared and vanished.
 pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
     let all = changes(before, after);
-    let is_timed = weights(before, after).is_some();
-    let lead = match before.seconds.zip(after.seconds) {
-        Some((was, is)) => format!(
-            "From {} ({}) to {} ({}), in milliseconds of self time.",
-            before.title,
-            units::seconds(was),
-            after.title,
-            units::seconds(is)
-        ),
-        None => format!(
-            "From {} to {}, in shares of self time.",
-            before.title, after.title
-        ),
-    };
-    let mut blocks = vec![Block::Lead(lead)];
-    blocks.extend((!is_timed).then(|| {
-        Block::Note(
-            "the time behind the shares is unknown, and a share can rise while its time falls"
-                .into(),
-        )
-    }));
+    let mut blocks = comparison_opening(before, after);
     let mut shown = Vec::new();
-    for (movement, title) in [
+    for (movement, word) in [
         (Movement::Grew, "Grew"),
         (Movement::Shrank, "Shrank"),
         (Movement::Appeared, "Appeared"),
         (Movement::Vanished, "Vanished"),
     ] {
-        let moved: Vec<&Change> = all
-            .iter()
-            .filter(|change| change.change == movement)
-            .collect();
-        let title = if moved.len() > most {
-            format!("{title} ({most} of {})", moved.len())
-        } else {
-            title.to_string()
-        };
-        blocks.extend(
-            Table::new(
-                title,
-                ["function", "before", "after", "change"],
-                moved.iter().copied().take(most).map(change_row),
-            )
-            .into_block(),
-        );
-        shown.extend(moved.into_iter().take(most).cloned());
+        let mut moved = all.clone();
+        moved.retain(|change| change.change == movement);
+        let mut title = word.to_string();
+        if moved.len() > most {
+            title += &format!(" ({most} of {})", moved.len());
+            moved.truncate(most);
+        }
+        let header = ["function", "before", "after", "change"];
+        blocks.extend(Table::new(title, header, moved.iter().map(change_row)).into_block());
+        shown.extend(moved);
     }
-    blocks.extend(
-        shown
-            .is_empty()
-            .then(|| Block::Text("No function changed.".into())),
-    );
+    if shown.is_empty() {
+        blocks.push(Block::Text("No function changed.".into()));
+    }
     blocks.extend(noise_legend(&shown));
     if before.stacks.is_none() || after.stacks.is_none() {
-        blocks.push(Block::Note(
-            "a table may be cut short, so a function that it lacks may only be small".into(),
-        ));
+        let note = "a table may be cut short, so a function that it lacks may only be small";
+        blocks.push(Block::Note(note.into()));
     }
     blocks
+}
+
+fn comparison_opening(before: &Profile, after: &Profile) -> Vec<Block> {
+    let (from, to) = (&before.title, &after.title);
+    let Some((was, is)) = before.seconds.zip(after.seconds) else {
+        let note = "the time behind the shares is unknown, \
+                    and a share can rise while its time falls";
+        return vec![
+            Block::Lead(format!("From {from} to {to}, in shares of self time.")),
+            Block::Note(note.into()),
+        ];
+    };
+    vec![Block::Lead(format!(
+        "From {from} ({}) to {to} ({}), in milliseconds of self time.",
+        units::seconds(was),
+        units::seconds(is)
+    ))]
 }

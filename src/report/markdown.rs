@@ -1,65 +1,152 @@
 //! Blocks as Markdown, for a pull request.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tabled::builder::Builder;
 use tabled::settings::Style;
 
-use super::blocks::{Block, Table};
+use super::blocks::{Block, Fact, Table, code_lines};
 use crate::text::printable;
 
-pub fn escape(text: &str) -> String {
-    let characters: Vec<char> = printable(text).chars().collect();
-    let is_word = |at: Option<usize>| {
-        at.and_then(|at| characters.get(at))
-            .is_some_and(|c| c.is_alphanumeric())
-    };
-    let escaped = |(at, character): (usize, &char)| match character {
-        '<' => "&lt;".into(),
-        '>' => "&gt;".into(),
-        '&' => "&amp;".into(),
-        // Inside a word it marks nothing, and names read better without the backslash.
-        '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => "_".into(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
-            format!("\\{character}")
+/// For text inside a line.
+fn escape(text: &str) -> String {
+    let text = printable(text.trim_matches(' '));
+    let mut escaped = String::new();
+    for (at, character) in text.char_indices() {
+        let before = &text[..at];
+        let after = &text[at + character.len_utf8()..];
+        let is_inside_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        match character {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            // Inside a word it marks nothing, and names read better without the backslash.
+            '_' if is_inside_word => escaped.push('_'),
+            // GitHub links a mail address despite a backslash, but not across a word joiner.
+            '@' if starts_with_domain(after) => escaped += "\\@&#8288;",
+            // These two would make a link of a bare URL.
+            ':' if after.starts_with("//") => escaped += "\\:",
+            '.' if ends_with_www(before) => escaped += "\\.",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
+                escaped.push('\\');
+                escaped.push(character);
+            }
+            _ => escaped.push(character),
         }
-        _ => character.to_string(),
-    };
-    characters.iter().enumerate().map(escaped).collect()
+    }
+    escaped
+}
+
+fn starts_with_domain(text: &str) -> bool {
+    static DOMAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[\w-]+\.\w").expect("a valid pattern"));
+    DOMAIN.is_match(text)
+}
+
+fn ends_with_www(text: &str) -> bool {
+    let last = text.as_bytes().last_chunk::<3>();
+    last.is_some_and(|last| last.eq_ignore_ascii_case(b"www"))
+}
+
+/// For text that starts a line, where it could also start a list, a rule or a heading.
+fn paragraph(text: &str) -> String {
+    static BLOCK_MARK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:(?<number>\d+)(?<dot>[.)](?: |$))|(?<sign>[-+=]))")
+            .expect("a valid pattern")
+    });
+    let escaped = escape(text);
+    BLOCK_MARK.replace(&escaped, r"$number\$dot$sign").into()
 }
 
 pub fn render(blocks: &[Block]) -> String {
-    let block = |block: &Block| match block {
+    let rendered: Vec<String> = blocks.iter().map(block).collect();
+    rendered.join("\n\n") + "\n"
+}
+
+fn block(block: &Block) -> String {
+    match block {
         Block::Lead(text) => format!("**{}**", escape(text)),
-        Block::Text(text) => escape(text),
+        Block::Text(text) => paragraph(text),
         Block::Warning(text) => format!("> **Warning:** {}", escape(text)),
         Block::Note(text) => format!("> Note: {}", escape(text)),
-        // Indented, since no text can close an indented block early.
-        Block::Sql(sql) => sql
-            .lines()
-            .map(|line| format!("    {}", printable(line)))
-            .collect::<Vec<_>>()
-            .join("\n"),
+        Block::Sql(sql) => code(&code_lines(sql)),
         Block::Table(table) => format!("### {}\n\n{}", escape(&table.title), grid(table)),
-    };
-    blocks.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"
+        Block::Facts { title, facts } => {
+            let lines: Vec<String> = facts.iter().flat_map(fact_lines).collect();
+            format!("### {}\n\n{}", escape(title), code(&lines))
+        }
+    }
+}
+
+/// Indented, since no text can close an indented block early.
+fn code(lines: &[String]) -> String {
+    let indented: Vec<String> = lines.iter().map(|line| format!("    {line}")).collect();
+    indented.join("\n")
+}
+
+fn fact_lines(fact: &Fact) -> Vec<String> {
+    let name = printable(&fact.name);
+    let values = code_lines(&fact.value);
+    if let [value] = &values[..] {
+        return vec![format!("{name}: {value}")];
+    }
+    let mut lines = vec![format!("{name}:")];
+    lines.extend(values.iter().map(|value| format!("  {value}")));
+    lines
 }
 
 fn grid(table: &Table) -> String {
-    let escaped = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
-    let rule = (0..table.header.len())
-        .map(|column| {
-            if table.is_numeric(column) {
-                "--:"
-            } else {
-                "---"
-            }
-            .to_string()
-        })
-        .collect();
-    let rows = [escaped(&table.header), rule]
-        .into_iter()
-        .chain(table.rows.iter().map(escaped));
-    Builder::from_iter(rows)
-        .build()
-        .with(Style::markdown().remove_horizontals())
-        .to_string()
+    let alignment = |column| {
+        if table.is_numeric(column) {
+            "--:"
+        } else {
+            "---"
+        }
+    };
+    let mut builder = Builder::new();
+    builder.push_record(table.header.iter().map(|name| escape(name)));
+    builder.push_record((0..table.header.len()).map(alignment));
+    for row in &table.rows {
+        builder.push_record(row.iter().map(|cell| escape(cell)));
+    }
+    let style = Style::markdown().remove_horizontals();
+    builder.build().with(style).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_starts_no_list_heading_or_code() {
+        for (text, expected) in [
+            ("1. trips", r"1\. trips"),
+            ("12) trips", r"12\) trips"),
+            ("- x", r"\- x"),
+            ("+ x", r"\+ x"),
+            ("=== ", r"\==="),
+            ("---", r"\---"),
+            ("# x", r"\# x"),
+            ("> x", "&gt; x"),
+            ("    1. x", r"1\. x"),
+            ("\tx", r"\\tx"),
+            ("1.5 times", "1.5 times"),
+        ] {
+            assert_eq!(paragraph(text), expected);
+        }
+    }
+
+    #[test]
+    fn text_becomes_no_link() {
+        for (text, expected) in [
+            ("see https://example.org", r"see https\://example.org"),
+            ("WWW.example.org", r"WWW\.example.org"),
+            ("me@example.org", r"me\@&#8288;example.org"),
+            ("![a](b)", r"!\[a\](b)"),
+        ] {
+            assert_eq!(escape(text), expected);
+        }
+    }
 }

@@ -18,5 +18,6 @@ pub mod plain;
 pub mod scaling;
 pub mod scaling_plot;
 pub mod summary;
+mod wrap;
 
 pub use files::{COMPARISON_FILES, check_labels, run_file_names, write_comparison, write_run};

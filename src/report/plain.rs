@@ -6,106 +6,153 @@ use tabled::settings::object::Columns;
 use tabled::settings::peaker::Priority;
 use tabled::settings::style::HorizontalLine;
 use tabled::settings::{Alignment, Padding, Style, Width};
+use textwrap::WordSplitter;
 
-use super::blocks::{Block, Table};
+use super::blocks::{Block, Fact, Table, code_lines};
+use super::wrap;
 use crate::text::printable;
 
 const MAIL_WIDTH: usize = 72;
+const NARROWEST: usize = 20;
 const WIDEST_PROSE: usize = 100;
+const INDENT: &str = "    ";
 
 pub fn mail(blocks: &[Block]) -> String {
-    render(blocks, Some(MAIL_WIDTH), false)
+    let page = TextPage {
+        width: MAIL_WIDTH,
+        prose_width: MAIL_WIDTH,
+        has_colour: false,
+    };
+    page.render(blocks)
 }
 
 /// A pipe gets unbroken lines, unless `COLUMNS` asks for a width.
 pub fn terminal(blocks: &[Block]) -> String {
-    let asked = std::env::var("COLUMNS")
-        .ok()
-        .and_then(|columns| columns.parse().ok());
-    let width = asked.or_else(|| {
-        Term::stdout()
-            .size_checked()
-            .map(|(_, columns)| usize::from(columns))
-    });
-    render(
-        blocks,
-        width.map(|width| width.max(20)),
-        console::colors_enabled()
-            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-    )
+    let asked = std::env::var("COLUMNS").ok();
+    let asked = asked.and_then(|columns| columns.parse::<usize>().ok());
+    let actual = Term::stdout().size_checked();
+    let width = asked.or(actual.map(|(_, columns)| usize::from(columns)));
+    let refuses_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let page = TextPage {
+        width: width.map_or(usize::MAX, |width| width.max(NARROWEST)),
+        prose_width: width.map_or(usize::MAX, |width| width.clamp(NARROWEST, WIDEST_PROSE)),
+        has_colour: console::colors_enabled() && !refuses_colour,
+    };
+    page.render(blocks)
 }
 
-fn render(blocks: &[Block], width: Option<usize>, colour: bool) -> String {
-    let prose = |text: &str, ink: Ink| {
-        let text = printable(text);
-        let wrapped = width.map_or(text.to_string(), |width| {
-            textwrap::fill(&text, width.min(WIDEST_PROSE))
-        });
-        ink.force_styling(colour).apply_to(wrapped).to_string()
-    };
-    let mut out = String::new();
-    for (at, block) in blocks.iter().enumerate() {
+struct TextPage {
+    width: usize,
+    prose_width: usize,
+    has_colour: bool,
+}
+
+impl TextPage {
+    fn render(&self, blocks: &[Block]) -> String {
         let is_list_item = |block: &Block| matches!(block, Block::Warning(_) | Block::Note(_));
-        out += if at == 0 || (is_list_item(block) && is_list_item(&blocks[at - 1])) {
-            ""
-        } else {
-            "\n"
-        };
-        out += &match block {
-            Block::Lead(text) => prose(text, Ink::new().bold()),
-            Block::Text(text) => prose(text, Ink::new()),
-            Block::Warning(text) => prose(&format!("warning: {text}"), Ink::new().yellow()),
-            Block::Note(text) => prose(&format!("note: {text}"), Ink::new()),
-            Block::Sql(sql) => sql
-                .lines()
-                .map(|line| {
-                    prose(
-                        &format!("    {}", line.replace('\t', "  ")),
-                        Ink::new().cyan(),
-                    )
-                })
-                .collect::<Vec<_>>()
-                .join("\n"),
-            Block::Table(table) => format!(
-                "{}\n{}",
-                prose(&table.title, Ink::new().bold()),
-                grid(table, width)
-            ),
-        };
-        out += "\n";
+        let mut out = String::new();
+        for (at, block) in blocks.iter().enumerate() {
+            if at > 0 && !(is_list_item(block) && is_list_item(&blocks[at - 1])) {
+                out.push('\n');
+            }
+            out += &self.block(block);
+            out.push('\n');
+        }
+        out
     }
-    out
+
+    fn block(&self, block: &Block) -> String {
+        let bold = |text: &str| self.prose(text, Ink::new().bold());
+        match block {
+            Block::Lead(text) => bold(text),
+            Block::Text(text) => self.prose(text, Ink::new()),
+            Block::Warning(text) => self.prose(&format!("warning: {text}"), Ink::new().yellow()),
+            Block::Note(text) => self.prose(&format!("note: {text}"), Ink::new()),
+            Block::Sql(sql) => self.paint(self.sql(sql), Ink::new().cyan()),
+            Block::Table(table) => format!("{}\n{}", bold(&table.title), self.table(table)),
+            Block::Facts { title, facts } => {
+                let lines: Vec<String> = facts.iter().flat_map(|fact| self.fact(fact)).collect();
+                format!("{}\n{}", bold(title), lines.join("\n"))
+            }
+        }
+    }
+
+    fn paint(&self, text: String, ink: Ink) -> String {
+        let ink = ink.force_styling(self.has_colour);
+        ink.apply_to(text).to_string()
+    }
+
+    fn prose(&self, text: &str, ink: Ink) -> String {
+        self.paint(textwrap::fill(&printable(text), self.prose_width), ink)
+    }
+
+    fn sql(&self, sql: &str) -> String {
+        let mut lines = Vec::new();
+        for line in code_lines(sql) {
+            let indented = format!("{INDENT}{line}");
+            lines.extend(wrap::sql(indented.trim_end(), self.prose_width));
+        }
+        lines.join("\n")
+    }
+
+    /// On one line if it fits, and otherwise with the value below the name.
+    fn fact(&self, fact: &Fact) -> Vec<String> {
+        let name = format!("  {}:", printable(&fact.name));
+        let values = code_lines(&fact.value);
+        if let [value] = &values[..]
+            && name.chars().count() + 1 + value.chars().count() <= self.prose_width
+        {
+            return vec![format!("{name} {value}")];
+        }
+        let whole_words = textwrap::Options::new(self.prose_width)
+            .break_words(false)
+            .word_splitter(WordSplitter::NoHyphenation)
+            .subsequent_indent(INDENT);
+        let mut lines = vec![textwrap::fill(&name, &whole_words)];
+        for value in values {
+            if fact.is_shell {
+                let parts = wrap::shell(&value, self.prose_width - INDENT.len());
+                lines.extend(parts.iter().map(|part| format!("{INDENT}{part}")));
+            } else {
+                let indented = whole_words.clone().initial_indent(INDENT);
+                lines.push(textwrap::fill(&value, indented));
+            }
+        }
+        lines
+    }
+
+    fn table(&self, table: &Table) -> String {
+        let header = printable_cells(&table.header);
+        let mut grid = draw(table, header.clone());
+        if grid.total_width() > self.width {
+            // Headings give way before figures do.
+            let stacked = header.iter().map(|name| name.replace(' ', "\n"));
+            grid = draw(table, stacked.collect());
+            let narrower = Width::wrap(self.width).keep_words(true);
+            grid.with(narrower.priority(Priority::max(false)));
+        }
+        let text = grid.to_string();
+        let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
+        lines.join("\n")
+    }
 }
 
-fn grid(table: &Table, width: Option<usize>) -> String {
-    let draw = |header: Vec<String>| {
-        let rows = table.rows.iter().map(|row| {
-            row.iter()
-                .map(|cell| printable(cell).into_owned())
-                .collect::<Vec<_>>()
-        });
-        let mut grid = Builder::from_iter([header].into_iter().chain(rows)).build();
-        grid.with(Style::blank().horizontals([(1, HorizontalLine::new('-').intersection('-'))]))
-            .with(Padding::new(0, 1, 0, 0));
-        for column in (0..table.header.len()).filter(|column| table.is_numeric(*column)) {
-            grid.modify(Columns::one(column), Alignment::right());
-        }
-        grid
-    };
-    let header = || table.header.iter().map(|name| printable(name).into_owned());
-    let mut grid = draw(header().collect());
-    if let Some(width) = width.filter(|width| grid.total_width() > *width) {
-        // Headings give way before figures do.
-        grid = draw(header().map(|name| name.replace(' ', "\n")).collect());
-        grid.with(
-            Width::wrap(width)
-                .keep_words(true)
-                .priority(Priority::max(false)),
-        );
+fn printable_cells(cells: &[String]) -> Vec<String> {
+    cells.iter().map(|cell| printable(cell).into()).collect()
+}
+
+fn draw(table: &Table, header: Vec<String>) -> tabled::Table {
+    let mut builder = Builder::new();
+    builder.push_record(header);
+    for row in &table.rows {
+        builder.push_record(printable_cells(row));
     }
-    grid.to_string()
-        .lines()
-        .map(str::trim_end)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut grid = builder.build();
+    let rule = HorizontalLine::new('-').intersection('-');
+    grid.with(Style::blank().horizontals([(1, rule)]));
+    grid.with(Padding::new(0, 1, 0, 0));
+    for column in (0..table.header.len()).filter(|column| table.is_numeric(*column)) {
+        grid.modify(Columns::one(column), Alignment::right());
+    }
+    grid
 }

@@ -6,71 +6,70 @@ use crate::record::scaling::{Growth, Scaling};
 use crate::units::{self, count};
 
 pub fn describe(scaling: &Scaling) -> Vec<Block> {
-    let lead = |growth: &Growth| {
-        let interval = cell(growth.interval, |interval| {
-            format!(
-                " (95% interval {:.2} to {:.2})",
-                interval.low, interval.high
-            )
-        });
-        let calls = cell(growth.choose_calls_exponent, |exponent| {
-            format!(", and its choose calls as rows^{exponent:.2}")
-        });
-        Block::Lead(format!(
-            "The {} of {} grows as rows^{:.2}{interval}{calls}.",
-            clock_name(scaling.metric),
-            growth.name,
-            growth.exponent
-        ))
-    };
-    let points = scaling.variants.iter().flat_map(|growth| {
-        let points = growth.points.iter();
-        points.map(|point| {
-            vec![
+    let lead = |growth| Block::Lead(sentence(scaling, growth));
+    let mut blocks: Vec<Block> = scaling.variants.iter().map(lead).collect();
+    if blocks.is_empty() {
+        let nothing = "No size finished, so there is no growth to report.";
+        blocks.push(Block::Lead(nothing.into()));
+    }
+    blocks.extend(scaling.warnings.iter().cloned().map(Block::Warning));
+    blocks.extend(measurements(scaling).into_block());
+    blocks.extend(forecasts(scaling).into_block());
+    blocks
+}
+
+/// With fewer than two sizes, the exponent and the forecast mean nothing.
+pub(super) fn has_trend(growth: &Growth) -> bool {
+    growth.points.len() >= 2 && growth.exponent.is_finite()
+}
+
+fn sentence(scaling: &Scaling, growth: &Growth) -> String {
+    let name = &growth.name;
+    if !has_trend(growth) {
+        return format!("Fewer than two sizes of {name} finished, so its growth is unknown.");
+    }
+    let clock = clock_name(scaling.metric);
+    let exponent = growth.exponent;
+    let mut text = format!("The {clock} of {name} grows as rows^{exponent:.2}");
+    if let Some(range) = growth.interval {
+        text += &format!(" (95% interval {:.2} to {:.2})", range.low, range.high);
+    }
+    if let Some(exponent) = growth.choose_calls_exponent {
+        text += &format!(", and its choose calls as rows^{exponent:.2}");
+    }
+    text + "."
+}
+
+fn measurements(scaling: &Scaling) -> Table {
+    let mut rows = Vec::new();
+    for growth in &scaling.variants {
+        for point in &growth.points {
+            rows.push(vec![
                 growth.name.clone(),
                 count(point.rows),
                 units::seconds(point.seconds),
                 cell(point.pages, count),
                 cell(point.choose_calls, count),
-            ]
-        })
-    });
-    let forecasts = scaling
-        .variants
-        .iter()
-        .map(|Growth { name, forecast, .. }| {
-            let range = cell(forecast.interval, |interval| {
-                format!(
-                    "{} to {}",
-                    units::seconds(interval.low),
-                    units::seconds(interval.high)
-                )
-            });
-            vec![
-                name.clone(),
-                count(forecast.rows),
-                units::seconds(forecast.seconds),
-                range,
-            ]
+            ]);
+        }
+    }
+    let header = ["variant", "rows", "median", "pages", "choose calls"];
+    Table::new(format!("Measured: {}", scaling.workload), header, rows)
+}
+
+fn forecasts(scaling: &Scaling) -> Table {
+    let row = |Growth { name, forecast, .. }: &Growth| {
+        let range = cell(forecast.interval, |range| {
+            let low = units::seconds(range.low);
+            format!("{low} to {}", units::seconds(range.high))
         });
-    let tables = [
-        Table::new(
-            format!("Measured: {}", scaling.workload),
-            ["variant", "rows", "median", "pages", "choose calls"],
-            points,
-        ),
-        Table::new(
-            "Forecast, not measured: it holds only if the trend does",
-            ["variant", "rows", "time", "range"],
-            forecasts,
-        ),
-    ];
-    let warnings = scaling.warnings.iter().cloned().map(Block::Warning);
-    scaling
-        .variants
-        .iter()
-        .map(lead)
-        .chain(warnings)
-        .chain(tables.into_iter().filter_map(Table::into_block))
-        .collect()
+        let time = units::seconds(forecast.seconds);
+        vec![name.clone(), count(forecast.rows), time, range]
+    };
+    let with_trend = scaling.variants.iter().filter(|growth| has_trend(growth));
+    Table::new(
+        "Forecast, not measured: it holds only if the trend does",
+        ["variant", "rows", "time", "range"],
+        with_trend.map(row),
+    )
 }

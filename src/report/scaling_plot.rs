@@ -1,126 +1,158 @@
 //! Time against rows on logarithmic axes, as SVG.
 
-use std::ops::RangeInclusive;
-
-use html_escape::encode_text;
-
-use crate::record::scaling::Scaling;
+use super::scaling::has_trend;
+use crate::record::scaling::{Growth, Scaling};
+use crate::text::printable;
 use crate::units;
 
 const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 440.0;
+const LEFT: f64 = 100.0;
+const RIGHT: f64 = WIDTH - 50.0;
+const TOP: f64 = 40.0;
+const BOTTOM: f64 = HEIGHT - 50.0;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS: [&str; 6] = [
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
 ];
 
-/// Maps whole decades onto pixels.
-struct Axis {
-    decades: RangeInclusive<i32>,
-    pixels: [f64; 2],
+/// Whole powers of ten.
+struct LogAxis {
+    first_decade: i32,
+    last_decade: i32,
 }
 
-impl Axis {
-    fn covering(values: impl Iterator<Item = f64> + Clone, pixels: [f64; 2]) -> Axis {
-        let logs = values.map(|value| value.max(1e-9).log10());
-        let low = logs.clone().fold(f64::MAX, f64::min).floor() as i32;
-        Axis {
-            decades: low..=(logs.fold(f64::MIN, f64::max).ceil() as i32).max(low + 1),
-            pixels,
-        }
+impl LogAxis {
+    fn covering(values: &[f64]) -> Option<LogAxis> {
+        let logs = values.iter().map(|value| log(*value));
+        let first_decade = logs.clone().reduce(f64::min)?.floor() as i32;
+        let last_decade = logs.reduce(f64::max)?.ceil() as i32;
+        Some(LogAxis {
+            first_decade,
+            last_decade: last_decade.max(first_decade + 1),
+        })
     }
 
-    fn at(&self, value: f64) -> f64 {
-        let (low, high) = (
-            f64::from(*self.decades.start()),
-            f64::from(*self.decades.end()),
-        );
-        (self.pixels[0]
-            + (self.pixels[1] - self.pixels[0]) * (value.max(1e-9).log10() - low) / (high - low))
-            .round()
+    /// From 0 to 1.
+    fn share(&self, value: f64) -> f64 {
+        let decades = self.last_decade - self.first_decade;
+        (log(value) - f64::from(self.first_decade)) / f64::from(decades)
     }
 
     fn ticks(&self) -> impl Iterator<Item = f64> {
-        self.decades.clone().map(|decade| 10f64.powi(decade))
+        (self.first_decade..=self.last_decade).map(|decade| 10f64.powi(decade))
     }
 }
 
-pub fn render(scaling: &Scaling) -> String {
-    let measured = scaling
-        .variants
-        .iter()
-        .flat_map(|growth| &growth.points)
-        .map(|point| (point.rows, point.seconds));
-    let all = measured.chain(
-        scaling
-            .variants
-            .iter()
-            .map(|growth| (growth.forecast.rows, growth.forecast.seconds)),
-    );
-    let x = Axis::covering(
-        all.clone().map(|(rows, _)| rows as f64),
-        [100.0, WIDTH - 50.0],
-    );
-    let y = Axis::covering(all.map(|(_, seconds)| seconds), [HEIGHT - 50.0, 40.0]);
-    let ([left, right], [bottom, top]) = (x.pixels, y.pixels);
+fn log(value: f64) -> f64 {
+    value.clamp(1e-9, 1e30).log10()
+}
 
-    let mut svg = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13">"#
-    );
-    let title = encode_text(&crate::text::printable(&scaling.workload)).into_owned();
-    svg += &format!(
-        r#"<rect width="100%" height="100%" fill="white"/><text x="{left}" y="24" font-size="15">{title}: time against rows. Dashed lines are forecasts.</text>"#
-    );
-    for rows in x.ticks() {
-        let (at, label) = (x.at(rows), units::count(rows as u64));
-        svg += &format!(
-            r##"<path d="M{at} {top}V{bottom}" stroke="#ddd"/><text x="{at}" y="{}" text-anchor="middle">{label}</text>"##,
-            bottom + 20.0
-        );
+struct GrowthPlot {
+    rows: LogAxis,
+    seconds: LogAxis,
+}
+
+impl GrowthPlot {
+    /// `None` if nothing was measured.
+    fn covering(scaling: &Scaling) -> Option<GrowthPlot> {
+        let mut rows = Vec::new();
+        let mut seconds = Vec::new();
+        for growth in &scaling.variants {
+            rows.extend(growth.points.iter().map(|point| point.rows as f64));
+            seconds.extend(growth.points.iter().map(|point| point.seconds));
+            if has_trend(growth) {
+                rows.push(growth.forecast.rows as f64);
+                seconds.push(growth.forecast.seconds);
+            }
+        }
+        Some(GrowthPlot {
+            rows: LogAxis::covering(&rows)?,
+            seconds: LogAxis::covering(&seconds)?,
+        })
     }
-    for seconds in y.ticks() {
-        let (at, label) = (y.at(seconds), units::seconds(seconds));
-        svg += &format!(
-            r##"<path d="M{left} {at}H{right}" stroke="#ddd"/><text x="{}" y="{}" text-anchor="end">{label}</text>"##,
-            left - 8.0,
-            at + 4.0
-        );
+
+    fn x(&self, rows: f64) -> f64 {
+        (LEFT + (RIGHT - LEFT) * self.rows.share(rows)).round()
     }
-    for (nth, (growth, colour)) in scaling
-        .variants
-        .iter()
-        .zip(COLOURS.iter().cycle())
-        .enumerate()
-    {
-        let place = |rows: u64, seconds: f64| format!("{} {}", x.at(rows as f64), y.at(seconds));
+
+    fn y(&self, seconds: f64) -> f64 {
+        (BOTTOM + (TOP - BOTTOM) * self.seconds.share(seconds)).round()
+    }
+
+    fn place(&self, rows: u64, seconds: f64) -> String {
+        format!("{} {}", self.x(rows as f64), self.y(seconds))
+    }
+
+    fn grid(&self) -> String {
+        let mut svg = String::new();
+        for rows in self.rows.ticks() {
+            let x = self.x(rows);
+            svg += &format!(r##"<path d="M{x} {TOP}V{BOTTOM}" stroke="#ddd"/>"##);
+            let label = units::count(rows as u64);
+            svg += &text(x, BOTTOM + 20.0, r#"text-anchor="middle""#, &label);
+        }
+        for seconds in self.seconds.ticks() {
+            let y = self.y(seconds);
+            svg += &format!(r##"<path d="M{LEFT} {y}H{RIGHT}" stroke="#ddd"/>"##);
+            let label = units::seconds(seconds);
+            svg += &text(LEFT - 8.0, y + 4.0, r#"text-anchor="end""#, &label);
+        }
+        svg
+    }
+
+    fn curve(&self, growth: &Growth, colour: &str) -> String {
         let places: Vec<String> = growth
             .points
             .iter()
-            .map(|point| place(point.rows, point.seconds))
+            .map(|point| self.place(point.rows, point.seconds))
             .collect();
-        let ahead = format!(
-            "{}L{}",
-            places[places.len() - 1],
-            place(growth.forecast.rows, growth.forecast.seconds)
-        );
-        svg += &format!(
-            r#"<g stroke="{colour}" stroke-width="2" fill="none"><path d="M{}"/><path d="M{ahead}" stroke-dasharray="6 5"/>"#,
-            places.join("L")
-        );
-        svg += &format!(
-            r#"<path d="M{}h0" stroke-width="8" stroke-linecap="round"/></g>"#,
-            places.join("h0M")
-        );
-        let label = format!(
-            "{}: exponent {:.2}",
-            encode_text(&growth.name),
-            growth.exponent
-        );
-        svg += &format!(
-            r#"<text x="{}" y="{}" fill="{colour}" font-weight="bold">{label}</text>"#,
-            left + 10.0,
-            top + 20.0 * (nth + 1) as f64
-        );
+        let Some(last) = places.last() else {
+            return String::new();
+        };
+        let mut svg = format!(r#"<g stroke="{colour}" stroke-width="2" fill="none">"#);
+        svg += &format!(r#"<path d="M{}"/>"#, places.join("L"));
+        if has_trend(growth) {
+            let ahead = self.place(growth.forecast.rows, growth.forecast.seconds);
+            svg += &format!(r#"<path d="M{last}L{ahead}" stroke-dasharray="6 5"/>"#);
+        }
+        // A line of no length with round ends is a dot.
+        let dots = places.join("h0M");
+        svg + &format!(r#"<path d="M{dots}h0" stroke-width="8" stroke-linecap="round"/></g>"#)
+    }
+}
+
+fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
+    let content = html_escape::encode_text(&printable(content)).into_owned();
+    format!(r#"<text x="{x}" y="{y}" {attributes}>{content}</text>"#)
+}
+
+fn legend(growth: &Growth, line: usize, colour: &str) -> String {
+    let label = if has_trend(growth) {
+        format!("{}: exponent {:.2}", growth.name, growth.exponent)
+    } else {
+        format!("{}: too few sizes finished", growth.name)
+    };
+    let attributes = format!(r#"fill="{colour}" font-weight="bold""#);
+    text(LEFT + 10.0, TOP + 20.0 * line as f64, &attributes, &label)
+}
+
+pub fn render(scaling: &Scaling) -> String {
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {HEIGHT}\" \
+         font-family=\"sans-serif\" font-size=\"13\">\
+         <rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
+    );
+    let workload = &scaling.workload;
+    let title = format!("{workload}: time against rows. Dashed lines are forecasts.");
+    svg += &text(LEFT, 24.0, r#"font-size="15""#, &title);
+    if let Some(plot) = GrowthPlot::covering(scaling) {
+        svg += &plot.grid();
+        for (nth, growth) in scaling.variants.iter().enumerate() {
+            let colour = COLOURS[nth % COLOURS.len()];
+            svg += &plot.curve(growth, colour);
+            svg += &legend(growth, nth + 1, colour);
+        }
     }
     svg + "</svg>\n"
 }

@@ -3,18 +3,26 @@ const { names, profiles, second } = JSON.parse(document.getElementById("data").t
 const ROW_HEIGHT = 20;
 const NARROWEST_PERCENT = 0.15;
 const MOST_TABLE_ROWS = 500;
+const COLUMNS = ["function", "self before", "self after", "change", "total before", "total after"];
 const control = (id) => document.getElementById(id);
 const state = { zoom: [], sortColumn: 1, descending: true };
 
 function element(tag, text, className) {
-  return Object.assign(document.createElement(tag), { textContent: text, className: className || "" });
+  const created = document.createElement(tag);
+  created.textContent = text;
+  created.className = className || "";
+  return created;
 }
 
 // Both sides are weighed in milliseconds if both know their time, else in percent.
 function sides() {
   const chosen = ["before", "after"].map((id) => profiles[control(id).value]);
   const timed = chosen.every((profile) => profile.seconds !== null);
-  return chosen.map((profile) => ({ profile, unit: timed ? "ms" : "%", scale: timed ? 10 * profile.seconds : 1 }));
+  return chosen.map((profile) => ({
+    profile,
+    unit: timed ? "ms" : "%",
+    scale: timed ? 10 * profile.seconds : 1,
+  }));
 }
 
 function amount(value) {
@@ -46,7 +54,9 @@ function matches(frame) {
 }
 
 function largestChange(node) {
-  return [...node.children.values()].reduce((most, child) => Math.max(most, largestChange(child)), Math.abs(node.own[1] - node.own[0]));
+  let largest = Math.abs(node.own[1] - node.own[0]);
+  for (const child of node.children.values()) largest = Math.max(largest, largestChange(child));
+  return largest;
 }
 
 function frameBox(node, path, unit, largest) {
@@ -55,11 +65,13 @@ function frameBox(node, path, unit, largest) {
   const box = element("button", name, matches(node.name) ? "match" : "");
   if (control("difference").checked) {
     const strength = largest > 0 ? Math.round((100 * Math.abs(change)) / largest) : 0;
-    box.style.background = `color-mix(in srgb, var(${change > 0 ? "--grew" : "--shrank"}) ${strength}%, var(--frame))`;
+    const colour = change > 0 ? "--grew" : "--shrank";
+    box.style.background = `color-mix(in srgb, var(${colour}) ${strength}%, var(--frame))`;
     if (strength >= 20) box.textContent = (change > 0 ? "\u25B2 " : "\u25BC ") + name;
   } else {
     // The hue means nothing; it only lets the eye find one function in both graphs.
-    box.style.background = `color-mix(in srgb, hsl(${(node.name * 47) % 360} 60% 55%) 28%, var(--frame))`;
+    const hue = (node.name * 47) % 360;
+    box.style.background = `color-mix(in srgb, hsl(${hue} 60% 55%) 28%, var(--frame))`;
   }
   const [total, own] = [node.total, node.own].map((pair) => pair.map(amount).join(" \u2192 "));
   box.title = `${name}: total ${total} ${unit}, self ${own} ${unit}`;
@@ -88,24 +100,32 @@ function drawFlames() {
       if (!(width >= NARROWEST_PERCENT)) return;
       const box = boxes.appendChild(frameBox(node, path, unit, largest));
       const depth = path.length - state.zoom.length;
-      Object.assign(box.style, { left: left + "%", width: width + "%", top: depth * ROW_HEIGHT + "px" });
+      box.style.left = left + "%";
+      box.style.width = width + "%";
+      box.style.top = depth * ROW_HEIGHT + "px";
       rows = Math.max(rows, depth + 1);
-      for (const child of [...node.children.values()].sort((a, b) => names[a.name].localeCompare(names[b.name]))) {
+      const byName = (a, b) => names[a.name].localeCompare(names[b.name]);
+      for (const child of [...node.children.values()].sort(byName)) {
         place(child, [...path, child.name], left);
         left += (100 * child.total[side]) / widest;
       }
     };
     place(focus, state.zoom, 0);
-    const found = profile.stacks.reduce((sum, [frames, percent]) => sum + (frames.some(matches) ? percent * scale : 0), 0);
+    let found = 0;
+    for (const [frames, percent] of profile.stacks) {
+      if (frames.some(matches)) found += percent * scale;
+    }
     const searched = control("search").value ? `; matches ${amount(found)} ${unit}` : "";
-    figure.querySelector("figcaption").textContent = `${profile.title}: ${amount(focus.total[side])} ${unit}${searched}`;
+    const caption = `${profile.title}: ${amount(focus.total[side])} ${unit}${searched}`;
+    figure.querySelector("figcaption").textContent = caption;
     figure.querySelector(".flame").replaceChildren(boxes);
     figure.querySelector(".flame").style.height = rows * ROW_HEIGHT + "px";
   });
   control("unzoom").disabled = state.zoom.length === 0;
-  control("hint").textContent = control("difference").checked
-    ? "Orange \u25B2 frames have more self time after, blue \u25BC ones less. Click a frame to zoom both graphs."
-    : "Click a frame to zoom both graphs.";
+  const legend = control("difference").checked
+    ? "Orange \u25B2 frames have more self time after, blue \u25BC ones less. "
+    : "";
+  control("hint").textContent = legend + "Click a frame to zoom both graphs.";
 }
 
 function drawTable() {
@@ -121,21 +141,31 @@ function drawTable() {
     }
   });
   const { sortColumn, descending } = state;
-  const rows = [...byFrame].filter(([frame]) => !control("search").value || matches(frame)).map(([, row]) => row);
-  rows.sort((a, b) => (descending ? -1 : 1) * (sortColumn ? a[sortColumn] - b[sortColumn] : a[0].localeCompare(b[0])));
+  const rows = [...byFrame]
+    .filter(([frame]) => !control("search").value || matches(frame))
+    .map(([, row]) => row);
+  const order = (a, b) => (sortColumn ? a[sortColumn] - b[sortColumn] : a[0].localeCompare(b[0]));
+  rows.sort((a, b) => (descending ? order(b, a) : order(a, b)));
 
   const header = element("tr", "");
-  ["function", "self before", "self after", "change", "total before", "total after"].forEach((name, column) => {
+  COLUMNS.forEach((name, column) => {
     const cell = header.appendChild(element("th", "", column ? "number" : ""));
-    if (column === sortColumn) cell.setAttribute("aria-sort", descending ? "descending" : "ascending");
-    cell.appendChild(element("button", column ? `${name}, ${both[0].unit}` : name)).onclick = () => {
-      Object.assign(state, { sortColumn: column, descending: column === sortColumn ? !descending : column > 0 });
+    if (column === sortColumn) {
+      cell.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    }
+    const button = cell.appendChild(element("button", column ? `${name}, ${both[0].unit}` : name));
+    button.onclick = () => {
+      state.sortColumn = column;
+      state.descending = column === sortColumn ? !descending : column > 0;
       drawTable();
     };
   });
   const line = ([name, ...figures]) => {
     const row = element("tr", "");
-    row.append(element("td", name), ...figures.map((figure) => element("td", Number.isNaN(figure) ? "" : amount(figure), "number")));
+    row.append(element("td", name));
+    for (const figure of figures) {
+      row.append(element("td", Number.isNaN(figure) ? "" : amount(figure), "number"));
+    }
     return row;
   };
   control("functions").tHead.replaceChildren(header);
@@ -153,7 +183,9 @@ function unzoom() {
 }
 
 for (const [id, chosen] of [["before", 0], ["after", second]]) {
-  profiles.forEach((profile, at) => control(id).add(new Option(profile.title, at, false, at === chosen)));
+  for (const [at, profile] of profiles.entries()) {
+    control(id).add(new Option(profile.title, at, false, at === chosen));
+  }
   control(id).onchange = unzoom;
 }
 control("unzoom").onclick = unzoom;

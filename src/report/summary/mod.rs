@@ -1,0 +1,106 @@
+//! What is said about a run: the answer, then the evidence, then the advice.
+
+mod indexes;
+pub mod layouts;
+mod opening;
+mod provenance;
+mod resources;
+mod tables;
+mod times;
+
+pub use opening::opening;
+pub use resources::phase_names;
+
+use crate::record::{Opened, Run};
+use crate::report::blocks::{Block, Table};
+use crate::report::{answer, functions};
+use crate::units;
+
+/// For the terminal.
+pub fn brief(opened: &Opened) -> Vec<Block> {
+    let mut blocks = opening(opened);
+    blocks.extend(provenance::statement(&opened.run));
+    blocks.extend(evidence(opened, 10));
+    blocks.extend(advice(&opened.run));
+    blocks
+}
+
+pub fn full(opened: &Opened) -> Vec<Block> {
+    let mut blocks = opening(opened);
+    blocks.extend(evidence(opened, 15));
+    blocks.extend(advice(&opened.run));
+    blocks.extend(details(&opened.run));
+    blocks
+}
+
+pub fn evidence(opened: &Opened, most_functions: usize) -> Vec<Block> {
+    let run = &opened.run;
+    let tables = [
+        times::times(run),
+        times::steps(run),
+        layouts::extremes(run),
+        times::instructions(run),
+        resources::phases(run),
+        indexes::sizes(run),
+        resources::resources(run),
+    ];
+    let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(profiles(opened, most_functions));
+    blocks
+}
+
+fn profiles(opened: &Opened, most_functions: usize) -> Vec<Block> {
+    let run = &opened.run;
+    let baseline = opened.baseline_profile();
+    let subject = answer::subject(run).and_then(|variant| opened.profile(&variant.name).ok());
+    // Without a comparison, one of the two may cover only a part of its build.
+    if let (Some(before), Some(after)) = (baseline, subject)
+        && run.time_comparison(&after.title).is_some()
+    {
+        return functions::changed(before, after, most_functions);
+    }
+    let Some(only) = baseline.or(subject).or(opened.profiles.first()) else {
+        return Vec::new();
+    };
+    let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
+    if let (Ok(variant), Some(sampled)) = (run.variant(&only.title), only.seconds)
+        && run.profiled_seconds(variant).is_none()
+    {
+        blocks.push(Block::Note(format!(
+            "no round of {} finished, so its profile stands only for the {} that were sampled",
+            variant.name,
+            units::seconds(sampled)
+        )));
+    }
+    blocks
+}
+
+pub fn advice(run: &Run) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for variant in &run.variants {
+        for notice in &variant.notices {
+            let note = format!("{}'s server said: {notice}", variant.name);
+            blocks.push(Block::Note(note));
+        }
+    }
+    blocks.extend(run.notes.iter().cloned().map(Block::Note));
+    for diagnosis in &run.diagnoses {
+        let text = format!("Diagnosis: {} {}", diagnosis.finding, diagnosis.advice);
+        blocks.push(Block::Text(text));
+        blocks.extend(diagnosis.sql.clone().map(Block::Sql));
+    }
+    blocks
+}
+
+pub fn details(run: &Run) -> Vec<Block> {
+    let tables = [
+        resources::counters(run),
+        indexes::shapes(run),
+        provenance::servers(run),
+    ];
+    let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(provenance::code(run));
+    blocks.extend(provenance::workload(run));
+    blocks.push(provenance::machine_and_command(run));
+    blocks
+}

@@ -1,0 +1,104 @@
+//! The start of a run's report: the answer, what may make it wrong, and what was measured.
+
+use crate::record::{Opened, Run, Schedule};
+use crate::report::answer;
+use crate::report::blocks::Block;
+use crate::units::plural;
+
+pub fn opening(opened: &Opened) -> Vec<Block> {
+    let run = &opened.run;
+    let mut blocks = vec![Block::Lead(answer::sentence(run))];
+    blocks.extend(layout_allowance(run).map(Block::Note));
+    blocks.extend(warnings(opened).into_iter().map(Block::Warning));
+    let sentences = [Some(workload(run)), rounds(run), layouts(run)];
+    let sentences: Vec<String> = sentences.into_iter().flatten().collect();
+    blocks.push(Block::Text(sentences.join(" ")));
+    blocks
+}
+
+fn warnings(opened: &Opened) -> Vec<String> {
+    let run = &opened.run;
+    let mut warnings = Vec::new();
+    for variant in &run.variants {
+        if let Some(error) = &variant.error {
+            let lines: Vec<&str> = error.lines().map(str::trim).collect();
+            warnings.push(format!("{} failed: {}", variant.name, lines.join(" ")));
+        }
+    }
+    if let Some(why) = &run.stopped {
+        warnings.push(format!(
+            "the run ended early, and shows what had finished: {why}"
+        ));
+    }
+    warnings.extend(run.warnings.iter().cloned());
+    for lost in &opened.unreadable {
+        let (variant, error) = (&lost.variant, &lost.error);
+        warnings.push(format!("the profile of {variant} is left out: {error}"));
+    }
+    warnings
+}
+
+/// About the headline's comparison if that has an allowance, and otherwise about the first one.
+fn layout_allowance(run: &Run) -> Option<String> {
+    let headline = answer::subject(run).and_then(|variant| run.time_comparison(&variant.name));
+    let comparison = headline
+        .into_iter()
+        .chain(&run.comparisons)
+        .chain(&run.steps)
+        .find(|comparison| comparison.layout_allowance.is_some())?;
+    Some(format!(
+        "{} and {} run different binaries, in one code layout each. The order in which code is \
+         linked moves times too, so the interval includes an allowance of {:.1}% for it. To \
+         measure it instead, use --git, or give several --server folders under one label.",
+        comparison.variant,
+        comparison.against,
+        100.0 * comparison.layout_allowance?
+    ))
+}
+
+fn workload(run: &Run) -> String {
+    let workload = &run.workload;
+    let mut text = workload.name.clone();
+    // A run that ends early may not have counted its rows.
+    if workload.rows > 0 || !workload.digest.is_empty() {
+        text += &format!(": {}", plural(workload.rows, "row"));
+    }
+    if let Some(order) = &workload.order {
+        text += &format!(", {order}");
+    }
+    text + "."
+}
+
+fn rounds(run: &Run) -> Option<String> {
+    let finished = run.variants.iter().map(|variant| variant.samples.len());
+    let rounds = plural(finished.max().filter(|rounds| *rounds > 0)?, "round");
+    let schedule = match run.schedule {
+        Schedule::LockStep => "in lock step",
+        Schedule::InTurn => "in turn",
+        Schedule::Paired => "paired on one core",
+    };
+    Some(match run.schedule_reason.as_str() {
+        "" => format!("{rounds} {schedule}."),
+        reason => format!("{rounds} {schedule}: {reason}."),
+    })
+}
+
+fn layouts(run: &Run) -> Option<String> {
+    let mut counts = Vec::new();
+    let mut phrases = Vec::new();
+    for variant in &run.variants {
+        if let Some(source) = &variant.source
+            && source.layouts > 0
+            && !variant.samples.is_empty()
+        {
+            counts.push(source.layouts);
+            phrases.push(format!("{} for {}", source.layouts, variant.name));
+        }
+    }
+    let first = *counts.first()?;
+    if counts == vec![first; run.variants.len()] {
+        let layouts = plural(first, "code layout");
+        return Some(format!("Each variant was timed in {layouts}."));
+    }
+    Some(format!("Code layouts timed: {}.", phrases.join(", ")))
+}

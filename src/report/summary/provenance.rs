@@ -1,0 +1,122 @@
+//! What a reader needs to repeat a run.
+
+use std::collections::BTreeSet;
+
+use super::tables::{by_figure, figure_row};
+use crate::record::{HashedFile, Run, Variant};
+use crate::report::blocks::{Block, Fact, Table};
+use crate::units;
+
+pub fn servers(run: &Run) -> Table {
+    let version = |variant: &Variant| Some(variant.server.as_ref()?.version.clone());
+    let assertions = |variant: &Variant| {
+        let are_on = variant.server.as_ref()?.assertions;
+        Some(if are_on { "on" } else { "off" }.to_string())
+    };
+    let mut rows = vec![
+        figure_row("version", run, version),
+        figure_row("assertions", run, assertions),
+    ];
+    let servers = run.variants.iter().flat_map(|variant| &variant.server);
+    let settings: BTreeSet<&String> = servers.flat_map(|server| server.settings.keys()).collect();
+    for name in settings {
+        rows.push(figure_row(name, run, |variant| {
+            variant.server.as_ref()?.settings.get(name).cloned()
+        }));
+    }
+    by_figure("Servers", "fact", run, rows)
+}
+
+/// Where each variant's code came from. A way of compiling that all share is said once.
+pub fn code(run: &Run) -> Vec<Block> {
+    let shared = compilation(run.baseline());
+    let is_shared = run.variants.len() > 1 && run.variants.iter().all(|v| compilation(v) == shared);
+    let mut blocks = Vec::new();
+    let mut add = |title: String, facts: Vec<Fact>| {
+        if !facts.is_empty() {
+            blocks.push(Block::Facts { title, facts });
+        }
+    };
+    for variant in &run.variants {
+        let mut facts = identity(variant);
+        if !is_shared {
+            facts.extend(compilation(variant));
+        }
+        add(format!("The code of {}", variant.name), facts);
+    }
+    if is_shared {
+        add("How every variant was compiled".into(), shared);
+    }
+    blocks
+}
+
+fn identity(variant: &Variant) -> Vec<Fact> {
+    let hash = |kind: &str, file: &HashedFile| {
+        Fact::new(&format!("SHA-256 of {kind} {}", file.file), &file.sha256)
+    };
+    let mut facts = Vec::new();
+    if let Some(source) = &variant.source {
+        facts.extend(known("commit", source.commit.as_deref()));
+        facts.extend(known("subject", source.subject.as_deref()));
+        facts.extend(source.patches.iter().map(|patch| hash("patch", patch)));
+    }
+    if let Some(server) = &variant.server {
+        facts.extend(server.binaries.iter().map(|file| hash("binary", file)));
+    }
+    facts
+}
+
+fn compilation(variant: &Variant) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    if let Some(source) = &variant.source {
+        facts.extend(known("compiler", source.compiler.as_deref()));
+        facts.extend(known("flags", source.flags.as_deref()));
+        if let Some(recipe) = &source.recipe {
+            facts.push(Fact::commands("recipe", recipe));
+        }
+    }
+    if let Some(server) = &variant.server {
+        facts.extend(known("server's compiler", Some(&server.compiler)));
+        facts.extend(known("server's flags", server.flags.as_deref()));
+    }
+    facts
+}
+
+fn known(name: &str, value: Option<&str>) -> Option<Fact> {
+    Some(Fact::new(name, value.filter(|value| !value.is_empty())?))
+}
+
+/// Early runs did not record it, and a run may end before it is known.
+pub fn statement(run: &Run) -> Option<Block> {
+    match run.workload.statement.trim_end().trim_end_matches(';') {
+        "" => None,
+        statement => Some(Block::Sql(format!("{statement};"))),
+    }
+}
+
+pub fn workload(run: &Run) -> Vec<Block> {
+    let Some(setup) = run.workload.sql.as_ref().filter(|sql| !sql.is_empty()) else {
+        return Vec::from_iter(statement(run));
+    };
+    let mut blocks = vec![
+        Block::Text("The workload's SQL, without the rows of any COPY:".into()),
+        Block::Sql(setup.clone()),
+    ];
+    if let Some(statement) = statement(run) {
+        blocks.push(Block::Text("The measured statement:".into()));
+        blocks.push(statement);
+    }
+    blocks
+}
+
+pub fn machine_and_command(run: &Run) -> Block {
+    let machine = &run.machine;
+    Block::Text(format!(
+        "Measured by {} on {} with {}, {}: {}",
+        run.tool,
+        machine.processor,
+        units::plural(machine.cores, "core"),
+        machine.kernel,
+        run.command
+    ))
+}

@@ -1,0 +1,73 @@
+//! The tables of what one build did and used.
+
+use super::tables::{by_figure, by_variant, figure_row};
+use crate::record::counters::{CHOOSE_CALLS, COSTS, TID_SORT_BYTES};
+use crate::record::{Run, Variant};
+use crate::report::blocks::{Table, cell};
+use crate::units;
+
+/// Of all variants, in the order in which they first appear.
+pub fn phase_names(run: &Run) -> Vec<&str> {
+    let mut names = Vec::new();
+    for phase in run.variants.iter().flat_map(|variant| &variant.phases) {
+        if !names.contains(&phase.name.as_str()) {
+            names.push(&phase.name);
+        }
+    }
+    names
+}
+
+pub fn phases(run: &Run) -> Table {
+    let mut rows = Vec::new();
+    for name in phase_names(run) {
+        rows.push(figure_row(name, run, |variant| {
+            let phase = variant.phases.iter().find(|phase| phase.name == name)?;
+            Some(units::seconds(phase.seconds))
+        }));
+    }
+    rows.push(figure_row("concurrent / plain", run, |variant| {
+        variant.concurrent_over_plain.map(units::three_digits)
+    }));
+    rows.push(figure_row("TID sort memory", run, |variant| {
+        Some(units::bytes(*variant.counters.get(TID_SORT_BYTES)?))
+    }));
+    by_figure("Phases", "phase", run, rows)
+}
+
+pub fn resources(run: &Run) -> Table {
+    let header = ["wall", "CPU", "memory", "WAL", "temp files", "workers"];
+    by_variant("Resources for one build", run, header, |variant| {
+        // Without a wall time beside it, the CPU time only repeats the table of times.
+        let cpu_seconds = variant.wall_seconds.and(variant.cpu_seconds);
+        Some([
+            cell(variant.wall_seconds, units::seconds),
+            cell(cpu_seconds, units::seconds),
+            cell(variant.peak_memory_bytes, units::bytes),
+            cell(variant.wal_bytes, units::bytes),
+            cell(variant.temp_bytes, units::bytes),
+            cell(variant.workers, |workers| workers.started.to_string()),
+        ])
+    })
+}
+
+/// The counters that tell the variants apart, and the choose calls that give them a scale.
+pub fn counters(run: &Run) -> Table {
+    let was_counted = |variant: &&Variant| !variant.counters.is_empty();
+    let counted: Vec<&Variant> = run.variants.iter().filter(was_counted).collect();
+    let mut header = vec!["variant".to_string()];
+    let mut rows: Vec<Vec<String>> = counted.iter().map(|v| vec![v.name.clone()]).collect();
+    for name in COSTS {
+        // A counter that stayed at zero is not recorded.
+        let count = |variant: &&Variant| variant.counters.get(*name).copied().unwrap_or(0);
+        let counts: Vec<u64> = counted.iter().map(count).collect();
+        let differs = counts.iter().any(|count| *count != counts[0]);
+        let gives_scale = *name == CHOOSE_CALLS && counts.iter().any(|count| *count > 0);
+        if differs || gives_scale {
+            header.push(name.replace('_', " "));
+            for (row, count) in rows.iter_mut().zip(counts) {
+                row.push(units::count(count));
+            }
+        }
+    }
+    Table::new("Exact counts for one build", header, rows)
+}

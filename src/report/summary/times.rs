@@ -1,0 +1,115 @@
+//! The tables of times and instruction counts.
+
+use super::tables::by_variant;
+use crate::record::{Comparison, Metric, Role, Run, Variant, Verdict};
+use crate::report::answer;
+use crate::report::blocks::{Table, cell};
+use crate::units;
+
+pub fn times(run: &Run) -> Table {
+    let mut metrics = run.comparisons.iter().map(|comparison| comparison.metric);
+    let title = match metrics.find(|metric| *metric != Metric::Instructions) {
+        Some(Metric::Cpu) => "CPU time",
+        Some(_) => "Wall time",
+        None => "Time",
+    };
+    let header = ["median", "change", "95% interval", "verdict"];
+    by_variant(title, run, header, |variant| {
+        let comparison = run.time_comparison(&variant.name);
+        Some([
+            cell(variant.seconds, units::seconds),
+            change(comparison),
+            interval(comparison),
+            verdict(variant, comparison),
+        ])
+    })
+}
+
+/// For a series of commits or patches: what each adds to the one before it.
+pub fn steps(run: &Run) -> Table {
+    let title = format!(
+        "Each commit against {}, and its own step from the one before it",
+        run.baseline().name
+    );
+    let header = ["in all", "own step", "95% interval", "verdict", "subject"];
+    by_variant(title, run, header, |variant| {
+        if run.steps.is_empty() || variant.name == run.baseline().name {
+            return None;
+        }
+        let step = run.steps.iter().find(|step| step.variant == variant.name);
+        let mut verdict = verdict(variant, step);
+        if let Some(step) = step.filter(|step| !is_between_neighbours(run, step)) {
+            verdict += &format!(", since {}", step.against);
+        }
+        Some([
+            change(run.time_comparison(&variant.name)),
+            change(step),
+            interval(step),
+            verdict,
+            subject(variant),
+        ])
+    })
+}
+
+/// A step may pass over a commit that failed.
+fn is_between_neighbours(run: &Run, step: &Comparison) -> bool {
+    let mut pairs = run.variants.windows(2);
+    pairs.any(|pair| pair[0].name == step.against && pair[1].name == step.variant)
+}
+
+fn subject(variant: &Variant) -> String {
+    let Some(source) = &variant.source else {
+        return String::new();
+    };
+    let patch = source.patches.last().map(|patch| patch.file.as_str());
+    let parts: Vec<&str> = source.subject.as_deref().into_iter().chain(patch).collect();
+    parts.join(" + ")
+}
+
+fn change(comparison: Option<&Comparison>) -> String {
+    cell(comparison, |found| units::change(found.ratio))
+}
+
+fn interval(comparison: Option<&Comparison>) -> String {
+    let interval = comparison.and_then(|found| found.interval);
+    cell(interval, answer::interval)
+}
+
+fn verdict(variant: &Variant, comparison: Option<&Comparison>) -> String {
+    let mut parts = Vec::new();
+    if let Some(comparison) = comparison {
+        let name = comparison.verdict.name();
+        parts.push(
+            match (comparison.layouts_to_settle, comparison.rounds_to_settle) {
+                (Some(layouts), _) => format!("{name} (try --layouts {layouts})"),
+                (None, Some(rounds)) => format!("{name} (try {rounds} runs)"),
+                (None, None) => name.to_string(),
+            },
+        );
+        if variant.role == Role::Probe {
+            parts.push("probe".into());
+        }
+    }
+    if variant.error.is_some() {
+        parts.push("failed".into());
+    }
+    parts.join(", ")
+}
+
+pub fn instructions(run: &Run) -> Table {
+    let title = "Instructions (not time: they miss cache effects)";
+    let header = ["instructions", "change", "verdict"];
+    let word = |comparison: &Comparison| match comparison.verdict {
+        Verdict::Faster => "fewer",
+        Verdict::Slower => "more",
+        other => other.name(),
+    };
+    by_variant(title, run, header, |variant| {
+        let comparison = run.instruction_comparison(&variant.name);
+        Some([
+            cell(variant.instructions, units::count),
+            change(comparison),
+            cell(comparison, |found| word(found).into()),
+        ])
+    })
+}
