@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::function::Function;
+use super::model::Profile;
 use super::names::match_key;
-use super::{Function, Profile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,11 +33,6 @@ pub struct Change {
     /// In milliseconds where both sides' time is known, else in points.
     #[serde(skip)]
     pub delta: f64,
-}
-
-/// What one percent of each side weighs: milliseconds if both times are known, else a point.
-pub fn weights(before: &Profile, after: &Profile) -> Option<[f64; 2]> {
-    Some([before.milliseconds(1.0)?, after.milliseconds(1.0)?])
 }
 
 /// `after`, with `before`'s spelling for each function that `before` knows by another name.
@@ -79,46 +75,80 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
     }
 }
 
-/// Largest change first. Names must be `aligned`.
-pub fn changes(before: &Profile, after: &Profile) -> Vec<Change> {
-    let mut shares: FxHashMap<&str, [f64; 2]> = FxHashMap::default();
-    for (side, profile) in [before, after].into_iter().enumerate() {
-        profile.leaves().for_each(|function| {
-            shares.entry(&function.symbol).or_default()[side] = function.self_percent
-        });
+/// One function on one side of a comparison.
+#[derive(Clone, Copy)]
+struct SampledShare {
+    percent: f64,
+    /// What one percent weighs: milliseconds if both sides' time is known, else a point.
+    weight: f64,
+    samples: Option<u64>,
+}
+
+impl SampledShare {
+    fn amount(self) -> f64 {
+        self.percent * self.weight
     }
-    let milliseconds = weights(before, after);
-    let [weight_before, weight_after] = milliseconds.unwrap_or([1.0; 2]);
-    let change = |(symbol, [was, is]): (&str, [f64; 2])| {
-        let delta = is * weight_after - was * weight_before;
-        // Binomial, with at least one sample's worth so that zero is not certain.
-        let variance = |percent: f64, samples: u64, weight: f64| {
-            let share = (percent / 100.0).max(1.0 / samples as f64);
-            (100.0 * weight).powi(2) * share * (1.0 - share) / samples as f64
+
+    /// Binomial, with at least one sample's worth so that zero is not certain.
+    fn variance(self) -> Option<f64> {
+        let samples = self.samples? as f64;
+        let share = (self.percent / 100.0).clamp(1.0 / samples.max(1.0), 1.0);
+        Some((100.0 * self.weight).powi(2) * share * (1.0 - share) / samples)
+    }
+}
+
+impl Change {
+    fn between(symbol: &str, before: SampledShare, after: SampledShare, is_timed: bool) -> Change {
+        let delta = after.amount() - before.amount();
+        let variances = before.variance().zip(after.variance());
+        let noise = variances.map(|(before, after)| (before + after).sqrt());
+        let change = if before.percent == 0.0 {
+            Movement::Appeared
+        } else if after.percent == 0.0 {
+            Movement::Vanished
+        } else if delta < 0.0 {
+            Movement::Shrank
+        } else if delta > 0.0 {
+            Movement::Grew
+        } else {
+            Movement::Unchanged
         };
-        let noise = before
-            .samples
-            .zip(after.samples)
-            .map(|(a, b)| (variance(was, a, weight_before) + variance(is, b, weight_after)).sqrt());
         Change {
             symbol: symbol.to_string(),
-            before_percent: was,
-            after_percent: is,
-            before_ms: milliseconds.map(|_| was * weight_before),
-            after_ms: milliseconds.map(|_| is * weight_after),
-            change: match delta {
-                _ if was == 0.0 => Movement::Appeared,
-                _ if is == 0.0 => Movement::Vanished,
-                0.0 => Movement::Unchanged,
-                ..0.0 => Movement::Shrank,
-                _ => Movement::Grew,
-            },
+            before_percent: before.percent,
+            after_percent: after.percent,
+            before_ms: is_timed.then_some(before.amount()),
+            after_ms: is_timed.then_some(after.amount()),
+            change,
             // Three standard errors, since a table tests dozens of functions at once.
             within_noise: noise.map(|noise| delta.abs() <= 3.0 * noise),
             delta,
         }
+    }
+}
+
+/// Largest change first. Names must be `aligned`.
+pub fn changes(before: &Profile, after: &Profile) -> Vec<Change> {
+    let mut percents: FxHashMap<&str, [f64; 2]> = FxHashMap::default();
+    for (side, profile) in [before, after].into_iter().enumerate() {
+        for function in profile.leaves() {
+            percents.entry(&function.symbol).or_default()[side] = function.self_percent;
+        }
+    }
+    let is_timed = before.seconds.is_some() && after.seconds.is_some();
+    let share = |profile: &Profile, percent: f64| SampledShare {
+        percent,
+        weight: profile
+            .milliseconds(1.0)
+            .filter(|_| is_timed)
+            .unwrap_or(1.0),
+        samples: profile.samples,
     };
-    let mut changes: Vec<Change> = shares.into_iter().map(change).collect();
+    let mut changes = Vec::new();
+    for (symbol, [was, is]) in percents {
+        let [was, is] = [share(before, was), share(after, is)];
+        changes.push(Change::between(symbol, was, is, is_timed));
+    }
     changes.sort_by(|a, b| {
         b.delta
             .abs()

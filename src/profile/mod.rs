@@ -1,99 +1,13 @@
 //! Where time goes: samplers, readers of other tools' files, and one model for both.
 
 pub mod compare;
+mod function;
+mod model;
 pub mod names;
 pub mod read;
 pub mod sample;
 mod stacks;
 
-use std::borrow::Cow;
-
-use rustc_hash::FxHashMap;
+pub use function::Function;
+pub use model::Profile;
 pub use stacks::{FrameId, Stacks};
-
-#[derive(Debug, Clone, Default)]
-pub struct Profile {
-    pub title: String,
-    /// Largest own share first.
-    pub functions: Vec<Function>,
-    /// Weighted in any unit. A table has none.
-    pub stacks: Option<Stacks>,
-    /// The time that 100% stands for.
-    pub seconds: Option<f64>,
-    pub samples: Option<u64>,
-}
-
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct Function {
-    pub symbol: String,
-    pub self_percent: f64,
-    /// With what it calls.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub total_percent: Option<f64>,
-}
-
-impl Profile {
-    pub fn of_stacks(title: &str, stacks: Stacks) -> Profile {
-        let table = Profile::of_functions(title, stacks.functions());
-        Profile {
-            stacks: Some(stacks),
-            ..table
-        }
-    }
-
-    /// Sums the rows that have one name.
-    pub fn of_functions(title: &str, rows: Vec<Function>) -> Profile {
-        let mut by_name: FxHashMap<String, Function> = FxHashMap::default();
-        for row in rows {
-            let add = |sum: &mut Function| {
-                sum.self_percent += row.self_percent;
-                // A clone may run inside its original, so totals cannot be added.
-                sum.total_percent = sum
-                    .total_percent
-                    .zip(row.total_percent)
-                    .map(|(a, b)| a.max(b).max(sum.self_percent));
-            };
-            by_name
-                .entry(row.symbol.clone())
-                .and_modify(add)
-                .or_insert(row);
-        }
-        let mut functions: Vec<Function> = by_name.into_values().collect();
-        functions.sort_by(|a, b| {
-            b.self_percent
-                .total_cmp(&a.self_percent)
-                .then_with(|| a.symbol.cmp(&b.symbol))
-        });
-        Profile {
-            title: title.to_string(),
-            functions,
-            ..Profile::default()
-        }
-    }
-
-    /// A table's rows become stacks of one frame.
-    pub fn stacks_or_leaves(&self) -> Cow<'_, Stacks> {
-        self.stacks.as_ref().map_or_else(
-            || {
-                let mut stacks = Stacks::default();
-                self.leaves().for_each(|function| {
-                    stacks.add_named([&function.symbol], function.self_percent)
-                });
-                Cow::Owned(stacks)
-            },
-            Cow::Borrowed,
-        )
-    }
-
-    /// The time that a share stands for, if that is known.
-    pub fn milliseconds(&self, percent: f64) -> Option<f64> {
-        self.seconds.map(|seconds| 10.0 * seconds * percent)
-    }
-
-    /// The functions that were seen running, not only calling.
-    pub fn leaves(&self) -> impl Iterator<Item = &Function> {
-        self.functions
-            .iter()
-            .filter(|function| function.self_percent > 0.0)
-    }
-}

@@ -64,16 +64,19 @@ pub fn demangle(symbol: &str) -> String {
             .unwrap_or(own)
             .to_string();
     }
+    demangle_cpp(symbol).unwrap_or_else(|| symbol.to_string())
+}
+
+fn demangle_cpp(symbol: &str) -> Option<String> {
+    // Without this prefix, a short C name would be read as the code of a type.
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
     let without_arguments = cpp_demangle::DemangleOptions::new()
         .no_params()
         .no_return_type();
-    let cpp = symbol.starts_with("_Z").then(|| {
-        cpp_demangle::Symbol::new(symbol)
-            .ok()?
-            .demangle_with_options(&without_arguments)
-            .ok()
-    });
-    cpp.flatten().unwrap_or_else(|| symbol.to_string())
+    let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+    parsed.demangle_with_options(&without_arguments).ok()
 }
 
 #[cfg(test)]

@@ -1,10 +1,8 @@
 //! Weighted call stacks. Memory follows the number of distinct stacks and names.
 
-use std::fmt::Write;
-
 use rustc_hash::FxHashMap;
 
-use super::Function;
+use super::function::Function;
 use super::names::clean;
 use crate::text::decode_line;
 
@@ -43,10 +41,10 @@ impl Stacks {
 
     /// `frames` is root first and not empty.
     pub fn add(&mut self, frames: &[FrameId], weight: f64) {
-        match self.weights.get_mut(frames) {
-            Some(sum) => *sum += weight,
-            None if weight > 0.0 => drop(self.weights.insert(frames.into(), weight)),
-            None => {}
+        if let Some(sum) = self.weights.get_mut(frames) {
+            *sum += weight;
+        } else if weight > 0.0 {
+            self.weights.insert(frames.into(), weight);
         }
     }
 
@@ -80,23 +78,24 @@ impl Stacks {
 
     pub fn renamed<'a>(&'a self, rename: impl Fn(&'a str) -> &'a str) -> Stacks {
         let mut renamed = Stacks::default();
-        self.sorted()
-            .into_iter()
-            .for_each(|(names, weight)| renamed.add_named(names.into_iter().map(&rename), weight));
+        for (names, weight) in self.sorted() {
+            renamed.add_named(names.into_iter().map(&rename), weight);
+        }
         renamed
     }
 
     pub(super) fn functions(&self) -> Vec<Function> {
-        let (mut own, mut total) = (vec![0.0; self.names.len()], vec![0.0; self.names.len()]);
+        let mut own = vec![0.0; self.names.len()];
+        let mut total = vec![0.0; self.names.len()];
         // A function that recurs counts once in a stack.
         let mut last_counted_in = vec![usize::MAX; self.names.len()];
         for (stack, (frames, weight)) in self.weights.iter().enumerate() {
-            frames
-                .last()
-                .into_iter()
-                .for_each(|leaf| own[leaf.0 as usize] += weight);
+            if let Some(leaf) = frames.last() {
+                own[leaf.0 as usize] += weight;
+            }
             for frame in frames.iter().map(|frame| frame.0 as usize) {
-                if std::mem::replace(&mut last_counted_in[frame], stack) != stack {
+                if last_counted_in[frame] != stack {
+                    last_counted_in[frame] = stack;
                     total[frame] += weight;
                 }
             }
@@ -122,11 +121,10 @@ impl Stacks {
     }
 
     pub fn to_folded(&self) -> String {
-        self.sorted()
-            .iter()
-            .fold(String::new(), |mut folded, (names, weight)| {
-                let _ = writeln!(folded, "{} {weight}", Stacks::fold(names));
-                folded
-            })
+        let mut folded = String::new();
+        for (names, weight) in self.sorted() {
+            folded += &format!("{} {weight}\n", Stacks::fold(&names));
+        }
+        folded
     }
 }

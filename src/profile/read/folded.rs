@@ -1,10 +1,11 @@
 //! Folded stacks: `root;caller;leaf 12`, or with two weights as `difffolded` writes them.
 
-use super::check_size;
-use crate::profile::{FrameId, Profile, Stacks};
+use super::bounds::check_size;
+use crate::profile::model::Profile;
+use crate::profile::stacks::{FrameId, Stacks};
 
 #[derive(Default)]
-pub struct Reader {
+pub struct FoldedReader {
     stacks: Stacks,
     /// The same lines read as having two weights, for as long as all of them can be.
     two_sided: [Stacks; 2],
@@ -36,7 +37,7 @@ pub fn add(stacks: &mut Stacks, stack: &str, weight: f64) -> Result<(), String> 
     Ok(())
 }
 
-impl Reader {
+impl FoldedReader {
     pub fn feed(&mut self, line: &str) -> Result<(), String> {
         let line = line.trim();
         if line.is_empty() || line.starts_with("# ") || line.starts_with("```") {
@@ -57,9 +58,11 @@ impl Reader {
             return Ok(());
         }
         self.has_callers |= has_callers;
-        self.sure_lines += usize::from(has_callers || is_name);
-        if let Some((stack, first)) =
-            split_weight(stack).filter(|_| self.two_sided_lines == self.stack_lines)
+        if has_callers || is_name {
+            self.sure_lines += 1;
+        }
+        if self.two_sided_lines == self.stack_lines
+            && let Some((stack, first)) = split_weight(stack)
         {
             self.two_sided_lines += 1;
             add(&mut self.two_sided[0], stack, first)?;

@@ -2,53 +2,75 @@
 //!
 //! Each reader is fed lines. Until one recognises a line for sure, the tolerant ones see them all.
 
+mod bounds;
 mod folded;
 mod paste;
 mod script;
 mod table;
+mod table_rows;
 
-use super::{Profile, Stacks};
+use super::model::Profile;
+use super::stacks::Stacks;
 use crate::error::{Result, bad_input};
-use crate::limits;
 use crate::text::{Lines, decode_line};
+use folded::FoldedReader;
+use script::ScriptReader;
+use table::TableReader;
+
+#[derive(Default)]
+struct AllReaders {
+    /// From the first line that can only be `perf script`'s.
+    script: Option<ScriptReader>,
+    tables: TableReader,
+    folded: FoldedReader,
+}
+
+impl AllReaders {
+    fn feed(&mut self, line: &[u8]) -> Result<(), String> {
+        if let Some(script) = &mut self.script {
+            return script.feed(line);
+        }
+        if line.starts_with(b"PERFILE2") {
+            return Err(
+                "this is perf's binary recording; pass the output of `perf script -i FILE`".into(),
+            );
+        }
+        let text = decode_line(line);
+        let cleaned = paste::clean(&text);
+        if self.tables.is_empty() && script::starts_sample(&cleaned) {
+            return self.script.insert(ScriptReader::default()).feed(line);
+        }
+        self.tables.feed(&cleaned);
+        self.folded.feed(&cleaned)
+    }
+
+    fn finish(self) -> Vec<Profile> {
+        if let Some(script) = self.script {
+            return Vec::from_iter(script.finish());
+        }
+        let tables = self.tables.finish();
+        let table_rows = tables.iter().map(|table| table.functions.len()).sum();
+        if self.folded.outweighs(table_rows) {
+            return self.folded.finish();
+        }
+        tables
+    }
+}
 
 /// Every profile in the file, in order; at least one.
 pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
     let title = lines.name().to_string();
-    let mut script: Option<script::Reader> = None;
-    let (mut tables, mut folded) = (table::Reader::default(), folded::Reader::default());
+    let mut readers = AllReaders::default();
     while let Some(line) = lines.next_line()? {
-        let fed = if let Some(script) = &mut script {
-            script.feed(line)
-        } else if line.starts_with(b"PERFILE2") {
-            Err(
-                "this is perf's binary recording; pass the output of `perf script -i FILE`"
-                    .to_string(),
-            )
-        } else {
-            let text = decode_line(line);
-            let cleaned = paste::clean(&text);
-            if tables.is_empty() && script::starts_sample(&cleaned) {
-                script.insert(script::Reader::default()).feed(line)
-            } else {
-                tables.feed(&cleaned);
-                folded.feed(&cleaned)
-            }
-        };
+        let fed = readers.feed(line);
         fed.map_err(|cause| bad_input!("{title}, line {}: {cause}", lines.number))?;
     }
-    let tables = tables.finish();
-    let mut found = match script {
-        Some(script) => script.finish().into_iter().collect(),
-        None if folded.outweighs(tables.iter().map(|table| table.functions.len()).sum()) => {
-            folded.finish()
-        }
-        None => tables,
-    };
+    let mut found = readers.finish();
     found.retain(|profile| profile.leaves().next().is_some());
     if found.is_empty() {
         return Err(bad_input!(
-            "{title} holds no profile; expected folded stacks, or the output of perf script, perf report, perf diff, opreport or gprof"
+            "{title} holds no profile; expected folded stacks, or the output of \
+             perf script, perf report, perf diff, opreport or gprof"
         ));
     }
     let several = found.len() > 1;
@@ -64,7 +86,8 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
 
 /// A file that we wrote ourselves, which needs no guessing.
 pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
-    let (name, mut stacks) = (lines.name().to_string(), Stacks::default());
+    let name = lines.name().to_string();
+    let mut stacks = Stacks::default();
     while let Some(line) = lines.next_line()? {
         let line = decode_line(line);
         let added = match folded::split_weight(line.trim()) {
@@ -78,26 +101,5 @@ pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
         Err(bad_input!("{name} holds no stacks"))
     } else {
         Ok(stacks)
-    }
-}
-
-/// Whether the periods of one of perf's events are nanoseconds.
-fn is_clock(event: &[u8]) -> bool {
-    event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock")
-}
-
-fn check_size(depth: usize, distinct: usize) -> Result<(), String> {
-    if depth > limits::STACK_DEPTH {
-        Err(format!(
-            "a stack is deeper than the limit of {} frames",
-            limits::STACK_DEPTH
-        ))
-    } else if distinct > limits::DISTINCT_STACKS {
-        Err(format!(
-            "there are more than the limit of {} distinct stacks",
-            limits::DISTINCT_STACKS
-        ))
-    } else {
-        Ok(())
     }
 }

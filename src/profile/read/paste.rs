@@ -32,20 +32,20 @@ pub fn clean(line: &str) -> Cow<'_, str> {
         rest = quoted;
     }
     let rest = rest.trim_end_matches(|c: char| c.is_whitespace() || SCROLL_BAR.contains(&c));
-    // A Markdown table's bars and code marks. perf's call graphs start with bars too, but never end with one.
-    match rest
-        .trim_start()
-        .strip_prefix('|')
-        .and_then(|row| row.strip_suffix('|'))
-    {
-        Some(row) => row
-            .replace("\\|", "\0")
-            .replace('|', "  ")
-            .replace('`', "")
-            .replace('\0', "|")
-            .trim_end()
-            .to_string()
-            .into(),
-        None => rest.to_string().into(),
-    }
+    without_table_marks(rest).into()
+}
+
+/// Drops the bars and code marks of a row of a Markdown table. The lines of perf's call graphs
+/// start with bars too, but never end with one.
+fn without_table_marks(line: &str) -> String {
+    let inside = line.trim_start().strip_prefix('|');
+    let Some(row) = inside.and_then(|row| row.strip_suffix('|')) else {
+        return line.to_string();
+    };
+    // An escaped bar is part of a name.
+    let parts: Vec<String> = row
+        .split("\\|")
+        .map(|part| part.replace('|', "  "))
+        .collect();
+    parts.join("|").replace('`', "").trim_end().to_string()
 }

@@ -4,10 +4,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{check_size, is_clock, paste};
+use super::bounds::check_size;
+use super::paste;
+use crate::profile::model::Profile;
 use crate::profile::names::UNKNOWN;
-use crate::profile::{FrameId, Profile, Stacks};
+use crate::profile::stacks::{FrameId, Stacks};
 use crate::text::decode_line;
+
+/// Whether the periods of one of perf's events are nanoseconds.
+pub fn is_clock(event: &[u8]) -> bool {
+    event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock")
+}
 
 /// Whether a line can only be a sample's header or one of its frames.
 pub fn starts_sample(line: &str) -> bool {
@@ -23,7 +30,7 @@ pub fn starts_sample(line: &str) -> bool {
 }
 
 #[derive(Default)]
-pub struct Reader {
+pub struct ScriptReader {
     stacks: Stacks,
     /// Leaf first.
     frames: Vec<FrameId>,
@@ -35,7 +42,7 @@ pub struct Reader {
     has_periods: bool,
 }
 
-struct Header<'a> {
+struct SampleHeader<'a> {
     period: Option<f64>,
     event: &'a [u8],
     rest: &'a [u8],
@@ -51,66 +58,57 @@ fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 fn integer(word: &[u8]) -> Option<f64> {
-    (!word.is_empty() && word.iter().all(u8::is_ascii_digit)).then(|| {
-        word.iter()
-            .fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0'))
-    })
+    if word.is_empty() || !word.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    str::from_utf8(word).ok()?.parse().ok()
 }
 
-impl<'a> Header<'a> {
-    fn parse(line: &'a [u8]) -> Option<Header<'a>> {
+impl<'a> SampleHeader<'a> {
+    fn parse(line: &'a [u8]) -> Option<SampleHeader<'a>> {
         let colon = memchr::memchr_iter(b':', line)
             .find(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))?;
-        let (before, after) = (&line[..colon], &line[colon + 1..]);
-        let mut words = before
+        let rest = &line[colon + 1..];
+        let mut words_before = line[..colon]
             .rsplit(u8::is_ascii_whitespace)
             .filter(|word| !word.is_empty());
-        let last = words.next()?;
-        if !last
-            .iter()
-            .all(|byte| byte.is_ascii_digit() || *byte == b'.')
-        {
-            // No time was printed. One number is then the thread's id, and a second is the period.
-            let (period, before_it) = (integer(words.next()?)?, words.next().unwrap_or_default());
-            let has_thread = before_it
-                .last()
-                .is_some_and(|byte| byte.is_ascii_digit() || *byte == b']');
-            return Some(Header {
-                period: has_thread.then_some(period),
-                event: last,
-                rest: after,
-            });
+        let last = words_before.next()?;
+        if last.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')) {
+            return Some(SampleHeader::after_time(rest));
         }
-        let (word, after_word) = first_word(after);
-        let (next, after_next) = first_word(after_word);
-        Some(
-            match (
-                integer(word),
-                word.strip_suffix(b":"),
-                next.strip_suffix(b":"),
-            ) {
-                (_, Some(event), _) => Header {
-                    period: None,
-                    event,
-                    rest: after_word,
-                },
-                (Some(period), _, Some(event)) => Header {
-                    period: Some(period),
-                    event,
-                    rest: after_next,
-                },
-                (Some(period), ..) if next.iter().all(u8::is_ascii_hexdigit) => Header {
-                    period: Some(period),
-                    event: b"",
-                    rest: after_word,
-                },
-                _ => Header {
-                    period: None,
-                    event: b"",
-                    rest: after,
-                },
-            },
-        )
+        // No time was printed. One number is then the thread's id, and a second is the period.
+        let number = integer(words_before.next()?)?;
+        let before_it = words_before.next().unwrap_or_default();
+        let has_thread = matches!(before_it.last(), Some(b'0'..=b'9' | b']'));
+        Some(SampleHeader {
+            period: has_thread.then_some(number),
+            event: last,
+            rest,
+        })
+    }
+
+    /// `[period] [event:] [address symbol]`
+    fn after_time(text: &'a [u8]) -> SampleHeader<'a> {
+        let header = |period, event, rest| SampleHeader {
+            period,
+            event,
+            rest,
+        };
+        let (first, after_first) = first_word(text);
+        if let Some(event) = first.strip_suffix(b":") {
+            return header(None, event, after_first);
+        }
+        if let Some(period) = integer(first) {
+            let (second, after_second) = first_word(after_first);
+            if let Some(event) = second.strip_suffix(b":") {
+                return header(Some(period), event, after_second);
+            }
+            // Otherwise the number was an address that happens to have no letter.
+            if second.iter().all(u8::is_ascii_hexdigit) {
+                return header(Some(period), b"", after_first);
+            }
+        }
+        header(None, b"", text)
     }
 }
 
@@ -137,7 +135,7 @@ fn symbol(line: &[u8]) -> Option<&[u8]> {
     Some(name[..offset.unwrap_or(name.len())].trim_ascii())
 }
 
-impl Reader {
+impl ScriptReader {
     pub fn feed(&mut self, line: &[u8]) -> Result<(), String> {
         // Nearly every line of a large file is a frame after a tab, as perf wrote it.
         if let Some(frame) = line.strip_prefix(b"\t").and_then(symbol) {
@@ -153,13 +151,17 @@ impl Reader {
     fn feed_clean(&mut self, line: &[u8]) -> Result<(), String> {
         if line.trim_ascii().is_empty() {
             self.end_sample();
-        } else if let Some(header) = Header::parse(line).filter(|_| !line.starts_with(b"#")) {
+        } else if !line.starts_with(b"#")
+            && let Some(header) = SampleHeader::parse(line)
+        {
             self.end_sample();
             if self.event.get_or_insert_with(|| header.event.to_vec()) == header.event {
                 self.has_periods = header.period.is_some();
                 self.weight = Some(header.period.unwrap_or(1.0).min(1e30));
             }
-            return symbol(header.rest).map_or(Ok(()), |frame| self.push(frame));
+            if let Some(frame) = symbol(header.rest) {
+                return self.push(frame);
+            }
         } else if let Some(frame) = symbol(line) {
             return self.push(frame);
         }

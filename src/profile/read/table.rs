@@ -4,13 +4,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::is_clock;
-use crate::profile::names::clean;
-use crate::profile::{Function, Profile};
+use super::script::is_clock;
+use super::table_rows::{RowShares, TableRows};
+use crate::profile::model::Profile;
 
 macro_rules! patterns {
     ($($(#[$doc:meta])* $name:ident = $pattern:expr;)*) => {$(
-        $(#[$doc])* static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));
+        $(#[$doc])*
+        static $name: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));
     )*};
 }
 
@@ -18,8 +20,10 @@ patterns! {
     PERF_HEADER = r"(?i)^[\s#]*(overhead|children|self|baseline)\b.*\b(symbol|function)\b";
     /// The one or two percentages that start a row, after the browser's fold mark.
     PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?([-+]?\d+(?:[.,]\d+)?) ?%(?:[\s,;|]*([-+]?\d+[.,]\d+) ?%)?";
-    /// What stands before a row: a count, or else a log's time or a quoter's initials if the row is surely one.
-    LEAD_IN = r"^\s*[\d.]+\s+(\d+[.,]\d+%.*)|^\s*(?:[^\s%]+\s+){1,2}(\d+[.,]\d+%.*\s\[[.k]\]\s.*)";
+    /// A row after a count.
+    AFTER_COUNT = r"^\s*[\d.]+\s+(\d+[.,]\d+%.*)";
+    /// What is surely a row, after a log's time or a quoter's initials.
+    AFTER_WORDS = r"^\s*(?:[^\s%]+\s+){1,2}(\d+[.,]\d+%.*\s\[[.k]\]\s.*)";
     /// `[.]` for user code, `[k]` for the kernel's, and so on.
     MODE = r"(?:^|[\s,;|])\[[.kguH]\](?:\s+|$)";
     /// What may follow a symbol: more columns, after padding.
@@ -27,13 +31,18 @@ patterns! {
     LIBRARY = r"^(postgres|postmaster|\[[\w.]+\]|\S+\.so[.\d]*|/\S+)$";
     IDENTIFIER = r"^[A-Za-z_][\w.:@$]*$";
     OPROFILE_ROW = r"^\s*(\d+)\s+(\d+[.,]\d{4}|\d\.\d+e-\d+|100\.000)\s+(\S.*)$";
-    GPROF_ROW = r"^\s*(\d+[.,]\d\d)\s+(\d+[.,]\d\d)\s+\d+[.,]\d\d\s+(?:\d+\s+\d+[.,]\d+\s+\d+[.,]\d+\s+)?([^\s\d].*)$";
+    GPROF_ROW = concat!(
+        r"^\s*(\d+[.,]\d\d)\s+(\d+[.,]\d\d)\s+\d+[.,]\d\d\s+",
+        // The calls, and two times for each call.
+        r"(?:\d+\s+\d+[.,]\d+\s+\d+[.,]\d+\s+)?",
+        r"([^\s\d].*)$"
+    );
     SAMPLES = r"Samples: (\d+)([KM]?)\s+of event '([^']*)'";
     EVENT_COUNT = r"Event count \(approx\.\): (\d+)";
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-enum Columns {
+enum TableColumns {
     /// No header was seen: two percentages are Children and Self.
     #[default]
     Unknown,
@@ -48,45 +57,11 @@ enum Columns {
     GprofGraph,
 }
 
-/// The percentages at the start of a row of perf's.
-#[derive(Debug, Clone, Copy)]
-struct Shares {
-    own: f64,
-    total: Option<f64>,
-    /// The second side of `perf diff`.
-    after: Option<f64>,
-}
-
 #[derive(Default)]
-struct Table {
-    rows: Vec<Function>,
-    /// The second side of `perf diff`.
-    after: Vec<Function>,
-    samples: Option<u64>,
-    counts_nanoseconds: bool,
-    seconds: Option<f64>,
-    /// The figure by which the last row was ranked.
-    last_rank: f64,
-    /// Whether its rows carry `[.]`, so that a line without is no row.
-    has_modes: bool,
-    /// Rows with neither that mark nor a header.
-    bare_rows: usize,
-}
-
-impl Table {
-    /// One bare percentage and a word, as in `12.5% slower`, is a remark and not a table.
-    fn drop_remark(&mut self) {
-        if self.bare_rows == 1 && self.rows.len() == 1 {
-            (self.rows, self.bare_rows) = (Vec::new(), 0);
-        }
-    }
-}
-
-#[derive(Default)]
-pub struct Reader {
+pub struct TableReader {
     done: Vec<Profile>,
-    table: Table,
-    columns: Columns,
+    table: TableRows,
+    columns: TableColumns,
     /// Whether the header names columns after the symbol's.
     symbol_is_not_last: bool,
     separator: Option<char>,
@@ -99,6 +74,20 @@ pub struct Reader {
     indent: Option<usize>,
 }
 
+/// Keeps a file in which every line ends in `=` from becoming one line.
+const LONGEST_BROKEN_ROW: usize = 1000;
+
+fn without_lead_in(line: &str) -> &str {
+    if !line.contains('%') {
+        return line;
+    }
+    let found = AFTER_COUNT
+        .captures(line)
+        .or_else(|| AFTER_WORDS.captures(line));
+    let row = found.and_then(|found| found.get(1));
+    row.map_or(line, |row| row.as_str())
+}
+
 fn number(text: &str) -> f64 {
     text.replace(',', ".")
         .parse::<f64>()
@@ -106,25 +95,23 @@ fn number(text: &str) -> f64 {
         .clamp(-1e15, 1e15)
 }
 
-impl Reader {
+impl TableReader {
     pub fn is_empty(&self) -> bool {
-        self.done.is_empty() && self.table.rows.is_empty()
+        self.done.is_empty() && self.table.is_empty()
     }
 
     pub fn feed(&mut self, line: &str) {
         let line = std::mem::take(&mut self.broken) + line;
-        if let Some(start) = line.strip_suffix('=').filter(|start| {
-            PERF_NUMBERS.is_match(start) && !start.contains("operator") && start.len() < 1000
-        }) {
+        if let Some(start) = line.strip_suffix('=')
+            && PERF_NUMBERS.is_match(start)
+            // A C++ function may be called `operator=`.
+            && !start.contains("operator")
+            && start.len() < LONGEST_BROKEN_ROW
+        {
             self.broken = start.to_string();
             return;
         }
-        let row = line
-            .contains('%')
-            .then(|| LEAD_IN.captures(&line))
-            .flatten()
-            .and_then(|found| found.get(1).or(found.get(2)));
-        self.whole_line(row.map_or(&line, |row| row.as_str()));
+        self.whole_line(without_lead_in(&line));
     }
 
     fn whole_line(&mut self, line: &str) {
@@ -132,123 +119,128 @@ impl Reader {
             && !line.trim().is_empty()
             && !PERF_NUMBERS.is_match(line)
             && (MODE.is_match(&start) || MODE.is_match(line))
-            && self.perf_row(&format!("{start} {}", line.trim()), true)
+            && self.perf_row(&format!("{start} {}", line.trim()))
         {
             return;
         }
-        let is_row = self.perf_row(line, false) || self.oprofile_row(line) || self.gprof_row(line);
-        if !is_row && self.wrapped.is_none() {
+        if self.perf_row(line) {
+            return;
+        }
+        // Percentages without a symbol may go on in the next line.
+        if PERF_NUMBERS.is_match(line) {
+            self.wrapped = Some(line.to_string());
+        } else if !self.oprofile_row(line) && !self.gprof_row(line) {
             self.gap_since_row = true;
-            self.heading(line);
+            self.totals(line);
+            self.column_names(line);
         }
     }
 
-    fn heading(&mut self, line: &str) {
+    /// The lines above a table of perf's that count its samples and its time.
+    fn totals(&mut self, line: &str) {
         if let Some(found) = SAMPLES.captures(line) {
             self.end_table();
-            // "1K" is too rough a count to judge noise by, but as a lower bound it errs on the safe side.
-            let unit = ["", "K", "M"]
-                .iter()
-                .position(|unit| *unit == &found[2])
-                .unwrap_or(0);
-            self.table.samples = Some((number(&found[1]) * 1000f64.powi(unit as i32)) as u64)
-                .filter(|samples| *samples > 0);
+            // "1K" is too rough a count to judge noise by, but as a lower bound it is safe.
+            let unit = match &found[2] {
+                "K" => 1e3,
+                "M" => 1e6,
+                _ => 1.0,
+            };
+            let samples = (number(&found[1]) * unit) as u64;
+            self.table.samples = Some(samples).filter(|samples| *samples > 0);
             self.table.counts_nanoseconds = is_clock(found[3].as_bytes());
         }
-        if let Some(found) = EVENT_COUNT
-            .captures(line)
-            .filter(|_| self.table.counts_nanoseconds)
+        if self.table.counts_nanoseconds
+            && let Some(found) = EVENT_COUNT.captures(line)
         {
             self.table.seconds = Some(number(&found[1]) / 1e9);
         }
+    }
+
+    /// A line that names the columns starts a table.
+    fn column_names(&mut self, line: &str) {
         let lower = line.trim().to_lowercase();
         let columns = if let Some(found) = PERF_HEADER.captures(line) {
             self.symbol_is_not_last = line[found.get_match().end()..].contains(char::is_alphabetic);
             self.separator = line.chars().find(|c| ",;".contains(*c));
             match found[1].to_lowercase().as_str() {
-                "children" => Columns::ChildrenFirst,
-                "baseline" => Columns::Diff,
-                _ => Columns::SelfFirst,
+                "children" => TableColumns::ChildrenFirst,
+                "baseline" => TableColumns::Diff,
+                _ => TableColumns::SelfFirst,
             }
         } else if lower.starts_with("samples") && lower.ends_with("symbol name") {
-            Columns::Oprofile(
-                ["image name", "app name", "linenr info"]
-                    .iter()
-                    .filter(|column| lower.contains(*column))
-                    .count(),
-            )
+            let binaries = ["image name", "app name", "linenr info"];
+            TableColumns::Oprofile(binaries.iter().filter(|name| lower.contains(*name)).count())
         } else if lower.starts_with("time") && lower.contains("seconds") && lower.ends_with("name")
         {
-            Columns::Gprof
+            TableColumns::Gprof
         } else if lower.starts_with("index") && lower.contains("% time") {
-            Columns::GprofGraph
+            TableColumns::GprofGraph
         } else {
             return;
         };
         self.end_table();
-        (self.columns, self.indent) = (columns, None);
+        self.columns = columns;
+        self.indent = None;
     }
 
-    fn perf_row(&mut self, line: &str, rejoined: bool) -> bool {
+    /// Takes the line if it is a row of perf's, and says whether it was.
+    fn perf_row(&mut self, line: &str) -> bool {
         let Some(numbers) = PERF_NUMBERS.captures(line) else {
             return false;
         };
         let rest = &line[numbers.get_match().end()..];
-        let symbol = match MODE.find(rest) {
+        let mode = MODE.find(rest);
+        let symbol = match mode {
             Some(mode) => self.symbol_after_mode(&rest[mode.end()..]),
             // Prose has whole percentages; without `[.]` a row needs decimals.
-            None => self
-                .symbol_without_mode(line, rest)
-                .filter(|_| numbers[1].contains(['.', ','])),
+            None if numbers[1].contains(['.', ',']) => self.symbol_without_mode(line, rest),
+            None => None,
         };
         let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty()) else {
-            self.wrapped = (!rejoined).then(|| line.to_string());
             return false;
         };
-        let is_signed = |text: &str| text.starts_with(['+', '-']);
-        let (first, second) = (&numbers[1], numbers.get(2).map(|second| second.as_str()));
-        let shares = match second {
-            _ if is_signed(first) && self.columns == Columns::Diff => Shares {
-                own: 0.0,
-                total: None,
-                after: Some(number(first)),
-            },
-            _ if first.starts_with('+') && second.is_none() && !self.table.after.is_empty() => {
-                Shares {
-                    own: 0.0,
-                    total: None,
-                    after: Some(number(first)),
-                }
-            }
-            Some(delta) if is_signed(delta) => Shares {
-                own: number(first),
-                total: None,
-                after: Some(number(first) + number(delta)),
-            },
-            Some(own)
-                if matches!(self.columns, Columns::ChildrenFirst | Columns::Unknown)
-                    && number(own) <= number(first).abs() =>
-            {
-                Shares {
-                    own: number(own),
-                    total: Some(number(first).abs()),
-                    after: None,
-                }
-            }
-            _ => Shares {
-                own: number(first).abs(),
-                total: None,
-                after: None,
-            },
-        };
-        let has_mode = MODE.is_match(rest);
-        if has_mode {
+        let shares = self.perf_shares(&numbers[1], numbers.get(2).map(|second| second.as_str()));
+        if mode.is_some() {
             self.table.drop_remark();
         }
         self.add(symbol, shares);
-        self.table.has_modes |= has_mode;
-        self.table.bare_rows += usize::from(!has_mode && self.columns == Columns::Unknown);
+        if mode.is_some() {
+            self.table.has_modes = true;
+        } else if self.columns == TableColumns::Unknown {
+            self.table.bare_rows += 1;
+        }
         true
+    }
+
+    /// What the one or two percentages at the start of a row mean.
+    fn perf_shares(&self, first: &str, second: Option<&str>) -> RowShares {
+        let is_signed = |text: &str| text.starts_with(['+', '-']);
+        // In a diff, a function that the first side lacks has only its change.
+        let is_only_a_change = (is_signed(first) && self.columns == TableColumns::Diff)
+            || (first.starts_with('+') && second.is_none() && self.table.is_diff());
+        if is_only_a_change {
+            return RowShares {
+                after: Some(number(first)),
+                ..RowShares::own(0.0)
+            };
+        }
+        let may_have_total = matches!(
+            self.columns,
+            TableColumns::ChildrenFirst | TableColumns::Unknown
+        );
+        let first = number(first);
+        match second {
+            Some(change) if is_signed(change) => RowShares {
+                after: Some(first + number(change)),
+                ..RowShares::own(first)
+            },
+            Some(own) if may_have_total && number(own) <= first.abs() => RowShares {
+                total: Some(first.abs()),
+                ..RowShares::own(number(own))
+            },
+            _ => RowShares::own(first.abs()),
+        }
     }
 
     fn symbol_after_mode<'a>(&self, text: &'a str) -> Option<&'a str> {
@@ -259,15 +251,13 @@ impl Reader {
             symbol = symbol.split(separator).next()?;
         }
         // With its spaces collapsed, a library after the symbol is one space away.
-        let library_follows =
-            |(_, last): &(&str, &str)| LIBRARY.is_match(last) && symbol.len() == text.len();
-        Some(
-            symbol
-                .rsplit_once(' ')
-                .filter(library_follows)
-                .map_or(symbol, |(symbol, _)| symbol)
-                .trim(),
-        )
+        if symbol.len() == text.len()
+            && let Some((before, last)) = symbol.rsplit_once(' ')
+            && LIBRARY.is_match(last)
+        {
+            symbol = before;
+        }
+        Some(symbol.trim())
     }
 
     /// A row trimmed by hand, such as `12.34%  postgres  spgdoinsert`. A sentence is none, nor is
@@ -291,7 +281,7 @@ impl Reader {
             return false;
         };
         let indent = line.len() - line.trim_start().len();
-        if matches!(self.columns, Columns::Oprofile(_))
+        if matches!(self.columns, TableColumns::Oprofile(_))
             && indent > self.indent.get_or_insert(indent).saturating_add(1)
         {
             return true;
@@ -302,90 +292,60 @@ impl Reader {
             rest = more.as_str();
         }
         let binaries = match self.columns {
-            Columns::Oprofile(binaries) => binaries,
-            _ => {
-                rest.split("  ")
-                    .filter(|part| !part.trim().is_empty())
-                    .count()
-                    .max(rest.split(' ').count().min(2))
-                    - 1
-            }
+            TableColumns::Oprofile(binaries) => binaries,
+            _ => columns_in(rest) - 1,
         };
-        let symbol = (0..binaries).fold(rest, |rest, _| {
-            rest.split_once(char::is_whitespace)
-                .map_or(rest, |(_, rest)| rest.trim_start())
-        });
-        self.add(
-            symbol,
-            Shares {
-                own: number(&row[2]),
-                total: None,
-                after: None,
-            },
-        );
+        for _ in 0..binaries {
+            if let Some((_, after_binary)) = rest.split_once(char::is_whitespace) {
+                rest = after_binary.trim_start();
+            }
+        }
+        self.add(rest, RowShares::own(number(&row[2])));
         true
     }
 
     fn gprof_row(&mut self, line: &str) -> bool {
-        let Some(row) = GPROF_ROW
-            .captures(line)
-            .filter(|_| matches!(self.columns, Columns::Gprof | Columns::Unknown))
-        else {
+        if !matches!(self.columns, TableColumns::Gprof | TableColumns::Unknown) {
+            return false;
+        }
+        let Some(row) = GPROF_ROW.captures(line) else {
             return false;
         };
-        self.add(
-            &row[3],
-            Shares {
-                own: number(&row[1]),
-                total: None,
-                after: None,
-            },
-        );
+        self.add(&row[3], RowShares::own(number(&row[1])));
+        // The second column is the time so far.
         self.table.seconds = Some(number(&row[2]));
         true
     }
 
-    fn add(&mut self, symbol: &str, shares: Shares) {
+    fn add(&mut self, symbol: &str, shares: RowShares) {
         // Rows descend. A rise after other text is a second profile that came without a header.
-        let rank = shares.total.unwrap_or(shares.own);
         let is_diff =
-            self.columns == Columns::Diff || shares.after.is_some() || !self.table.after.is_empty();
-        if self.gap_since_row && rank > self.table.last_rank && !is_diff {
+            self.columns == TableColumns::Diff || shares.after.is_some() || self.table.is_diff();
+        if self.gap_since_row && shares.rank() > self.table.last_rank && !is_diff {
             self.end_table();
         }
-        (self.table.last_rank, self.gap_since_row) = (rank, false);
-        let function = |own: f64| Function {
-            symbol: clean(symbol),
-            self_percent: own.max(0.0),
-            total_percent: shares.total,
-        };
-        self.table.rows.push(function(shares.own));
-        self.table.after.extend(shares.after.map(function));
+        self.gap_since_row = false;
+        self.table.push(symbol, shares);
     }
 
     fn end_table(&mut self) {
         self.table.drop_remark();
-        if self.table.rows.is_empty() {
-            return;
+        // Without rows it keeps its totals, which come before the names of its columns.
+        if !self.table.is_empty() {
+            let table = std::mem::take(&mut self.table);
+            self.done.extend(table.into_profiles());
         }
-        let Table {
-            rows,
-            after,
-            samples,
-            seconds,
-            ..
-        } = std::mem::take(&mut self.table);
-        self.done.push(Profile {
-            samples,
-            seconds: seconds.filter(|seconds| *seconds > 0.0),
-            ..Profile::of_functions("", rows)
-        });
-        self.done
-            .extend((!after.is_empty()).then(|| Profile::of_functions("", after)));
     }
 
     pub fn finish(mut self) -> Vec<Profile> {
         self.end_table();
         self.done
     }
+}
+
+/// For rows without a header. Where a mailer collapsed the padding, one space parts two columns.
+fn columns_in(text: &str) -> usize {
+    let padded = text.split("  ").filter(|part| !part.trim().is_empty());
+    let collapsed = text.split(' ').count().min(2);
+    padded.count().max(collapsed)
 }

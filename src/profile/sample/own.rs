@@ -12,13 +12,14 @@ use rustc_hash::FxHashMap;
 
 use super::address_space::{AddressSpace, Binaries};
 use super::rate::HZ;
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, failure};
 use crate::os::process::Process;
-use crate::profile::Stacks;
+use crate::profile::stacks::Stacks;
 
 /// pprof merges the samples whose frames get equal answers from this function. libgcc's answer for
 /// a function's first instruction is the function before it, so samples would change owner. With
-/// the address itself as the answer, only equal stacks merge.
+/// the address itself as the answer, only equal stacks merge. A test below fails if pprof or the
+/// linker stops using this definition.
 #[unsafe(no_mangle)]
 extern "C" fn _Unwind_FindEnclosingFunction(address: *mut c_void) -> *mut c_void {
     address
@@ -29,14 +30,20 @@ unsafe extern "C" {
     fn _Unwind_Find_FDE(address: *const c_void, bases: *mut [usize; 3]) -> *const c_void;
 }
 
+/// By the unwind tables, which need no symbols.
+fn function_start(address: u64) -> Option<u64> {
+    let mut bases = [0; 3];
+    // SAFETY: libgcc only looks the address up, and writes three words.
+    let entry = unsafe { _Unwind_Find_FDE(address as *const c_void, &mut bases) };
+    if entry.is_null() {
+        return None;
+    }
+    Some(bases[2] as u64)
+}
+
 /// The C library's routines that the engine calls. Their real names need debug symbols.
 fn libc_routine(address: u64) -> Option<&'static str> {
-    let start_of = |address: *const c_void| {
-        let mut bases = [0; 3];
-        // SAFETY: libgcc only looks the address up, and writes three words.
-        (!unsafe { _Unwind_Find_FDE(address, &mut bases) }.is_null()).then_some(bases[2])
-    };
-    let start = start_of(address as *const c_void)?;
+    let start = function_start(address)?;
     let routines = [
         ("memset", libc::memset as *const c_void),
         ("memmove", libc::memmove as _),
@@ -44,8 +51,18 @@ fn libc_routine(address: u64) -> Option<&'static str> {
     ];
     routines
         .into_iter()
-        .find(|(_, routine)| start_of(*routine) == Some(start))
+        .find(|(_, routine)| function_start(*routine as u64) == Some(start))
         .map(|(name, _)| name)
+}
+
+/// The kernel knows the handler's address, whatever pprof calls the function.
+fn profiling_signal_handler() -> Result<u64> {
+    // SAFETY: all zeros is a valid sigaction.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    // SAFETY: given no new action, sigaction only writes the present one.
+    let status = unsafe { libc::sigaction(libc::SIGPROF, std::ptr::null(), &mut action) };
+    nix::errno::Errno::result(status).or_fail("cannot find the profiler's signal handler")?;
+    Ok(action.sa_sigaction as u64)
 }
 
 pub struct Sampler {
@@ -53,12 +70,15 @@ pub struct Sampler {
     _timer: Timer,
     guard: ProfilerGuard<'static>,
     space: AddressSpace,
+    /// Where the code of pprof's signal handler starts.
+    handler: u64,
 }
 
 impl Sampler {
     pub fn new() -> Result<Sampler> {
         let space = AddressSpace::of(Process::own(), &mut Binaries::default());
-        // pprof's own timer cannot beat the kernel's tick, so it is set as low as it goes and ours sends the signals.
+        // pprof's own timer cannot beat the kernel's tick. So it is set as slow as it goes, and
+        // ours sends the signals.
         let guard = ProfilerGuardBuilder::default()
             .frequency(1)
             .blocklist(&["libgcc"])
@@ -79,6 +99,7 @@ impl Sampler {
             _timer: timer,
             guard,
             space,
+            handler: profiling_signal_handler()?,
         })
     }
 
@@ -90,38 +111,96 @@ impl Sampler {
             .build_unresolved()
             .or_fail("cannot read the profile")?;
         let mut names: FxHashMap<u64, String> = FxHashMap::default();
-        let mut name_at = |address| {
-            names
-                .entry(address)
-                .or_insert_with(|| {
-                    libc_routine(address)
-                        .map_or_else(|| self.space.name_at(address), str::to_string)
-                })
-                .clone()
-        };
         let mut stacks = Stacks::default();
+        let mut found_handler = false;
         for (sample, count) in &report.data {
-            let addresses = sample.frames.iter().map(|frame| frame.ip() as u64);
-            // Above the handler lie the signal's return code and then the interrupted instruction.
-            let mut addresses = addresses
-                .skip_while(|address| name_at(*address) != "perf_signal_handler")
-                .skip(2)
-                .collect::<Vec<_>>();
-            // A return address can be past its function's end; the call before it is not.
-            addresses
-                .iter_mut()
-                .skip(1)
-                .for_each(|address| *address = address.saturating_sub(1));
-            let frames: Vec<String> = addresses
-                .into_iter()
-                .rev()
-                .map(&mut name_at)
-                .skip_while(|name| name != root)
-                .collect();
-            if !frames.is_empty() {
-                stacks.add_named(frames, *count as f64);
+            let addresses: Vec<u64> = sample.frames.iter().map(|at| at.ip() as u64).collect();
+            let Some(interrupted) = self.interrupted_stack(&addresses) else {
+                continue;
+            };
+            found_handler = true;
+            let mut frames = Vec::new();
+            for address in interrupted.into_iter().rev() {
+                let name = names
+                    .entry(address)
+                    .or_insert_with(|| self.name_at(address));
+                frames.push(name.clone());
+            }
+            if let Some(start) = frames.iter().position(|name| name == root) {
+                stacks.add_named(&frames[start..], *count as f64);
             }
         }
+        if !found_handler && !report.data.is_empty() {
+            return Err(failure!(
+                "the profiler cannot unwind through its signal handler; use --no-profile"
+            ));
+        }
         Ok(stacks)
+    }
+
+    /// A sample's addresses, leaf first, without those of the profiler itself.
+    fn interrupted_stack(&self, addresses: &[u64]) -> Option<Vec<u64>> {
+        // A return address can be past its function's end; the call before it is not.
+        let call_before = |address: &u64| address.saturating_sub(1);
+        let is_in_handler = |address| function_start(call_before(address)) == Some(self.handler);
+        let handler = addresses.iter().position(is_in_handler)?;
+        let [_signal_return, interrupted, callers @ ..] = &addresses[handler + 1..] else {
+            return None;
+        };
+        let mut stack = vec![*interrupted];
+        stack.extend(callers.iter().map(call_before));
+        Some(stack)
+    }
+
+    fn name_at(&self, address: u64) -> String {
+        match libc_routine(address) {
+            Some(routine) => routine.to_string(),
+            None => self.space.name_at(address),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    /// A process can have only one profiler at a time.
+    static PROFILER: Mutex<()> = Mutex::new(());
+
+    #[inline(never)]
+    fn take_one_sample() {
+        nix::sys::signal::raise(Signal::SIGPROF).unwrap();
+    }
+
+    #[test]
+    fn a_sample_holds_the_interrupted_stack_and_nothing_of_the_profiler() {
+        let _alone = PROFILER.lock();
+        let sampler = Sampler::new().unwrap();
+        take_one_sample();
+        let stacks = sampler.stacks_under("take_one_sample").unwrap().to_folded();
+        assert!(
+            stacks.contains("raise") && !stacks.contains("pprof"),
+            "pprof's samples no longer hold its handler, the signal's return code and the \
+             interrupted instruction in that order: {stacks:?}"
+        );
+    }
+
+    #[test]
+    fn pprof_tells_samples_apart_by_their_addresses() {
+        let _alone = PROFILER.lock();
+        let sampler = Sampler::new().unwrap();
+        take_one_sample();
+        let report = sampler.guard.report().build_unresolved().unwrap();
+        let sample = report.data.keys().next().expect("a sample was taken");
+        assert!(
+            sample
+                .frames
+                .iter()
+                .all(|at| at.symbol_address() == at.ip()),
+            "pprof no longer calls our _Unwind_FindEnclosingFunction, so it may merge the \
+             samples of neighbouring functions"
+        );
     }
 }
