@@ -4,12 +4,24 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::common::{Sandbox, in_project, program, wait_until};
+use crate::common::{Sandbox, program, wait_until};
 use crate::profiles::{HOSTILE_NAMES, perf_script};
+use crate::stored_run::{StoredRun, comparison};
+
+const QUIET: [&str; 7] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+];
 
 struct Browser {
     driver: Child,
     session: String,
+    sandbox: Sandbox,
 }
 
 fn post(url: &str, body: Value) -> Result<Value, ureq::Error> {
@@ -23,7 +35,7 @@ fn post(url: &str, body: Value) -> Result<Value, ureq::Error> {
 }
 
 impl Browser {
-    fn start(sandbox: &Sandbox) -> Option<Browser> {
+    fn start() -> Option<Browser> {
         let (driver, chromium) = program("chromedriver").zip(program("chromium"))?;
         let port = std::net::TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -39,28 +51,28 @@ impl Browser {
         let mut browser = Browser {
             driver,
             session: format!("http://127.0.0.1:{port}/session"),
+            sandbox: Sandbox::new(),
         };
         wait_until("the driver listens", || {
             std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
         });
-        let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
-        let mut arguments: Vec<String> = quiet.split(' ').map(String::from).collect();
-        arguments.push(format!(
-            "--user-data-dir={}",
-            sandbox.path("browser").display()
-        ));
-        arguments.extend(
-            nix::unistd::geteuid()
-                .is_root()
-                .then(|| "--no-sandbox".into()),
-        );
-        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"binary": chromium, "args": arguments}}}});
-        browser.session += &format!(
-            "/{}",
-            post(&browser.session, wanted).unwrap()["sessionId"]
-                .as_str()
-                .unwrap()
-        );
+        let mut arguments = Vec::from(QUIET.map(String::from));
+        let data = browser.sandbox.path("browser");
+        arguments.push(format!("--user-data-dir={}", data.display()));
+        if nix::unistd::geteuid().is_root() {
+            arguments.push("--no-sandbox".into());
+        }
+        let options = json!({"goog:chromeOptions": {"binary": chromium, "args": arguments}});
+        let wanted = json!({"capabilities": {"alwaysMatch": options}});
+        let started = post(&browser.session, wanted).unwrap();
+        browser.session += &format!("/{}", started["sessionId"].as_str().unwrap());
+        Some(browser)
+    }
+
+    fn showing(run: &StoredRun) -> Option<Browser> {
+        let browser = Browser::start()?;
+        run.write(&browser.sandbox, "run");
+        browser.show("run");
         Some(browser)
     }
 
@@ -68,13 +80,23 @@ impl Browser {
         post(&format!("{}/{path}", self.session), body).unwrap()
     }
 
-    fn open(&self, file: &std::path::Path) {
-        self.send("url", json!({"url": format!("file://{}", file.display())}));
+    /// Opens the page that `show` makes of a file or folder in the sandbox.
+    fn show(&self, source: &str) {
+        let command = format!("show {source} --format html > page.html");
+        self.sandbox.run(&command).exits(0);
+        let url = format!("file://{}", self.sandbox.path("page.html").display());
+        self.send("url", json!({"url": url}));
     }
 
     fn eval(&self, expression: &str) -> Value {
         let script = format!(
-            "const all = (selector) => [...document.querySelectorAll(selector)]; return {expression};"
+            "const all = (selector) => [...document.querySelectorAll(selector)];
+             const texts = (selector) => all(selector).map((found) => found.textContent);
+             const middle = (found) => {{
+               const box = found.getBoundingClientRect();
+               return (box.left + box.right) / 2;
+             }};
+             return {expression};"
         );
         self.send("execute/sync", json!({"script": script, "args": []}))
     }
@@ -82,20 +104,12 @@ impl Browser {
     /// A real click or real keys, on the first element that an XPath finds.
     fn act(&self, xpath: &str, action: &str, body: Value) {
         let found = self.send("element", json!({"using": "xpath", "value": xpath}));
-        self.send(
-            &format!(
-                "element/{}/{action}",
-                found
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .next()
-                    .unwrap()
-                    .as_str()
-                    .unwrap()
-            ),
-            body,
-        );
+        let id = found.as_object().unwrap().values().next().unwrap();
+        self.send(&format!("element/{}/{action}", id.as_str().unwrap()), body);
+    }
+
+    fn click(&self, xpath: &str) {
+        self.act(xpath, "click", json!({}));
     }
 
     fn devtools(&self, command: &str, parameters: Value) -> Value {
@@ -135,88 +149,108 @@ impl Drop for Browser {
     }
 }
 
+fn fixture_in_browser() -> Option<Browser> {
+    Browser::showing(&StoredRun::of_engine())
+}
+
+fn run_in_layouts() -> StoredRun {
+    let ratios = [0.95, 1.02, 0.91, 0.97, 0.94, 1.06, 0.93, 0.99, 0.96, 0.88];
+    let timed = comparison("procinfo", "cpu", 0.93, 0.99);
+    let run = StoredRun::of_servers().in_layouts(&ratios);
+    run.set("/comparisons", json!([timed]))
+}
+
 #[test]
-fn the_report_zooms_searches_sorts_and_fits_a_phone() {
-    let sandbox = Sandbox::new();
-    let Some(browser) = Browser::start(&sandbox) else {
+fn the_page_leads_with_the_answer_and_loads_nothing() {
+    let Some(browser) = fixture_in_browser() else {
         return;
     };
-    sandbox
-        .run(&format!(
-            "show {} --format html > report.html",
-            in_project("tests/fixtures/format-1").display()
-        ))
-        .exits(0);
-    browser.open(&sandbox.path("report.html"));
     assert_eq!(
-        browser.eval("all('main > *')[0].textContent.includes('procinfo')"),
+        browser.eval("texts('main > *')[0].includes('procinfo')"),
         true
     );
+    assert_eq!(browser.eval("all('#ratios .dot').length"), 2);
     assert_eq!(
-        browser
-            .eval("[all('#ratios .dot').length, performance.getEntriesByType('resource').length]"),
-        json!([2, 0])
+        browser.eval("performance.getEntriesByType('resource').length"),
+        0
     );
-    browser.emulate(1300, "light");
-    let light = browser.eval("getComputedStyle(document.body).backgroundColor");
+}
+
+#[test]
+fn the_explorer_searches_and_sorts() {
+    let Some(browser) = fixture_in_browser() else {
+        return;
+    };
+    browser.click("//th/button[starts-with(., 'total before')]");
+    let totals = browser.eval("texts('#functions td:nth-child(5)').map(Number)");
+    let totals: Vec<f64> = serde_json::from_value(totals).unwrap();
+    assert!(totals.len() > 10 && totals.is_sorted_by(|a, b| a >= b));
 
     browser.act("//*[@id='search']", "value", json!({"text": "RANGE_deser"}));
-    assert_eq!(
-        browser.eval("all('.flame').map((flame) => flame.querySelectorAll('.match').length > 0)"),
-        json!([true, true])
-    );
-    assert_eq!(
-        browser.eval("all('#functions td:first-child').map((cell) => cell.textContent)"),
-        json!(["range_deserialize"])
-    );
-    browser.act(
-        "//*[@id='search']",
-        "value",
-        json!({"text": "\u{E003}".repeat(11)}),
-    );
+    let marked = browser.eval("all('.flame').map((flame) => !!flame.querySelector('.match'))");
+    assert_eq!(marked, json!([true, true]));
+    let listed = browser.eval("texts('#functions td:first-child')");
+    assert_eq!(listed, json!(["range_deserialize"]));
+}
 
-    browser.act(
-        "//*[@class='flame']/button[.='get_quadrant']",
-        "click",
-        json!({}),
-    );
-    assert_eq!(
-        browser.eval("all('.flame > :first-child').map((top) => top.textContent)"),
-        json!(["get_quadrant", "get_quadrant"])
-    );
-    browser.act("//*[@id='unzoom']", "click", json!({}));
-    browser.act("//*[@id='difference']", "click", json!({}));
-    assert_eq!(
-        browser.eval("all('.flame button').some((frame) => frame.textContent == '\u{25BC} index_get_proc_info')"),
-        true
-    );
+#[test]
+fn the_flamegraphs_zoom_together_and_mark_differences() {
+    let Some(browser) = fixture_in_browser() else {
+        return;
+    };
+    browser.click("//*[@class='flame']/button[.='get_quadrant']");
+    let roots = browser.eval("texts('.flame > :first-child')");
+    assert_eq!(roots, json!(["get_quadrant", "get_quadrant"]));
 
-    browser.act(
-        "//th/button[starts-with(., 'total before')]",
-        "click",
-        json!({}),
-    );
-    assert_eq!(browser.eval("all('#functions td:nth-child(5)').every((cell, at, cells) => !at || +cell.textContent <= +cells[at - 1].textContent)"), true);
+    browser.click("//*[@id='unzoom']");
+    browser.click("//*[@id='difference']");
+    let shrank = "texts('.flame button').includes('\u{25BC} index_get_proc_info')";
+    assert_eq!(browser.eval(shrank), true);
+}
 
+#[test]
+fn the_page_fits_a_phone_and_follows_its_dark_scheme() {
+    let Some(browser) = Browser::showing(&run_in_layouts()) else {
+        return;
+    };
+    let background = "getComputedStyle(document.body).backgroundColor";
+    browser.emulate(1300, "light");
+    let light = browser.eval(background);
     browser.emulate(375, "dark");
-    assert_ne!(
-        browser.eval("getComputedStyle(document.body).backgroundColor"),
-        light
-    );
+    assert_ne!(browser.eval(background), light);
     assert_eq!(
         browser.eval("document.documentElement.scrollWidth <= 375"),
         true
     );
+}
 
-    sandbox
-        .write("p", perf_script(&HOSTILE_NAMES.map(|name| (name, 1))))
-        .run("show p --format html > hostile.html")
-        .exits(0);
-    browser.open(&sandbox.path("hostile.html"));
+#[test]
+fn each_layout_has_a_dot_at_its_place_on_a_round_axis() {
+    let Some(browser) = Browser::showing(&run_in_layouts()) else {
+        return;
+    };
+    let ticks = browser.eval("texts('#layouts .ticks span')");
+    assert_eq!(ticks, json!(["-15%", "-10%", "-5%", "0%", "+5%", "+10%"]));
+    let title = browser.eval("texts('#layouts .axis-title')");
+    assert_eq!(title, json!(["Change in CPU time against baseline"]));
+    let dots = "all('#layouts .track.faster .layout')";
+    assert_eq!(browser.eval(&format!("{dots}.length")), 10);
+    let off_its_tick = format!("Math.abs(middle({dots}[0]) - middle(all('.ticks span')[2]))");
+    assert_eq!(browser.eval(&format!("{off_its_tick} < 1")), true);
+}
+
+#[test]
+fn a_functions_name_stays_text_on_the_page() {
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    let profile = perf_script(&HOSTILE_NAMES.map(|name| (name, 1)));
+    browser.sandbox.write("p", profile);
+    browser.show("p");
     assert_eq!(browser.eval("all('script').length"), 2);
+    let frames = browser.eval("texts('.flame button')");
     assert!(
-        browser
-            .eval("all('.flame button').map((frame) => frame.textContent)")
+        frames
             .as_array()
             .unwrap()
             .contains(&HOSTILE_NAMES[0].into())

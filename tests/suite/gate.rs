@@ -1,136 +1,263 @@
-//! `spgbench gate` on a stored run, with scripted figures.
+//! `spgbench gate` on stored runs with scripted figures.
 
 use serde_json::{Value, json};
 
-use crate::common::{Sandbox, in_project};
+use crate::common::{Ran, Sandbox};
+use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun};
 
-/// Copies the format 1 fixture to `name`, with one value replaced for each edit.
-fn stored(sandbox: &Sandbox, name: &str, edits: &[(&str, Value)]) {
-    sandbox
-        .sh(&format!(
-            "rm -rf {name}; cp -r {} {name}",
-            in_project("tests/fixtures/format-1").display()
-        ))
-        .exits(0);
-    let mut run = sandbox.json(&format!("{name}/run.json"));
-    for (pointer, value) in edits {
-        *run.pointer_mut(pointer).unwrap() = value.clone();
-    }
-    sandbox.write(&format!("{name}/run.json"), run.to_string());
+const PASS: i32 = 0;
+const REFUSED: i32 = 2;
+const FAIL: i32 = 3;
+const INCONCLUSIVE: i32 = 4;
+
+fn gate(run: &StoredRun, rules: &str) -> Ran {
+    run.command(&format!("gate run --strict {rules}"))
 }
 
-/// The fixture's variants are baseline, control and procinfo.
-fn timed(low: f64, high: f64) -> (&'static str, Value) {
-    let comparison = |variant, low: f64, high: f64| json!({"variant": variant, "against": "baseline", "metric": "cpu", "ratio": (low + high) / 2.0, "low": low, "high": high, "verdict": "unclear"});
-    (
-        "/comparisons",
-        json!([
-            comparison("control", 1.5, 1.6),
-            comparison("procinfo", low, high)
-        ]),
-    )
+fn against(old: &StoredRun, new: &StoredRun) -> Ran {
+    let sandbox = Sandbox::new();
+    old.write(&sandbox, "old");
+    new.write(&sandbox, "new");
+    sandbox.run("gate new --baseline old --max-slowdown 2 --strict")
+}
+
+fn engine() -> StoredRun {
+    StoredRun::of_engine()
+}
+
+fn with_workers(run: StoredRun, variant: usize) -> StoredRun {
+    run.variant(variant, "workers", json!({"requested": 2, "started": 2}))
 }
 
 #[test]
 fn a_rule_fails_only_when_the_whole_interval_breaks_it() {
-    let sandbox = Sandbox::new();
-    for (low, high, rule, lenient, strict) in [
-        (1.00, 1.04, "--max-slowdown 5", 0, 0),
-        (1.04, 1.06, "--max-slowdown 5", 0, 4),
-        (1.06, 1.08, "--max-slowdown 5%", 3, 3),
-        (0.80, 0.85, "--require-speedup procinfo=10", 0, 0),
-        (0.85, 0.95, "--require-speedup procinfo=10", 0, 4),
-        (0.92, 0.95, "--require-speedup procinfo=10", 3, 3),
-        (1.0, 1.0, "--max-share spg_do_insert=90", 0, 0),
-        (1.0, 1.0, "--max-share spgdoinsert=1", 3, 3),
+    for (low, high, rule, code) in [
+        (1.00, 1.04, "--max-slowdown 5", PASS),
+        (1.04, 1.06, "--max-slowdown 5", INCONCLUSIVE),
+        (1.06, 1.08, "--max-slowdown 5%", FAIL),
+        (0.80, 0.85, "--require-speedup procinfo=10", PASS),
+        (0.85, 0.95, "--require-speedup procinfo=10", INCONCLUSIVE),
+        (0.92, 0.95, "--require-speedup procinfo=10", FAIL),
     ] {
-        stored(&sandbox, "run", &[timed(low, high)]);
-        sandbox.run(&format!("gate run {rule}")).exits(lenient);
-        sandbox
-            .run(&format!("gate run {rule} --strict"))
-            .exits(strict);
-    }
-    sandbox
-        .run("gate run --require-speedup nobody=1")
-        .exits(2)
-        .says("no variant");
-    sandbox
-        .run("gate run --max-share nothing_like_it=1")
-        .exits(2)
-        .says("no function");
-    sandbox.run("gate tmp").exits(2).says("not a run folder");
-}
-
-#[test]
-fn a_changed_index_or_a_wrong_result_always_fails() {
-    let sandbox = Sandbox::new();
-    for edit in [
-        ("/variants/2/index/digest", json!("0")),
-        ("/variants/0/queries/wrong", json!(["a query"])),
-    ] {
-        stored(&sandbox, "run", &[edit]);
-        sandbox
-            .sh("GITHUB_STEP_SUMMARY=summary.md spgbench gate run")
-            .exits(3)
-            .says("FAIL");
-    }
-    assert_eq!(
-        sandbox
-            .read("summary.md")
-            .matches("### spgbench gate: FAIL")
-            .count(),
-        2
-    );
-}
-
-#[test]
-fn an_older_run_is_compared_by_exact_figures_and_never_by_seconds() {
-    let sandbox = Sandbox::new();
-    stored(&sandbox, "new", &[]);
-    for (edit, code, evidence) in [
-        (("/variants/2/seconds", json!(1e-9)), 0, "PASS"),
-        (
-            ("/variants/2/instructions", json!(1000)),
-            3,
-            "procinfo: instructions 1,000 ->",
-        ),
-        (
-            ("/variants/0/counters/allocations", json!(5)),
-            3,
-            "baseline: allocations 5 ->",
-        ),
-        (("/variants/0/index/pages", json!(3)), 3, "index pages 3 ->"),
-        (
-            ("/variants/2/instructions", json!(null)),
-            4,
-            "--count-instructions",
-        ),
-        (("/workload/digest", json!("0")), 2, "different rows"),
-    ] {
-        stored(&sandbox, "old", &[edit]);
-        sandbox
-            .run("gate new --baseline old --max-slowdown 2 --strict")
-            .exits(code)
-            .says(evidence);
+        gate(&engine().timed(low, high), rule).exits(code);
     }
 }
 
 #[test]
-fn format_1_opens_whole_and_a_newer_format_is_refused_by_name() {
+fn an_inconclusive_rule_exits_with_0_unless_strict() {
+    let run = engine().timed(1.04, 1.06);
+    let ran = run.command("gate run --max-slowdown 5");
+    ran.exits(0).says("INCONCLUSIVE");
+}
+
+#[test]
+fn a_share_is_judged_under_either_spelling_of_its_function() {
+    gate(&engine(), "--max-share spg_do_insert=90").exits(PASS);
+    gate(&engine(), "--max-share spgdoinsert=1").exits(FAIL);
+}
+
+#[test]
+fn unknown_names_are_refused() {
+    for (command, cause) in [
+        ("gate run --require-speedup nobody=1", "no variant"),
+        ("gate run --require-speedup baseline=1", "baseline itself"),
+        ("gate run --max-share nothing_like_it=1", "no function"),
+        ("gate tmp", "not a run folder"),
+    ] {
+        engine().command(command).exits(REFUSED).says(cause);
+    }
+}
+
+#[test]
+fn time_or_counts_alone_can_fail_a_rule() {
+    gate(&engine().timed(8.0, 9.0).counted(1.0), "--max-slowdown 2").exits(FAIL);
+    gate(&engine().timed(0.9, 1.0).counted(1.1), "--max-slowdown 2").exits(FAIL);
+    gate(&engine().timed(0.9, 1.1).counted(1.1), "--max-slowdown 2").exits(FAIL);
+}
+
+#[test]
+fn counts_settle_an_inconclusive_time() {
+    gate(&engine().timed(0.9, 1.1).counted(1.0), "--max-slowdown 2").exits(PASS);
+}
+
+#[test]
+fn counts_do_not_vouch_for_a_time_far_past_the_rule() {
+    let one_round = json!([{
+        "variant": "procinfo", "against": "baseline", "metric": "wall",
+        "ratio": 9.0, "verdict": "unclear",
+    }]);
+    let run = engine().set("/comparisons", one_round).counted(1.0);
+    gate(&run, "--max-slowdown 2").exits(INCONCLUSIVE);
+}
+
+#[test]
+fn counts_are_not_judged_where_either_side_had_workers() {
+    for variant in [BASELINE, PROCINFO] {
+        let run = with_workers(engine(), variant);
+        gate(
+            &run.clone().timed(0.9, 1.1).counted(1.0),
+            "--max-slowdown 2",
+        )
+        .exits(INCONCLUSIVE)
+        .says("parallel workers");
+        gate(&run.timed(0.9, 1.0).counted(1.5), "--max-slowdown 2").exits(PASS);
+    }
+}
+
+#[test]
+fn the_evidence_states_an_allowance_for_layout() {
+    let run = engine().timed(0.9, 1.1);
+    let run = run.set("/comparisons/0/layout_allowance", json!(0.05));
+    gate(&run, "--max-slowdown 2").says("allowance of 5.0% for code layout");
+}
+
+#[test]
+fn a_changed_or_damaged_index_or_a_wrong_result_always_fails() {
+    for (key, value, evidence) in [
+        ("index/digest", json!("0"), "procinfo has digest 0"),
+        ("index/problems", json!(["page 3 is torn"]), "page 3"),
+        ("queries/wrong", json!(["a query"]), "differs from a scan"),
+    ] {
+        let run = engine().variant(PROCINFO, key, value);
+        gate(&run, "").exits(FAIL).says(evidence);
+    }
+}
+
+#[test]
+fn a_failed_variant_fails_with_its_error() {
+    for variant in [BASELINE, CONTROL, PROCINFO] {
+        let ran = gate(&engine().failed(variant), "--require-speedup procinfo=1");
+        ran.exits(FAIL).says("failed: the server crashed");
+    }
+}
+
+#[test]
+fn a_variant_that_was_stopped_is_not_said_to_change_the_index() {
+    let run = engine().unfinished(PROCINFO).set("/stopped", json!("^C"));
+    gate(&run, "--max-slowdown 2").exits(INCONCLUSIVE);
+}
+
+#[test]
+fn a_run_with_nothing_to_judge_does_not_pass() {
+    let mut run = StoredRun::of_servers();
+    for variant in [BASELINE, CONTROL, PROCINFO] {
+        run = run.variant(variant, "queries", Value::Null);
+    }
+    gate(&run, "").exits(INCONCLUSIVE).says("no rule applies");
+}
+
+#[test]
+fn queries_that_never_used_the_index_are_not_right() {
+    let run = engine().variant(PROCINFO, "queries/unused", json!(100));
+    let ran = gate(&run, "").exits(INCONCLUSIVE);
+    ran.says("no query used the index of procinfo");
+}
+
+#[test]
+fn a_lost_profile_stops_only_the_rule_that_needs_it() {
+    for damage in ["rm", "sed -i '$d'", "truncate -s 0"] {
+        let sandbox = Sandbox::new();
+        engine().write(&sandbox, "run");
+        sandbox.sh(&format!("{damage} run/control.folded")).exits(0);
+        sandbox.run("gate run --max-slowdown 5").exits(PASS);
+        let ran = sandbox.run("gate run --max-share memset=90");
+        ran.exits(REFUSED).says("control.folded");
+    }
+}
+
+#[test]
+fn each_gate_adds_to_the_jobs_summary() {
     let sandbox = Sandbox::new();
-    stored(&sandbox, "run", &[]);
-    assert_eq!(
-        sandbox.run("show run --json").json(),
-        sandbox.json("run/run.json")
-    );
-    sandbox
-        .run("compare run:baseline run:procinfo --out diff")
-        .exits(0)
-        .says("index_get_proc_info");
-    stored(
-        &sandbox,
-        "run",
-        &[("/format", json!(99)), ("/variants", json!("changed"))],
-    );
-    sandbox.run("show run").exits(2).says("run has format 99");
+    engine().failed(PROCINFO).write(&sandbox, "run");
+    for _ in 0..2 {
+        let command = "GITHUB_STEP_SUMMARY=summary.md spgbench gate run";
+        sandbox.sh(command).exits(FAIL);
+    }
+    let summary = sandbox.read("summary.md");
+    assert_eq!(summary.matches("### spgbench gate: FAIL").count(), 2);
+}
+
+#[test]
+fn an_older_run_is_compared_by_counts_and_never_by_seconds() {
+    for (key, value, code, evidence) in [
+        ("seconds", json!(1e-9), PASS, "PASS"),
+        ("instructions", json!(1000), FAIL, "instructions 1,000 ->"),
+        ("counters/allocations", json!(5), FAIL, "allocations 5 ->"),
+        ("index/pages", json!(3), FAIL, "index pages 3 ->"),
+        ("instructions", Value::Null, INCONCLUSIVE, "--count-instr"),
+    ] {
+        let old = engine().variant(PROCINFO, key, value);
+        against(&old, &engine()).exits(code).says(evidence);
+    }
+}
+
+#[test]
+fn an_older_run_of_other_rows_or_another_statement_is_refused() {
+    for (pointer, cause) in [
+        ("/workload/digest", "different rows"),
+        ("/workload/statement", "different statements"),
+    ] {
+        let old = engine().set(pointer, json!("other"));
+        against(&old, &engine()).exits(REFUSED).says(cause);
+    }
+}
+
+#[test]
+fn an_unrecorded_statement_or_the_schema_of_a_copy_is_no_difference() {
+    let on = |table: &str| {
+        let statement = format!("CREATE INDEX i ON {table} USING btree (id)");
+        engine().set("/workload/statement", json!(statement))
+    };
+    let unrecorded = engine().set("/workload/statement", json!(""));
+    against(&unrecorded, &engine()).exits(PASS);
+    let old = on("spgbench_scratch_0123456789abcdef.orders");
+    against(&old, &on("spgbench_scratch_fedcba9876543210.orders")).exits(PASS);
+    against(&old, &on("public.orders")).exits(PASS);
+    against(&old, &on("public.items")).exits(REFUSED);
+}
+
+#[test]
+fn a_judged_variant_that_has_disappeared_fails() {
+    let renamed = |variant| engine().variant(variant, "name", json!("gone"));
+    let ran = against(&renamed(PROCINFO), &engine());
+    ran.exits(FAIL).says("gone: the older run has it");
+    against(&renamed(CONTROL), &engine()).exits(PASS);
+}
+
+#[test]
+fn a_servers_index_has_grown_only_beyond_the_spread_between_rebuilds() {
+    let built = |pages: &[u64]| {
+        StoredRun::of_servers()
+            .variant(PROCINFO, "index/pages", json!(pages[0]))
+            .variant(PROCINFO, "index/rebuilt_pages", json!(pages))
+    };
+    let old = built(&[100, 108, 104]);
+    against(&old, &built(&[109, 103, 110])).exits(PASS);
+    against(&old, &built(&[150, 153, 149])).exits(FAIL);
+    against(&built(&[100]), &built(&[109])).exits(INCONCLUSIVE);
+}
+
+#[test]
+fn older_counts_are_not_judged_where_a_build_had_workers() {
+    let old = StoredRun::of_servers().variant(PROCINFO, "instructions", json!(1000));
+    against(&with_workers(old, PROCINFO), &StoredRun::of_servers())
+        .exits(INCONCLUSIVE)
+        .says("parallel workers");
+}
+
+#[test]
+fn another_processor_makes_instructions_inconclusive() {
+    let old = engine().set("/machine/processor", json!("another"));
+    let ran = against(&old, &engine()).exits(INCONCLUSIVE);
+    ran.says("different processors");
+}
+
+#[test]
+fn counters_hold_on_another_processor() {
+    let new = engine()
+        .variant(BASELINE, "instructions", Value::Null)
+        .variant(PROCINFO, "instructions", Value::Null);
+    let old = new.clone().set("/machine/processor", json!("another"));
+    against(&old, &new).exits(PASS);
+    against(&old.variant(PROCINFO, "counters/frees", json!(1)), &new).exits(FAIL);
 }

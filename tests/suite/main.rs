@@ -13,9 +13,11 @@ mod pages;
 mod parsers;
 mod postgres;
 mod profiles;
+mod reports;
 mod search;
 mod servers;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod snapshots;
+mod stored_run;
 mod vectors;

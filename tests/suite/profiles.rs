@@ -1,6 +1,6 @@
 //! `show` and `compare` on other tools' profiles.
 
-use crate::common::{Sandbox, in_project, named, number};
+use crate::common::{Sandbox, named, number};
 
 pub const HOSTILE_NAMES: [&str; 5] = [
     "</script><script>alert(1)</script>",
@@ -13,7 +13,8 @@ pub const HOSTILE_NAMES: [&str; 5] = [
 pub fn perf_script(leaves: &[(&str, u32)]) -> String {
     let sample = |(leaf, period): &(&str, u32)| {
         format!(
-            "pg 77 [001] 10.000001: {period} cpu-clock:u: \n\t4a10 {leaf}+0x1c (/bin/pg)\n\t4b00 main+0x5 (/bin/pg)\n\n"
+            "pg 77 [001] 10.000001: {period} cpu-clock:u: \n\
+             \t4a10 {leaf}+0x1c (/bin/pg)\n\t4b00 main+0x5 (/bin/pg)\n\n"
         )
     };
     leaves.iter().map(sample).collect()
@@ -43,38 +44,149 @@ fn shown(content: &str) -> String {
         .join(" ")
 }
 
+/// Each is another form of one profile.
+#[track_caller]
+fn assert_all_read_the_same(forms: &[&str]) {
+    for content in forms {
+        assert_eq!(shown(content), "split=75.0 pick=25.0", "{content}");
+    }
+}
+
 #[test]
-fn every_form_of_one_profile_reads_the_same() {
-    for content in [
+fn folded_stacks_are_read() {
+    assert_all_read_the_same(&[
         "main;scan;split 3\nmain;pick.isra.0 1\nmain;split 0\n",
         "split 75\npick 25\n",
-        &perf_script(&[("split", 300), ("pick", 50), ("pick.cold", 50)]),
-        &perf_script(&[("split", 3), ("pick", 1)])
-            .lines()
-            .map(|line| format!("> {}\n", line.replace('\t', "    ")))
-            .collect::<String>(),
-        "  my proc 7 1.000100: 3 cycles: 4a10 split+0x1 (pg)\n  my proc 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
-        "# Overhead  Command  Shared Object  Symbol\n  75.00%  pg  pg  [.] split\n    |--60.00%--scan\n  25.00%  pg  [kernel]  [k] pick\n",
-        "# Children  Self  Symbol\n 100.00%  0.00%  [.] main\n  80.00%  25.00%  [.] pick\n  75.00%  75.00%  [.] split\n",
-        "+  90,00%  25,00%  pg  [.] pick    ▒\n   - 65.00% pick   ▒\n+  75,00%  75,00%  pg  [.] split   ◆\n",
-        "# Overhead;Samples;Symbol;Shared Object\n 75.00% ;3 ;[.] split ;pg\n 25.00% ;1 ;[.] pick;pg\n",
-        "# Baseline  Delta Abs  Symbol\n  25.00%  +9.00%  [.] pick\n          +3.00%  [.] fresh\n  75.00%  -2.00%  [.] split\n",
-        "It is 40% slower.\n\n>> 75.00% pg pg [.]\n>> split\n>> 25.00%\u{a0}pg libc.so.6\n>> [.] pick\n\n50% of it is new.\n",
+        "\u{FEFF}main;split 3\r\nmain;pick 1\r\n",
+    ]);
+}
+
+#[test]
+fn perf_script_is_weighed_by_period_with_clones_summed() {
+    let script = perf_script(&[("split", 300), ("pick", 50), ("pick.cold", 50)]);
+    assert_all_read_the_same(&[&script]);
+}
+
+#[test]
+fn perf_script_is_read_from_a_quoted_mail() {
+    let script = perf_script(&[("split", 3), ("pick", 1)]).replace('\t', "    ");
+    let quoted: String = script.lines().map(|line| format!("> {line}\n")).collect();
+    assert_all_read_the_same(&[&quoted]);
+}
+
+#[test]
+fn perf_script_is_read_with_any_fields() {
+    assert_all_read_the_same(&[
+        concat!(
+            "  my proc 7 1.000100: 3 cycles: 4a10 split+0x1 (pg)\n",
+            "  my proc 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
+        ),
+        concat!(
+            "kworker/0:1 7 1.000100: 3 cycles: 4a10 split (pg)\n",
+            "kworker/0:1 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
+        ),
+        concat!(
+            "pg 7 1.000100: 3 cycles:\n",
+            "\t4a10 split+0x1 (inlined)\n",
+            "  split.c:12\n",
+            "\t4a10 main+0x9 (pg)\n",
+            "\n",
+            "pg 7 1.000200: 1 cycles:\n",
+            "\t4b10 pick+0x2 (pg)\n",
+            "  pick.c:3\n",
+        ),
+        concat!(
+            "pg 7 1.000100: 3 cycles: 4a10 split (pg)\n",
+            "pg 7 1.000150: 9 page-faults: 4a10 other (pg)\n",
+            "pg 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
+        ),
+    ]);
+}
+
+#[test]
+fn the_tables_of_perf_are_read() {
+    assert_all_read_the_same(&[
+        concat!(
+            "# Overhead  Command  Shared Object  Symbol\n",
+            "  75.00%  pg  pg  [.] split\n",
+            "    |--60.00%--scan\n",
+            "  25.00%  pg  [kernel]  [k] pick\n",
+        ),
+        concat!(
+            "# Children  Self  Symbol\n",
+            " 100.00%  0.00%  [.] main\n",
+            "  80.00%  25.00%  [.] pick\n",
+            "  75.00%  75.00%  [.] split\n",
+        ),
+        concat!(
+            "+  90,00%  25,00%  pg  [.] pick    ▒\n",
+            "   - 65.00% pick   ▒\n",
+            "+  75,00%  75,00%  pg  [.] split   ◆\n",
+        ),
+        concat!(
+            "# Overhead;Samples;Symbol;Shared Object\n",
+            " 75.00% ;3 ;[.] split ;pg\n",
+            " 25.00% ;1 ;[.] pick;pg\n",
+        ),
+        concat!(
+            "# Baseline  Delta Abs  Symbol\n",
+            "  25.00%  +9.00%  [.] pick\n",
+            "          +3.00%  [.] fresh\n",
+            "  75.00%  -2.00%  [.] split\n",
+        ),
+        concat!(
+            "  samples  pcnt function  DSO\n",
+            "  300.00 75.0% split  /bin/pg\n",
+            "  100.00 25.0% pick  /bin/pg\n",
+        ),
+        "# Overhead  Symbol\n  75.00%  10.00%  [.] split\n  25.00%  20.00%  [.] pick\n",
+    ]);
+}
+
+#[test]
+fn tables_are_read_from_mails_and_web_pages() {
+    assert_all_read_the_same(&[
+        concat!(
+            "It is 40% slower.\n",
+            "\n",
+            ">> 75.00% pg pg [.]\n",
+            ">> split\n",
+            ">> 25.00%\u{a0}pg libc.so.6\n",
+            ">> [.] pick\n",
+            "\n",
+            "50% of it is new.\n",
+        ),
         "\u{1b}[31m 75.00%\u{1b}[m pg [.] \u{1b}[1msp\u{1b}[mlit\n&gt; 25.00% pg [.] pick\n",
         "| Overhead | Symbol |\n|---|---|\n| 75.00% | `split` |\n| 25.00% | `pick` |\n",
         "The top two:\n\n75.0% split\n25.0% postgres pick\n",
-        "samples  %  image name  app name  symbol name\n300  75.0000  pg  pg  split\n100  25.0000  libc-2.so  pg  pick\n",
-        "samples  %  symbol name\n300  75.0000  split\n100  25.0000  pick\n",
-        " time seconds seconds calls ms/call ms/call name\n 75.00  0.03  0.03  9  0.10  0.10  split\n 25.00  0.04  0.01   pick\n",
         "75.0%  split  postgres\n25.0%  pick  libc.so.6\n",
-        "  samples  pcnt function  DSO\n  300.00 75.0% split  /bin/pg\n  100.00 25.0% pick  /bin/pg\n",
         "JD> 75.00% pg [.] split\n2026-01-01T10:00:00Z 25.00% pg [.] pick\n",
         "9.5% slower\n75% pg [.] spl=\nit\n25% pg [.] pick\n",
-        "samples  %  symbol name\n300  75.0000  split\n  200  66.6667  split.c:12\n100  25.0000  pick\n",
         "before:\n 75.00% pg [.] split\n 25.00% pg [.] pick\n\nafter:\n 90.00% pg [.] pick\n",
-    ] {
-        assert_eq!(shown(content), "split=75.0 pick=25.0", "{content}");
-    }
+    ]);
+}
+
+#[test]
+fn the_tables_of_oprofile_and_gprof_are_read() {
+    assert_all_read_the_same(&[
+        concat!(
+            "samples  %  image name  app name  symbol name\n",
+            "300  75.0000  pg  pg  split\n",
+            "100  25.0000  libc-2.so  pg  pick\n",
+        ),
+        "samples  %  symbol name\n300  75.0000  split\n100  25.0000  pick\n",
+        concat!(
+            " time seconds seconds calls ms/call ms/call name\n",
+            " 75.00  0.03  0.03  9  0.10  0.10  split\n",
+            " 25.00  0.04  0.01   pick\n",
+        ),
+        concat!(
+            "samples  %  symbol name\n",
+            "300  75.0000  split\n",
+            "  200  66.6667  split.c:12\n",
+            "100  25.0000  pick\n",
+        ),
+    ]);
 }
 
 #[test]
@@ -95,135 +207,129 @@ fn a_file_without_a_profile_is_an_error() {
     }
 }
 
-/// The collection of real pastes is kept outside the project; the forms above stand in for it.
 #[test]
-fn collected_pastes_give_their_expected_values() {
-    let folder = in_project("../shared/cases/profiles");
-    let Ok(expected) = std::fs::read_to_string(folder.join("expected.tsv")) else {
-        return;
-    };
-    let mut last_file = "";
-    for row in expected
-        .lines()
-        .skip(1)
-        .map(|line| line.split('\t').collect::<Vec<_>>())
-    {
-        let symbols = Sandbox::new()
-            .run(&format!("show {} --json", folder.join(row[0]).display()))
-            .json()["symbols"]
-            .clone();
-        let entry = if std::mem::replace(&mut last_file, row[0]) == row[0] {
-            named(&symbols, "symbol", row[1])
-        } else {
-            &symbols[0]
-        };
-        assert!(
-            entry["symbol"] == row[1]
-                && (number(&entry["self_percent"]) - row[2].parse::<f64>().unwrap()).abs() <= 0.01,
-            "{row:?}: {entry}"
-        );
-    }
+fn names_with_spaces_and_brackets_stay_whole() {
+    let table = " 75.00%  pg  [.] std::vector<int, A<int> >::push_back\n 25.00%  pg  [k] 0x4a10\n";
+    let expected = "std::vector<int, A<int> >::push_back=75.0 0x4a10=25.0";
+    assert_eq!(shown(table), expected);
+}
+
+/// Holds `a`, with the server's names, and `b`, with the engine's.
+fn two_profiles() -> Sandbox {
+    let before = perf_script(&[("spgdoinsert", 6_000_000), ("gone", 6_000_000)]);
+    let after = perf_script(&[("spg_do_insert", 4_000_000), ("fresh", 1_000_000)]);
+    let sandbox = Sandbox::new();
+    sandbox.write("a", before).write("b", after);
+    sandbox
 }
 
 #[test]
 fn compare_weighs_by_time_and_matches_the_engines_names() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .write(
-            "a",
-            perf_script(&[("spgdoinsert", 6_000_000), ("gone", 6_000_000)]),
-        )
-        .write(
-            "b",
-            perf_script(&[("spg_do_insert", 4_000_000), ("fresh", 1_000_000)]),
-        );
-    let symbols = &sandbox.run("compare a b --out diff --json").json()["symbols"];
+    let symbols = &two_profiles().run("compare a b --json").json()["symbols"];
     let insert = named(symbols, "symbol", "spgdoinsert");
-    assert_eq!(
-        ["before_percent", "after_percent", "before_ms", "after_ms"]
-            .map(|key| number(&insert[key]).round()),
-        [50.0, 80.0, 6.0, 4.0]
-    );
-    assert_eq!(
-        ["spgdoinsert", "gone", "fresh"].map(|name| &named(symbols, "symbol", name)["change"]),
-        ["shrank", "vanished", "appeared"]
-    );
-    assert!(
-        sandbox.read("diff/diff.svg").contains("<title>fresh")
-            && sandbox
-                .read("diff/diff-reverse.svg")
-                .contains("<title>gone")
-    );
-
-    sandbox.write("two", "# Baseline  Delta  Symbol\n 20.00%  -5.00%  [.] f\n");
-    assert_eq!(
-        sandbox.run("compare two --json").json()["symbols"][0]["after_percent"],
-        15.0
-    );
-    sandbox.run("compare a").exits(2).says("holds one profile");
+    let keys = ["before_percent", "after_percent", "before_ms", "after_ms"];
+    let figures = keys.map(|key| number(&insert[key]).round());
+    assert_eq!(figures, [50.0, 80.0, 6.0, 4.0]);
+    let change = |name| &named(symbols, "symbol", name)["change"];
+    let changes = ["spgdoinsert", "gone", "fresh"].map(change);
+    assert_eq!(changes, ["shrank", "vanished", "appeared"]);
 }
 
 #[test]
-fn names_stay_text_in_every_output() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "p",
-        perf_script(&HOSTILE_NAMES.map(|name| (name, 1_000_000))),
-    );
-    let output = |format: &str| {
+fn compare_draws_both_directions() {
+    let sandbox = two_profiles();
+    sandbox.run("compare a b --out diff").exits(0);
+    assert!(sandbox.read("diff/diff.svg").contains("<title>fresh"));
+    assert!(
         sandbox
-            .run(&format!("show p --format {format}"))
-            .exits(0)
-            .out
-    };
+            .read("diff/diff-reverse.svg")
+            .contains("<title>gone")
+    );
+}
+
+#[test]
+fn compare_takes_both_sides_from_perf_diff() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two", "# Baseline  Delta  Symbol\n 20.00%  -5.00%  [.] f\n");
+    let compared = sandbox.run("compare two --json").json();
+    assert_eq!(compared["symbols"][0]["after_percent"], 15.0);
+}
+
+#[test]
+fn compare_refuses_a_single_profile() {
+    let ran = two_profiles().run("compare a");
+    ran.exits(2).says("holds one profile");
+}
+
+fn hostile_profile() -> String {
+    perf_script(&HOSTILE_NAMES.map(|name| (name, 1_000_000)))
+}
+
+fn hostile_profile_as(format: &str) -> String {
+    let sandbox = Sandbox::new();
+    sandbox.write("p", hostile_profile());
+    let ran = sandbox.run(&format!("show p --format {format}"));
+    ran.exits(0).out
+}
+
+#[test]
+fn no_format_prints_a_names_control_characters() {
+    let steers = |c: char| c.is_control() && !"\n\t".contains(c);
     for format in [
         "terminal", "markdown", "mail", "csv", "html", "firefox", "svg", "folded", "perf",
     ] {
-        assert!(
-            !output(format).contains(|c: char| c.is_control() && !"\n\t".contains(c)),
-            "{format}"
-        );
+        assert!(!hostile_profile_as(format).contains(steers), "{format}");
     }
-    let svg = output("svg");
-    let document = roxmltree::Document::parse_with_options(
-        &svg,
-        roxmltree::ParsingOptions {
-            allow_dtd: true,
-            ..Default::default()
-        },
-    )
-    .unwrap();
-    assert_eq!(
-        document
-            .descendants()
-            .filter(|node| node.has_tag_name("title"))
-            .count(),
-        HOSTILE_NAMES.len() + 2
-    );
-    assert!(
-        !svg.contains("<script>alert")
-            && !output("html").contains("<script>alert")
-            && !output("markdown").contains("<script>")
-    );
-    assert!(
-        output("markdown")
-            .lines()
-            .filter(|line| line.starts_with('|'))
-            .all(|line| line.replace("\\|", "").matches('|').count() == 5)
-    );
-    assert!(output("csv").contains("\"'=cmd 12\""));
-    assert!(
-        serde_json::from_str::<serde_json::Value>(&output("firefox")).unwrap()["threads"][0]["stringArray"]
-            .as_array()
-            .unwrap()
-            .contains(&"a|b".into())
-    );
+}
+
+#[test]
+fn a_name_is_no_script() {
+    for format in ["svg", "html", "markdown"] {
+        let output = hostile_profile_as(format);
+        assert!(!output.contains("<script>alert"), "{format}");
+    }
+}
+
+#[test]
+fn every_name_has_a_frame_in_a_well_formed_flamegraph() {
+    let svg = hostile_profile_as("svg");
+    let options = roxmltree::ParsingOptions {
+        allow_dtd: true,
+        ..Default::default()
+    };
+    let document = roxmltree::Document::parse_with_options(&svg, options).unwrap();
+    let titles = document
+        .descendants()
+        .filter(|node| node.has_tag_name("title"));
+    // The other two are `main` and the whole profile.
+    assert_eq!(titles.count(), HOSTILE_NAMES.len() + 2);
+}
+
+#[test]
+fn a_name_stays_in_its_markdown_cell() {
+    let markdown = hostile_profile_as("markdown").replace("\\|", "");
+    let rows = markdown.lines().filter(|line| line.starts_with('|'));
+    let bars: Vec<usize> = rows.map(|row| row.matches('|').count()).collect();
+    assert_eq!(bars, [5; HOSTILE_NAMES.len() + 2]);
+}
+
+#[test]
+fn a_name_is_no_formula_in_csv() {
+    assert!(hostile_profile_as("csv").contains("\"'=cmd 12\""));
+}
+
+#[test]
+fn a_name_reaches_the_firefox_profile_unchanged() {
+    let profile: serde_json::Value = serde_json::from_str(&hostile_profile_as("firefox")).unwrap();
+    let strings = profile["threads"][0]["stringArray"].as_array().unwrap();
+    assert!(strings.contains(&"a|b".into()));
+}
+
+#[test]
+fn our_folded_stacks_and_tables_read_back_the_same() {
     for format in ["folded", "perf"] {
-        assert_eq!(
-            shown(&output(format)),
-            shown(&sandbox.read("p")),
-            "{format}"
-        );
+        let read_back = shown(&hostile_profile_as(format));
+        assert_eq!(read_back, shown(&hostile_profile()), "{format}");
     }
 }
 

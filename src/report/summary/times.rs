@@ -36,13 +36,16 @@ pub fn steps(run: &Run) -> Table {
         if run.steps.is_empty() || variant.name == run.baseline().name {
             return None;
         }
+        let in_all = run.time_comparison(&variant.name);
         let step = run.steps.iter().find(|step| step.variant == variant.name);
+        // The first commit's step is its comparison with the baseline.
+        let step = step.or(in_all.filter(|found| is_between_neighbours(run, found)));
         let mut verdict = verdict(variant, step);
         if let Some(step) = step.filter(|step| !is_between_neighbours(run, step)) {
             verdict += &format!(", since {}", step.against);
         }
         Some([
-            change(run.time_comparison(&variant.name)),
+            change(in_all),
             change(step),
             interval(step),
             verdict,

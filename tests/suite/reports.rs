@@ -1,0 +1,268 @@
+//! What `show` says about stored runs with scripted figures.
+
+use serde_json::{Value, json};
+use spgbench::record::folder::Output;
+use spgbench::record::{Opened, Run};
+
+use crate::common::{Sandbox, in_project};
+use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun, comparison};
+
+const FORMATS: [&str; 4] = ["terminal", "mail", "markdown", "html"];
+
+fn shown(run: &StoredRun, format: &str) -> String {
+    let ran = run.command(&format!("show run --format {format}"));
+    ran.exits(0).out
+}
+
+/// With one space for each stretch of white space, so that wrapping and padding do not count.
+fn words(run: &StoredRun, format: &str) -> String {
+    let text = shown(run, format);
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn headline(run: &StoredRun) -> String {
+    shown(run, "terminal").lines().next().unwrap().to_string()
+}
+
+#[track_caller]
+fn assert_says(text: &str, expected: &str) {
+    assert!(text.contains(expected), "no {expected:?} in\n{text}");
+}
+
+#[track_caller]
+fn assert_every_format_says(run: &StoredRun, expected: &str) {
+    for format in FORMATS {
+        assert_says(&words(run, format), expected);
+    }
+}
+
+#[test]
+fn format_1_opens_whole() {
+    let sandbox = Sandbox::new();
+    StoredRun::of_engine().write(&sandbox, "run");
+    let printed = sandbox.run("show run --json").json();
+    assert_eq!(printed, sandbox.json("run/run.json"));
+}
+
+#[test]
+fn two_variants_of_a_stored_run_can_be_compared() {
+    let ran = StoredRun::of_engine().command("compare run:baseline run:procinfo --out diff");
+    ran.exits(0).says("index_get_proc_info");
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name() {
+    let run = StoredRun::of_engine()
+        .set("/format", json!(99))
+        .set("/variants", json!("changed"));
+    run.command("show run").exits(2).says("run has format 99");
+}
+
+#[test]
+fn a_run_in_memory_writes_the_stacks_that_it_was_given() {
+    let stored = Opened::read(&in_project("tests/fixtures/format-1")).unwrap();
+    let profiles = stored.profiles.into_iter();
+    let stacks = profiles.map(|profile| (profile.title, profile.stacks.unwrap()));
+    let opened = Opened::new(stored.run, stacks.collect());
+    let sandbox = Sandbox::new();
+    let output = Output::claim(&sandbox.path("run"), &[], false).unwrap();
+    spgbench::report::write_run(&opened, &output).unwrap();
+    let run: Run = opened.run.clone();
+    let written = Opened::with_profiles(run, &output.staged(""));
+    assert_eq!(written.all_profiles().unwrap().len(), 3);
+}
+
+#[test]
+fn a_truncated_profile_is_left_out_with_a_warning() {
+    let sandbox = Sandbox::new();
+    StoredRun::of_engine().write(&sandbox, "run");
+    sandbox.sh("sed -i '$d' run/procinfo.folded").exits(0);
+    let ran = sandbox.run("show run").exits(0);
+    assert!(!ran.out.contains("Functions that changed"));
+    ran.says("warning: the profile of procinfo is left out");
+    sandbox.run("show run:baseline").exits(0);
+    for command in ["show run:procinfo", "compare run:baseline run:procinfo"] {
+        sandbox.run(command).exits(2).says("cut short");
+    }
+}
+
+#[test]
+fn a_failed_variant_leads_the_report_and_has_no_figures() {
+    let run = StoredRun::of_engine().failed(PROCINFO);
+    let expected = "procinfo failed. baseline takes 30.5 ms (median of 2 rounds).";
+    assert_eq!(headline(&run), expected);
+    assert_every_format_says(&run, "procinfo failed: the server crashed");
+    let mail = shown(&run, "mail");
+    let rows = mail.lines().filter(|line| line.starts_with("procinfo  "));
+    let cells: Vec<&str> = rows.flat_map(str::split_whitespace).collect();
+    assert_eq!(cells, ["procinfo", "failed"]);
+}
+
+#[test]
+fn a_failed_baseline_leaves_the_others_own_times() {
+    let run = StoredRun::of_engine().failed(BASELINE);
+    assert_every_format_says(
+        &run,
+        "baseline failed, so there is no baseline to compare with. control takes 30.7 ms",
+    );
+}
+
+#[test]
+fn a_run_stopped_before_any_round_shows_only_its_profile() {
+    let run = StoredRun::of_engine()
+        .unfinished(BASELINE)
+        .unfinished(CONTROL)
+        .unfinished(PROCINFO)
+        .set("/stopped", json!("the time limit passed"))
+        .set("/schedule_reason", json!(""))
+        .set("/workload", json!({"name": "w", "rows": 0, "digest": ""}));
+    let expected = "No round finished, so there is no time to report.";
+    assert_eq!(headline(&run), expected);
+    assert_every_format_says(&run, "only for the 1.12 s that were sampled");
+    let mail = words(&run, "mail");
+    for made_up in ["0 rows", "0 rounds", "takes", "changed most", " ; "] {
+        assert!(!mail.contains(made_up), "{made_up:?} in\n{mail}");
+    }
+}
+
+fn rebuilt(before: &[u64], after: &[u64]) -> StoredRun {
+    let mut run = StoredRun::of_servers();
+    for (variant, pages) in [(BASELINE, before), (PROCINFO, after)] {
+        run = run
+            .variant(variant, "index/rebuilt_pages", json!(pages))
+            .variant(variant, "queries/rebuilt_pages_read", json!(pages));
+    }
+    run
+}
+
+#[test]
+fn a_servers_index_differs_beyond_the_spread() {
+    let run = rebuilt(&[290, 300, 310], &[195, 200, 205]);
+    let expected = "its index is 33.3% smaller, and queries read 0.67 times as many pages.";
+    assert_says(&headline(&run), expected);
+}
+
+#[test]
+fn a_servers_index_does_not_differ_within_the_spread() {
+    let run = rebuilt(&[290, 300, 310], &[285, 299, 295]);
+    assert_says(&headline(&run), "does not differ beyond the spread");
+    assert_every_format_says(&run, "285 to 299");
+}
+
+#[test]
+fn one_build_on_a_server_supports_no_claim_about_its_index() {
+    let run = StoredRun::of_servers().variant(PROCINFO, "index/pages", json!(50));
+    assert!(headline(&run).ends_with("would settle it."));
+}
+
+#[test]
+fn the_engines_index_is_compared_exactly() {
+    let run = StoredRun::of_engine()
+        .variant(PROCINFO, "index/digest", json!("0"))
+        .variant(PROCINFO, "index/pages", json!(82));
+    assert_says(&headline(&run), "its index is 1.20% smaller.");
+}
+
+#[test]
+fn queries_that_did_not_use_the_index_are_shown_as_such() {
+    let run = StoredRun::of_engine()
+        .variant(PROCINFO, "index/digest", json!("0"))
+        .variant(PROCINFO, "queries/unused", json!(100))
+        .variant(PROCINFO, "queries/pages_read", json!(0));
+    assert!(!headline(&run).contains("queries read"));
+    assert_says(&words(&run, "mail"), "procinfo 664 kB 83 78 index not used");
+}
+
+#[test]
+fn the_terminal_names_the_measured_statement() {
+    let terminal = shown(&StoredRun::of_engine(), "terminal");
+    assert_says(&terminal, "CREATE INDEX t_idx ON t USING spgist");
+}
+
+#[test]
+fn an_allowance_for_layout_is_explained() {
+    let run = StoredRun::of_servers().set("/comparisons/1/layout_allowance", json!(0.05));
+    assert_every_format_says(&run, "the interval includes an allowance of 5.0%");
+    assert_every_format_says(&run, "use --git, or give several --server folders");
+}
+
+#[test]
+fn the_layouts_that_would_settle_a_verdict_are_named() {
+    let run = StoredRun::of_servers().set("/comparisons/1/layouts_to_settle", json!(90));
+    assert_says(&headline(&run), "about 90 layouts would settle it");
+    assert_says(&words(&run, "terminal"), "unclear (try --layouts 90)");
+}
+
+#[test]
+fn the_effect_is_given_by_layout() {
+    let run = StoredRun::of_servers().in_layouts(&[1.02, 0.91, 0.95]);
+    assert_every_format_says(&run, "Each variant was timed in 3 code layouts.");
+    for format in ["terminal", "mail"] {
+        assert_says(&words(&run, format), "procinfo 3 -9.0% -5.0% +2.0%");
+    }
+}
+
+#[test]
+fn a_series_has_a_row_for_each_commit_and_is_about_its_last() {
+    let first = comparison("control", "cpu", 0.79, 0.81);
+    let both = comparison("procinfo", "cpu", 0.87, 0.89);
+    let mut second = comparison("procinfo", "cpu", 1.09, 1.11);
+    second["against"] = json!("control");
+    let source = |subject: &str| json!({"subject": subject, "layouts": 1});
+    let run = StoredRun::of_servers()
+        .variant(CONTROL, "role", json!("server"))
+        .variant(CONTROL, "source", source("Hoist a lookup"))
+        .variant(PROCINFO, "source", source("Add a check"))
+        .set("/comparisons", json!([first, both]))
+        .set("/steps", json!([first, second]));
+    assert_says(&headline(&run), "procinfo is 12.0% faster than baseline");
+    let expected = "control -20.0% -20.0% -21.0% to -19.0% faster Hoist a lookup \
+                    procinfo -12.0% +10.0% +9.0% to +11.0% slower Add a check";
+    assert_says(&words(&run, "terminal"), expected);
+}
+
+/// A run with every fact of provenance, and the words among them that a reader would copy.
+fn with_provenance() -> (StoredRun, Vec<String>) {
+    let commit = "c".repeat(40);
+    let [patch, binary] = ["a", "b"].map(|digit| digit.repeat(64));
+    let flags = "-O2 -g -Wall -Wmissing-prototypes -Wpointer-arith -fwrapv -fno-strict-aliasing";
+    let source = json!({
+        "commit": commit, "subject": "Hoist", "layouts": 1, "compiler": "clang-19", "flags": flags,
+        "patches": [{"file": "v2-0001-hoist-a-lookup.patch", "sha256": patch}],
+        "recipe": format!("./configure --without-icu {flags}\nmake"),
+    });
+    let binaries: Value = json!([{"file": "postgres", "sha256": binary}]);
+    let run = StoredRun::of_servers()
+        .variant(PROCINFO, "source", source)
+        .variant(PROCINFO, "server/binaries", binaries)
+        .variant(PROCINFO, "server/flags", json!("-DSERVERS"))
+        .set("/workload/sql", json!("CREATE TABLE trips (\n\tid int);"));
+    let others = "Hoist clang-19 -fno-strict-aliasing -DSERVERS --without-icu gcc trips";
+    let mut copied = vec![commit, patch, binary];
+    copied.extend(others.split(' ').map(String::from));
+    (run, copied)
+}
+
+#[test]
+fn provenance_can_be_copied_from_the_mail_the_markdown_and_the_page() {
+    let (run, copied) = with_provenance();
+    for format in ["mail", "markdown", "html"] {
+        let text = shown(&run, format);
+        for word in &copied {
+            assert_says(&text, word);
+        }
+    }
+}
+
+#[test]
+fn a_mail_with_provenance_fits_72_columns() {
+    let mail = shown(&with_provenance().0, "mail");
+    let widest = mail.lines().map(|line| line.chars().count()).max();
+    assert!(widest.unwrap() <= 72, "{mail}");
+}
+
+#[test]
+fn a_workloads_name_starts_no_list_in_markdown() {
+    let run = StoredRun::of_engine().set("/workload/name", json!("1. trips"));
+    assert_says(&shown(&run, "markdown"), "\n1\\. trips: 6,000 rows");
+}
