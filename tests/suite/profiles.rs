@@ -197,7 +197,7 @@ fn a_file_without_a_profile_is_an_error() {
         "id,value\n1,2\n",
         "It is now\n12.5% slower\n",
         "# Overhead  Symbol\n",
-        "\0\u{1}\u{2}",
+        "\u{1}\u{2}",
     ] {
         Sandbox::new()
             .write("p", content)
