@@ -8,6 +8,7 @@ pub const LINE_BYTES: usize = 16 << 20;
 pub const DATA_BYTES: u64 = 8 << 30;
 pub const SQL_BYTES: u64 = 1 << 30;
 pub const TOML_BYTES: u64 = 1 << 20;
+pub const PATCH_BYTES: u64 = 256 << 20;
 pub const RUN_JSON_BYTES: u64 = 256 << 20;
 pub const STACK_DEPTH: usize = 4096;
 pub const DISTINCT_STACKS: usize = 5_000_000;

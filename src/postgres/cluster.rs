@@ -43,7 +43,7 @@ const SETTINGS: &[(Version, &str)] = &[
 
 #[derive(Debug, Clone)]
 pub struct Installation {
-    bindir: PathBuf,
+    pub bindir: PathBuf,
     pub version: Version,
     pub version_text: String,
 }

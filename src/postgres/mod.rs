@@ -3,6 +3,7 @@
 pub mod build;
 pub mod catalog;
 pub mod cluster;
+pub mod compile;
 pub mod connect;
 pub mod index_file;
 mod load;

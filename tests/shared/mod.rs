@@ -1,5 +1,10 @@
 //! What both the tests and the benchmarks need.
 
+mod git;
+
+use std::path::{Path, PathBuf};
+
+pub use git::GitRepository;
 use serde_json::Value;
 use spgbench::engine::opclass::{OpClass, Search};
 use spgbench::engine::page::Page;
@@ -13,9 +18,22 @@ pub const DEBIAN: &str = "15";
 pub const NEWEST: &str = "18.6";
 pub const BULK_WORKLOADS: [&str; 4] = ["range-series", "points-quad", "points-kd", "boxes"];
 
+fn servers_root() -> String {
+    std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into())
+}
+
+/// Makes a git repository of PostgreSQL 15 in `folder`, if `.ci/install` has fetched its source.
+pub fn postgres_repository(folder: &Path) -> Option<GitRepository> {
+    let tarball = PathBuf::from(servers_root()).join("postgresql-15.tar.bz2");
+    if !tarball.is_file() {
+        return None;
+    }
+    Some(GitRepository::of_tarball(&tarball, folder))
+}
+
 /// Where `.ci/install` puts a server's programs.
 pub fn server_folder(version: &str) -> String {
-    let root = std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into());
+    let root = servers_root();
     if version == DEBIAN {
         format!("/usr/lib/postgresql/{DEBIAN}/bin")
     } else {

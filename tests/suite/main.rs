@@ -4,6 +4,7 @@ mod browser;
 mod build;
 mod bulk;
 mod common;
+mod compiling;
 mod data;
 mod docs;
 mod faults;
@@ -14,6 +15,7 @@ mod parsers;
 mod postgres;
 mod profiles;
 mod reports;
+mod repository;
 mod search;
 mod servers;
 #[path = "../shared/mod.rs"]

@@ -1,0 +1,39 @@
+//! From a git revision to a private installation that can be linked again in other code layouts.
+//!
+//! A `Revision` becomes a `SourceTree`, whose content names an entry of the cache. If the entry is
+//! missing, a `Workspace` (a checkout that keeps its objects) compiles it. Every compiler runs
+//! through `wrapper.sh`, which has lld keep the inputs of each link. `Compiled` is a copy of the
+//! entry, which replays those links with the functions shuffled.
+//!
+//! The user's repository and installation are only read.
+
+pub mod cache;
+mod compiled;
+mod contrib;
+mod digest;
+mod entry;
+mod extension;
+mod files;
+mod git;
+mod links;
+mod meson;
+mod options;
+mod patch;
+mod pipeline;
+mod repository;
+mod revision;
+mod runner;
+mod server_copy;
+mod server_tree;
+mod source_tree;
+mod stale;
+mod toolchain;
+mod tools;
+mod workspace;
+
+pub use compiled::Compiled;
+pub use digest::{code_digest, hashed};
+pub use options::CompileOptions;
+pub use pipeline::{compile, compile_into};
+pub use repository::Repository;
+pub use revision::Revision;

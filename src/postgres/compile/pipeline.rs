@@ -1,0 +1,265 @@
+//! The way from a revision to an installation: look in the cache, else compile and store.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::cache::{self, Cache, CacheKind, CacheLabel};
+use super::compiled::Compiled;
+use super::entry::{DraftEntry, HeldEntry};
+use super::extension::{ExtensionBuild, rust_flags};
+use super::files::{self, files_under, has_extension};
+use super::options::CompileOptions;
+use super::revision::Revision;
+use super::runner::Runner;
+use super::server_tree::ServerBuild;
+use super::source_tree::{Checkout, SourceTree};
+use super::stale::{self, Staleness};
+use super::toolchain::Toolchain;
+use super::workspace::Workspace;
+use crate::error::{Context, Error, Result, failure};
+use crate::os::stop::Stop;
+
+/// Part of every key. Raise it when entries or workspaces of older releases must not be used.
+const CACHE_FORMAT: u32 = 1;
+
+/// A revision that does not configure or compile is an `Error::Failure`.
+pub fn compile(
+    options: &CompileOptions,
+    revision: &Revision,
+    stop: Stop,
+    progress: &dyn Fn(&str),
+) -> Result<Compiled> {
+    compile_into(
+        &Cache::from_environment()?,
+        options,
+        revision,
+        stop,
+        progress,
+    )
+}
+
+/// As `compile`, with another cache than the environment's.
+pub fn compile_into(
+    cache: &Cache,
+    options: &CompileOptions,
+    revision: &Revision,
+    stop: Stop,
+    progress: &dyn Fn(&str),
+) -> Result<Compiled> {
+    let compiled = Compilation::new(cache, options, revision, stop, progress)
+        .and_then(|compilation| compilation.installed());
+    if compiled.is_err() {
+        // Ctrl-C also ends git and tar, whose failure is then no fault of the revision.
+        stop.check()?;
+    }
+    cache.shrink_to(cache.most_bytes)?;
+    compiled
+}
+
+enum Project<'a> {
+    Server(ServerBuild<'a>),
+    Extension(ExtensionBuild<'a>),
+}
+
+struct Compilation<'a> {
+    cache: &'a Cache,
+    options: &'a CompileOptions,
+    revision: &'a Revision,
+    tree: SourceTree,
+    project: Project<'a>,
+    stop: Stop,
+    progress: &'a dyn Fn(&str),
+}
+
+struct Keys {
+    workspace: String,
+    entry: String,
+}
+
+impl<'a> Compilation<'a> {
+    fn new(
+        cache: &'a Cache,
+        options: &'a CompileOptions,
+        revision: &'a Revision,
+        stop: Stop,
+        progress: &'a dyn Fn(&str),
+    ) -> Result<Compilation<'a>> {
+        let tree = SourceTree::of(&options.repository, revision)?;
+        let project = if options.repository.is_postgres() {
+            Project::Server(ServerBuild::new(options, &tree)?)
+        } else {
+            Project::Extension(ExtensionBuild::new(options, &tree)?)
+        };
+        Ok(Compilation {
+            cache,
+            options,
+            revision,
+            tree,
+            project,
+            stop,
+            progress,
+        })
+    }
+
+    fn installed(&self) -> Result<Compiled> {
+        let server = match &self.project {
+            Project::Server(_) => None,
+            Project::Extension(build) => Some(&build.server),
+        };
+        let lld = self.toolchain().lld.clone();
+        Compiled::install(self.entry()?, self.revision, server, lld)
+    }
+
+    fn entry(&self) -> Result<HeldEntry> {
+        let keys = self.keys()?;
+        let kind = match self.project {
+            Project::Server(_) => CacheKind::Server,
+            Project::Extension(_) => CacheKind::Extension,
+        };
+        let place = self.cache.place(kind, &keys.entry);
+        if let Some(entry) = HeldEntry::open(&place) {
+            return Ok(entry);
+        }
+        let workspace = Workspace::take(
+            &self.cache.place(CacheKind::Workspace, &keys.workspace),
+            &self.label(CacheKind::Workspace),
+            self.stop,
+            self.progress,
+        )?;
+        // The run that we waited for may have compiled the same.
+        if let Some(entry) = HeldEntry::open(&place) {
+            return Ok(entry);
+        }
+        let root = match self.build(&workspace) {
+            Err(Error::Failure(cause)) => return Err(self.with_log(&cause, &workspace, &keys)?),
+            built => built?,
+        };
+        let entry = self
+            .draft(&workspace, &root)?
+            .publish(&place, &self.label(kind));
+        cache::mark_used(&workspace.folder);
+        entry
+    }
+
+    fn keys(&self) -> Result<Keys> {
+        let mut contrib = Vec::new();
+        let mut home = PathBuf::new();
+        let build = match &self.project {
+            Project::Server(build) => {
+                contrib.clone_from(&self.options.extensions);
+                contrib.sort();
+                contrib.dedup();
+                build.workspace_key(&self.tree)
+            }
+            Project::Extension(build) => {
+                // Two extensions would only overwrite each other's objects.
+                home = self.options.repository.project();
+                build.workspace_key()?
+            }
+        };
+        let common = (CACHE_FORMAT, self.toolchain().identity(), build);
+        Ok(Keys {
+            workspace: format!("{:?}", (&common, home)),
+            entry: format!("{:?}", (&common, &self.tree.id, contrib)),
+        })
+    }
+
+    /// Returns the root of the installed files.
+    fn build(&self, workspace: &Workspace) -> Result<PathBuf> {
+        workspace.begin(&self.tree, |checkout| self.staleness(checkout))?;
+        let mut built = self.run_commands(workspace);
+        if matches!(built, Err(Error::Failure(_))) && workspace.is_doubtful() {
+            workspace.begin(&self.tree, |_| Ok(Staleness::Everything))?;
+            built = self.run_commands(workspace);
+        }
+        built
+    }
+
+    fn run_commands(&self, workspace: &Workspace) -> Result<PathBuf> {
+        let runner = Runner::new(workspace, self.stop, self.progress);
+        let built = match &self.project {
+            Project::Server(build) => build.run(runner),
+            Project::Extension(build) => build.run(runner),
+        };
+        if !built.as_ref().is_err_and(Error::is_stop) {
+            workspace.end(built.is_ok())?;
+        }
+        built
+    }
+
+    fn staleness(&self, checkout: &Checkout) -> Result<Staleness> {
+        let changes = self.tree.changes_from(checkout)?;
+        Ok(match &self.project {
+            // Ninja follows commands as well as files.
+            Project::Server(build) if build.uses_meson => Staleness::Nothing,
+            Project::Server(_) => stale::in_postgres(&changes),
+            Project::Extension(_) => stale::in_extension(&changes, &self.tree),
+        })
+    }
+
+    fn draft(&self, workspace: &Workspace, root: &Path) -> Result<DraftEntry> {
+        (self.progress)("storing the compiled files");
+        let installed = match &self.project {
+            Project::Server(_) => files_under(root)
+                .filter(|file| !file.starts_with(root.join("include")))
+                .filter(|file| !has_extension(file, &["a", "pc"]))
+                .collect(),
+            Project::Extension(build) => build.server.installed_in(root),
+        };
+        let mut draft = DraftEntry::new(workspace.path("draft"), root, &installed)?;
+        let manifest = &mut draft.manifest;
+        manifest.compiler.clone_from(&self.toolchain().version);
+        manifest.flags = self.toolchain().usual_flags(&workspace.journal());
+        match &self.project {
+            Project::Server(build) => {
+                manifest.recipe = build.recipe();
+                manifest.main_files = vec!["bin/postgres".into()];
+            }
+            Project::Extension(build) => {
+                manifest.recipe = build.recipe();
+                let libraries = installed.iter().filter(|f| has_extension(f, &["so"]));
+                let relative = |file: &PathBuf| files::moved(file, root, Path::new(""));
+                manifest.main_files = libraries.map(relative).collect();
+                if let Some(version) = &build.rust_version {
+                    manifest.compiler.clone_from(version);
+                    manifest.flags = rust_flags();
+                }
+            }
+        }
+        let lld = self.toolchain().lld.as_deref();
+        draft.keep_links(&workspace.path("links"), lld, self.stop)?;
+        Ok(draft)
+    }
+
+    /// The error of a failed build, whose log is kept where the next build will not replace it.
+    fn with_log(&self, cause: &str, workspace: &Workspace, keys: &Keys) -> Result<Error> {
+        let folder = self.cache.place(CacheKind::Log, &keys.entry);
+        let _lock = cache::own(&folder, self.stop, self.progress)?;
+        let log = folder.join("compile.log");
+        self.label(CacheKind::Log)
+            .write(&folder)
+            .and_then(|()| fs::copy(workspace.path("log"), &log))
+            .or_fail(format_args!("{cause}\nand the log cannot be kept"))?;
+        let name = self.revision.short_name();
+        Ok(failure!(
+            "{name}: {cause}\nthe whole log is {}",
+            log.display()
+        ))
+    }
+
+    fn toolchain(&self) -> &Toolchain {
+        match &self.project {
+            Project::Server(build) => &build.toolchain,
+            Project::Extension(build) => &build.toolchain,
+        }
+    }
+
+    fn label(&self, kind: CacheKind) -> CacheLabel {
+        CacheLabel {
+            kind,
+            commit: self.revision.commit.clone(),
+            subject: self.revision.subject.clone(),
+            repository: self.options.repository.project().display().to_string(),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! The user's git repository, which we only read.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::Serialize;
+
+use super::files::{self, name_of};
+use super::git::{git, path_of, paths_of, text_of};
+use super::revision::{Patch, Revision};
+use super::tools;
+use crate::error::{Context, Result, bad_input};
+use crate::os::scratch::Scratch;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Repository {
+    pub(super) root: PathBuf,
+    /// Where an extension is compiled, relative to the root.
+    pub(super) subfolder: PathBuf,
+    is_postgres: bool,
+}
+
+impl Repository {
+    /// Takes any folder inside a checkout.
+    pub fn open(folder: &Path) -> Result<Repository> {
+        tools::require("git")?;
+        let folder = folder.canonicalize().or_unreadable(folder)?;
+        let root = path_of(git(&folder).args(["rev-parse", "--show-toplevel"]));
+        let root = root.map_err(|cause| {
+            bad_input!(
+                "{} is not in a git checkout ({cause}); name one with --repo",
+                folder.display()
+            )
+        })?;
+        let is_postgres = root.join("src/backend/main/main.c").is_file();
+        let project = if is_postgres {
+            &root
+        } else {
+            extension_folder(&root, &folder)
+        };
+        Ok(Repository {
+            subfolder: files::moved(project, &root, Path::new("")),
+            is_postgres,
+            root,
+        })
+    }
+
+    /// If not, it holds an extension.
+    pub fn is_postgres(&self) -> bool {
+        self.is_postgres
+    }
+
+    pub fn commit(&self, reference: &str) -> Result<Revision> {
+        let resolve = |name: &str| {
+            let verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", name];
+            text_of(self.git().args(verify)).ok()
+        };
+        // Two steps, since `:/text` would take a suffix as part of the text.
+        let commit = resolve(reference)
+            .filter(|object| object.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .and_then(|object| resolve(&format!("{object}^{{commit}}")));
+        let listed = match commit {
+            Some(commit) => self.list(&["--max-count=1", &commit])?.pop(),
+            None => None,
+        };
+        listed.ok_or_else(|| {
+            bad_input!(
+                "{} has no commit, branch or tag called {reference:?}",
+                self.root.display()
+            )
+        })
+    }
+
+    /// `from`, then each commit after it on the way to `to`, where a merge is one step.
+    pub fn range(&self, from: &str, to: &str) -> Result<Vec<Revision>> {
+        let (first, last) = (self.commit(from)?, self.commit(to)?);
+        if !self.is_ancestor(&first, &last) {
+            return Err(bad_input!(
+                "{from:?} is not an ancestor of {to:?}; `git merge-base` finds where they part"
+            ));
+        }
+        let span = format!("{}..{}", first.commit, last.commit);
+        let mut steps = self.list(&["--first-parent", "--reverse", &span])?;
+        // If `from` is on a merged branch, the commits before that merge do not come after it.
+        let before = steps.partition_point(|step| !self.is_ancestor(&first, step));
+        steps.splice(..before, [first]);
+        Ok(steps)
+    }
+
+    /// HEAD with one patch: what is staged, unstaged, or untracked and not ignored, as of now.
+    pub fn working_tree(&self) -> Result<Revision> {
+        let mut revision = self.commit("HEAD")?;
+        let scratch = Scratch::new()?;
+        let changes = self
+            .changes_since(&revision.commit, scratch.path())
+            .or_fail("cannot read the working tree")?;
+        if !changes.is_empty() {
+            revision.patches.push(Patch {
+                name: "working tree".into(),
+                content: changes.into(),
+            });
+        }
+        Ok(revision)
+    }
+
+    /// Works on a copy of the index, in which untracked files are marked as to be added.
+    fn changes_since(&self, commit: &str, scratch: &Path) -> Result<Vec<u8>, String> {
+        let (index, list) = (scratch.join("index"), scratch.join("untracked"));
+        files::copy(&self.git_path("index")?, &index).map_err(|cause| cause.to_string())?;
+        let untracked = self.untracked()?;
+        if !untracked.is_empty() {
+            let names: Vec<&[u8]> = untracked.iter().map(|p| p.as_os_str().as_bytes()).collect();
+            fs::write(&list, names.join(&0)).map_err(|cause| cause.to_string())?;
+            let mut add = self.git();
+            add.env("GIT_INDEX_FILE", &index)
+                .env("GIT_OBJECT_DIRECTORY", scratch)
+                .args(["add", "--intent-to-add", "--pathspec-file-nul"])
+                .arg("--pathspec-from-file")
+                .arg(&list);
+            tools::output_of(&mut add)?;
+        }
+        let mut diff = self.git();
+        diff.env("GIT_INDEX_FILE", &index)
+            .args(["diff-index", "--patch", "--binary", "--ignore-submodules"])
+            .args([commit, "--"]);
+        tools::output_of(&mut diff)
+    }
+
+    /// Leaves out nested repositories, and our own reports, which would differ in every run.
+    fn untracked(&self) -> Result<Vec<PathBuf>, String> {
+        let others = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let mut paths = paths_of(self.git().args(others))?;
+        let runs: Vec<PathBuf> = paths
+            .iter()
+            .filter(|path| name_of(path) == "run.json")
+            .filter_map(|path| path.parent().map(Path::to_path_buf))
+            .filter(|folder| !self.subfolder.starts_with(folder))
+            .collect();
+        paths.retain(|path| {
+            let is_repository = path.as_os_str().as_bytes().ends_with(b"/");
+            let is_report = path.iter().any(|part| part == "reports")
+                || runs.iter().any(|run| path.starts_with(run));
+            !is_repository && !is_report
+        });
+        Ok(paths)
+    }
+
+    fn is_ancestor(&self, earlier: &Revision, later: &Revision) -> bool {
+        let question = [
+            "merge-base",
+            "--is-ancestor",
+            &earlier.commit,
+            &later.commit,
+        ];
+        tools::output_of(self.git().args(question)).is_ok()
+    }
+
+    fn list(&self, selection: &[&str]) -> Result<Vec<Revision>> {
+        let mut command = self.git();
+        command.args([
+            "rev-list",
+            "--oneline",
+            "--no-abbrev-commit",
+            "--encoding=UTF-8",
+        ]);
+        let listing = text_of(command.args(selection).arg("--")).or_fail("cannot list commits")?;
+        let revision = |line: &str| {
+            let (commit, subject) = line.split_once(' ').unwrap_or((line, ""));
+            Revision {
+                commit: commit.into(),
+                subject: subject.into(),
+                patches: Vec::new(),
+            }
+        };
+        Ok(listing.lines().map(revision).collect())
+    }
+
+    /// The folder that is compiled.
+    pub(super) fn project(&self) -> PathBuf {
+        files::moved(&self.subfolder, Path::new(""), &self.root)
+    }
+
+    pub(super) fn git(&self) -> Command {
+        git(&self.root)
+    }
+
+    pub(super) fn git_path(&self, name: &str) -> Result<PathBuf, String> {
+        let path = path_of(self.git().args(["rev-parse", "--git-path", name]))?;
+        Ok(self.root.join(path))
+    }
+}
+
+/// The nearest folder, from `start` up, whose Makefile uses PGXS or that holds a control file.
+fn extension_folder<'a>(root: &Path, start: &'a Path) -> &'a Path {
+    let marks_an_extension = |file: PathBuf| match name_of(&file) {
+        "Makefile" | "GNUmakefile" => fs::read_to_string(&file).is_ok_and(|t| t.contains("--pgxs")),
+        name => name.ends_with(".control"),
+    };
+    let holds_an_extension = |folder: &&Path| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).any(marks_an_extension)
+    };
+    let mut folders = start.ancestors().take_while(|up| up.starts_with(root));
+    folders.find(holds_an_extension).unwrap_or(start)
+}

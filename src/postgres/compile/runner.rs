@@ -1,0 +1,144 @@
+//! Running a build's commands in a workspace: their environment, progress and errors.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+
+use super::git;
+use super::workspace::Workspace;
+use crate::error::{Context, Result, failure};
+use crate::os::process;
+use crate::os::stop::Stop;
+use crate::units;
+
+/// Variables that would change the code without changing the cache's key, or install elsewhere.
+const IGNORED_VARIABLES: &str = "CC CXX CPP CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDFLAGS_EX LDFLAGS_SL \
+    LIBS COPT CUSTOM_COPT PROFILE OPTFLAGS PG_CFLAGS PG_CXXFLAGS PG_CPPFLAGS PG_LDFLAGS DESTDIR \
+    MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CONFIG_SITE PGXS PG_CONFIG";
+const ERROR_LINES: usize = 8;
+
+pub struct Runner<'a> {
+    pub workspace: &'a Workspace,
+    /// Folders to search before those of the user's PATH.
+    pub path: Vec<PathBuf>,
+    pub variables: Vec<(&'static str, OsString)>,
+    stop: Stop,
+    progress: &'a dyn Fn(&str),
+    files_before: usize,
+    began: Instant,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(workspace: &'a Workspace, stop: Stop, progress: &'a dyn Fn(&str)) -> Runner<'a> {
+        Runner {
+            workspace,
+            path: vec![workspace.path("tools")],
+            variables: Vec::new(),
+            stop,
+            progress,
+            files_before: workspace.journal().lines().count(),
+            began: Instant::now(),
+        }
+    }
+
+    /// Runs a shell command. `doing` names the step in the progress line.
+    pub fn run(&self, doing: &str, folder: &Path, line: &str) -> Result<()> {
+        self.stop.check()?;
+        (self.progress)(&self.progress_line(doing));
+        let mut log = &self.workspace.log;
+        writeln!(log, "$ {line}").or_fail("cannot write the log")?;
+        let log_start = log.metadata().map_or(0, |log| log.len() as usize);
+        let mut child = self.shell(folder, line)?.spawn().or_fail("cannot run sh")?;
+        let status = self.wait(&mut child, doing)?;
+        if status.success() {
+            return Ok(());
+        }
+        let log = fs::read(self.workspace.path("log")).unwrap_or_default();
+        let said = String::from_utf8_lossy(log.get(log_start..).unwrap_or_default());
+        let lines = error_lines(&said).join("\n  ");
+        Err(failure!("{doing} failed ({status}):\n  {lines}"))
+    }
+
+    fn shell(&self, folder: &Path, line: &str) -> Result<Command> {
+        let users_path = std::env::var_os("PATH").unwrap_or_default();
+        let folders = self.path.iter().cloned();
+        let path = std::env::join_paths(folders.chain(std::env::split_paths(&users_path)));
+        let log = || {
+            self.workspace
+                .log
+                .try_clone()
+                .or_fail("cannot write the log")
+        };
+
+        let mut shell = Command::new("sh");
+        git::forget_repository(&mut shell);
+        for name in IGNORED_VARIABLES.split_whitespace() {
+            shell.env_remove(name);
+        }
+        shell
+            .args(["-c", line])
+            .current_dir(folder)
+            .env("PWD", folder)
+            .env("PATH", path.or_fail("cannot put the cache on PATH")?)
+            .env("LC_ALL", "C")
+            .env("GIT_CEILING_DIRECTORIES", &self.workspace.folder)
+            .envs(self.variables.iter().cloned())
+            .stdin(Stdio::null())
+            .stdout(log()?)
+            .stderr(log()?);
+        // Make passes this signal on to its children.
+        process::tether(&mut shell, Signal::SIGTERM);
+        Ok(shell)
+    }
+
+    fn wait(&self, child: &mut Child, doing: &str) -> Result<ExitStatus> {
+        let (sender, ended) = mpsc::channel();
+        let stop = self.stop;
+        std::thread::scope(|scope| {
+            scope.spawn(move || sender.send(process::wait(child, stop)));
+            loop {
+                match ended.recv_timeout(Duration::from_millis(500)) {
+                    Err(RecvTimeoutError::Timeout) => (self.progress)(&self.progress_line(doing)),
+                    status => return status.or_fail("cannot wait for the build")?,
+                }
+            }
+        })
+    }
+
+    fn progress_line(&self, doing: &str) -> String {
+        let journal = self.workspace.journal();
+        let compiled: Vec<&str> = journal.lines().skip(self.files_before).collect();
+        match compiled.last().and_then(|line| line.split_once('\t')) {
+            Some((file, _)) => {
+                format!("{doing}: {}, {file}", units::plural(compiled.len(), "file"))
+            }
+            None => format!("{doing}: {} s", self.began.elapsed().as_secs()),
+        }
+    }
+}
+
+/// The option that has make use every core.
+pub fn jobs() -> String {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    format!("-j{cores}")
+}
+
+/// The first lines that report an error, or else the last lines.
+fn error_lines(said: &str) -> Vec<&str> {
+    let marks = ["error:", "error[", "ERROR:", "undefined reference", " --> "];
+    let lines: Vec<&str> = said.lines().filter(|l| !l.trim().is_empty()).collect();
+    let reports_error = |line: &&str| marks.iter().any(|mark| line.contains(mark));
+    let errors = lines.iter().copied().filter(reports_error);
+    let errors: Vec<&str> = errors.take(ERROR_LINES).collect();
+    if errors.is_empty() {
+        lines[lines.len().saturating_sub(ERROR_LINES)..].to_vec()
+    } else {
+        errors
+    }
+}

@@ -1,0 +1,185 @@
+//! A revision's files after its patches, as a tree in a temporary git repository.
+//!
+//! That repository borrows the user's objects, but only for commands that write none: asked to
+//! write an object that a lender already has, git updates the time of the lender's file.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::files;
+use super::git::{git, paths_of, text_of};
+use super::patch::Patcher;
+use super::repository::Repository;
+use super::revision::Revision;
+use super::tools::output_of;
+use crate::error::{Context, Result};
+use crate::os::scratch::Scratch;
+
+pub struct SourceTree {
+    /// Git's name for the content, whichever commit and patches led to it.
+    pub id: String,
+    /// Folders of objects, quoted for git.
+    lenders: Vec<String>,
+    scratch: Scratch,
+}
+
+/// A folder of files, and the git index that says what was last checked out there.
+pub struct Checkout {
+    pub folder: PathBuf,
+    pub index: PathBuf,
+}
+
+/// A file that differs between a checkout and a tree.
+pub struct ChangedFile {
+    pub path: PathBuf,
+    pub is_removed: bool,
+}
+
+impl SourceTree {
+    pub fn of(repository: &Repository, revision: &Revision) -> Result<SourceTree> {
+        let mut tree = SourceTree {
+            id: revision.commit.clone(),
+            lenders: Vec::new(),
+            scratch: Scratch::new()?,
+        };
+        let unreadable = format!("cannot read commit {}", revision.commit);
+        tree.read_commit(repository).or_fail(&unreadable)?;
+        if !revision.patches.is_empty() {
+            tree.apply_patches(&repository.subfolder, revision)?;
+        }
+        let mut write = tree.writing(&tree.own_checkout());
+        tree.id = text_of(write.args(["write-tree", "--missing-ok"])).or_fail(&unreadable)?;
+        Ok(tree)
+    }
+
+    fn read_commit(&mut self, repository: &Repository) -> Result<(), String> {
+        let format = text_of(repository.git().args(["rev-parse", "--show-object-format"]))?;
+        let mut init = self.git();
+        init.args(["init", "--bare", "--template=", "--object-format", &format]);
+        output_of(&mut init)?;
+        let checkout = self.own_checkout();
+        files::make_folder(&checkout.folder).map_err(|cause| cause.to_string())?;
+        self.borrow_from(repository)?;
+        output_of(self.reading(&checkout).args(["read-tree", &self.id]))?;
+        self.read_submodules(repository)
+    }
+
+    fn borrow_from(&mut self, repository: &Repository) -> Result<(), String> {
+        let objects = repository.git_path("objects")?.display().to_string();
+        let escaped = objects.replace('\\', r"\\").replace('"', "\\\"");
+        self.lenders.push(format!("\"{escaped}\""));
+        Ok(())
+    }
+
+    /// Puts the files of each submodule that the user has checked out in place of its commit.
+    fn read_submodules(&mut self, repository: &Repository) -> Result<(), String> {
+        let checkout = self.own_checkout();
+        loop {
+            let listed = paths_of(self.reading(&checkout).args(["ls-files", "-z", "--stage"]))?;
+            let is_there = |path: &str| repository.root.join(path).join(".git").exists();
+            let submodule = listed.iter().find_map(|line| {
+                let (commit, path) = line.to_str()?.strip_prefix("160000 ")?.split_once(" 0\t")?;
+                Some((commit, path)).filter(|_| is_there(path))
+            });
+            let Some((commit, path)) = submodule else {
+                return Ok(());
+            };
+            let nested = Repository::open(&repository.root.join(path));
+            self.borrow_from(&nested.map_err(|cause| cause.to_string())?)?;
+            let remove = ["update-index", "--force-remove", "--", path];
+            output_of(self.reading(&checkout).args(remove))?;
+            let read = ["read-tree", &format!("--prefix={path}/"), commit];
+            output_of(self.reading(&checkout).args(read))
+                .map_err(|cause| format!("submodule {path}: {cause}"))?;
+        }
+    }
+
+    fn apply_patches(&self, subfolder: &Path, revision: &Revision) -> Result<()> {
+        let checkout = self.own_checkout();
+        let check_out = ["checkout-index", "--all", "--index"];
+        output_of(self.reading(&checkout).args(check_out))
+            .or_fail("cannot check out the source")?;
+        let patcher = Patcher {
+            git: &|| self.writing(&checkout),
+            checkout: &checkout.folder,
+            subfolder,
+            spare_folder: self.scratch.path().join("patch"),
+        };
+        for patch in &revision.patches {
+            let place = format!("{} does not apply to {:.10}", patch.name, revision.commit);
+            patcher
+                .apply(&patch.content)
+                .map_err(|cause| cause.at(place))?;
+        }
+        let add = ["add", "--all", "--force"];
+        output_of(self.writing(&checkout).args(add)).or_fail("cannot read the patched source")?;
+        Ok(())
+    }
+
+    /// Git's name for a file's content, if the tree has the file.
+    pub fn file_id(&self, path: &str) -> Option<String> {
+        let name = format!("{}:{path}", self.id);
+        let mut command = self.reading(&self.own_checkout());
+        text_of(command.args(["rev-parse", "--verify", &name])).ok()
+    }
+
+    /// Whether an `#include` line in the tree names a file of this name.
+    pub fn includes(&self, name: &str) -> bool {
+        let mut grep = self.reading(&self.own_checkout());
+        grep.args(["grep", "--quiet", "--fixed-strings"])
+            .args(["-e", "include", "--and", "-e", name, &self.id]);
+        output_of(&mut grep).is_ok()
+    }
+
+    pub fn changes_from(&self, checkout: &Checkout) -> Result<Vec<ChangedFile>> {
+        let mut diff = self.reading(checkout);
+        diff.args(["diff-index", "--cached", "-z", "--name-status", &self.id]);
+        let words = paths_of(&mut diff).or_fail("cannot compare with the last build's source")?;
+        let change = |[status, path]: &[PathBuf; 2]| ChangedFile {
+            path: path.clone(),
+            // Git says how the checkout differs from the tree.
+            is_removed: status == Path::new("A"),
+        };
+        Ok(words.as_chunks().0.iter().map(change).collect())
+    }
+
+    /// Writes only the files that differ, which so get new times.
+    pub fn check_out(&self, checkout: &Checkout) -> Result<()> {
+        let mut read = self.reading(checkout);
+        read.args(["read-tree", "--reset", "-u", &self.id]);
+        output_of(&mut read).or_fail("cannot check out the source")?;
+        Ok(())
+    }
+
+    fn own_checkout(&self) -> Checkout {
+        Checkout {
+            folder: self.scratch.path().join("files"),
+            index: self.scratch.path().join("index"),
+        }
+    }
+
+    /// The user's settings, such as line endings and filters, must not change what is compiled.
+    fn git(&self) -> Command {
+        let mut command = git(self.scratch.path());
+        command
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_DIR", self.scratch.path().join("git"));
+        command
+    }
+
+    fn writing(&self, checkout: &Checkout) -> Command {
+        let mut command = self.git();
+        command
+            .current_dir(&checkout.folder)
+            .env("GIT_WORK_TREE", &checkout.folder)
+            .env("GIT_INDEX_FILE", &checkout.index);
+        command
+    }
+
+    fn reading(&self, checkout: &Checkout) -> Command {
+        let mut command = self.writing(checkout);
+        command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.lenders.join(":"));
+        command
+    }
+}

@@ -1,0 +1,135 @@
+//! The compiler, and the scripts that stand in for it so that any build system gets our flags and
+//! leaves a record of its links.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::files::{self, name_of};
+use super::tools::{self, quoted};
+use crate::error::Result;
+
+/// Line tables are all that a profile needs, and they keep links quick and entries small.
+const FLAGS: [&str; 2] = ["-g1", "-ffunction-sections"];
+const USUAL_COMPILERS: [&str; 6] = ["cc", "gcc", "clang", "c++", "g++", "clang++"];
+const LAUNCHERS: [&str; 3] = ["ccache", "sccache", "distcc"];
+
+pub struct Toolchain {
+    /// A value for `CC` that leads to the stand-in.
+    pub cc: String,
+    pub version: String,
+    pub lld: Option<PathBuf>,
+    name: String,
+    program: PathBuf,
+    /// They come first, so a build's own flags overrule them.
+    flags: Vec<String>,
+}
+
+impl Toolchain {
+    /// `cc` is a command such as `gcc` or `ccache /opt/bin/clang -m64`, and `locate` finds its
+    /// program.
+    pub fn new(cc: &str, locate: impl Fn(&str) -> Result<PathBuf>) -> Result<Toolchain> {
+        let is_launcher = |word: &&str| LAUNCHERS.contains(&name_of(word.as_ref()));
+        let mut words = cc.split_whitespace().skip_while(is_launcher);
+        let first = words.next().unwrap_or("cc");
+        let program = locate(first)?;
+        let name = name_of(first.as_ref());
+        let banner = tools::ask(&program, &["--version"]).unwrap_or_default();
+        Ok(Toolchain {
+            cc: [name]
+                .into_iter()
+                .chain(words)
+                .collect::<Vec<_>>()
+                .join(" "),
+            version: banner.lines().next().unwrap_or(name).into(),
+            lld: tools::lld(),
+            name: name.into(),
+            program,
+            flags: FLAGS.map(String::from).into(),
+        })
+    }
+
+    pub fn optimising(mut self) -> Toolchain {
+        self.flags.insert(0, "-O2".into());
+        self
+    }
+
+    /// All about it that can change the code.
+    pub fn identity(&self) -> String {
+        format!("{:?}", (&self.version, &self.flags, self.lld.is_some()))
+    }
+
+    /// What `-march=native` means here, for a cache that is carried to another machine.
+    pub fn native_features(&self) -> String {
+        let question = ["-march=native", "-dM", "-E", "-x", "c", "/dev/null"];
+        tools::ask(&self.program, &question).unwrap_or_default()
+    }
+
+    /// Fills the workspace's `tools` folder, which belongs first on PATH.
+    pub fn write_stand_ins(&self, workspace: &Path, extra_flags: &[&str]) -> io::Result<()> {
+        let folder = workspace.join("tools");
+        files::make_empty(&folder)?;
+        files::make_folder(&folder.join("linker"))?;
+        if let Some(lld) = &self.lld {
+            symlink(lld, folder.join("linker/ld.lld"))?;
+        }
+        let mut compilers: BTreeMap<&str, PathBuf> = USUAL_COMPILERS
+            .into_iter()
+            .filter_map(|name| Some((name, tools::find(name)?)))
+            .collect();
+        compilers.insert(&self.name, self.program.clone());
+        for (name, program) in compilers {
+            let script = folder.join(name);
+            fs::write(&script, self.script(&program, workspace, extra_flags))?;
+            files::open_to_all(&script)?;
+        }
+        Ok(())
+    }
+
+    fn script(&self, program: &Path, workspace: &Path, extra_flags: &[&str]) -> String {
+        // With the workspace's path left out, equal source gives equal code in any cache.
+        let place = workspace.display();
+        let path_maps = [
+            format!("-ffile-prefix-map={place}/source=."),
+            format!("-ffile-prefix-map={place}/build=."),
+            format!("-ffile-prefix-map={place}/server="),
+            "-ffile-prefix-map=../source/=".into(),
+        ];
+        let flags = self.flags.iter().chain(&path_maps).map(quoted);
+        let flags: Vec<String> = flags.chain(extra_flags.iter().map(quoted)).collect();
+        // A compiler that is itself a stand-in, such as ccache's, must not find ours on PATH.
+        let path = quoted(std::env::var_os("PATH").unwrap_or_default());
+        let yes_or_no = |holds: bool| if holds { "yes" } else { "no" };
+        format!(
+            "#!/bin/sh\nPATH={path} workspace={} has_lld={} is_substitute={}\n\
+             compiler() {{ {} {} \"$@\"; }}\n{}",
+            quoted(workspace),
+            yes_or_no(self.lld.is_some()),
+            yes_or_no(name_of(&self.program) != self.name),
+            quoted(program),
+            flags.join(" "),
+            include_str!("wrapper.sh")
+        )
+    }
+
+    /// The flags that most files in the journal were compiled with, less warnings and paths.
+    pub fn usual_flags(&self, journal: &str) -> Option<String> {
+        let shapes_code = |flag: &&str| {
+            let kinds = ["-O", "-f", "-m", "-D", "-g", "-std"];
+            kinds.iter().any(|kind| flag.starts_with(kind)) && !flag.contains('/')
+        };
+        let mut files_by_flags: BTreeMap<String, usize> = BTreeMap::new();
+        for (_, arguments) in journal.lines().filter_map(|line| line.split_once('\t')) {
+            let ours = self.flags.iter().map(String::as_str);
+            let flags: Vec<&str> = ours
+                .chain(arguments.split(' '))
+                .filter(shapes_code)
+                .collect();
+            *files_by_flags.entry(flags.join(" ")).or_default() += 1;
+        }
+        let usual = files_by_flags.into_iter().max_by_key(|(_, files)| *files);
+        usual.map(|(flags, _)| flags)
+    }
+}

@@ -1,0 +1,64 @@
+# The body of a script that stands in for a compiler. The lines before it set PATH, `workspace`,
+# `has_lld` and `is_substitute`, and define `compiler`, which runs the real one with our flags.
+
+# Warnings that were chosen for another compiler may be unknown to this one.
+if [ $is_substitute = yes ]; then
+    for word; do
+        shift
+        case $word in
+        -W[alp],*) set -- "$@" "$word" ;;
+        -W*) ;;
+        *) set -- "$@" "$word" ;;
+        esac
+    done
+fi
+
+output=a.out source= previous= links=yes shared=no lto=no fat=no wanted=yes
+for word; do
+    [ "$previous" = -o ] && output=$word
+    case $word in
+    -c | -E | -S | -M | -MM) links=no ;;
+    -shared) shared=yes ;;
+    -flto*) lto=yes ;;
+    -ffat-lto-objects) fat=yes ;;
+    *.c | *.cc | *.cpp) source=$word ;;
+    */libproc_macro-*) wanted=no ;;
+    esac
+    previous=$word
+done
+
+if [ $links = no ]; then
+    case $output:$source in
+    *conftest* | *meson-private*) ;;
+    *.o:?*)
+        # An old object must not outlive a compile that has replaced its list of headers.
+        rm -f "$output"
+        printf '%s\t%s\n' "${source##*/}" "$*" >>"$workspace/journal"
+        ;;
+    esac
+    compiler "$@"
+    exit
+fi
+
+# Only the server and its modules are linked again, and of those not the ones that no build runs.
+case $output in
+/*) ;;
+*) output=$PWD/$output ;;
+esac
+case $shared:${output#"$workspace"} in
+*/conversion_procs/* | */libpq.so*) wanted=no ;;
+yes:* | */postgres) ;;
+*) wanted=no ;;
+esac
+
+# Objects for gcc's link-time optimisation hold no code that lld can use, unless they are fat.
+if [ $has_lld = no ] || [ $wanted = no ] || [ $lto$fat = yesno ]; then
+    compiler "$@"
+    exit
+fi
+
+record=$workspace/links/$(printf %s "$output" | cksum | tr ' ' -)
+rm -f "$record.output"
+compiler -B "$workspace/tools/linker" "$@" -fuse-ld=lld -Wl,--build-id \
+    -Xlinker "--reproduce=$record.tar" || exit
+printf %s "$output" >"$record.output"
