@@ -107,7 +107,7 @@ impl Checkout {
     /// When each object in the cache's workspace was written.
     fn object_times(&self) -> BTreeMap<PathBuf, SystemTime> {
         let is_object = |file: &PathBuf| {
-            file.extension() == Some("o".as_ref()) && file.iter().any(|part| part == "source")
+            file.extension() == Some("o".as_ref()) && !file.iter().any(|part| part == "inputs")
         };
         let time = |file: &Path| file.metadata().unwrap().modified().unwrap();
         let objects = paths_under(&self.cache.folder).filter(is_object);

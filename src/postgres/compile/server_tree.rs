@@ -1,5 +1,6 @@
 //! Compiling PostgreSQL's own tree.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::options::CompileOptions;
@@ -16,7 +17,9 @@ const PREFIX: &str = "/spgbench/pgsql";
 const CONFIGURE: &str = "./configure --enable-depend --disable-rpath --without-readline \
     --without-zlib --without-icu";
 /// What a server needs, in the order of making. `src/include` installs the catalog's data.
-const PARTS: [&str; 9] = [
+const PARTS: [&str; 11] = [
+    "src/port",
+    "src/common",
     "src/backend",
     "src/include",
     "src/backend/utils/mb/conversion_procs",
@@ -119,6 +122,12 @@ impl<'a> ServerBuild<'a> {
 }
 
 fn make_install(runner: &Runner, source: &Path, parts: &[PathBuf]) -> Result<()> {
+    // A parallel make that starts below the top compiles without waiting for these headers.
+    let makefile = fs::read_to_string(source.join("src/backend/Makefile")).unwrap_or_default();
+    if makefile.contains("\ngenerated-headers:") {
+        let line = format!("exec make -s {} -C src/backend generated-headers", jobs());
+        runner.run("compiling", source, &line)?;
+    }
     for part in parts {
         let line = format!("exec make -s {} -C {} install", jobs(), quoted(part));
         runner.run("compiling", source, &line)?;

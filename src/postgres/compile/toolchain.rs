@@ -72,6 +72,9 @@ impl Toolchain {
         let folder = workspace.join("tools");
         files::make_empty(&folder)?;
         files::make_folder(&folder.join("linker"))?;
+        // Conda's servers are configured for a glibc so old that it still had this header.
+        files::make_folder(&folder.join("include"))?;
+        fs::write(folder.join("include/xlocale.h"), "#include <locale.h>\n")?;
         if let Some(lld) = &self.lld {
             symlink(lld, folder.join("linker/ld.lld"))?;
         }

@@ -1,7 +1,7 @@
 # The body of a script that stands in for a compiler. The lines before it set PATH, `workspace`,
 # `has_lld` and `is_substitute`, and define `compiler`, which runs the real one with our flags.
 
-# Warnings that were chosen for another compiler may be unknown to this one.
+# The server's warnings and headers were chosen for another compiler, and this one may lack them.
 if [ $is_substitute = yes ]; then
     for word; do
         shift
@@ -11,6 +11,7 @@ if [ $is_substitute = yes ]; then
         *) set -- "$@" "$word" ;;
         esac
     done
+    set -- -idirafter "$workspace/tools/include" "$@"
 fi
 
 output=a.out source= previous= links=yes shared=no lto=no fat=no wanted=yes
