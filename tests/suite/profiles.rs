@@ -1,6 +1,12 @@
-//! `show` and `compare` on other tools' profiles.
+//! `show` and `compare` on other tools' profiles, and the sampler of other processes.
 
-use crate::common::{Sandbox, named, number};
+use std::process::{Command, Stdio};
+
+use spgbench::os::process::Process;
+use spgbench::profile::Stacks;
+use spgbench::profile::sample::remote::Sampler;
+
+use crate::common::{Sandbox, named, number, skip, wait_until};
 
 pub const HOSTILE_NAMES: [&str; 5] = [
     "</script><script>alert(1)</script>",
@@ -340,4 +346,36 @@ fn a_function_named_like_a_comment_is_drawn() {
         .run("show p --format svg")
         .exits(0)
         .says("#");
+}
+
+#[test]
+fn a_helper_that_runs_already_is_sampled_and_one_that_has_ended_is_passed_over() {
+    let shell_waiting_to = |work: &str| {
+        let mut shell = Command::new("bash");
+        shell.args(["-c", &format!("read; {work}")]);
+        shell.stdin(Stdio::piped()).spawn().unwrap()
+    };
+    let mut backend = shell_waiting_to(":");
+    let mut helper = shell_waiting_to("for ((i = 0; i < 30000; i++)); do :; done");
+    let mut ended = shell_waiting_to(":");
+    ended.wait().unwrap();
+    let helpers = [&ended, &helper].map(Process::from);
+    let mut attached = Sampler::attach(Process::from(&backend), false, &helpers);
+    drop(helper.stdin.take());
+    wait_until("the helper ends", || {
+        if let Ok(sampler) = &mut attached {
+            sampler.drain();
+        }
+        helper.try_wait().unwrap().is_some()
+    });
+    backend.wait().unwrap();
+    let sampler = match attached {
+        Ok(sampler) => sampler,
+        Err(refusal) => return skip(&format!("perf events: {refusal}")).unwrap_or_default(),
+    };
+    let mut stacks = Stacks::default();
+    sampler.finish(|_| true, &mut stacks);
+    let folded = stacks.to_folded();
+    assert!(folded.contains("helper process;"), "{folded}");
+    assert!(!folded.contains("parallel worker"), "{folded}");
 }
