@@ -83,7 +83,10 @@ impl TextPage {
     }
 
     fn prose(&self, text: &str, ink: Ink) -> String {
-        self.paint(textwrap::fill(&printable(text), self.prose_width), ink)
+        // A hyphen may be part of a flag or a path.
+        let options = textwrap::Options::new(self.prose_width);
+        let options = options.word_splitter(WordSplitter::NoHyphenation);
+        self.paint(textwrap::fill(&printable(text), options), ink)
     }
 
     fn sql(&self, sql: &str) -> String {
@@ -128,6 +131,10 @@ impl TextPage {
             // Headings give way before figures do.
             let stacked = header.iter().map(|name| name.replace(' ', "\n"));
             grid = draw(table, stacked.collect());
+        }
+        if grid.total_width() > self.width {
+            // Wrapping garbles a cell that has several lines already.
+            grid = draw(table, header);
             let narrower = Width::wrap(self.width).keep_words(true);
             grid.with(narrower.priority(Priority::max(false)));
         }

@@ -95,15 +95,16 @@ pub fn statement(run: &Run) -> Option<Block> {
 }
 
 pub fn workload(run: &Run) -> Vec<Block> {
-    let Some(setup) = run.workload.sql.as_ref().filter(|sql| !sql.is_empty()) else {
-        return Vec::from_iter(statement(run));
-    };
-    let mut blocks = vec![
-        Block::Text("The workload's SQL, without the rows of any COPY:".into()),
-        Block::Sql(setup.clone()),
-    ];
+    let mut blocks = Vec::new();
+    if let Some(setup) = run.workload.sql.as_ref().filter(|sql| !sql.is_empty()) {
+        let caption = "The workload's SQL, without the rows of any COPY:";
+        blocks.extend([Block::Text(caption.into()), Block::Sql(setup.clone())]);
+    }
     if let Some(statement) = statement(run) {
-        blocks.push(Block::Text("The measured statement:".into()));
+        // Without a caption it would seem to belong to the indented lines before it.
+        if !blocks.is_empty() || !code(run).is_empty() {
+            blocks.push(Block::Text("The measured statement:".into()));
+        }
         blocks.push(statement);
     }
     blocks

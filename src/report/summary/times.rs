@@ -28,10 +28,10 @@ pub fn times(run: &Run) -> Table {
 /// For a series of commits or patches: what each adds to the one before it.
 pub fn steps(run: &Run) -> Table {
     let title = format!(
-        "Each commit against {}, and its own step from the one before it",
+        "Each commit's total against {}, and its own step",
         run.baseline().name
     );
-    let header = ["in all", "own step", "95% interval", "verdict", "subject"];
+    let header = ["total", "step", "95% interval", "verdict", "subject"];
     by_variant(title, run, header, |variant| {
         if run.steps.is_empty() || variant.name == run.baseline().name {
             return None;
@@ -40,7 +40,10 @@ pub fn steps(run: &Run) -> Table {
         let step = run.steps.iter().find(|step| step.variant == variant.name);
         // The first commit's step is its comparison with the baseline.
         let step = step.or(in_all.filter(|found| is_between_neighbours(run, found)));
-        let mut verdict = verdict(variant, step);
+        let mut verdict = match variant.error {
+            Some(_) => "failed".into(),
+            None => cell(step, |step| step.verdict.name().into()),
+        };
         if let Some(step) = step.filter(|step| !is_between_neighbours(run, step)) {
             verdict += &format!(", since {}", step.against);
         }
