@@ -1,18 +1,17 @@
+//! Any text, split into statements, each of which is asked all that the product asks.
 #![no_main]
 
 use spgbench::text::Text;
-use spgbench::workload::sql::split;
+use spgbench::workload::sql::{redirect_table, split};
 
 libfuzzer_sys::fuzz_target!(|content: &str| {
-    let text = Text {
-        name: "fuzz".into(),
-        content: content.into(),
-        guessed_encoding: false,
-    };
-    assert!(
-        split(&text)
-            .unwrap_or_default()
-            .iter()
-            .all(|statement| !statement.text.is_empty())
-    );
+    for statement in split(&Text::new("fuzz", content)).unwrap_or_default() {
+        assert!(!statement.text.is_empty());
+        statement.builds_index();
+        statement.reaches_outside_database();
+        statement.concerns_roles();
+        statement.custom_settings();
+        statement.loaded_library();
+        redirect_table(&statement.text, "s", "t", "copy");
+    }
 });

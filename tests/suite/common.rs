@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use spgbench::engine::rows::Rows;
 use spgbench::engine::value::ValueType;
@@ -234,14 +233,4 @@ pub fn rows_of(value_type: ValueType, texts: impl IntoIterator<Item = Option<Str
         );
     }
     rows
-}
-
-pub fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(2012),
-        failure_persistence: None,
-        max_shrink_iters: 200,
-        ..Config::default()
-    }
 }

@@ -191,7 +191,8 @@ fn a_fault_names_its_line_and_column() {
 
 #[test]
 fn standard_input_is_read_and_blank_lines_are_counted() {
-    let piped = "printf '[1,5)\\n\\n\\n[2,9)\\n' | spgbench build --data - --type int4range --opt none --runs 1 --no-profile";
+    let piped = "printf '[1,5)\\n\\n\\n[2,9)\\n' | \
+                 spgbench build --data - --type int4range --opt none --runs 1 --no-profile";
     Sandbox::new()
         .sh(piped)
         .exits(0)
@@ -218,4 +219,59 @@ fn rows_that_trip_postgresql_give_a_warning_or_an_error() {
         .run("build --data points --type point")
         .exits(2)
         .says("getQuadrant: impossible case");
+}
+
+#[test]
+fn psqls_table_of_one_column_gives_only_its_rows() {
+    for content in [
+        " word \n------\n a,b\n \n \"q\"\n(3 rows)\n\n",
+        "db=> SELECT word FROM t;\n word\n------\n a,b\n\n \"q\"\n(3 rows)\n\nTime: 1.2 ms\n",
+        "word\na,b\n\n\"q\"\n(3 rows)\n",
+    ] {
+        for column in ["", "word", "1"] {
+            let found = read("w.txt", content, column, Text);
+            assert_eq!(found, "a,b|null|\"q\"", "{content}");
+        }
+    }
+    assert_eq!(read("w", " w \n---\n a\n b\n", "", Text), "a|b");
+    assert_eq!(read("n", "n\n1\n2\n(2 rows)\n", "", Int4), "1|2");
+}
+
+#[test]
+fn a_column_of_psqls_table_is_found_by_number() {
+    let table = " id | word \n----+------\n  1 | a\n    | \n(2 rows)\n";
+    assert_eq!(read("w", table, "2", Text), "a|null");
+}
+
+#[test]
+fn text_that_looks_like_psqls_lines_is_kept() {
+    assert_eq!(read("w", "a\n---\nb\n", "", Text), "a|---|b");
+    assert_eq!(read("w", "a\n(7 rows)\n", "", Text), "a|(7 rows)");
+    assert_eq!(read("w.csv", "w\na\n---\nb\n", "w", Text), "a|---|b");
+}
+
+#[test]
+fn psqls_other_styles_are_refused() {
+    for content in [
+        "+---+\n| w |\n+---+\n| a |\n+---+\n(1 row)\n",
+        " w \n───\n a\n(1 row)\n",
+        "-[ RECORD 1 ]\nw | a\n",
+    ] {
+        assert!(read("w", content, "", Text).contains("export it with psql's \\copy"));
+    }
+}
+
+#[test]
+fn a_number_is_a_name_where_it_is_no_position() {
+    let years = "id,2023,2024\n1,10,20\n2,11,21\n";
+    assert_eq!(read("y.csv", years, "2024", Int4), "20|21");
+    assert_eq!(read("y.csv", years, "3", Int4), "20|21");
+    assert_eq!(read("y", years, "2023,2024", Int4Range), "[10,20)|[11,21)");
+    assert_eq!(read("y.csv", "2,1\n3,4\n", "2", Int4), "1|4");
+    assert!(read("y.csv", years, "21", Int4).contains("there is no column 21"));
+}
+
+#[test]
+fn a_null_on_the_first_line_is_no_title() {
+    assert_eq!(read("n", "NULL\n1\n", "", Int4), "null|1");
 }

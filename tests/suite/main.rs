@@ -11,15 +11,14 @@ mod faults;
 mod gate;
 mod inspect;
 mod pages;
-mod parsers;
 mod postgres;
 mod profiles;
 mod reports;
 mod repository;
-mod search;
 mod servers;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod snapshots;
 mod stored_run;
+mod sql;
 mod vectors;

@@ -12,7 +12,8 @@ use spgbench::engine::spgist::search::{scan, search};
 use spgbench::engine::toggle::{Toggle, Toggles};
 use spgbench::engine::value::ValueType;
 
-use crate::common::{build_index, rows_of, seeded};
+use crate::seed::seeded;
+use crate::shared::build_index;
 
 fn text_of(value_type: ValueType, a: u32, b: u32) -> String {
     match value_type {
@@ -53,12 +54,14 @@ fn random_rows(value_type: ValueType) -> impl Strategy<Value = Rows> {
         if sorted {
             numbers.sort();
         }
-        rows_of(
-            value_type,
-            numbers
-                .into_iter()
-                .map(|pair| pair.map(|(a, b)| text_of(value_type, a, b))),
-        )
+        let mut rows = Rows::new(value_type);
+        let mut buffer = Vec::new();
+        for pair in numbers {
+            let text = pair.map(|(a, b)| text_of(value_type, a, b));
+            let value = text.as_ref().map(|text| value_type.parse(text).unwrap());
+            rows.push(value.map(|value| value.encode(&mut buffer)));
+        }
+        rows
     })
 }
 
@@ -90,16 +93,35 @@ fn assert_sound(pages: &[Page], class: &OpClass, rows: &Rows) {
     }
 }
 
+/// Each toggle of the insert path alone, and the four optimizations together.
+fn toggle_sets() -> Vec<Toggles> {
+    let optimizations = [
+        Toggle::Memset,
+        Toggle::Procinfo,
+        Toggle::Labels,
+        Toggle::IsReset,
+    ];
+    let probes = [Toggle::IsResetLate, Toggle::ShortValues];
+    let mut sets = vec![Toggles::from_iter(optimizations)];
+    for toggle in optimizations.into_iter().chain(probes) {
+        sets.push(Toggles::from_iter([toggle]));
+    }
+    sets
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 
     #[test]
-    fn inserts_answer_as_a_scan_and_all_toggles_give_one_digest((class, rows) in class_and_rows()) {
-        let pages = build_index(class, &rows, Toggles::default());
-        assert_sound(&pages, class, &rows);
-        let singles = [Toggle::Memset, Toggle::Procinfo, Toggle::Labels, Toggle::IsReset, Toggle::IsResetLate, Toggle::ShortValues];
-        for toggles in singles.map(|toggle| Toggles::from_iter([toggle])).into_iter().chain([singles[..4].iter().copied().collect()]) {
-            prop_assert_eq!(digest(&build_index(class, &rows, toggles)), digest(&pages));
+    fn inserts_answer_as_a_scan((class, rows) in class_and_rows()) {
+        assert_sound(&build_index(class, &rows, Toggles::default()), class, &rows);
+    }
+
+    #[test]
+    fn all_toggles_give_one_digest((class, rows) in class_and_rows()) {
+        let plain = digest(&build_index(class, &rows, Toggles::default()));
+        for toggles in toggle_sets() {
+            prop_assert_eq!(digest(&build_index(class, &rows, toggles)), plain);
         }
     }
 
@@ -111,12 +133,19 @@ proptest! {
     }
 
     #[test]
-    fn validation_inserts_the_rows_that_the_build_missed(rows in random_rows(ValueType::Int4), late_percent in 0..=100usize) {
+    fn validation_inserts_the_rows_that_the_build_missed(
+        rows in random_rows(ValueType::Int4),
+        late_percent in 0..=100usize,
+    ) {
         let heap = heap::load(&rows, rows.len() * late_percent / 100);
-        let [by_reference, by_value] = [None, Some(Toggle::TidInt8)].map(|toggle| build_concurrently(&heap, toggle.into_iter().collect(), 0, &mut |_| ()));
+        let build = |toggles| build_concurrently(&heap, toggles, 0, &mut |_| ());
+        let by_reference = build(Toggles::default());
+        let by_value = build(Toggles::from_iter([Toggle::TidInt8]));
         prop_assert_eq!(digest(&by_reference.pages), digest(&by_value.pages));
         prop_assert_eq!(by_value.entries().count(), rows.len());
         let mut scan = HeapScan::new(&heap, Snapshot::Late);
-        prop_assert!(std::iter::from_fn(|| heap_getnext::<0>(&mut scan)).all(|tuple| by_value.contains(Entry::of(tuple))));
+        while let Some(tuple) = heap_getnext::<0>(&mut scan) {
+            prop_assert!(by_value.contains(Entry::of(tuple)));
+        }
     }
 }
