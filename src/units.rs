@@ -25,7 +25,11 @@ pub fn bytes(bytes: u64) -> String {
 }
 
 pub fn three_digits(value: f64) -> String {
-    let decimals = usize::from(value.abs() < 99.95) + usize::from(value.abs() < 9.995);
+    let decimals = match value.abs() {
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
     format!("{value:.decimals$}")
 }
 

@@ -1,4 +1,5 @@
-//! The first byte picks a sound index and a class; every further four bytes overwrite one of its bytes.
+//! The first byte picks a sound index and a class; every further four bytes overwrite one of its
+//! bytes.
 #![no_main]
 
 use std::sync::LazyLock;

@@ -47,6 +47,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         shape: crate::bench::stored::shape(&found.shape),
         digest: hex_digest(digest(&file.pages)),
         opclass: class.map(|class| class.name),
+        unchecked: found.unchecked,
         problems: [file.problems, found.problems].concat(),
     };
     if args.json {

@@ -19,7 +19,8 @@ pub fn count_rows(heap: &[Page], toggles: Toggles, layout: usize) -> u64 {
     rows
 }
 
-/// A row costs a few nanoseconds, which a run-time branch would rival: each variant has its own loop.
+/// A row costs a few nanoseconds, which a run-time branch would rival: each variant has its own
+/// loop.
 #[inline(never)]
 fn executor_run<const L: usize>(heap: &[Page], toggles: Toggles) -> i64 {
     let aggregate = match flag_place(toggles) {

@@ -63,9 +63,8 @@ impl Counts {
     }
 
     pub fn absorb(&mut self, other: &Counts) {
-        self.0
-            .iter_mut()
-            .zip(other.0)
-            .for_each(|(count, more)| *count += more);
+        for (count, more) in self.0.iter_mut().zip(other.0) {
+            *count += more;
+        }
     }
 }

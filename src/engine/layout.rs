@@ -9,7 +9,9 @@ pub const COPIES: usize = 24;
 /// An array of every copy of a function that is generic over the layout number.
 macro_rules! copies {
     ($function:ident) => {
-        $crate::engine::layout::copies!(@ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
+        $crate::engine::layout::copies!(
+            @ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23
+        )
     };
     (@ $function:ident $($layout:literal)*) => { [$($function::<$layout>),*] };
 }
@@ -45,18 +47,4 @@ const fn padding(layout: usize, salt: u32) -> u64 {
     let mixed = ((layout as u64) << 32 | salt as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     let mixed = (mixed ^ (mixed >> 29)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     16 * (1 + (mixed >> 60))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use crate::engine::opclass::RANGE_OPS;
-
-    #[test]
-    fn copies_are_not_merged() {
-        let addresses: HashSet<usize> =
-            RANGE_OPS.choose.iter().map(|copy| *copy as usize).collect();
-        assert_eq!(addresses.len(), super::COPIES);
-    }
 }

@@ -215,10 +215,10 @@ pub fn page_index_tuple_delete(page: &mut Page, offset: Offset) {
 #[inline(never)]
 pub fn page_index_multi_delete(page: &mut Page, offsets: &[Offset]) {
     if offsets.len() <= 2 {
-        return offsets
-            .iter()
-            .rev()
-            .for_each(|offset| page_index_tuple_delete(page, *offset));
+        for offset in offsets.iter().rev() {
+            page_index_tuple_delete(page, *offset);
+        }
+        return;
     }
     let old = *page;
     page.set(LOWER, HEADER_SIZE);
@@ -245,18 +245,20 @@ pub fn masked(page: &Page) -> Page {
 
 pub fn digest(pages: &[Page]) -> u64 {
     let mut hasher = Xxh3::new();
-    pages.iter().for_each(|page| hasher.update(&masked(page).0));
+    for page in pages {
+        hasher.update(&masked(page).0);
+    }
     hasher.digest()
 }
 
 /// The checksum that a server with `data_checksums` expects of this page at this block.
 pub fn checksum(page: &Page, block: Block) -> u16 {
-    #[rustfmt::skip]
     let mut sums: [u32; 32] = [
-        0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2, 0x83E13D2C,
-        0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C, 0xF718902A, 0x0B1C9CDB,
-        0xE58F764B, 0x187636BC, 0x5D7B3BB1, 0xE73DE7DE, 0x92BEC979, 0xCCA6C0B2, 0x304A0979, 0x85AA43D4,
-        0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E, 0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756,
+        0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2,
+        0x83E13D2C, 0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C,
+        0xF718902A, 0x0B1C9CDB, 0xE58F764B, 0x187636BC, 0x5D7B3BB1, 0xE73DE7DE, 0x92BEC979,
+        0xCCA6C0B2, 0x304A0979, 0x85AA43D4, 0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E,
+        0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756,
     ];
     let mut copy = *page;
     copy.store_checksum(0);

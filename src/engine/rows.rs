@@ -5,7 +5,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::datum::Datum;
-use super::heap::Placement;
+use super::placement::Placement;
 use super::tid::Tid;
 use super::value::ValueType;
 
@@ -40,7 +40,9 @@ impl Rows {
         values: Vec<u8>,
     ) -> Rows {
         let base = starts[0];
-        starts.iter_mut().for_each(|start| *start -= base);
+        for start in &mut starts {
+            *start -= base;
+        }
         Rows {
             value_type,
             values,
@@ -74,9 +76,9 @@ impl Rows {
     /// A fresh table of the given rows, in the given order.
     pub fn select(&self, order: impl IntoIterator<Item = usize>) -> Rows {
         let mut selected = Rows::new(self.value_type);
-        order
-            .into_iter()
-            .for_each(|row| selected.push(self.value(row)));
+        for row in order {
+            selected.push(self.value(row));
+        }
         selected
     }
 

@@ -98,9 +98,13 @@ fn partition<'a, T>(
     }
     let (below, above) = (left - equal_left, equal_right - right);
     let moved = equal_left.min(below);
-    (0..moved).for_each(|i| items.swap(i, left - moved + i));
+    for i in 0..moved {
+        items.swap(i, left - moved + i);
+    }
     let moved = above.min(len - 1 - equal_right);
-    (0..moved).for_each(|i| items.swap(left + i, len - moved + i));
+    for i in 0..moved {
+        items.swap(left + i, len - moved + i);
+    }
     let (front, back) = items.split_at_mut(len - above);
     (&mut front[..below], back)
 }

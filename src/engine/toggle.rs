@@ -50,19 +50,68 @@ const fn describe(
 }
 
 /// In the order of [`Toggle`].
-#[rustfmt::skip]
 pub const TOGGLES: &[Description] = &[
-    describe(Toggle::Memset, "memset", ToggleKind::Optimization, "clear choose's result with an inline word loop, not C memset"),
-    describe(Toggle::Procinfo, "procinfo", ToggleKind::Optimization, "look choose up once per row, not once per level"),
-    describe(Toggle::Labels, "labels", ToggleKind::Optimization, "allocate no label array for unlabelled nodes"),
-    describe(Toggle::IsReset, "is-reset", ToggleKind::Optimization, "keep isReset in the generic context; clear it before allocating"),
-    describe(Toggle::TidInt8, "tid-int8", ToggleKind::Optimization, "sort TIDs as by-value int8 in the validation pass"),
-    describe(Toggle::IsResetLate, "is-reset-late", ToggleKind::Probe, "as is-reset, but clear the flag after allocating: no tail call"),
-    describe(Toggle::NoReset, "no-reset", ToggleKind::Probe, "never reset the per-tuple context: the floor"),
-    describe(Toggle::ShortValues, "short-values", ToggleKind::Probe, "copy the range at every level, as PostgreSQL 15 and 18 do"),
-    describe(Toggle::Bulk, "bulk", ToggleKind::Algorithm, "partition all rows top-down on all cores and pack the pages"),
+    describe(
+        Toggle::Memset,
+        "memset",
+        ToggleKind::Optimization,
+        "clear choose's result with an inline word loop, not C memset",
+    ),
+    describe(
+        Toggle::Procinfo,
+        "procinfo",
+        ToggleKind::Optimization,
+        "look choose up once per row, not once per level",
+    ),
+    describe(
+        Toggle::Labels,
+        "labels",
+        ToggleKind::Optimization,
+        "allocate no label array for unlabelled nodes",
+    ),
+    describe(
+        Toggle::IsReset,
+        "is-reset",
+        ToggleKind::Optimization,
+        "keep isReset in the generic context; clear it before allocating",
+    ),
+    describe(
+        Toggle::TidInt8,
+        "tid-int8",
+        ToggleKind::Optimization,
+        "sort TIDs as by-value int8 in the validation pass",
+    ),
+    describe(
+        Toggle::IsResetLate,
+        "is-reset-late",
+        ToggleKind::Probe,
+        "as is-reset, but clear the flag after allocating: no tail call",
+    ),
+    describe(
+        Toggle::NoReset,
+        "no-reset",
+        ToggleKind::Probe,
+        "never reset the per-tuple context: the floor",
+    ),
+    describe(
+        Toggle::ShortValues,
+        "short-values",
+        ToggleKind::Probe,
+        "copy the range at every level, as PostgreSQL 15 and 18 do",
+    ),
+    describe(
+        Toggle::Bulk,
+        "bulk",
+        ToggleKind::Algorithm,
+        "partition all rows top-down on all cores and pack the pages",
+    ),
     #[cfg(feature = "planted")]
-    describe(Toggle::Planted, "planted", ToggleKind::Optimization, "descend twice for one row in SPGBENCH_PLANT_EVERY"),
+    describe(
+        Toggle::Planted,
+        "planted",
+        ToggleKind::Optimization,
+        "descend twice for one row in SPGBENCH_PLANT_EVERY",
+    ),
 ];
 
 impl Toggle {

@@ -17,100 +17,85 @@ pub struct Inspection {
     pub digest: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opclass: Option<&'static str>,
+    /// Which of the class's checks could not be made, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<String>,
     pub problems: Vec<String>,
 }
 
 pub fn describe(file: &str, inspection: &Inspection) -> Vec<Block> {
-    let Inspection {
-        pages,
-        depth,
-        shape,
-        problems,
-        ..
-    } = inspection;
-    let health = if problems.is_empty() {
-        "no problem found".into()
-    } else {
-        units::plural(problems.len(), "problem")
+    let mut blocks = vec![Block::Lead(lead(file, inspection))];
+    blocks.extend(inspection.problems.iter().cloned().map(Block::Warning));
+    let tables = [shape_table(inspection), depth_table(&inspection.shape)];
+    blocks.extend(tables.into_iter().filter_map(Table::into_block));
+    if let Some(unchecked) = &inspection.unchecked {
+        blocks.push(Block::Note(unchecked.clone()));
+    }
+    if inspection.opclass.is_none() {
+        let advice = "--opclass NAME also checks that every value lies where a search looks for it";
+        blocks.push(Block::Note(advice.into()));
+    }
+    blocks
+}
+
+fn lead(file: &str, inspection: &Inspection) -> String {
+    let health = match inspection.problems.len() {
+        0 if inspection.unchecked.is_some() => "no problem found in what could be checked".into(),
+        0 => "no problem found".into(),
+        problems => units::plural(problems, "problem"),
     };
-    let lead = format!(
+    format!(
         "{file}: {} in {}, {} deep; {health}.",
-        units::plural(shape.leaf_tuples, "row"),
-        units::plural(*pages, "page"),
-        units::plural(*depth, "level")
+        units::plural(inspection.shape.leaf_tuples, "row"),
+        units::plural(inspection.pages, "page"),
+        units::plural(inspection.depth, "level")
+    )
+}
+
+fn shape_table(inspection: &Inspection) -> Table {
+    let shape = &inspection.shape;
+    let filled = |pages: u64, percent: f64| format!("{}, {percent:.0}% full", count(pages));
+    let nulls = format!(
+        "{}, {} deep",
+        count(shape.nulls.leaf_tuples),
+        shape.nulls.depth
     );
     let figures = [
-        ("size", units::bytes(pages * PAGE_SIZE as u64)),
+        ("size", units::bytes(inspection.pages * PAGE_SIZE as u64)),
         ("mean depth of a row", three_digits(shape.mean_depth)),
         ("inner tuples", count(shape.inner_tuples)),
         ("fan-out", three_digits(shape.fan_out)),
         (
             "leaf pages",
-            format!(
-                "{}, {:.0}% full",
-                count(shape.leaf_pages),
-                shape.leaf_fill_percent
-            ),
+            filled(shape.leaf_pages, shape.leaf_fill_percent),
         ),
         (
             "inner pages",
-            format!(
-                "{}, {:.0}% full",
-                count(shape.inner_pages),
-                shape.inner_fill_percent
-            ),
+            filled(shape.inner_pages, shape.inner_fill_percent),
         ),
         ("free pages", count(shape.free_pages)),
         ("allTheSame tuples", count(shape.all_the_same_tuples)),
         ("dead tuples", count(shape.dead_tuples)),
         ("redirect tuples", count(shape.redirect_tuples)),
         ("placeholders", count(shape.placeholder_tuples)),
-        (
-            "nulls",
-            format!(
-                "{}, {} deep",
-                count(shape.nulls.leaf_tuples),
-                shape.nulls.depth
-            ),
-        ),
+        ("nulls", nulls),
     ];
-    let most = shape
-        .rows_by_depth
-        .iter()
-        .map(|band| band.rows)
-        .max()
-        .unwrap_or(1)
-        .max(1);
-    let bands = shape.rows_by_depth.iter().map(|band| {
+    let rows = figures.map(|(name, value)| vec![name.into(), value]);
+    Table::new("Shape", ["figure", "value"], rows)
+}
+
+fn depth_table(shape: &Shape) -> Table {
+    const LONGEST_BAR: u64 = 30;
+    let bands = &shape.rows_by_depth;
+    let most = bands.iter().map(|band| band.rows).fold(1, u64::max);
+    let rows = bands.iter().map(|band| {
         let depth = if band.from == band.to {
             band.from.to_string()
         } else {
             format!("{} to {}", band.from, band.to)
         };
-        vec![
-            depth,
-            count(band.rows),
-            "#".repeat((30 * band.rows).div_ceil(most) as usize),
-        ]
+        let bar = "#".repeat((LONGEST_BAR * band.rows).div_ceil(most) as usize);
+        vec![depth, count(band.rows), bar]
     });
-    let tables = [
-        Table::new(
-            "Shape",
-            ["figure", "value"],
-            figures.map(|(name, value)| vec![name.into(), value]),
-        ),
-        Table::new("Rows by depth", ["depth", "rows", "share"], bands),
-    ];
-    let unchecked = inspection.opclass.is_none().then(|| {
-        Block::Note(
-            "--opclass NAME also checks that every value lies where a search looks for it".into(),
-        )
-    });
-    let problems = problems.iter().cloned().map(Block::Warning);
-    [Block::Lead(lead)]
-        .into_iter()
-        .chain(problems)
-        .chain(tables.into_iter().filter_map(Table::into_block))
-        .chain(unchecked)
-        .collect()
+    Table::new("Rows by depth", ["depth", "rows", "share"], rows)
 }

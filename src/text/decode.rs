@@ -1,6 +1,7 @@
 //! From bytes to text. chardetng names the encoding of a file that does not name its own.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -144,10 +145,23 @@ fn detect(bytes: &[u8]) -> &'static Encoding {
     if ascii_len == bytes.len() {
         return UTF_8;
     }
-    let sample = &bytes[..bytes.len().min(ascii_len + SAMPLE_BYTES)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, sample.len() == bytes.len());
+    for word in sample_words(bytes, ascii_len) {
+        detector.feed(word, false);
+        detector.feed(b" ", false);
+    }
     detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow)
+}
+
+/// The words that are not ASCII, in the lines from the first such byte on. Each comes once, since
+/// a column that repeats "£" a thousand times would add up to strong evidence for Japanese.
+fn sample_words(bytes: &[u8], first: usize) -> BTreeSet<&[u8]> {
+    let start = memchr::memrchr(b'\n', &bytes[..first]).unwrap_or(0);
+    let far = bytes.len().min(first + SAMPLE_BYTES);
+    let end = memchr::memchr(b'\n', &bytes[far..]).map_or(bytes.len(), |more| far + more);
+    // Spaces, digits and most punctuation lie below the letters.
+    let words = bytes[start..end].split(|byte| *byte < b'@');
+    words.filter(|word| !word.is_ascii()).collect()
 }
 
 fn too_large(name: &str, limit: u64) -> Error {
@@ -193,7 +207,8 @@ mod tests {
     #[test]
     fn western_exports_are_read_with_a_note() {
         let samples = "é|ñ|Zürich|año;señor|São Paulo|5 €|£3|20°|10 µs|“a” – it’s|Øre på Ærø|\
-                       Straße|naïve|Þórður|città|a\u{A0}b|½|x²|© 2020|ÉCOLE|œuvre|Škoda|n°1|…";
+                       Straße|naïve|Þórður|città|a\u{A0}b|½|x²|© 2020|ÉCOLE|œuvre|Škoda|n°1|…|\
+                       ±5|§ 3|m³ ¥4|«a»|¿qué?|ação|Größe|£1 ±2 § 3 ½ 4° 5µs ¼ ¾ ©";
         for sample in samples.split('|') {
             for content in [format!("{sample}\n"), format!("1,{sample}\n").repeat(500)] {
                 let read = text(WINDOWS_1252.encode(&content).0);

@@ -43,9 +43,9 @@ pub fn arrange(rows: Rows, order: Order, seed: u64) -> Rows {
         // Nulls have no place in the order, so they stay scattered where they are.
         let mut sorted: Vec<usize> = non_null().collect();
         sorted.sort_by_cached_key(key);
-        non_null()
-            .zip(sorted)
-            .for_each(|(position, row)| positions[position] = row);
+        for (position, row) in non_null().zip(sorted) {
+            positions[position] = row;
+        }
     }
     if order == Order::Reversed {
         positions.reverse();

@@ -3,6 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use spgbench::engine::btree::{Entry, build_concurrently};
+use spgbench::engine::bulk;
 use spgbench::engine::heap::{self, HeapScan, Snapshot, heap_getnext};
 use spgbench::engine::opclass::{self, OpClass, Operator, Search};
 use spgbench::engine::page::{Page, digest};
@@ -127,7 +128,7 @@ proptest! {
 
     #[test]
     fn bulk_answers_as_a_scan((class, rows) in class_and_rows()) {
-        if let Some(bulk) = class.bulk {
+        if let Some(bulk) = bulk::for_class(class) {
             assert_sound(&bulk(&rows).unwrap(), class, &rows);
         }
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 pub use git::GitRepository;
 use serde_json::Value;
+use spgbench::engine::bulk;
 use spgbench::engine::opclass::{OpClass, Search};
 use spgbench::engine::page::Page;
 use spgbench::engine::rows::Rows;
@@ -89,7 +90,7 @@ impl BulkOverInserts {
                 .sum::<usize>() as f64
         };
         let (bulk, inserts) = (
-            class.bulk.unwrap()(rows).unwrap(),
+            bulk::for_class(class).unwrap()(rows).unwrap(),
             build_index(class, rows, Toggles::default()),
         );
         BulkOverInserts {

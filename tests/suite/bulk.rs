@@ -1,6 +1,7 @@
 //! A `bulk` index is no worse than the one that shuffled inserts build.
 
 use rand::{RngExt, SeedableRng};
+use spgbench::engine::bulk;
 use spgbench::engine::opclass::{BOX_OPS, QUAD_POINT_OPS, RANGE_OPS};
 use spgbench::engine::spgist::check::check;
 use spgbench::engine::value::ValueType;
@@ -88,8 +89,11 @@ fn points_within_the_tolerance_do_not_make_the_tree_a_chain() {
             }
         ))
     };
-    let pages =
-        QUAD_POINT_OPS.bulk.unwrap()(&rows_of(ValueType::Point, (0..100_000).map(point))).unwrap();
+    let pages = bulk::for_class(&QUAD_POINT_OPS).unwrap()(&rows_of(
+        ValueType::Point,
+        (0..100_000).map(point),
+    ))
+    .unwrap();
     let found = check(&pages, Some(&QUAD_POINT_OPS));
     assert!(found.problems.is_empty(), "{:?}", found.problems);
     assert!(found.shape.depth < 40, "{}", found.shape.depth);
@@ -97,9 +101,9 @@ fn points_within_the_tolerance_do_not_make_the_tree_a_chain() {
 
 /// The index's pages and the pages read, each as `[inserts, bulk]`.
 fn reported(workload: &str, rows: usize) -> [[f64; 2]; 2] {
-    let run = Sandbox::new()
-        .run(&format!("build {workload} --rows {rows} --order shuffled --opt bulk --runs 1 --no-profile --json"))
-        .json();
+    let options = "--order shuffled --opt bulk --runs 1 --no-profile --json";
+    let build = format!("build {workload} --rows {rows} {options}");
+    let run = Sandbox::new().run(&build).json();
     assert!(
         !run["warnings"].to_string().contains("index"),
         "{}",
@@ -128,8 +132,12 @@ fn a_run_reports_no_worse_figures_at_other_sizes() {
                 size[1] <= size[0],
                 "{workload}, {rows} rows: {size:?} pages"
             );
-            // Here the 100 searches favour inserts by one page. `SIZES` has this table, searched for every row.
-            let by_chance = f64::from((workload, rows) == ("boxes", 5_000));
+            // Here the 100 searches favour inserts by one page. `SIZES` has this table, searched
+            // for every row.
+            let by_chance = match (workload, rows) {
+                ("boxes", 5_000) => 1.0,
+                _ => 0.0,
+            };
             assert!(
                 read[1] <= read[0] + by_chance,
                 "{workload}, {rows} rows: {read:?} pages read"

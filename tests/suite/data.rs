@@ -60,7 +60,8 @@ fn points_read_the_same_however_they_were_saved() {
             "2",
         ),
         (
-            "COPY public.t (id, at) FROM stdin;\n1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n",
+            "COPY public.t (id, at) FROM stdin;\n\
+             1\t(1.5,-2)\n2\t\\N\n3\t(1234.25,4)\n\\.\nCOMMIT;\n",
             "at",
         ),
         (

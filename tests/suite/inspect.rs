@@ -2,12 +2,15 @@
 
 use spgbench::engine::opclass::RANGE_OPS;
 use spgbench::engine::page::Page;
-use spgbench::engine::spgist::tuple::{Inner, Leaf};
+use spgbench::engine::spgist::check::check;
 use spgbench::engine::tid::Tid;
 use spgbench::engine::toggle::Toggles;
+use spgbench::engine::tuple::{Inner, Leaf, State, state};
 use spgbench::engine::value::ValueType;
+use spgbench::postgres::index_file;
 
 use crate::common::{Sandbox, build_index, rows_of};
+use crate::postgres::Server;
 
 /// Block 1 is the root, 5 its child, and 3 and 6 hold the leaves.
 fn pages() -> Vec<Page> {
@@ -107,4 +110,80 @@ fn any_flipped_bit_of_a_kept_file_breaks_its_checksum() {
         .run("inspect f")
         .exits(1)
         .says("block 6: the checksum");
+}
+
+/// SQL over `i` and `j`, with every kind of bound, for ranges whose bounds are `start + n * step`.
+fn ranges_of(range_type: &str, start: &str, step: &str) -> String {
+    format!(
+        "{range_type}({start} + nullif(j % 90, 7) * {step}, \
+         {start} + nullif(j % 90 + i % 4, 9) * {step}, \
+         (ARRAY['[)', '[]', '(]', '()'])[1 + j / 90 % 4])"
+    )
+}
+
+fn server_pages(server: &mut Server, value: &str) -> Vec<Page> {
+    server.run(&format!(
+        "DROP TABLE IF EXISTS t;
+         CREATE TABLE t (v) AS SELECT {value}
+         FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 4000) i) s;
+         CREATE INDEX t_idx ON t USING spgist (v)"
+    ));
+    index_file::read(&server.file("t_idx")).unwrap().pages
+}
+
+fn problems(pages: &[Page]) -> String {
+    check(pages, Some(&RANGE_OPS)).problems.join("\n")
+}
+
+#[test]
+fn ranges_of_time_are_checked_in_full() {
+    for mut server in Server::both() {
+        for value in [
+            ranges_of("tsrange", "timestamp '1999-12-01'", "interval '1 day'"),
+            ranges_of("tstzrange", "timestamptz '2024-01-01'", "interval '1 us'"),
+            ranges_of("daterange", "date '1999-12-01'", "1"),
+        ] {
+            let mut pages = server_pages(&mut server, &value);
+            assert_eq!(problems(&pages), "", "{value}");
+            assert_eq!(check(&pages, Some(&RANGE_OPS)).unchecked, None);
+
+            let root = Inner(pages[1].item(1));
+            let [first, third] = [0, 2].map(|node| root.downlink(node));
+            Inner::set_downlink(pages[1].item_mut(1), 0, third);
+            Inner::set_downlink(pages[1].item_mut(1), 2, first);
+            assert!(problems(&pages).contains("turns away from this row"));
+        }
+    }
+}
+
+#[test]
+fn ranges_that_cannot_be_compared_are_checked_in_part() {
+    for mut server in Server::both() {
+        server.run("CREATE TYPE floatrange AS RANGE (subtype = float8)");
+        for range_type in ["numrange", "floatrange"] {
+            let mut pages = server_pages(&mut server, &ranges_of(range_type, "-3.5", "0.25"));
+            Sandbox::new()
+                .write("f", bytemuck::cast_slice(&pages))
+                .run("inspect f --opclass range_ops")
+                .exits(0)
+                .says("no problem found in what could be checked");
+
+            let is_live = |page: &Page| state(page.item(1)) == State::Live;
+            let has_rows =
+                |page: &&mut Page| page.is_leaf() && page.max_offset() > 0 && is_live(page);
+            let leaves = pages.iter_mut().skip(3).find(has_rows).unwrap();
+            // The byte after the value's header is the first of its type's OID.
+            Leaf::value_bytes(leaves.item_mut(1))[1] ^= 1;
+            assert!(problems(&pages).contains("the value is none that range_ops indexes"));
+        }
+    }
+}
+
+#[test]
+fn an_index_of_another_class_is_not_taken_for_ranges() {
+    for mut server in Server::both() {
+        for value in ["point(i, j)", "'word' || j"] {
+            assert_ne!(problems(&server_pages(&mut server, value)), "");
+        }
+    }
 }

@@ -7,10 +7,10 @@ use spgbench::engine::page::{Page, masked};
 use spgbench::engine::rows::Rows;
 use spgbench::engine::spgist::check::check;
 use spgbench::engine::spgist::page::{Tree, is_fixed};
-use spgbench::engine::spgist::tuple::{Inner, Leaf, chain};
 use spgbench::engine::spgist::{Builder, Definition, Draws, empty_index};
 use spgbench::engine::tid::Tid;
 use spgbench::engine::toggle::Toggles;
+use spgbench::engine::tuple::{Inner, Leaf, chain};
 use spgbench::engine::value::ValueType;
 use spgbench::postgres::index_file;
 
@@ -32,14 +32,11 @@ fn replayed_draws(pages: &[Page]) -> Draws {
                 .enumerate()
                 .filter(|(_, node)| node.downlink().is_valid())
             {
-                pending.push((
-                    node.downlink(),
-                    draws
-                        .iter()
-                        .copied()
-                        .chain(inner.all_the_same().then_some(number))
-                        .collect(),
-                ));
+                let mut below = draws.clone();
+                if inner.all_the_same() {
+                    below.push(number);
+                }
+                pending.push((node.downlink(), below));
             }
         } else if !is_fixed(at.block) {
             taken.extend(
@@ -59,7 +56,9 @@ fn assert_same_pages(
     fillfactor: u8,
 ) -> Vec<String> {
     server.run(&format!(
-        "DROP TABLE IF EXISTS t; CREATE TABLE t (v) AS SELECT {value} FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 6000) i) s;
+        "DROP TABLE IF EXISTS t;
+         CREATE TABLE t (v) AS SELECT {value}
+         FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 6000) i) s;
          CREATE INDEX t_idx ON t USING spgist (v {}) WITH (fillfactor = {fillfactor})",
         class.name
     ));
@@ -71,8 +70,11 @@ fn assert_same_pages(
         .rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t")
         .unwrap()
     {
-        let stored = (row.text(1) == "f")
-            .then(|| value_type.parse(row.text(0)).unwrap().encode(&mut buffer));
+        let stored = if row.text(1) == "f" {
+            Some(value_type.parse(row.text(0)).unwrap().encode(&mut buffer))
+        } else {
+            None
+        };
         rows.push_at(stored, Tid::new(row.number(2), row.number(3)));
     }
     let mut builder = Builder::new(
@@ -103,7 +105,8 @@ fn all_operator_classes_write_the_servers_pages() {
         (&RANGE_OPS, "int4range(N - 10, N + 10)"),
         (
             &RANGE_OPS,
-            "CASE WHEN i % 7 = 0 THEN 'empty' ELSE int8range(nullif(N, N / 31 * 31), nullif(N + i % 9, N / 37 * 37)) END",
+            "CASE WHEN i % 7 = 0 THEN 'empty' \
+             ELSE int8range(nullif(N, N / 31 * 31), nullif(N + i % 9, N / 37 * 37)) END",
         ),
         (&QUAD_POINT_OPS, "point(N / 3.0, N % 101)"),
         (&KD_POINT_OPS, "point(N % 37, N / 7)"),
@@ -115,7 +118,8 @@ fn all_operator_classes_write_the_servers_pages() {
         ),
         (
             &INET_OPS,
-            "CASE WHEN N % 4 = 0 THEN inet '2001:db8::' + abs(N) ELSE set_masklen(inet '10.0.0.0' + abs(N) * 251, 32 - abs(N) % 5) END",
+            "CASE WHEN N % 4 = 0 THEN inet '2001:db8::' + abs(N) \
+             ELSE set_masklen(inet '10.0.0.0' + abs(N) * 251, 32 - abs(N) % 5) END",
         ),
     ];
     for mut server in Server::both() {
@@ -148,7 +152,8 @@ fn postgresqls_own_faults_are_reproduced_and_named() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;
     };
-    let overlooked = "CASE WHEN i = 100 THEN inet '8000::1' WHEN i % 2 = 0 THEN inet '200.0.0.0' + i ELSE inet '10.0.0.0' + i END";
+    let overlooked = "CASE WHEN i = 100 THEN inet '8000::1' \
+        WHEN i % 2 = 0 THEN inet '200.0.0.0' + i ELSE inet '10.0.0.0' + i END";
     let no_prefix = "CASE WHEN i = 292 THEN inet '::1' ELSE inet '10.0.0.0' + i END";
     for value in [overlooked, no_prefix] {
         let problems = assert_same_pages(&mut server, &opclass::INET_OPS, value, 80);
@@ -163,7 +168,8 @@ fn postgresqls_own_faults_are_reproduced_and_named() {
 fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
     for condition in conditions.iter().chain(&["IS NULL", "IS NOT NULL"]) {
         let query = format!(
-            "SELECT count(*) || ' ' || coalesce(sum(hashtext(ctid::text)), 0) FROM t WHERE v {condition}"
+            "SELECT count(*) || ' ' || coalesce(sum(hashtext(ctid::text)), 0) \
+             FROM t WHERE v {condition}"
         );
         server.run(
             "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_indexscan = on",
@@ -196,7 +202,8 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
     const POINTS: &[&str] = &["<@ box '(0,0),(300,50)'", "~= '(7,7)'", "<< '(40,0)'"];
     const BOXES: &[&str] = &["&& '(5,5),(60,6)'", "@> box '(7,7),(7,7)'"];
     let boxes = "box(point(j % 900, i % 7), point(j % 900 + i % 3, 9))";
-    let ranges = "CASE WHEN i % 11 = 0 THEN 'empty' WHEN i % 5 = 0 THEN '[7,9)' ELSE int4range(nullif(j, j / 97 * 97), j + i % 30) END";
+    let ranges = "CASE WHEN i % 11 = 0 THEN 'empty' WHEN i % 5 = 0 THEN '[7,9)' \
+        ELSE int4range(nullif(j, j / 97 * 97), j + i % 30) END";
     let points = "CASE WHEN i % 5 = 0 THEN point(7, 7) ELSE point(j, i % 101) END";
     let cases: [(&str, &str, &str, &str, &[&str]); 11] = [
         ("baseline", "int4range", "range_ops", ranges, RANGES),
@@ -227,11 +234,13 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
         for (variant, value_type, class, value, conditions) in cases {
             let select = |value: &str| {
                 format!(
-                    "SELECT CASE WHEN i % 13 > 0 THEN {value} END FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 9000) i) s"
+                    "SELECT CASE WHEN i % 13 > 0 THEN {value} END \
+                     FROM (SELECT i, i * 7919 % 10007 AS j FROM generate_series(1, 9000) i) s"
                 )
             };
             server.run(&format!(
-                "DROP TABLE IF EXISTS t; CREATE TABLE t (v) AS {}; CREATE INDEX t_idx ON t USING spgist (v {class})",
+                "DROP TABLE IF EXISTS t; CREATE TABLE t (v) AS {}; \
+                 CREATE INDEX t_idx ON t USING spgist (v {class})",
                 select(value)
             ));
             let sandbox = Sandbox::new();
@@ -240,7 +249,11 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
                 server.value("SELECT string_agg(coalesce(v::text, '\\N'), E'\\n') FROM t"),
             );
             let base = if variant == "bulk" { "--base bulk" } else { "" };
-            sandbox.run(&format!("build --data rows.txt --type {value_type} --opclass {class} --opt none {base} --runs 1 --no-profile --keep-index --out run")).exits(0);
+            let build = format!(
+                "build --data rows.txt --type {value_type} --opclass {class} --opt none {base} \
+                 --runs 1 --no-profile --keep-index --out run"
+            );
+            sandbox.run(&build).exits(0);
             // After the checkpoint no page is dirty, so the restart cannot write over the new file.
             let file = server.file("t_idx");
             std::fs::write(
@@ -257,7 +270,8 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
                 _ => boxes,
             };
             server.run(&format!(
-                "INSERT INTO t {}; DELETE FROM t WHERE hashtext(ctid::text) % 3 = 0 OR ctid < '(9,1)'",
+                "INSERT INTO t {}; DELETE FROM t WHERE hashtext(ctid::text) % 3 = 0 \
+                 OR ctid < '(9,1)'",
                 select(more)
             ));
             server.run("VACUUM t");
@@ -279,16 +293,22 @@ fn kept_files_work_in_a_server_through_inserts_deletes_and_vacuum() {
 #[test]
 fn inspect_accepts_used_indexes_with_dead_and_redirect_tuples() {
     for mut server in Server::both() {
-        let mut seen = [0.0; 2];
+        let mut dead = 0.0;
+        let mut redirects = 0.0;
         for (class, value) in [
             ("range_ops", "int4range(i, i + 5)"),
             ("text_ops", "md5(i::text)"),
             ("inet_ops", "inet '10.0.0.0' + i * 77"),
         ] {
-            server.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT i, {value} AS v FROM generate_series(1, 3000) i; CREATE INDEX t_idx ON t USING spgist (v) INCLUDE (i)"));
+            server.run(&format!(
+                "DROP TABLE IF EXISTS t;
+                 CREATE TABLE t AS SELECT i, {value} AS v FROM generate_series(1, 3000) i;
+                 CREATE INDEX t_idx ON t USING spgist (v) INCLUDE (i)"
+            ));
             for change in [
                 &format!(
-                    "INSERT INTO t SELECT nullif(i, i / 9 * 9), {value} FROM generate_series(3001, 9000) i"
+                    "INSERT INTO t SELECT nullif(i, i / 9 * 9), {value} \
+                     FROM generate_series(3001, 9000) i"
                 ),
                 "DELETE FROM t WHERE i < 7000",
                 "VACUUM t",
@@ -300,13 +320,11 @@ fn inspect_accepts_used_indexes_with_dead_and_redirect_tuples() {
                         server.file("t_idx").display()
                     ))
                     .json();
-                seen = [
-                    seen[0] + number(&inspected["dead_tuples"]),
-                    seen[1] + number(&inspected["redirect_tuples"]),
-                ];
+                dead += number(&inspected["dead_tuples"]);
+                redirects += number(&inspected["redirect_tuples"]);
             }
         }
-        assert!(seen[0] > 0.0 && seen[1] > 0.0, "{seen:?}");
+        assert!(dead > 0.0 && redirects > 0.0, "{dead}, {redirects}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::engine::datum::bytes_at;
 use crate::engine::heap::HeapTuple;
+use crate::engine::memory::Pbox;
 use crate::engine::page::{POINTER_SIZE, Page, page_add_item};
 use crate::engine::tid::{Block, Offset, Tid};
 
@@ -33,20 +34,20 @@ impl Entry {
 
 /// An entry on a page. On a leaf `child` is 0; elsewhere the entry is the child's first.
 #[derive(Clone, Copy)]
-struct Item {
+struct PageEntry {
     entry: Entry,
     child: Block,
 }
 
-impl Item {
-    fn read(page: &Page, offset: Offset) -> Item {
+impl PageEntry {
+    fn read(page: &Page, offset: Offset) -> PageEntry {
         let bytes = page.item(offset);
         let key = if bytes[6] == 1 {
             NULL_KEY
         } else {
             i32::from_le_bytes(bytes_at(bytes, 8)).into()
         };
-        Item {
+        PageEntry {
             entry: Entry {
                 key,
                 row: Tid::from_bytes(bytes_at(bytes, 0)),
@@ -55,8 +56,8 @@ impl Item {
         }
     }
 
-    fn all(page: &Page) -> impl Iterator<Item = Item> {
-        page.offsets().map(|offset| Item::read(page, offset))
+    fn all(page: &Page) -> impl Iterator<Item = PageEntry> {
+        page.offsets().map(|offset| PageEntry::read(page, offset))
     }
 
     fn encode(self) -> [u8; ITEM_SIZE] {
@@ -69,7 +70,7 @@ impl Item {
     }
 }
 
-pub struct Tree {
+pub struct Btree {
     /// Block 0 stands for the meta page.
     pub pages: Vec<Page>,
     root: Block,
@@ -77,16 +78,23 @@ pub struct Tree {
     pub depth: u32,
 }
 
+/// A slot of the sort: the key beside a pointer to the whole tuple, which breaks ties.
+pub(super) struct SortTuple<'c> {
+    pub key: i64,
+    pub tuple: Pbox<'c, Entry>,
+    pub _flags: u64,
+}
+
 #[inline(never)]
-pub(super) fn bt_load(sorted: &[super::SortTuple]) -> Tree {
-    let mut tree = Tree {
+pub(super) fn bt_load(sorted: &[SortTuple]) -> Btree {
+    let mut tree = Btree {
         pages: Vec::with_capacity(sorted.len() / 360 + 8),
         root: 0,
         depth: 0,
     };
     tree.pages.push(Page::new(SPECIAL_SIZE));
     let mut level = tree.write_level(
-        sorted.iter().map(|slot| Item {
+        sorted.iter().map(|slot| PageEntry {
             entry: *slot.tuple,
             child: 0,
         }),
@@ -99,7 +107,7 @@ pub(super) fn bt_load(sorted: &[super::SortTuple]) -> Tree {
 }
 
 #[inline(never)]
-fn page_of(items: impl Iterator<Item = Item>) -> Page {
+fn page_of(items: impl Iterator<Item = PageEntry>) -> Page {
     let mut page = Page::new(SPECIAL_SIZE);
     for item in items {
         page.append(ITEM_SIZE).copy_from_slice(&item.encode());
@@ -107,12 +115,12 @@ fn page_of(items: impl Iterator<Item = Item>) -> Page {
     page
 }
 
-impl Tree {
+impl Btree {
     /// Appends a page and returns the item that points at it.
-    fn add_page(&mut self, page: Page) -> Item {
+    fn add_page(&mut self, page: Page) -> PageEntry {
         self.pages.push(page);
-        Item {
-            entry: Item::read(&page, 1).entry,
+        PageEntry {
+            entry: PageEntry::read(&page, 1).entry,
             child: self.pages.len() as Block - 1,
         }
     }
@@ -120,9 +128,9 @@ impl Tree {
     /// Writes a new top level, and returns the items for the level above.
     fn write_level(
         &mut self,
-        mut items: impl ExactSizeIterator<Item = Item>,
+        mut items: impl ExactSizeIterator<Item = PageEntry>,
         per_page: usize,
-    ) -> Vec<Item> {
+    ) -> Vec<PageEntry> {
         let mut parents = Vec::new();
         self.depth += u32::from(items.len() > 0);
         while items.len() > 0 {
@@ -141,7 +149,7 @@ impl Tree {
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         self.pages
             .iter()
-            .flat_map(Item::all)
+            .flat_map(PageEntry::all)
             .filter(|item| item.child == 0)
             .map(|item| item.entry)
     }
@@ -150,7 +158,7 @@ impl Tree {
         let mut block = self.root;
         while block != 0 {
             let page = &self.pages[block as usize];
-            let item = Item::read(page, last_at_most(page, entry).max(1));
+            let item = PageEntry::read(page, last_at_most(page, entry).max(1));
             if item.child == 0 {
                 return item.entry == entry;
             }
@@ -162,10 +170,10 @@ impl Tree {
     #[inline(never)]
     pub(super) fn insert(&mut self, entry: Entry) {
         if self.root == 0 {
-            self.write_level([Item { entry, child: 0 }].into_iter(), PER_LEAF);
+            self.write_level([PageEntry { entry, child: 0 }].into_iter(), PER_LEAF);
         } else if let Some(right) = self.insert_below(self.root, entry) {
-            let left = Item {
-                entry: Item::read(&self.pages[self.root as usize], 1).entry,
+            let left = PageEntry {
+                entry: PageEntry::read(&self.pages[self.root as usize], 1).entry,
                 child: self.root,
             };
             self.write_level([left, right].into_iter(), PER_INNER);
@@ -173,16 +181,16 @@ impl Tree {
     }
 
     /// Returns the item for a new right sibling if the page had to split.
-    fn insert_below(&mut self, block: Block, entry: Entry) -> Option<Item> {
+    fn insert_below(&mut self, block: Block, entry: Entry) -> Option<PageEntry> {
         let page = &mut self.pages[block as usize];
         let mut before = last_at_most(page, entry);
-        let item = match Item::read(page, before.max(1)).child {
-            0 => Item { entry, child: 0 },
+        let item = match PageEntry::read(page, before.max(1)).child {
+            0 => PageEntry { entry, child: 0 },
             child => {
                 if before == 0 {
                     // A new lowest entry also becomes the first child's separator.
                     page.item_mut(1)
-                        .copy_from_slice(&Item { entry, child }.encode());
+                        .copy_from_slice(&PageEntry { entry, child }.encode());
                     before = 1;
                 }
                 self.insert_below(child, entry)?
@@ -193,7 +201,7 @@ impl Tree {
             page_add_item(page, &item.encode(), before + 1);
             return None;
         }
-        let mut items: Vec<Item> = Item::all(page).collect();
+        let mut items: Vec<PageEntry> = PageEntry::all(page).collect();
         items.insert(before.into(), item);
         let right = page_of(items.drain(items.len() / 2..));
         *page = page_of(items.into_iter());
@@ -206,11 +214,11 @@ fn last_at_most(page: &Page, entry: Entry) -> Offset {
     let (mut low, mut high) = (0, page.max_offset());
     while low < high {
         let middle = (low + high).div_ceil(2);
-        (low, high) = if Item::read(page, middle).entry <= entry {
-            (middle, high)
+        if PageEntry::read(page, middle).entry <= entry {
+            low = middle;
         } else {
-            (low, middle - 1)
-        };
+            high = middle - 1;
+        }
     }
     low
 }

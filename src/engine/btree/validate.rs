@@ -1,9 +1,11 @@
-//! The validation pass: collect the index's TIDs, sort them, and insert the heap rows that are missing.
+//! The validation pass: collect the index's TIDs, sort them, and insert the heap rows that are
+//! missing.
 
 use std::cmp::Ordering;
 use std::hint::black_box;
 
-use super::{Entry, OnPhase, Phase, Tree};
+use super::phase::{OnPhase, Phase};
+use super::tree::{Btree, Entry};
 use crate::engine::counter::{Counter, add, count};
 use crate::engine::fmgr::{CallInfo, FmgrInfo, invoke};
 use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
@@ -29,12 +31,13 @@ type TidFn = fn(&mut CallInfo<&TidBytes, &TidBytes>) -> i64;
 
 #[inline(never)]
 pub(super) fn validate_index<const L: usize>(
-    tree: &mut Tree,
+    tree: &mut Btree,
     heap: &[Page],
     toggles: Toggles,
     on_phase: OnPhase,
 ) {
-    // Sorting integers by value, not copies of TIDs through the function manager, is the `tid-int8` toggle.
+    // Sorting integers by value, not copies of TIDs through the function manager, is the `tid-int8`
+    // toggle.
     if toggles.has(Toggle::TidInt8) {
         let comparator = black_box(btint8fastcmp::<L> as Comparator);
         let encode = |tid: Tid| {
@@ -79,7 +82,7 @@ pub(super) fn validate_index<const L: usize>(
 
 #[inline(always)]
 fn collect_and_sort<const L: usize, D>(
-    tree: &Tree,
+    tree: &Btree,
     to_datum: impl Fn(Tid) -> D,
     compare: impl Fn(&D, &D) -> Ordering,
     bytes_by_reference: usize,
@@ -100,8 +103,9 @@ fn collect_and_sort<const L: usize, D>(
 }
 
 #[inline(never)]
-fn btvacuumscan<D>(tree: &Tree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>> {
+fn btvacuumscan<D>(tree: &Btree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>> {
     let mut slots = Vec::new();
+    // Driven from inside, the iterator over pages and their entries compiles to two plain loops.
     tree.entries().for_each(|entry| {
         slots.push(SortDatum {
             datum: to_datum(entry.row),
@@ -113,7 +117,7 @@ fn btvacuumscan<D>(tree: &Tree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>
 
 #[inline(never)]
 fn validate_index_heapscan<const L: usize>(
-    tree: &mut Tree,
+    tree: &mut Btree,
     heap: &[Page],
     indexed: impl Iterator<Item = Tid>,
 ) {

@@ -11,7 +11,8 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
     let skipped = start.align_offset(HUGE_PAGE);
     let advised = size_of_val(items.as_slice()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if advised > 0 {
-        // SAFETY: the range lies inside the vector, and the advice changes no byte. It may be refused.
+        // SAFETY: the range lies inside the vector, and the advice changes no byte. It may be
+        // refused.
         unsafe { libc::madvise(start.add(skipped).cast(), advised, libc::MADV_HUGEPAGE) };
     }
     items

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use super::partition::Item;
 
-/// Up to here a division is exact, so that chains fill their pages. Above, a sample is close enough.
+/// Up to here a division is exact, so that chains fill their pages. Above, a sample is close
+/// enough.
 const MOST_PAGES_CUT_EXACTLY: usize = 32;
 
 pub trait Coordinate: Copy + PartialOrd {
@@ -46,7 +47,8 @@ fn sampled_median<C: Coordinate, const D: usize>(items: &[Item<[C; D]>]) -> [C; 
     })
 }
 
-/// Moves the `low_side` items that are lowest on an axis to the front, and returns the cut after them.
+/// Moves the `low_side` items that are lowest on an axis to the front, and returns the cut after
+/// them.
 #[inline(always)]
 pub fn cut_after<C: Coordinate, const D: usize>(
     items: &mut [Item<[C; D]>],
@@ -112,8 +114,9 @@ pub fn divide_near_median<C: Coordinate, const D: usize>(
     (median, counts)
 }
 
-/// The nearest key on one side of `from`, then keys that each halve what is left, up to the furthest.
-/// Points compare with a tolerance, so the nearest may part nothing, and the furthest only itself.
+/// The nearest key on one side of `from`, then keys that each halve what is left, up to the
+/// furthest. Points compare with a tolerance, so the nearest may part nothing, and the furthest
+/// only itself.
 fn keys_beyond<C: Coordinate, const D: usize>(
     items: &[Item<[C; D]>],
     from: C,

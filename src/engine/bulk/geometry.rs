@@ -6,12 +6,12 @@ use super::centroid::{
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
 use super::partition::{Division, Item, Space, subtree};
-use crate::engine::BuildError;
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::opclass::{kd_point, rect};
 use crate::engine::page::Page;
 use crate::engine::rows::Rows;
-use crate::engine::spgist::tuple::LEAF_HEADER;
+use crate::engine::tuple::LEAF_HEADER;
 use crate::engine::value::geometry::{Point, Rect, fuzzy_gt, fuzzy_lt};
 
 impl Coordinate for f64 {
@@ -96,7 +96,8 @@ pub fn quad_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     })
 }
 
-/// Always cuts in two, with ties on both sides: PostgreSQL refuses an allTheSame tuple in a k-d tree.
+/// Always cuts in two, with ties on both sides: PostgreSQL refuses an allTheSame tuple in a k-d
+/// tree.
 pub fn kd_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, level, per_page| {
         let low_side = half_in_pages(items.len(), per_page);

@@ -43,7 +43,9 @@ pub fn group_by_page<K>(top: &mut Branching<K>) {
 
 fn weigh<K>(inner: &Branching<K>, slots: Slots) -> Choices {
     let own = slots.taken_by(inner);
-    let (mut rows, mut below, mut children) = (0, vec![0], Vec::new());
+    let mut rows = 0;
+    let mut below = vec![0];
+    let mut children = Vec::new();
     for child in &inner.children {
         match child {
             Subtree::Chain { items, .. } => rows += items.len() as u64,
@@ -84,18 +86,14 @@ fn share_out(siblings: &mut Vec<u64>, child: &[u64], most_slots: usize) -> Vec<u
 fn assign<K>(inner: &mut Branching<K>, choices: &Choices, given: usize, slots: Slots) {
     let own = slots.taken_by(inner);
     inner.joins_parent = given >= own;
-    let mut left = if inner.joins_parent {
+    let available = if inner.joins_parent {
         given
     } else {
         choices.crossings.len() - 1
-    } - own;
-    for (child, Child { choices, share }) in inner
-        .children
-        .iter_mut()
-        .filter_map(Subtree::as_inner)
-        .rev()
-        .zip(choices.children.iter().rev())
-    {
+    };
+    let mut left = available - own;
+    let children = inner.children.iter_mut().filter_map(Subtree::as_inner);
+    for (child, Child { choices, share }) in children.rev().zip(choices.children.iter().rev()) {
         assign(child, choices, share[left], slots);
         left -= share[left];
     }
@@ -150,7 +148,8 @@ mod tests {
 
     fn join_by_bits(inner: &mut Branching<()>, bits: &mut u32) {
         for child in inner.children.iter_mut().filter_map(Subtree::as_inner) {
-            (child.joins_parent, *bits) = (*bits & 1 == 1, *bits >> 1);
+            child.joins_parent = *bits & 1 == 1;
+            *bits >>= 1;
             join_by_bits(child, bits);
         }
     }

@@ -7,9 +7,9 @@ use super::group::group_by_page;
 use super::partition::{Branching, Division, Item, Space, Subtree, spread};
 use crate::engine::page::Page;
 use crate::engine::spgist::empty_index;
-use crate::engine::spgist::page::{CAPACITY, Role, Tree};
-use crate::engine::spgist::tuple::{LEAF_HEADER, Leaf, Node, spg_form_inner_tuple};
+use crate::engine::spgist::page::{CAPACITY, PageRole, Tree};
 use crate::engine::tid::{Block, Offset, Tid};
+use crate::engine::tuple::{LEAF_HEADER, Leaf, Node, spg_form_inner_tuple};
 
 const FIRST_FREE_BLOCK: Block = 3;
 
@@ -53,18 +53,17 @@ pub fn pack_pages<S: Space>(
     let mut pages: Vec<Page> = arena::zeroed(blocks.end as usize);
     write_tree(space, &values, Tree::Values, &mut pages);
     write_tree(&Nulls, &nulls, Tree::Nulls, &mut pages);
-    for (page, empty) in pages
-        .iter_mut()
-        .zip(empty_index())
-        .filter(|(page, _)| !page.has_spgist_id())
-    {
-        *page = empty;
+    for (page, empty) in pages.iter_mut().zip(empty_index()) {
+        if !page.has_spgist_id() {
+            *page = empty;
+        }
     }
     // Where the three parities need unequal numbers of pages, leaves may not fill every gap.
-    pages
-        .iter_mut()
-        .filter(|page| !page.has_spgist_id())
-        .for_each(|page| page.format_spgist(Role::Inner(Tree::Values)));
+    for page in &mut pages {
+        if !page.has_spgist_id() {
+            page.format_spgist(PageRole::Inner(Tree::Values));
+        }
+    }
     pages
 }
 
@@ -141,10 +140,9 @@ impl Filling {
 fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
     let Subtree::Inner(root) = root else { return };
     // A root page holds one tuple alone.
-    root.children
-        .iter_mut()
-        .filter_map(Subtree::as_inner)
-        .for_each(group_by_page);
+    for child in root.children.iter_mut().filter_map(Subtree::as_inner) {
+        group_by_page(child);
+    }
     place_group(
         root,
         &mut Tid::new(tree.root(), 1),
@@ -153,7 +151,8 @@ fn place_inner_tuples<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks)
     );
 }
 
-/// Places a tuple at `next`, the descendants that join it after it, and the others on the next parity.
+/// Places a tuple at `next`, the descendants that join it after it, and the others on the next
+/// parity.
 fn place_group<K>(
     inner: &mut Branching<K>,
     next: &mut Tid,
@@ -179,22 +178,20 @@ fn place_group<K>(
 }
 
 fn group_size<K>(inner: &Branching<K>) -> Size {
-    inner.children.iter().fold(
-        Size {
-            bytes: inner.cost(),
-            tuples: 1,
-        },
-        |size, child| match child {
-            Subtree::Inner(child) if child.joins_parent => {
-                let joined = group_size(child);
-                Size {
-                    bytes: size.bytes + joined.bytes,
-                    tuples: size.tuples + joined.tuples,
-                }
-            }
-            _ => size,
-        },
-    )
+    let mut size = Size {
+        bytes: inner.cost(),
+        tuples: 1,
+    };
+    for child in &inner.children {
+        if let Subtree::Inner(child) = child
+            && child.joins_parent
+        {
+            let joined = group_size(child);
+            size.bytes += joined.bytes;
+            size.tuples += joined.tuples;
+        }
+    }
+    size
 }
 
 fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
@@ -202,18 +199,17 @@ fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
         match subtree {
             Subtree::Chain { items: [], .. } => {}
             Subtree::Chain { items, bytes, at } => {
-                *at = filling.reserve(
-                    Size {
-                        bytes: *bytes,
-                        tuples: items.len(),
-                    },
-                    || blocks.take(None),
-                )
+                let size = Size {
+                    bytes: *bytes,
+                    tuples: items.len(),
+                };
+                *at = filling.reserve(size, || blocks.take(None));
             }
-            Subtree::Inner(inner) => inner
-                .children
-                .iter_mut()
-                .for_each(|child| place(child, filling, blocks)),
+            Subtree::Inner(inner) => {
+                for child in &mut inner.children {
+                    place(child, filling, blocks);
+                }
+            }
         }
     }
     match root {
@@ -229,10 +225,9 @@ fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &m
             by_block[subtree.address().block as usize].push(subtree);
         }
         if let Subtree::Inner(inner) = subtree {
-            inner
-                .children
-                .iter()
-                .for_each(|child| gather(child, by_block));
+            for child in &inner.children {
+                gather(child, by_block);
+            }
         }
     }
     let mut by_block = vec![Vec::new(); pages.len()];
@@ -251,8 +246,8 @@ fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &m
 fn write_page<S: Space>(space: &S, tuples: &[&Subtree<S::Key>], tree: Tree, page: &mut Page) {
     match tuples.first() {
         None => return,
-        Some(Subtree::Chain { .. }) => page.format_spgist(Role::Leaf(tree)),
-        Some(Subtree::Inner(_)) => page.format_spgist(Role::Inner(tree)),
+        Some(Subtree::Chain { .. }) => page.format_spgist(PageRole::Leaf(tree)),
+        Some(Subtree::Inner(_)) => page.format_spgist(PageRole::Inner(tree)),
     }
     for tuple in tuples {
         match tuple {

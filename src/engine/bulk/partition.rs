@@ -4,8 +4,8 @@ use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use crate::engine::spgist::page::{CAPACITY, cost};
-use crate::engine::spgist::tuple::{ALL_THE_SAME_NODES, inner_size};
 use crate::engine::tid::Tid;
+use crate::engine::tuple::{ALL_THE_SAME_NODES, inner_size};
 
 /// Below this many items, handing work to another thread costs more than it saves.
 const PARALLEL_FROM: usize = 8192;

@@ -7,31 +7,31 @@ use super::centroid::{Coordinate, Cut, arrange_in_four, divide_near_median, move
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
 use super::partition::{Division, Item, Space, Subtree, branch, children, spread};
-use crate::engine::BuildError;
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::{Header, align8};
 use crate::engine::opclass::range;
 use crate::engine::page::Page;
 use crate::engine::rows::Rows;
-use crate::engine::spgist::tuple::LEAF_HEADER;
+use crate::engine::tuple::LEAF_HEADER;
 use crate::engine::value::range::{Element, Range, Span};
 
 /// Ranges as (lower, upper), in the narrowest integer that holds all their bounds. An empty range
 /// is two equal bounds.
 struct Ranges<C>(Element, std::marker::PhantomData<C>);
 
-trait Bound: Copy + Ord + Send + Sync + Zeroable + Into<i128> + TryFrom<i128> {}
-impl Bound for i32 {}
-impl Bound for i64 {}
-impl Bound for i128 {}
+trait BoundInteger: Copy + Ord + Send + Sync + Zeroable + Into<i128> + TryFrom<i128> {}
+impl BoundInteger for i32 {}
+impl BoundInteger for i64 {}
+impl BoundInteger for i128 {}
 
-impl<C: Bound> Coordinate for C {
+impl<C: BoundInteger> Coordinate for C {
     /// A bound equal to the centroid's counts as high.
     fn between(_: C, high: C) -> C {
         high
     }
 }
 
-impl<C: Bound> Ranges<C> {
+impl<C: BoundInteger> Ranges<C> {
     #[inline(always)]
     fn span([lower, upper]: [C; 2]) -> Span {
         Span {
@@ -42,12 +42,12 @@ impl<C: Bound> Ranges<C> {
 
     #[inline(always)]
     fn body<'b>(&self, key: &[C; 2], buffer: &'b mut [u8; 21]) -> &'b [u8] {
-        if key[0] == key[1] {
+        let range = if key[0] == key[1] {
             Range::Empty
         } else {
             Range::Span(Self::span(*key))
-        }
-        .body(self.0, buffer)
+        };
+        range.body(self.0, buffer)
     }
 
     fn try_build(rows: &Rows, element: Element) -> Option<Vec<Page>> {
@@ -84,7 +84,7 @@ impl<C: Bound> Ranges<C> {
     }
 }
 
-impl<C: Bound> Space for Ranges<C> {
+impl<C: BoundInteger> Space for Ranges<C> {
     type Key = [C; 2];
 
     #[inline(always)]
@@ -134,7 +134,7 @@ impl<C: Bound> Space for Ranges<C> {
 
 /// Every search for overlaps visits the last node, whose ranges span the centroid. This gives a
 /// higher upper bound that empties it, if most of the first node's ranges end later still.
-fn upper_past_spanning<C: Bound>(items: &[Item<[C; 2]>], counts: &[usize]) -> Option<C> {
+fn upper_past_spanning<C: BoundInteger>(items: &[Item<[C; 2]>], counts: &[usize]) -> Option<C> {
     let (high, spanning) = (&items[..counts[0]], &items[items.len() - counts[3]..]);
     let furthest = spanning.iter().map(|item| item.key[1]).max()?;
     let later = || {

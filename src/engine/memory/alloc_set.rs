@@ -31,22 +31,22 @@ impl Chunk {
     }
 }
 
-struct Block {
+struct MemoryBlock {
     start: NonNull<u8>,
     layout: Layout,
 }
 
-impl Block {
-    fn new(size: usize) -> Block {
+impl MemoryBlock {
+    fn new(size: usize) -> MemoryBlock {
         let layout = Layout::from_size_align(size, 8).expect("requests are under 1 GiB");
         // SAFETY: no block is empty.
         let start =
             NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
-        Block { start, layout }
+        MemoryBlock { start, layout }
     }
 }
 
-impl Drop for Block {
+impl Drop for MemoryBlock {
     fn drop(&mut self) {
         // SAFETY: allocated in `new` with this layout.
         unsafe { dealloc(self.start.as_ptr(), self.layout) }
@@ -60,9 +60,9 @@ pub(super) struct AllocSet {
     cursor: Cell<Option<NonNull<u8>>>,
     remaining: Cell<usize>,
     /// The first is the keeper, which a reset empties but keeps.
-    blocks: RefCell<Vec<Block>>,
+    blocks: RefCell<Vec<MemoryBlock>>,
     /// One block for each chunk above the largest class.
-    oversize: RefCell<Vec<Block>>,
+    oversize: RefCell<Vec<MemoryBlock>>,
 }
 
 #[inline(always)]
@@ -110,20 +110,20 @@ impl AllocSet {
         let doubled = blocks.last().map_or(FIRST_BLOCK, |last| {
             (2 * last.layout.size()).min(LARGEST_BLOCK)
         });
-        let block = Block::new(doubled.max((HEADER + size).next_power_of_two()));
+        let block = MemoryBlock::new(doubled.max((HEADER + size).next_power_of_two()));
         self.start_cutting(&block);
         blocks.push(block);
         self.cut(size).expect("the block was sized for this chunk")
     }
 
-    fn start_cutting(&self, block: &Block) {
+    fn start_cutting(&self, block: &MemoryBlock) {
         self.cursor.set(Some(block.start));
         self.remaining.set(block.layout.size());
     }
 
     #[cold]
     fn allocate_oversize(&self, size: usize) -> NonNull<Chunk> {
-        let block = Block::new(HEADER + size);
+        let block = MemoryBlock::new(HEADER + size);
         let chunk = block.start.cast();
         // SAFETY: the block is new and begins with room for a header.
         unsafe {

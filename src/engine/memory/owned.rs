@@ -18,7 +18,8 @@ impl<'c, T: Copy> Pvec<'c, T> {
     pub fn with_capacity(context: &'c MemoryContext, capacity: usize) -> Self {
         const { assert!(align_of::<T>() <= 8) };
         let memory = context.palloc(capacity.saturating_mul(size_of::<T>()));
-        // SAFETY: the memory is large enough, aligned, and ours for as long as the context is borrowed.
+        // SAFETY: the memory is large enough, aligned, and ours for as long as the context is
+        // borrowed.
         let slots = unsafe { std::slice::from_raw_parts_mut(memory.as_ptr().cast(), capacity) };
         Pvec { slots, len: 0 }
     }
@@ -107,9 +108,9 @@ mod tests {
                     .step_by(97)
                     .map(|size| filled(size).leak())
                     .collect();
-                [5, 8192, 8193]
-                    .into_iter()
-                    .for_each(|size| filled(size).pfree::<0>());
+                for size in [5, 8192, 8193] {
+                    filled(size).pfree::<0>();
+                }
                 assert!(
                     kept.iter()
                         .all(|bytes| bytes.iter().all(|byte| *byte == bytes.len() as u8))

@@ -1,10 +1,12 @@
 //! inet_ops: by family, then by the next address bit and by whether the mask goes on.
 
-use super::{Action, Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
-use crate::engine::BuildError;
+use super::interface::{
+    Action, Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault,
+};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::{Datum, Header};
 use crate::engine::layout::{copies, scatter};
-use crate::engine::spgist::tuple::Inner;
+use crate::engine::tuple::Inner;
 use crate::engine::value::ValueType;
 use crate::engine::value::inet::{Family, Inet};
 
@@ -19,8 +21,8 @@ pub static INET_OPS: OpClass = OpClass {
     consistent,
     matches: |search, value, _| Inet::decode(search.value) == Inet::decode(value),
     inner_fault,
-    known_fault: " (a known fault of PostgreSQL's inet_ops: a split can overlook a second address family)",
-    bulk: None,
+    known_fault: " (a known fault of PostgreSQL's inet_ops: \
+                  a split can overlook a second address family)",
 };
 
 fn family_node(value: Inet) -> usize {
@@ -36,25 +38,42 @@ fn inet_spg_node_number(value: Inet, bits: u8) -> usize {
 /// The value's node, or `None` if it lies outside the prefix.
 #[inline(always)]
 fn node_under(prefix: Option<Inet>, value: Inet) -> Option<usize> {
-    let Some(prefix) = prefix else { return Some(family_node(value)) };
-    (prefix.family == value.family && prefix.common_bits(value) == prefix.mask).then(|| inet_spg_node_number(value, prefix.mask))
+    let Some(prefix) = prefix else {
+        return Some(family_node(value));
+    };
+    if prefix.family != value.family || prefix.common_bits(value) != prefix.mask {
+        return None;
+    }
+    Some(inet_spg_node_number(value, prefix.mask))
 }
 
 #[inline(never)]
 fn inet_spg_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
     scatter!(L);
     let (input, out) = &mut call.args;
-    let (value, prefix) = (Inet::decode(input.value), input.prefix.map(Inet::decode));
-    let (None, Some(prefix)) = (node_under(prefix, value), prefix) else {
-        return out.match_node(node_under(prefix, value).unwrap_or(0), 0, input.value);
+    let value = Inet::decode(input.value);
+    let prefix = input.prefix.map(Inet::decode);
+    let node = node_under(prefix, value);
+    let (None, Some(prefix)) = (node, prefix) else {
+        return out.match_node(node.unwrap_or(0), 0, input.value);
     };
-    let stored = |network: Inet| Some(Header::Long.wrap_in(input.context, network.body(&mut [0; 18])).0);
-    (out.action, out.lower_prefix) = (Action::SplitTuple, stored(prefix));
+    let stored = |network: Inet| {
+        Some(
+            Header::Long
+                .wrap_in(input.context, network.body(&mut [0; 18]))
+                .0,
+        )
+    };
+    out.action = Action::SplitTuple;
+    out.lower_prefix = stored(prefix);
     if prefix.family == value.family {
         let bits = prefix.common_bits(value);
-        (out.value, out.node_count, out.node) = (stored(value.cut_to(bits)), 4, inet_spg_node_number(prefix, bits) as u16);
+        out.value = stored(value.cut_to(bits));
+        out.node_count = 4;
+        out.node = inet_spg_node_number(prefix, bits) as u16;
     } else {
-        (out.node_count, out.node) = (2, family_node(prefix) as u16);
+        out.node_count = 2;
+        out.node = family_node(prefix) as u16;
     }
     0
 }
@@ -66,27 +85,41 @@ fn inet_spg_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError
     let mut bits = first.mask;
     for value in &values[1..] {
         if value.family != first.family {
-            return Ok(Split::unlabelled(Vec::new(), 2, values.iter().copied().map(family_node).collect()));
+            return Ok(Split::unlabelled(
+                Vec::new(),
+                2,
+                values.iter().copied().map(family_node).collect(),
+            ));
         }
         bits = bits.min(first.common_bits(*value));
-        // PostgreSQL stops here, and so can overlook the other family. Equal pages need the same fault.
+        // PostgreSQL stops here, and so can overlook the other family. Equal pages need the same
+        // fault.
         if bits == 0 {
             break;
         }
     }
-    let node_of = values.iter().map(|value| inet_spg_node_number(*value, bits)).collect();
-    Ok(Split::unlabelled(Header::Long.wrap(first.cut_to(bits).body(&mut [0; 18])), 4, node_of))
+    let node_of = values
+        .iter()
+        .map(|value| inet_spg_node_number(*value, bits))
+        .collect();
+    Ok(Split::unlabelled(
+        Header::Long.wrap(first.cut_to(bits).body(&mut [0; 18])),
+        4,
+        node_of,
+    ))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {
-    (node_under(branch.prefix.map(Inet::decode), Inet::decode(search.value))? == branch.node).then_some(0)
+    let prefix = branch.prefix.map(Inet::decode);
+    let node = node_under(prefix, Inet::decode(search.value))?;
+    (node == branch.node).then_some(0)
 }
 
 fn inner_fault(inner: Inner) -> Option<&'static str> {
     match inner.prefix() {
         None if inner.all_the_same() => Some(
-            "is allTheSame without a prefix (a known fault of PostgreSQL's inet_ops: its index scans fail \
-             here with \"inconsistent inner_consistent results\")",
+            "is allTheSame without a prefix (a known fault of PostgreSQL's inet_ops: \
+             its index scans fail here with \"inconsistent inner_consistent results\")",
         ),
         None => layout_fault(inner, true, &[2]),
         Some(prefix) => layout_fault(inner, INET_OPS.decode(prefix).is_some(), &[4]),

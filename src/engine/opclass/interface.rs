@@ -4,21 +4,18 @@ use std::cell::OnceCell;
 
 use bytemuck::Zeroable;
 
-use crate::engine::BuildError;
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::fmgr::{CallInfo, FmgrInfo, TypeCache};
 use crate::engine::layout::COPIES;
 use crate::engine::memory::MemoryContext;
-use crate::engine::page::Page;
-use crate::engine::rows::Rows;
-use crate::engine::spgist::tuple::{Inner, Label};
+use crate::engine::tuple::{Inner, Label};
 use crate::engine::value::{Value, ValueType};
 
 pub type ChooseCall<'f, 'a, 'v, 'p> =
     CallInfo<'f, &'a ChooseIn<'v, 'p>, &'a mut ChooseOut<'v>, OnceCell<TypeCache>>;
 pub type ChooseFn = fn(&mut ChooseCall) -> i64;
 pub type ChooseInfo = FmgrInfo<ChooseFn, OnceCell<TypeCache>>;
-pub type BulkFn = fn(&Rows) -> Result<Vec<Page>, BuildError>;
 
 #[derive(Debug)]
 pub struct OpClass {
@@ -42,7 +39,6 @@ pub struct OpClass {
     pub inner_fault: fn(Inner) -> Option<&'static str>,
     /// Ends the message about a misplaced row, if PostgreSQL is known to misplace some.
     pub known_fault: &'static str,
-    pub bulk: Option<BulkFn>,
 }
 
 impl OpClass {
@@ -50,18 +46,6 @@ impl OpClass {
         self.types
             .iter()
             .find_map(|value_type| value_type.decode(datum))
-    }
-
-    pub fn check_inner(&self, inner: Inner) -> Result<(), String> {
-        let labels_differ = inner.nodes().any(|node| node.has_label() != self.labelled);
-        let fault = if labels_differ {
-            Some("has the wrong kind of nodes")
-        } else {
-            (self.inner_fault)(inner)
-        };
-        fault.map_or(Ok(()), |fault| {
-            Err(format!("for {}, the inner tuple {fault}", self.name))
-        })
     }
 }
 
@@ -78,6 +62,10 @@ pub fn layout_fault(
     } else {
         None
     }
+}
+
+pub fn has_prefix_of_size(inner: Inner, size: usize) -> bool {
+    inner.prefix().is_some_and(|prefix| prefix.0.len() == size)
 }
 
 /// `'v` lasts for the row, `'p` only while the page is unchanged.
@@ -123,8 +111,10 @@ const _: () = assert!(size_of::<ChooseOut>() == 48);
 impl<'v> ChooseOut<'v> {
     #[inline(always)]
     pub fn match_node(&mut self, node: usize, level_add: u32, rest: Datum<'v>) -> i64 {
-        (self.action, self.node, self.level_add, self.value) =
-            (Action::MatchNode, node as u16, level_add, Some(rest.0));
+        self.action = Action::MatchNode;
+        self.node = node as u16;
+        self.level_add = level_add;
+        self.value = Some(rest.0);
         0
     }
 }

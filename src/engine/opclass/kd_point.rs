@@ -1,13 +1,15 @@
 //! kd_point_ops: two halves around the median, on y and x in turn.
 
+use super::interface::{
+    Branch, ChooseCall, OpClass, Operator, Search, Split, has_prefix_of_size, layout_fault,
+};
 use super::quad_point::same_point;
-use super::{Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::{Datum, bytes_at};
 use crate::engine::layout::{copies, scatter};
 use crate::engine::sort::{compare_floats, pg_qsort};
 use crate::engine::value::ValueType;
 use crate::engine::value::geometry::{Point, fuzzy_gt, fuzzy_lt};
-use crate::engine::{BuildError, bulk};
 
 pub static KD_POINT_OPS: OpClass = OpClass {
     name: "kd_point_ops",
@@ -19,9 +21,8 @@ pub static KD_POINT_OPS: OpClass = OpClass {
     picksplit: spg_kd_picksplit,
     consistent,
     matches: same_point,
-    inner_fault: |inner| layout_fault(inner, inner.prefix().is_some_and(|prefix| prefix.0.len() == 8), &[2]),
+    inner_fault: |inner| layout_fault(inner, has_prefix_of_size(inner, 8), &[2]),
     known_fault: "",
-    bulk: Some(bulk::kd_points),
 };
 
 /// Which of x and y a level divides.
@@ -51,16 +52,31 @@ fn spg_kd_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn spg_kd_picksplit(values: &[Datum], level: u32) -> Result<Split, BuildError> {
-    let mut sorted: Vec<(f64, usize)> = values.iter().map(|value| coordinate(Point::decode(*value), level)).zip(0..).collect();
+    let mut sorted: Vec<(f64, usize)> = values
+        .iter()
+        .map(|value| coordinate(Point::decode(*value), level))
+        .zip(0..)
+        .collect();
     pg_qsort(&mut sorted, &|a, b| compare_floats(a.0, b.0));
     let upper_half = &sorted[values.len() / 2..];
     let mut node_of = vec![0; values.len()];
-    upper_half.iter().for_each(|(_, position)| node_of[*position] = 1);
-    Ok(Split::unlabelled(upper_half[0].0.to_le_bytes().into(), 2, node_of))
+    for (_, position) in upper_half {
+        node_of[*position] = 1;
+    }
+    Ok(Split::unlabelled(
+        upper_half[0].0.to_le_bytes().into(),
+        2,
+        node_of,
+    ))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {
-    let (at, boundary) = (coordinate(Point::decode(search.value), branch.level), boundary(branch.prefix?));
-    let excluded = if branch.node == 0 { fuzzy_gt(at, boundary) } else { fuzzy_lt(at, boundary) };
+    let at = coordinate(Point::decode(search.value), branch.level);
+    let boundary = boundary(branch.prefix?);
+    let excluded = if branch.node == 0 {
+        fuzzy_gt(at, boundary)
+    } else {
+        fuzzy_lt(at, boundary)
+    };
     (!excluded).then_some(branch.level + 1)
 }

@@ -1,25 +1,32 @@
-//! SP-GiST operator classes. A class is one file that defines an [`OpClass`], and one line below.
+//! SP-GiST operator classes. A class is one file that defines an [`OpClass`], and an entry in
+//! [`ALL`].
 
+pub mod inet;
 mod interface;
+pub mod kd_point;
+pub mod other_range;
+pub mod quad_point;
+pub mod range;
+pub mod rect;
+pub mod text;
 
+pub use inet::INET_OPS;
 pub use interface::*;
+pub use kd_point::KD_POINT_OPS;
+pub use quad_point::QUAD_POINT_OPS;
+pub use range::RANGE_OPS;
+pub use rect::BOX_OPS;
+pub use text::TEXT_OPS;
 
-macro_rules! register {
-    ($($file:ident :: $class:ident,)*) => {
-        $(pub mod $file; pub use $file::$class;)*
-        /// The first class of a type is its default.
-        pub static ALL: &[&OpClass] = &[$(&$class),*];
-    };
-}
-
-register! {
-    range::RANGE_OPS,
-    quad_point::QUAD_POINT_OPS,
-    kd_point::KD_POINT_OPS,
-    rect::BOX_OPS,
-    text::TEXT_OPS,
-    inet::INET_OPS,
-}
+/// The first class of a type is its default.
+pub static ALL: &[&OpClass] = &[
+    &RANGE_OPS,
+    &QUAD_POINT_OPS,
+    &KD_POINT_OPS,
+    &BOX_OPS,
+    &TEXT_OPS,
+    &INET_OPS,
+];
 
 pub fn named(name: &str) -> Option<&'static OpClass> {
     ALL.iter()

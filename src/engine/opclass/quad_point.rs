@@ -1,12 +1,14 @@
 //! quad_point_ops: four quadrants around the mean, with fuzzy comparisons.
 
-use super::{Action, Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
+use super::interface::{
+    Action, Branch, ChooseCall, OpClass, Operator, Search, Split, has_prefix_of_size, layout_fault,
+};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::fmgr::{CallInfo, direct_function_call2_coll};
 use crate::engine::layout::{copies, scatter};
 use crate::engine::value::ValueType;
 use crate::engine::value::geometry::{Point, fuzzy_eq, fuzzy_gt, fuzzy_lt};
-use crate::engine::{BuildError, bulk};
 
 pub static QUAD_POINT_OPS: OpClass = OpClass {
     name: "quad_point_ops",
@@ -18,9 +20,8 @@ pub static QUAD_POINT_OPS: OpClass = OpClass {
     picksplit: spg_quad_picksplit,
     consistent,
     matches: same_point,
-    inner_fault: |inner| layout_fault(inner, inner.prefix().is_some_and(|prefix| prefix.0.len() == 16), &[4]),
+    inner_fault: |inner| layout_fault(inner, has_prefix_of_size(inner, 16), &[4]),
     known_fault: "",
-    bulk: Some(bulk::quad_points),
 };
 
 type PointCall<'f, 'a> = CallInfo<'f, &'a Point, &'a Point>;
@@ -47,7 +48,9 @@ point_operators! {
 #[inline(never)]
 fn get_quadrant<const L: usize>(centroid: &Point, value: &Point) -> Option<usize> {
     scatter!(L);
-    let is = |operator: fn(&mut PointCall) -> i64| direct_function_call2_coll::<L, _>(operator, value, centroid) != 0;
+    let is = |operator: fn(&mut PointCall) -> i64| {
+        direct_function_call2_coll::<L, _>(operator, value, centroid) != 0
+    };
     let not_left = || is(point_right::<L>) || is(point_vert::<L>);
     if (is(point_above::<L>) || is(point_horiz::<L>)) && not_left() {
         Some(0)
@@ -82,10 +85,22 @@ fn spg_quad_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 #[inline(never)]
 fn spg_quad_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
     let points: Vec<Point> = values.iter().copied().map(Point::decode).collect();
-    let mean = |axis: fn(&Point) -> f64| points.iter().fold(0.0, |sum, point| sum + axis(point)) / points.len() as f64;
-    let centroid = Point { x: mean(|point| point.x), y: mean(|point| point.y) };
-    let node_of: Option<Vec<usize>> = points.iter().map(|point| get_quadrant::<0>(&centroid, point)).collect();
-    Ok(Split::unlabelled(centroid.encode().into(), 4, node_of.ok_or(BuildError::NoQuadrant)?))
+    let mean = |axis: fn(&Point) -> f64| {
+        points.iter().fold(0.0, |sum, point| sum + axis(point)) / points.len() as f64
+    };
+    let centroid = Point {
+        x: mean(|point| point.x),
+        y: mean(|point| point.y),
+    };
+    let node_of: Option<Vec<usize>> = points
+        .iter()
+        .map(|point| get_quadrant::<0>(&centroid, point))
+        .collect();
+    Ok(Split::unlabelled(
+        centroid.encode().into(),
+        4,
+        node_of.ok_or(BuildError::NoQuadrant)?,
+    ))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {

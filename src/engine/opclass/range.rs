@@ -2,16 +2,16 @@
 
 use std::cell::OnceCell;
 
-use super::{Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
+use super::interface::{Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::{Datum, Header, bytes_at, pg_detoast_datum};
 use crate::engine::fmgr::{FmgrInfo, IntFn, TypeCache, btint4cmp, btint8cmp, function_call2_coll};
 use crate::engine::layout::{copies, scatter};
-use crate::engine::spgist::tuple::Inner;
+use crate::engine::tuple::Inner;
 use crate::engine::value::ValueType;
 use crate::engine::value::range::{
     EMPTY, Element, LOWER_INCLUSIVE, LOWER_INFINITE, Range, Span, UPPER_INCLUSIVE, UPPER_INFINITE,
 };
-use crate::engine::{BuildError, bulk};
 
 pub static RANGE_OPS: OpClass = OpClass {
     name: "range_ops",
@@ -25,7 +25,6 @@ pub static RANGE_OPS: OpClass = OpClass {
     matches,
     inner_fault,
     known_fault: "",
-    bulk: Some(bulk::ranges),
 };
 
 /// Only a tuple at level 0 has this node.
@@ -59,16 +58,33 @@ fn spg_range_quad_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
     };
     let types = range_get_typcache::<L>(call.extra, u32::from_le_bytes(bytes_at(value.0, 4)));
     let centroid = pg_detoast_datum::<L>(input.context, prefix);
-    call.args.1.match_node(get_quadrant::<L>(types, centroid, value), 1, value)
+    call.args
+        .1
+        .match_node(get_quadrant::<L>(types, centroid, value), 1, value)
 }
 
 #[inline(never)]
-fn range_get_typcache<const L: usize>(remembered: &OnceCell<TypeCache>, type_oid: u32) -> &TypeCache {
+fn range_get_typcache<const L: usize>(
+    remembered: &OnceCell<TypeCache>,
+    type_oid: u32,
+) -> &TypeCache {
     scatter!(L);
     let types = remembered.get_or_init(|| {
-        let element = Element::of_range_oid(type_oid).expect("values are checked where they are read");
-        let function: IntFn = if element == Element::Int4 { btint4cmp::<L> } else { btint8cmp::<L> };
-        TypeCache { type_oid, element_size: element.size(), compare: FmgrInfo { function, extra: () } }
+        let element =
+            Element::of_range_oid(type_oid).expect("values are checked where they are read");
+        let function: IntFn = if element == Element::Int4 {
+            btint4cmp::<L>
+        } else {
+            btint8cmp::<L>
+        };
+        TypeCache {
+            type_oid,
+            element_size: element.size(),
+            compare: FmgrInfo {
+                function,
+                extra: (),
+            },
+        }
     });
     assert!(types.type_oid == type_oid, "a column has one type");
     types
@@ -90,7 +106,12 @@ fn get_quadrant<const L: usize>(types: &TypeCache, centroid: Datum, value: Datum
 
 /// Unpacks a value with a long header. True if it is empty.
 #[inline(never)]
-fn range_deserialize<const L: usize>(types: &TypeCache, range: Datum, lower: &mut RangeBound, upper: &mut RangeBound) -> bool {
+fn range_deserialize<const L: usize>(
+    types: &TypeCache,
+    range: Datum,
+    lower: &mut RangeBound,
+    upper: &mut RangeBound,
+) -> bool {
     scatter!(L);
     let size = (u32::from_le_bytes(bytes_at(range.0, 0)) >> 2) as usize;
     let flags = range.0[size - 1];
@@ -104,7 +125,12 @@ fn range_deserialize<const L: usize>(types: &TypeCache, range: Datum, lower: &mu
             };
             at += types.element_size;
         }
-        RangeBound { value, infinite: flags & infinite != 0, inclusive: flags & inclusive != 0, is_lower }
+        RangeBound {
+            value,
+            infinite: flags & infinite != 0,
+            inclusive: flags & inclusive != 0,
+            is_lower,
+        }
     };
     *lower = unpack(LOWER_INFINITE, LOWER_INCLUSIVE, true);
     *upper = unpack(UPPER_INFINITE, UPPER_INCLUSIVE, false);
@@ -129,8 +155,10 @@ fn span_of(value: Datum) -> Option<Span> {
     Range::decode(value).1.span()
 }
 
-fn quadrant(centroid: Span, value: Option<Span>) -> usize {
-    value.map_or(EMPTY_NODE, |value| node_for(value.lower >= centroid.lower, value.upper >= centroid.upper))
+pub(super) fn quadrant(centroid: Span, value: Option<Span>) -> usize {
+    value.map_or(EMPTY_NODE, |value| {
+        node_for(value.lower >= centroid.lower, value.upper >= centroid.upper)
+    })
 }
 
 pub fn prefix_of(centroid: Span, element: Element) -> Vec<u8> {
@@ -140,14 +168,25 @@ pub fn prefix_of(centroid: Span, element: Element) -> Vec<u8> {
 #[inline(never)]
 fn spg_range_quad_picksplit(values: &[Datum], level: u32) -> Result<Split, BuildError> {
     let spans: Vec<Option<Span>> = values.iter().copied().map(span_of).collect();
-    let (mut lowers, mut uppers): (Vec<i128>, Vec<i128>) = spans.iter().flatten().map(|span| (span.lower, span.upper)).unzip();
+    let (mut lowers, mut uppers): (Vec<i128>, Vec<i128>) = spans
+        .iter()
+        .flatten()
+        .map(|span| (span.lower, span.upper))
+        .unzip();
     if lowers.is_empty() {
         return Ok(Split::unlabelled(Vec::new(), 2, vec![0; values.len()]));
     }
     let middle = lowers.len() / 2;
-    let centroid = Span { lower: *lowers.select_nth_unstable(middle).1, upper: *uppers.select_nth_unstable(middle).1 };
+    let centroid = Span {
+        lower: *lowers.select_nth_unstable(middle).1,
+        upper: *uppers.select_nth_unstable(middle).1,
+    };
     let node_of = spans.iter().map(|span| quadrant(centroid, *span)).collect();
-    Ok(Split::unlabelled(prefix_of(centroid, Range::decode(values[0]).0), if level == 0 { 5 } else { 4 }, node_of))
+    Ok(Split::unlabelled(
+        prefix_of(centroid, Range::decode(values[0]).0),
+        if level == 0 { 5 } else { 4 },
+        node_of,
+    ))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {
@@ -173,6 +212,23 @@ fn matches(search: Search, value: Datum, _level: u32) -> bool {
 }
 
 fn inner_fault(inner: Inner) -> Option<&'static str> {
-    let sound = inner.prefix().map_or(inner.all_the_same(), |prefix| RANGE_OPS.decode(prefix).is_some());
+    let sound = inner.prefix().map_or(inner.all_the_same(), |prefix| {
+        RANGE_OPS.decode(prefix).is_some()
+    });
     layout_fault(inner, sound, &[4, 5])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::RANGE_OPS;
+    use crate::engine::layout::COPIES;
+
+    #[test]
+    fn copies_are_not_merged() {
+        let addresses: HashSet<usize> =
+            RANGE_OPS.choose.iter().map(|copy| *copy as usize).collect();
+        assert_eq!(addresses.len(), COPIES);
+    }
 }

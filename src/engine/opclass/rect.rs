@@ -1,12 +1,14 @@
 //! box_ops: a box is a point in four dimensions, so a tuple has 16 nodes.
 
-use super::{Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
+use super::interface::{
+    Branch, ChooseCall, OpClass, Operator, Search, Split, has_prefix_of_size, layout_fault,
+};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::layout::{copies, scatter};
 use crate::engine::sort::{compare_floats, pg_qsort};
 use crate::engine::value::ValueType;
 use crate::engine::value::geometry::{EPSILON, Point, Rect};
-use crate::engine::{BuildError, bulk};
 
 pub static BOX_OPS: OpClass = OpClass {
     name: "box_ops",
@@ -18,9 +20,8 @@ pub static BOX_OPS: OpClass = OpClass {
     picksplit: spg_box_quad_picksplit,
     consistent,
     matches,
-    inner_fault: |inner| layout_fault(inner, inner.prefix().is_some_and(|prefix| prefix.0.len() == 32), &[16]),
+    inner_fault: |inner| layout_fault(inner, has_prefix_of_size(inner, 32), &[16]),
     known_fault: "",
-    bulk: Some(bulk::boxes),
 };
 
 /// The coordinates in the order of a node number's bits, highest first.
@@ -31,20 +32,38 @@ pub fn axes(rect: Rect) -> [f64; 4] {
 
 #[inline(always)]
 pub fn from_axes([low_x, high_x, low_y, high_y]: [f64; 4]) -> Rect {
-    Rect { high: Point { x: high_x, y: high_y }, low: Point { x: low_x, y: low_y } }
+    Rect {
+        high: Point {
+            x: high_x,
+            y: high_y,
+        },
+        low: Point { x: low_x, y: low_y },
+    }
 }
 
 #[inline(always)]
 fn quadrant(centroid: Rect, value: Rect) -> usize {
-    axes(value).into_iter().zip(axes(centroid)).fold(0, |node, (value, centre)| node << 1 | usize::from(value > centre))
+    axes(value)
+        .into_iter()
+        .zip(axes(centroid))
+        .fold(0, |node, (value, centre)| {
+            node << 1 | usize::from(value > centre)
+        })
 }
 
 #[inline(never)]
 fn spg_box_quad_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
     scatter!(L);
     let (input, out) = &mut call.args;
-    let centroid = input.prefix.filter(|_| !input.all_the_same).map(Rect::decode);
-    out.match_node(centroid.map_or(0, |centroid| quadrant(centroid, Rect::decode(input.value))), 0, input.value)
+    let centroid = input
+        .prefix
+        .filter(|_| !input.all_the_same)
+        .map(Rect::decode);
+    let node = match centroid {
+        Some(centroid) => quadrant(centroid, Rect::decode(input.value)),
+        None => 0,
+    };
+    out.match_node(node, 0, input.value)
 }
 
 #[inline(never)]
@@ -55,11 +74,17 @@ fn spg_box_quad_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildE
         pg_qsort(&mut coordinates, &|a, b| compare_floats(*a, *b));
         coordinates[rects.len() / 2]
     }));
-    Ok(Split::unlabelled(centroid.encode().into(), 16, rects.iter().map(|rect| quadrant(centroid, *rect)).collect()))
+    Ok(Split::unlabelled(
+        centroid.encode().into(),
+        16,
+        rects.iter().map(|rect| quadrant(centroid, *rect)).collect(),
+    ))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {
-    let (centroid, wanted, node) = (Rect::decode(branch.prefix?), Rect::decode(search.value), branch.node);
+    let centroid = Rect::decode(branch.prefix?);
+    let wanted = Rect::decode(search.value);
+    let node = branch.node;
     let excluded = match search.operator {
         Operator::Same => node != quadrant(centroid, wanted),
         Operator::Overlaps => {

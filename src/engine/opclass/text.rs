@@ -1,10 +1,10 @@
 //! text_ops: a radix tree over bytes. The level is the number of bytes that the path has spelled.
 
-use super::{Action, Branch, ChooseCall, OpClass, Operator, Search, Split};
-use crate::engine::BuildError;
+use super::interface::{Action, Branch, ChooseCall, OpClass, Operator, Search, Split};
+use crate::engine::build_error::BuildError;
 use crate::engine::datum::{Datum, Header};
 use crate::engine::layout::{copies, scatter};
-use crate::engine::spgist::tuple::{Inner, Label};
+use crate::engine::tuple::{Inner, Label};
 use crate::engine::value::ValueType;
 
 pub static TEXT_OPS: OpClass = OpClass {
@@ -19,7 +19,6 @@ pub static TEXT_OPS: OpClass = OpClass {
     matches: |search, value, level| search.value.body().get(level as usize..) == Some(value.body()),
     inner_fault,
     known_fault: "",
-    bulk: None,
 };
 
 /// Leaves room on a page for a node of every label.
@@ -36,28 +35,49 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 /// The label for what follows a prefix, and what follows the label.
 #[inline(always)]
 fn split_label(text: &[u8]) -> (Label, &[u8]) {
-    text.split_first().map_or((ENDS_HERE, text), |(byte, rest)| (Label::from(*byte), rest))
+    text.split_first()
+        .map_or((ENDS_HERE, text), |(byte, rest)| (Label::from(*byte), rest))
 }
 
 #[inline(never)]
 fn spg_text_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
     scatter!(L);
     let (input, out) = &mut call.args;
-    let stored = |text: &[u8]| (!text.is_empty()).then(|| Header::Packed.wrap_in(input.context, text).0);
-    let (text, prefix) = (input.rest.body(), input.prefix.map_or(&[][..], Datum::body));
+    let stored = |text: &[u8]| {
+        if text.is_empty() {
+            return None;
+        }
+        Some(Header::Packed.wrap_in(input.context, text).0)
+    };
+    let text = input.rest.body();
+    let prefix = input.prefix.map_or(&[][..], Datum::body);
     let shared = common_prefix(text, prefix);
     if shared < prefix.len() {
-        (out.action, out.node_count, out.label) = (Action::SplitTuple, 1, prefix[shared].into());
-        (out.value, out.lower_prefix) = (stored(&prefix[..shared]), stored(&prefix[shared + 1..]));
+        out.action = Action::SplitTuple;
+        out.node_count = 1;
+        out.label = prefix[shared].into();
+        out.value = stored(&prefix[..shared]);
+        out.lower_prefix = stored(&prefix[shared + 1..]);
         return 0;
     }
     let (label, rest) = split_label(&text[shared..]);
     match input.labels.binary_search(&label.into()) {
-        Ok(node) => return out.match_node(node, (text.len() - rest.len()) as u32, Header::Packed.wrap_in(input.context, rest)),
-        Err(_) if input.all_the_same => {
-            (out.action, out.node_count, out.label, out.value) = (Action::SplitTuple, 1, DUMMY, stored(prefix));
+        Ok(node) => {
+            let spelled = (text.len() - rest.len()) as u32;
+            let rest = Header::Packed.wrap_in(input.context, rest);
+            return out.match_node(node, spelled, rest);
         }
-        Err(position) => (out.action, out.node, out.label) = (Action::AddNode, position as u16, label),
+        Err(_) if input.all_the_same => {
+            out.action = Action::SplitTuple;
+            out.node_count = 1;
+            out.label = DUMMY;
+            out.value = stored(prefix);
+        }
+        Err(position) => {
+            out.action = Action::AddNode;
+            out.node = position as u16;
+            out.label = label;
+        }
     }
     0
 }
@@ -65,22 +85,43 @@ fn spg_text_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 #[inline(never)]
 fn spg_text_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
     let first = values[0].body();
-    let shared = values.iter().fold(first.len().min(LONGEST_PREFIX), |shared, value| common_prefix(&first[..shared], value.body()));
-    let (own_labels, rests): (Vec<Label>, Vec<&[u8]>) = values.iter().map(|value| split_label(&value.body()[shared..])).unzip();
+    let shared = values
+        .iter()
+        .fold(first.len().min(LONGEST_PREFIX), |shared, value| {
+            common_prefix(&first[..shared], value.body())
+        });
+    let (own_labels, rests): (Vec<Label>, Vec<&[u8]>) = values
+        .iter()
+        .map(|value| split_label(&value.body()[shared..]))
+        .unzip();
     let mut labels = own_labels.clone();
     labels.sort_unstable();
     labels.dedup();
     Ok(Split {
-        prefix: if shared == 0 { Vec::new() } else { Header::Packed.wrap(&first[..shared]) },
-        node_of: own_labels.iter().map(|own| labels.partition_point(|label| label < own)).collect(),
+        prefix: if shared == 0 {
+            Vec::new()
+        } else {
+            Header::Packed.wrap(&first[..shared])
+        },
+        node_of: own_labels
+            .iter()
+            .map(|own| labels.partition_point(|label| label < own))
+            .collect(),
         labels: labels.into_iter().map(Some).collect(),
-        rests: Some(rests.into_iter().map(|rest| Header::Packed.wrap(rest)).collect()),
+        rests: Some(
+            rests
+                .into_iter()
+                .map(|rest| Header::Packed.wrap(rest))
+                .collect(),
+        ),
     })
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {
     let wanted = search.value.body();
-    let mut rest = wanted.get(branch.level as usize..)?.strip_prefix(branch.prefix.map_or(&[][..], Datum::body))?;
+    let mut rest = wanted
+        .get(branch.level as usize..)?
+        .strip_prefix(branch.prefix.map_or(&[][..], Datum::body))?;
     if let Ok(byte) = u8::try_from(branch.label?) {
         rest = rest.strip_prefix(&[byte])?;
     }
@@ -89,7 +130,10 @@ fn consistent(search: Search, branch: Branch) -> Option<u32> {
 
 fn inner_fault(inner: Inner) -> Option<&'static str> {
     let labels = || inner.nodes().filter_map(|node| node.label());
-    if inner.prefix().is_some_and(|prefix| prefix.checked_body().is_none()) {
+    if inner
+        .prefix()
+        .is_some_and(|prefix| prefix.checked_body().is_none())
+    {
         Some("has no valid prefix")
     } else if labels().any(|label| !(DUMMY..=255).contains(&label)) {
         Some("has a label that is no byte")

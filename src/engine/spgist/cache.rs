@@ -1,6 +1,7 @@
-//! The last-used-page cache, which decides on which page a new tuple goes. It lives in the meta page.
+//! The last-used-page cache, which decides on which page a new tuple goes. It lives in the meta
+//! page.
 
-use super::page::{CAPACITY, Role, Tree, is_fixed};
+use super::page::{CAPACITY, PageRole, Tree, is_fixed};
 use crate::engine::buffer::Buffers;
 use crate::engine::datum::bytes_at;
 use crate::engine::page::{PAGE_SIZE, Page};
@@ -53,7 +54,7 @@ pub fn has_magic(meta: &Page) -> bool {
 }
 
 fn meta_page(slots: &[Slot; 8]) -> Page {
-    let mut page = Page::spgist(Role::Meta);
+    let mut page = Page::spgist(PageRole::Meta);
     page.set_contents(&[&MAGIC.to_le_bytes(), bytemuck::bytes_of(slots)].concat());
     page
 }
@@ -119,10 +120,10 @@ pub fn spg_get_buffer(
         return slot.block;
     }
     let Wanted::Inner { parity } = wanted else {
-        return buffers.extend(Page::spgist(Role::Leaf(tree)));
+        return buffers.extend(Page::spgist(PageRole::Leaf(tree)));
     };
     loop {
-        let block = buffers.extend(Page::spgist(Role::Inner(tree)));
+        let block = buffers.extend(Page::spgist(PageRole::Inner(tree)));
         if block % 3 == parity {
             return block;
         }

@@ -3,24 +3,26 @@
 use std::fmt::Display;
 
 use super::check_page::{Census, check_page, wrong_checksums};
-use super::page::{CAPACITY, Role, Tree, is_fixed};
-use super::search::follow;
+use super::check_value::{Ancestor, ValueCheck};
+use super::page::{CAPACITY, PageRole, Tree, is_fixed};
 use super::shape::TreeFigures;
-use super::tuple::{self, Inner, Leaf, State};
-use crate::engine::opclass::{Branch, OpClass, Operator, Search};
+use crate::engine::opclass::OpClass;
 use crate::engine::page::Page;
 use crate::engine::tid::{Block, Tid};
+use crate::engine::tuple::{self, Inner, Leaf, State};
 
 const PROBLEMS_KEPT: usize = 100;
 
 pub struct Findings {
     pub shape: TreeFigures,
     pub problems: Vec<String>,
+    /// Which of the class's checks could not be made on this index, and why.
+    pub unchecked: Option<String>,
 }
 
 /// Without a class, the checks that need one are left out.
 pub fn check(pages: &[Page], class: Option<&OpClass>) -> Findings {
-    let mut walk = Walk::new(pages, class);
+    let mut walk = Walk::new(pages);
     if pages.len() < 3 {
         walk.problem(
             format!("block {}", pages.len()),
@@ -28,10 +30,12 @@ pub fn check(pages: &[Page], class: Option<&OpClass>) -> Findings {
         );
     }
     walk.check_pages();
+    walk.values = class.map(|class| ValueCheck::new(class, walk.sound_value_pages()));
     for tree in Tree::BOTH {
         walk.check_tree(tree);
     }
     walk.check_coverage();
+    walk.check_duplicates();
     walk.finish()
 }
 
@@ -43,18 +47,9 @@ struct Step<'a> {
     via: Option<Ancestor<'a>>,
 }
 
-#[derive(Clone, Copy)]
-struct Ancestor<'a> {
-    at: Tid,
-    inner: Inner<'a>,
-    node: usize,
-    /// Whether the class can read this tuple and all above it.
-    readable: bool,
-}
-
 struct Walk<'a> {
     pages: &'a [Page],
-    class: Option<&'a OpClass>,
+    values: Option<ValueCheck<'a>>,
     /// `None` for a page that is all zeros or unsound.
     census: Vec<Option<Census>>,
     reached: Vec<Vec<bool>>,
@@ -68,10 +63,10 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(pages: &'a [Page], class: Option<&'a OpClass>) -> Self {
+    fn new(pages: &'a [Page]) -> Self {
         Walk {
             pages,
-            class,
+            values: None,
             census: Vec::new(),
             reached: Vec::new(),
             rows: Vec::new(),
@@ -97,14 +92,16 @@ impl<'a> Walk<'a> {
                 self.shape.free_pages += 1;
                 None
             } else {
-                check_page(page, block)
-                    .map_err(|fault| self.problem(format_args!("block {block}"), fault))
-                    .ok()
+                match check_page(page, block) {
+                    Ok(census) => Some(census),
+                    Err(fault) => {
+                        self.problem(format_args!("block {block}"), fault);
+                        None
+                    }
+                }
             };
-            self.reached.push(vec![
-                false;
-                census.map_or(0, |_| usize::from(page.max_offset()) + 1)
-            ]);
+            let slots = census.map_or(0, |_| usize::from(page.max_offset()) + 1);
+            self.reached.push(vec![false; slots]);
             self.census.push(census);
         }
         for block in wrong_checksums(self.pages) {
@@ -115,12 +112,21 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn sound_value_pages(&self) -> impl Iterator<Item = &'a Page> {
+        let roles = [PageRole::Leaf(Tree::Values), PageRole::Inner(Tree::Values)];
+        self.pages
+            .iter()
+            .zip(&self.census)
+            .filter(move |(_, census)| census.is_some_and(|census| roles.contains(&census.role)))
+            .map(|(page, _)| page)
+    }
+
     fn check_tree(&mut self, tree: Tree) {
         let root = tree.root();
         let Some(Some(census)) = self.census.get(root as usize) else {
             return;
         };
-        let offsets = if census.role == Role::Leaf(tree) {
+        let offsets = if census.role == PageRole::Leaf(tree) {
             self.pages[root as usize].offsets()
         } else {
             1..=1
@@ -160,7 +166,7 @@ impl<'a> Walk<'a> {
             return Err("in the meta page or a root, which makes a cycle");
         }
         let role = census.ok_or("on a page that is unused or damaged")?.role;
-        if role != Role::Leaf(tree) && role != Role::Inner(tree) {
+        if role != PageRole::Leaf(tree) && role != PageRole::Inner(tree) {
             return Err("in the other tree: the NULLS flags differ");
         }
         if *self.reached[to.block as usize]
@@ -172,7 +178,7 @@ impl<'a> Walk<'a> {
         match tuple::state(self.pages[to.block as usize].item(to.offset)) {
             State::Live => Ok(()),
             // VACUUM leaves a dead tuple as the head of a chain that it emptied.
-            State::Dead if role == Role::Leaf(tree) => Ok(()),
+            State::Dead if role == PageRole::Leaf(tree) => Ok(()),
             _ => Err("which is not live"),
         }
     }
@@ -183,32 +189,20 @@ impl<'a> Walk<'a> {
     }
 
     fn check_inner(&mut self, step: &Step, tree: Tree, pending: &mut Vec<Step<'a>>) {
-        let (at, depth) = (step.to, step.depth + 1);
+        let at = step.to;
+        let depth = step.depth + 1;
         let inner = Inner(self.reach(at));
-        self.shape.inner_tuples += 1;
-        self.shape.all_the_same_tuples += u64::from(inner.all_the_same());
-        self.shape.depth = self.shape.depth.max(depth as u32);
-        if tree == Tree::Nulls {
-            self.shape.nulls.inner_tuples += 1;
-            self.shape.nulls.depth = self.shape.nulls.depth.max(depth as u32);
-        }
+        self.count_inner(inner, tree, depth as u32);
         let mut readable = step.via.is_none_or(|parent| parent.readable);
-        if let Some(class) = self.class {
-            if tree == Tree::Values
-                && let Err(fault) = class.check_inner(inner)
-            {
+        if let Some(values) = self.values {
+            if let Err(fault) = values.inner(inner, tree) {
                 self.problem(at, fault);
                 readable = false;
             }
-            let parent_block = step.via.map_or(at.block, |parent| parent.at.block);
-            if class.keeps_parity
-                && at.block != parent_block
-                && at.block % 3 != (parent_block + 1) % 3
+            if let Some(parent) = step.via
+                && values.class.keeps_parity
             {
-                self.problem(
-                    at,
-                    format_args!("the tuple is on the wrong block, modulo 3, for its parent on block {parent_block}"),
-                );
+                self.check_parity(at, parent.at.block);
             }
         }
         for (node, to) in inner.nodes().map(|node| node.downlink()).enumerate() {
@@ -230,13 +224,34 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn count_inner(&mut self, inner: Inner, tree: Tree, depth: u32) {
+        let shape = &mut self.shape;
+        shape.inner_tuples += 1;
+        shape.depth = shape.depth.max(depth);
+        if inner.all_the_same() {
+            shape.all_the_same_tuples += 1;
+        }
+        if tree == Tree::Nulls {
+            shape.nulls.inner_tuples += 1;
+            shape.nulls.depth = shape.nulls.depth.max(depth);
+        }
+    }
+
+    fn check_parity(&mut self, at: Tid, parent: Block) {
+        if at.block != parent && at.block % 3 != (parent + 1) % 3 {
+            let fault = "the tuple is on the wrong block, modulo 3";
+            self.problem(at, format!("{fault}, for its parent on block {parent}"));
+        }
+    }
+
     fn check_chain(&mut self, mut at: Tid, tree: Tree, path: &[Ancestor]) {
         loop {
             let leaf = Leaf(self.reach(at));
             if tuple::state(leaf.0) == State::Live {
                 self.count_row(leaf, at.block, tree, path.len());
-                if let Some(class) = self.class.filter(|_| tree == Tree::Values)
-                    && let Err(fault) = check_value(class, leaf, path)
+                if tree == Tree::Values
+                    && let Some(values) = self.values
+                    && let Err(fault) = values.leaf(leaf, path)
                 {
                     self.problem(at, fault);
                 }
@@ -257,7 +272,9 @@ impl<'a> Walk<'a> {
 
     fn count_row(&mut self, leaf: Leaf, block: Block, tree: Tree, depth: usize) {
         self.rows.push((leaf.heap_tid(), block));
-        self.shape.nulls.leaf_tuples += u64::from(tree == Tree::Nulls);
+        if tree == Tree::Nulls {
+            self.shape.nulls.leaf_tuples += 1;
+        }
         self.rows_at_depth
             .resize(self.rows_at_depth.len().max(depth + 1), 0);
         self.rows_at_depth[depth] += 1;
@@ -278,6 +295,9 @@ impl<'a> Walk<'a> {
                 );
             }
         }
+    }
+
+    fn check_duplicates(&mut self) {
         let mut rows = std::mem::take(&mut self.rows);
         rows.sort_unstable();
         self.shape.leaf_tuples = rows.len() as u64;
@@ -298,15 +318,15 @@ impl<'a> Walk<'a> {
             shape.redirect_tuples += census.tuples[State::Redirect as usize] as u64;
             shape.placeholder_tuples += census.tuples[State::Placeholder as usize] as u64;
             match census.role {
-                Role::Meta => {}
+                PageRole::Meta => {}
                 _ if census.live_bytes == 0 => shape.free_pages += 1,
-                Role::Leaf(_) => {
-                    (shape.leaf_pages, leaf_bytes) =
-                        (shape.leaf_pages + 1, leaf_bytes + census.live_bytes)
+                PageRole::Leaf(_) => {
+                    shape.leaf_pages += 1;
+                    leaf_bytes += census.live_bytes;
                 }
-                Role::Inner(_) => {
-                    (shape.inner_pages, inner_bytes) =
-                        (shape.inner_pages + 1, inner_bytes + census.live_bytes)
+                PageRole::Inner(_) => {
+                    shape.inner_pages += 1;
+                    inner_bytes += census.live_bytes;
                 }
             }
         }
@@ -324,47 +344,7 @@ impl<'a> Walk<'a> {
         Findings {
             shape: self.shape,
             problems: self.problems,
+            unchecked: self.values.and_then(ValueCheck::unchecked),
         }
     }
-}
-
-/// Whether a search for the leaf's own value would come down `path`.
-fn check_value(class: &OpClass, leaf: Leaf, path: &[Ancestor]) -> Result<(), String> {
-    let value = class
-        .decode(leaf.value())
-        .ok_or_else(|| format!("the value is none that {} indexes", class.name))?;
-    // A labelled path is the start of the value itself, so it cannot disagree with the leaf.
-    if class.labelled || path.last().is_some_and(|parent| !parent.readable) {
-        return Ok(());
-    }
-    let search = Search {
-        operator: Operator::Same,
-        value: leaf.value(),
-    };
-    let descent = path.iter().try_fold(
-        0,
-        |level,
-         Ancestor {
-             at, inner, node, ..
-         }| {
-            follow(
-                class,
-                search,
-                *inner,
-                Branch {
-                    prefix: inner.prefix(),
-                    label: None,
-                    node: *node,
-                    level,
-                },
-            )
-            .ok_or(at)
-        },
-    );
-    descent.map(drop).map_err(|at| {
-        format!(
-            "a search for {value} turns away from this row at {at}{}",
-            class.known_fault
-        )
-    })
 }

@@ -1,15 +1,15 @@
 //! What must hold of one page before any of its tuples can be trusted.
 
 use super::cache::has_magic;
-use super::page::{Role, SPECIAL_SIZE, Tree, cost, is_fixed};
-use super::tuple::{self, ALL_THE_SAME_NODES, Inner, LEAF_HEADER, Leaf, State};
+use super::page::{PageRole, SPECIAL_SIZE, Tree, cost, is_fixed};
 use crate::engine::page::{Page, checksum};
 use crate::engine::tid::Block;
+use crate::engine::tuple::{self, ALL_THE_SAME_NODES, Inner, LEAF_HEADER, Leaf, State};
 
 /// What a sound page holds.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Census {
-    pub role: Role,
+    pub role: PageRole,
     /// By `State`.
     pub tuples: [usize; 4],
     pub live_bytes: usize,
@@ -29,12 +29,14 @@ pub(super) fn check_page(page: &Page, block: Block) -> Result<Census, String> {
         live_bytes: 0,
     };
     match (block, role) {
-        (0, Role::Meta) if has_magic(page) => return Ok(census),
+        (0, PageRole::Meta) if has_magic(page) => return Ok(census),
         (0, _) => {
             return Err("not an SP-GiST meta page: the flag or the magic number is missing".into());
         }
-        (_, Role::Meta) => return Err("only block 0 may be a meta page".into()),
-        (_, Role::Inner(tree) | Role::Leaf(tree)) if is_fixed(block) && tree.root() != block => {
+        (_, PageRole::Meta) => return Err("only block 0 may be a meta page".into()),
+        (_, PageRole::Inner(tree) | PageRole::Leaf(tree))
+            if is_fixed(block) && tree.root() != block =>
+        {
             return Err("the root has the wrong NULLS flag".into());
         }
         _ => {}
@@ -45,11 +47,9 @@ pub(super) fn check_page(page: &Page, block: Block) -> Result<Census, String> {
         check_tuple(bytes, role)
             .map_err(|fault| format!("the tuple at offset {offset} {fault}"))?;
         census.tuples[tuple::state(bytes) as usize] += 1;
-        census.live_bytes += if tuple::state(bytes) == State::Live {
-            cost(bytes.len())
-        } else {
-            0
-        };
+        if tuple::state(bytes) == State::Live {
+            census.live_bytes += cost(bytes.len());
+        }
     }
     for (state, stated) in [
         (State::Placeholder, page.placeholders()),
@@ -100,9 +100,9 @@ fn check_tiling(page: &Page) -> Result<(), String> {
     }
 }
 
-fn check_tuple(bytes: &[u8], role: Role) -> Result<(), &'static str> {
+fn check_tuple(bytes: &[u8], role: PageRole) -> Result<(), &'static str> {
     let is_live = tuple::state(bytes) == State::Live;
-    if is_live && matches!(role, Role::Inner(_)) {
+    if is_live && matches!(role, PageRole::Inner(_)) {
         return check_inner(Inner(bytes));
     }
     let leaf = Leaf(bytes);
@@ -112,7 +112,7 @@ fn check_tuple(bytes: &[u8], role: Role) -> Result<(), &'static str> {
         Err("has an invalid heap TID")
     } else if is_live && !leaf.padding_is_zero() {
         Err("has padding that is not zero")
-    } else if is_live && role == Role::Leaf(Tree::Values) && bytes.len() == LEAF_HEADER {
+    } else if is_live && role == PageRole::Leaf(Tree::Values) && bytes.len() == LEAF_HEADER {
         Err("has no value")
     } else {
         Ok(())

@@ -3,10 +3,10 @@
 use super::cache::Wanted;
 use super::page::{cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Parent, Store};
-use super::tuple::{Inner, Node, NodeRef, spg_form_inner_tuple};
 use crate::engine::counter::{Counter, count};
 use crate::engine::opclass::{ChooseOut, OpClass};
 use crate::engine::tid::Tid;
+use crate::engine::tuple::{Inner, Node, NodeRef, spg_form_inner_tuple};
 
 /// Gives the current tuple one more node, and returns where the tuple now is.
 #[inline(never)]

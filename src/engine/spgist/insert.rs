@@ -10,10 +10,9 @@ use super::inner_edit::{spg_add_node_action, spg_split_node_action};
 use super::leaf_edit::{add_leaf_tuple, move_leafs};
 use super::page::{CAPACITY, Tree, cost};
 use super::picksplit::{NewLeaf, do_pick_split};
-use super::state::{Builder, Cursor, Parent};
-use super::tuple::{Inner, LEAF_HEADER, NodeRef, spg_form_leaf_tuple, spg_get_type_size};
-use crate::engine::BuildError;
+use super::state::{BuildState, Cursor, Parent};
 use crate::engine::buffer::{read_buffer, release_buffer};
+use crate::engine::build_error::BuildError;
 use crate::engine::counter::{Counter, count};
 use crate::engine::datum::{Datum, pg_detoast_datum};
 use crate::engine::fmgr::{FmgrInfo, function_call2_coll};
@@ -23,6 +22,7 @@ use crate::engine::opclass::{Action, ChooseIn, ChooseInfo, ChooseOut, OpClass};
 use crate::engine::rows::Rows;
 use crate::engine::tid::Tid;
 use crate::engine::toggle::Toggle;
+use crate::engine::tuple::{Inner, LEAF_HEADER, NodeRef, spg_form_leaf_tuple, spg_get_type_size};
 use crate::engine::value::ValueType;
 
 const SUPPORT_FUNCTIONS: usize = 5;
@@ -38,25 +38,25 @@ struct Relation {
 
 #[inline(never)]
 pub(super) fn spgbuild<const L: usize>(
-    builder: &mut Builder,
+    state: &mut BuildState,
     rows: &Rows,
     stretch: Range<usize>,
 ) -> Result<(), BuildError> {
     let relation = Relation {
-        class: builder.class,
+        class: state.class,
         value_type: rows.value_type,
         functions_per_column: SUPPORT_FUNCTIONS,
         support: std::iter::repeat_with(OnceCell::new)
             .take(SUPPORT_FUNCTIONS)
             .collect(),
     };
-    let mut context = MemoryContext::new::<L>(builder.toggles);
+    let mut context = MemoryContext::new::<L>(state.toggles);
     for row in stretch {
         #[cfg(feature = "planted")]
-        if planted::applies(builder.toggles, rows.tid(row)) {
-            spg_do_insert::<L>(builder, &relation, &context, Tid::INVALID, rows.value(row))?;
+        if planted::applies(state.toggles, rows.tid(row)) {
+            spg_do_insert::<L>(state, &relation, &context, Tid::INVALID, rows.value(row))?;
         }
-        spg_do_insert::<L>(builder, &relation, &context, rows.tid(row), rows.value(row))?;
+        spg_do_insert::<L>(state, &relation, &context, rows.tid(row), rows.value(row))?;
         context.reset();
     }
     Ok(())
@@ -64,19 +64,19 @@ pub(super) fn spgbuild<const L: usize>(
 
 #[inline(never)]
 fn spg_do_insert<const L: usize>(
-    builder: &mut Builder,
+    state: &mut BuildState,
     relation: &Relation,
     context: &MemoryContext,
     heap_tid: Tid,
     value: Option<Datum>,
 ) -> Result<(), BuildError> {
     scatter!(L);
-    let Builder {
+    let BuildState {
         store,
         toggles,
         draws,
         class,
-    } = builder;
+    } = state;
     let (toggles, value_type) = (*toggles, relation.value_type);
     // Expanding the value once, here, is what the `short-values` probe leaves out.
     let expands = value_type.fixed_size().is_none() && !toggles.has(Toggle::ShortValues);
@@ -87,8 +87,11 @@ fn spg_do_insert<const L: usize>(
             value
         }
     });
-    let hoisted = (value.is_some() && toggles.has(Toggle::Procinfo))
-        .then(|| index_get_proc_info::<L>(relation, 1, CHOOSE_PROC));
+    let hoisted = if value.is_some() && toggles.has(Toggle::Procinfo) {
+        Some(index_get_proc_info::<L>(relation, 1, CHOOSE_PROC))
+    } else {
+        None
+    };
 
     let tree = if value.is_some() {
         Tree::Values
@@ -174,7 +177,8 @@ fn spg_do_insert<const L: usize>(
                     count(Counter::MemsetCalls);
                     c_memset(&mut out);
                 }
-                // Looking the function up once per row, not once per level, is the `procinfo` toggle.
+                // Looking the function up once per row, not once per level, is the `procinfo`
+                // toggle.
                 let choose = match hoisted {
                     Some(choose) => {
                         count(Counter::ProcinfoReuses);

@@ -3,10 +3,10 @@
 use super::cache::Wanted;
 use super::page::{CAPACITY, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Store};
-use super::tuple::{Leaf, chain};
 use crate::engine::counter::{Counter, count};
 use crate::engine::page::Page;
 use crate::engine::tid::{Offset, Tid};
+use crate::engine::tuple::{Leaf, chain};
 
 const LONGEST_MOVED_CHAIN: usize = 63;
 

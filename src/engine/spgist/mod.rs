@@ -1,8 +1,10 @@
 //! SP-GiST: the insert path, search, and a checker for finished files.
 
+mod builder;
 mod cache;
 pub mod check;
 mod check_page;
+mod check_value;
 mod inner_edit;
 mod insert;
 mod leaf_edit;
@@ -11,6 +13,6 @@ mod picksplit;
 pub mod search;
 pub mod shape;
 mod state;
-pub mod tuple;
 
-pub use state::{Builder, Definition, Draws, empty_index, seeded_draws};
+pub use builder::{Builder, Definition, empty_index, seeded_draws};
+pub use state::Draws;

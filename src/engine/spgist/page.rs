@@ -1,11 +1,11 @@
 //! What SP-GiST adds to a page: flags, and placeholders that keep offsets stable.
 
-use super::tuple::{self, PLACEHOLDER, State};
 use crate::engine::page::{
     HEADER_SIZE, PAGE_SIZE, POINTER_SIZE, Page, page_add_item, page_index_multi_delete,
     page_index_tuple_delete,
 };
 use crate::engine::tid::{Block, Offset};
+use crate::engine::tuple::{self, PLACEHOLDER, State};
 
 pub const SPECIAL_SIZE: usize = 8;
 /// An empty page's free space.
@@ -41,18 +41,18 @@ pub fn is_fixed(block: Block) -> bool {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum PageRole {
     Meta,
     Inner(Tree),
     Leaf(Tree),
 }
 
-impl Role {
+impl PageRole {
     fn flags(self) -> usize {
         match self {
-            Role::Meta => META,
-            Role::Inner(tree) => NULLS * tree as usize,
-            Role::Leaf(tree) => LEAF | (NULLS * tree as usize),
+            PageRole::Meta => META,
+            PageRole::Inner(tree) => NULLS * tree as usize,
+            PageRole::Leaf(tree) => LEAF | (NULLS * tree as usize),
         }
     }
 }
@@ -64,14 +64,14 @@ pub const fn cost(size: usize) -> usize {
 }
 
 impl Page {
-    pub fn spgist(role: Role) -> Page {
+    pub fn spgist(role: PageRole) -> Page {
         let mut page: Page = bytemuck::Zeroable::zeroed();
         page.format_spgist(role);
         page
     }
 
     /// As `spgist`, in place, for a page that is all zeros.
-    pub fn format_spgist(&mut self, role: Role) {
+    pub fn format_spgist(&mut self, role: PageRole) {
         self.format(SPECIAL_SIZE);
         self.set(FLAGS, role.flags());
         self.set(PAGE_ID, SPGIST_ID);
@@ -82,12 +82,12 @@ impl Page {
     }
 
     /// `None` for flags that make no sense.
-    pub fn role(&self) -> Option<Role> {
+    pub fn role(&self) -> Option<PageRole> {
         let roles = Tree::BOTH
             .into_iter()
-            .flat_map(|tree| [Role::Inner(tree), Role::Leaf(tree)]);
+            .flat_map(|tree| [PageRole::Inner(tree), PageRole::Leaf(tree)]);
         roles
-            .chain([Role::Meta])
+            .chain([PageRole::Meta])
             .find(|role| role.flags() == self.get(FLAGS))
     }
 
@@ -138,8 +138,8 @@ pub fn spg_page_add_new_item(page: &mut Page, tuple: &[u8]) -> Offset {
 pub fn spg_page_index_multi_delete(page: &mut Page, offsets: &mut [Offset]) {
     offsets.sort_unstable();
     page_index_multi_delete(page, offsets);
-    offsets
-        .iter()
-        .for_each(|offset| page_add_item(page, &PLACEHOLDER, *offset));
+    for offset in offsets.iter() {
+        page_add_item(page, &PLACEHOLDER, *offset);
+    }
     page.set(PLACEHOLDERS, page.placeholders() + offsets.len());
 }

@@ -3,20 +3,20 @@
 use super::cache::Wanted;
 use super::leaf_edit::prepend;
 use super::page::{
-    CAPACITY, Role, Tree, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete,
+    CAPACITY, PageRole, Tree, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete,
 };
 use super::state::{Cursor, Store};
-use super::tuple::{
-    ALL_THE_SAME_NODES, Leaf, Node, PLACEHOLDER, chain, inner_size, spg_form_inner_tuple,
-    spg_form_leaf_tuple,
-};
-use crate::engine::BuildError;
+use crate::engine::build_error::BuildError;
 use crate::engine::counter::{Counter, count};
 use crate::engine::datum::Datum;
 use crate::engine::memory::MemoryContext;
 use crate::engine::opclass::{OpClass, Split};
 use crate::engine::page::Page;
 use crate::engine::tid::{Block, Offset, Tid};
+use crate::engine::tuple::{
+    ALL_THE_SAME_NODES, Leaf, Node, PLACEHOLDER, chain, inner_size, spg_form_inner_tuple,
+    spg_form_leaf_tuple,
+};
 use crate::engine::value::ValueType;
 
 pub(super) struct NewLeaf<'a> {
@@ -25,7 +25,7 @@ pub(super) struct NewLeaf<'a> {
     pub level: u32,
 }
 
-pub(super) struct Outcome {
+pub(super) struct SplitResult {
     pub inner: Tid,
     /// If not, the row goes on down from the new inner tuple.
     pub placed_new_leaf: bool,
@@ -48,7 +48,7 @@ pub(super) fn do_pick_split(
     class: &OpClass,
     context: &MemoryContext,
     new: NewLeaf,
-) -> Result<Outcome, BuildError> {
+) -> Result<SplitResult, BuildError> {
     count(Counter::Picksplits);
     let (tree, block) = (cursor.tree, cursor.current.block);
     let is_root = is_fixed(block);
@@ -116,38 +116,45 @@ pub(super) fn do_pick_split(
     }
 
     if is_root {
-        store.buffers[block] = Page::spgist(Role::Inner(tree));
+        store.buffers[block] = Page::spgist(PageRole::Inner(tree));
     } else if offsets.len() + old.placeholders() == usize::from(old.max_offset()) {
-        store.buffers[block] = Page::spgist(Role::Leaf(tree));
+        store.buffers[block] = Page::spgist(PageRole::Leaf(tree));
     } else {
         spg_page_index_multi_delete(&mut store.buffers[block], &mut offsets);
     }
-    let mut nodes: Vec<Node> = split
-        .labels
-        .iter()
-        .map(|label| Node::childless(*label))
-        .collect();
-    for leaf in &leaves {
-        let (home, downlink) = (homes[leaf.node], &mut nodes[leaf.node].downlink);
-        *downlink = Tid::new(
-            home,
-            prepend(&mut store.buffers[home], leaf.tuple, downlink.offset),
-        );
-    }
+    let nodes = write_chains(store, &split, &leaves, &homes);
     let tuple = spg_form_inner_tuple(&split.prefix, &nodes, all_the_same);
     let inner = Tid::new(
         inner_block,
         spg_page_add_new_item(&mut store.buffers[inner_block], &tuple),
     );
     store.link(cursor.parent, inner);
-    overflow
-        .into_iter()
-        .chain([block])
-        .for_each(|page| store.note(tree, page));
-    Ok(Outcome {
+    if let Some(other) = overflow {
+        store.note(tree, other);
+    }
+    store.note(tree, block);
+    Ok(SplitResult {
         inner,
         placed_new_leaf: leaves.len() == inputs.len(),
     })
+}
+
+/// Writes each leaf to its node's page, and gives the nodes that lead to the chains.
+#[inline(always)]
+fn write_chains(
+    store: &mut Store,
+    split: &Split,
+    leaves: &[Assigned],
+    homes: &[Block],
+) -> Vec<Node> {
+    let mut nodes: Vec<Node> = split.labels.iter().copied().map(Node::childless).collect();
+    for leaf in leaves {
+        let home = homes[leaf.node];
+        let downlink = &mut nodes[leaf.node].downlink;
+        let head = prepend(&mut store.buffers[home], leaf.tuple, downlink.offset);
+        *downlink = Tid::new(home, head);
+    }
+    nodes
 }
 
 /// Deals the leaves out over equal nodes if the operator class could not separate them.
@@ -164,10 +171,9 @@ fn check_all_the_same(split: &mut Split, leaves: &mut Vec<Assigned>) -> bool {
     }
     leaves.pop_if(|new| new.node != node);
     split.labels = vec![split.labels[node]; ALL_THE_SAME_NODES];
-    leaves
-        .iter_mut()
-        .enumerate()
-        .for_each(|(i, leaf)| leaf.node = i % ALL_THE_SAME_NODES);
+    for (i, leaf) in leaves.iter_mut().enumerate() {
+        leaf.node = i % ALL_THE_SAME_NODES;
+    }
     true
 }
 
@@ -180,15 +186,17 @@ fn distribute(
     homes: &mut [Block],
 ) -> usize {
     let mut sizes = vec![0; homes.len()];
-    leaves
-        .iter()
-        .for_each(|leaf| sizes[leaf.node] += cost(leaf.tuple.len()));
+    for leaf in leaves {
+        sizes[leaf.node] += cost(leaf.tuple.len());
+    }
     let mut sent = 0;
     for (home, size) in homes.iter_mut().zip(sizes) {
         if size <= available {
-            (*home, available) = (here, available - size);
+            *home = here;
+            available -= size;
         } else {
-            (*home, sent) = (other, sent + size);
+            *home = other;
+            sent += size;
         }
     }
     sent

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::page::{Tree, is_fixed};
-use super::tuple::{Inner, Leaf, chain};
 use crate::engine::opclass::{Branch, OpClass, Search};
 use crate::engine::page::Page;
 use crate::engine::rows::Rows;
 use crate::engine::tid::{Offset, Tid};
+use crate::engine::tuple::{Inner, Leaf, chain};
 
 pub struct Found {
     /// In heap order.
@@ -64,7 +64,9 @@ pub fn search(pages: &[Page], class: &OpClass, search: Option<Search>) -> Found 
                 level,
             };
             let below = search.map_or(Some(0), |search| follow(class, search, inner, branch));
-            pending.extend(below.map(|level| (node.downlink(), level)));
+            if let Some(level) = below {
+                pending.push((node.downlink(), level));
+            }
         }
     }
     rows.sort_unstable();

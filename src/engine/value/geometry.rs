@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{BadValue, number};
+use super::bad_value::BadValue;
+use super::number;
 use crate::engine::datum::{Datum, bytes_at};
 
 pub const EPSILON: f64 = 1e-6;

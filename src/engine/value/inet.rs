@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use super::BadValue;
+use super::bad_value::BadValue;
 use crate::engine::datum::Datum;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,10 @@ impl Inet {
         let family = [Family::V4, Family::V6]
             .into_iter()
             .find(|known| *known as u8 == *family)?;
-        (octets.len() * 8 == usize::from(family.bits()) && *mask <= family.bits()).then(|| Inet {
+        if octets.len() * 8 != usize::from(family.bits()) || *mask > family.bits() {
+            return None;
+        }
+        Some(Inet {
             family,
             mask: *mask,
             address: top_aligned(octets),

@@ -1,5 +1,7 @@
 //! The column types: their stored bytes and PostgreSQL's text forms.
 
+mod bad_value;
+mod element;
 pub mod geometry;
 pub mod inet;
 pub mod number;
@@ -10,25 +12,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::datum::{Datum, Header, bytes_at};
+pub use bad_value::BadValue;
 use geometry::{Point, Rect};
 use inet::Inet;
 use range::{Element, Range};
-
-/// Why a text is no value of its type.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct BadValue(pub String);
-
-impl BadValue {
-    /// Quotes the start of the text, which may be of any length.
-    fn new(text: &str, fault: impl fmt::Display) -> BadValue {
-        let shown = &text[..text.floor_char_boundary(60)];
-        BadValue(format!(
-            "{shown:?}{} {fault}",
-            if shown.len() < text.len() { "..." } else { "" }
-        ))
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ValueType {
@@ -114,7 +101,10 @@ impl ValueType {
         Some(match self {
             Self::Int4Range | Self::Int8Range => {
                 let (element, range) = Range::checked_decode(datum.checked_body()?)?;
-                (Some(element) == self.range_element()).then_some(Value::Range(element, range))?
+                if Some(element) != self.range_element() {
+                    return None;
+                }
+                Value::Range(element, range)
             }
             Self::Point => Value::Point(Point::decode(datum)),
             Self::Box => Value::Box(Rect::decode(datum)),

@@ -2,8 +2,8 @@
 
 use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 
-use super::BadValue;
-use super::range::Element;
+use super::bad_value::BadValue;
+use super::element::Element;
 
 pub fn integer(text: &str, element: Element) -> Result<i64, BadValue> {
     match text.trim().parse::<i64>() {

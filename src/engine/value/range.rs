@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{BadValue, number};
+use super::bad_value::BadValue;
+pub use super::element::Element;
+use super::number;
 use crate::engine::datum::Datum;
 
 pub const EMPTY: u8 = 0x01;
@@ -10,48 +12,6 @@ pub const LOWER_INCLUSIVE: u8 = 0x02;
 pub const UPPER_INCLUSIVE: u8 = 0x04;
 pub const LOWER_INFINITE: u8 = 0x08;
 pub const UPPER_INFINITE: u8 = 0x10;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Element {
-    Int4,
-    Int8,
-}
-
-impl Element {
-    #[inline(always)]
-    pub fn range_oid(self) -> u32 {
-        match self {
-            Element::Int4 => 3904,
-            Element::Int8 => 3926,
-        }
-    }
-
-    #[inline(always)]
-    pub fn of_range_oid(oid: u32) -> Option<Element> {
-        [Element::Int4, Element::Int8]
-            .into_iter()
-            .find(|element| element.range_oid() == oid)
-    }
-
-    #[inline(always)]
-    pub fn size(self) -> usize {
-        match self {
-            Element::Int4 => 4,
-            Element::Int8 => 8,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Element::Int4 => "int4",
-            Element::Int8 => "int8",
-        }
-    }
-
-    pub fn holds(self, number: i64) -> bool {
-        self == Element::Int8 || i32::try_from(number).is_ok()
-    }
-}
 
 /// Bounds as integers that compare as the bounds do: the infinities lie outside every int8.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -139,19 +99,13 @@ impl Range {
             .and_then(|inside| inside.split_once(','))
             .ok_or_else(|| BadValue::new(text, "is not a range such as [1,5)"))?;
         let limit = |bound: &str, inclusive| {
-            let unquoted = bound
-                .trim()
-                .strip_prefix('"')
-                .and_then(|rest| rest.strip_suffix('"'))
-                .unwrap_or(bound);
-            (!bound.is_empty())
-                .then(|| {
-                    Ok(Limit {
-                        at: number::integer(unquoted, element)?,
-                        inclusive,
-                    })
-                })
-                .transpose()
+            if bound.is_empty() {
+                return Ok(None);
+            }
+            let quoted = bound.trim().strip_prefix('"');
+            let unquoted = quoted.and_then(|rest| rest.strip_suffix('"'));
+            let at = number::integer(unquoted.unwrap_or(bound), element)?;
+            Ok(Some(Limit { at, inclusive }))
         };
         Range::canonical(
             limit(lower, trimmed.starts_with('['))?,
@@ -179,11 +133,9 @@ impl Range {
             } else {
                 LOWER_INCLUSIVE
             };
-            flags |= if upper == Span::NO_UPPER {
-                UPPER_INFINITE
-            } else {
-                0
-            };
+            if upper == Span::NO_UPPER {
+                flags |= UPPER_INFINITE;
+            }
             for bound in [lower, upper] {
                 if let Ok(finite) = i64::try_from(bound) {
                     // An int4's upper half is overwritten by what follows, or cut off.
@@ -235,10 +187,10 @@ impl fmt::Display for Range {
             return out.write_str("empty");
         };
         if lower == Span::NO_LOWER {
-            out.write_str("(,")
+            out.write_str("(,")?;
         } else {
-            write!(out, "[{lower},")
-        }?;
+            write!(out, "[{lower},")?;
+        }
         if upper == Span::NO_UPPER {
             out.write_str(")")
         } else {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::bulk;
 use crate::engine::count_scan::count_rows;
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::engine::rows::Rows;
@@ -131,7 +132,7 @@ fn index_build(build: &mut Build, slice: Slice, layout: usize) -> Result<(), Bui
     } = *build;
     match task.experiment {
         Experiment::Spgist(definition) => {
-            match definition.class.bulk.filter(|_| toggles.has(Toggle::Bulk)) {
+            match bulk::for_class(definition.class).filter(|_| toggles.has(Toggle::Bulk)) {
                 Some(bulk) => build.pages = bulk(&input.rows)?,
                 None => {
                     let builder = build.builder.get_or_insert_with(|| {

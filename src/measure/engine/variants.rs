@@ -1,5 +1,6 @@
 //! `--opt` and `--base`: which variants of the engine run.
 
+use crate::engine::bulk;
 use crate::engine::toggle::{TOGGLES, Toggle, ToggleKind, Toggles};
 use crate::error::{Result, bad_input, unknown_name};
 use crate::limits;
@@ -34,7 +35,9 @@ pub fn applies(toggle: Toggle, experiment: &Experiment) -> Applies {
         {
             WhenNamed
         }
-        (Toggle::Bulk, Experiment::Spgist(index)) if index.class.bulk.is_some() => WhenNamed,
+        (Toggle::Bulk, Experiment::Spgist(index)) if bulk::for_class(index.class).is_some() => {
+            WhenNamed
+        }
         (Toggle::IsReset, Experiment::CountScan)
         | (Toggle::TidInt8, Experiment::BtreeConcurrently { .. }) => ByDefault,
         (Toggle::IsReset | Toggle::IsResetLate, _) | (Toggle::NoReset, Experiment::CountScan) => {

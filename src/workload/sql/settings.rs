@@ -17,7 +17,7 @@ const DUMP_SETTINGS: [&str; 7] = [
 /// How many strings within strings are searched.
 const DEEPEST_STRING: usize = 4;
 
-struct Assignment {
+struct SettingChange {
     /// In lower case.
     name: String,
     /// `None` where it is computed.
@@ -53,7 +53,7 @@ impl Statement {
         self.assignment().filter(|set| set.name == setting)?.value
     }
 
-    fn assignment(&self) -> Option<Assignment> {
+    fn assignment(&self) -> Option<SettingChange> {
         if self.starts_with(&["SET"]) {
             return set_command(&self.tokens());
         }
@@ -92,7 +92,7 @@ fn collect_custom_settings(sql: &str, depth: usize, names: &mut Vec<String>) {
     }
 }
 
-fn set_command(tokens: &Tokens) -> Option<Assignment> {
+fn set_command(tokens: &Tokens) -> Option<SettingChange> {
     let mut rest = after(tokens, &["SET"])?;
     if let Some(after_scope) = after_any(rest, &["SESSION", "LOCAL"])
         && !begins(after_scope, &["."])
@@ -100,20 +100,20 @@ fn set_command(tokens: &Tokens) -> Option<Assignment> {
         rest = after_scope;
     }
     if let Some([encoding]) = after(rest, &["NAMES"]) {
-        return Some(Assignment {
+        return Some(SettingChange {
             name: "client_encoding".into(),
             value: encoding.string(),
         });
     }
     let (name, rest) = dotted_name(rest);
     let value = after_any(rest, &["=", "TO"])?.first();
-    Some(Assignment {
+    Some(SettingChange {
         name: name.join(".").to_ascii_lowercase(),
         value: value.and_then(|value| value.string().or_else(|| value.name())),
     })
 }
 
-fn set_config_call(tokens: &Tokens) -> Option<Assignment> {
+fn set_config_call(tokens: &Tokens) -> Option<SettingChange> {
     let (name, rest) = after(tokens, &["SET_CONFIG", "("])?.split_first()?;
     let value = match after(rest, &[","]) {
         Some([value, comma, ..]) if value.lexeme == Lexeme::Literal && comma.is(",") => {
@@ -121,7 +121,7 @@ fn set_config_call(tokens: &Tokens) -> Option<Assignment> {
         }
         _ => None,
     };
-    Some(Assignment {
+    Some(SettingChange {
         name: name.string()?.to_ascii_lowercase(),
         value,
     })

@@ -1,11 +1,11 @@
 //! The bytes of leaf tuples, inner tuples and their nodes.
 
-use crate::engine::datum::{Datum, Header, align8, bytes_at};
-use crate::engine::layout::scatter;
-use crate::engine::memory::{MemoryContext, Pvec};
-use crate::engine::page::Page;
-use crate::engine::tid::{Offset, Tid};
-use crate::engine::value::ValueType;
+use super::datum::{Datum, Header, align8, bytes_at};
+use super::layout::scatter;
+use super::memory::{MemoryContext, Pvec};
+use super::page::Page;
+use super::tid::{Offset, Tid};
+use super::value::ValueType;
 
 pub const LEAF_HEADER: usize = 16;
 const INNER_HEADER: usize = 8;

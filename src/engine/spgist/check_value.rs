@@ -1,0 +1,149 @@
+//! The checks that need the operator class: readable prefixes and values, each in its right place.
+
+use std::collections::BTreeMap;
+
+use super::page::Tree;
+use super::search::follow;
+use crate::engine::datum::Datum;
+use crate::engine::opclass::other_range::{OtherRange, type_oid};
+use crate::engine::opclass::{Branch, OpClass, Operator, RANGE_OPS, Search};
+use crate::engine::page::Page;
+use crate::engine::tid::Tid;
+use crate::engine::tuple::{self, Inner, Leaf, State};
+
+/// How many values are asked for their type.
+const VALUES_POLLED: usize = 1000;
+
+/// An inner tuple on the way down from the root, and the node that was taken there.
+#[derive(Clone, Copy)]
+pub(super) struct Ancestor<'a> {
+    pub at: Tid,
+    pub inner: Inner<'a>,
+    pub node: usize,
+    /// Whether the class can read this tuple and all above it.
+    pub readable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ValueCheck<'a> {
+    pub class: &'a OpClass,
+    /// The index's type, if it is a range that the class itself cannot read.
+    other_range: Option<OtherRange>,
+}
+
+impl<'a> ValueCheck<'a> {
+    /// `pages` are the pages of `Tree::Values` that have passed their own checks.
+    pub fn new<'p>(class: &'a OpClass, pages: impl Iterator<Item = &'p Page>) -> Self {
+        let other_range = if class.name == RANGE_OPS.name {
+            usual_range_oid(pages).and_then(OtherRange::with_oid)
+        } else {
+            None
+        };
+        ValueCheck { class, other_range }
+    }
+
+    /// What cannot be checked in this index.
+    pub fn unchecked(self) -> Option<String> {
+        let range = self.other_range.filter(|range| !range.can_compare())?;
+        Some(format!(
+            "the values are of {}, whose bounds spgbench cannot compare, so it did not check \
+             that each lies where a search looks for it",
+            range.name
+        ))
+    }
+
+    pub fn inner(self, inner: Inner, tree: Tree) -> Result<(), String> {
+        let class = self.class;
+        let fault = if tree == Tree::Nulls {
+            None
+        } else if inner.nodes().any(|node| node.has_label() != class.labelled) {
+            Some("has the wrong kind of nodes")
+        } else if let Some(range) = self.other_range {
+            range.inner_fault(inner)
+        } else {
+            (class.inner_fault)(inner)
+        };
+        match fault {
+            Some(fault) => Err(format!("for {}, the inner tuple {fault}", class.name)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the leaf's value can be read, and a search for it would come down `path`.
+    pub fn leaf(self, leaf: Leaf, path: &[Ancestor]) -> Result<(), String> {
+        let class = self.class;
+        let value = leaf.value();
+        let is_sound = match self.other_range {
+            Some(range) => range.is_sound(value),
+            None => class.decode(value).is_some(),
+        };
+        if !is_sound {
+            return Err(format!("the value is none that {} indexes", class.name));
+        }
+        // A labelled path is the start of the value itself, so it cannot disagree with the leaf.
+        if class.labelled || path.last().is_some_and(|parent| !parent.readable) {
+            return Ok(());
+        }
+        let Some(turn) = self.wrong_turn(value, path) else {
+            return Ok(());
+        };
+        let shown = match class.decode(value) {
+            Some(value) => value.to_string(),
+            None => "its value".into(),
+        };
+        Err(format!(
+            "a search for {shown} turns away from this row at {turn}{}",
+            class.known_fault
+        ))
+    }
+
+    /// The first tuple of the path at which a search for the value would take another node.
+    fn wrong_turn(self, value: Datum, path: &[Ancestor]) -> Option<Tid> {
+        let search = Search {
+            operator: Operator::Same,
+            value,
+        };
+        let mut level = 0;
+        for ancestor in path {
+            let branch = Branch {
+                prefix: ancestor.inner.prefix(),
+                label: None,
+                node: ancestor.node,
+                level,
+            };
+            if let Some(range) = self.other_range {
+                let centroid = branch.prefix.filter(|_| !ancestor.inner.all_the_same());
+                let node = centroid.and_then(|centroid| range.node_for(centroid, value));
+                if node.is_some_and(|node| node != ancestor.node) {
+                    return Some(ancestor.at);
+                }
+            } else if let Some(below) = follow(self.class, search, ancestor.inner, branch) {
+                level = below;
+            } else {
+                return Some(ancestor.at);
+            }
+        }
+        None
+    }
+}
+
+/// The type that most values name. One damaged value must not decide it.
+fn usual_range_oid<'p>(pages: impl Iterator<Item = &'p Page>) -> Option<u32> {
+    let live_values = pages.flat_map(|page| {
+        let tuples = page.offsets().map(|offset| page.item(offset));
+        let live = tuples.filter(|bytes| tuple::state(bytes) == State::Live);
+        live.filter_map(|bytes| {
+            if page.is_leaf() {
+                Some(Leaf(bytes).value())
+            } else {
+                Inner(bytes).prefix()
+            }
+        })
+    });
+    let mut votes: BTreeMap<Option<u32>, usize> = BTreeMap::new();
+    for value in live_values.take(VALUES_POLLED) {
+        *votes.entry(type_oid(value)).or_default() += 1;
+    }
+    let polled: usize = votes.values().sum();
+    votes.into_iter().find(|(_, count)| 2 * count > polled)?.0
+}
