@@ -19,6 +19,6 @@ mod servers;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod snapshots;
-mod stored_run;
 mod sql;
+mod stored_run;
 mod vectors;
