@@ -276,3 +276,9 @@ fn a_number_is_a_name_where_it_is_no_position() {
 fn a_null_on_the_first_line_is_no_title() {
     assert_eq!(read("n", "NULL\n1\n", "", Int4), "null|1");
 }
+
+#[test]
+fn spaces_are_layout_where_the_header_has_them_too() {
+    assert_eq!(read("w.csv", "id, w\n1, a\n2, \"b\"\n", "w", Text), "a|b");
+    assert_eq!(read("w.csv", "id,w\n1, a\n", "w", Text), " a");
+}

@@ -8,7 +8,6 @@ use super::columns::Column;
 use super::decimal::DecimalMarks;
 use super::dialect::Dialect;
 use super::fault::Fault;
-use super::grid::Heading;
 use super::head::rejoin_brackets;
 use super::selection::{Format, Selection};
 use crate::engine::rows::Rows;
@@ -124,13 +123,13 @@ impl<'d> Cells<'d> {
     }
 
     fn trimmed<'a>(&self, cell: &'a str) -> &'a str {
-        let is_padded = matches!(
-            self.dialect.grid.heading,
-            Heading::Psql { aligned: true, .. }
-        );
+        let is_padded = self.dialect.grid.heading.pads_cells();
         // A quote after a space is no quote to the CSV reader.
         let unquoted = || cell.trim().trim_matches('"');
         match self.value_type {
+            ValueType::Text if is_padded && self.dialect.format == Format::Csv => {
+                without_quotes(cell.trim())
+            }
             ValueType::Text if is_padded => cell.trim(),
             ValueType::Text => cell,
             ValueType::Int4 | ValueType::Int4Range | ValueType::Int8Range => {
@@ -185,6 +184,13 @@ impl<'d> Cells<'d> {
             _ => None,
         })
     }
+}
+
+fn without_quotes(cell: &str) -> &str {
+    let inside = cell
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    inside.unwrap_or(cell)
 }
 
 /// Spreadsheets and data frames give whole numbers decimals. Three zeros could be a thousand.

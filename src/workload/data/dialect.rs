@@ -60,7 +60,7 @@ fn likely_format(search: &GridSearch, grid: &Grid, is_named_csv: bool) -> Format
         Heading::Psql { .. } => Format::Lines,
         Heading::None if is_bare_text && has_only_copy_escapes(body) => Format::Copy,
         Heading::None if is_bare_text && !search.is_sheet => Format::Lines,
-        Heading::None | Heading::ColumnNames => Format::Csv,
+        Heading::None | Heading::ColumnNames { .. } => Format::Csv,
     }
 }
 
@@ -108,7 +108,7 @@ fn notes(search: &GridSearch, grid: &Grid, format: Format) -> Vec<String> {
         .columns
         .iter()
         .all(|name| as_number(name).is_some());
-    if grid.heading == Heading::ColumnNames && all_numbers {
+    if matches!(grid.heading, Heading::ColumnNames { .. }) && all_numbers {
         notes.push(format!(
             "--column {} was looked up in the header, as the file has only {}",
             selection.columns.join(","),

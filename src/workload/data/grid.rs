@@ -17,13 +17,26 @@ use crate::error::Result;
 pub enum Heading {
     /// Nothing, or lines that are skipped unread.
     None,
-    ColumnNames,
+    ColumnNames {
+        /// Whether the names stand apart from their separators, as in `id, name`.
+        spaced: bool,
+    },
     /// pg_dump's `COPY` statement.
     Copy,
     Psql {
         aligned: bool,
         stated_rows: Option<usize>,
     },
+}
+
+impl Heading {
+    /// Whether the spaces around a cell are layout, and no part of a text.
+    pub fn pads_cells(self) -> bool {
+        matches!(
+            self,
+            Heading::ColumnNames { spaced: true } | Heading::Psql { aligned: true, .. }
+        )
+    }
 }
 
 #[derive(Debug)]
@@ -142,12 +155,18 @@ impl GridSearch<'_> {
         }
         let next = self.head.iter().find(|line| line.start > header.start);
         let rule = next.filter(|line| is_rule(line.text) && self.cannot_be_row(names.len()));
+        let mut later_names = header
+            .text
+            .as_bytes()
+            .split(|byte| *byte == separator)
+            .skip(1);
+        let spaced = names.len() > 1 && later_names.all(|name| name.starts_with(b" "));
         let columns = columns::by_name(&names, &self.selection.columns)?;
         Ok(columns.map(|columns| Grid {
             separator,
             columns,
             width: names.len(),
-            heading: Heading::ColumnNames,
+            heading: Heading::ColumnNames { spaced },
             body: self.below(rule.or(Some(header))),
         }))
     }
