@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::sha256;
 use super::files::{self, name_of};
-use crate::error::{Context, Result, bad_input};
+use crate::error::{Context, Result, bad_input, failure};
 use crate::os::stop::Stop;
 
 const LABEL: &str = "spgbench-label.json";
@@ -182,15 +182,25 @@ pub(super) fn mark_used(folder: &Path) {
     let _ = File::open(folder.join(LABEL)).and_then(|file| file.set_modified(SystemTime::now()));
 }
 
+/// A locked file or folder.
+pub(super) struct CacheLock(pub File);
+
+impl Drop for CacheLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child has the file, as a daemon such as sccache may.
+        let _ = self.0.unlock();
+    }
+}
+
 /// Keeps a folder from being removed, if it is there.
-pub(super) fn share(folder: &Path) -> Option<File> {
+pub(super) fn share(folder: &Path) -> Option<CacheLock> {
     let lock = File::open(folder).ok()?;
     lock.lock_shared().ok()?;
-    Some(lock).filter(|lock| still_names(folder, lock))
+    Some(CacheLock(lock)).filter(|lock| still_names(folder, lock))
 }
 
 /// Makes a folder if need be, and waits until no other run has it.
-pub(super) fn own(folder: &Path, stop: Stop, progress: &dyn Fn(&str)) -> Result<File> {
+pub(super) fn own(folder: &Path, stop: Stop, progress: &dyn Fn(&str)) -> Result<CacheLock> {
     let unusable = format!("cannot use {} (set SPGBENCH_CACHE)", folder.display());
     loop {
         fs::create_dir_all(folder).or_fail(&unusable)?;
@@ -198,18 +208,19 @@ pub(super) fn own(folder: &Path, stop: Stop, progress: &dyn Fn(&str)) -> Result<
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
             opened => opened.or_fail(&unusable)?,
         };
-        wait_for(&lock, stop, progress)?;
+        let lock = wait_for(lock, stop, progress)?;
         if still_names(folder, &lock) {
             return Ok(lock);
         }
     }
 }
 
-pub(super) fn wait_for(lock: &File, stop: Stop, progress: &dyn Fn(&str)) -> Result<()> {
+pub(super) fn wait_for(file: File, stop: Stop, progress: &dyn Fn(&str)) -> Result<CacheLock> {
     loop {
-        match lock.try_lock() {
+        match file.try_lock() {
+            Ok(()) => return Ok(CacheLock(file)),
             Err(TryLockError::WouldBlock) => progress("waiting for another run's compile"),
-            locked => return locked.or_fail("cannot lock the cache"),
+            Err(cause) => return Err(failure!("cannot lock the cache: {cause}")),
         }
         stop.check()?;
         std::thread::sleep(Duration::from_millis(200));
@@ -217,23 +228,23 @@ pub(super) fn wait_for(lock: &File, stop: Stop, progress: &dyn Fn(&str)) -> Resu
 }
 
 /// Another run may remove a folder between our opening and our locking it.
-fn still_names(folder: &Path, lock: &File) -> bool {
-    match (folder.metadata(), lock.metadata()) {
+fn still_names(folder: &Path, lock: &CacheLock) -> bool {
+    match (folder.metadata(), lock.0.metadata()) {
         (Ok(named), Ok(locked)) => named.ino() == locked.ino(),
         _ => false,
     }
 }
 
 pub(super) fn remove_unless_used(folder: &Path) -> Result<bool> {
-    let Ok(lock) = File::open(folder) else {
+    let Ok(lock) = File::open(folder).map(CacheLock) else {
         return Ok(false);
     };
-    if lock.try_lock().is_err() || !still_names(folder, &lock) {
+    if lock.0.try_lock().is_err() || !still_names(folder, &lock) {
         return Ok(false);
     }
     // Renamed first, so that no run can take what an interrupted removal leaves for whole. The
     // label goes last, so that the next removal finds those remains.
-    let remains = folder.with_extension(lock.metadata().map_or(0, |m| m.ino()).to_string());
+    let remains = folder.with_extension(lock.0.metadata().map_or(0, |m| m.ino()).to_string());
     let remove = || {
         fs::rename(folder, &remains)?;
         for child in fs::read_dir(&remains)? {

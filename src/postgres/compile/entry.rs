@@ -1,12 +1,12 @@
 //! One compiled revision in the cache: the installed files, and the inputs of their links.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::cache::{self, CacheLabel};
+use super::cache::{self, CacheLabel, CacheLock};
 use super::digest::code_digest;
 use super::files::{self, files_under, name_of};
 use super::links::{RecordedLink, Replay};
@@ -39,7 +39,7 @@ pub struct Manifest {
 pub struct HeldEntry {
     pub manifest: Manifest,
     folder: PathBuf,
-    _lock: File,
+    _lock: CacheLock,
 }
 
 impl HeldEntry {

@@ -9,7 +9,9 @@ use super::server_copy::PgConfig;
 use super::source_tree::SourceTree;
 use super::toolchain::Toolchain;
 use super::tools::{self, quoted};
-use crate::error::{Context, Result, bad_input, failure};
+use crate::error::{Context, Error, Result, bad_input, failure};
+
+const MAKEFILES: [&str; 2] = ["Makefile", "GNUmakefile"];
 
 pub struct ExtensionBuild<'a> {
     pub toolchain: Toolchain,
@@ -51,13 +53,9 @@ impl<'a> ExtensionBuild<'a> {
             let words: Vec<String> = options.configure_words()?.iter().map(quoted).collect();
             configure = Some(format!("./configure {}", words.join(" ")));
         }
-        let has_makefile = has("Makefile") || has("GNUmakefile") || configure.is_some();
+        let has_makefile = MAKEFILES.into_iter().any(has) || configure.is_some();
         if options.make.is_none() && !has_makefile {
-            return Err(failure!(
-                "there is no Makefile in {}; name the extension's folder with --repo, or the \
-                 command that installs it with --make",
-                options.repository.project().display()
-            ));
+            return Err(no_makefile(&options.repository.project()));
         }
         let rustc = tools::find("rustc").filter(|_| has("Cargo.toml"));
         Ok(ExtensionBuild {
@@ -151,6 +149,18 @@ impl<'a> ExtensionBuild<'a> {
             ("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only".into()),
         ]
     }
+}
+
+/// If the user's own folder has one, the fault is this revision's.
+fn no_makefile(folder: &Path) -> Error {
+    if MAKEFILES.iter().any(|name| folder.join(name).is_file()) {
+        return failure!("this revision has no Makefile in {}", folder.display());
+    }
+    bad_input!(
+        "there is no Makefile in {}; name the extension's folder with --repo, or the command that \
+         installs it with --make",
+        folder.display()
+    )
 }
 
 pub fn rust_flags() -> Option<String> {

@@ -1,7 +1,7 @@
 //! Copying and removing trees of files.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -69,11 +69,22 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
             continue;
         }
         make_folder(copy.parent().unwrap_or(to))?;
-        fs::copy(entry.path(), &copy)?;
-        open_to_all(&copy)?;
+        write_runnable(&copy, File::open(entry.path())?)?;
         File::open(&copy)?.set_modified(entry.metadata()?.modified()?)?;
     }
     Ok(())
+}
+
+/// Writes a file that anyone may read and run.
+pub fn write_runnable(path: &Path, mut content: impl Read) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.lock()?;
+    io::copy(&mut content, &mut file)?;
+    drop(file);
+    // A child that another thread is starting has our open files for a moment, and a file cannot
+    // be run while it is open for writing. The lock lasts just as long.
+    File::open(path)?.lock_shared()?;
+    open_to_all(path)
 }
 
 /// Removes a file or a folder, if it is there.

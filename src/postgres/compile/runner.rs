@@ -20,7 +20,7 @@ use crate::units;
 /// Variables that would change the code without changing the cache's key, or install elsewhere.
 const IGNORED_VARIABLES: &str = "CC CXX CPP CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDFLAGS_EX LDFLAGS_SL \
     LIBS COPT CUSTOM_COPT PROFILE OPTFLAGS PG_CFLAGS PG_CXXFLAGS PG_CPPFLAGS PG_LDFLAGS DESTDIR \
-    MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CONFIG_SITE PGXS PG_CONFIG";
+    MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CONFIG_SITE PGXS USE_PGXS PG_CONFIG";
 const ERROR_LINES: usize = 8;
 
 pub struct Runner<'a> {
@@ -51,7 +51,7 @@ impl<'a> Runner<'a> {
     pub fn run(&self, doing: &str, folder: &Path, line: &str) -> Result<()> {
         self.stop.check()?;
         (self.progress)(&self.progress_line(doing));
-        let mut log = &self.workspace.log;
+        let mut log = self.workspace.log();
         writeln!(log, "$ {line}").or_fail("cannot write the log")?;
         let log_start = log.metadata().map_or(0, |log| log.len() as usize);
         let mut child = self.shell(folder, line)?.spawn().or_fail("cannot run sh")?;
@@ -71,7 +71,7 @@ impl<'a> Runner<'a> {
         let path = std::env::join_paths(folders.chain(std::env::split_paths(&users_path)));
         let log = || {
             self.workspace
-                .log
+                .log()
                 .try_clone()
                 .or_fail("cannot write the log")
         };

@@ -11,8 +11,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
+use xxhash_rust::xxh3::Xxh3;
 
-use super::digest::hashed;
 use super::files::{self, files_under, has_extension, name_of};
 use super::tools;
 use crate::error::{Context, Result, bad_input};
@@ -78,14 +78,14 @@ impl PgConfig {
 
     /// Changes when the server is upgraded or compiled again.
     pub fn identity(&self) -> Result<String> {
-        let program = hashed(&self.path("BINDIR").join("postgres"))?;
+        let program = self.path("BINDIR").join("postgres");
         let headers = files_under(self.path("INCLUDEDIR-SERVER"));
         let headers = headers.filter(|file| !file.iter().any(|part| part == "extension"));
-        let mut digest = xxhash_rust::xxh3::Xxh3::new();
-        for header in headers {
-            digest.update(&fs::read(header).unwrap_or_default());
+        let mut digest = Xxh3::new();
+        for file in headers.chain([program]) {
+            digest.update(&fs::read(&file).or_unreadable(&file)?);
         }
-        Ok(format!("{:?}", (&self.0, program.sha256, digest.digest())))
+        Ok(format!("{:?}", (&self.0, digest.digest())))
     }
 
     /// Programs, headers and PGXS, with empty folders to install into.
@@ -185,7 +185,7 @@ impl PgConfig {
                 }
             }
         }
-        fs::write(program, bytes)
+        files::write_runnable(program, bytes.as_slice())
     }
 }
 

@@ -84,9 +84,8 @@ impl Toolchain {
             .collect();
         compilers.insert(&self.name, self.program.clone());
         for (name, program) in compilers {
-            let script = folder.join(name);
-            fs::write(&script, self.script(&program, workspace, extra_flags))?;
-            files::open_to_all(&script)?;
+            let script = self.script(&program, workspace, extra_flags);
+            files::write_runnable(&folder.join(name), script.as_bytes())?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::cache::{self, CacheLabel};
+use super::cache::{self, CacheLabel, CacheLock};
 use super::files;
 use super::source_tree::{Checkout, SourceTree};
 use super::stale::Staleness;
@@ -22,9 +22,8 @@ const UNUSABLE: &str = "cannot prepare the cache's workspace";
 pub struct Workspace {
     pub folder: PathBuf,
     pub checkout: Checkout,
-    /// Commands write here, and so inherit its lock.
-    pub log: File,
-    _lock: File,
+    log: CacheLock,
+    _lock: CacheLock,
 }
 
 impl Workspace {
@@ -42,7 +41,7 @@ impl Workspace {
         let log = appending.create(true).append(true).open(folder.join("log"));
         let log = log.or_fail(UNUSABLE)?;
         // The compilers of a run that was killed may still be writing objects.
-        cache::wait_for(&log, stop, progress)?;
+        let log = cache::wait_for(log, stop, progress)?;
         Ok(Workspace {
             checkout: Checkout {
                 folder: folder.join("source"),
@@ -52,6 +51,11 @@ impl Workspace {
             log,
             _lock: lock,
         })
+    }
+
+    /// Commands write here, and so inherit its lock.
+    pub fn log(&self) -> &File {
+        &self.log.0
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -67,7 +71,7 @@ impl Workspace {
         self.undo_interrupted_build().or_fail(UNUSABLE)?;
         self.make_folders().or_fail(UNUSABLE)?;
         File::create(self.path(BUILDING)).or_fail(UNUSABLE)?;
-        self.log.set_len(0).or_fail(UNUSABLE)?;
+        self.log().set_len(0).or_fail(UNUSABLE)?;
         let staleness = if self.checkout.index.exists() {
             judge(&self.checkout)?
         } else {
@@ -145,13 +149,6 @@ impl Workspace {
                 self.make_folders()
             }
         }
-    }
-}
-
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        // A daemon that a build started, such as sccache, would keep the lock for ever.
-        let _ = self.log.unlock();
     }
 }
 
