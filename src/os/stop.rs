@@ -1,7 +1,7 @@
 //! Ctrl-C and `--timeout`: a flag that long work polls, so that cleaning up always runs.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -9,6 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::error::{Context, Error, Result};
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static INSTALLED: OnceLock<Stop> = OnceLock::new();
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Stop {
@@ -23,10 +24,17 @@ impl Stop {
             signal_hook::flag::register(signal, INTERRUPTED.clone())
                 .or_fail("cannot handle signals")?;
         }
-        Ok(Stop {
+        let stop = Stop {
             deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             ignores_signals: false,
-        })
+        };
+        INSTALLED.get_or_init(|| stop);
+        Ok(stop)
+    }
+
+    /// The first that was installed, for code that runs on after a stop but not for ever.
+    pub fn of_run() -> Stop {
+        INSTALLED.get().copied().unwrap_or_default()
     }
 
     /// For cleaning up after a stop, which only time may cut short.

@@ -1,101 +1,52 @@
-//! Where a running server is, by libpq's conventions: URL or keywords, then `PG*`, then `.pgpass`.
+//! Where a running server is. libpq reads the text, the service file, `PG*` and `.pgpass`.
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use regex::Regex;
+use super::conninfo::Conninfo;
+use super::libpq::{self, Connection};
+use super::secrets::{redact, without_quoted_secrets};
+use super::url::with_login_escaped;
+use crate::error::{Error, Result, bad_input};
 
-use super::tls::Mode;
-use crate::error::{Result, bad_input};
-
-/// Each keyword that we honour, and the variable that stands in for it.
-const KEYWORDS: &[(&str, &str)] = &[
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("dbname", "PGDATABASE"),
-    ("options", "PGOPTIONS"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("application_name", "PGAPPNAME"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-];
 const DEFAULT_PORT: u16 = 5432;
+const DEFAULT_TIMEOUT_SECONDS: &str = "10";
+/// Where distributions put the socket, and where PostgreSQL's own builds do.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 #[derive(Clone)]
 pub struct Address {
-    values: BTreeMap<String, String>,
-    port: u16,
-    pub(super) ssl: Mode,
+    text: String,
+    /// Names the server in messages.
+    place: String,
+    conninfo: Conninfo,
+    timeout: Option<Duration>,
+    /// In place of the one that the user named.
+    database: Option<String>,
+    /// The way to the server that answered first. All copies of the address share it, so that a
+    /// list of hosts cannot spread one run over several servers.
+    route: Arc<OnceLock<Conninfo>>,
+}
+
+impl PartialEq for Address {
+    fn eq(&self, other: &Address) -> bool {
+        self.text == other.text && self.database == other.database
+    }
 }
 
 /// Never shows the password.
 impl std::fmt::Debug for Address {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} port {}", self.host(), self.port)
+        out.write_str(&self.place)
     }
 }
 
-/// Hides the passwords in a command line or a message.
-pub fn redact(text: &str) -> String {
-    static IN_URL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(://[^:/@\s]*:).*@").expect("a valid pattern"));
-    static IN_KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)(password\s*=\s*)('(\\.|[^'])*'|(\\.|[^\s])+)").expect("a valid pattern")
-    });
-    IN_KEYWORD
-        .replace_all(&IN_URL.replace_all(text, "${1}***@"), "${1}***")
-        .into_owned()
-}
-
-fn url_values(rest: &str) -> Vec<(String, String)> {
-    // People leave `@`, `/` and `?` unescaped in passwords, so the last `@` before any parameter divides.
-    let first_parameter = KEYWORDS
-        .iter()
-        .filter_map(|(key, _)| rest.find(&format!("?{key}=")))
-        .min()
-        .unwrap_or(rest.len());
-    let (login, rest) = rest[..first_parameter]
-        .rfind('@')
-        .map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
-    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (place, database) = rest.split_once('/').unwrap_or((rest, ""));
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (host, port) = place
-        .rsplit_once(':')
-        .filter(|_| !place.ends_with(']'))
-        .unwrap_or((place, ""));
-    let fixed = [
-        ("user", user),
-        ("password", password),
-        ("host", host.trim_matches(['[', ']'])),
-        ("port", port),
-        ("dbname", database),
-    ];
-    let parameters = query
-        .split('&')
-        .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-    fixed
-        .into_iter()
-        .chain(parameters)
-        .map(|(key, value)| {
-            (
-                key.into(),
-                percent_decode_str(value).decode_utf8_lossy().into(),
-            )
-        })
-        .collect()
+impl serde::Serialize for Address {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&redact(&self.text))
+    }
 }
 
 impl Address {
@@ -107,180 +58,174 @@ impl Address {
     }
 
     pub fn is_keyword(word: &str) -> bool {
-        KEYWORDS.iter().any(|(key, _)| *key == word)
+        // We have no use for a replication connection, so that word is free to be a label.
+        word != "replication" && libpq::keywords().iter().any(|known| known.name == word)
     }
 
     pub fn parse(text: &str) -> Result<Address> {
-        let given = match text.split_once("://") {
-            Some(("postgres" | "postgresql", rest)) => url_values(rest),
-            Some(_) => return Err(bad_input!("--server: a URL starts with postgresql://")),
+        Address::resolve(text).map_err(|error| error.at("--server"))
+    }
+
+    fn resolve(text: &str) -> Result<Address> {
+        let mut conninfo = libpq::parse(&with_login_escaped(text)?)
+            .map_err(|complaint| invalid(without_quoted_secrets(&complaint, text)))?;
+        if let Some(service) = &*libpq::SERVICE
+            && !conninfo.has("service")
+        {
+            conninfo.set("service", service.as_bytes());
+        }
+        let settings = Connection::unopened(&conninfo).map_err(invalid)?.settings();
+        refuse_oauth(&settings)?;
+        let port = checked_port(&settings)?;
+        let host = match settings.get("host").or(settings.get("hostaddr")) {
+            Some(host) => host,
             None => {
-                let pair = |word: String| {
-                    word.split_once('=')
-                        .map(|(key, value)| (key.to_string(), value.to_string()))
-                };
-                let pairs =
-                    shlex::split(text).and_then(|words| words.into_iter().map(pair).collect());
-                pairs.ok_or_else(|| {
-                    bad_input!(
-                        "--server: write connection settings as KEY=VALUE, with spaces between them"
-                    )
-                })?
+                let folder = socket_folder(&port);
+                conninfo.set("host", folder);
+                folder.into()
             }
         };
-        let inherited = KEYWORDS
-            .iter()
-            .filter_map(|(key, variable)| Some((key.to_string(), std::env::var(variable).ok()?)));
-        let values: BTreeMap<String, String> = inherited
-            .chain(given)
-            .filter(|(_, value)| !value.is_empty())
-            .collect();
-        if let Some(unknown) = values.keys().find(|key| !Address::is_keyword(key)) {
-            return Err(bad_input!(
-                "--server: the connection setting {unknown:?} is not supported"
-            ));
+        if host == SOCKET_FOLDERS[0] && settings.get("password").is_none() {
+            add_password_for_localhost(&mut conninfo)?;
         }
-        // The port is not quoted: in a URL that lacks its `@`, it would be the password.
-        let port = values
-            .get("port")
-            .map_or(Ok(DEFAULT_PORT), |port| port.parse())
-            .map_err(|_| bad_input!("--server: the port is not a number"))?;
+        let seconds = settings.get("connect_timeout");
+        let seconds = seconds.as_deref().unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        conninfo.set("connect_timeout", seconds);
         Ok(Address {
-            port,
-            ssl: values
-                .get("sslmode")
-                .map_or(Ok(Mode::Prefer), |mode| Mode::named(mode))?,
-            values,
+            text: text.into(),
+            place: format!("{host} port {port}"),
+            conninfo,
+            timeout: checked_timeout(seconds)?,
+            database: None,
+            route: Arc::default(),
         })
     }
 
     /// A temporary cluster's socket. The user's environment has no say in it.
     pub fn private(socket_folder: &Path, port: Option<u16>, user: &str) -> Address {
-        let values = [
-            ("host", &*socket_folder.to_string_lossy()),
+        let mut conninfo = Conninfo::default();
+        for keyword in libpq::keywords() {
+            if keyword.has_variable && keyword.name != "service" {
+                conninfo.set(&keyword.name, keyword.default.unwrap_or_default());
+            }
+        }
+        let port = port.unwrap_or(DEFAULT_PORT).to_string();
+        conninfo.set("host", socket_folder.as_os_str().as_bytes());
+        for (keyword, value) in [
+            ("port", port.as_str()),
             ("user", user),
             ("dbname", "postgres"),
-        ];
+            // Without one, libpq would read the user's password file.
+            ("password", "unused"),
+            // These have no default, and may not be empty.
+            ("connect_timeout", DEFAULT_TIMEOUT_SECONDS),
+            ("sslcertmode", "disable"),
+            ("min_protocol_version", "3.0"),
+            ("max_protocol_version", "3.0"),
+        ] {
+            conninfo.set(keyword, value);
+        }
+        let place = format!("{} port {port}", socket_folder.display());
         Address {
-            values: values.map(|(key, value)| (key.into(), value.into())).into(),
-            port: port.unwrap_or(DEFAULT_PORT),
-            ssl: Mode::Disable,
+            text: place.clone(),
+            place,
+            conninfo,
+            timeout: None,
+            database: None,
+            route: Arc::default(),
         }
     }
 
-    /// The same login in another database. A password is looked up for the database that the user named.
+    /// The same login on the same server, in another database. The password is the one for the
+    /// database that the user named.
     pub fn in_database(&self, database: &str) -> Address {
-        let mut address = self.clone();
-        address.values.extend(
-            self.password()
-                .map(|password| ("password".into(), password)),
-        );
-        address.values.insert("dbname".into(), database.into());
-        address
+        Address {
+            database: Some(database.into()),
+            ..self.clone()
+        }
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(String::as_str)
+    pub(super) fn timeout(&self) -> Option<Duration> {
+        self.timeout
     }
 
-    /// The file that `key` names, or else the one in the home folder if it exists.
-    pub(super) fn file(&self, key: &str, in_home: &str) -> Option<PathBuf> {
-        self.get(key)
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(in_home)).filter(|path| path.exists()))
-    }
-
-    fn host(&self) -> &str {
-        let has_socket = |folder: &&str| {
-            Path::new(folder)
-                .join(format!(".s.PGSQL.{}", self.port))
-                .exists()
+    /// Blocks until a server has let us in, or every host has failed.
+    pub(super) fn open(&self, application: &str) -> Result<Connection, String> {
+        let mut conninfo = self.conninfo.clone();
+        conninfo.set("application_name", application);
+        conninfo.set("client_encoding", "UTF8");
+        let route = match self.route.get() {
+            Some(route) => route,
+            None => {
+                let first = Connection::open(&conninfo)?;
+                let route = self.route.get_or_init(|| first.route());
+                if self.database.is_none() && *route == first.route() {
+                    return Ok(first);
+                }
+                route
+            }
         };
-        self.get("host")
-            .or(self.get("hostaddr"))
-            .or(SOCKET_FOLDERS.into_iter().find(has_socket))
-            .unwrap_or(SOCKET_FOLDERS[0])
-    }
-
-    pub(super) fn is_socket(&self) -> bool {
-        self.host().starts_with('/')
-    }
-
-    fn user(&self) -> String {
-        let own = || {
-            nix::unistd::User::from_uid(nix::unistd::geteuid())
-                .ok()
-                .flatten()
-                .map(|user| user.name)
-        };
-        self.get("user")
-            .map(String::from)
-            .or_else(own)
-            .unwrap_or_default()
-    }
-
-    fn database(&self) -> String {
-        self.get("dbname").map_or_else(|| self.user(), String::from)
-    }
-
-    fn password(&self) -> Option<String> {
-        self.get("password").map(String::from).or_else(|| {
-            // libpq ignores a password file that others can read.
-            let file = self.file("passfile", ".pgpass").filter(|file| {
-                file.metadata()
-                    .is_ok_and(|file| file.permissions().mode() & 0o077 == 0)
-            })?;
-            let host = if SOCKET_FOLDERS.contains(&self.host()) {
-                "localhost"
-            } else {
-                self.host()
-            };
-            find_password(
-                &std::fs::read_to_string(file).ok()?,
-                [host, &self.port.to_string(), &self.database(), &self.user()],
-            )
-        })
-    }
-
-    pub(super) fn config(&self, application: &str) -> postgres::Config {
-        let mut config = postgres::Config::new();
-        let timeout = self
-            .get("connect_timeout")
-            .and_then(|seconds| seconds.parse().ok())
-            .filter(|seconds| *seconds > 0);
-        config
-            .host(self.host())
-            .port(self.port)
-            .user(&self.user())
-            .dbname(&self.database())
-            .application_name(application);
-        config.connect_timeout(Duration::from_secs(timeout.unwrap_or(10)));
-        self.password().map(|password| config.password(password));
-        self.get("options").map(|options| config.options(options));
-        self.get("hostaddr")
-            .and_then(|address| address.parse().ok())
-            .map(|address| config.hostaddr(address));
-        (self.get("channel_binding") == Some("require"))
-            .then(|| config.channel_binding(postgres::config::ChannelBinding::Require));
-        config
+        conninfo.set_all(route);
+        if let Some(database) = &self.database {
+            conninfo.set("dbname", database);
+        }
+        Connection::open(&conninfo)
     }
 }
 
-fn find_password(file: &str, wanted: [&str; 4]) -> Option<String> {
-    file.lines()
-        .filter(|line| !line.starts_with('#'))
-        .find_map(|line| {
-            let protected = line.replace("\\\\", "\u{1}").replace("\\:", "\u{2}");
-            let fields: Vec<String> = protected
-                .split(':')
-                .map(|field| field.replace('\u{1}', "\\").replace('\u{2}', ":"))
-                .collect();
-            fields
-                .iter()
-                .zip(wanted)
-                .all(|(field, wanted)| field == "*" || field == wanted)
-                .then(|| fields.get(4).cloned())?
-        })
+fn invalid(complaint: String) -> Error {
+    Error::Input(complaint.trim().into())
+}
+
+/// libpq would pass over these in silence if the server asked for something else.
+fn refuse_oauth(settings: &Conninfo) -> Result<()> {
+    for keyword in libpq::keywords() {
+        if keyword.name.starts_with("oauth_") && settings.get(&keyword.name).is_some() {
+            return Err(bad_input!(
+                "{} is set, but OAuth is not supported; log in with a password or a certificate",
+                keyword.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// One port, or a list of them.
+fn checked_port(settings: &Conninfo) -> Result<String> {
+    let ports = settings.get("port").unwrap_or(DEFAULT_PORT.to_string());
+    let is_valid = |port: &str| port.is_empty() || port.trim().parse::<u16>().is_ok();
+    if !ports.split(',').all(is_valid) {
+        // The port is not quoted: in a URL that lacks its `@`, it would be the password.
+        return Err(bad_input!("the port is not a number"));
+    }
+    Ok(ports)
+}
+
+/// Zero or less means no limit.
+fn checked_timeout(seconds: &str) -> Result<Option<Duration>> {
+    match seconds.trim().parse::<i32>() {
+        Ok(seconds @ 1..) => Ok(Some(Duration::from_secs(seconds as u64))),
+        Ok(_) => Ok(None),
+        Err(_) => Err(bad_input!("connect_timeout is not a whole number")),
+    }
+}
+
+fn socket_folder(port: &str) -> &'static str {
+    let socket = format!(".s.PGSQL.{port}");
+    SOCKET_FOLDERS
+        .into_iter()
+        .find(|folder| Path::new(folder).join(&socket).exists())
+        .unwrap_or(SOCKET_FOLDERS[0])
+}
+
+/// In a password file, `localhost` also stands for the default socket. Our libpq applies that to
+/// /tmp, and a distribution's psql to its own folder.
+fn add_password_for_localhost(conninfo: &mut Conninfo) -> Result<()> {
+    let mut as_localhost = conninfo.clone();
+    as_localhost.set("host", "localhost");
+    let connection = Connection::unopened(&as_localhost).map_err(invalid)?;
+    conninfo.set("password", connection.password());
+    Ok(())
 }
 
 #[cfg(test)]
@@ -290,37 +235,52 @@ mod tests {
     #[test]
     fn urls_and_keywords_give_the_same_address() {
         for text in [
-            "postgresql://ann:p%40ss%2Fw@db.example:6000/shop?sslmode=require",
-            "postgres://ann:p@ss/w@db.example:6000/shop?sslmode=require",
-            "host=db.example port=6000 user=ann password='p@ss/w' dbname=shop sslmode=require",
+            "postgresql://ann:p%40s%25s%2Fw@db.example:6000/shop",
+            "postgres://ann:p@s%s/w@db.example:6000/shop?sslmode=require",
+            "postgres://db.example:6000?dbname=shop&user=ann&password=p@s%25s/w",
+            "host = db.example port=6000 user=ann password='p@s%s/w' dbname=shop",
         ] {
             let address = Address::parse(text).unwrap();
-            assert_eq!(
-                (address.host(), address.port, address.ssl),
-                ("db.example", 6000, Mode::Require)
-            );
-            assert_eq!(
-                [
-                    address.user(),
-                    address.password().unwrap(),
-                    address.database()
-                ],
-                ["ann", "p@ss/w", "shop"]
-            );
-            assert!(
-                !redact(text).contains("ss/w") && !redact(text).contains("ss%2F"),
-                "{}",
-                redact(text)
-            );
+            let values = ["host", "port", "user", "password", "dbname"]
+                .map(|keyword| address.conninfo.get(keyword).unwrap());
+            assert_eq!(values, ["db.example", "6000", "ann", "p@s%s/w", "shop"]);
         }
     }
 
     #[test]
-    fn the_first_matching_line_of_a_password_file_counts() {
-        let file = "# comment\nother:*:*:*:no\ndb:5432:*:ann:a\\:b\\\\c\n*:*:*:*:late\n";
-        assert_eq!(
-            find_password(file, ["db", "5432", "shop", "ann"]).unwrap(),
-            "a:b\\c"
-        );
+    fn no_complaint_quotes_a_password() {
+        for text in [
+            "host=db password=top s3cret",
+            "host=db password=top s3cret=x",
+            "host=db password='s3cret",
+            "postgresql://ann:s3cret/shop",
+            "postgresql://ann:s3cret%zz/shop",
+            "postgresql://ann:s3cret@[::1/shop",
+            "postgresql://db/shop?password=s3cret%zz",
+            "postgresql://db/shop?password=top&s3cret",
+            "postgresql://ann:12/s3cret@db",
+            "mysql://ann:s3cret@db",
+        ] {
+            let error = Address::parse(text).unwrap_err();
+            assert_eq!(error.exit_code(), 2, "{text}");
+            assert!(!error.to_string().contains("s3cret"), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_address_is_stored_without_its_password() {
+        let address = Address::parse("postgresql://ann:s3cret@db/shop").unwrap();
+        let stored = serde_json::to_value(&address).unwrap();
+        assert_eq!(stored, "postgresql://ann:***@db/shop");
+    }
+
+    #[test]
+    fn a_password_file_knows_the_distributions_socket_as_localhost() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "localhost:*:*:ann:s3cret\n").unwrap();
+        let text = format!("user=ann port=1 passfile={}", file.path().display());
+        let conninfo = Address::parse(&text).unwrap().conninfo;
+        assert_eq!(conninfo.get("host").unwrap(), SOCKET_FOLDERS[0]);
+        assert_eq!(conninfo.get("password").unwrap(), "s3cret");
     }
 }

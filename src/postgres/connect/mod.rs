@@ -1,8 +1,19 @@
-//! Connections to a server, by libpq's rules.
+//! Connections to a server. libpq does the talking, so an address means what it means to psql.
 
 mod address;
+mod conninfo;
+mod libpq;
+mod notice;
+mod on_stop;
+mod row;
+mod secrets;
 mod session;
-mod tls;
+mod url;
+mod wire;
 
-pub use address::{Address, redact};
-pub use session::{APPLICATION, Notice, OnStop, Row, Session};
+pub use address::Address;
+pub use notice::Notice;
+pub use on_stop::OnStop;
+pub use row::Row;
+pub use secrets::redact;
+pub use session::{APPLICATION, Session};

@@ -1,190 +1,98 @@
-//! A connection whose statements end when the run is stopped. Values travel as text.
+//! A connection whose statements end when the run is stopped.
 
-use std::error::Error as _;
-use std::io::Write;
-use std::str::FromStr;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
-
-use nix::sys::signal::Signal;
-use postgres::{Client, SimpleQueryMessage};
+use std::io::{self, BufWriter, Write};
+use std::time::Instant;
 
 use super::address::Address;
-use super::tls;
+use super::libpq::{Reply, ReplyStatus};
+use super::notice::Notice;
+use super::on_stop::OnStop;
+use super::row::Row;
+use super::wire::{COPY_CHUNK, CopyWriter, Wire};
 use crate::error::{Error, Result, failure};
 use crate::os::process::Process;
-use crate::os::stop::Stop;
 use crate::postgres::Version;
 
 pub const APPLICATION: &str = "spgbench";
-const POLL: Duration = Duration::from_millis(50);
-/// How many polls a backend of ours gets to obey a cancel request. A patched one may never.
-const POLLS_BEFORE_KILL: u32 = 60;
 
-#[derive(Debug, Clone)]
-pub struct Notice {
-    pub at: Instant,
-    /// Meant for the user, as against the log and debug lines that we asked for.
-    pub is_for_user: bool,
-    pub text: String,
-    /// The server's function that raised it. Unlike the text, this is never translated.
-    pub routine: String,
-}
-
-/// How a session ends a statement when the run is stopped.
-#[derive(Debug, Clone, Copy)]
-pub enum OnStop {
-    /// For cleaning up, which must finish.
-    CarryOn,
-    Cancel(Stop),
-    /// For a backend that descends from a process we started.
-    CancelThenKill(Stop),
-}
+/// Showing this setting marks where the replies to a transaction's opening end. Unlike a `SELECT`,
+/// it takes no snapshot.
+const END_OF_OPENING: &str = "integer_datetimes";
 
 pub struct Session {
-    client: Client,
-    notices: Receiver<Notice>,
-    stop: Option<Stop>,
-    /// The watchdog thread ends when this is dropped.
-    _alive: Sender<()>,
+    wire: Wire,
+    /// What each transaction begins with.
+    opening: String,
     pub pid: i32,
     pub version: Version,
 }
 
-/// One row's cells. A null is `None`.
-pub struct Row(Vec<Option<String>>);
+type Fill<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 
-impl Row {
-    pub fn text(&self, column: usize) -> &str {
-        self.0.get(column).and_then(Option::as_deref).unwrap_or("")
-    }
-
-    pub fn number<T: FromStr + Default>(&self, column: usize) -> T {
-        self.text(column).parse().unwrap_or_default()
-    }
-}
-
-fn describe(error: &postgres::Error) -> String {
-    match error.as_db_error() {
-        Some(refusal) => {
-            let more = [refusal.detail(), refusal.hint()]
-                .into_iter()
-                .flatten()
-                .map(|more| format!(" {more}"))
-                .collect::<String>();
-            format!(
-                "{} (SQLSTATE {}).{more}",
-                refusal.message(),
-                refusal.code().code()
-            )
-            .trim_end_matches('.')
-            .to_string()
-        }
-        None if error.is_closed() => {
-            "the server closed the connection; its backend crashed, or was killed or terminated"
-                .into()
-        }
-        None => error
-            .source()
-            .map_or(error.to_string(), |cause| format!("{error}: {cause}")),
-    }
+/// Where a query's data goes to and comes from. What has no place here is discarded.
+#[derive(Default)]
+struct Exchange<'a> {
+    rows: Option<&'a mut Vec<Row>>,
+    copy_out: Option<&'a mut dyn Write>,
+    copy_in: Option<Fill<'a>>,
 }
 
 impl Session {
     pub fn connect(address: &Address, application: &str, on_stop: OnStop) -> Result<Session> {
-        let (mode, connector) = tls::connector(address)?;
-        let (sender, notices) = mpsc::channel();
-        let mut config = address.config(application);
-        config.ssl_mode(mode).notice_callback(move |notice| {
-            let is_for_user = !["LOG", "DEBUG"].contains(&notice.severity());
-            let text = [Some(notice.message()), notice.detail(), notice.hint()]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" ");
-            let _ = sender.send(Notice {
-                at: Instant::now(),
-                is_for_user,
-                text,
-                routine: notice.routine().unwrap_or_default().into(),
-            });
-        });
-        let client = config
-            .connect(connector.clone())
-            .map_err(|error| failure!("cannot connect to {address:?}: {}", describe(&error)))?;
-        let (alive, dropped) = mpsc::channel();
-        let stop = match on_stop {
-            OnStop::CarryOn => None,
-            OnStop::Cancel(stop) | OnStop::CancelThenKill(stop) => Some(stop),
-        };
-        let token = client.cancel_token();
+        Session::open(address, application, on_stop).map_err(|error| {
+            if error.is_stop() {
+                error
+            } else {
+                failure!("cannot connect to {address:?}: {error}")
+            }
+        })
+    }
+
+    fn open(address: &Address, application: &str, on_stop: OnStop) -> Result<Session> {
         let mut session = Session {
-            client,
-            notices,
-            stop,
-            _alive: alive,
+            wire: Wire::open(address, application, on_stop)?,
+            opening: String::new(),
             pid: 0,
             version: 0,
         };
-        let row = session.row("SELECT pg_backend_pid(), current_setting('server_version_num')")?;
-        (session.pid, session.version) = (row.number(0), row.number(1));
-        if let Some(stop) = stop {
-            let backend = Process(session.pid);
-            std::thread::spawn(move || {
-                let mut cancels = 0;
-                while dropped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                    if stop.check().is_err() {
-                        let _ = token.cancel_query(connector.clone());
-                        cancels += 1;
-                    }
-                    let is_ours =
-                        || backend.parent().and_then(Process::parent) == Some(Process::own());
-                    if cancels == POLLS_BEFORE_KILL
-                        && matches!(on_stop, OnStop::CancelThenKill(_))
-                        && is_ours()
-                    {
-                        backend.signal(Signal::SIGKILL);
-                    }
-                }
-            });
-        }
+        // A pooler lets us in by itself, so only an answer shows that there is a server.
+        session.wire.deadline = address.timeout().map(|timeout| Instant::now() + timeout);
+        let row = session.row(
+            "SELECT pg_catalog.pg_backend_pid(), pg_catalog.current_setting('server_version_num')",
+        )?;
+        session.wire.deadline = None;
+        session.pid = row.number(0);
+        session.version = row.number(1);
+        session.wire.backend = Some(Process(session.pid));
         Ok(session)
     }
 
-    fn check_stop(&self) -> Result<()> {
-        self.stop.map_or(Ok(()), Stop::check)
+    /// Also true in a transaction that has failed and awaits its `ROLLBACK`.
+    pub fn in_transaction(&self) -> bool {
+        self.wire.connection.in_transaction()
     }
 
-    /// A statement that we cancelled reports why we did.
-    fn error(&self, cause: String) -> Error {
-        self.check_stop().err().unwrap_or(Error::Failure(cause))
-    }
-
-    fn refusal(&self, error: &postgres::Error) -> Error {
-        match (self.error(describe(error)), error.code()) {
-            (Error::Failure(message), Some(code)) => Error::Refused {
-                sqlstate: code.code().into(),
-                message,
-            },
-            (other, _) => other,
-        }
+    /// From now on, `sql` goes ahead of every query that is sent outside a transaction, and its
+    /// rows are discarded. An empty string ends that.
+    ///
+    /// The two travel in one message and so share a transaction, even through a pooler. For the
+    /// same reason the server then refuses statements that must stand alone, such as `VACUUM`.
+    pub fn begin_each_transaction_with(&mut self, sql: String) {
+        self.opening = sql;
     }
 
     pub fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
-        self.check_stop()?;
-        let messages = self
-            .client
-            .simple_query(sql)
-            .map_err(|error| self.refusal(&error))?;
-        let row = |message| match message {
-            SimpleQueryMessage::Row(row) => Some(Row((0..row.len())
-                .map(|at| row.try_get(at).ok()?.map(String::from))
-                .collect())),
-            _ => None,
+        let mut rows = Vec::new();
+        let mut exchange = Exchange {
+            rows: Some(&mut rows),
+            ..Exchange::default()
         };
-        Ok(messages.into_iter().filter_map(row).collect())
+        self.run(sql, &mut exchange)?;
+        drop(exchange);
+        Ok(rows)
     }
 
+    /// The last row.
     pub fn row(&mut self, sql: &str) -> Result<Row> {
         self.rows(sql)?
             .pop()
@@ -192,31 +100,30 @@ impl Session {
     }
 
     pub fn execute(&mut self, sql: &str) -> Result<()> {
-        self.check_stop()?;
-        self.client
-            .batch_execute(sql)
-            .map_err(|error| self.refusal(&error))
+        self.run(sql, &mut Exchange::default())
     }
 
-    /// For the user's own database, where a statement of ours that waits for a lock holds up others.
+    /// For the user's own database, where a statement of ours that waits for a lock holds up
+    /// others. It lasts for the whole session.
     pub fn limit_lock_waits(&mut self) -> Result<()> {
         self.execute("SET lock_timeout = '5s'")
     }
 
+    /// If `fill` fails, no row is kept.
     pub fn copy_in(
         &mut self,
         sql: &str,
-        fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        let copied = self
-            .client
-            .copy_in(sql)
-            .map_err(|error| describe(&error))
-            .and_then(|mut writer| {
-                fill(&mut writer).map_err(|error| error.to_string())?;
-                writer.finish().map_err(|error| describe(&error))
-            });
-        copied.map(drop).map_err(|cause| self.error(cause))
+        let mut exchange = Exchange {
+            copy_in: Some(Box::new(fill)),
+            ..Exchange::default()
+        };
+        self.run(sql, &mut exchange)?;
+        if exchange.copy_in.is_some() {
+            return Err(failure!("the statement is not a COPY FROM STDIN"));
+        }
+        Ok(())
     }
 
     /// Streams the rows of one server's `COPY TO` into another's `COPY FROM`.
@@ -226,16 +133,128 @@ impl Session {
         receiver: &mut Session,
         receiving_sql: &str,
     ) -> Result<()> {
-        let mut reader = self
-            .client
-            .copy_out(sql)
-            .map_err(|error| Error::Failure(describe(&error)))?;
         receiver.copy_in(receiving_sql, |writer| {
-            std::io::copy(&mut reader, writer).map(drop)
+            let mut exchange = Exchange {
+                copy_out: Some(writer),
+                ..Exchange::default()
+            };
+            self.run(sql, &mut exchange).map_err(io::Error::other)
         })
     }
 
     pub fn take_notices(&mut self) -> Vec<Notice> {
-        self.notices.try_iter().collect()
+        let notices = self.wire.connection.take_notices();
+        notices.into_iter().map(Notice::from).collect()
     }
+
+    fn run(&mut self, sql: &str, exchange: &mut Exchange) -> Result<()> {
+        let outcome = if self.opening.is_empty() || self.in_transaction() {
+            self.wire.send(sql)
+        } else {
+            self.send_after_opening(sql)
+        };
+        outcome
+            .and_then(|()| self.read_replies(exchange))
+            .map_err(|error| self.wire.unless_stopped(error))
+    }
+
+    /// Leaves only the replies to `sql` to be read.
+    fn send_after_opening(&mut self, sql: &str) -> Result<()> {
+        // The opening may end with a comment.
+        let query = format!("{}\n;SHOW {END_OF_OPENING};\n{sql}", self.opening);
+        self.wire.send(&query)?;
+        while let Some(reply) = self.wire.reply()? {
+            let is_last_row = reply.status() == ReplyStatus::PGRES_TUPLES_OK;
+            if is_last_row && reply.first_column_name() == END_OF_OPENING {
+                break;
+            }
+            if let Err(error) = self.handle(&reply, &mut Exchange::default()) {
+                return Err(self.finish_after(error));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_replies(&mut self, exchange: &mut Exchange) -> Result<()> {
+        while let Some(reply) = self.wire.reply()? {
+            if let Err(error) = self.handle(&reply, exchange) {
+                return Err(self.finish_after(error));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads to the end of a failed query, so that the next can be sent. The first error stands.
+    fn finish_after(&mut self, error: Error) -> Error {
+        while self.wire.connection.is_open()
+            && let Ok(Some(reply)) = self.wire.reply()
+        {
+            let _ = self.handle(&reply, &mut Exchange::default());
+        }
+        error
+    }
+
+    fn handle(&mut self, reply: &Reply, exchange: &mut Exchange) -> Result<()> {
+        match reply.status() {
+            ReplyStatus::PGRES_SINGLE_TUPLE => {
+                if let Some(rows) = &mut exchange.rows {
+                    rows.push(Row(reply.cells()));
+                }
+                Ok(())
+            }
+            ReplyStatus::PGRES_TUPLES_OK
+            | ReplyStatus::PGRES_COMMAND_OK
+            | ReplyStatus::PGRES_EMPTY_QUERY => Ok(()),
+            ReplyStatus::PGRES_COPY_OUT => self.receive_copy(exchange),
+            ReplyStatus::PGRES_COPY_IN => self.send_copy(exchange.copy_in.take()),
+            ReplyStatus::PGRES_FATAL_ERROR => Err(self.refusal(reply)),
+            other => {
+                self.wire.connection.hang_up();
+                Err(failure!("the server sent an unexpected reply, {other:?}"))
+            }
+        }
+    }
+
+    fn receive_copy(&mut self, exchange: &mut Exchange) -> Result<()> {
+        while let Some(row) = self.wire.copied_row()? {
+            if let Some(writer) = &mut exchange.copy_out {
+                writer.write_all(&row).map_err(from_io)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn send_copy(&mut self, fill: Option<Fill>) -> Result<()> {
+        let filled = match fill {
+            Some(fill) => {
+                let mut writer = BufWriter::with_capacity(COPY_CHUNK, CopyWriter(&mut self.wire));
+                let written = fill(&mut writer).and_then(|()| writer.flush());
+                written.map_err(from_io)
+            }
+            None => Err(failure!("COPY FROM STDIN has no rows to read here")),
+        };
+        let ended = self.wire.end_copy(filled.is_ok());
+        if ended.is_err() {
+            self.wire.connection.hang_up();
+        }
+        filled.and(ended)
+    }
+
+    fn refusal(&self, reply: &Reply) -> Error {
+        let error = reply.diagnostic();
+        let sqlstate = error.sqlstate;
+        match error.sentences.split_first() {
+            Some((cause, more)) if !sqlstate.is_empty() => {
+                let message = format!("{cause} (SQLSTATE {sqlstate}). {}", more.join(" "));
+                let message = message.trim_end().trim_end_matches('.').into();
+                Error::Refused { sqlstate, message }
+            }
+            _ => self.wire.fault(self.wire.connection.error()),
+        }
+    }
+}
+
+/// Recovers an error of ours that has passed through `Write`.
+fn from_io(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|other| failure!("{other}"))
 }
