@@ -5,6 +5,7 @@ mod build;
 mod bulk;
 mod common;
 mod compiling;
+mod connections;
 mod data;
 mod docs;
 mod faults;
@@ -16,6 +17,7 @@ mod profiles;
 mod reports;
 mod repository;
 mod servers;
+mod sessions;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod snapshots;
