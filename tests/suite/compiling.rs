@@ -540,7 +540,8 @@ fn a_seed_decides_the_layout() {
 #[test]
 fn another_build_system_is_relinked_too() {
     let mut checkout = extension_or_skip!(DEBIAN);
-    let command = "cc -shared -fPIC -I$(pg_config --includedir-server) *.c -o other.so && \
+    let command = "echo -shared -fPIC *.c -o other.so >arguments && \
+                   cc -I$(pg_config --includedir-server) @arguments && \
                    strip -o $($PG_CONFIG --pkglibdir)/busywork.so other.so";
     checkout.options.make = Some(command.into());
     let mut compiled = checkout.compile_working_tree();

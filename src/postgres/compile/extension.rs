@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::options::CompileOptions;
-use super::runner::{Runner, jobs};
 use super::server_copy::PgConfig;
+use super::shell::{BuildShell, jobs};
 use super::source_tree::SourceTree;
 use super::toolchain::Toolchain;
 use super::tools::{self, quoted};
@@ -85,8 +85,8 @@ impl<'a> ExtensionBuild<'a> {
     }
 
     /// Returns the root of the server's copy.
-    pub fn run(&self, mut runner: Runner) -> Result<PathBuf> {
-        let workspace = runner.workspace;
+    pub fn run(&self, mut shell: BuildShell) -> Result<PathBuf> {
+        let workspace = shell.workspace;
         let root = workspace.path("server");
         let folder = workspace
             .checkout
@@ -96,18 +96,18 @@ impl<'a> ExtensionBuild<'a> {
         self.toolchain
             .write_stand_ins(&workspace.folder, &[])
             .or_fail("cannot prepare the workspace")?;
-        runner.path.push(self.server.path_in(&root, "BINDIR"));
-        runner.variables = self.variables(&root, &workspace.path("cargo"));
+        shell.path.push(self.server.path_in(&root, "BINDIR"));
+        shell.variables = self.variables(&root, &workspace.path("cargo"));
 
         if let Some(configure) = &self.configure {
-            workspace.configure_once(|| runner.run("configuring", &folder, configure))?;
+            workspace.configure_once(|| shell.run("configuring", &folder, configure))?;
         }
         if let Some(command) = &self.options.make {
-            runner.run("compiling", &folder, command)?;
+            shell.run("compiling", &folder, command)?;
         } else {
             tools::require("make")?;
-            runner.run("compiling", &folder, &format!("exec make {}", jobs()))?;
-            runner.run("compiling", &folder, "exec make install")?;
+            shell.run("compiling", &folder, &format!("exec make {}", jobs()))?;
+            shell.run("compiling", &folder, "exec make install")?;
         }
         if self.server.installed_in(&root).is_empty() {
             return Err(bad_input!(

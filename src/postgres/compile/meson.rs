@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, has_extension, name_of};
-use super::runner::{Runner, jobs};
+use super::shell::{BuildShell, jobs};
 use super::tools::quoted;
 use crate::error::{Context, Result};
 
@@ -13,11 +13,11 @@ use crate::error::{Context, Result};
 pub const SETUP: &str =
     "meson setup ../build -Dbuildtype=plain -Dauto_features=disabled -Drpath=false -Dlibdir=lib";
 
-pub fn install(runner: &Runner, parts: &[PathBuf], stage: &Path) -> Result<()> {
-    let source = &runner.workspace.checkout.folder;
-    let build = runner.workspace.path("build");
+pub fn install(shell: &BuildShell, parts: &[PathBuf], stage: &Path) -> Result<()> {
+    let source = &shell.workspace.checkout.folder;
+    let build = shell.workspace.path("build");
     // This brings the list of files up to date too.
-    runner.run("configuring", &build, "exec ninja build.ninja")?;
+    shell.run("configuring", &build, "exec ninja build.ninja")?;
     let list = fs::read(build.join("meson-info/intro-installed.json"));
     let list = list.or_fail("cannot read meson's list of files")?;
     let mut destinations: BTreeMap<PathBuf, PathBuf> =
@@ -33,7 +33,7 @@ pub fn install(runner: &Runner, parts: &[PathBuf], stage: &Path) -> Result<()> {
         .filter_map(|f| f.strip_prefix(&build).ok());
     let targets: Vec<String> = targets.map(quoted).collect();
     let line = format!("exec ninja {} {}", jobs(), targets.join(" "));
-    runner.run("compiling", &build, &line)?;
+    shell.run("compiling", &build, &line)?;
 
     for (file, destination) in &destinations {
         let mut copy = files::moved(destination, "/".as_ref(), stage);

@@ -1,7 +1,7 @@
 //! From a git revision to a private installation that can be linked again in other code layouts.
 //!
 //! A `Revision` becomes a `SourceTree`, whose content names an entry of the cache. If the entry is
-//! missing, a `Workspace` (a checkout that keeps its objects) compiles it. Every compiler runs
+//! missing, a `BuildWorkspace` (a checkout that keeps its objects) compiles it. Every compiler runs
 //! through `wrapper.sh`, which has lld keep the inputs of each link. `Compiled` is a copy of the
 //! entry, which replays those links with the functions shuffled.
 //!
@@ -22,9 +22,9 @@ mod patch;
 mod pipeline;
 mod repository;
 mod revision;
-mod runner;
 mod server_copy;
 mod server_tree;
+mod shell;
 mod source_tree;
 mod stale;
 mod toolchain;

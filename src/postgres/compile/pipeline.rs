@@ -10,12 +10,12 @@ use super::extension::{ExtensionBuild, rust_flags};
 use super::files::{self, files_under, has_extension};
 use super::options::CompileOptions;
 use super::revision::Revision;
-use super::runner::Runner;
 use super::server_tree::ServerBuild;
+use super::shell::BuildShell;
 use super::source_tree::{Checkout, SourceTree};
 use super::stale::{self, Staleness};
 use super::toolchain::Toolchain;
-use super::workspace::Workspace;
+use super::workspace::BuildWorkspace;
 use crate::error::{Context, Error, Result, failure};
 use crate::os::stop::Stop;
 
@@ -71,7 +71,7 @@ struct Compilation<'a> {
     progress: &'a dyn Fn(&str),
 }
 
-struct Keys {
+struct CacheKeys {
     workspace: String,
     entry: String,
 }
@@ -120,7 +120,7 @@ impl<'a> Compilation<'a> {
         if let Some(entry) = HeldEntry::open(&place) {
             return Ok(entry);
         }
-        let workspace = Workspace::take(
+        let workspace = BuildWorkspace::take(
             &self.cache.place(CacheKind::Workspace, &keys.workspace),
             &self.label(CacheKind::Workspace),
             self.stop,
@@ -141,7 +141,7 @@ impl<'a> Compilation<'a> {
         entry
     }
 
-    fn keys(&self) -> Result<Keys> {
+    fn keys(&self) -> Result<CacheKeys> {
         let mut contrib = Vec::new();
         let mut home = PathBuf::new();
         let build = match &self.project {
@@ -158,14 +158,14 @@ impl<'a> Compilation<'a> {
             }
         };
         let common = (CACHE_FORMAT, self.toolchain().identity(), build);
-        Ok(Keys {
+        Ok(CacheKeys {
             workspace: format!("{:?}", (&common, home)),
             entry: format!("{:?}", (&common, &self.tree.id, contrib)),
         })
     }
 
     /// Returns the root of the installed files.
-    fn build(&self, workspace: &Workspace) -> Result<PathBuf> {
+    fn build(&self, workspace: &BuildWorkspace) -> Result<PathBuf> {
         workspace.begin(&self.tree, |checkout| self.staleness(checkout))?;
         let mut built = self.run_commands(workspace);
         if matches!(built, Err(Error::Failure(_))) && workspace.is_doubtful() {
@@ -175,11 +175,11 @@ impl<'a> Compilation<'a> {
         built
     }
 
-    fn run_commands(&self, workspace: &Workspace) -> Result<PathBuf> {
-        let runner = Runner::new(workspace, self.stop, self.progress);
+    fn run_commands(&self, workspace: &BuildWorkspace) -> Result<PathBuf> {
+        let shell = BuildShell::new(workspace, self.stop, self.progress);
         let built = match &self.project {
-            Project::Server(build) => build.run(runner),
-            Project::Extension(build) => build.run(runner),
+            Project::Server(build) => build.run(shell),
+            Project::Extension(build) => build.run(shell),
         };
         if !built.as_ref().is_err_and(Error::is_stop) {
             workspace.end(built.is_ok())?;
@@ -197,7 +197,7 @@ impl<'a> Compilation<'a> {
         })
     }
 
-    fn draft(&self, workspace: &Workspace, root: &Path) -> Result<DraftEntry> {
+    fn draft(&self, workspace: &BuildWorkspace, root: &Path) -> Result<DraftEntry> {
         (self.progress)("storing the compiled files");
         let installed = match &self.project {
             Project::Server(_) => files_under(root)
@@ -232,7 +232,7 @@ impl<'a> Compilation<'a> {
     }
 
     /// The error of a failed build, whose log is kept where the next build will not replace it.
-    fn with_log(&self, cause: &str, workspace: &Workspace, keys: &Keys) -> Result<Error> {
+    fn with_log(&self, cause: &str, workspace: &BuildWorkspace, keys: &CacheKeys) -> Result<Error> {
         let folder = self.cache.place(CacheKind::Log, &keys.entry);
         let _lock = cache::own(&folder, self.stop, self.progress)?;
         let log = folder.join("compile.log");

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::options::CompileOptions;
-use super::runner::{Runner, jobs};
+use super::shell::{BuildShell, jobs};
 use super::source_tree::SourceTree;
 use super::toolchain::Toolchain;
 use super::tools::{self, quoted};
@@ -84,7 +84,7 @@ impl<'a> ServerBuild<'a> {
     }
 
     /// Returns the folder of the installation.
-    pub fn run(&self, mut runner: Runner) -> Result<PathBuf> {
+    pub fn run(&self, mut shell: BuildShell) -> Result<PathBuf> {
         let builders: &[&str] = if self.uses_meson {
             &["meson", "ninja"]
         } else {
@@ -93,7 +93,7 @@ impl<'a> ServerBuild<'a> {
         for tool in [builders, &["perl", "bison", "flex"]].concat() {
             tools::require(tool)?;
         }
-        let workspace = runner.workspace;
+        let workspace = shell.workspace;
         let (source, stage) = (&workspace.checkout.folder, workspace.path("stage"));
         let installed = files::moved(PREFIX.as_ref(), "/".as_ref(), &stage);
         // With this, initdb finds our libpq wherever the installation is.
@@ -101,15 +101,15 @@ impl<'a> ServerBuild<'a> {
             .write_stand_ins(&workspace.folder, &["-Wl,-rpath,$ORIGIN/../lib"])
             .and_then(|()| files::make_empty(&stage))
             .or_fail("cannot prepare the workspace")?;
-        runner.variables.push(("DESTDIR", stage.clone().into()));
-        workspace.configure_once(|| runner.run("configuring", source, &self.configure))?;
+        shell.variables.push(("DESTDIR", stage.clone().into()));
+        workspace.configure_once(|| shell.run("configuring", source, &self.configure))?;
 
         let mut parts: Vec<PathBuf> = PARTS.map(PathBuf::from).into();
         parts.extend(contrib::folders(source, &self.options.extensions));
         match &self.options.make {
-            Some(command) => runner.run("compiling", source, command)?,
-            None if self.uses_meson => meson::install(&runner, &parts, &stage)?,
-            None => make_install(&runner, source, &parts)?,
+            Some(command) => shell.run("compiling", source, command)?,
+            None if self.uses_meson => meson::install(&shell, &parts, &stage)?,
+            None => make_install(&shell, source, &parts)?,
         }
         if !installed.join("bin/postgres").is_file() {
             return Err(bad_input!(
@@ -121,16 +121,16 @@ impl<'a> ServerBuild<'a> {
     }
 }
 
-fn make_install(runner: &Runner, source: &Path, parts: &[PathBuf]) -> Result<()> {
+fn make_install(shell: &BuildShell, source: &Path, parts: &[PathBuf]) -> Result<()> {
     // A parallel make that starts below the top compiles without waiting for these headers.
     let makefile = fs::read_to_string(source.join("src/backend/Makefile")).unwrap_or_default();
     if makefile.contains("\ngenerated-headers:") {
         let line = format!("exec make -s {} -C src/backend generated-headers", jobs());
-        runner.run("compiling", source, &line)?;
+        shell.run("compiling", source, &line)?;
     }
     for part in parts {
         let line = format!("exec make -s {} -C {} install", jobs(), quoted(part));
-        runner.run("compiling", source, &line)?;
+        shell.run("compiling", source, &line)?;
     }
     Ok(())
 }

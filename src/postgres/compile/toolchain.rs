@@ -120,7 +120,8 @@ impl Toolchain {
     pub fn usual_flags(&self, journal: &str) -> Option<String> {
         let shapes_code = |flag: &&str| {
             let kinds = ["-O", "-f", "-m", "-D", "-g", "-std"];
-            kinds.iter().any(|kind| flag.starts_with(kind)) && !flag.contains('/')
+            let is_incidental = flag.contains('/') || flag.starts_with("-fdiagnostics");
+            kinds.iter().any(|kind| flag.starts_with(kind)) && !is_incidental
         };
         let mut files_by_flags: BTreeMap<String, usize> = BTreeMap::new();
         for (_, arguments) in journal.lines().filter_map(|line| line.split_once('\t')) {

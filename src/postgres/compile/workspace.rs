@@ -19,20 +19,20 @@ const DOUBTFUL: &str = "doubtful";
 const CONFIGURED: &str = "build/.configured";
 const UNUSABLE: &str = "cannot prepare the cache's workspace";
 
-pub struct Workspace {
+pub struct BuildWorkspace {
     pub folder: PathBuf,
     pub checkout: Checkout,
     log: CacheLock,
     _lock: CacheLock,
 }
 
-impl Workspace {
+impl BuildWorkspace {
     pub fn take(
         folder: &Path,
         label: &CacheLabel,
         stop: Stop,
         progress: &dyn Fn(&str),
-    ) -> Result<Workspace> {
+    ) -> Result<BuildWorkspace> {
         let lock = cache::own(folder, stop, progress)?;
         // Make and the compiler see the path with its links resolved.
         let folder = folder.canonicalize().or_fail(UNUSABLE)?;
@@ -42,7 +42,7 @@ impl Workspace {
         let log = log.or_fail(UNUSABLE)?;
         // The compilers of a run that was killed may still be writing objects.
         let log = cache::wait_for(log, stop, progress)?;
-        Ok(Workspace {
+        Ok(BuildWorkspace {
             checkout: Checkout {
                 folder: folder.join("source"),
                 index: folder.join("index"),

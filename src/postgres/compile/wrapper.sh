@@ -15,18 +15,24 @@ if [ $is_substitute = yes ]; then
 fi
 
 output=a.out source= previous= links=yes shared=no lto=no fat=no wanted=yes
-for word; do
-    [ "$previous" = -o ] && output=$word
-    case $word in
-    -c | -E | -S | -M | -MM) links=no ;;
-    -shared) shared=yes ;;
-    -flto*) lto=yes ;;
-    -ffat-lto-objects) fat=yes ;;
-    *.c | *.cc | *.cpp) source=$word ;;
-    */libproc_macro-*) wanted=no ;;
-    esac
-    previous=$word
-done
+read_words() {
+    for word; do
+        [ "$previous" = -o ] && output=$word
+        case $word in
+        # Meson and rustc put a long command line into a file.
+        @*) read_words $(tr -d "\"'" <"${word#@}") ;;
+        -c | -E | -S | -M | -MM) links=no ;;
+        -shared) shared=yes ;;
+        -flto*) lto=yes ;;
+        -ffat-lto-objects) fat=yes ;;
+        *.c | *.cc | *.cpp) source=$word ;;
+        */libproc_macro-*) wanted=no ;;
+        esac
+        previous=$word
+    done
+}
+set -f
+read_words "$@"
 
 if [ $links = no ]; then
     case $output:$source in

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 
 use super::git;
-use super::workspace::Workspace;
+use super::workspace::BuildWorkspace;
 use crate::error::{Context, Result, failure};
 use crate::os::process;
 use crate::os::stop::Stop;
@@ -23,8 +23,8 @@ const IGNORED_VARIABLES: &str = "CC CXX CPP CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDF
     MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CONFIG_SITE PGXS USE_PGXS PG_CONFIG";
 const ERROR_LINES: usize = 8;
 
-pub struct Runner<'a> {
-    pub workspace: &'a Workspace,
+pub struct BuildShell<'a> {
+    pub workspace: &'a BuildWorkspace,
     /// Folders to search before those of the user's PATH.
     pub path: Vec<PathBuf>,
     pub variables: Vec<(&'static str, OsString)>,
@@ -34,9 +34,13 @@ pub struct Runner<'a> {
     began: Instant,
 }
 
-impl<'a> Runner<'a> {
-    pub fn new(workspace: &'a Workspace, stop: Stop, progress: &'a dyn Fn(&str)) -> Runner<'a> {
-        Runner {
+impl<'a> BuildShell<'a> {
+    pub fn new(
+        workspace: &'a BuildWorkspace,
+        stop: Stop,
+        progress: &'a dyn Fn(&str),
+    ) -> BuildShell<'a> {
+        BuildShell {
             workspace,
             path: vec![workspace.path("tools")],
             variables: Vec::new(),
@@ -54,7 +58,10 @@ impl<'a> Runner<'a> {
         let mut log = self.workspace.log();
         writeln!(log, "$ {line}").or_fail("cannot write the log")?;
         let log_start = log.metadata().map_or(0, |log| log.len() as usize);
-        let mut child = self.shell(folder, line)?.spawn().or_fail("cannot run sh")?;
+        let mut child = self
+            .command(folder, line)?
+            .spawn()
+            .or_fail("cannot run sh")?;
         let status = self.wait(&mut child, doing)?;
         if status.success() {
             return Ok(());
@@ -65,7 +72,7 @@ impl<'a> Runner<'a> {
         Err(failure!("{doing} failed ({status}):\n  {lines}"))
     }
 
-    fn shell(&self, folder: &Path, line: &str) -> Result<Command> {
+    fn command(&self, folder: &Path, line: &str) -> Result<Command> {
         let users_path = std::env::var_os("PATH").unwrap_or_default();
         let folders = self.path.iter().cloned();
         let path = std::env::join_paths(folders.chain(std::env::split_paths(&users_path)));
