@@ -13,10 +13,8 @@ pub struct Elapsed {
 
 impl std::ops::AddAssign for Elapsed {
     fn add_assign(&mut self, other: Elapsed) {
-        *self = Elapsed {
-            cpu: self.cpu + other.cpu,
-            wall: self.wall + other.wall,
-        };
+        self.cpu += other.cpu;
+        self.wall += other.wall;
     }
 }
 

@@ -1,9 +1,10 @@
 //! This machine's processor, kernel and free memory.
 
 use std::fs::read_to_string;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::sys::resource::{Resource, getrlimit};
+use procfs::{CpuInfo, Current, Meminfo};
 
 use crate::error::{Result, bad_input};
 use crate::units;
@@ -30,44 +31,41 @@ pub fn cores() -> usize {
 }
 
 pub fn processor() -> String {
-    let info = read_to_string("/proc/cpuinfo").unwrap_or_default();
-    field(&info, "model name")
-        .unwrap_or(std::env::consts::ARCH)
-        .to_string()
+    let info = CpuInfo::current().ok();
+    let model = info.as_ref().and_then(|info| info.model_name(0));
+    model.unwrap_or(std::env::consts::ARCH).into()
 }
 
 pub fn kernel() -> String {
-    format!(
-        "Linux {}",
-        read_to_string("/proc/sys/kernel/osrelease")
-            .unwrap_or_default()
-            .trim()
-    )
+    let release = read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    format!("Linux {}", release.trim())
 }
 
 /// The least of what the machine has free, what our control groups allow, and `ulimit -v`.
 pub fn available_memory() -> u64 {
-    let free = bytes_field(
-        &read_to_string("/proc/meminfo").unwrap_or_default(),
-        "MemAvailable",
-    );
-    let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = Path::new("/sys/fs/cgroup").join(
-        groups
-            .lines()
-            .find_map(|line| line.strip_prefix("0::/"))
-            .unwrap_or(""),
-    );
-    let files = group
-        .ancestors()
-        .map(|group| group.join("memory.max"))
-        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
-    let caps = files.filter_map(|file| read_to_string(file).ok()?.trim().parse().ok());
+    let free = Meminfo::current().ok().and_then(|info| info.mem_available);
     let address_space = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
-    caps.chain(free)
-        .chain(address_space)
+    let limits = [free, group_memory_limit(), address_space];
+    limits.into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+/// The lowest limit on our control group and those above it.
+fn group_memory_limit() -> Option<u64> {
+    let root = Path::new("/sys/fs/cgroup");
+    let group = root.join(own_group().unwrap_or_default());
+    let version_2 = group.ancestors().map(|group| group.join("memory.max"));
+    let version_1 = root.join("memory/memory.limit_in_bytes");
+    version_2
+        .chain([version_1])
+        .filter_map(|file| read_to_string(file).ok()?.trim().parse().ok())
         .min()
-        .unwrap_or(u64::MAX)
+}
+
+/// Our place in the one hierarchy of version 2, from its root.
+fn own_group() -> Option<PathBuf> {
+    let groups = procfs::process::Process::myself().ok()?.cgroups().ok()?;
+    let group = groups.into_iter().find(|group| group.hierarchy == 0)?;
+    Some(group.pathname.trim_start_matches('/').into())
 }
 
 /// Refuses work that would be killed halfway.

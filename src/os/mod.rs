@@ -1,4 +1,4 @@
-//! What we ask of Linux: clocks, memory, signals and scratch folders.
+//! What we ask of Linux: clocks, memory, processes, signals and scratch folders.
 
 pub mod clock;
 pub mod machine;

@@ -4,17 +4,20 @@
 use std::ffi::OsString;
 use std::fs::read_to_string;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::Signal;
-use nix::unistd::{Pid, SysconfVar, sysconf};
+use nix::unistd::Pid;
+use procfs::process::{MMPermissions, MMapPath, Status};
 
-use super::machine::{bytes_field, field};
 use super::stop::Stop;
 use crate::error::{Context, Result};
+
+/// The unit of the sizes in a process's status.
+const KILOBYTE: u64 = 1024;
 
 /// `program`, under `wrapper` if that is not empty.
 pub fn wrapped(wrapper: &[OsString], program: PathBuf) -> Command {
@@ -46,8 +49,8 @@ pub fn wait(child: &mut Child, stop: Stop) -> Result<ExitStatus> {
             return Ok(status);
         }
         if let Err(stopped) = stop.check() {
-            // It leads its own group, so this ends its helpers too. Gone already is as good.
-            let _ = nix::sys::signal::killpg(Process::from(&*child).pid(), Signal::SIGKILL);
+            // It leads its own group, so this ends its helpers too.
+            Process::from(&*child).signal_group(Signal::SIGKILL);
             let _ = child.wait();
             return Err(stopped);
         }
@@ -56,6 +59,7 @@ pub fn wait(child: &mut Child, stop: Stop) -> Result<ExitStatus> {
     }
 }
 
+/// What is asked of a process that has ended, or that we may not look at, is `None` or empty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Process(pub i32);
 
@@ -65,6 +69,7 @@ impl From<&Child> for Process {
     }
 }
 
+/// In seconds.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Scheduling {
     pub running: f64,
@@ -85,53 +90,96 @@ impl Process {
         read_to_string(format!("/proc/{}/{name}", self.0)).ok()
     }
 
+    fn entry(self) -> Option<procfs::process::Process> {
+        procfs::process::Process::new(self.0).ok()
+    }
+
+    fn status(self) -> Option<Status> {
+        self.entry()?.status().ok()
+    }
+
+    fn all_where(holds: impl Fn(&procfs::process::Process) -> bool) -> Vec<Process> {
+        let Ok(entries) = procfs::process::all_processes() else {
+            return Vec::new();
+        };
+        let found = entries.flatten().filter(holds);
+        found.map(|entry| Process(entry.pid)).collect()
+    }
+
+    pub fn working_in(folder: &Path) -> Vec<Process> {
+        Process::all_where(|entry| entry.cwd().is_ok_and(|own| own == folder))
+    }
+
     pub fn parent(self) -> Option<Process> {
-        field(&self.file("status")?, "PPid")?
-            .parse()
-            .ok()
-            .map(Process)
+        Some(Process(self.entry()?.stat().ok()?.ppid))
+    }
+
+    pub fn children(self) -> Vec<Process> {
+        Process::all_where(|entry| entry.stat().is_ok_and(|stat| stat.ppid == self.0))
+    }
+
+    /// The file name of its program, cut to 15 bytes.
+    pub fn name(self) -> Option<String> {
+        Some(self.entry()?.stat().ok()?.comm)
+    }
+
+    /// Its command line, which a backend rewrites to say what it is doing.
+    pub fn title(self) -> Option<String> {
+        let words = self.entry()?.cmdline().ok()?;
+        Some(words.join(" ").trim_end().into())
+    }
+
+    /// The files whose code it has mapped, with its program first.
+    pub fn executable_files(self) -> Vec<PathBuf> {
+        let Some(entry) = self.entry() else {
+            return Vec::new();
+        };
+        let mut files = Vec::from_iter(entry.exe());
+        for mapping in entry.maps().into_iter().flatten() {
+            if let MMapPath::Path(file) = mapping.pathname
+                && mapping.perms.contains(MMPermissions::EXECUTE)
+                && !files.contains(&file)
+            {
+                files.push(file);
+            }
+        }
+        files
     }
 
     pub fn scheduling(self) -> Option<Scheduling> {
-        let running = Duration::from(
-            nix::time::clock_getcpuclockid(self.pid())
-                .ok()?
-                .now()
-                .ok()?,
-        )
-        .as_secs_f64();
-        let queued = self
-            .file("schedstat")
-            .and_then(|stat| stat.split(' ').nth(1)?.parse::<f64>().ok());
+        let clock = nix::time::clock_getcpuclockid(self.pid()).ok()?;
+        let running = Duration::from(clock.now().ok()?);
+        // Not every kernel keeps these figures.
+        let figures = self.entry().and_then(|entry| entry.schedstat().ok());
+        let queued = Duration::from_nanos(figures.map_or(0, |figures| figures.run_delay));
         Some(Scheduling {
-            running,
-            queued: queued.unwrap_or(0.0) / 1e9,
+            running: running.as_secs_f64(),
+            queued: queued.as_secs_f64(),
         })
     }
 
     /// CPU seconds of its children that have ended.
     pub fn children_cpu(self) -> Option<f64> {
-        let stat = self.file("stat")?;
-        let ticks: u64 = stat
-            .rsplit_once(") ")?
-            .1
-            .split(' ')
-            .skip(13)
-            .take(2)
-            .filter_map(|ticks| ticks.parse::<u64>().ok())
-            .sum();
-        Some(ticks as f64 / sysconf(SysconfVar::CLK_TCK).ok()?? as f64)
+        let stat = self.entry()?.stat().ok()?;
+        Some((stat.cutime + stat.cstime) as f64 / procfs::ticks_per_second() as f64)
     }
 
-    /// Its private memory at its highest. Shared buffers and mapped files are left out.
+    /// In bytes.
+    pub fn resident_memory(self) -> Option<u64> {
+        Some(self.status()?.vmrss? * KILOBYTE)
+    }
+
+    /// Its resident memory at its highest, in bytes.
+    pub fn peak_memory(self) -> Option<u64> {
+        Some(self.status()?.vmhwm? * KILOBYTE)
+    }
+
+    /// Its private memory at its highest, in bytes. Shared buffers and mapped files are left out.
     pub fn peak_private_memory(self) -> Option<u64> {
-        let status = self.file("status")?;
-        let bytes = |key| bytes_field(&status, key);
-        Some(
-            bytes("VmHWM")?
-                .saturating_sub(bytes("RssShmem")? + bytes("RssFile")?)
-                .max(bytes("RssAnon")?),
-        )
+        let status = self.status()?;
+        let shared = status.rssshmem? + status.rssfile?;
+        let peak = status.vmhwm?.saturating_sub(shared).max(status.rssanon?);
+        Some(peak * KILOBYTE)
     }
 
     pub fn pin(self, core: usize) -> nix::Result<()> {
@@ -150,5 +198,10 @@ impl Process {
     /// A process that has ended needs no signal, so failure is ignored.
     pub fn signal(self, signal: Signal) {
         let _ = nix::sys::signal::kill(self.pid(), signal);
+    }
+
+    /// The same, for the whole group that it leads.
+    pub fn signal_group(self, signal: Signal) {
+        let _ = nix::sys::signal::killpg(self.pid(), signal);
     }
 }

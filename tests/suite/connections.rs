@@ -13,7 +13,7 @@ use spgbench::os::stop::Stop;
 use spgbench::postgres::connect::{Address, OnStop, Session};
 
 use crate::common::{Ran, Sandbox, program, wait_until};
-use crate::postgres::{NEWEST, Server, bindir};
+use crate::postgres::{NEWEST, Server, bindir, is_child, this_test};
 
 /// Answers with the server's name, the user, the database, and whether TLS is in use.
 const WHO: &str = "SELECT concat_ws(' ', '=>', current_setting('cluster_name'), user, \
@@ -150,29 +150,9 @@ impl Network {
 
     /// Runs the calling test again in a process of its own, where `is_child` takes over.
     fn child(&self, variables: &str, address: &str) -> Ran {
-        let variables = format!("{variables} ADDRESS={}", address.replace(' ', "~"));
+        let variables = format!("{variables} CHILD_INPUT={}", address.replace(' ', "~"));
         self.run(&variables, &mut this_test()).exits(0)
     }
-}
-
-fn this_test() -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let test = std::thread::current().name().unwrap().to_string();
-    command.args(["--exact", &test, "--nocapture", "--quiet"]);
-    command.arg("--test-threads=2").env("ADDRESS", "");
-    command
-}
-
-/// In a child process, prints what `work` makes of the address, for the parent to judge.
-fn is_child(work: impl FnOnce(&str) -> Result<String>) -> bool {
-    let Ok(address) = std::env::var("ADDRESS") else {
-        return false;
-    };
-    match work(&address) {
-        Ok(answer) => println!("{answer}"),
-        Err(error) => eprintln!("{error}"),
-    }
-    true
 }
 
 fn ask(address: &Address, sql: &str) -> Result<String> {
@@ -327,7 +307,7 @@ fn no_variable_reaches_a_temporary_cluster() {
         child.env(format!("PG{name}"), "/nonsense");
     }
     child.env("PGSSLROOTCERT", "system");
-    child.env("ADDRESS", server.cluster.home());
+    child.env("CHILD_INPUT", server.cluster.home());
     Ran::from(child.output().unwrap()).says("=> application_name client_encoding.");
 }
 
@@ -419,6 +399,6 @@ fn cleaning_up_does_not_wait_for_ever_after_a_stop() {
     let sandbox = Sandbox::new();
     let (listener, address) = silent_server(&sandbox, 0);
     admit_and_ignore(listener);
-    let output = this_test().env("ADDRESS", address).output().unwrap();
+    let output = this_test().env("CHILD_INPUT", address).output().unwrap();
     Ran::from(output).says("the server did not answer in time");
 }

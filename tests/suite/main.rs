@@ -3,6 +3,7 @@
 mod browser;
 mod build;
 mod bulk;
+mod clusters;
 mod common;
 mod compiling;
 mod connections;

@@ -1,7 +1,9 @@
 //! Real servers for the tests.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use spgbench::error::Result;
 use spgbench::os::stop::Stop;
 use spgbench::postgres::cluster::{Cluster, Installation};
 use spgbench::postgres::connect::{OnStop, Session};
@@ -12,9 +14,32 @@ pub use crate::shared::{DEBIAN, NEWEST};
 
 pub fn bindir(version: &str) -> Option<String> {
     let folder = server_folder(version);
-    Some(folder.clone())
-        .filter(|folder| PathBuf::from(folder).join("postgres").exists())
-        .or_else(|| skip(&format!("PostgreSQL {version} in {folder}")))
+    if !Path::new(&folder).join("postgres").exists() {
+        return skip(&format!("PostgreSQL {version} in {folder}"));
+    }
+    Some(folder)
+}
+
+/// Runs the calling test again in a process of its own, for when it needs another environment.
+pub fn this_test() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let test = std::thread::current().name().unwrap().to_string();
+    // With one thread, the harness would print the test's name on the line of its output.
+    command.args(["--exact", &test, "--nocapture", "--test-threads=2"]);
+    command
+}
+
+/// In a process from `this_test`, prints what `work` makes of the variable `CHILD_INPUT`, for the
+/// parent to judge.
+pub fn is_child(work: impl FnOnce(&str) -> Result<String>) -> bool {
+    let Ok(input) = std::env::var("CHILD_INPUT") else {
+        return false;
+    };
+    match work(&input) {
+        Ok(answer) => println!("{answer}"),
+        Err(error) => eprintln!("{error}"),
+    }
+    true
 }
 
 pub struct Server {
@@ -28,11 +53,8 @@ fn connect(cluster: &Cluster) -> Session {
 
 impl Server {
     pub fn start(version: &str) -> Option<Server> {
-        let mut cluster = Cluster::create(
-            &Installation::find(bindir(version)?.as_ref()).unwrap(),
-            Stop::default(),
-        )
-        .unwrap();
+        let installation = Installation::find(bindir(version)?.as_ref()).unwrap();
+        let mut cluster = Cluster::create(&installation, Stop::default()).unwrap();
         cluster.restart().unwrap();
         Some(Server {
             session: connect(&cluster),

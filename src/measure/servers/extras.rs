@@ -145,6 +145,10 @@ fn count_instructions(side: &mut Side, function: &str) -> Result<u64> {
         .cluster()
         .ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
     let file = cluster.home().join("counts");
-    cluster.run_single_user(&callgrind::wrapper(function, &file), &statements)?;
+    cluster.run_single_user(
+        &callgrind::wrapper(function, &file),
+        &[],
+        &statements.join(";\n"),
+    )?;
     callgrind::read_count(&file)
 }

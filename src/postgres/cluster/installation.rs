@@ -1,0 +1,93 @@
+//! A folder of PostgreSQL's programs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Context, Result, bad_input};
+use crate::postgres::Version;
+
+const OLDEST: Version = 90500;
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Installation {
+    pub bindir: PathBuf,
+    /// The major version alone: 90500, 180000.
+    pub version: Version,
+    /// One word, which may hold whatever `--with-extra-version` added.
+    pub version_text: String,
+}
+
+impl Installation {
+    /// Takes the folder of `postgres` and `initdb`, or the one above it.
+    pub fn find(path: &Path) -> Result<Installation> {
+        let has_programs =
+            |folder: &PathBuf| folder.join("postgres").is_file() && folder.join("initdb").is_file();
+        let Some(bindir) = [path.into(), path.join("bin")]
+            .into_iter()
+            .find(has_programs)
+        else {
+            return Err(bad_input!(
+                "--server {}: this is neither a URL nor a folder that holds postgres and initdb",
+                path.display()
+            ));
+        };
+        let bindir = std::path::absolute(&bindir).or_unreadable(&bindir)?;
+        let postgres = bindir.join("postgres");
+        let output = Command::new(&postgres).arg("--version").output();
+        let output = output.or_unreadable(&postgres)?;
+        let banner = String::from_utf8_lossy(&output.stdout);
+        let version_text = version_word(&banner).unwrap_or_default().to_string();
+        let version = major_version(&version_text).filter(|version| *version >= OLDEST);
+        let Some(version) = version else {
+            let said = format!("{banner}{}", String::from_utf8_lossy(&output.stderr));
+            return Err(bad_input!(
+                "--server {}: PostgreSQL 9.5 or later is needed, \
+                 and `postgres --version` says {:?}",
+                path.display(),
+                said.trim()
+            ));
+        };
+        Ok(Installation {
+            bindir,
+            version,
+            version_text,
+        })
+    }
+
+    pub fn bindir(&self) -> &Path {
+        &self.bindir
+    }
+
+    /// The flags that the server was compiled with, if its `pg_config` is there to say.
+    pub fn compiler_flags(&self) -> Option<String> {
+        let output = Command::new(self.bindir.join("pg_config"))
+            .arg("--cflags")
+            .output()
+            .ok()
+            .filter(|output| output.status.success())?;
+        let flags = String::from_utf8_lossy(&output.stdout);
+        let flags: Vec<&str> = flags.split_whitespace().filter(changes_code).collect();
+        Some(flags.join(" "))
+    }
+}
+
+/// Warnings and paths do not.
+fn changes_code(flag: &&str) -> bool {
+    let prefixes = ["-O", "-f", "-m", "-D"];
+    prefixes.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains('/')
+}
+
+/// `15.8` in `postgres (PostgreSQL) 15.8 (Debian 15.8-1)`.
+fn version_word(banner: &str) -> Option<&str> {
+    let (_product, rest) = banner.split_once(')')?;
+    rest.split_whitespace().next()
+}
+
+fn major_version(word: &str) -> Option<Version> {
+    let mut numbers = word.split(|c: char| !c.is_ascii_digit());
+    let mut next = || numbers.next()?.parse::<u8>().ok().map(Version::from);
+    let first = next()?;
+    // Before 10, a major version had two parts.
+    let second = if first < 10 { next()? } else { 0 };
+    Some(first * 10_000 + second * 100)
+}

@@ -1,0 +1,8 @@
+//! Temporary clusters on private sockets, run from the user's own binaries.
+
+mod home;
+mod installation;
+mod temporary;
+
+pub use installation::Installation;
+pub use temporary::Cluster;

@@ -1,0 +1,263 @@
+//! Making, starting and stopping a temporary cluster.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+
+use super::home::Home;
+use super::installation::Installation;
+use crate::error::{Context, Result, bad_input};
+use crate::os::process::{self, Process};
+use crate::os::stop::Stop;
+use crate::postgres::Version;
+use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
+
+const SUPERUSER: &str = "postgres";
+const POLL: Duration = Duration::from_millis(2);
+const TIME_TO_START: Duration = Duration::from_secs(60);
+/// Long, because cutting the last checkpoint short would empty the unlogged tables.
+const TIME_TO_STOP: Duration = Duration::from_secs(600);
+/// A postmaster that is told to quit gives its children five seconds.
+const TIME_TO_QUIT: Duration = Duration::from_secs(10);
+
+/// Defaults that differ between versions, and background work that would disturb a build, each
+/// with the version that brought the setting.
+const SETTINGS: &[(Version, &str)] = &[
+    (0, "listen_addresses="),
+    (0, "port=5432"),
+    (0, "shared_buffers=256MB"),
+    (0, "wal_level=hot_standby"),
+    (0, "max_wal_size=8GB"),
+    (0, "checkpoint_timeout=1h"),
+    (0, "fsync=off"),
+    (0, "autovacuum=off"),
+    (0, "bgwriter_lru_maxpages=0"),
+    (0, "synchronize_seqscans=off"),
+    (0, "log_min_messages=warning"),
+    (90600, "max_parallel_workers_per_gather=0"),
+    (110_000, "jit=off"),
+];
+
+pub struct Cluster {
+    /// The binaries, from the next start on.
+    pub installation: Installation,
+    /// `NAME=VALUE`, from the next start on.
+    pub settings: Vec<String>,
+    postmaster: Option<Child>,
+    stop: Stop,
+    home: Home,
+}
+
+impl Cluster {
+    /// Runs `initdb`, and starts no server yet.
+    pub fn create(installation: &Installation, stop: Stop) -> Result<Cluster> {
+        let settings = SETTINGS
+            .iter()
+            .filter(|(since, _)| installation.version >= *since)
+            .map(|(_, setting)| setting.to_string())
+            .collect();
+        let cluster = Cluster {
+            installation: installation.clone(),
+            settings,
+            postmaster: None,
+            stop,
+            home: Home::create()?,
+        };
+        let program = installation.bindir().join("initdb");
+        let mut initdb = cluster.home.command(&[], program)?;
+        initdb.args(["-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--locale=C"]);
+        // No syncing. No cleaning up after a failure either, so that a full disk still shows.
+        initdb.args(["-N", "-n"]);
+        if installation.version >= 180_000 {
+            initdb.arg("--no-data-checksums");
+        }
+        cluster.run_to_end(initdb, "initdb failed")?;
+        Ok(cluster)
+    }
+
+    /// A folder that the server's user can write to. The socket is in it.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.home.data()
+    }
+
+    /// Valid in this process, while the cluster exists.
+    pub fn address(&self) -> Address {
+        let port = self
+            .settings
+            .iter()
+            .rev()
+            .find_map(|setting| setting.strip_prefix("port=")?.parse().ok());
+        Address::private(&self.home.short_path(), port, SUPERUSER)
+    }
+
+    pub fn postmaster(&self) -> Option<Process> {
+        self.postmaster.as_ref().map(Process::from)
+    }
+
+    /// Starts a new postmaster, which gets new addresses for its code and memory.
+    pub fn restart(&mut self) -> Result<()> {
+        self.stop();
+        self.stop.check()?;
+        self.postmaster = Some(self.start_postmaster()?);
+        let address = self.address();
+        let started = Instant::now();
+        while Session::connect(&address, APPLICATION, OnStop::Cancel(self.stop)).is_err() {
+            self.stop.check()?;
+            if self.postmaster.as_mut().is_none_or(has_ended) || started.elapsed() > TIME_TO_START {
+                let error = self.home.failure("the server did not start");
+                self.quit();
+                return Err(error);
+            }
+            std::thread::sleep(POLL);
+        }
+        Ok(())
+    }
+
+    /// A fast shutdown, which leaves the data clean unless the run is stopped meanwhile.
+    pub fn stop(&mut self) {
+        if let Some(postmaster) = &mut self.postmaster
+            && !has_ended(postmaster)
+        {
+            Process::from(&*postmaster).signal(Signal::SIGINT);
+            let stop = self.stop;
+            wait_until(TIME_TO_STOP, || {
+                has_ended(postmaster) || stop.check().is_err()
+            });
+        }
+        self.quit();
+    }
+
+    /// Stops the server and runs one statement in a single process of it, under `wrapper`.
+    /// `settings` are `NAME=VALUE`, and win over the cluster's own.
+    pub fn run_single_user(
+        &mut self,
+        wrapper: &[OsString],
+        settings: &[String],
+        statement: &str,
+    ) -> Result<()> {
+        let statement = statement.trim_end();
+        self.check_single_user_can_read(statement)?;
+        self.stop();
+        let file = self.home().join("single.sql");
+        let input = fs::write(&file, statement)
+            .and_then(|()| File::open(&file))
+            .or_fail("cannot write a statement for the server in TMPDIR")?;
+        // Without -j, a newline would end the statement.
+        let mut command = self.postgres(wrapper, &["--single", "-j"])?;
+        for setting in settings {
+            command.args(["-c", setting]);
+        }
+        command.args(["-c", "exit_on_error=on", "postgres"]);
+        command.stdin(input);
+        self.run_to_end(command, "the server failed in single-user mode")
+    }
+
+    fn check_single_user_can_read(&self, statement: &str) -> Result<()> {
+        if statement.contains('\0') {
+            return Err(bad_input!("the statement holds a zero byte; remove it"));
+        }
+        if self.installation.version >= 90600 && statement.contains(";\n\n") {
+            return Err(bad_input!(
+                "the statement has an empty line after a semicolon, \
+                 where a server in single-user mode would cut it; remove that line"
+            ));
+        }
+        Ok(())
+    }
+
+    fn postgres(&self, wrapper: &[OsString], mode: &[&str]) -> Result<Command> {
+        let program = self.installation.bindir().join("postgres");
+        let mut command = self.home.command(wrapper, program)?;
+        command.args(mode);
+        for setting in &self.settings {
+            command.args(["-c", setting]);
+        }
+        Ok(command)
+    }
+
+    fn start_postmaster(&self) -> Result<Child> {
+        // Seen from the data folder, this is the home, in a form that no TMPDIR can make too long.
+        self.home.spawn(self.postgres(&[], &["-k", ".."])?)
+    }
+
+    fn run_to_end(&self, command: Command, failed: &str) -> Result<()> {
+        let mut child = self.home.spawn(command)?;
+        let stop = self.stop;
+        wait_until(Duration::MAX, || {
+            has_ended(&mut child) || stop.check().is_err()
+        });
+        let outcome = match child.try_wait() {
+            Ok(Some(status)) if status.success() => Ok(()),
+            _ => stop.check().and(Err(self.home.failure(failed))),
+        };
+        // On this signal a lone backend frees its shared memory, which on SIGQUIT it does not.
+        end(child, Signal::SIGTERM);
+        self.clear_up_after_kill();
+        outcome
+    }
+
+    /// An immediate shutdown.
+    fn quit(&mut self) {
+        if let Some(postmaster) = self.postmaster.take() {
+            end(postmaster, Signal::SIGQUIT);
+            self.clear_up_after_kill();
+        }
+    }
+
+    /// A killed server leaves its lock file, its backends and its shared memory. A new postmaster
+    /// on the same data frees that memory as it starts, provided that no process still uses it.
+    fn clear_up_after_kill(&self) {
+        if self.home.lock_holder().is_none() {
+            return;
+        }
+        wait_until(TIME_TO_QUIT, || {
+            let orphans = self.home.server_processes();
+            for orphan in &orphans {
+                orphan.signal(Signal::SIGKILL);
+            }
+            orphans.is_empty()
+        });
+        let Ok(mut heir) = self.start_postmaster() else {
+            return;
+        };
+        // Once it holds the lock, it puts signals off until it has replaced the shared memory.
+        wait_until(TIME_TO_QUIT, || {
+            self.home.lock_holder() == Some(Process::from(&heir)) || has_ended(&mut heir)
+        });
+        end(heir, Signal::SIGQUIT);
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.quit();
+    }
+}
+
+fn has_ended(child: &mut Child) -> bool {
+    !matches!(child.try_wait(), Ok(None))
+}
+
+/// Asks the child's process group to end by `signal`, and kills it if it does not.
+fn end(mut child: Child, signal: Signal) {
+    if !has_ended(&mut child) {
+        Process::from(&child).signal_group(signal);
+        let _ = process::wait(&mut child, Stop::only_after(TIME_TO_QUIT));
+    }
+}
+
+/// Returns after `at_most` in any case.
+fn wait_until(at_most: Duration, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() && started.elapsed() < at_most {
+        std::thread::sleep(POLL);
+    }
+}
