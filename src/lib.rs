@@ -2,6 +2,7 @@
 //! what stays stable is the command line, the workload files and the run folder.
 #![doc(hidden)]
 
+pub mod app;
 pub mod bench;
 pub mod cli;
 pub mod engine;
@@ -14,6 +15,7 @@ pub mod postgres;
 pub mod profile;
 pub mod record;
 pub mod report;
+pub mod spec;
 pub mod stats;
 pub mod text;
 pub mod units;

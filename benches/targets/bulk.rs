@@ -30,7 +30,8 @@ pub fn speed() {
         let (theirs, ours): (Vec<f64>, Vec<f64>) = (0..3).map(pair).unzip();
         let (theirs, ours) = (median(theirs), median(ours));
         println!(
-            "{rows} {order} ranges: PostgreSQL 18 {theirs:.2} s, bulk {:.1} ms: {:.0} times faster (target {target})",
+            "{rows} {order} ranges: PostgreSQL 18 {theirs:.2} s, bulk {:.1} ms: {:.0} \
+             times faster (target {target})",
             1e3 * ours,
             theirs / ours
         );
@@ -46,12 +47,12 @@ pub fn speed() {
         builds.push(number(&built["wall_seconds"]));
         peak = peak.max(number(&built["peak_memory_bytes"]));
     }
-    let size = number(
-        &build(&format!("{large} --opt none --runs 1 --no-profile"))["variants"][0]["index"]["bytes"],
-    );
+    let run = build(&format!("{large} --opt none --runs 1 --no-profile"));
+    let size = number(&run["variants"][0]["index"]["bytes"]);
     let (sort, bulk) = (median(sorts), median(builds));
     println!(
-        "10 million shuffled ranges: sort_unstable {sort:.2} s, bulk {bulk:.2} s: {:.1} times (target 5)",
+        "10 million shuffled ranges: sort_unstable {sort:.2} s, bulk {bulk:.2} s: {:.1} \
+         times (target 5)",
         bulk / sort
     );
     println!(

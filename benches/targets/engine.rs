@@ -30,7 +30,8 @@ pub fn against_servers() {
     for (version, _, times) in servers {
         let server = median(times);
         println!(
-            "PostgreSQL {version} {server:.1} s: one build {:.2} times that (target 1.25), the command {:.1} times (target 15)",
+            "PostgreSQL {version} {server:.1} s: one build {:.2} times that (target \
+             1.25), the command {:.1} times (target 15)",
             engine / server,
             whole.seconds / server
         );

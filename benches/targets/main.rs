@@ -5,6 +5,7 @@ mod bulk;
 mod calibration;
 mod common;
 mod engine;
+mod layouts;
 mod reading;
 mod relink;
 mod sampler;
@@ -12,12 +13,15 @@ mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
     ("bulk-index", bulk::index),
     ("servers", servers::run),
+    ("dead-code", layouts::dead_code),
+    ("planted", layouts::planted),
+    ("published", layouts::published),
     ("sampler", sampler::run),
     ("calibration", calibration::run),
     ("relink", relink::run),

@@ -22,7 +22,8 @@ fn write_perf_script(megabytes: usize) -> String {
         for depth in 0..12 + stack % 13 {
             let function = (stack >> depth) * 31 % 997 + depth;
             sample += &format!(
-                "\t{:>16x} heapam_index_build_{function}+0x{:x} (/usr/lib/postgresql/bin/postgres)\n",
+                "\t{:>16x} heapam_index_build_{function}+0x{:x} \
+                 (/usr/lib/postgresql/bin/postgres)\n",
                 0x20_0000 + function * 64,
                 random.random_range(0..512)
             );
@@ -53,7 +54,8 @@ pub fn profiles() {
         median(pairs.iter().map(|pair| pair.1.seconds)),
     );
     println!(
-        "100 MB: spgbench {ours:.2} s, inferno-collapse-perf {theirs:.2} s: {:.2} times (target 1); {:.0} MB",
+        "100 MB: spgbench {ours:.2} s, inferno-collapse-perf {theirs:.2} s: {:.2} times \
+         (target 1); {:.0} MB",
         ours / theirs,
         pairs[0].0.megabytes
     );

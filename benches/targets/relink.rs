@@ -49,7 +49,8 @@ pub fn run() {
                 .filter_map(|found| found["verdict"].as_str())
                 .collect();
             println!(
-                "  {toggle:14} {lowest:+.1}% to {highest:+.1}%: spread {:.1} points, mean interval {width:.1} wide; {}",
+                "  {toggle:14} {lowest:+.1}% to {highest:+.1}%: spread {:.1} points, mean \
+                 interval {width:.1} wide; {}",
                 highest - lowest,
                 verdicts.join(" ")
             );

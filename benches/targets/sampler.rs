@@ -90,7 +90,7 @@ pub fn run() {
 
     // Many short builds in alternating order, since the machine's speed drifts within seconds.
     let mut server = Server::start(NEWEST, &RANGES.replace('N', "10000"));
-    let pair = |nth: u32| {
+    let mut pair = |nth: u32| {
         let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
         let variant = sampled_build(&mut server, &mut Stacks::default());
         Pair {
@@ -98,10 +98,10 @@ pub fn run() {
             against: plain_before.unwrap_or_else(|| server.time_build()),
         }
     };
-    let ratio = compare(&(0..200).map(pair).collect::<Vec<_>>(), 1);
+    let ratio = compare(&(0..200).map(|nth| vec![pair(nth)]).collect::<Vec<_>>(), 1);
     println!(
         "a sampled build takes {:.3} times a plain one's wall time (target 1.05), {:.3?}",
         ratio.value,
-        ratio.interval.unwrap()
+        ratio.interval().unwrap()
     );
 }

@@ -44,6 +44,7 @@ pub fn run() {
         50.0 * (number(&run["comparisons"][0]["high"]) - number(&run["comparisons"][0]["low"]))
     }));
     println!(
-        "18.6 against itself: faster or slower in {wrong} of 20 (target 3); {paired} paired; median interval +-{width:.1}%"
+        "18.6 against itself: faster or slower in {wrong} of 20 (target 3); {paired} \
+         paired; median interval +-{width:.1}%"
     );
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use crate::engine::counter::{Counter, Counts};
 use crate::engine::spgist::shape::{RowsAtDepths, TreeFigures};
 use crate::record::counters::*;
-use crate::record::{DepthBand, NullsTree, Shape};
+use crate::record::{DepthBand, NullsTree, Shape, WorkloadInfo, hex_digest};
+use crate::workload::Dataset;
 
 const KEYS: &[(Counter, &str)] = &[
     (Counter::ChooseCalls, CHOOSE_CALLS),
@@ -78,5 +79,22 @@ pub fn shape(tree: &TreeFigures) -> Shape {
             inner_tuples: tree.nulls.inner_tuples,
             depth: tree.nulls.depth,
         },
+    }
+}
+
+pub fn workload_info(dataset: &Dataset) -> WorkloadInfo {
+    WorkloadInfo {
+        name: dataset.name.clone(),
+        rows: dataset.rows.len() as u64,
+        order: Some(
+            dataset
+                .order
+                .map_or("as given", |order| order.name())
+                .into(),
+        ),
+        seed: Some(dataset.seed),
+        digest: hex_digest(dataset.rows.digest()),
+        statement: dataset.statement(),
+        sql: None,
     }
 }

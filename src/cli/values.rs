@@ -2,44 +2,51 @@
 
 use std::time::Duration;
 
+use clap::builder::RangedI64ValueParser;
+
 use crate::gate::Bound;
 use crate::{limits, units};
 
 /// `100000`, `100_000`, `100k`, `2M` or `1e6`.
 pub fn rows(text: &str) -> Result<usize, String> {
-    let plain = text
-        .trim()
-        .to_lowercase()
-        .replace(['_', ','], "")
-        .replace('k', "e3")
-        .replace('m', "e6");
-    match plain.parse::<f64>() {
-        Ok(rows) if rows.fract() == 0.0 && (1.0..=limits::ROWS as f64).contains(&rows) => {
-            Ok(rows as usize)
+    let digits = text.trim().to_lowercase().replace(['_', ','], "");
+    let allowed = 1.0..=limits::ROWS as f64;
+    match digits.replace('k', "e3").replace('m', "e6").parse::<f64>() {
+        Ok(rows) if rows.fract() == 0.0 && allowed.contains(&rows) => Ok(rows as usize),
+        _ => {
+            let limit = units::count(limits::ROWS as u64);
+            Err(format!(
+                "give a whole number of rows from 1 to the limit of {limit}"
+            ))
         }
-        _ => Err(format!(
-            "give a whole number of rows from 1 to the limit of {}",
-            units::count(limits::ROWS as u64)
-        )),
     }
 }
 
+/// Of rounds or of layouts.
+pub fn repetitions() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i64::from(limits::RUNS))
+}
+
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .trim_end_matches('s')
-        .parse()
-        .ok()
-        .filter(|seconds| *seconds > 0.0);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| "give a number of seconds above 0".into())
+    let seconds = text.trim_end_matches('s').parse().unwrap_or(0.0);
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if seconds > 0.0 => Ok(duration),
+        _ => Err("give a number of seconds above 0".into()),
+    }
 }
 
 pub fn percent(text: &str) -> Result<f64, String> {
-    let percent = text.trim().trim_end_matches('%').parse::<f64>().ok();
-    percent
-        .filter(|percent| percent.is_finite() && *percent >= 0.0)
-        .ok_or_else(|| "give a percentage such as 2 or 0.5%".into())
+    match text.trim().trim_end_matches('%').parse::<f64>() {
+        Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent),
+        _ => Err("give a percentage such as 2 or 0.5%".into()),
+    }
+}
+
+pub fn positive_percent(text: &str) -> Result<f64, String> {
+    match percent(text)? {
+        0.0 => Err("give a percentage above 0".into()),
+        percent => Ok(percent),
+    }
 }
 
 pub fn bound(text: &str) -> Result<Bound, String> {

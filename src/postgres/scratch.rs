@@ -3,104 +3,136 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::connect::Address;
-use super::connect::{APPLICATION, OnStop, Session};
+use super::connect::{APPLICATION, Address, OnStop, Session};
+use super::privacy::{Object, revoke_from_others};
+use super::settings::Setting;
 use crate::error::Result;
+use crate::os::stop::Stop;
+use crate::text::printable;
 
 pub const PREFIX: &str = "spgbench_scratch_";
 /// Only what has our name, this comment, our owner and no living run is ever swept.
 const MARK: &str = "spgbench scratch space, safe to drop";
 /// A server whose backend was killed needs a while to take connections again.
 const DROP_PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: &str = "5s";
+
+/// In the user's own database, a statement of ours that waits for a lock holds up others.
+pub fn short_lock_waits() -> Setting {
+    Setting::new("lock_timeout", LOCK_TIMEOUT)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ScratchKind {
     Database,
     Schema,
 }
 
-impl Kind {
-    fn remove(self, session: &mut Session, name: &str) -> Result<()> {
+impl ScratchKind {
+    fn create(self, session: &mut Session, name: &str) -> Result<()> {
         match self {
-            Kind::Database => session.execute(&format!("DROP DATABASE IF EXISTS {name}")),
-            Kind::Schema => {
-                session.limit_lock_waits()?;
-                session.execute(&format!("DROP SCHEMA IF EXISTS {name} CASCADE"))
+            ScratchKind::Database => {
+                let created = session.execute(&format!(
+                    "CREATE DATABASE {name} TEMPLATE template0 \
+                     ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'"
+                ));
+                created.map_err(|error| error.at("cannot create a scratch database"))?;
+                session.execute(&format!(
+                    "COMMENT ON DATABASE {name} IS '{MARK}'; REVOKE ALL ON DATABASE \
+                     {name} FROM PUBLIC"
+                ))
             }
+            ScratchKind::Schema => session.in_one_transaction(|session| {
+                let created = session.execute(&format!("CREATE SCHEMA {name}"));
+                created.map_err(|error| error.at("cannot create a scratch schema"))?;
+                session.execute(&format!("COMMENT ON SCHEMA {name} IS '{MARK}'"))?;
+                revoke_from_others(session, Object::Schema(name))
+            }),
         }
     }
 
-    fn leftovers_query(self) -> String {
-        let ours = match self {
-            Kind::Database => {
-                "SELECT datname AS name, datdba AS owner, shobj_description(oid, 'pg_database') AS mark FROM pg_database"
+    fn remove(self, session: &mut Session, name: &str) -> Result<()> {
+        session.execute(&match self {
+            ScratchKind::Database => format!("DROP DATABASE IF EXISTS {name}"),
+            ScratchKind::Schema => {
+                format!(
+                    "SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; DROP SCHEMA IF EXISTS \
+                 {name} CASCADE"
+                )
             }
-            Kind::Schema => {
-                "SELECT nspname AS name, nspowner AS owner, obj_description(oid, 'pg_namespace') AS mark FROM pg_namespace"
+        })
+    }
+
+    fn sweep(self, session: &mut Session) -> Result<()> {
+        let all = match self {
+            ScratchKind::Database => {
+                "SELECT datname, datdba, shobj_description(oid, 'pg_database') FROM pg_database"
+            }
+            ScratchKind::Schema => {
+                "SELECT nspname, nspowner, obj_description(oid, 'pg_namespace') FROM pg_namespace"
             }
         };
-        format!(
-            "SELECT name FROM ({ours}) found WHERE name ~ '^{PREFIX}[0-9a-f]{{16}}$' AND mark = '{MARK}' \
-             AND pg_get_userbyid(owner) = current_user AND name NOT IN (SELECT application_name FROM pg_stat_activity WHERE application_name <> '')"
-        )
+        let leftovers = session.rows(&format!(
+            "SELECT name FROM ({all}) found (name, owner, mark) \
+             WHERE name ~ '^{PREFIX}[0-9a-f]{{16}}$' AND mark = '{MARK}' \
+             AND pg_get_userbyid(owner) = current_user \
+             AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = name)"
+        ))?;
+        for leftover in leftovers {
+            // One that is still busy is left for a later run.
+            let _ = self.remove(session, leftover.text(0));
+        }
+        Ok(())
     }
 }
 
 pub struct ScratchSpace {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ScratchKind,
     server: Address,
     /// Its application name tells other runs that the space is in use.
-    _keeper: Session,
+    keeper: Session,
 }
 
 impl ScratchSpace {
-    pub fn create(server: &Address, kind: Kind) -> Result<ScratchSpace> {
+    pub fn create(server: &Address, kind: ScratchKind, stop: Stop) -> Result<ScratchSpace> {
         let name = format!("{PREFIX}{:016x}", RandomState::new().hash_one(0));
-        let mut keeper = Session::connect(server, &name, OnStop::CarryOn)?;
-        for leftover in keeper.rows(&kind.leftovers_query())? {
-            // One that is still busy is left for a later run.
-            let _ = kind.remove(&mut keeper, leftover.text(0));
-        }
-        let (noun, options) = match kind {
-            Kind::Database => (
-                "DATABASE",
-                " TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'",
-            ),
-            Kind::Schema => ("SCHEMA", ""),
-        };
-        let created = keeper.execute(&format!("CREATE {noun} {name}{options}"));
-        created.map_err(|error| {
-            error.at(format_args!(
-                "cannot create a scratch {}",
-                noun.to_lowercase()
-            ))
-        })?;
-        let marked = keeper.execute(&format!("COMMENT ON {noun} {name} IS '{MARK}'"));
-        let space = ScratchSpace {
+        let mut keeper = Session::connect(server, &name, OnStop::Cancel(stop))?;
+        kind.sweep(&mut keeper)?;
+        // From here on, a failure or a stop drops whatever was created.
+        let mut space = ScratchSpace {
             name,
             kind,
             server: server.clone(),
-            _keeper: keeper,
+            keeper,
         };
-        marked.map(|()| space)
+        kind.create(&mut space.keeper, &space.name)?;
+        Ok(space)
     }
 
     pub fn address(&self) -> Address {
-        if self.kind == Kind::Database {
-            self.server.in_database(&self.name)
-        } else {
-            self.server.clone()
+        match self.kind {
+            ScratchKind::Database => self.server.in_database(&self.name),
+            ScratchKind::Schema => self.server.clone(),
         }
     }
 
     fn remove(&self) -> Result<()> {
         let mut session = Session::connect(&self.server, APPLICATION, OnStop::CarryOn)?;
+        let exists = session.rows(&format!(
+            "SELECT 1 FROM pg_database WHERE datname = '{0}' \
+             UNION ALL SELECT 1 FROM pg_namespace WHERE nspname = '{0}'",
+            self.name
+        ))?;
+        if exists.is_empty() {
+            return Ok(());
+        }
         // A backend can outlive its connection, and nobody else has cause to be in our database.
         session.execute(&format!(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{}' AND usename = current_user",
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+             WHERE datname = '{}' AND usename = current_user",
             self.name
         ))?;
         self.kind.remove(&mut session, &self.name)
@@ -109,14 +141,14 @@ impl ScratchSpace {
 
 impl Drop for ScratchSpace {
     fn drop(&mut self) {
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         while let Err(error) = self.remove() {
             if started.elapsed() > DROP_PATIENCE {
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "warning: {} is left on the server until the next run: {error}",
+                let warning = format!(
+                    "{} is left on the server until the next run: {error}",
                     self.name
                 );
+                let _ = writeln!(std::io::stderr(), "warning: {}", printable(&warning));
                 return;
             }
             std::thread::sleep(Duration::from_millis(200));

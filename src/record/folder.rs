@@ -1,19 +1,22 @@
 //! Writes a folder of results all or nothing, and reads a run back.
 //!
-//! Files are staged in a hidden subfolder. One rename marks them complete; only then do they replace
-//! an earlier run's. Whoever next opens the folder finishes a move that a kill cut short.
+//! Files are staged in a hidden subfolder. One rename marks them complete; only then do they
+//! replace an earlier run's. Whoever next opens the folder finishes a move that a kill cut short.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{FORMAT, Run};
 use crate::error::{Context, Result, bad_input};
 use crate::{limits, text};
 
 pub const RUN_FILE: &str = "run.json";
+/// Where results go that were given no folder.
+pub const DEFAULT_PARENT: &str = "reports";
 const STAGING: &str = ".spgbench-staging";
 const COMPLETE: &str = ".spgbench-complete";
 /// In the complete subfolder: the earlier run's files that the new run does not replace.
@@ -63,24 +66,48 @@ impl Output {
 
     /// A new folder under `reports/`, named after the time and `subject`.
     pub fn fresh(subject: &str) -> Result<Output> {
-        let stem = format!(
-            "{}-{}",
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
-            file_safe(subject)
-        );
-        let unwritable =
-            |cause| bad_input!("cannot write to reports/: {cause}; choose a folder with --out");
-        fs::create_dir_all("reports").map_err(unwritable)?;
-        let mut path = Path::new("reports").join(&stem);
+        let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+        Output::new_folder(
+            Path::new(DEFAULT_PARENT),
+            &format!("{time}-{}", file_safe(subject)),
+        )
+    }
+
+    /// For results that were cut short. If this folder holds an earlier `record`, they must not
+    /// replace it, and go to a new folder beside it.
+    pub fn sparing_earlier(self, record: &str) -> Result<Output> {
+        if !self.path.join(record).exists() {
+            return Ok(self);
+        }
+        // A path such as `.` has no name of its own.
+        let path = match self.path.file_name() {
+            Some(_) => self.path.clone(),
+            None => self.path.canonicalize().or_unreadable(&self.path)?,
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Output::new_folder(
+            path.parent().unwrap_or(&path),
+            &format!("{name}-unfinished"),
+        )
+    }
+
+    /// `stem`, or `stem-2` and so on if that is taken.
+    fn new_folder(parent: &Path, stem: &str) -> Result<Output> {
+        let unwritable = |cause| {
+            bad_input!(
+                "cannot write to {}/: {cause}; choose a folder with --out",
+                parent.display()
+            )
+        };
+        fs::create_dir_all(parent).map_err(unwritable)?;
+        let mut path = parent.join(stem);
         for attempt in 2.. {
             match fs::create_dir(&path) {
+                Ok(()) => break,
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    path.set_file_name(format!("{stem}-{attempt}"))
+                    path = parent.join(format!("{stem}-{attempt}"));
                 }
-                result => {
-                    result.map_err(unwritable)?;
-                    break;
-                }
+                Err(error) => return Err(unwritable(error)),
             }
         }
         let mut output = Output::claim(&path, &[], false)?;
@@ -98,10 +125,25 @@ impl Output {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::write(self.staged(name), content).or_fail(format_args!(
+        self.write_from(name, &mut content.as_ref())
+    }
+
+    pub fn write_from(&self, name: &str, content: &mut impl io::Read) -> Result<()> {
+        let written =
+            File::create(self.staged(name)).and_then(|mut file| io::copy(content, &mut file));
+        written.or_fail(format_args!(
             "cannot write {}",
             self.path.join(name).display()
-        ))
+        ))?;
+        Ok(())
+    }
+
+    /// Puts one file in its place now, whole or not at all, without waiting for `commit`.
+    pub fn write_at_once(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.write(name, content)?;
+        let path = self.path.join(name);
+        fs::rename(self.staged(name), &path)
+            .or_fail(format_args!("cannot write {}", path.display()))
     }
 
     pub fn staged_names(&self) -> Vec<String> {
@@ -198,6 +240,11 @@ pub fn file_safe(text: &str) -> String {
         .collect()
 }
 
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let json = text::read(path, limits::RUN_JSON_BYTES)?.content;
+    serde_json::from_str(&json).or_unreadable(path)
+}
+
 pub fn read_run(folder: &Path) -> Result<Run> {
     #[derive(Deserialize)]
     struct Version {
@@ -215,7 +262,8 @@ pub fn read_run(folder: &Path) -> Result<Run> {
     let Version { format } = serde_json::from_str(&json).or_unreadable(&path)?;
     if format > FORMAT {
         return Err(bad_input!(
-            "{} has format {format}, and this spgbench reads up to format {FORMAT}; upgrade spgbench",
+            "{} has format {format}, and this spgbench reads up to format {FORMAT}; \
+             upgrade spgbench",
             folder.display()
         ));
     }

@@ -1,6 +1,7 @@
 //! The run folder: `run.json`'s types, and reading and writing it. Reports and gates know a run
 //! only through this module. Keys may be added; none is ever renamed or removed.
 
+pub mod bisection;
 mod comparison;
 pub mod counters;
 pub mod folder;

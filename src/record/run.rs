@@ -175,7 +175,8 @@ pub struct Index {
     pub shape: Option<Shape>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<String>,
-    /// On a server, whose builds may make random choices: the pages of each build that was looked at.
+    /// On a server, whose builds may make random choices: the pages of each build that was looked
+    /// at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rebuilt_pages: Vec<u64>,
 }
@@ -226,7 +227,8 @@ pub struct Diagnosis {
     pub sql: Option<String>,
 }
 
-/// What all variants built in one code layout: a stretch of rows in the engine, or a round on servers.
+/// What all variants built in one code layout: a stretch of rows in the engine, or a round on
+/// servers.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Leg {
     pub round: usize,
@@ -265,8 +267,8 @@ impl Run {
             .find(|found| found.variant == variant && found.metric == Metric::Instructions)
     }
 
-    /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is compared,
-    /// it follows the ratio: that is steadier than the variant's own median.
+    /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is
+    /// compared, it follows the ratio: that is steadier than the variant's own median.
     pub fn profiled_seconds(&self, variant: &Variant) -> Option<f64> {
         match self.time_comparison(&variant.name) {
             Some(comparison) if comparison.metric == Metric::Cpu => {
@@ -278,20 +280,19 @@ impl Run {
 
     /// Engine variants that should have built the baseline's index and did not.
     pub fn changed_indexes(&self) -> impl Iterator<Item = &Variant> {
-        let must_match = |variant: &&Variant| {
-            matches!(
-                variant.role,
-                Role::Control | Role::Optimization | Role::Probe
-            )
-        };
         self.variants
             .iter()
-            .filter(must_match)
-            .filter(|variant| variant.digest() != self.baseline().digest())
+            .filter(|variant| variant.strays_from(self.baseline()))
     }
 }
 
 impl Variant {
+    /// Whether it is of the engine, should have built the baseline's index, and did not.
+    pub fn strays_from(&self, baseline: &Variant) -> bool {
+        let must_match = matches!(self.role, Role::Control | Role::Optimization | Role::Probe);
+        must_match && self.digest() != baseline.digest()
+    }
+
     pub fn digest(&self) -> Option<&str> {
         self.index.as_ref()?.digest.as_deref()
     }

@@ -1,21 +1,35 @@
 //! The contents of `scale.json`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Metric;
 use crate::record::Interval;
 
-#[derive(Debug, Serialize)]
+pub const SCALING_FILE: &str = "scale.json";
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Scaling {
     pub tool: String,
     pub command: String,
     pub workload: String,
     pub metric: Metric,
+    /// Why the measuring ended early. The sizes that finished are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
     pub warnings: Vec<String>,
     pub variants: Vec<Growth>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unfitted: Vec<Unfitted>,
 }
 
-#[derive(Debug, Serialize)]
+/// A variant that finished too few sizes for a trend.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Unfitted {
+    pub name: String,
+    pub points: Vec<GrowthPoint>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Growth {
     pub name: String,
     /// Time grows as rows to this power.
@@ -29,7 +43,7 @@ pub struct Growth {
     pub forecast: Forecast,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GrowthPoint {
     pub rows: u64,
     pub seconds: f64,
@@ -41,7 +55,7 @@ pub struct GrowthPoint {
 }
 
 /// Extrapolated, not measured.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Forecast {
     pub rows: u64,
     pub seconds: f64,

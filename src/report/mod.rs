@@ -4,6 +4,7 @@
 //! files each write one format.
 
 pub mod answer;
+pub mod bisection;
 pub mod blocks;
 pub mod csv;
 mod files;

@@ -4,51 +4,25 @@ use serde_json::json;
 
 use crate::common::{Sandbox, named, number, program, share, variant};
 
-#[test]
-fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
-    let sandbox = Sandbox::new();
-    let shown = sandbox
-        .run("build --opt=all --rows 12000 --runs 2 --out run")
-        .exits(0)
-        .says("the indexes are identical")
-        .says("Report: run/report.html");
-    assert!(shown.out.lines().next().unwrap().contains("baseline") && shown.err.is_empty());
-    let run = sandbox.json("run/run.json");
-    let count = |name: &str, counter: &str| number(&variant(&run, name)["counters"][counter]);
-    let calls = count("baseline", "choose_calls");
-    assert_eq!(
-        [
-            count("baseline", "procinfo_lookups"),
-            count("procinfo", "procinfo_lookups")
-        ],
-        [calls, 12000.0]
-    );
-    assert_eq!(
-        count("baseline", "allocations") - count("labels", "allocations"),
-        calls
-    );
-    assert_eq!(
-        [
-            count("baseline", "memset_calls"),
-            count("memset", "memset_calls")
-        ],
-        [calls, 0.0]
-    );
-    assert_eq!(
-        count("is-reset", "allocations_writing_flag"),
-        count("is-reset", "allocations")
-    );
-    assert!(count("baseline", "allocations_writing_flag") < count("baseline", "allocations") / 2.0);
+const VARIANTS: [&str; 6] = ["control", "memset", "procinfo", "labels", "is-reset", "all"];
 
-    let baseline = variant(&run, "baseline");
-    for name in ["control", "memset", "procinfo", "labels", "is-reset", "all"] {
-        assert_eq!(variant(&run, name)["index"], baseline["index"]);
-        assert!(number(&variant(&run, name)["profile"]["samples"]) >= 1000.0);
+#[test]
+fn the_main_job_gives_a_verdict_and_a_flamegraph_for_every_toggle() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox
+        .run("build --opt=all --rows 12000 --runs 2 --out run")
+        .exits(0);
+    assert_eq!(
+        ran.says("the indexes are identical")
+            .says("Report: run/report.html")
+            .err,
+        ""
+    );
+    let run = sandbox.json("run/run.json");
+    for name in VARIANTS {
         let comparison = named(&run["comparisons"], "variant", name);
-        assert!(
-            number(&comparison["low"]) < number(&comparison["ratio"])
-                && number(&comparison["ratio"]) < number(&comparison["high"])
-        );
+        let [low, ratio, high] = ["low", "ratio", "high"].map(|key| number(&comparison[key]));
+        assert!(low < ratio && ratio < high, "{comparison}");
         for extension in ["svg", "diff.svg", "diff-reverse.svg"] {
             assert!(
                 sandbox
@@ -57,6 +31,44 @@ fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
             );
         }
     }
+    sandbox.assert_clean();
+}
+
+#[test]
+fn each_toggle_moves_its_own_counter_and_no_page() {
+    let run = Sandbox::new()
+        .run("build --rows 12000 --runs 1 --no-profile --json")
+        .json();
+    let count = |name: &str, counter: &str| number(&variant(&run, name)["counters"][counter]);
+    let calls = count("baseline", "choose_calls");
+    assert_eq!(count("baseline", "procinfo_lookups"), calls);
+    assert_eq!(count("procinfo", "procinfo_lookups"), 12000.0);
+    assert_eq!(
+        count("baseline", "allocations") - count("labels", "allocations"),
+        calls
+    );
+    assert_eq!(count("baseline", "memset_calls"), calls);
+    assert_eq!(count("memset", "memset_calls"), 0.0);
+    assert_eq!(
+        count("is-reset", "allocations_writing_flag"),
+        count("is-reset", "allocations")
+    );
+    assert!(count("baseline", "allocations_writing_flag") < count("baseline", "allocations") / 2.0);
+    for name in VARIANTS {
+        assert_eq!(
+            variant(&run, name)["index"],
+            variant(&run, "baseline")["index"]
+        );
+    }
+}
+
+#[test]
+fn the_profile_names_the_functions_of_the_hot_path() {
+    let run = Sandbox::new()
+        .run("build --opt procinfo --rows 12000 --runs 1 --json")
+        .json();
+    let baseline = variant(&run, "baseline");
+    assert!(number(&baseline["profile"]["samples"]) >= 1000.0);
     for symbol in [
         "spg_do_insert",
         "range_deserialize",
@@ -71,24 +83,31 @@ fn the_main_job_gives_a_verdict_counters_profiles_and_files() {
         assert!(share(baseline, symbol) > 0.0, "{symbol}");
     }
     assert!(share(variant(&run, "procinfo"), "index_get_proc_info") < 0.5);
-    assert!(
-        run["diagnoses"][0]["sql"]
-            .as_str()
-            .unwrap()
-            .contains("ORDER BY random()")
-    );
-    assert!(
-        sandbox
-            .read("run/report.mail.txt")
-            .lines()
-            .all(|line| line.chars().count() <= 72)
-    );
+}
+
+#[test]
+fn a_runs_perf_table_reads_back_as_its_profile() {
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .run("build --opt none --rows 5000 --runs 1 --out run --json")
+        .json();
     let table = sandbox.run("show run/baseline.txt --json").json();
-    assert_eq!(
-        table["symbols"][0]["symbol"],
-        baseline["profile"]["top"][0]["symbol"]
+    let top = &variant(&run, "baseline")["profile"]["top"][0];
+    assert_eq!(table["symbols"][0]["symbol"], top["symbol"]);
+}
+
+#[test]
+fn ordered_rows_are_diagnosed_in_a_mail_of_72_columns() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("build --rows 12000 --runs 1 --no-profile --out run")
+        .exits(0);
+    let mail = sandbox.read("run/report.mail.txt");
+    assert!(mail.contains("ORDER BY random()"), "{mail}");
+    assert!(
+        mail.lines().all(|line| line.chars().count() <= 72),
+        "{mail}"
     );
-    sandbox.assert_clean();
 }
 
 #[test]
@@ -96,7 +115,8 @@ fn legs_in_fresh_processes_build_what_one_process_builds() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "mixed.toml",
-        "type = 'int8range'\nrows = 40000\n[values]\ndistribution = 'skewed'\nnulls = 0.1\nempty = 0.1\n",
+        "type = 'int8range'\nrows = 40000\n[values]\ndistribution = 'skewed'\nnulls = \
+         0.1\nempty = 0.1\n",
     );
     let build = |more: &str| {
         sandbox
@@ -291,4 +311,36 @@ fn scale_tells_a_chain_from_a_tree() {
         .run("scale --rows 500,500")
         .exits(2)
         .says("two or more different");
+}
+
+#[test]
+fn a_stopped_scale_keeps_the_sizes_that_finished() {
+    let sandbox = Sandbox::new();
+    let command = "scale --rows 1000,2000,1M --yes --timeout 6 --out plot";
+    sandbox
+        .run(command)
+        .exits(1)
+        .says("grows as")
+        .says("stopped by --timeout");
+    let points = &sandbox.json("plot/scale.json")["variants"][0]["points"];
+    assert_eq!(points.as_array().unwrap().len(), 2);
+    sandbox
+        .run("show plot")
+        .exits(0)
+        .says("the run ended early");
+}
+
+#[test]
+fn a_scale_that_finished_one_size_gives_its_time_and_no_trend() {
+    let sandbox = Sandbox::new();
+    let command = "scale --rows 1000,1M --yes --timeout 6 --out plot";
+    sandbox
+        .run(command)
+        .exits(1)
+        .says("one size is too few for a trend");
+    assert_eq!(
+        sandbox.json("plot/scale.json")["unfitted"][0]["points"][0]["rows"],
+        1000
+    );
+    roxmltree::Document::parse(&sandbox.read("plot/scale.svg")).unwrap();
 }

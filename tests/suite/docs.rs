@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spgbench::postgres::connect::{OnStop, Session};
+
 use crate::common::{Sandbox, in_project, program};
 use crate::postgres::{NEWEST, Server, bindir};
 use crate::profiles::perf_script;
@@ -46,52 +48,52 @@ fn shrunk(command: &str) -> String {
     )
 }
 
+/// A folder with all that the manual's commands name.
+fn sandbox_for(page: &str, bindir: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let project = in_project("").display().to_string();
+    sandbox
+        .sh(&format!(
+            "mkdir old new reports && ln -s {bindir} old && ln -s {bindir} new \
+         && cp -r {project}workloads . && cp -r {project}reports/sample reports"
+        ))
+        .exits(0);
+    sandbox
+        .write("trips.csv", "id,lon,lat\n1,8.5,47.4\n")
+        .write("words.txt", "one\ntwo\n")
+        .write(
+            "queries.sql",
+            "SELECT * FROM readings WHERE place ~= '(1,2)'",
+        )
+        .write("master.perf", perf_script(&[("f", 2)]))
+        .write("patched.perf", perf_script(&[("f", 1)]))
+        .write("my.toml", blocks(page, "toml").concat());
+    sandbox
+}
+
 #[test]
-fn the_commands_in_the_manual_run() {
-    let Some(((bindir, mut server), _)) = bindir(NEWEST)
-        .zip(Server::start(NEWEST))
-        .zip(program("valgrind"))
-    else {
+fn the_commands_in_the_manual_succeed() {
+    let Some(_) = program("valgrind") else { return };
+    let Some((bindir, mut server)) = bindir(NEWEST).zip(Server::start(NEWEST)) else {
         return;
     };
-    server.run("CREATE TABLE orders AS SELECT generate_series(1, 1000) id; ALTER TABLE orders ADD PRIMARY KEY (id)");
+    server.run("CREATE DATABASE shop");
+    let shop = server.cluster.address().in_database("shop");
+    let orders = "CREATE TABLE orders AS SELECT generate_series(1, 1000) id; \
+                  ALTER TABLE orders ADD PRIMARY KEY (id)";
+    Session::connect(&shop, "test", OnStop::CarryOn)
+        .unwrap()
+        .execute(orders)
+        .unwrap();
+    let environment = format!("PGHOST={} PGUSER=postgres", server.cluster.home().display());
     for page in pages() {
-        let (sandbox, text) = (Sandbox::new(), std::fs::read_to_string(&page).unwrap());
-        let project = in_project("").display().to_string();
-        sandbox.sh(&format!("mkdir old new reports && ln -s {bindir} old && ln -s {bindir} new && cp -r {project}workloads . && cp -r {project}reports/sample reports")).exits(0);
-        sandbox
-            .write("trips.csv", "id,lon,lat\n1,8.5,47.4\n")
-            .write("words.txt", "one\ntwo\n")
-            .write(
-                "queries.sql",
-                "SELECT * FROM readings WHERE place ~= '(1,2)'",
-            );
-        sandbox
-            .write("master.perf", perf_script(&[("f", 2)]))
-            .write("patched.perf", perf_script(&[("f", 1)]));
-        sandbox.write("my.toml", blocks(&text, "toml").concat());
-        for line in blocks(&text, "sh")
-            .iter()
-            .flat_map(|block| block.lines())
-            .filter(|line| line.starts_with("spgbench "))
-        {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let sandbox = sandbox_for(&text, &bindir);
+        let scripts = blocks(&text, "sh").concat();
+        for line in scripts.lines().filter(|line| line.starts_with("spgbench ")) {
             let command = shrunk(line.split(" #").next().unwrap().trim());
-            let environment = format!("PGHOST={} PGUSER=postgres", server.cluster.home().display());
-            let ran = sandbox.sh(&format!(
-                "{environment} {}",
-                command.replace("postgresql:///shop", "postgresql:///postgres")
-            ));
-            // On so little work a gate may go any way, but it must understand its rules.
-            let allowed: &[i32] = if command.starts_with("spgbench gate") {
-                &[0, 3, 4]
-            } else {
-                &[0]
-            };
-            assert!(
-                allowed.contains(&ran.code.unwrap()),
-                "{}: {command}\n{ran:?}",
-                page.display()
-            );
+            let ran = sandbox.sh(&format!("{environment} {command}"));
+            assert_eq!(ran.code, Some(0), "{}: {command}\n{ran:?}", page.display());
         }
     }
 }

@@ -21,14 +21,38 @@ fn a_kill_or_a_full_disk_leaves_the_earlier_run_whole() {
 
     // The limit lets the scratch files and the first reports through, and stops the page.
     sandbox
-        .sh("trap '' XFSZ; ulimit -f 4; spgbench build count-scan --rows 50 --runs 1 --no-profile --out run --overwrite")
+        .sh(
+            "trap '' XFSZ; ulimit -f 4; spgbench build count-scan --rows 50 --runs 1 \
+         --no-profile --out run --overwrite",
+        )
         .exits(1)
-        .says("cannot write run/report.html");
+        .says("cannot write run/report.html")
+        .says("differs from baseline");
     assert_eq!(
         (sandbox.read("run/run.json"), sandbox.listing("run")),
         (earlier, files)
     );
     sandbox.assert_clean();
+}
+
+#[test]
+fn escape_codes_in_a_path_or_an_argument_do_not_reach_the_terminal() {
+    let sandbox = Sandbox::new();
+    for (arguments, code) in [
+        (format!("{QUICK} --out 'a\u{1b}[31m'"), 0),
+        (
+            "scale --rows 300,600 --runs 1 --out 'b\u{1b}[31m'".into(),
+            0,
+        ),
+        ("build '--\u{9b}31m'".into(), 2),
+        ("build --rows '\u{9b}31m'".into(), 2),
+    ] {
+        let ran = sandbox.run(&arguments).exits(code).says("31m");
+        assert!(
+            !(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}']),
+            "{arguments}"
+        );
+    }
 }
 
 #[test]

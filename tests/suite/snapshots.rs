@@ -1,7 +1,8 @@
-//! What scripts rely on: every `--help`, the shape of every `--json`, and how a stored run is shown.
+//! What scripts rely on: every `--help`, the shape of every `--json`, and how a stored run is
+//! shown.
 //!
-//! After a change that is meant, rerun with `INSTA_UPDATE=always` and read the difference. A line may
-//! be added to a shape, but none may go.
+//! After a change that is meant, rerun with `INSTA_UPDATE=always` and read the difference. A line
+//! may be added to a shape, but none may go.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +40,7 @@ fn collect_keys(value: &Value, path: &str, keys: &mut BTreeSet<String>) {
 }
 
 /// Every key with the type of its value, one a line.
-fn shape(value: &Value) -> String {
+pub fn shape(value: &Value) -> String {
     let mut keys = BTreeSet::new();
     collect_keys(value, "", &mut keys);
     keys.into_iter().collect()

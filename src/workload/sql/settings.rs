@@ -64,14 +64,6 @@ impl Statement {
         let call = after(&tokens, &["SELECT", "PG_CATALOG", "."]).unwrap_or(&tokens[1..]);
         set_config_call(call)
     }
-
-    /// Whether a new connection has to repeat it.
-    pub fn sets_session(&self) -> bool {
-        self.assignment().is_some()
-            || ["SET", "RESET", "LOAD"]
-                .iter()
-                .any(|word| self.starts_with(&[word]))
-    }
 }
 
 fn collect_custom_settings(sql: &str, depth: usize, names: &mut Vec<String>) {

@@ -1,0 +1,211 @@
+//! `spgbench bisect`: finds the commits that made a build slower, and goes on after a stop.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::occasion;
+use super::reply::{Reply, to_json};
+use super::results_folder::{Destination, Printout, shown_path};
+use crate::bench;
+use crate::error::Result;
+use crate::measure::bisect::{CommitName, LookRequest, Prober, SearchLimits, search, timed_look};
+use crate::measure::{Host, Ui, analyse, measure};
+use crate::os::stop::Stop;
+use crate::postgres::compile::Revision;
+use crate::record::TOOL;
+use crate::record::bisection::{BISECTION_FILE, BisectProgress, Bisection, Look, PROGRESS_FILE};
+use crate::record::folder::{DEFAULT_PARENT, Output, read_json};
+use crate::report::{bisection, markdown, plain};
+use crate::spec::BisectSpec;
+use crate::workload::Workload;
+
+const MARKDOWN_FILE: &str = "bisect.md";
+const DEFAULT_MOST_LAYOUTS: u32 = 128;
+
+pub struct BisectRequest {
+    pub spec: BisectSpec,
+    pub timeout: Option<Duration>,
+    pub destination: Destination,
+}
+
+pub fn run(request: &BisectRequest, ui: &dyn Ui) -> Result<Reply> {
+    let BisectRequest {
+        spec,
+        timeout,
+        destination,
+    } = request;
+    let workload = spec.run.workload.load(spec.run.overrides)?;
+    let host = Host {
+        stop: Stop::install(*timeout)?,
+        ui,
+    };
+    let (output, progress) = claim_or_resume(spec, destination, ui)?;
+    let mut prober = RunningProber {
+        spec,
+        workload: &workload,
+        host,
+        output,
+        progress,
+        replayed: 0,
+    };
+
+    let name = |revision: &Revision| CommitName {
+        hash: revision.commit.clone(),
+        subject: revision.subject.clone(),
+    };
+    let commits: Vec<CommitName> = spec.revisions.iter().map(name).collect();
+    let most_layouts = spec
+        .run
+        .layouts
+        .or(spec.run.rounds)
+        .unwrap_or(DEFAULT_MOST_LAYOUTS) as usize;
+    let limits = SearchLimits {
+        threshold_percent: spec.threshold_percent,
+        most_layouts,
+    };
+    let (found, trouble) = search(&mut prober, &commits, limits);
+    if let Some(error) = &trouble
+        && !prober
+            .progress
+            .looks
+            .iter()
+            .any(|look| matches!(look, Look::Timed(_)))
+    {
+        return Err(error.clone());
+    }
+
+    let found = Bisection {
+        tool: TOOL.into(),
+        command: occasion::now().command,
+        workload: spec.run.workload.short_name().into(),
+        ..found
+    };
+    let printout = Printout {
+        json: to_json(&found)?,
+        text: plain::terminal(&bisection::describe(&found)),
+        pointer: "Report",
+    };
+    let trouble = trouble.map(|error| error.then("the same command goes on from here"));
+    Ok(destination.reply(printout, save(&found, prober.output), trouble))
+}
+
+/// The folder of an unfinished search for the same thing, or else the one that the user asked for.
+fn claim_or_resume(
+    spec: &BisectSpec,
+    destination: &Destination,
+    ui: &dyn Ui,
+) -> Result<(Output, BisectProgress)> {
+    let key = spec.digest();
+    let folders: Vec<PathBuf> = match &destination.folder {
+        Some(folder) => vec![folder.clone()],
+        None => std::fs::read_dir(DEFAULT_PARENT)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect(),
+    };
+    for folder in folders {
+        if let Ok(progress) = read_json::<BisectProgress>(&folder.join(PROGRESS_FILE))
+            && progress.key == key
+        {
+            ui.say(&format!(
+                "going on with the search in {}",
+                shown_path(&folder)
+            ));
+            return Ok((Output::claim(&folder, &[], true)?, progress));
+        }
+    }
+    let files = [BISECTION_FILE, MARKDOWN_FILE, PROGRESS_FILE].map(String::from);
+    Ok((
+        destination.claim("bisect", &files)?,
+        BisectProgress {
+            key,
+            looks: Vec::new(),
+        },
+    ))
+}
+
+/// Takes looks from the saved progress while it lasts, and then from real runs.
+struct RunningProber<'a> {
+    spec: &'a BisectSpec,
+    workload: &'a Workload,
+    host: Host<'a>,
+    output: Output,
+    progress: BisectProgress,
+    replayed: usize,
+}
+
+impl Prober for RunningProber<'_> {
+    fn look(&mut self, request: &LookRequest) -> Result<Look> {
+        if self.replayed == self.progress.looks.len() {
+            let look = self.run_pair(request)?;
+            self.progress.looks.push(look);
+            // Until something is timed there is nothing to lose, and an end may yet be mended.
+            if matches!(self.progress.looks[0], Look::Timed(_)) {
+                self.output
+                    .write_at_once(PROGRESS_FILE, to_json(&self.progress)?)?;
+            }
+        }
+        self.replayed += 1;
+        Ok(self.progress.looks[self.replayed - 1].clone())
+    }
+}
+
+impl RunningProber<'_> {
+    fn run_pair(&self, request: &LookRequest) -> Result<Look> {
+        let LookRequest {
+            commits,
+            layouts,
+            schedule,
+        } = *request;
+        let spec = self.spec.pair(commits, layouts, schedule);
+        let names = spec.variant_names();
+        self.host.ui.say(&format!(
+            "timing {} against {} in {layouts} layouts",
+            names[1], names[0]
+        ));
+        let mut bench = bench::for_spec(&spec, self.workload, &self.host)?;
+        let outcome = measure(&mut *bench, &spec, &self.host)?;
+        if let Some(error) = outcome.stopped.as_ref().filter(|error| error.is_stop()) {
+            return Err(error.clone());
+        }
+        for (position, variant) in commits.into_iter().zip(&outcome.variants) {
+            if let Some(error) = &variant.error {
+                return Ok(Look::Unusable {
+                    position,
+                    why: error.to_string(),
+                });
+            }
+        }
+        match &outcome.stopped {
+            Some(error) => Err(error.clone()),
+            None => Ok(Look::Timed(timed_look(&analyse(
+                &spec,
+                &outcome,
+                occasion::now(),
+            )))),
+        }
+    }
+}
+
+/// Returns the path of the report. A stopped search leaves an earlier whole one as it is.
+fn save(found: &Bisection, output: Output) -> Result<PathBuf> {
+    let folder = output.path().to_path_buf();
+    if found.stopped.is_some() && holds_whole_search(&folder) {
+        return Ok(folder.join(PROGRESS_FILE));
+    }
+    output.write(BISECTION_FILE, to_json(found)?)?;
+    output.write(MARKDOWN_FILE, markdown::render(&bisection::describe(found)))?;
+    output.commit()?;
+    if found.stopped.is_none() {
+        // If it stays, the same command only prints this result again.
+        let _ = std::fs::remove_file(folder.join(PROGRESS_FILE));
+    }
+    Ok(folder.join(MARKDOWN_FILE))
+}
+
+fn holds_whole_search(folder: &Path) -> bool {
+    read_json::<Bisection>(&folder.join(BISECTION_FILE))
+        .is_ok_and(|earlier| earlier.stopped.is_none())
+}

@@ -1,0 +1,40 @@
+//! What a command has to say, and how it ends.
+
+use serde::Serialize;
+
+use crate::error::{Context, Error, Result};
+
+pub struct Reply {
+    /// For standard output. It is printed whatever the ending.
+    pub text: String,
+    pub ending: Ending,
+}
+
+pub enum Ending {
+    Success,
+    /// The text tells of a fault in what was examined.
+    ProblemFound,
+    Regression,
+    /// Under `--strict`.
+    Inconclusive,
+    /// The work went wrong, and the text shows what had finished.
+    Failed(Error),
+}
+
+impl Reply {
+    pub fn success(text: String) -> Reply {
+        Reply {
+            text,
+            ending: Ending::Success,
+        }
+    }
+
+    pub fn json(value: &impl Serialize) -> Result<Reply> {
+        to_json(value).map(Reply::success)
+    }
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string_pretty(value).or_fail("cannot write JSON")?;
+    Ok(json + "\n")
+}

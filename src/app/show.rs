@@ -1,0 +1,146 @@
+//! `spgbench show`: a run or a profile, in one of several formats.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::reply::Reply;
+use super::shown::Shown;
+use crate::error::{Result, bad_input};
+use crate::profile::{Function, Profile};
+use crate::record::Opened;
+use crate::record::bisection::BISECTION_FILE;
+use crate::record::folder::{RUN_FILE, read_json};
+use crate::record::scaling::SCALING_FILE;
+use crate::report::blocks::Block;
+use crate::report::{
+    bisection, csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, scaling,
+    summary,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum ShowFormat {
+    Terminal,
+    /// For a pull request
+    Markdown,
+    /// Plain text of 72 columns
+    Mail,
+    Csv,
+    Html,
+    /// For profiler.firefox.com
+    Firefox,
+    /// A flamegraph
+    Svg,
+    /// Folded stacks
+    Folded,
+    /// A table as perf report prints it
+    Perf,
+}
+
+pub struct ShowRequest {
+    pub source: String,
+    pub format: ShowFormat,
+    /// How many functions a table lists.
+    pub top: usize,
+    pub prints_json: bool,
+}
+
+/// What `--json` prints of a profile.
+#[derive(Serialize)]
+struct ProfileJson<'a> {
+    title: &'a str,
+    profiles_in_file: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
+    symbols: &'a [Function],
+}
+
+pub fn run(request: &ShowRequest) -> Result<Reply> {
+    let folder = Path::new(&request.source);
+    if !folder.join(RUN_FILE).exists() {
+        if folder.join(BISECTION_FILE).exists() {
+            return show_record(&folder.join(BISECTION_FILE), bisection::describe, request);
+        }
+        if folder.join(SCALING_FILE).exists() {
+            return show_record(&folder.join(SCALING_FILE), scaling::describe, request);
+        }
+    }
+    match Shown::open(&request.source)? {
+        Shown::Run(opened) if request.prints_json => Reply::json(&opened.run),
+        Shown::Run(opened) => render_run(&opened, request).map(Reply::success),
+        Shown::Profiles(profiles) if request.prints_json => Reply::json(&ProfileJson {
+            title: &profiles[0].title,
+            profiles_in_file: profiles.len(),
+            seconds: profiles[0].seconds,
+            samples: profiles[0].samples,
+            symbols: &profiles[0].functions,
+        }),
+        Shown::Profiles(profiles) => render_profiles(&profiles, request).map(Reply::success),
+    }
+}
+
+/// The result of `bisect` or `scale`, which has no profiles.
+fn show_record<T: Serialize + DeserializeOwned>(
+    file: &Path,
+    describe: fn(&T) -> Vec<Block>,
+    request: &ShowRequest,
+) -> Result<Reply> {
+    let record: T = read_json(file)?;
+    if request.prints_json {
+        return Reply::json(&record);
+    }
+    Ok(Reply::success(match request.format {
+        ShowFormat::Terminal => plain::terminal(&describe(&record)),
+        ShowFormat::Markdown => markdown::render(&describe(&record)),
+        ShowFormat::Mail => plain::mail(&describe(&record)),
+        _ => {
+            return Err(bad_input!(
+                "{} can be shown as terminal, markdown, mail or --json",
+                file.display()
+            ));
+        }
+    }))
+}
+
+fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
+    Ok(match request.format {
+        ShowFormat::Terminal => plain::terminal(&summary::brief(opened)),
+        ShowFormat::Markdown => markdown::render(&summary::full(opened)),
+        ShowFormat::Mail => plain::mail(&summary::full(opened)),
+        ShowFormat::Csv => csv::variants(&opened.run)?,
+        ShowFormat::Html => html::run_page(opened),
+        ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => {
+            firefox::render(&opened.profiles)?
+        }
+        _ => {
+            let baseline = opened.profile(&opened.run.baseline().name)?;
+            render_profiles(std::slice::from_ref(baseline), request)?
+        }
+    })
+}
+
+fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String> {
+    let first = &profiles[0];
+    let mut blocks = Vec::from_iter(functions::hottest(first, request.top));
+    if profiles.len() > 1 {
+        blocks.push(Block::Note(format!(
+            "the file holds {} profiles; `spgbench compare {}` compares the first two",
+            profiles.len(),
+            request.source
+        )));
+    }
+    Ok(match request.format {
+        ShowFormat::Terminal => plain::terminal(&blocks),
+        ShowFormat::Markdown => markdown::render(&blocks),
+        ShowFormat::Mail => plain::mail(&blocks),
+        ShowFormat::Csv => csv::functions(&profiles[..1])?,
+        ShowFormat::Html => html::profiles_page(&blocks, profiles),
+        ShowFormat::Firefox => firefox::render(profiles)?,
+        ShowFormat::Svg => flamegraph::single(first)?,
+        ShowFormat::Folded => first.stacks_or_leaves().to_folded(),
+        ShowFormat::Perf => perf_table::render(first),
+    })
+}

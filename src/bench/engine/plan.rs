@@ -1,0 +1,256 @@
+//! Fixes the amount of work before anything is timed, and refuses what cannot finish.
+
+use std::ops::Range;
+
+use super::build::{Task, index_bytes};
+use super::pilot::WorkCurve;
+use crate::engine::layout::COPIES;
+use crate::engine::toggle::Toggle;
+use crate::error::Result;
+use crate::measure::{Blocking, COUNTING_SLOWDOWN, Host, Plan};
+use crate::os::machine::{available_memory, cores, require_memory};
+use crate::record::{Metric, Schedule};
+use crate::spec::{Collect, EngineVariant, Spec};
+use crate::workload::{Dataset, Experiment};
+
+/// Long enough to dwarf the clock, and short enough that the machine's speed holds while every
+/// variant has its turn.
+const SLICE_SECONDS: f64 = 1e-3;
+const SHORTEST_LEG_SECONDS: f64 = 3e-3;
+const FEWEST_LEGS: usize = 2 * COPIES;
+const MOST_DEFAULT_LEGS: usize = 10 * COPIES;
+/// A scan's heap is made anew in every leg.
+const MOST_SCANNED_ROWS_A_LEG: usize = 1_000_000;
+const LOCK_STEP_BUDGET_SECONDS: f64 = 16.0;
+const IN_TURN_BUDGET_SECONDS: f64 = 45.0;
+/// What a profile takes, and so what is sampled of a longer build.
+pub const PROFILE_SECONDS: f64 = 1.3;
+/// The places in a long build at which its profile is sampled.
+const PROFILED_LEGS: usize = 12;
+const PROCESS_START_SECONDS: f64 = 0.005;
+const SAMPLER_BYTES: u64 = 130 << 20;
+const QUADRATIC: &str =
+    ", because rows in this order make the work quadratic (--order shuffled does not)";
+
+pub struct LegPlan {
+    /// What the driver knows of it. Its seconds are summed over the processes.
+    pub outline: Plan,
+    /// The rows of each leg of a round.
+    pub legs: Vec<Range<usize>>,
+    /// Of each leg.
+    pub slices: usize,
+    /// How many run at a time.
+    pub processes: usize,
+    pub build_seconds: f64,
+    pub profile_seconds: f64,
+}
+
+/// How the variants take turns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turns {
+    Slices,
+    /// A sort cannot be sliced.
+    WholeSorts,
+    /// `bulk` uses all cores.
+    WholeMachine,
+}
+
+impl Turns {
+    fn choose(experiment: &Experiment, variants: &[&EngineVariant]) -> Turns {
+        if variants
+            .iter()
+            .any(|variant| variant.toggles.has(Toggle::Bulk))
+        {
+            Turns::WholeMachine
+        } else if matches!(experiment, Experiment::BtreeConcurrently { .. }) {
+            Turns::WholeSorts
+        } else {
+            Turns::Slices
+        }
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Turns::Slices => "variants that take turns every millisecond share the machine's drift",
+            Turns::WholeSorts => "a sort cannot be cut into slices",
+            Turns::WholeMachine => {
+                "bulk uses all cores, so whole builds are compared by the wall clock"
+            }
+        }
+    }
+
+    fn default_rounds(self, round_seconds: f64, fewest_legs: usize) -> usize {
+        let within = |budget: f64| (budget / round_seconds) as usize;
+        match self {
+            Turns::Slices => within(LOCK_STEP_BUDGET_SECONDS)
+                .min(MOST_DEFAULT_LEGS / fewest_legs)
+                .clamp(1, FEWEST_LEGS),
+            Turns::WholeSorts => within(IN_TURN_BUDGET_SECONDS).clamp(4, COPIES),
+            Turns::WholeMachine => within(LOCK_STEP_BUDGET_SECONDS).clamp(3, COPIES),
+        }
+    }
+}
+
+impl LegPlan {
+    /// `dataset` may be a sample that stands for `total` rows.
+    pub fn new(
+        spec: &Spec,
+        variants: &[&EngineVariant],
+        dataset: &Dataset,
+        total: usize,
+        host: &Host,
+    ) -> Result<LegPlan> {
+        let experiment = &dataset.experiment;
+        let turns = Turns::choose(experiment, variants);
+        let curve = WorkCurve::new(
+            &Task::of(dataset),
+            &dataset.rows,
+            total,
+            variants[0].toggles,
+        )?;
+        let build_seconds = curve.seconds.max(1e-6);
+        let building_seconds = build_seconds * builds_like_the_baseline(variants) as f64;
+        let fewest_legs = match experiment {
+            Experiment::CountScan => total.div_ceil(MOST_SCANNED_ROWS_A_LEG),
+            _ => 1,
+        };
+        let rounds = match spec.rounds {
+            Some(rounds) => rounds as usize,
+            None => turns.default_rounds(building_seconds, fewest_legs),
+        };
+
+        let mut leg_count = fewest_legs;
+        if turns == Turns::Slices && spec.collect.intervals {
+            let most_legs = (build_seconds / SHORTEST_LEG_SECONDS) as usize;
+            leg_count = FEWEST_LEGS.div_ceil(rounds).min(most_legs).max(fewest_legs);
+        }
+        let legs = equal_legs(&curve, total, leg_count);
+        let mut round_seconds = building_seconds + PROCESS_START_SECONDS * legs.len() as f64;
+        if legs.len() > 1 && matches!(experiment, Experiment::Spgist(_)) {
+            // The snapshots take one more build.
+            round_seconds += build_seconds;
+        }
+        let profile_seconds = if legs.len() > 1 {
+            PROFILE_SECONDS
+        } else {
+            PROFILE_SECONDS.max(build_seconds)
+        };
+        let after_timing = seconds_after_timing(spec.collect, profile_seconds, build_seconds);
+        let total_seconds = round_seconds * rounds as f64 + after_timing * variants.len() as f64;
+
+        let processes = processes(turns, dataset, total, variants.len(), spec.collect)?;
+        let remark = if curve.is_quadratic { QUADRATIC } else { "" };
+        host.refuse_if_too_long(total_seconds / processes as f64, remark)?;
+        let slices_in_a_leg = (build_seconds / legs.len() as f64 / SLICE_SECONDS).ceil() as usize;
+        Ok(LegPlan {
+            outline: Plan {
+                schedule: if turns == Turns::Slices {
+                    Schedule::LockStep
+                } else {
+                    Schedule::InTurn
+                },
+                reason: turns.reason().into(),
+                metric: if turns == Turns::WholeMachine {
+                    Metric::Wall
+                } else {
+                    Metric::Cpu
+                },
+                rounds,
+                blocking: Blocking::EngineCopies(COPIES),
+                round_seconds,
+                total_seconds,
+            },
+            slices: if turns == Turns::Slices {
+                slices_in_a_leg.max(2)
+            } else {
+                1
+            },
+            legs,
+            processes,
+            build_seconds,
+            profile_seconds,
+        })
+    }
+
+    /// Legs hold equal work, so the starts of evenly spaced ones stand for a build that is too long
+    /// to sample whole. Empty for a short build.
+    pub fn profiled_legs(&self) -> Vec<usize> {
+        let legs = self.legs.len();
+        if self.build_seconds <= PROFILE_SECONDS || legs == 1 {
+            return Vec::new();
+        }
+        let count = PROFILED_LEGS.min(legs);
+        (0..count)
+            .map(|nth| (2 * nth + 1) * legs / (2 * count))
+            .collect()
+    }
+}
+
+/// Beside inserts, `bulk` takes no time worth counting.
+fn builds_like_the_baseline(variants: &[&EngineVariant]) -> usize {
+    let is_bulk = |variant: &EngineVariant| variant.toggles.has(Toggle::Bulk);
+    variants
+        .iter()
+        .filter(|variant| is_bulk(variant) == is_bulk(variants[0]))
+        .count()
+}
+
+/// For each variant.
+fn seconds_after_timing(collect: Collect, profile_seconds: f64, build_seconds: f64) -> f64 {
+    let mut seconds = 0.0;
+    if collect.profiles {
+        seconds += profile_seconds;
+    }
+    if collect.instructions {
+        seconds += build_seconds * COUNTING_SLOWDOWN;
+    }
+    seconds
+}
+
+/// Equal in forecast time, not in rows.
+fn equal_legs(curve: &WorkCurve, total: usize, count: usize) -> Vec<Range<usize>> {
+    let mut cuts: Vec<usize> = (0..count)
+        .map(|leg| curve.row_at(leg as f64 / count as f64))
+        .collect();
+    cuts.push(total);
+    cuts.dedup();
+    cuts.array_windows().map(|[from, to]| *from..*to).collect()
+}
+
+/// Two processes at a time if cores and memory allow. More would compete for cache and memory.
+fn processes(
+    turns: Turns,
+    dataset: &Dataset,
+    total: usize,
+    variants: usize,
+    collect: Collect,
+) -> Result<usize> {
+    let rows = &dataset.rows;
+    let for_all_rows = |bytes: usize| (bytes as f64 * total as f64 / rows.len() as f64) as u64;
+    let table = for_all_rows(rows.value_bytes() + 14 * rows.len());
+    let index = for_all_rows(index_bytes(rows));
+    let builds_at_once = if turns == Turns::Slices {
+        variants as u64
+    } else {
+        1
+    };
+    let (parent, mut child) = match dataset.experiment {
+        Experiment::CountScan => (table, 60 * total.min(2 * MOST_SCANNED_ROWS_A_LEG) as u64),
+        Experiment::BtreeConcurrently { .. } => (table, table + 140 * total as u64),
+        _ => (table + index, table + index * (builds_at_once + 1)),
+    };
+    if collect.profiles {
+        child = child.max(SAMPLER_BYTES);
+    }
+    require_memory(
+        parent + child,
+        "this run",
+        "lower --rows, or name fewer variants with --opt",
+    )?;
+    let two_fit = cores() > 1 && parent + 2 * child < available_memory();
+    Ok(if two_fit && turns != Turns::WholeMachine {
+        2
+    } else {
+        1
+    })
+}

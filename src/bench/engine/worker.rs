@@ -1,0 +1,190 @@
+//! The fresh process: runs one job from standard input and answers on standard output.
+
+use std::time::Instant;
+
+use rand::seq::SliceRandom;
+use serde::Serialize;
+
+use super::build::{Build, BuildInput, ROOT, Slice};
+use super::files;
+pub use super::job::COMMAND;
+use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, SampledStack, Stretch};
+use crate::bench::random::unseeded_random;
+use crate::engine::counter;
+use crate::engine::layout::COPIES;
+use crate::engine::page::digest;
+use crate::engine::toggle::Toggles;
+use crate::error::{Context, Result};
+use crate::os::clock::Stopwatch;
+use crate::profile::sample::own::Sampler;
+use crate::profile::sample::{ENOUGH_SAMPLES, HZ};
+use crate::workload::Experiment;
+
+/// Enough to split a page, so that no variant is the first to fault that code in.
+const WARM_UP_ROWS: usize = 500;
+/// If samples do not come, something blocks the signal; a thin profile is better than a hang.
+const LONGEST_PROFILE_SECONDS: f64 = 30.0;
+
+pub fn serve() -> Result<()> {
+    fn answer(reply: Result<impl Serialize>) -> Result<()> {
+        serde_json::to_writer(std::io::stdout().lock(), &reply).or_fail("cannot answer")
+    }
+    let message: JobMessage = serde_json::from_reader(std::io::stdin().lock())
+        .or_fail("this command is for spgbench's own use")?;
+    match &message.job {
+        Job::Leg(leg) => answer(run_leg(&message, leg)),
+        Job::Profile { stretches, toggles } => answer(profile(&message, stretches, *toggles)),
+        Job::Count { stretch, toggles } => answer(count(&message, stretch, *toggles)),
+    }
+}
+
+fn load(message: &JobMessage, stretch: &Stretch) -> Result<BuildInput> {
+    let rows = files::read_rows(
+        &message.rows_file,
+        message.task.value_type,
+        stretch.rows.clone(),
+    )?;
+    let mut snapshot = None;
+    if let Some(file) = &stretch.snapshot {
+        snapshot = Some(files::read_pages(file)?);
+    }
+    Ok(BuildInput::new(&message.task, rows, snapshot))
+}
+
+fn run_leg(message: &JobMessage, leg: &LegJob) -> Result<Vec<Built>> {
+    let task = &message.task;
+    let input = load(message, &leg.stretch)?;
+    let mut order: Vec<usize> = (0..leg.variants.len()).collect();
+    order.shuffle(&mut unseeded_random());
+    let few = BuildInput::new(
+        task,
+        input.rows.select(input.rows.all().take(WARM_UP_ROWS)),
+        None,
+    );
+    for variant in &order {
+        // These rows alone may fail where the whole table does not.
+        let _ = Build::new(task, &few, leg.variants[*variant]).run(Slice::WHOLE, leg.layout);
+    }
+
+    let mut results: Vec<Built> = order.iter().map(|_| Built::default()).collect();
+    // Whole builds run one after another, and each frees its memory before the next starts.
+    let builds_at_once = if leg.slices == 1 { 1 } else { order.len() };
+    for group in order.chunks(builds_at_once) {
+        let start = |(place, variant): (usize, &usize)| Runner {
+            variant: *variant,
+            build: Build::new(task, &input, leg.variants[*variant]),
+            // Scans share one heap, so each starts elsewhere and none warms the cache for another.
+            first_slice: match task.experiment {
+                Experiment::CountScan => place * leg.slices / group.len(),
+                _ => 0,
+            },
+            built: Built::default(),
+        };
+        let mut runners: Vec<Runner> = group.iter().enumerate().map(start).collect();
+        let mut random = unseeded_random();
+        for turn in 0..leg.slices {
+            runners.shuffle(&mut random);
+            for runner in &mut runners {
+                runner.take_turn(turn, leg)?;
+            }
+        }
+        for runner in runners {
+            let variant = runner.variant;
+            results[variant] = runner.finish(leg)?;
+        }
+    }
+    Ok(results)
+}
+
+/// One variant in the course of a leg.
+struct Runner<'a> {
+    variant: usize,
+    build: Build<'a>,
+    first_slice: usize,
+    built: Built,
+}
+
+impl Runner<'_> {
+    fn take_turn(&mut self, turn: usize, leg: &LegJob) -> Result<()> {
+        let slice = Slice {
+            nth: (self.first_slice + turn) % leg.slices,
+            count: leg.slices,
+        };
+        counter::take();
+        let mut watch = if leg.slices == 1 {
+            Stopwatch::of_process()
+        } else {
+            Stopwatch::of_thread()
+        };
+        self.build.run(slice, leg.layout)?;
+        self.built.time += watch.lap();
+        self.built.counts.absorb(&counter::take());
+        Ok(())
+    }
+
+    fn finish(mut self, leg: &LegJob) -> Result<Built> {
+        let phases = std::mem::take(&mut self.build.phases);
+        let depth = self.build.depth;
+        let pages = self.build.into_pages();
+        if let Some(Some(file)) = leg.index_files.get(self.variant) {
+            files::write_pages(file, &pages)?;
+        }
+        Ok(Built {
+            phases,
+            depth,
+            pages: pages.len(),
+            digest: digest(&pages),
+            ..self.built
+        })
+    }
+}
+
+/// Keeps `bulk` on the thread that is sampled or counted.
+fn use_one_thread() -> Result<()> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread()
+        .build_global()
+        .or_fail("cannot set up threads")
+}
+
+fn count(message: &JobMessage, stretch: &Stretch, toggles: Toggles) -> Result<()> {
+    use_one_thread()?;
+    Build::new(&message.task, &load(message, stretch)?, toggles).run(Slice::WHOLE, 0)
+}
+
+fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Result<ProfileReply> {
+    use_one_thread()?;
+    let sampler = Sampler::new()?;
+    let started = Instant::now();
+    let mut layouts = (0..COPIES).cycle();
+    // One stretch is kept for all repetitions; several are loaded in turn, to bound the memory.
+    let mut input = load(message, &stretches[0])?;
+    let mut seconds = 0.0;
+    let mut wanted_seconds = 1.1 * ENOUGH_SAMPLES as f64 / HZ as f64;
+    loop {
+        while seconds < wanted_seconds && started.elapsed().as_secs_f64() < LONGEST_PROFILE_SECONDS
+        {
+            for (stretch, layout) in stretches.iter().zip(&mut layouts) {
+                if stretches.len() > 1 {
+                    input = load(message, stretch)?;
+                }
+                let mut build = Build::new(&message.task, &input, toggles);
+                let mut watch = Stopwatch::of_thread();
+                build.run(Slice::WHOLE, layout)?;
+                seconds += watch.lap().cpu;
+            }
+        }
+        let stacks = sampler.stacks_under(ROOT)?;
+        let has_given_up = stacks.distinct() == 0 || seconds < wanted_seconds;
+        if stacks.total() >= ENOUGH_SAMPLES as f64 || has_given_up {
+            let owned = |(names, samples): (Vec<&str>, f64)| SampledStack {
+                frames: names.into_iter().map(String::from).collect(),
+                samples,
+            };
+            let stacks = stacks.sorted().into_iter().map(owned).collect();
+            return Ok(ProfileReply { stacks, seconds });
+        }
+        wanted_seconds = seconds * 1.05 * ENOUGH_SAMPLES as f64 / stacks.total();
+    }
+}

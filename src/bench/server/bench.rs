@@ -1,0 +1,304 @@
+//! The driver's steps, for servers.
+
+use std::ops::Range;
+
+use super::code::Binaries;
+use super::contender::Contender;
+use super::count::count_instructions;
+use super::guard::{self, RunningServer};
+use super::load::{Loaded, load_dataset, load_script};
+use super::recorded::workload_facts;
+use super::rounds::time_round;
+use super::workspace::{Ground, Workspace};
+use crate::error::{Result, bad_input, failure};
+use crate::measure::{
+    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Recording, Round,
+    ShuffledBuild, Trial, WorkloadFacts, plan_whole_builds,
+};
+use crate::postgres::catalog::Fingerprint;
+use crate::postgres::cluster::Cluster;
+use crate::postgres::queries::QuerySet;
+use crate::postgres::scratch::{ScratchKind, ScratchSpace};
+use crate::postgres::table_copy::TableCopy;
+use crate::spec::{ServerSource, ServerVariant, Spec};
+use crate::workload::{Experiment, Workload};
+
+/// The rows of the first variant that built, which all others must have too.
+#[derive(Clone, Copy)]
+struct ReferenceRows {
+    variant: usize,
+    fingerprint: Fingerprint,
+}
+
+pub struct ServerBench<'a> {
+    spec: &'a Spec,
+    workload: &'a Workload,
+    variants: Vec<&'a ServerVariant>,
+    running: Vec<RunningServer>,
+    /// In the order of the variants. `None` for one that is not loaded.
+    contenders: Vec<Option<Contender>>,
+    reference: Option<ReferenceRows>,
+    /// The same for all variants.
+    queries: Option<QuerySet>,
+    /// How many the plan has, if more than one.
+    layouts: Option<usize>,
+}
+
+impl<'a> ServerBench<'a> {
+    pub fn new(spec: &'a Spec, workload: &'a Workload) -> Self {
+        ServerBench {
+            spec,
+            workload,
+            variants: spec.servers(),
+            running: Vec::new(),
+            contenders: spec.variants.iter().map(|_| None).collect(),
+            reference: None,
+            queries: spec.queries.clone(),
+            layouts: None,
+        }
+    }
+
+    fn contender(&mut self, at: usize) -> &mut Contender {
+        self.contenders[at]
+            .as_mut()
+            .expect("the driver loads a variant first")
+    }
+
+    fn ground(&self, source: &ServerSource, binaries: &Binaries, host: &Host) -> Result<Ground> {
+        let kind = match self.workload {
+            Workload::LikeIndex(_) => ScratchKind::Schema,
+            _ => ScratchKind::Database,
+        };
+        match (source, binaries.installation()) {
+            (ServerSource::Running(address), _) => {
+                ScratchSpace::create(address, kind, host.stop).map(Ground::Borrowed)
+            }
+            (_, Some(installation)) => {
+                Cluster::create(installation, host.stop).map(Ground::Temporary)
+            }
+            (_, None) => unreachable!("only a running server has no binaries of ours"),
+        }
+    }
+
+    fn copy_table(&self, at: usize, workspace: &mut Workspace) -> Result<()> {
+        let source = &self.variants[at].source;
+        let is_its_server =
+            |server: &&RunningServer| *source == ServerSource::Running(server.address.clone());
+        let original = self
+            .running
+            .iter()
+            .find(is_its_server)
+            .and_then(|server| server.original.as_ref());
+        let original = original.expect("`prepare` has inspected the index");
+        let earlier = (0..at)
+            .filter(|earlier| self.variants[*earlier].source == *source)
+            .find_map(|earlier| {
+                self.contenders[earlier]
+                    .as_ref()?
+                    .workspace
+                    .loaded
+                    .copy
+                    .as_ref()
+            });
+        let schema = workspace
+            .schema()
+            .expect("a copy goes into a schema")
+            .to_string();
+        workspace.fill(|session| {
+            TableCopy::create(session, original, &schema, earlier).map(Loaded::of_copy)
+        })
+    }
+
+    /// Temporary tables live in one connection, which rules out whatever needs a new server.
+    fn refuse_temporary_tables(&self, binaries: &Binaries) -> Result<()> {
+        let wants_layouts = binaries.supply() != LayoutSupply::One && self.spec.layouts != Some(1);
+        if self.spec.collect.instructions {
+            Err(bad_input!(
+                "--count-instructions builds in a new backend, which cannot see the workload's \
+                 temporary tables; make them UNLOGGED"
+            ))
+        } else if wants_layouts {
+            Err(bad_input!(
+                "each code layout needs a restart, which would lose the workload's temporary \
+                 tables; make them UNLOGGED, or pass --layouts 1"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Builds once, and again on the reference's rows if set-up gave this variant others.
+    fn trial_on_reference_rows(&mut self, at: usize, host: &Host) -> Result<(Trial, Fingerprint)> {
+        let is_sampled = self.spec.collect.profiles;
+        let only_scans = match self.workload {
+            Workload::Table(dataset) => matches!(dataset.experiment, Experiment::CountScan),
+            _ => false,
+        };
+        let trial = self.contender(at).trial(is_sampled, host)?;
+        let fingerprint = self.contender(at).find_built(!only_scans)?;
+        let reference = *self.reference.get_or_insert(ReferenceRows {
+            variant: at,
+            fingerprint,
+        });
+        if fingerprint == reference.fingerprint {
+            return Ok((trial, fingerprint));
+        }
+        let Ok([Some(own), Some(other)]) =
+            self.contenders.get_disjoint_mut([at, reference.variant])
+        else {
+            unreachable!("two different variants have built");
+        };
+        let difference = format!("set-up gave {} other rows than {}", own.name, other.name);
+        let failed = |cause: &str| {
+            failure!(
+                "{difference}, and copying them {cause}; make it give equal rows, without random()"
+            )
+        };
+        match own.take_rows_from(other) {
+            Err(error) if error.is_stop() => return Err(error),
+            Err(error) => return Err(failed(&format!("failed ({error})"))),
+            Ok(()) => {}
+        }
+        let trial = own.trial(is_sampled, host)?;
+        if own.find_built(!only_scans)? != reference.fingerprint {
+            return Err(failed("did not make them equal"));
+        }
+        let warning = format!("{difference}, so they were replaced with a copy of that variant's");
+        own.facts.remarks.warnings.push(warning);
+        Ok((trial, reference.fingerprint))
+    }
+
+    fn each_until_stopped<T>(
+        &mut self,
+        variants: &[usize],
+        work: impl Fn(&mut Contender) -> Result<T>,
+    ) -> Vec<Result<T>> {
+        let mut results = Vec::new();
+        for at in variants {
+            let result = work(self.contender(*at));
+            let is_stopped = result.as_ref().is_err_and(|error| error.is_stop());
+            results.push(result);
+            if is_stopped {
+                break;
+            }
+        }
+        results
+    }
+}
+
+impl Bench for ServerBench<'_> {
+    fn prepare(&mut self, host: &Host) -> Result<()> {
+        self.running = guard::admit(self.spec, self.workload, host)?;
+        Ok(())
+    }
+
+    fn load(&mut self, at: usize, host: &Host) -> Result<()> {
+        let ServerVariant {
+            name,
+            source,
+            settings,
+        } = self.variants[at];
+        let binaries = Binaries::obtain(source, name, host)?;
+        host.ui.doing(&format!("{name}: loading"));
+        let mut workspace =
+            Workspace::new(self.ground(source, &binaries, host)?, settings, host.stop)?;
+        match self.workload {
+            Workload::Table(dataset) => workspace.fill(|session| load_dataset(session, dataset))?,
+            Workload::Script(script) => workspace.fill(|session| load_script(session, script))?,
+            Workload::LikeIndex(_) => self.copy_table(at, &mut workspace)?,
+        }
+        if workspace.has_temporary_tables {
+            self.refuse_temporary_tables(&binaries)?;
+        }
+        self.contenders[at] = Some(Contender::new(name, workspace, binaries));
+        Ok(())
+    }
+
+    fn trial(&mut self, at: usize, host: &Host) -> Result<Option<Trial>> {
+        let (trial, fingerprint) = self.trial_on_reference_rows(at, host)?;
+        let spec = self.spec;
+        host.ui
+            .doing(&format!("{}: checking the index", self.variants[at].name));
+        self.contender(at).examine_server(&spec.setting_names())?;
+        self.contender(at).examine_index(spec.collect)?;
+        if spec.collect.index_facts && !self.contender(at).indexes.is_empty() {
+            if self.queries.is_none() {
+                self.queries = self.contender(at).typical_queries(fingerprint.rows)?;
+            }
+            let queries = self.queries.clone().unwrap_or_default();
+            self.contender(at).examine_queries(&queries)?;
+        }
+        Ok(Some(trial))
+    }
+
+    fn plan(&mut self, trials: &[&Trial], host: &Host) -> Result<Plan> {
+        let plan = plan_whole_builds(self.spec, trials)?;
+        // The trial builds are already spent, so a long run is announced and not refused.
+        host.announce_if_long(
+            plan.total_seconds,
+            "; Ctrl-C keeps the rounds that have finished",
+        );
+        if let Blocking::Layouts(layouts) = plan.blocking {
+            self.layouts = Some(layouts);
+        }
+        Ok(plan)
+    }
+
+    fn time(
+        &mut self,
+        plan: &Plan,
+        rounds: Range<usize>,
+        variants: &[usize],
+        host: &Host,
+        keep: &mut dyn FnMut(Round),
+    ) -> Result<(), Halt> {
+        for number in rounds {
+            keep(time_round(
+                &mut self.contenders,
+                variants,
+                plan,
+                number,
+                host,
+            )?);
+            host.ui.advance(plan.round_seconds);
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, at: usize) -> Result<Facts> {
+        Ok(self.contenders[at]
+            .as_mut()
+            .map(Contender::take_facts)
+            .unwrap_or_default())
+    }
+
+    fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>> {
+        let layouts = self.layouts;
+        self.each_until_stopped(variants, |contender| contender.profile(layouts, host))
+    }
+
+    fn time_shuffled(&mut self, at: usize, _host: &Host) -> Result<Option<ShuffledBuild>> {
+        self.contender(at).time_shuffled()
+    }
+
+    fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {
+        let workload = self.workload;
+        self.each_until_stopped(variants, |contender| {
+            host.ui
+                .doing(&format!("{}: counting instructions", contender.name));
+            count_instructions(&mut contender.workspace, workload)
+        })
+    }
+
+    fn finish(&mut self) -> WorkloadFacts {
+        let first = self.contenders.iter().flatten().next();
+        let statement = first.map(|contender| contender.workspace.loaded.statement.as_str());
+        let rows = self.reference.map(|reference| reference.fingerprint);
+        let mut facts = workload_facts(self.workload, statement.unwrap_or_default(), rows);
+        self.contenders.clear();
+        for server in &self.running {
+            server.review(&mut facts.remarks);
+        }
+        facts
+    }
+}

@@ -1,0 +1,140 @@
+//! The binaries that a variant runs: where they come from, their layouts, and which were really
+//! run.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use rand::RngExt;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::bench::random::unseeded_random;
+use crate::error::Result;
+use crate::measure::{CodeIdentity, Host, LayoutSupply};
+use crate::os::process::Process;
+use crate::os::stop::Stop;
+use crate::postgres::cluster::{Cluster, Installation};
+use crate::postgres::compile::{Compiled, code_digest, compile};
+use crate::record::Source;
+use crate::spec::ServerSource;
+
+pub enum Binaries {
+    /// Those of a running server.
+    NotOurs,
+    Folders(Vec<Installation>),
+    /// Each variant has seeds of its own: sharing one would not cancel any luck.
+    Compiled {
+        compiled: Box<Compiled>,
+        first_seed: u64,
+    },
+}
+
+impl Binaries {
+    pub fn obtain(source: &ServerSource, variant: &str, host: &Host) -> Result<Binaries> {
+        Ok(match source {
+            ServerSource::Running(_) => Binaries::NotOurs,
+            ServerSource::Folders(pool) => Binaries::Folders(pool.clone()),
+            ServerSource::Git(git) => {
+                let progress = |step: &str| host.ui.doing(&format!("{variant}: {step}"));
+                let compiled = compile(&git.options, &git.revision, host.stop, &progress)?;
+                let first_seed = unseeded_random().random_range(1..1 << 30);
+                Binaries::Compiled {
+                    compiled: Box::new(compiled),
+                    first_seed,
+                }
+            }
+        })
+    }
+
+    pub fn installation(&self) -> Option<&Installation> {
+        match self {
+            Binaries::NotOurs => None,
+            Binaries::Folders(pool) => pool.first(),
+            Binaries::Compiled { compiled, .. } => Some(compiled.installation()),
+        }
+    }
+
+    pub fn supply(&self) -> LayoutSupply {
+        match self {
+            Binaries::Folders(pool) if pool.len() > 1 => LayoutSupply::Pooled(pool.len()),
+            Binaries::Compiled { compiled, .. } if compiled.fixed_layout().is_none() => {
+                LayoutSupply::Unlimited
+            }
+            _ => LayoutSupply::One,
+        }
+    }
+
+    /// Takes effect when the cluster next starts.
+    pub fn use_layout(&mut self, layout: usize, cluster: &mut Cluster, stop: Stop) -> Result<()> {
+        match self {
+            Binaries::Folders(pool) => cluster.installation = pool[layout % pool.len()].clone(),
+            Binaries::Compiled {
+                compiled,
+                first_seed,
+            } if compiled.fixed_layout().is_none() => {
+                cluster.stop();
+                compiled.relink(*first_seed + layout as u64, stop)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `None` for one folder or a running server, of which we know no more than their version.
+    pub fn source(&self) -> Option<Source> {
+        match self {
+            Binaries::Folders(pool) if pool.len() > 1 => Some(Source::default()),
+            Binaries::Compiled { compiled, .. } => Some(compiled.source()),
+            _ => None,
+        }
+    }
+
+    pub fn compiled(&self) -> Option<&Compiled> {
+        match self {
+            Binaries::Compiled { compiled, .. } => Some(compiled),
+            _ => None,
+        }
+    }
+}
+
+/// The server's program, and the modules that this backend has loaded. The system's libraries have
+/// a version after their `.so`. Empty if the process is closed to us.
+pub fn own_files(backend: Process) -> Vec<PathBuf> {
+    let mut files = backend.executable_files().into_iter();
+    let program = files.next();
+    let is_module = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "so");
+    let modules: BTreeSet<PathBuf> = files.filter(is_module).collect();
+    program.into_iter().chain(modules).collect()
+}
+
+/// Equal for two copies of the same binaries, wherever they lie.
+pub fn binary_digest(files: &[PathBuf]) -> Option<u64> {
+    let mut digests: Vec<u64> = files
+        .iter()
+        .map(|file| code_digest(file))
+        .collect::<Option<_>>()?;
+    digests.sort_unstable();
+    Some(xxh3_64(bytemuck::cast_slice(&digests))).filter(|_| !digests.is_empty())
+}
+
+/// Which binaries the timed builds ran.
+#[derive(Default)]
+pub struct CodeLog {
+    /// Of the trial build.
+    pub first: Option<u64>,
+    /// Their digests, or the layouts' numbers where the binaries cannot be read.
+    pub timed: BTreeSet<u64>,
+}
+
+impl CodeLog {
+    pub fn identity(&self, binaries: &Binaries) -> CodeIdentity {
+        let code = binaries
+            .compiled()
+            .map(Compiled::code_digest)
+            .or(self.first);
+        CodeIdentity {
+            binary: self.first,
+            code,
+            layouts: self.timed.len(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What `--like-index` will cost the user's server, in words, before anything is written.
+
+use crate::measure::MOST_DEFAULT_ROUNDS;
+use crate::postgres::original::{Original, Tablespace};
+use crate::spec::Spec;
+use crate::units::{bytes, plural};
+
+/// In the user's database, a profile stops at this many builds, however few samples it has.
+pub const MOST_PROFILED_BUILDS: usize = 10;
+/// What the WAL adds to each row that is inserted, and to each entry of a hash index.
+const WAL_BYTES_A_ROW: u64 = 40;
+const WAL_BYTES_A_HASH_ENTRY: u64 = 100;
+
+/// `variants` are those on this server, each of which gets a copy.
+pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> String {
+    let rounds = spec
+        .rounds
+        .map_or(MOST_DEFAULT_ROUNDS, |rounds| rounds as usize);
+    let profiled = if spec.collect.profiles {
+        MOST_PROFILED_BUILDS
+    } else {
+        0
+    };
+    let builds = variants * (1 + rounds + profiled);
+    let disk = variants as u64 * (original.table_bytes() + original.index_bytes);
+
+    let partitions = original
+        .tables
+        .iter()
+        .filter(|table| table.partition_key.is_none())
+        .count();
+    let mut size = bytes(original.table_bytes());
+    if original.tables[0].partition_key.is_some() {
+        size += &format!(" in {}", plural(partitions, "partition"));
+    }
+    let mut cost = format!(
+        "--like-index copies {} ({size}) into {}, and builds its index ({}) up to {builds} times. \
+         That takes about {} of disk, besides the temporary files of a sort, and writes {}",
+        original.index.table,
+        plural(variants, "scratch schema"),
+        bytes(original.index_bytes),
+        bytes(disk),
+        describe_wal(original, variants, builds),
+    );
+    if !original.event_triggers.is_empty() {
+        let names = original.event_triggers.join(", ");
+        cost += &format!(". These event triggers will fire for our statements: {names}");
+    }
+    cost
+}
+
+fn describe_wal(original: &Original, copies: usize, builds: usize) -> String {
+    if !original
+        .tables
+        .iter()
+        .any(|table| table.bytes > 0 && original.is_copy_logged(table))
+    {
+        return "almost no WAL, since the copy is unlogged".into();
+    }
+    let rows: u64 = original.tables.iter().map(|table| table.rows).sum();
+    let mut for_a_copy = original.table_bytes() + WAL_BYTES_A_ROW * rows;
+    if original.logs_hints {
+        for_a_copy += original.table_bytes();
+    }
+    let mut for_a_build = original.index_bytes;
+    if original.index.method == "hash" {
+        for_a_build += WAL_BYTES_A_HASH_ENTRY * rows;
+    }
+    let wal = copies as u64 * for_a_copy + builds as u64 * for_a_build;
+    format!(
+        "up to about {} of WAL, which replicas and archives get too (--runs and --no-profile \
+         lower it)",
+        bytes(wal)
+    )
+}
+
+/// How the copy differs from the user's table, where that bears on the figures.
+pub fn differences(original: &Original) -> Vec<String> {
+    let mut notes = Vec::new();
+    if original.is_decoded && original.tables[0].is_permanent {
+        notes.push(
+            "the copy is unlogged, so that logical replication cannot send it; the real build \
+             also writes its index to the WAL, and takes that much longer"
+                .into(),
+        );
+    }
+    let of_tables = original.tables.iter().map(|table| &table.tablespace);
+    for tablespace in of_tables.chain([&original.index_tablespace]) {
+        if let Tablespace::Denied(name) = tablespace {
+            notes.push(format!(
+                "this user may not create anything in the tablespace {name:?}, \
+                 so the database's own tablespace was used"
+            ));
+        }
+    }
+    notes
+}

@@ -1,0 +1,225 @@
+//! One variant on a server, and what is known of it so far.
+
+use std::time::Instant;
+
+use super::build::{FinishedBuild, ReadyBuild, Sampling};
+use super::code::{Binaries, CodeLog, binary_digest, own_files};
+use super::consent::MOST_PROFILED_BUILDS;
+use super::workspace::Workspace;
+use crate::error::Result;
+use crate::measure::{Facts, Host, LayoutSupply, Recording, ShuffledBuild, Timing, Trial};
+use crate::postgres::compile::hashed;
+use crate::postgres::indexes::{IndexInfo, total_pages};
+use crate::postgres::queries::QuerySet;
+use crate::profile::sample::ENOUGH_SAMPLES;
+use crate::record::HashedFile;
+
+/// A build of a few milliseconds would need hundreds of repetitions.
+const LONGEST_PROFILE_SECONDS: f64 = 20.0;
+/// The queries are repeated on this many builds, which is enough to know their spread.
+const MOST_QUERIED_BUILDS: usize = 8;
+
+pub struct Contender {
+    pub name: String,
+    /// Declared before `binaries`, so that its server stops before they are removed.
+    pub workspace: Workspace,
+    pub binaries: Binaries,
+    /// What its trial built, largest first.
+    pub indexes: Vec<IndexInfo>,
+    pub queries: QuerySet,
+    pub facts: Facts,
+    pub hashes: Vec<HashedFile>,
+    code: CodeLog,
+    sees_backend: bool,
+    has_workers: bool,
+}
+
+impl Contender {
+    pub fn new(name: &str, workspace: Workspace, binaries: Binaries) -> Contender {
+        let mut facts = Facts {
+            notices: workspace.loaded.notices.clone(),
+            source: binaries.source(),
+            ..Facts::default()
+        };
+        facts.remarks.notes.clone_from(&workspace.loaded.notes);
+        if let Some(why) = binaries
+            .compiled()
+            .and_then(|compiled| compiled.fixed_layout())
+        {
+            facts
+                .remarks
+                .warnings
+                .push(format!("{name} was timed in one code layout only: {why}"));
+        }
+        Contender {
+            name: name.into(),
+            workspace,
+            binaries,
+            indexes: Vec::new(),
+            queries: QuerySet::default(),
+            facts,
+            hashes: Vec::new(),
+            code: CodeLog::default(),
+            sees_backend: false,
+            has_workers: false,
+        }
+    }
+
+    pub fn ready(&mut self, host: &Host) -> Result<ReadyBuild> {
+        host.ui.doing(&format!("{}: building", self.name));
+        ReadyBuild::new(&mut self.workspace, &self.name)
+    }
+
+    /// The untimed first build. It is sampled, so that a build that never ends leaves a profile.
+    pub fn trial(&mut self, is_sampled: bool, host: &Host) -> Result<Trial> {
+        let is_own_server = self.workspace.is_temporary();
+        let ready = self.ready(host)?;
+        let mut sampling = None;
+        if is_sampled {
+            let recording = self.facts.first_build.insert(Recording::default());
+            sampling = Some(Sampling {
+                recording,
+                follows_workers: is_own_server,
+            });
+        }
+        let FinishedBuild {
+            timing,
+            builder,
+            processes,
+        } = ready.run(sampling, host.ui)?;
+        self.sees_backend = processes.is_some();
+        self.has_workers = timing
+            .server
+            .as_ref()
+            .is_some_and(|usage| usage.workers.started > 0);
+        if let Some(processes) = processes {
+            let files = own_files(processes.backend);
+            self.code.first = binary_digest(&files);
+            self.hashes = files.iter().filter_map(|file| hashed(file).ok()).collect();
+            match self.binaries.compiled() {
+                Some(_) if files.is_empty() => self.facts.remarks.warnings.push(format!(
+                    "it could not be checked that {} ran the code that was compiled for it, \
+                     because its server's memory map is closed to this user",
+                    self.name
+                )),
+                Some(compiled) => compiled.check_loaded(&files)?,
+                None => {}
+            }
+        }
+        self.workspace.release(builder);
+        Ok(Trial {
+            timing,
+            is_own_server,
+            layouts: self.binaries.supply(),
+        })
+    }
+
+    /// Starts a new postmaster, in this layout if the run has several.
+    pub fn restart(&mut self, layout: Option<usize>, host: &Host) -> Result<()> {
+        if let (Some(layout), Some(cluster)) = (layout, self.workspace.cluster()) {
+            self.binaries.use_layout(layout, cluster, host.stop)?;
+        }
+        self.workspace.restart()
+    }
+
+    /// Notes which code a timed build ran, and how its index differs from the other builds'.
+    pub fn after_timed_build(
+        &mut self,
+        built: FinishedBuild,
+        layout: Option<usize>,
+    ) -> Result<Timing> {
+        let FinishedBuild {
+            timing,
+            mut builder,
+            processes,
+        } = built;
+        let code = match layout {
+            Some(layout) if self.binaries.supply() != LayoutSupply::One => {
+                let files = processes
+                    .map(|processes| own_files(processes.backend))
+                    .unwrap_or_default();
+                binary_digest(&files).unwrap_or(layout as u64)
+            }
+            _ => 0,
+        };
+        self.code.timed.insert(code);
+        if let Some(index) = &mut self.facts.index {
+            let built = self.workspace.built_indexes(&mut builder)?;
+            index.rebuilt_pages.push(total_pages(&built) as u64);
+            if let Some(queries) = &mut self.facts.queries
+                && queries.wrong.is_empty()
+                && queries.rebuilt_pages_read.len() < MOST_QUERIED_BUILDS
+            {
+                queries
+                    .rebuilt_pages_read
+                    .push(self.queries.pages_read(&mut builder, &built)?);
+            }
+        }
+        self.workspace.release(builder);
+        Ok(timing)
+    }
+
+    pub fn take_facts(&mut self) -> Facts {
+        Facts {
+            code: self.code.identity(&self.binaries),
+            ..std::mem::take(&mut self.facts)
+        }
+    }
+
+    /// Builds until there are enough samples. With `layouts`, each build has another one.
+    pub fn profile(&mut self, layouts: Option<usize>, host: &Host) -> Result<Recording> {
+        let mut recording = Recording::default();
+        if !self.sees_backend {
+            recording.refusal =
+                Some("its backend is not a process that this machine can see".into());
+        }
+        let most_builds = if self.workspace.is_in_users_database() {
+            MOST_PROFILED_BUILDS
+        } else {
+            usize::MAX
+        };
+        let started = Instant::now();
+        for build in 0..most_builds {
+            if recording.refusal.is_some()
+                || recording.stacks.total() >= ENOUGH_SAMPLES as f64
+                || started.elapsed().as_secs_f64() > LONGEST_PROFILE_SECONDS
+            {
+                break;
+            }
+            if let Some(layouts) = layouts {
+                self.restart(Some(build % layouts), host)?;
+            }
+            let sampling = Sampling {
+                recording: &mut recording,
+                follows_workers: self.has_workers,
+            };
+            let built = self.ready(host)?.run(Some(sampling), host.ui)?;
+            self.workspace.release(built.builder);
+            host.ui.advance(built.timing.wall);
+        }
+        Ok(recording)
+    }
+
+    /// `None` in the user's database, where nothing is written beyond what the user agreed to.
+    pub fn time_shuffled(&mut self) -> Result<Option<ShuffledBuild>> {
+        const COPY: &str = "spgbench_shuffled";
+        if self.workspace.is_in_users_database() {
+            return Ok(None);
+        }
+        let index = &self.indexes[0];
+        self.workspace.with_session(|session, _| {
+            session.execute(&format!(
+                "CREATE TABLE {COPY} AS SELECT * FROM {} ORDER BY random()",
+                index.table
+            ))?;
+            let started = Instant::now();
+            session.execute(&index.definition_on("spgbench_shuffled_index", COPY))?;
+            let seconds = started.elapsed().as_secs_f64();
+            session.execute(&format!("DROP TABLE {COPY}"))?;
+            Ok(Some(ShuffledBuild {
+                seconds,
+                table: index.table_name.clone(),
+            }))
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Counts a build's instructions in a single-user backend under Valgrind.
+
+use super::undo::undo_build;
+use super::workspace::Workspace;
+use crate::bench::callgrind;
+use crate::error::{Result, failure};
+use crate::measure::Instructions;
+use crate::postgres::settings::Setting;
+use crate::workload::{Experiment, Workload};
+
+/// The function that holds all of the measured statement's work.
+fn counted_function(workload: &Workload) -> &'static str {
+    match workload {
+        Workload::Table(dataset) if matches!(dataset.experiment, Experiment::CountScan) => {
+            "standard_ExecutorRun*"
+        }
+        // REINDEX does not pass through `DefineIndex`, and ALTER TABLE does work outside it.
+        Workload::Script(script) if !script.build.starts_with(&["CREATE"]) => {
+            "standard_ProcessUtility*"
+        }
+        _ => "DefineIndex*",
+    }
+}
+
+/// Counts twice, because some builds draw random numbers.
+pub fn count_instructions(workspace: &mut Workspace, workload: &Workload) -> Result<Instructions> {
+    let count = count_once(workspace, counted_function(workload))?;
+    let again = count_once(workspace, counted_function(workload))?;
+    Ok(Instructions {
+        count,
+        spread: count.abs_diff(again) as f64 / count as f64,
+    })
+}
+
+fn count_once(workspace: &mut Workspace, function: &str) -> Result<u64> {
+    workspace.restart()?;
+    workspace.with_session(|session, workspace| undo_build(session, workspace))?;
+    let mut settings = workspace.chosen_settings();
+    settings.retain(|setting| !setting.is_identity());
+    if !workspace.loaded.libraries.is_empty() {
+        settings.push(Setting::new(
+            "session_preload_libraries",
+            &workspace.loaded.libraries.join(","),
+        ));
+    }
+    let arguments: Vec<String> = settings.iter().map(Setting::as_argument).collect();
+    let statement = workspace.loaded.statement.clone();
+    let cluster = workspace
+        .cluster()
+        .ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
+    let file = cluster.home().join("counts");
+    cluster.run_single_user(&callgrind::wrapper(function, &file), &arguments, &statement)?;
+    callgrind::read_count(&file)
+}

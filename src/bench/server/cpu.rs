@@ -1,0 +1,101 @@
+//! The CPU time and memory of all processes that work for one build.
+
+use std::collections::BTreeMap;
+
+use crate::os::process::{Process, Scheduling};
+
+/// The processes of a server that this machine can see.
+#[derive(Debug, Clone)]
+pub struct ServerProcesses {
+    pub backend: Process,
+    /// Only for a cluster of ours, where nothing else is going on.
+    pub postmaster: Option<Process>,
+    /// The postmaster's other children. They take over work from the backend: the I/O workers of
+    /// version 18 read the table, and the WAL writer writes the log.
+    pub helpers: Vec<Process>,
+}
+
+impl ServerProcesses {
+    /// Whether the backend could be moved. A helper that has ended needs no core.
+    pub fn pin(&self, core: usize) -> bool {
+        for helper in &self.helpers {
+            let _ = helper.pin(core);
+        }
+        self.backend.pin(core).is_ok()
+    }
+}
+
+/// The last that was seen of a parallel worker.
+#[derive(Debug, Clone, Copy, Default)]
+struct WorkerUsage {
+    cpu: f64,
+    peak_memory: u64,
+}
+
+pub struct Meter {
+    processes: ServerProcesses,
+    backend_before: Scheduling,
+    helpers_before: BTreeMap<Process, Scheduling>,
+    ended_children_before: Option<f64>,
+    workers: BTreeMap<Process, WorkerUsage>,
+}
+
+pub struct Metered {
+    pub cpu: f64,
+    pub queued: f64,
+    pub peak_memory: u64,
+}
+
+impl Meter {
+    pub fn start(processes: ServerProcesses) -> Option<Meter> {
+        let with_time = |helper: &Process| Some((*helper, helper.scheduling()?));
+        Some(Meter {
+            helpers_before: processes.helpers.iter().filter_map(with_time).collect(),
+            ended_children_before: processes.postmaster.and_then(Process::children_cpu),
+            backend_before: processes.backend.scheduling()?,
+            processes,
+            workers: BTreeMap::new(),
+        })
+    }
+
+    pub fn see_worker(&mut self, worker: Process) {
+        let seen = self.workers.entry(worker).or_default();
+        if let Some(time) = worker.scheduling() {
+            seen.cpu = time.running;
+        }
+        seen.peak_memory = seen
+            .peak_memory
+            .max(worker.peak_private_memory().unwrap_or(0));
+    }
+
+    /// `None` if the backend is gone.
+    pub fn read(&self, had_workers: bool) -> Option<Metered> {
+        let backend = self.processes.backend;
+        let now = backend.scheduling()?;
+        let own_cpu = now.running - self.backend_before.running;
+        let workers_cpu = if had_workers { self.workers_cpu() } else { 0.0 };
+        let workers_memory: u64 = self.workers.values().map(|worker| worker.peak_memory).sum();
+        Some(Metered {
+            cpu: own_cpu + self.helpers_cpu() + workers_cpu,
+            queued: now.queued - self.backend_before.queued,
+            peak_memory: backend.peak_private_memory().unwrap_or(0) + workers_memory,
+        })
+    }
+
+    fn helpers_cpu(&self) -> f64 {
+        let used = |(helper, before): (&Process, &Scheduling)| {
+            Some(helper.scheduling()?.running - before.running)
+        };
+        self.helpers_before.iter().filter_map(used).sum()
+    }
+
+    /// Polling misses the end of a worker's life. A postmaster of ours has the whole of it.
+    fn workers_cpu(&self) -> f64 {
+        let polled: f64 = self.workers.values().map(|worker| worker.cpu).sum();
+        let ended_children = self.processes.postmaster.and_then(Process::children_cpu);
+        match (self.ended_children_before, ended_children) {
+            (Some(before), Some(now)) => polled.max(now - before),
+            _ => polled,
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! What a variant's trial build shows: its server, its index, and the queries through that.
+
+use super::contender::Contender;
+use crate::bench::index_pages::{describe_spgist, index_file, index_of_size};
+use crate::engine::opclass;
+use crate::engine::page::Page;
+use crate::error::{Result, failure};
+use crate::postgres::catalog::server_info;
+use crate::postgres::indexes::{self, IndexInfo, total_pages};
+use crate::postgres::queries::QuerySet;
+use crate::record::ServerInfo;
+use crate::spec::Collect;
+
+impl Contender {
+    /// `asked` are the settings that any variant sets.
+    pub fn examine_server(&mut self, asked: &[&str]) -> Result<()> {
+        let info = self
+            .workspace
+            .with_session(|session, _| server_info(session, asked))?;
+        let flags = self
+            .binaries
+            .installation()
+            .and_then(|installation| installation.compiler_flags());
+        if !self.workspace.is_temporary() {
+            let notes = &mut self.facts.remarks.notes;
+            notes.push(
+                "on a running server, WAL is that of the whole server during the build".into(),
+            );
+            if info
+                .settings
+                .get("io_method")
+                .is_some_and(|method| method == "worker")
+            {
+                notes.push(
+                    "on a running server, CPU time leaves out the I/O workers, \
+                 which serve others too"
+                        .into(),
+                );
+            }
+        }
+        self.facts.server = Some(ServerInfo {
+            flags,
+            binaries: self.hashes.clone(),
+            ..info
+        });
+        Ok(())
+    }
+
+    pub fn examine_index(&mut self, collect: Collect) -> Result<()> {
+        let Some(largest) = self.indexes.first().cloned() else {
+            return Ok(());
+        };
+        let mut index = index_of_size(total_pages(&self.indexes));
+        let is_checked =
+            collect.index_facts && largest.method == "spgist" && self.indexes.len() == 1;
+        if is_checked || collect.index_files {
+            match self.read_pages(&largest) {
+                Ok(pages) => {
+                    if is_checked {
+                        index = describe_spgist(&pages, opclass::named(&largest.opclass));
+                    }
+                    if collect.index_files {
+                        self.facts.index_file = Some(index_file(pages)?);
+                    }
+                }
+                Err(error) if error.is_stop() => return Err(error),
+                Err(error) => {
+                    let note = format!("the pages of {}'s index were not read: {error}", self.name);
+                    self.facts.remarks.notes.push(note);
+                }
+            }
+        }
+        index.rebuilt_pages = vec![index.pages];
+        self.facts.index = Some(index);
+        self.warn_of_attached_indexes()
+    }
+
+    fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
+        // That would take an extension, which we do not add to the user's database.
+        if self.workspace.is_in_users_database() {
+            return Err(failure!("it is in your database"));
+        }
+        let data = self.workspace.cluster().map(|cluster| cluster.data());
+        self.workspace
+            .with_session(|session, _| index.pages(session, data.as_deref()))
+    }
+
+    /// An index on a partitioned table adopts a partition's own index, and takes it along when it
+    /// is dropped for the next build.
+    fn warn_of_attached_indexes(&mut self) -> Result<()> {
+        let now = self
+            .workspace
+            .with_session(|session, workspace| indexes::list(session, workspace.schema()))?;
+        for old in self
+            .workspace
+            .before
+            .indexes
+            .iter()
+            .filter(|old| !old.is_partition)
+        {
+            if now
+                .iter()
+                .any(|index| index.name == old.name && index.is_partition)
+            {
+                self.facts.remarks.warnings.push(format!(
+                    "the statement adopts the existing index {}, but the timed builds make it anew",
+                    old.name
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Searches for the table's own values. `None` if nothing was built.
+    pub fn typical_queries(&mut self, rows: u64) -> Result<Option<QuerySet>> {
+        let whole = self.indexes.iter().find(|index| !index.is_partition);
+        let Some(index) = whole.or(self.indexes.first()) else {
+            return Ok(None);
+        };
+        self.workspace
+            .with_session(|session, _| QuerySet::typical(session, index, rows).map(Some))
+    }
+
+    pub fn examine_queries(&mut self, queries: &QuerySet) -> Result<()> {
+        self.queries = match &self.workspace.loaded.copy {
+            Some(copy) => queries.on_copy(copy),
+            None => queries.clone(),
+        };
+        let answers = self
+            .workspace
+            .with_session(|session, _| self.queries.check(session, &self.indexes))?;
+        if let Some(mut answers) = answers {
+            answers.queries.rebuilt_pages_read = vec![answers.queries.pages_read];
+            self.facts.queries = Some(answers.queries);
+            let notes = answers
+                .notes
+                .iter()
+                .map(|note| format!("{}: {note}", self.name));
+            self.facts.remarks.notes.extend(notes);
+        }
+        Ok(())
+    }
+}

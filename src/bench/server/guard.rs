@@ -1,0 +1,145 @@
+//! The rules for a server that someone depends on: what is refused before the first write, what the
+//! user must agree to, and what is checked afterwards.
+
+use super::consent;
+use super::workspace::check_setting;
+use crate::error::{Result, bad_input};
+use crate::measure::{Host, Remarks};
+use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
+use crate::postgres::original::Original;
+use crate::postgres::pooler::refuse_shared_connections;
+use crate::postgres::scratch::short_lock_waits;
+use crate::postgres::settings::{self, Scope};
+use crate::postgres::shared_state::SharedState;
+use crate::spec::{ServerSource, ServerVariant, Spec};
+use crate::workload::Workload;
+use crate::workload::script::Script;
+
+pub struct RunningServer {
+    pub address: Address,
+    /// For `--like-index`.
+    pub original: Option<Original>,
+    /// For a `.sql` workload, whose functions may do anything.
+    shared_before: Option<SharedState>,
+}
+
+/// Each running server of the spec, once. Nothing is written to any of them.
+pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<RunningServer>> {
+    let variants = spec.servers();
+    let mut addresses: Vec<&Address> = Vec::new();
+    for variant in &variants {
+        match &variant.source {
+            ServerSource::Running(address) if addresses.contains(&address) => {}
+            ServerSource::Running(address) => addresses.push(address),
+            _ if matches!(workload, Workload::LikeIndex(_)) => {
+                return Err(bad_input!(
+                    "--like-index needs the URL of the server that has the index"
+                ));
+            }
+            _ => {}
+        }
+    }
+    if addresses.is_empty() {
+        return Ok(Vec::new());
+    }
+    if spec.collect.instructions {
+        return Err(bad_input!(
+            "--count-instructions starts the server under Valgrind, \
+             so it needs --server BINDIR, not a URL"
+        ));
+    }
+    if let Workload::Script(script) = workload {
+        refuse_what_reaches_outside(script)?;
+    }
+    let mut servers = Vec::new();
+    for address in addresses {
+        let source = ServerSource::Running(address.clone());
+        let own: Vec<&ServerVariant> = variants
+            .iter()
+            .copied()
+            .filter(|variant| variant.source == source)
+            .collect();
+        let server = RunningServer::inspect(address, &own, workload, host)?;
+        if let Some(original) = &server.original {
+            host.ui.confirm(
+                &consent::describe_cost(original, spec, own.len()),
+                host.stop,
+            )?;
+        }
+        servers.push(server);
+    }
+    Ok(servers)
+}
+
+fn refuse_what_reaches_outside(script: &Script) -> Result<()> {
+    for statement in script.setup.iter().chain([&script.build]) {
+        if let Some(words) = statement.reaches_outside_database() {
+            return Err(bad_input!(
+                "{}, line {}: {words} would reach outside the scratch database of a running \
+                 server; remove it, or use --server BINDIR",
+                script.file,
+                statement.line
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn connect(address: &Address, on_stop: OnStop) -> Result<Session> {
+    let mut session = Session::connect(address, APPLICATION, on_stop)?;
+    settings::apply(&mut session, &[short_lock_waits()], Scope::Transaction)?;
+    Ok(session)
+}
+
+impl RunningServer {
+    fn inspect(
+        address: &Address,
+        variants: &[&ServerVariant],
+        workload: &Workload,
+        host: &Host,
+    ) -> Result<RunningServer> {
+        refuse_shared_connections(address, host.stop)?;
+        let mut session = connect(address, OnStop::Cancel(host.stop))?;
+        for setting in variants.iter().flat_map(|variant| &variant.settings) {
+            check_setting(&mut session, setting, false)?;
+        }
+        let mut server = RunningServer {
+            address: address.clone(),
+            original: None,
+            shared_before: None,
+        };
+        match workload {
+            Workload::LikeIndex(name) => {
+                server.original = Some(Original::inspect(&mut session, name)?)
+            }
+            Workload::Script(_) => server.shared_before = Some(SharedState::read(&mut session)?),
+            Workload::Table(_) => {}
+        }
+        Ok(server)
+    }
+
+    /// Call it once the scratch space is gone.
+    pub fn review(&self, remarks: &mut Remarks) {
+        if let Some(original) = &self.original {
+            remarks.notes.extend(consent::differences(original));
+        }
+        let Some(before) = &self.shared_before else {
+            return;
+        };
+        let address = &self.address;
+        let after = connect(address, OnStop::CarryOn)
+            .and_then(|mut session| SharedState::read(&mut session));
+        match after.map(|after| after.changes_since(before)) {
+            Ok(changes) if changes.is_empty() => {}
+            Ok(changes) => remarks.warnings.push(format!(
+                "during the run, the workload or another connection changed what all databases \
+                 of {address:?} share, and spgbench has not undone it: {}",
+                changes.join("; ")
+            )),
+            Err(error) => remarks.warnings.push(format!(
+                "it could not be checked that the workload left the rest of {address:?} \
+                 alone: {error}"
+            )),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Puts a workload's rows on a server.
+
+use std::collections::BTreeSet;
+use std::io::{BufWriter, Write};
+
+use super::messages;
+use crate::error::{Error, Result};
+use crate::postgres::connect::Session;
+use crate::postgres::settings::{self, Setting};
+use crate::postgres::table_copy::TableCopy;
+use crate::units;
+use crate::workload::Dataset;
+use crate::workload::script::Script;
+use crate::workload::sql::Statement;
+
+/// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
+const UNDEFINED_OBJECT: &str = "42704";
+const INVALID_VALUE: &str = "22023";
+
+#[derive(Default)]
+pub struct Loaded {
+    /// What is measured.
+    pub statement: String,
+    /// What every connection that builds is given.
+    pub settings: Vec<Setting>,
+    pub libraries: Vec<String>,
+    /// For `--like-index`.
+    pub copy: Option<TableCopy>,
+    /// What the server said meanwhile.
+    pub notices: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Loaded {
+    pub fn of_copy(copy: TableCopy) -> Loaded {
+        Loaded {
+            statement: copy.statement(),
+            settings: copy.build_settings(),
+            copy: Some(copy),
+            ..Loaded::default()
+        }
+    }
+}
+
+pub fn table_definition(dataset: &Dataset) -> String {
+    format!(
+        "CREATE TABLE t (v {}) WITH (autovacuum_enabled = off)",
+        dataset.rows.value_type.name()
+    )
+}
+
+pub fn load_dataset(session: &mut Session, dataset: &Dataset) -> Result<Loaded> {
+    let rows = &dataset.rows;
+    let write_rows = |writer: &mut dyn Write| {
+        let mut writer = BufWriter::with_capacity(1 << 16, writer);
+        for value in rows.values() {
+            match value.and_then(|value| rows.value_type.decode(value)) {
+                Some(value) => writeln!(writer, "{}", copy_text(&value.to_string()))?,
+                None => writeln!(writer, "\\N")?,
+            }
+        }
+        writer.flush()
+    };
+    // Loaded in the creating transaction, rows get the TIDs that the engine gives them.
+    session.in_one_transaction(|session| {
+        session.execute(&table_definition(dataset))?;
+        session.copy_in("COPY t FROM STDIN", write_rows)
+    })?;
+    Ok(Loaded {
+        statement: dataset.statement(),
+        ..Loaded::default()
+    })
+}
+
+fn copy_text(text: &str) -> String {
+    text.replace('\\', "\\\\")
+        .replace('\n', "\\n")
+        .replace('\r', "\\r")
+        .replace('\t', "\\t")
+}
+
+pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
+    let login = settings::current(session, "session_authorization")?;
+    session.execute("SELECT setseed(0)")?;
+    let mut skipped = Vec::new();
+    for statement in &script.setup {
+        let place =
+            |error: Error| error.at(format_args!("{}, line {}", script.file, statement.line));
+        if let Some(why) = run_or_skip(session, statement).map_err(place)? {
+            skipped.push(place(why));
+        }
+    }
+    let notices = messages::for_the_user(&session.take_notices());
+
+    // Asked before the COMMIT, since a SET LOCAL in the build's own transaction holds for it.
+    let custom: BTreeSet<String> = script
+        .setup
+        .iter()
+        .flat_map(Statement::custom_settings)
+        .collect();
+    let mut settings = settings::in_force(session, &Vec::from_iter(custom), &login)?;
+    // A dump empties the path and qualifies every name. Queries and our own statements do not.
+    settings.retain(|setting| {
+        setting.name != "search_path" || !["", "\"\""].contains(&&*setting.value)
+    });
+    if session.in_transaction() {
+        session.execute("COMMIT")?;
+    }
+    let mut notes = Vec::new();
+    if let Some(first) = skipped.first() {
+        notes.push(format!(
+            "skipped {} for roles or settings that the server lacks; the first: {first}",
+            units::plural(skipped.len(), "statement")
+        ));
+    }
+    Ok(Loaded {
+        statement: script.build.text.clone(),
+        settings,
+        libraries: script
+            .setup
+            .iter()
+            .filter_map(Statement::loaded_library)
+            .collect(),
+        copy: None,
+        notices,
+        notes,
+    })
+}
+
+/// A dump names the roles of the server that it came from, and settings that an older one lacks.
+/// Neither bears on a build. Returns the server's refusal if the statement was skipped.
+fn run_or_skip(session: &mut Session, statement: &Statement) -> Result<Option<Error>> {
+    let sql = &statement.text;
+    if let Some(data) = &statement.copy_data {
+        session.copy_in(sql, |writer| writer.write_all(data.as_bytes()))?;
+    } else if statement.concerns_roles() || statement.is_dump_setting() {
+        match session.try_statement(|session| session.execute(sql)) {
+            Err(error) if matches!(error.sqlstate(), Some(UNDEFINED_OBJECT | INVALID_VALUE)) => {
+                return Ok(Some(error));
+            }
+            result => result?,
+        }
+    } else {
+        session.execute(sql)?;
+    }
+    Ok(None)
+}

@@ -1,0 +1,23 @@
+//! Real servers as a bench. Each variant gets a `Workspace` of its own, is built once to see what
+//! it makes, and is then timed in rounds.
+
+mod bench;
+mod build;
+mod code;
+mod consent;
+mod contender;
+mod count;
+mod cpu;
+mod examine;
+mod guard;
+mod load;
+mod messages;
+mod phases;
+mod recorded;
+mod rounds;
+mod same_rows;
+mod undo;
+mod watcher;
+mod workspace;
+
+pub use bench::ServerBench;

@@ -1,0 +1,121 @@
+//! What the record says of a workload that ran on servers.
+
+use super::load::table_definition;
+use crate::bench::stored;
+use crate::measure::{Remarks, WorkloadFacts};
+use crate::postgres::catalog::Fingerprint;
+use crate::postgres::connect::redact;
+use crate::record::{WorkloadInfo, hex_digest};
+use crate::units;
+use crate::workload::script::Script;
+use crate::workload::sql::Statement;
+use crate::workload::{Dataset, Experiment, Workload};
+
+/// More than this would bury a mail, and is most likely rows.
+const MOST_SQL_BYTES: usize = 16 << 10;
+
+/// `rows` is `None` if no build finished.
+pub fn workload_facts(
+    workload: &Workload,
+    statement: &str,
+    rows: Option<Fingerprint>,
+) -> WorkloadFacts {
+    let named = |name: &str| WorkloadInfo {
+        name: name.into(),
+        rows: rows.map_or(0, |found| found.rows),
+        digest: rows.map(|found| hex_digest(found.hash)).unwrap_or_default(),
+        statement: statement.into(),
+        ..WorkloadInfo::default()
+    };
+    let (info, notes) = match workload {
+        Workload::Table(dataset) => {
+            let sql = Some(sql_of_dataset(dataset));
+            (
+                WorkloadInfo {
+                    sql,
+                    ..stored::workload_info(dataset)
+                },
+                notes_on_dataset(dataset),
+            )
+        }
+        Workload::Script(script) => {
+            let sql = Some(sql_of_script(script));
+            (
+                WorkloadInfo {
+                    sql,
+                    ..named(&script.name)
+                },
+                script.notes.clone(),
+            )
+        }
+        Workload::LikeIndex(name) => (named(name), Vec::new()),
+    };
+    WorkloadFacts {
+        info,
+        remarks: Remarks {
+            notes,
+            warnings: Vec::new(),
+        },
+    }
+}
+
+fn notes_on_dataset(dataset: &Dataset) -> Vec<String> {
+    let mut notes = dataset.notes.clone();
+    if let Experiment::BtreeConcurrently { late_rows: 1.. } = dataset.experiment {
+        notes.push(
+            "late_rows acts only in the engine: on a server all rows are there from the start"
+                .into(),
+        );
+    }
+    notes
+}
+
+fn sql_of_dataset(dataset: &Dataset) -> String {
+    let rows = units::plural(dataset.rows.len(), "row");
+    format!(
+        "{};\nCOPY t FROM STDIN; -- {rows}, left out here",
+        table_definition(dataset)
+    )
+}
+
+fn sql_of_script(script: &Script) -> String {
+    let mut lines = Vec::new();
+    let mut room = MOST_SQL_BYTES;
+    for (done, statement) in script.setup.iter().enumerate() {
+        if statement.text.len() > room {
+            let rest = units::plural(script.setup.len() - done, "statement");
+            lines.push(format!(
+                "-- {rest} from line {} on, left out here",
+                statement.line
+            ));
+            break;
+        }
+        room -= statement.text.len();
+        lines.push(sql_of_statement(statement));
+    }
+    lines.join("\n")
+}
+
+fn sql_of_statement(statement: &Statement) -> String {
+    let text = &statement.text;
+    // A secret can stand in too many ways to hide only the secret itself.
+    if redact(text) != *text || text.to_lowercase().contains("password") {
+        return format!(
+            "-- line {} may hold a password, and is left out here",
+            statement.line
+        );
+    }
+    // A comment at the statement's end would swallow the semicolon.
+    let ends_in_comment = text
+        .lines()
+        .next_back()
+        .is_some_and(|line| line.contains("--"));
+    let end = if ends_in_comment { "\n;" } else { ";" };
+    match &statement.copy_data {
+        Some(data) => format!(
+            "{text}{end} -- {}, left out here",
+            units::plural(data.lines().count(), "line")
+        ),
+        None => format!("{text}{end}"),
+    }
+}

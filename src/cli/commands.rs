@@ -1,0 +1,69 @@
+//! The commands, as `--help` lists them.
+
+use clap::{Parser, Subcommand};
+
+use super::bisect::BisectArgs;
+use super::measuring::{BuildArgs, OnceArgs, ScaleArgs};
+use super::reading::{CompareArgs, GateArgs, InspectArgs, ShowArgs};
+use crate::app::WORKER_COMMAND;
+use crate::app::cache::CacheAction;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  spgbench build --opt=all                  every micro-optimization, with no server
+  spgbench build my.sql --git master --git my-branch
+  spgbench build my.sql --server before=old/bin --server after=new/bin
+  spgbench compare master.perf patched.perf --out diff
+  spgbench gate reports/RUN --max-slowdown 2
+
+Exit codes: 0 success, 1 failure, 2 bad usage or input, 3 regression, \
+4 inconclusive under --strict.";
+
+/// Index build profiler for PostgreSQL: which build is faster, by how much, and in which functions
+#[derive(Parser)]
+#[command(name = "spgbench", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build an index with each variant, and compare times and profiles
+    Build(BuildArgs),
+    /// List the built-in workloads and the toggles
+    List {
+        /// Print JSON alone
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a run, or a profile from spgbench, perf, oprofile, gprof or a mail
+    Show(ShowArgs),
+    /// Compare two profiles, function by function
+    Compare(CompareArgs),
+    /// Judge a run by rules, for CI
+    Gate(GateArgs),
+    /// Measure how a build grows with its rows
+    Scale(ScaleArgs),
+    /// Find the commits that made a build slower
+    Bisect(BisectArgs),
+    /// Describe and check an SP-GiST index file
+    Inspect(InspectArgs),
+    /// List or clear what --git has compiled
+    Cache {
+        action: CacheAction,
+        /// Print JSON alone
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of run.json
+    Schema,
+    #[command(name = WORKER_COMMAND, hide = true)]
+    Worker,
+    #[command(name = "internal-once", hide = true)]
+    Once(OnceArgs),
+}

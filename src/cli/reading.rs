@@ -1,0 +1,164 @@
+//! The flags of the commands that only read: `show`, `compare`, `gate` and `inspect`.
+
+use std::path::PathBuf;
+
+use super::values;
+use crate::app::Destination;
+use crate::app::compare::CompareRequest;
+use crate::app::gate::GateRequest;
+use crate::app::inspect::InspectRequest;
+use crate::app::show::{ShowFormat, ShowRequest};
+use crate::gate::Bound;
+
+const SHOW_EXAMPLES: &str = "\
+Examples:
+  spgbench show reports/RUN --format mail
+  spgbench show reports/RUN:procinfo
+  perf script | spgbench show - --format svg > flame.svg";
+
+#[derive(clap::Args)]
+#[command(after_help = SHOW_EXAMPLES)]
+pub struct ShowArgs {
+    /// A profile's file (- is standard input), a run folder, or one variant of a run
+    #[arg(value_name = "FILE|RUN_DIR[:VARIANT]")]
+    source: String,
+    #[arg(long, default_value = "terminal")]
+    format: ShowFormat,
+    /// How many functions a table lists
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    top: usize,
+    /// Print JSON alone
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl From<ShowArgs> for ShowRequest {
+    fn from(args: ShowArgs) -> ShowRequest {
+        ShowRequest {
+            source: args.source,
+            format: args.format,
+            top: args.top,
+            prints_json: args.json,
+        }
+    }
+}
+
+const COMPARE_EXAMPLES: &str = "\
+Examples:
+  spgbench compare master.txt patched.txt
+  spgbench compare reports/RUN:baseline reports/RUN:labels --out diff
+  spgbench compare mail-with-two-tables.txt";
+
+#[derive(clap::Args)]
+#[command(after_help = COMPARE_EXAMPLES)]
+pub struct CompareArgs {
+    /// A profile's file or RUN_DIR:VARIANT; alone, a file that holds two profiles, or a run
+    before: String,
+    after: Option<String>,
+    /// The folder for the flamegraphs [default: a new one under reports/, if there are stacks]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace an earlier comparison in that folder
+    #[arg(long)]
+    overwrite: bool,
+    /// How many functions each table lists
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Print JSON alone
+    #[arg(long)]
+    json: bool,
+}
+
+impl From<CompareArgs> for CompareRequest {
+    fn from(args: CompareArgs) -> CompareRequest {
+        CompareRequest {
+            before: args.before,
+            after: args.after,
+            top: args.top,
+            destination: Destination {
+                folder: args.out,
+                overwrite: args.overwrite,
+                prints_json: args.json,
+            },
+        }
+    }
+}
+
+const GATE_EXAMPLES: &str = "\
+Examples:
+  spgbench gate reports/RUN --max-slowdown 2 --require-speedup all=10
+  spgbench gate new --baseline old --max-slowdown 0.5 --strict
+
+Exit codes: 0 passed, 2 bad input, 3 a rule failed, 4 inconclusive under --strict.";
+
+#[derive(clap::Args)]
+#[command(after_help = GATE_EXAMPLES)]
+pub struct GateArgs {
+    #[arg(value_name = "RUN_DIR")]
+    run: PathBuf,
+    /// Compare with this older run, by counters, index size and instruction counts
+    #[arg(long, value_name = "OLD_RUN_DIR")]
+    baseline: Option<PathBuf>,
+    /// No variant, but for the control and probes, may be this much slower
+    /// [default with --baseline: 1]
+    #[arg(long, value_name = "PCT", value_parser = values::percent)]
+    max_slowdown: Option<f64>,
+    /// This variant must be at least this much faster than the baseline
+    #[arg(long, value_name = "VARIANT=PCT", value_parser = values::bound)]
+    require_speedup: Vec<Bound>,
+    /// This function may have at most this share of self time, in every profile
+    #[arg(long, value_name = "SYMBOL=PCT", value_parser = values::bound)]
+    max_share: Vec<Bound>,
+    /// Exit with 4 if a rule is inconclusive
+    #[arg(long)]
+    strict: bool,
+    /// Print JSON alone
+    #[arg(long)]
+    json: bool,
+}
+
+impl From<GateArgs> for GateRequest {
+    fn from(args: GateArgs) -> GateRequest {
+        GateRequest {
+            run: args.run,
+            older_run: args.baseline,
+            max_slowdown: args.max_slowdown,
+            speedups: args.require_speedup,
+            shares: args.max_share,
+            is_strict: args.strict,
+            prints_json: args.json,
+        }
+    }
+}
+
+const INSPECT_EXAMPLES: &str = "\
+Examples:
+  spgbench inspect reports/RUN/baseline.idx --opclass range_ops
+  spgbench inspect \"$PGDATA/$(psql -Atqc \"CHECKPOINT\" \
+-c \"SELECT pg_relation_filepath('my_index')\")\"
+
+Exits with 1 if it finds a problem.";
+
+#[derive(clap::Args)]
+#[command(after_help = INSPECT_EXAMPLES)]
+pub struct InspectArgs {
+    /// Its further segments, FILE.1 and so on, are read too
+    #[arg(value_name = "INDEX_FILE")]
+    file: PathBuf,
+    /// Also run the checks that need the operator class
+    #[arg(long, value_name = "NAME")]
+    opclass: Option<String>,
+    /// Print JSON alone
+    #[arg(long)]
+    json: bool,
+}
+
+impl From<InspectArgs> for InspectRequest {
+    fn from(args: InspectArgs) -> InspectRequest {
+        InspectRequest {
+            file: args.file,
+            opclass: args.opclass,
+            prints_json: args.json,
+        }
+    }
+}

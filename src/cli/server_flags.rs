@@ -1,0 +1,170 @@
+//! The flags that name real servers, or the source to compile them from.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, FromArgMatches};
+
+use super::values;
+use crate::error::Result;
+use crate::postgres::queries::QuerySet;
+use crate::record::Schedule;
+use crate::spec::{CompileFlags, ServerArgument, ServerVariant, WorkloadSpec, server_variants};
+use crate::{limits, text};
+
+pub const SERVERS: &str = "Real servers";
+pub const GIT: &str = "From git";
+/// `--server`, `--git` and `--patch`.
+pub const SERVER_GROUP: &str = "any_server";
+/// `--git` and `--patch`.
+pub const GIT_GROUP: &str = "any_source";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ServerSchedule {
+    /// Both builds at once on one core, compared by CPU time
+    Paired,
+    /// One build after another, compared by wall time
+    InTurn,
+}
+
+impl From<ServerSchedule> for Schedule {
+    fn from(schedule: ServerSchedule) -> Schedule {
+        match schedule {
+            ServerSchedule::Paired => Schedule::Paired,
+            ServerSchedule::InTurn => Schedule::InTurn,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ServerFlags {
+    #[command(flatten)]
+    ordered: OrderedServers,
+    /// A setting for all variants or for one. Two labels or two values make two variants
+    #[arg(long, value_name = "[LABEL:]NAME=VALUE", help_heading = SERVERS, requires = SERVER_GROUP)]
+    set: Vec<String>,
+    /// How builds share the machine [default: chosen from a trial build]
+    #[arg(long, help_heading = SERVERS, requires = SERVER_GROUP)]
+    pub schedule: Option<ServerSchedule>,
+    /// Copy this index's definition and rows into a scratch schema, and build there
+    #[arg(long, value_name = "NAME", help_heading = SERVERS)]
+    #[arg(requires = "server", conflicts_with_all = ["workload", "data"])]
+    pub like_index: Option<String>,
+    /// Queries to run through each index and check against a sequential scan
+    #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
+    queries: Option<PathBuf>,
+    #[command(flatten)]
+    compiling: CompilingFlags,
+    /// How many link orders of each variant to time [default: chosen from a trial build]
+    #[arg(long, value_name = "N", help_heading = GIT, requires = SERVER_GROUP)]
+    #[arg(value_parser = values::repetitions())]
+    pub layouts: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct CompilingFlags {
+    /// PostgreSQL's repository, or an extension's [default: the current folder]
+    #[arg(long, value_name = "DIR", help_heading = GIT, requires = GIT_GROUP)]
+    repo: Option<PathBuf>,
+    /// Further arguments for PostgreSQL's configure or meson
+    #[arg(long, value_name = "ARGS", help_heading = GIT, requires = GIT_GROUP)]
+    #[arg(allow_hyphen_values = true)]
+    configure: Option<String>,
+    /// A shell command that compiles and installs an extension, in place of make
+    #[arg(long, value_name = "COMMAND", help_heading = GIT, requires = GIT_GROUP)]
+    make: Option<String>,
+}
+
+impl From<&CompilingFlags> for CompileFlags {
+    fn from(flags: &CompilingFlags) -> CompileFlags {
+        CompileFlags {
+            repository: flags.repo.clone(),
+            configure: flags.configure.clone(),
+            make: flags.make.clone(),
+        }
+    }
+}
+
+impl ServerFlags {
+    pub fn are_given(&self) -> bool {
+        !self.ordered.0.is_empty()
+    }
+
+    pub fn variants(&self, workload: &WorkloadSpec) -> Result<Vec<ServerVariant>> {
+        server_variants(
+            &self.ordered.0,
+            &self.set,
+            &(&self.compiling).into(),
+            workload,
+        )
+    }
+
+    pub fn queries(&self) -> Result<Option<QuerySet>> {
+        let Some(path) = &self.queries else {
+            return Ok(None);
+        };
+        QuerySet::parse(&text::read(path, limits::SQL_BYTES)?).map(Some)
+    }
+}
+
+/// `--server`, `--git` and `--patch` in the order in which they were typed, which derived fields
+/// would lose.
+struct OrderedServers(Vec<ServerArgument>);
+
+impl clap::Args for OrderedServers {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name: &'static str, value_name: &'static str, heading: &'static str| {
+            Arg::new(name)
+                .long(name)
+                .value_name(value_name)
+                .help_heading(heading)
+                .action(ArgAction::Append)
+        };
+        let server = flag("server", "[LABEL=]BINDIR|URL", SERVERS).help(
+            "A folder of binaries, or a running server. Repeat it; the first is the baseline. \
+             Folders under one label are layouts of the same code",
+        );
+        let git = flag("git", "[LABEL=]REF|A..B", GIT).help(
+            "Compile and measure a commit, or A and each commit after it; . is the working tree. \
+             Repeat it; the first is the baseline. An extension needs one --server BINDIR",
+        );
+        let patch = flag("patch", "[LABEL=]FILE", GIT).help(
+            "A diff or a format-patch mail, on top of the variant before it (at first, HEAD)",
+        );
+        command
+            .args([server, git, patch])
+            .group(
+                ArgGroup::new(SERVER_GROUP)
+                    .args(["server", "git", "patch"])
+                    .multiple(true),
+            )
+            .group(
+                ArgGroup::new(GIT_GROUP)
+                    .args(["git", "patch"])
+                    .multiple(true),
+            )
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        OrderedServers::augment_args(command)
+    }
+}
+
+impl FromArgMatches for OrderedServers {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut by_position = std::collections::BTreeMap::new();
+        let mut add = |name: &str, argument: fn(String) -> ServerArgument| {
+            let positions = matches.indices_of(name).into_iter().flatten();
+            let values = matches.get_many::<String>(name).into_iter().flatten();
+            by_position.extend(positions.zip(values.cloned().map(argument)));
+        };
+        add("server", ServerArgument::Server);
+        add("git", ServerArgument::Git);
+        add("patch", ServerArgument::Patch);
+        Ok(OrderedServers(by_position.into_values().collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = OrderedServers::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

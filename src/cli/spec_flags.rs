@@ -1,0 +1,156 @@
+//! The flags that every measuring command shares, and the `Spec` that they make.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::server_flags::{SERVER_GROUP, ServerFlags};
+use super::terminal::Terminal;
+use super::values;
+use crate::app::Destination;
+use crate::error::Result;
+use crate::spec::toggles::engine_variants;
+use crate::spec::{Collect, Spec, VariantSpec, WorkloadSpec};
+use crate::workload::{Order, Overrides, builtin, data};
+
+const ENGINE: &str = "Engine";
+const DATA: &str = "Your own rows";
+
+#[derive(clap::Args)]
+pub struct SpecFlags {
+    #[command(flatten)]
+    pub run: RunFlags,
+    /// all, none, A,B (two variants) or A+B (one with both) [default: all; none for scale]
+    #[arg(long, value_name = "TOGGLES", help_heading = ENGINE, conflicts_with = SERVER_GROUP)]
+    opt: Vec<String>,
+    /// Toggles that the baseline already has
+    #[arg(long, value_name = "TOGGLES", help_heading = ENGINE, conflicts_with = SERVER_GROUP)]
+    base: Option<String>,
+    #[command(flatten)]
+    data: DataFlags,
+    #[command(flatten)]
+    servers: ServerFlags,
+}
+
+/// The workload, how long to go on, and where the results go.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    /// A built-in workload, FILE.toml or FILE.sql [default: range-series]
+    workload: Option<String>,
+    /// The order of the rows in the table
+    #[arg(long, ignore_case = true)]
+    order: Option<Order>,
+    /// Seeds the rows and the engine's random draws [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Whole builds for each variant [default: chosen from a trial build]
+    #[arg(long, value_name = "N", value_parser = values::repetitions())]
+    pub runs: Option<u32>,
+    /// Stop after this long, and keep the rounds that finished
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    pub timeout: Option<Duration>,
+    /// Go on without asking: with a run of hours, or a copy of your table
+    #[arg(long, short)]
+    yes: bool,
+    /// The folder for the results [default: a new one under reports/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace the results that are in that folder
+    #[arg(long)]
+    overwrite: bool,
+    /// Print JSON alone
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct DataFlags {
+    /// CSV, TSV, COPY text or one value a line; - is standard input
+    #[arg(long, value_name = "FILE", help_heading = DATA)]
+    #[arg(requires = "value_type", conflicts_with = "workload")]
+    data: Option<PathBuf>,
+    /// One column, or two for a range's bounds or a point, or four for a box; by name or number
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',')]
+    #[arg(help_heading = DATA, requires = "data")]
+    column: Vec<String>,
+    /// int4range, int8range, point, box, text, inet or int4
+    #[arg(long = "type", value_name = "TYPE", help_heading = DATA, requires = "data")]
+    value_type: Option<String>,
+    /// The operator class [default: the type's]
+    #[arg(long, value_name = "NAME", help_heading = DATA, requires = "data")]
+    opclass: Option<String>,
+    /// How to read the file [default: detected]
+    #[arg(long, value_name = "FORMAT", help_heading = DATA, requires = "data")]
+    data_format: Option<data::Format>,
+}
+
+impl RunFlags {
+    pub fn workload(&self, flags: &DataFlags) -> Result<WorkloadSpec> {
+        let DataFlags {
+            data: Some(path),
+            value_type: Some(type_name),
+            ..
+        } = flags
+        else {
+            return WorkloadSpec::named(self.workload.as_deref().unwrap_or(builtin::DEFAULT));
+        };
+        let opclass = flags.opclass.as_deref();
+        WorkloadSpec::of_data(path, type_name, opclass, &flags.column, flags.data_format)
+    }
+
+    pub fn overrides(&self, rows: Option<usize>) -> Overrides {
+        Overrides {
+            rows,
+            order: self.order,
+            seed: self.seed,
+        }
+    }
+
+    pub fn destination(&self) -> Destination {
+        Destination {
+            folder: self.out.clone(),
+            overwrite: self.overwrite,
+            prints_json: self.json,
+        }
+    }
+
+    pub fn terminal(&self) -> Terminal {
+        Terminal::new(self.yes)
+    }
+}
+
+impl SpecFlags {
+    /// `default_opt` stands in for `--opt`.
+    pub fn spec(&self, rows: Option<usize>, default_opt: &str, collect: Collect) -> Result<Spec> {
+        let workload = match &self.servers.like_index {
+            Some(name) => WorkloadSpec::LikeIndex(name.clone()),
+            None => self.run.workload(&self.data)?,
+        };
+        let variants = if self.servers.are_given() {
+            self.servers
+                .variants(&workload)?
+                .into_iter()
+                .map(VariantSpec::Server)
+                .collect()
+        } else {
+            let opt = if self.opt.is_empty() {
+                default_opt.to_string()
+            } else {
+                self.opt.join(",")
+            };
+            let variants = engine_variants(&workload, &opt, self.base.as_deref())?;
+            variants.into_iter().map(VariantSpec::Engine).collect()
+        };
+        let spec = Spec {
+            workload,
+            overrides: self.run.overrides(rows),
+            variants,
+            rounds: self.run.runs,
+            layouts: self.servers.layouts,
+            schedule: self.servers.schedule.map(Into::into),
+            queries: self.servers.queries()?,
+            collect,
+        };
+        spec.check_layouts()?;
+        Ok(spec)
+    }
+}

@@ -1,0 +1,44 @@
+//! Whether two server variants ran the same code, and whether the luck of its layout was measured.
+
+use std::collections::BTreeSet;
+
+use crate::measure::outcome::{Blocking, Outcome};
+use crate::spec::Spec;
+
+/// A patch's effect has a standard deviation of about 5.6 points between link orders, so one
+/// layout of each side lies within this share of the true effect 95 times in 100.
+const LAYOUT_ALLOWANCE: f64 = 0.11;
+
+/// Whether each block that a variant was timed in had a layout of its own.
+pub fn layouts_varied(outcome: &Outcome, at: usize) -> bool {
+    let blocking = outcome.plan.as_ref().map(|plan| plan.blocking);
+    let timed = outcome.legs().filter(|leg| leg.timings[at].is_some());
+    let blocks: BTreeSet<usize> = timed.map(|leg| leg.block).collect();
+    matches!(blocking, Some(Blocking::Layouts(_)))
+        && outcome.variants[at].facts.code.layouts >= blocks.len()
+}
+
+/// `None` where the comparison owes nothing to layout, or has measured what it owes.
+pub fn layout_allowance(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> Option<f64> {
+    let is_same_source = spec.variants[a].server()?.source == spec.variants[b].server()?.source;
+    let [first, second] = [a, b].map(|at| outcome.variants[at].facts.code);
+    let is_same_binary = match (first.binary, second.binary) {
+        (Some(one), Some(other)) => one == other && first.layouts <= 1 && second.layouts <= 1,
+        _ => is_same_source,
+    };
+    if is_same_binary || (layouts_varied(outcome, a) && layouts_varied(outcome, b)) {
+        return None;
+    }
+    Some(LAYOUT_ALLOWANCE)
+}
+
+/// Whether nothing but their names tells two variants apart.
+pub fn are_identical(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> bool {
+    let settings = |at: usize| spec.variants[at].server().map(|server| &server.settings);
+    let code = |at: usize| outcome.variants[at].facts.code.code;
+    let are_own_servers = [a, b].iter().all(|at| {
+        let trial = outcome.variants[*at].trial.as_ref();
+        trial.is_some_and(|trial| trial.is_own_server)
+    });
+    are_own_servers && code(a).is_some() && code(a) == code(b) && settings(a) == settings(b)
+}

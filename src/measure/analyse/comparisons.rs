@@ -1,0 +1,147 @@
+//! Ratios, intervals and verdicts.
+
+use std::collections::BTreeMap;
+
+use super::code::layout_allowance;
+use crate::limits;
+use crate::measure::outcome::{Blocking, Outcome, Plan};
+use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Verdict};
+use crate::spec::Spec;
+use crate::stats::{Lengthening, Pair, Ratio, compare};
+
+/// Counts this close are the same: the C library's work depends a little on addresses.
+const COUNT_TOLERANCE: f64 = 1e-4;
+/// Counts of one build that differ by more than this are worth a note.
+const NOTEWORTHY_COUNT_SPREAD: f64 = 1e-3;
+
+/// Each variant against the baseline.
+pub fn of_times(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
+    let pairs: Vec<[usize; 2]> = (1..spec.variants.len()).map(|at| [at, 0]).collect();
+    compare_all(spec, outcome, &pairs)
+}
+
+/// Each commit or patch of a series against the one before it.
+pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
+    let step = |at| Some([at, spec.predecessor(at)?]);
+    let pairs: Vec<[usize; 2]> = (1..spec.variants.len()).filter_map(step).collect();
+    if pairs.iter().all(|[_, before]| *before == 0) {
+        return Vec::new();
+    }
+    compare_all(spec, outcome, &pairs)
+}
+
+fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comparison> {
+    let Some(plan) = &outcome.plan else {
+        return Vec::new();
+    };
+    let mut comparisons = Vec::new();
+    for &[at, against] in pairs {
+        let blocks = blocks(outcome, plan.metric, [at, against]);
+        if blocks.is_empty() {
+            continue;
+        }
+        let allowance = layout_allowance(spec, outcome, [at, against]);
+        let ratio = compare(&blocks, pairs.len()).with_allowance(allowance.unwrap_or(0.0));
+        let interval = ratio.interval().map(Interval::from);
+        let verdict = interval.map_or(Verdict::Unclear, Interval::verdict);
+        let mut needed = None;
+        if verdict == Verdict::Unclear {
+            needed = needed_to_settle(ratio, plan, outcome.rounds.len(), blocks.len());
+        }
+        let is_by_layout = matches!(plan.blocking, Blocking::Layouts(_));
+        comparisons.push(Comparison {
+            variant: spec.variants[at].name().into(),
+            against: spec.variants[against].name().into(),
+            metric: plan.metric,
+            ratio: ratio.value,
+            interval,
+            verdict,
+            rounds_to_settle: if is_by_layout { None } else { needed },
+            layouts_to_settle: if is_by_layout { needed } else { None },
+            layout_allowance: allowance,
+        });
+    }
+    comparisons
+}
+
+/// The legs that both variants finished, by block.
+fn blocks(outcome: &Outcome, metric: Metric, [at, against]: [usize; 2]) -> Vec<Vec<Pair>> {
+    let mut blocks: BTreeMap<usize, Vec<Pair>> = BTreeMap::new();
+    for leg in outcome.legs() {
+        if let (Some(variant), Some(against)) = (&leg.timings[at], &leg.timings[against]) {
+            let pair = Pair {
+                variant: variant.seconds(metric),
+                against: against.seconds(metric),
+            };
+            blocks.entry(leg.block).or_default().push(pair);
+        }
+    }
+    blocks.into_values().collect()
+}
+
+/// Layouts where they are the blocks and more can be had, and otherwise rounds.
+fn needed_to_settle(ratio: Ratio, plan: &Plan, rounds: usize, blocks: usize) -> Option<u32> {
+    let (done, most_blocks) = match plan.blocking {
+        Blocking::Rounds | Blocking::Layouts(_) => (blocks, usize::MAX),
+        Blocking::EngineCopies(copies) => (rounds, copies),
+    };
+    let lengthening = Lengthening {
+        done,
+        limit: limits::RUNS as usize,
+        most_blocks,
+    };
+    ratio
+        .needed_to_settle(SAME_WITHIN, lengthening)
+        .map(|needed| needed as u32)
+}
+
+fn count_spread(outcome: &Outcome) -> f64 {
+    let counts = outcome
+        .variants
+        .iter()
+        .filter_map(|variant| variant.instructions);
+    counts
+        .map(|instructions| instructions.spread)
+        .fold(0.0, f64::max)
+}
+
+pub fn of_instructions(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
+    let Some(baseline) = outcome.variants[0].instructions else {
+        return Vec::new();
+    };
+    let margin = 1.0 + (3.0 * count_spread(outcome)).max(COUNT_TOLERANCE);
+    let mut comparisons = Vec::new();
+    for (variant, measured) in spec.variants.iter().zip(&outcome.variants).skip(1) {
+        let Some(instructions) = measured.instructions else {
+            continue;
+        };
+        let ratio = instructions.count as f64 / baseline.count as f64;
+        let interval = Interval {
+            low: ratio / margin,
+            high: ratio * margin,
+        };
+        comparisons.push(Comparison {
+            variant: variant.name().into(),
+            against: spec.variants[0].name().into(),
+            metric: Metric::Instructions,
+            ratio,
+            interval: Some(interval),
+            verdict: interval.verdict(),
+            rounds_to_settle: None,
+            layouts_to_settle: None,
+            layout_allowance: None,
+        });
+    }
+    comparisons
+}
+
+pub fn note_on_counts(outcome: &Outcome) -> Option<String> {
+    let spread = count_spread(outcome);
+    if spread <= NOTEWORTHY_COUNT_SPREAD {
+        return None;
+    }
+    Some(format!(
+        "two counts of one build differ by {:.2}%; the instruction intervals allow for that",
+        100.0 * spread
+    ))
+}

@@ -1,0 +1,138 @@
+//! One variant's builds, boiled down to its entry in the record.
+
+use super::profiles;
+use crate::measure::outcome::{Outcome, ServerUsage, Timing};
+use crate::record::{Metric, Phase, Source, Variant, Workers};
+use crate::spec::VariantSpec;
+use crate::stats::median;
+
+pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metric) -> Variant {
+    let measured = &outcome.variants[at];
+    let facts = &measured.facts;
+    let trial = measured.trial.as_ref().map(|trial| &trial.timing);
+    let timed: Vec<&Timing> = outcome.timings(at).collect();
+    // Builds that share a core say little about wall time, phases and WAL; the trial does.
+    let alone = match trial {
+        Some(trial) if metric == Metric::Cpu || timed.is_empty() => vec![trial],
+        _ => timed.clone(),
+    };
+    let samples = per_round(outcome, at, |timing| Some(timing.seconds(metric)));
+    let seconds = typical(samples.clone());
+    let trial_notices = trial
+        .iter()
+        .flat_map(|trial| &trial.server)
+        .flat_map(|usage| &usage.notices);
+    Variant {
+        name: spec.name().into(),
+        role: spec.role(at),
+        toggles: spec.toggle_names(),
+        error: measured.error.as_ref().map(ToString::to_string),
+        seconds,
+        samples,
+        wall_seconds: match seconds {
+            Some(seconds) if metric == Metric::Wall => Some(seconds),
+            _ => trial.map(|trial| trial.wall),
+        },
+        cpu_seconds: typical(per_round(outcome, at, |timing| timing.cpu)),
+        counters: facts.counters.clone(),
+        phases: seconds
+            .map(|seconds| phases(&alone, seconds))
+            .unwrap_or_default(),
+        concurrent_over_plain: typical(alone.iter().copied().filter_map(over_plain).collect()),
+        instructions: measured.instructions.map(|instructions| instructions.count),
+        index: facts.index.clone(),
+        queries: facts.queries.clone(),
+        profile: profiles::summary(spec.name(), measured),
+        peak_memory_bytes: typical_bytes(&timed, |usage| usage.peak_memory),
+        wal_bytes: typical_bytes(&alone, |usage| usage.wal_bytes),
+        temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes)),
+        workers: most_workers(outcome.all_builds(at)),
+        notices: facts.notices.iter().chain(trial_notices).cloned().collect(),
+        server: facts.server.clone(),
+        source: facts.source.clone().map(|source| Source {
+            layouts: facts.code.layouts as u32,
+            ..source
+        }),
+    }
+}
+
+/// The sum over the legs of each round that the variant finished.
+fn per_round(outcome: &Outcome, at: usize, clock: impl Fn(&Timing) -> Option<f64>) -> Vec<f64> {
+    let rounds = outcome.rounds.iter();
+    rounds
+        .filter_map(|round| {
+            round
+                .legs
+                .iter()
+                .map(|leg| clock(leg.timings[at].as_ref()?))
+                .sum()
+        })
+        .collect()
+}
+
+fn typical(values: Vec<f64>) -> Option<f64> {
+    if values.is_empty() {
+        None
+    } else {
+        Some(median(values))
+    }
+}
+
+fn typical_bytes(builds: &[&Timing], figure: fn(&ServerUsage) -> Option<u64>) -> Option<u64> {
+    let known = builds
+        .iter()
+        .filter_map(|build| figure(build.server.as_ref()?));
+    typical(known.map(|bytes| bytes as f64).collect()).map(|bytes| bytes as u64)
+}
+
+fn phase_total(build: &Timing) -> f64 {
+    build.phases.iter().map(|phase| phase.seconds).sum()
+}
+
+/// Divides `seconds` by each phase's mean share of these builds.
+fn phases(builds: &[&Timing], seconds: f64) -> Vec<Phase> {
+    let mut seen: Vec<&Timing> = builds
+        .iter()
+        .copied()
+        .filter(|build| phase_total(build) > 0.0)
+        .collect();
+    // The build that showed most phases gives their order.
+    seen.sort_by_key(|build| std::cmp::Reverse(build.phases.len()));
+    let mut phases: Vec<Phase> = Vec::new();
+    for build in &seen {
+        for phase in &build.phases {
+            let part = seconds * phase.seconds / phase_total(build) / seen.len() as f64;
+            match phases.iter_mut().find(|known| known.name == phase.name) {
+                Some(known) => known.seconds += part,
+                None => phases.push(Phase {
+                    name: phase.name.clone(),
+                    seconds: part,
+                }),
+            }
+        }
+    }
+    phases
+}
+
+/// A concurrent build divided by the part of it that a plain build does too.
+fn over_plain(build: &Timing) -> Option<f64> {
+    let plain = phase_total(build) - build.validation_seconds;
+    if build.validation_seconds > 0.0 && plain > 0.0 {
+        Some(phase_total(build) / plain)
+    } else {
+        None
+    }
+}
+
+fn most_workers<'a>(builds: impl Iterator<Item = &'a Timing>) -> Option<Workers> {
+    let mut most = Workers::default();
+    for usage in builds.flat_map(|build| &build.server) {
+        most.requested = most.requested.max(usage.workers.requested);
+        most.started = most.started.max(usage.workers.started);
+    }
+    if most.requested + most.started > 0 {
+        Some(most)
+    } else {
+        None
+    }
+}

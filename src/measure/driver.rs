@@ -1,0 +1,181 @@
+//! The one order in which every run goes: load, trial, plan, time, describe, profile and count.
+//! A variant that fails is left behind, and the others go on.
+
+use super::bench::{Bench, Halt};
+use super::diagnose::row_order;
+use super::host::Host;
+use super::outcome::{Outcome, Trial, VariantOutcome};
+use crate::error::{Error, Result};
+use crate::spec::Spec;
+
+/// Fails only if there is nothing to keep. Any later failure is part of the outcome.
+pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcome> {
+    let variants = spec
+        .variants
+        .iter()
+        .map(|_| VariantOutcome::default())
+        .collect();
+    let outcome = Outcome {
+        variants,
+        ..Outcome::default()
+    };
+    let mut driver = Driver {
+        bench,
+        spec,
+        host,
+        outcome,
+        has_built: false,
+    };
+
+    let timed = driver.time_all();
+    let described = if driver.is_worth_keeping(&timed) {
+        driver.describe_all()
+    } else {
+        Ok(())
+    };
+    let ended = timed.and(described).and_then(|()| driver.explain());
+    driver.outcome.workload = driver.bench.finish();
+    if !driver.is_worth_keeping(&ended) {
+        // The warnings may tell of changes to a server, which must not go unsaid.
+        for warning in &driver.outcome.workload.remarks.warnings {
+            host.ui.say(warning);
+        }
+        return ended.map(|()| driver.outcome);
+    }
+    driver.outcome.stopped = ended.err();
+    Ok(driver.outcome)
+}
+
+struct Driver<'a> {
+    bench: &'a mut dyn Bench,
+    spec: &'a Spec,
+    host: &'a Host<'a>,
+    outcome: Outcome,
+    /// Whether a trial build was begun.
+    has_built: bool,
+}
+
+impl Driver<'_> {
+    fn is_worth_keeping(&self, ended: &Result<()>) -> bool {
+        match ended {
+            Ok(()) => true,
+            // Which variant failed is what the caller wants to know.
+            Err(_) if self.spec.collect.needs_all_variants && self.has_failure() => true,
+            Err(Error::Input(_)) => !self.outcome.rounds.is_empty(),
+            Err(_) => self.has_built || !self.outcome.rounds.is_empty(),
+        }
+    }
+
+    fn has_failure(&self) -> bool {
+        self.outcome.live_variants().len() < self.outcome.variants.len()
+    }
+
+    fn time_all(&mut self) -> Result<()> {
+        self.bench.prepare(self.host)?;
+        for at in self.outcome.live_variants() {
+            let loaded = self.bench.load(at, self.host);
+            self.accept(at, loaded)?;
+        }
+        for at in self.outcome.live_variants() {
+            let trial = self.bench.trial(at, self.host);
+            self.has_built |= !matches!(trial, Ok(None));
+            self.outcome.variants[at].trial = self.accept(at, trial)?.flatten();
+        }
+        self.time_rounds()
+    }
+
+    fn time_rounds(&mut self) -> Result<()> {
+        let variants = self.outcome.variants.iter();
+        let trials: Vec<&Trial> = variants
+            .filter_map(|variant| variant.trial.as_ref())
+            .collect();
+        let plan = self.bench.plan(&trials, self.host)?;
+        self.host.ui.expect(plan.total_seconds);
+        self.outcome.plan = Some(plan.clone());
+        loop {
+            let live = self.outcome.live_variants();
+            let rounds = &mut self.outcome.rounds;
+            let left = rounds.len()..plan.rounds;
+            match self
+                .bench
+                .time(&plan, left, &live, self.host, &mut |round| {
+                    rounds.push(round)
+                }) {
+                Ok(()) => return Ok(()),
+                Err(Halt::Variant { at, error }) => self.give_up(at, error)?,
+                Err(Halt::Run(error)) => return Err(error),
+            }
+        }
+    }
+
+    fn describe_all(&mut self) -> Result<()> {
+        for (at, variant) in self.outcome.variants.iter_mut().enumerate() {
+            variant.facts = self.bench.describe(at)?;
+        }
+        Ok(())
+    }
+
+    /// What takes builds of its own after the timing.
+    fn explain(&mut self) -> Result<()> {
+        let collect = self.spec.collect;
+        if collect.profiles {
+            let live = self.outcome.live_variants();
+            for (at, recording) in live.iter().zip(self.bench.profile(&live, self.host)) {
+                self.outcome.variants[*at].recording = self.accept(*at, recording)?;
+            }
+        }
+        if collect.index_facts {
+            self.try_shuffled_rows()?;
+        }
+        if collect.instructions {
+            let live = self.outcome.live_variants();
+            for (at, count) in live.iter().zip(self.bench.count(&live, self.host)) {
+                self.outcome.variants[*at].instructions = self.accept(*at, count)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_shuffled_rows(&mut self) -> Result<()> {
+        let is_too_deep = |at: &usize| {
+            let index = self.outcome.variants[*at].facts.index.as_ref();
+            index.is_some_and(row_order::is_too_deep)
+        };
+        if let Some(at) = self.outcome.live_variants().into_iter().find(is_too_deep) {
+            self.host.ui.doing("building the same rows shuffled");
+            let shuffled = self.bench.time_shuffled(at, self.host);
+            self.outcome.variants[at].shuffled = self.accept(at, shuffled)?.flatten();
+        }
+        Ok(())
+    }
+
+    /// `None` if the variant has failed and the run goes on.
+    fn accept<T>(&mut self, at: usize, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => self.give_up(at, error).map(|()| None),
+        }
+    }
+
+    /// Fails if the run cannot go on without this variant.
+    fn give_up(&mut self, at: usize, error: Error) -> Result<()> {
+        let blame = |at: usize, error: Error| {
+            error.at(format_args!("variant {}", self.spec.variants[at].name()))
+        };
+        if error.is_stop() || matches!(error, Error::Input(_)) {
+            return Err(blame(at, error));
+        }
+        self.outcome.variants[at].error = Some(error.clone());
+        if self.spec.collect.needs_all_variants {
+            return Err(blame(at, error));
+        }
+        if self.outcome.live_variants().is_empty() {
+            let first = self.outcome.variants[0].error.clone();
+            return Err(blame(0, first.unwrap_or(error)));
+        }
+        self.host
+            .ui
+            .say(&format!("{}; the others go on", blame(at, error)));
+        Ok(())
+    }
+}

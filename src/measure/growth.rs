@@ -1,0 +1,134 @@
+//! How a build grows with its rows: turns runs at several sizes into the record of `scale`.
+
+use std::collections::BTreeSet;
+
+use crate::error::Error;
+use crate::record::counters::CHOOSE_CALLS;
+use crate::record::scaling::{Forecast, Growth, GrowthPoint, Scaling, Unfitted};
+use crate::record::{Interval, Metric, Run, TOOL, Variant};
+use crate::stats::{fit_power_law, median};
+use crate::units;
+
+/// Runs of the same variants, all timed by one clock. There is at least one.
+pub struct Series {
+    pub runs: Vec<Run>,
+    pub metric: Metric,
+    /// Why the series ended early.
+    pub stopped: Option<Error>,
+}
+
+pub fn analyse_growth(series: &Series, forecast_rows: u64) -> Scaling {
+    let first = &series.runs[0];
+    let all_warnings = series.runs.iter().flat_map(|run| run.warnings.clone());
+    let mut warnings = Vec::from_iter(all_warnings.collect::<BTreeSet<String>>());
+    if let Some(why) = &series.stopped {
+        warnings.push(format!(
+            "the run ended early, and shows what had finished: {why}"
+        ));
+    }
+    let mut variants = Vec::new();
+    let mut unfitted = Vec::new();
+    for (at, variant) in first.variants.iter().enumerate() {
+        let name = variant.name.clone();
+        let points = points(&series.runs, at);
+        warnings.extend(first_failure(&series.runs, at));
+        match fit(&name, &points, forecast_rows) {
+            Some(growth) => variants.push(growth),
+            None => {
+                warnings.push(why_unfitted(&name, &points));
+                unfitted.push(Unfitted { name, points });
+            }
+        }
+    }
+    Scaling {
+        tool: TOOL.into(),
+        command: first.command.clone(),
+        workload: first.workload.name.clone(),
+        metric: series.metric,
+        stopped: series.stopped.as_ref().map(ToString::to_string),
+        warnings,
+        variants,
+        unfitted,
+    }
+}
+
+fn first_failure(runs: &[Run], at: usize) -> Option<String> {
+    runs.iter().find_map(|run| {
+        let Variant { name, error, .. } = &run.variants[at];
+        let rows = units::plural(run.workload.rows, "row");
+        Some(format!("{name} failed at {rows}: {}", error.as_ref()?))
+    })
+}
+
+fn why_unfitted(name: &str, points: &[GrowthPoint]) -> String {
+    match points {
+        [] => format!("no build of {name} finished"),
+        [point] => format!(
+            "{name} took {} for {}, and one size is too few for a trend",
+            units::seconds(point.seconds),
+            units::plural(point.rows, "row")
+        ),
+        _ => format!("the builds of {name} were too short to time; use more rows"),
+    }
+}
+
+/// One for each size at which the variant finished a build.
+fn points(runs: &[Run], at: usize) -> Vec<GrowthPoint> {
+    let sizes: BTreeSet<u64> = runs.iter().map(|run| run.workload.rows).collect();
+    let point = |rows: u64| {
+        let timed: Vec<&Variant> = runs
+            .iter()
+            .filter(|run| run.workload.rows == rows)
+            .map(|run| &run.variants[at])
+            .filter(|variant| !variant.samples.is_empty())
+            .collect();
+        let first = timed.first()?;
+        let samples: Vec<f64> = timed
+            .iter()
+            .flat_map(|variant| variant.samples.clone())
+            .collect();
+        Some(GrowthPoint {
+            rows,
+            seconds: median(samples.iter().copied()),
+            samples,
+            pages: first.index.as_ref().map(|index| index.pages),
+            choose_calls: first
+                .counters
+                .get(CHOOSE_CALLS)
+                .copied()
+                .filter(|calls| *calls > 0),
+        })
+    };
+    sizes.into_iter().filter_map(point).collect()
+}
+
+fn fit(name: &str, points: &[GrowthPoint], forecast_rows: u64) -> Option<Growth> {
+    let times = points.iter().flat_map(|point| {
+        point
+            .samples
+            .iter()
+            .map(|seconds| (point.rows as f64, *seconds))
+    });
+    let law = fit_power_law(times)?;
+    let calls = points
+        .iter()
+        .filter_map(|point| Some((point.rows as f64, point.choose_calls? as f64)));
+    let forecast_at = |exponent| law.at(forecast_rows as f64, exponent);
+    let interval = law.interval.clone().map(Interval::from);
+    let range = interval.map(|Interval { low, high }| Interval {
+        low: forecast_at(low).min(forecast_at(high)),
+        high: forecast_at(low).max(forecast_at(high)),
+    });
+    Some(Growth {
+        name: name.into(),
+        exponent: law.exponent,
+        interval,
+        choose_calls_exponent: fit_power_law(calls).map(|law| law.exponent),
+        points: points.to_vec(),
+        forecast: Forecast {
+            rows: forecast_rows,
+            seconds: forecast_at(law.exponent),
+            interval: range,
+        },
+    })
+}

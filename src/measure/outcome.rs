@@ -1,0 +1,246 @@
+//! What was measured, before any of it is judged. It keeps whatever had finished when a run was
+//! stopped or a variant failed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+
+use crate::error::Error;
+use crate::profile::Stacks;
+use crate::record::{
+    Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, Workers, WorkloadInfo,
+};
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub workload: WorkloadFacts,
+    /// `None` if the run ended before the timing was planned.
+    pub plan: Option<Plan>,
+    /// In the order of the spec's variants.
+    pub variants: Vec<VariantOutcome>,
+    /// Whole rounds only.
+    pub rounds: Vec<Round>,
+    /// Why the run ended early.
+    pub stopped: Option<Error>,
+}
+
+#[derive(Debug, Default)]
+pub struct WorkloadFacts {
+    pub info: WorkloadInfo,
+    pub remarks: Remarks,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Remarks {
+    /// What may make the result wrong.
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// The amount and kind of timing, which is fixed before any of it is done.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub schedule: Schedule,
+    /// Why this schedule was chosen.
+    pub reason: String,
+    pub metric: Metric,
+    pub rounds: usize,
+    pub blocking: Blocking,
+    /// The forecast for one round, and for all that is left of the run.
+    pub round_seconds: f64,
+    pub total_seconds: f64,
+}
+
+/// Which timings are independent of each other. Those of one block share their luck.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blocking {
+    /// Each round is a block. Every variant has one code layout.
+    Rounds,
+    /// Each of the engine's compiled copies is a block, and there can be no more than these.
+    EngineCopies(usize),
+    /// Each of this many link orders of the servers is a block.
+    Layouts(usize),
+}
+
+impl Blocking {
+    /// The block of a round that is not cut into legs.
+    pub fn block_of(self, round: usize) -> usize {
+        match self {
+            Blocking::Rounds => round,
+            Blocking::EngineCopies(count) | Blocking::Layouts(count) => round % count,
+        }
+    }
+}
+
+/// One whole build by every variant that has not failed.
+#[derive(Debug, Clone)]
+pub struct Round {
+    pub legs: Vec<TimedLeg>,
+}
+
+/// The part of a round that lies in one block.
+#[derive(Debug, Clone)]
+pub struct TimedLeg {
+    pub block: usize,
+    /// `None` for all rows.
+    pub rows: Option<usize>,
+    /// In the order of the variants. `None` for one that has failed.
+    pub timings: Vec<Option<Timing>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Timing {
+    pub wall: f64,
+    /// With all threads and processes that worked for the build. `None` if they cannot be seen.
+    pub cpu: Option<f64>,
+    pub phases: Vec<Phase>,
+    /// How much of the phases' time a plain build would not have spent.
+    pub validation_seconds: f64,
+    pub server: Option<ServerUsage>,
+}
+
+impl Timing {
+    pub fn seconds(&self, metric: Metric) -> f64 {
+        match self.cpu {
+            Some(cpu) if metric == Metric::Cpu => cpu,
+            _ => self.wall,
+        }
+    }
+}
+
+/// What one build used and said on a server.
+#[derive(Debug, Clone, Default)]
+pub struct ServerUsage {
+    /// The backend's time in the queue for a core.
+    pub queued: f64,
+    pub peak_memory: Option<u64>,
+    pub wal_bytes: Option<u64>,
+    pub temp_bytes: u64,
+    pub workers: Workers,
+    pub sorted_on_disk: bool,
+    /// Other connections that held the build up.
+    pub blockers: BTreeSet<String>,
+    pub notices: Vec<String>,
+}
+
+/// A variant's untimed first build, which had the machine to itself.
+#[derive(Debug, Clone)]
+pub struct Trial {
+    pub timing: Timing,
+    /// Whether we started the server, and so may move its processes to one core.
+    pub is_own_server: bool,
+    pub layouts: LayoutSupply,
+}
+
+/// How many code layouts a variant can be run in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LayoutSupply {
+    One,
+    /// The user compiled this many.
+    Pooled(usize),
+    /// We link it anew for each.
+    Unlimited,
+}
+
+#[derive(Debug, Default)]
+pub struct VariantOutcome {
+    /// Why it was given up.
+    pub error: Option<Error>,
+    pub trial: Option<Trial>,
+    pub facts: Facts,
+    pub recording: Option<Recording>,
+    pub instructions: Option<Instructions>,
+    pub shuffled: Option<ShuffledBuild>,
+}
+
+/// What is known of a variant besides its times.
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub index: Option<Index>,
+    pub queries: Option<Queries>,
+    pub counters: BTreeMap<String, u64>,
+    pub server: Option<ServerInfo>,
+    pub source: Option<Source>,
+    pub code: CodeIdentity,
+    /// What the server said during set-up.
+    pub notices: Vec<String>,
+    pub remarks: Remarks,
+    /// The pages for `--keep-index`, in a file that has no name.
+    pub index_file: Option<File>,
+    /// The samples of the first build, which stand in for a profile if the run gets no further.
+    pub first_build: Option<Recording>,
+}
+
+/// Which code a server variant ran. A digest is `None` where the binaries cannot be read.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CodeIdentity {
+    /// Differs between two layouts of the same code.
+    pub binary: Option<u64>,
+    /// Equal for the same code in any layout.
+    pub code: Option<u64>,
+    /// How many different layouts were timed.
+    pub layouts: usize,
+}
+
+/// The samples of one or more builds.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub stacks: Stacks,
+    /// The CPU time that was sampled.
+    pub seconds: f64,
+    /// Samples that the kernel dropped.
+    pub lost: u64,
+    /// The kernel may not be sampled, so its share was worked out from the CPU clock.
+    pub infers_kernel: bool,
+    /// Why there are no samples.
+    pub refusal: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Instructions {
+    pub count: u64,
+    /// The share by which a second count of the same build differed.
+    pub spread: f64,
+}
+
+/// The same rows built in random order, to see whether their order is what makes a build slow.
+#[derive(Debug, Clone)]
+pub struct ShuffledBuild {
+    pub seconds: f64,
+    /// The table's name, for the advice.
+    pub table: String,
+}
+
+impl Outcome {
+    /// The positions of the variants that have not failed.
+    pub fn live_variants(&self) -> Vec<usize> {
+        (0..self.variants.len())
+            .filter(|at| self.variants[*at].error.is_none())
+            .collect()
+    }
+
+    pub fn legs(&self) -> impl Iterator<Item = &TimedLeg> {
+        self.rounds.iter().flat_map(|round| &round.legs)
+    }
+
+    pub fn timings(&self, variant: usize) -> impl Iterator<Item = &Timing> {
+        self.legs()
+            .filter_map(move |leg| leg.timings[variant].as_ref())
+    }
+
+    /// The trial's timing, and then the timed ones.
+    pub fn all_builds(&self, variant: usize) -> impl Iterator<Item = &Timing> {
+        let trial = self.variants[variant]
+            .trial
+            .iter()
+            .map(|trial| &trial.timing);
+        trial.chain(self.timings(variant))
+    }
+}
+
+impl VariantOutcome {
+    /// The profile, or the first build's samples if the run never got to profiling this variant.
+    pub fn samples(&self) -> Option<&Recording> {
+        let recording = self.recording.as_ref().or(self.facts.first_build.as_ref());
+        recording.filter(|recording| recording.stacks.distinct() > 0)
+    }
+}

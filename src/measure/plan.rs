@@ -1,0 +1,156 @@
+//! Plans the timing of whole builds from one trial build of each variant.
+
+use super::outcome::{Blocking, LayoutSupply, Plan, Timing, Trial};
+use crate::error::{Result, bad_input};
+use crate::record::{Metric, Schedule};
+use crate::spec::Spec;
+
+/// How much longer a build takes under Valgrind.
+pub const COUNTING_SLOWDOWN: f64 = 40.0;
+pub const MOST_DEFAULT_ROUNDS: usize = 20;
+const FEWEST_DEFAULT_ROUNDS: usize = 5;
+const ROUNDS_BUDGET_SECONDS: f64 = 25.0;
+/// A patch's effect varies by several points between layouts, so it takes dozens to find 3%.
+const MOST_DEFAULT_LAYOUTS: usize = 64;
+const FEWEST_DEFAULT_LAYOUTS: usize = 12;
+const LAYOUTS_BUDGET_SECONDS: f64 = 300.0;
+/// Restarting, connecting and dropping the index.
+const OVERHEAD_SECONDS: f64 = 0.15;
+const RELINK_SECONDS: f64 = 0.5;
+const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
+/// Past this ratio one build runs alone for so long that sharing a core skews the result.
+const MOST_UNEQUAL_PAIRED: f64 = 2.0;
+const LEAST_BUSY_SHARE: f64 = 0.85;
+
+pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial]) -> Result<Plan> {
+    let (schedule, reason) = choose_schedule(spec.schedule, trials)?;
+    let round_seconds = trials.iter().copied().map(seconds_in_a_round).sum();
+    let layouts = choose_layouts(spec, trials, round_seconds);
+    let wanted_rounds = spec
+        .rounds
+        .map_or(default_rounds(round_seconds), |rounds| rounds as usize);
+    // Each layout gets as many rounds as the others.
+    let rounds = wanted_rounds.next_multiple_of(layouts);
+    Ok(Plan {
+        schedule,
+        reason: reason.into(),
+        metric: if schedule == Schedule::Paired {
+            Metric::Cpu
+        } else {
+            Metric::Wall
+        },
+        rounds,
+        blocking: if layouts > 1 {
+            Blocking::Layouts(layouts)
+        } else {
+            Blocking::Rounds
+        },
+        round_seconds,
+        total_seconds: rounds as f64 * round_seconds + seconds_after_timing(spec, trials),
+    })
+}
+
+fn seconds_in_a_round(trial: &Trial) -> f64 {
+    let relinking = if trial.layouts == LayoutSupply::Unlimited {
+        RELINK_SECONDS
+    } else {
+        0.0
+    };
+    trial.timing.wall + OVERHEAD_SECONDS + relinking
+}
+
+fn seconds_after_timing(spec: &Spec, trials: &[&Trial]) -> f64 {
+    let mut seconds = 0.0;
+    for trial in trials {
+        if spec.collect.profiles {
+            seconds += trial.timing.wall.max(SHORTEST_PROFILE_SECONDS);
+        }
+        if spec.collect.instructions {
+            seconds += 2.0 * COUNTING_SLOWDOWN * trial.timing.wall;
+        }
+    }
+    seconds
+}
+
+fn default_rounds(round_seconds: f64) -> usize {
+    let affordable = (ROUNDS_BUDGET_SECONDS / round_seconds) as usize;
+    affordable.clamp(FEWEST_DEFAULT_ROUNDS, MOST_DEFAULT_ROUNDS)
+}
+
+fn choose_layouts(spec: &Spec, trials: &[&Trial], round_seconds: f64) -> usize {
+    let supply = |trial: &&Trial| match trial.layouts {
+        LayoutSupply::One => None,
+        LayoutSupply::Pooled(count) => Some(count),
+        LayoutSupply::Unlimited => Some(usize::MAX),
+    };
+    let Some(available) = trials.iter().filter_map(supply).min() else {
+        return 1;
+    };
+    let wanted = match spec.layouts.or(spec.rounds) {
+        Some(asked) => asked as usize,
+        None if available < usize::MAX => available,
+        // With nothing to compare, there is no small effect to find.
+        None if trials.len() == 1 => default_rounds(round_seconds),
+        None => {
+            let affordable = (LAYOUTS_BUDGET_SECONDS / round_seconds) as usize;
+            affordable.clamp(FEWEST_DEFAULT_LAYOUTS, MOST_DEFAULT_LAYOUTS)
+        }
+    };
+    wanted.min(available)
+}
+
+fn choose_schedule(
+    wanted: Option<Schedule>,
+    trials: &[&Trial],
+) -> Result<(Schedule, &'static str)> {
+    let has_cpu_times = trials.iter().all(|trial| trial.timing.cpu.is_some());
+    if wanted == Some(Schedule::Paired) && !has_cpu_times {
+        return Err(bad_input!(
+            "--schedule paired compares CPU time, which needs servers on this machine; use in-turn"
+        ));
+    }
+    if let Some(schedule) = wanted {
+        return Ok((schedule, "chosen with --schedule"));
+    }
+    Ok(match reason_against_pairing(trials) {
+        Some(reason) => (Schedule::InTurn, reason),
+        None => (
+            Schedule::Paired,
+            "the builds are single-process, CPU-bound and of like length, \
+             so sharing one core cancels drift",
+        ),
+    })
+}
+
+fn reason_against_pairing(trials: &[&Trial]) -> Option<&'static str> {
+    let timings = || trials.iter().map(|trial| &trial.timing);
+    let longest = timings().map(|timing| timing.wall).fold(0.0, f64::max);
+    let shortest = timings().map(|timing| timing.wall).fold(f64::MAX, f64::min);
+    if trials.len() == 1 {
+        Some("there is only one variant")
+    } else if trials.iter().any(|trial| !trial.is_own_server) {
+        Some("a running server's backends are not ours to move to one core")
+    } else if timings().any(has_workers) {
+        Some("the build uses parallel workers")
+    } else if timings().any(waits) {
+        Some("the build waits for I/O or locks, which CPU time would miss")
+    } else if longest > MOST_UNEQUAL_PAIRED * shortest {
+        Some("the builds are very unequal in length")
+    } else {
+        None
+    }
+}
+
+fn has_workers(timing: &Timing) -> bool {
+    timing
+        .server
+        .as_ref()
+        .is_some_and(|usage| usage.workers.started > 0)
+}
+
+fn waits(timing: &Timing) -> bool {
+    let queued = timing.server.as_ref().map_or(0.0, |usage| usage.queued);
+    timing
+        .cpu
+        .is_none_or(|cpu| cpu + queued < LEAST_BUSY_SHARE * timing.wall)
+}

@@ -1,0 +1,322 @@
+//! A bench whose times and failures are written down beforehand, so that the driver and the
+//! analysis can be tested without a clock.
+
+use std::ops::Range;
+
+use super::analyse::{Occasion, analyse};
+use super::bench::{Bench, Halt};
+use super::driver::measure;
+use super::host::{Host, Ui};
+use super::outcome::*;
+use super::plan::plan_whole_builds;
+use crate::error::{Error, Result};
+use crate::os::stop::Stop;
+use crate::postgres::connect::Address;
+use crate::profile::Stacks;
+use crate::record::{Machine, Role, Run, ServerInfo, Workers};
+use crate::spec::{
+    Collect, EngineVariant, ServerSource, ServerVariant, Spec, VariantSpec, WorkloadSpec,
+};
+
+/// What the machine's speed does from round to round, to all variants alike.
+const DRIFT: [f64; 5] = [1.0, 1.7, 0.6, 1.2, 0.9];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Step {
+    Load,
+    Trial,
+    Round(usize),
+    Profile,
+}
+
+#[derive(Clone)]
+pub struct ScriptedVariant {
+    pub name: &'static str,
+    /// With a role it stands for a variant of the engine, and without one for a server.
+    pub role: Option<Role>,
+    pub seconds: f64,
+    /// Its time is this share longer in even blocks, and shorter in odd ones.
+    pub swing: f64,
+    pub busy_share: f64,
+    pub workers: Workers,
+    pub is_own_server: bool,
+    pub layouts: LayoutSupply,
+    /// How many of its layouts really differ, if not all.
+    pub distinct_layouts: Option<usize>,
+    pub binary: u64,
+    pub server: ServerInfo,
+    pub instructions: u64,
+    pub failure: Option<(Step, Error)>,
+}
+
+/// A steady build that keeps one core busy.
+pub fn taking(name: &'static str, seconds: f64) -> ScriptedVariant {
+    ScriptedVariant {
+        name,
+        role: None,
+        seconds,
+        swing: 0.002,
+        busy_share: 1.0,
+        workers: Workers::default(),
+        is_own_server: true,
+        layouts: LayoutSupply::One,
+        distinct_layouts: None,
+        binary: 1,
+        server: ServerInfo::default(),
+        instructions: 1_000_000,
+        failure: None,
+    }
+}
+
+impl ScriptedVariant {
+    pub fn failing(self, step: Step, error: Error) -> ScriptedVariant {
+        ScriptedVariant {
+            failure: Some((step, error)),
+            ..self
+        }
+    }
+
+    fn reach(&self, step: Step) -> Result<()> {
+        match &self.failure {
+            Some((failing, error)) if *failing == step => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    fn timing(&self, factor: f64) -> Timing {
+        let wall = self.seconds * factor;
+        let usage = ServerUsage {
+            workers: self.workers,
+            ..ServerUsage::default()
+        };
+        Timing {
+            wall,
+            cpu: Some(wall * self.busy_share),
+            server: Some(usage),
+            ..Timing::default()
+        }
+    }
+
+    fn spec(&self) -> VariantSpec {
+        let name = self.name.to_string();
+        if let Some(role) = self.role {
+            return VariantSpec::Engine(EngineVariant {
+                name,
+                role,
+                toggles: Default::default(),
+            });
+        }
+        let address = Address::parse(&format!("postgresql://{name}.invalid")).unwrap();
+        VariantSpec::Server(ServerVariant {
+            name,
+            source: ServerSource::Running(address),
+            settings: Vec::new(),
+        })
+    }
+}
+
+fn recording(function: &str) -> Recording {
+    let mut stacks = Stacks::default();
+    stacks.add_named(["statement", function], 1000.0);
+    Recording {
+        stacks,
+        seconds: 1.0,
+        ..Recording::default()
+    }
+}
+
+pub struct ScriptedBench {
+    pub spec: Spec,
+    variants: Vec<ScriptedVariant>,
+    blocks: usize,
+    pub has_finished: bool,
+}
+
+impl ScriptedBench {
+    pub fn of(variants: impl Into<Vec<ScriptedVariant>>) -> ScriptedBench {
+        let variants = variants.into();
+        let spec = Spec {
+            workload: WorkloadSpec::LikeIndex("scripted".into()),
+            overrides: Default::default(),
+            variants: variants.iter().map(ScriptedVariant::spec).collect(),
+            rounds: None,
+            layouts: None,
+            schedule: None,
+            queries: None,
+            collect: Collect {
+                profiles: true,
+                ..Collect::default()
+            },
+        };
+        ScriptedBench {
+            spec,
+            variants,
+            blocks: 1,
+            has_finished: false,
+        }
+    }
+
+    pub fn try_run(&mut self) -> Result<Run> {
+        let spec = self.spec.clone();
+        let outcome = measure(
+            self,
+            &spec,
+            &Host {
+                stop: Stop::default(),
+                ui: &SilentUi,
+            },
+        )?;
+        let machine = Machine {
+            processor: "scripted".into(),
+            cores: 1,
+            kernel: "none".into(),
+        };
+        Ok(analyse(
+            &spec,
+            &outcome,
+            Occasion {
+                command: String::new(),
+                started: String::new(),
+                machine,
+            },
+        ))
+    }
+
+    pub fn run(&mut self) -> Run {
+        self.try_run().unwrap()
+    }
+}
+
+impl Bench for ScriptedBench {
+    fn prepare(&mut self, _host: &Host) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(&mut self, variant: usize, _host: &Host) -> Result<()> {
+        self.variants[variant].reach(Step::Load)
+    }
+
+    fn trial(&mut self, variant: usize, _host: &Host) -> Result<Option<Trial>> {
+        let variant = &self.variants[variant];
+        variant.reach(Step::Trial)?;
+        let ScriptedVariant {
+            is_own_server,
+            layouts,
+            ..
+        } = *variant;
+        Ok(Some(Trial {
+            timing: variant.timing(1.0),
+            is_own_server,
+            layouts,
+        }))
+    }
+
+    fn plan(&mut self, trials: &[&Trial], _host: &Host) -> Result<Plan> {
+        let plan = plan_whole_builds(&self.spec, trials)?;
+        if let Blocking::Layouts(layouts) = plan.blocking {
+            self.blocks = layouts;
+        }
+        Ok(plan)
+    }
+
+    fn time(
+        &mut self,
+        plan: &Plan,
+        rounds: Range<usize>,
+        variants: &[usize],
+        _host: &Host,
+        keep: &mut dyn FnMut(Round),
+    ) -> Result<(), Halt> {
+        for round in rounds {
+            let block = plan.blocking.block_of(round);
+            let mut timings = vec![None; self.variants.len()];
+            for &at in variants {
+                let variant = &self.variants[at];
+                variant
+                    .reach(Step::Round(round))
+                    .map_err(|error| Halt::Variant { at, error })?;
+                let swing = if (block + at).is_multiple_of(2) {
+                    variant.swing
+                } else {
+                    -variant.swing
+                };
+                timings[at] = Some(variant.timing(DRIFT[round % DRIFT.len()] * (1.0 + swing)));
+            }
+            keep(Round {
+                legs: vec![TimedLeg {
+                    block,
+                    rows: None,
+                    timings,
+                }],
+            });
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, variant: usize) -> Result<Facts> {
+        let variant = &self.variants[variant];
+        let all_layouts = if variant.layouts == LayoutSupply::One {
+            1
+        } else {
+            self.blocks
+        };
+        let layouts = variant.distinct_layouts.unwrap_or(all_layouts);
+        let digest = Some(variant.binary);
+        Ok(Facts {
+            code: CodeIdentity {
+                binary: digest,
+                code: digest,
+                layouts,
+            },
+            server: Some(variant.server.clone()),
+            first_build: Some(recording("in_the_first_build")),
+            ..Facts::default()
+        })
+    }
+
+    fn profile(&mut self, variants: &[usize], _host: &Host) -> Vec<Result<Recording>> {
+        let profile = |at: &usize| {
+            self.variants[*at]
+                .reach(Step::Profile)
+                .map(|()| recording("profiled"))
+        };
+        variants.iter().map(profile).collect()
+    }
+
+    fn time_shuffled(&mut self, _variant: usize, _host: &Host) -> Result<Option<ShuffledBuild>> {
+        Ok(None)
+    }
+
+    fn count(&mut self, variants: &[usize], _host: &Host) -> Vec<Result<Instructions>> {
+        let count = |at: &usize| {
+            Ok(Instructions {
+                count: self.variants[*at].instructions,
+                spread: 0.0,
+            })
+        };
+        variants.iter().map(count).collect()
+    }
+
+    fn finish(&mut self) -> WorkloadFacts {
+        self.has_finished = true;
+        WorkloadFacts::default()
+    }
+}
+
+struct SilentUi;
+
+impl Ui for SilentUi {
+    fn expect(&self, _seconds: f64) {}
+    fn advance(&self, _seconds: f64) {}
+    fn doing(&self, _what: &str) {}
+    fn say(&self, _note: &str) {}
+    fn forecast(&self, _note: &str) {}
+
+    fn has_consent(&self) -> bool {
+        true
+    }
+
+    fn confirm(&self, _plan: &str, _stop: Stop) -> Result<()> {
+        Ok(())
+    }
+}

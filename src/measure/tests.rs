@@ -1,0 +1,349 @@
+//! Schedules, stops, failures, verdicts and warnings, on scripted times.
+
+use super::outcome::LayoutSupply;
+use super::scripted::{ScriptedBench, ScriptedVariant, Step, taking};
+use crate::error::Error;
+use crate::record::{Metric, Role, Run, Schedule, ServerInfo, Verdict, Workers};
+
+fn run(variants: impl Into<Vec<ScriptedVariant>>) -> Run {
+    ScriptedBench::of(variants).run()
+}
+
+fn verdicts(run: &Run) -> Vec<Verdict> {
+    run.comparisons
+        .iter()
+        .map(|comparison| comparison.verdict)
+        .collect()
+}
+
+fn rounds(run: &Run) -> Vec<usize> {
+    run.variants
+        .iter()
+        .map(|variant| variant.samples.len())
+        .collect()
+}
+
+fn warns(run: &Run, words: &str) -> bool {
+    run.warnings.iter().any(|warning| warning.contains(words))
+}
+
+fn crash() -> Error {
+    Error::Failure("crashed".into())
+}
+
+fn interrupt() -> Error {
+    Error::Stopped("interrupted".into())
+}
+
+/// Other code than that of `taking`, in as many layouts as `layouts` gives.
+fn patched(seconds: f64, layouts: LayoutSupply) -> ScriptedVariant {
+    ScriptedVariant {
+        binary: 2,
+        layouts,
+        ..taking("patched", seconds)
+    }
+}
+
+fn relinked(name: &'static str, seconds: f64) -> ScriptedVariant {
+    ScriptedVariant {
+        layouts: LayoutSupply::Unlimited,
+        ..taking(name, seconds)
+    }
+}
+
+#[test]
+fn like_busy_builds_share_a_core_and_are_compared_by_cpu_time() {
+    let run = run([taking("a", 1.0), taking("b", 1.5)]);
+    assert_eq!(
+        (run.schedule, run.comparisons[0].metric),
+        (Schedule::Paired, Metric::Cpu)
+    );
+}
+
+#[test]
+fn any_other_builds_go_in_turn_and_are_compared_by_wall_time() {
+    let b = || taking("b", 1.0);
+    let workers = Workers {
+        requested: 2,
+        started: 2,
+    };
+    for (other, reason) in [
+        (taking("b", 2.5), "very unequal"),
+        (
+            ScriptedVariant {
+                busy_share: 0.5,
+                ..b()
+            },
+            "waits for I/O",
+        ),
+        (ScriptedVariant { workers, ..b() }, "parallel workers"),
+        (
+            ScriptedVariant {
+                is_own_server: false,
+                ..b()
+            },
+            "running server",
+        ),
+    ] {
+        let run = run([taking("a", 1.0), other]);
+        assert_eq!(
+            (run.schedule, run.comparisons[0].metric),
+            (Schedule::InTurn, Metric::Wall)
+        );
+        assert!(
+            run.schedule_reason.contains(reason),
+            "{}",
+            run.schedule_reason
+        );
+    }
+}
+
+#[test]
+fn the_rounds_follow_the_length_of_a_build() {
+    for (seconds, expected) in [(0.01, 20), (2.0, 11), (600.0, 5)] {
+        assert_eq!(rounds(&run([taking("a", seconds)])), [expected]);
+    }
+}
+
+#[test]
+fn each_verdict_has_its_case_though_the_machine_drifts() {
+    let noisy = ScriptedVariant {
+        swing: 0.2,
+        ..taking("noisy", 0.1)
+    };
+    let run = run([
+        taking("a", 0.1),
+        taking("b", 0.095),
+        taking("c", 0.105),
+        taking("d", 0.1),
+        noisy,
+    ]);
+    assert_eq!(
+        verdicts(&run),
+        [
+            Verdict::Faster,
+            Verdict::Slower,
+            Verdict::Same,
+            Verdict::Unclear
+        ]
+    );
+    assert!(run.comparisons[3].rounds_to_settle > Some(20));
+}
+
+#[test]
+fn one_round_is_unclear() {
+    let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 0.6)]);
+    bench.spec.rounds = Some(1);
+    assert_eq!(verdicts(&bench.run()), [Verdict::Unclear]);
+}
+
+#[test]
+fn other_binaries_in_one_layout_prove_no_small_gain() {
+    let run = run([taking("a", 0.1), patched(0.095, LayoutSupply::One)]);
+    let comparison = &run.comparisons[0];
+    assert_eq!(
+        (comparison.verdict, comparison.layout_allowance),
+        (Verdict::Unclear, Some(0.11))
+    );
+    assert_eq!(comparison.rounds_to_settle, None);
+}
+
+#[test]
+fn other_binaries_in_one_layout_still_prove_a_large_gain() {
+    assert_eq!(
+        verdicts(&run([taking("a", 0.1), patched(0.08, LayoutSupply::One)])),
+        [Verdict::Faster]
+    );
+}
+
+#[test]
+fn many_layouts_need_no_allowance() {
+    let run = run([relinked("a", 0.1), patched(0.095, LayoutSupply::Unlimited)]);
+    let comparison = &run.comparisons[0];
+    assert_eq!(
+        (comparison.verdict, comparison.layout_allowance),
+        (Verdict::Faster, None)
+    );
+    assert_eq!((rounds(&run), run.legs[63].layout), (vec![64, 64], 63));
+}
+
+#[test]
+fn layouts_on_one_side_alone_keep_the_allowance() {
+    let run = run([taking("a", 0.1), patched(0.095, LayoutSupply::Unlimited)]);
+    assert!(run.comparisons[0].layout_allowance.is_some());
+}
+
+#[test]
+fn copies_of_one_binary_are_no_layouts() {
+    let copies = ScriptedVariant {
+        distinct_layouts: Some(1),
+        ..patched(0.095, LayoutSupply::Pooled(6))
+    };
+    let run = run([relinked("a", 0.1), copies]);
+    assert!(run.comparisons[0].layout_allowance.is_some());
+    assert!(warns(&run, "some layouts of patched are the same binaries"));
+}
+
+#[test]
+fn more_rounds_on_the_same_layouts_do_not_shrink_their_luck() {
+    let lucky = ScriptedVariant {
+        swing: 0.06,
+        ..patched(0.098, LayoutSupply::Unlimited)
+    };
+    let mut bench = ScriptedBench::of([relinked("a", 0.1), lucky]);
+    bench.spec.layouts = Some(10);
+    bench.spec.rounds = Some(1000);
+    let comparison = &bench.run().comparisons[0];
+    assert_eq!(
+        (comparison.verdict, comparison.rounds_to_settle),
+        (Verdict::Unclear, None)
+    );
+    assert!(comparison.layouts_to_settle > Some(10));
+}
+
+#[test]
+fn pools_of_unequal_size_use_the_smaller_and_say_so() {
+    let larger = ScriptedVariant {
+        layouts: LayoutSupply::Pooled(8),
+        ..taking("a", 0.1)
+    };
+    let run = run([larger, patched(0.1, LayoutSupply::Pooled(6))]);
+    assert_eq!(rounds(&run), [24, 24]);
+    assert!(warns(&run, "only the first 6 of a's 8 folders"));
+}
+
+#[test]
+fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
+    for (step, finished) in [
+        (Step::Load, 0),
+        (Step::Trial, 0),
+        (Step::Round(3), 3),
+        (Step::Profile, 20),
+    ] {
+        let run = run([
+            taking("a", 0.1),
+            taking("b", 0.1).failing(step, crash()),
+            taking("c", 0.09),
+        ]);
+        assert_eq!(rounds(&run), [20, finished, 20], "{step:?}");
+        assert_eq!(run.variants[1].error.as_deref(), Some("crashed"));
+        assert_eq!(run.variants[1].seconds.is_some(), finished > 0);
+        assert_eq!(run.time_comparison("c").unwrap().verdict, Verdict::Faster);
+        assert_eq!(run.stopped, None);
+    }
+}
+
+#[test]
+fn without_its_baseline_a_run_times_the_others_and_compares_nothing() {
+    let run = run([
+        taking("a", 0.1).failing(Step::Trial, crash()),
+        taking("b", 0.1),
+    ]);
+    assert_eq!((rounds(&run), run.comparisons.len()), (vec![0, 20], 0));
+}
+
+#[test]
+fn when_every_variant_has_failed_the_run_ends_with_the_first_error() {
+    let other = Error::Failure("later".into());
+    let run = run([
+        taking("a", 0.1).failing(Step::Trial, crash()),
+        taking("b", 0.1).failing(Step::Trial, other),
+    ]);
+    assert_eq!(run.stopped.as_deref(), Some("variant a: crashed"));
+}
+
+#[test]
+fn a_stop_keeps_whole_rounds_and_blames_no_variant() {
+    let run = run([
+        taking("a", 0.1),
+        taking("b", 0.08).failing(Step::Round(6), interrupt()),
+    ]);
+    assert_eq!(
+        (rounds(&run), verdicts(&run)),
+        (vec![6, 6], vec![Verdict::Faster])
+    );
+    assert_eq!(run.stopped.as_deref(), Some("variant b: interrupted"));
+    assert_eq!(run.variants[1].error, None);
+}
+
+#[test]
+fn a_stop_in_the_first_build_keeps_its_samples() {
+    let run = run([taking("a", 0.1).failing(Step::Trial, interrupt())]);
+    assert_eq!(run.variants[0].seconds, None);
+    assert_eq!(
+        run.variants[0].profile.as_ref().unwrap().top[0].symbol,
+        "in_the_first_build"
+    );
+}
+
+#[test]
+fn before_any_build_there_is_nothing_to_keep_and_the_bench_still_clears_up() {
+    for error in [interrupt(), Error::Input("bad setting".into())] {
+        let mut bench = ScriptedBench::of([
+            taking("a", 0.1),
+            taking("b", 0.1).failing(Step::Load, error.clone()),
+        ]);
+        assert_eq!(bench.try_run().unwrap_err().exit_code(), error.exit_code());
+        assert!(bench.has_finished);
+    }
+}
+
+#[test]
+fn a_control_that_differs_is_a_warning() {
+    let engine = |name, role, seconds| ScriptedVariant {
+        role: Some(role),
+        ..taking(name, seconds)
+    };
+    for (seconds, is_warned) in [(0.1, false), (0.105, true)] {
+        let run = run([
+            engine("baseline", Role::Baseline, 0.1),
+            engine("control", Role::Control, seconds),
+        ]);
+        assert_eq!(
+            warns(&run, "the control runs the baseline's own code"),
+            is_warned
+        );
+    }
+}
+
+#[test]
+fn identical_code_is_a_warning() {
+    assert!(warns(
+        &run([taking("a", 0.1), taking("b", 0.1)]),
+        "a and b have identical code"
+    ));
+    assert!(
+        run([taking("a", 0.1), patched(0.1, LayoutSupply::One)])
+            .warnings
+            .is_empty()
+    );
+}
+
+#[test]
+fn another_compiler_or_assertions_are_warnings() {
+    let server = ServerInfo {
+        compiler: "clang".into(),
+        assertions: true,
+        ..ServerInfo::default()
+    };
+    let run = run([
+        taking("a", 0.1),
+        ScriptedVariant {
+            server,
+            ..taking("b", 0.1)
+        },
+    ]);
+    assert!(warns(&run, "differ in compiler"));
+    assert!(warns(&run, "b was built with assertions"));
+}
+
+#[test]
+fn instructions_are_compared_beside_time() {
+    let fewer = ScriptedVariant {
+        instructions: 995_000,
+        ..taking("b", 0.1)
+    };
+    let mut bench = ScriptedBench::of([taking("a", 0.1), fewer]);
+    bench.spec.collect.instructions = true;
+    assert_eq!(verdicts(&bench.run()), [Verdict::Same, Verdict::Faster]);
+}

@@ -1,0 +1,161 @@
+//! A server's indexes: finding them, and reading their pages.
+
+use std::path::Path;
+
+use super::catalog::IN_USER_SCHEMA;
+use super::connect::{Row, Session};
+use super::index_file;
+use crate::engine::page::{PAGE_SIZE, Page};
+use crate::error::{Result, bad_input, failure};
+use crate::workload::sql::literal;
+
+/// Names are quoted for SQL, but for `bare_name`. `name` and `table` have their schema.
+#[derive(Debug, Clone)]
+pub struct IndexInfo {
+    pub name: String,
+    pub bare_name: String,
+    pub table: String,
+    pub table_name: String,
+    pub method: String,
+    pub bytes: u64,
+    /// Relative to the data folder. A partitioned index has none.
+    pub file: Option<String>,
+    /// Whether it is one partition of another index.
+    pub is_partition: bool,
+    pub is_permanent: bool,
+    /// The constraint that it belongs to.
+    pub constraint: Option<String>,
+    /// The first key column, unless that is an expression or the index is partial.
+    pub column: String,
+    pub column_type: String,
+    pub opclass: String,
+    definition: String,
+}
+
+/// Largest first.
+fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
+    let rows = session.rows(&format!(
+        "SELECT format('%I.%I', n.nspname, c.relname), c.relname,
+                format('%I.%I', n.nspname, t.relname), quote_ident(t.relname), am.amname,
+                pg_relation_size(c.oid) AS bytes, pg_relation_filepath(c.oid),
+                EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid), t.relpersistence = 'p',
+                quote_ident(k.conname), quote_ident(a.attname), format_type(a.atttypid, NULL),
+                o.opcname, pg_get_indexdef(c.oid)
+         FROM pg_index i
+         JOIN pg_class c ON c.oid = i.indexrelid
+         JOIN pg_class t ON t.oid = i.indrelid
+         JOIN pg_namespace n ON n.oid = c.relnamespace
+         JOIN pg_am am ON am.oid = c.relam
+         JOIN pg_opclass o ON o.oid = i.indclass[0]
+         LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
+         LEFT JOIN pg_attribute a
+                ON a.attrelid = t.oid AND a.attnum = i.indkey[0] AND i.indpred IS NULL
+         WHERE {condition} ORDER BY bytes DESC, 1"
+    ))?;
+    let unless_null = |text: &str| Some(text.to_string()).filter(|text| !text.is_empty());
+    let index = |row: &Row| IndexInfo {
+        name: row.text(0).into(),
+        bare_name: row.text(1).into(),
+        table: row.text(2).into(),
+        table_name: row.text(3).into(),
+        method: row.text(4).into(),
+        bytes: row.number(5),
+        file: unless_null(row.text(6)),
+        is_partition: row.text(7) == "t",
+        is_permanent: row.text(8) == "t",
+        constraint: unless_null(row.text(9)),
+        column: row.text(10).into(),
+        column_type: row.text(11).into(),
+        opclass: row.text(12).into(),
+        definition: row.text(13).into(),
+    };
+    Ok(rows.iter().map(index).collect())
+}
+
+/// The indexes of one schema, or of all but the system's. Largest first.
+pub fn list(session: &mut Session, schema: Option<&str>) -> Result<Vec<IndexInfo>> {
+    match schema {
+        Some(schema) => find(session, &format!("n.nspname = {}", literal(schema))),
+        None => find(session, IN_USER_SCHEMA),
+    }
+}
+
+/// An index by the name that the user would type in psql, or exactly as it is spelled.
+pub fn named(session: &mut Session, name: &str) -> Result<IndexInfo> {
+    let mut found = match find(session, &format!("c.oid = {}::regclass", literal(name))) {
+        // The name does not resolve, or cannot be read as one.
+        Err(error) if error.sqlstate().is_some_and(is_bad_name) => Vec::new(),
+        found => found?,
+    };
+    if found.is_empty() {
+        found = find(session, &format!("c.relname = {}", literal(name)))?;
+    }
+    match found.len() {
+        0 => Err(bad_input!(
+            "--like-index: this database has no index called {name:?}"
+        )),
+        1 => Ok(found.remove(0)),
+        _ => Err(bad_input!(
+            "--like-index: several schemas have an index called {name:?}; put the schema before it"
+        )),
+    }
+}
+
+fn is_bad_name(sqlstate: &str) -> bool {
+    ["42", "3F", "0A", "22"]
+        .iter()
+        .any(|class| sqlstate.starts_with(class))
+}
+
+pub fn total_pages(indexes: &[IndexInfo]) -> usize {
+    indexes
+        .iter()
+        .map(|index| index.bytes as usize / PAGE_SIZE)
+        .sum()
+}
+
+impl IndexInfo {
+    /// The same index under another name, on another table.
+    pub fn definition_on(&self, name: &str, table: &str) -> String {
+        let is_outside_quotes = |at: &usize| {
+            self.definition[..*at]
+                .matches('"')
+                .count()
+                .is_multiple_of(2)
+        };
+        let mut usings = self.definition.match_indices(" USING ").map(|(at, _)| at);
+        let from_using = &self.definition[usings.find(is_outside_quotes).unwrap_or(0)..];
+        let unique = if self.definition.starts_with("CREATE UNIQUE") {
+            "UNIQUE "
+        } else {
+            ""
+        };
+        format!("CREATE {unique}INDEX {name} ON {table}{from_using}")
+    }
+
+    /// From the data folder of a cluster of ours, and otherwise through pageinspect.
+    pub fn pages(&self, session: &mut Session, data: Option<&Path>) -> Result<Vec<Page>> {
+        if let (Some(data), Some(file), true) = (data, &self.file, self.is_permanent) {
+            session.execute("CHECKPOINT")?;
+            return Ok(index_file::read(&data.join(file))?.pages);
+        }
+        session.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")?;
+        (0..self.bytes / PAGE_SIZE as u64)
+            .map(|block| self.raw_page(session, block))
+            .collect()
+    }
+
+    fn raw_page(&self, session: &mut Session, block: u64) -> Result<Page> {
+        let name = literal(&self.name);
+        let row = session.row(&format!(
+            "SELECT encode(get_raw_page({name}, {block}), 'hex')"
+        ))?;
+        let byte = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+        let bytes: Vec<u8> = row.text(0).as_bytes().chunks(2).filter_map(byte).collect();
+        let mut page: Page = bytemuck::try_pod_read_unaligned(&bytes)
+            .map_err(|_| failure!("its pages are not of 8 kB"))?;
+        // In shared buffers a checksum is out of date.
+        page.store_checksum(0);
+        Ok(page)
+    }
+}

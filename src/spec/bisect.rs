@@ -1,0 +1,107 @@
+//! What `bisect` searches: a range of commits, and the run that compares any two of them.
+
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::run::Spec;
+use super::servers::{CompileFlags, short_hash};
+use super::settings::with_settings;
+use super::variant::{GitSource, ServerSource, ServerVariant, VariantSpec};
+use crate::error::{Result, bad_input};
+use crate::postgres::compile::{CompileOptions, Revision};
+use crate::postgres::settings::Setting;
+use crate::record::{Schedule, hex_digest};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct BisectSpec {
+    /// It has no variants. Its `layouts` or `rounds` are the most that one probe may take.
+    pub run: Spec,
+    /// The good commit, and then each one up to the bad.
+    pub revisions: Vec<Revision>,
+    pub threshold_percent: f64,
+    options: CompileOptions,
+    settings: Vec<Setting>,
+}
+
+/// The flags of `bisect` that say what is compiled and how it is set up.
+pub struct BisectRange<'a> {
+    pub good: &'a str,
+    pub bad: &'a str,
+    /// The PostgreSQL that an extension is compiled against.
+    pub server: Option<&'a str>,
+    pub compiling: CompileFlags,
+    pub assignments: &'a [String],
+}
+
+impl BisectSpec {
+    pub fn new(run: Spec, range: &BisectRange, threshold_percent: f64) -> Result<BisectSpec> {
+        let options = range
+            .compiling
+            .options(range.server.as_slice(), &run.workload)?;
+        if range.server.is_some() && options.server.is_none() {
+            return Err(bad_input!(
+                "--server is for an extension; this repository is PostgreSQL's own"
+            ));
+        }
+        let revisions = options.repository.range(range.good, range.bad)?;
+        if revisions.len() < 2 {
+            return Err(bad_input!("--good and --bad are the same commit"));
+        }
+        let mut spec = BisectSpec {
+            run,
+            revisions,
+            threshold_percent,
+            options,
+            settings: Vec::new(),
+        };
+        let labelled = |text: &String| {
+            text.split('=')
+                .next()
+                .is_some_and(|name| name.contains(':'))
+        };
+        match &with_settings(vec![spec.variant(0)], range.assignments)?[..] {
+            [only] if !range.assignments.iter().any(labelled) => {
+                spec.settings.clone_from(&only.settings)
+            }
+            _ => {
+                return Err(bad_input!(
+                    "bisect compares commits, so --set takes one value of each setting, \
+                     and no label"
+                ));
+            }
+        }
+        Ok(spec)
+    }
+
+    /// Equal for two commands that search for the same thing.
+    pub fn digest(&self) -> String {
+        let json = serde_json::to_vec(self).unwrap_or_default();
+        hex_digest(xxh3_64(&json))
+    }
+
+    fn variant(&self, position: usize) -> ServerVariant {
+        let revision = self.revisions[position].clone();
+        ServerVariant {
+            name: short_hash(&revision).into(),
+            source: ServerSource::Git(Box::new(GitSource {
+                options: self.options.clone(),
+                revision,
+                previous: None,
+            })),
+            settings: self.settings.clone(),
+        }
+    }
+
+    /// Two commits by their positions, with one round in each of `layouts` layouts.
+    pub fn pair(&self, positions: [usize; 2], layouts: usize, schedule: Option<Schedule>) -> Spec {
+        Spec {
+            variants: positions
+                .map(|at| VariantSpec::Server(self.variant(at)))
+                .into(),
+            rounds: Some(layouts as u32),
+            layouts: Some(layouts as u32),
+            schedule: schedule.or(self.run.schedule),
+            ..self.run.clone()
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! What to measure, as plain data without secrets, and the grammars of the flags that say it.
+//! Making a `Spec` reads files and asks git, but starts no server and writes nothing.
+
+mod bisect;
+mod label;
+mod run;
+mod servers;
+mod settings;
+pub mod toggles;
+mod variant;
+mod workload;
+
+pub use bisect::{BisectRange, BisectSpec};
+pub use run::{Collect, Spec};
+pub use servers::{CompileFlags, ServerArgument, server_variants};
+pub use variant::{EngineVariant, GitSource, ServerSource, ServerVariant, VariantSpec};
+pub use workload::WorkloadSpec;

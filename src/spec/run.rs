@@ -1,0 +1,92 @@
+//! One run's whole request.
+
+use serde::Serialize;
+
+use super::variant::{ServerSource, ServerVariant, VariantSpec};
+use super::workload::WorkloadSpec;
+use crate::error::{Result, bad_input};
+use crate::postgres::queries::QuerySet;
+use crate::record::Schedule;
+use crate::workload::Overrides;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Spec {
+    pub workload: WorkloadSpec,
+    pub overrides: Overrides,
+    /// All of the engine or all on servers. The first is the baseline.
+    pub variants: Vec<VariantSpec>,
+    /// Each of these three is chosen from a trial build if it is `None`.
+    pub rounds: Option<u32>,
+    pub layouts: Option<u32>,
+    pub schedule: Option<Schedule>,
+    /// `None` for searches made from the table's own values.
+    pub queries: Option<QuerySet>,
+    pub collect: Collect,
+}
+
+/// What is wanted besides times.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Collect {
+    /// Intervals that are worth stating. The engine then cuts a round into legs.
+    pub intervals: bool,
+    /// The index's shape, the queries through it, and the diagnosis that rests on them.
+    pub index_facts: bool,
+    pub profiles: bool,
+    pub instructions: bool,
+    pub index_files: bool,
+    /// The run is of no use once any variant has failed, and ends there.
+    pub needs_all_variants: bool,
+}
+
+impl Spec {
+    pub fn variant_names(&self) -> Vec<&str> {
+        self.variants.iter().map(VariantSpec::name).collect()
+    }
+
+    /// Empty for a run of the engine.
+    pub fn servers(&self) -> Vec<&ServerVariant> {
+        self.variants
+            .iter()
+            .filter_map(VariantSpec::server)
+            .collect()
+    }
+
+    /// The settings that any variant asks for.
+    pub fn setting_names(&self) -> Vec<&str> {
+        let settings = self
+            .servers()
+            .into_iter()
+            .flat_map(|server| &server.settings);
+        settings.map(|setting| setting.name.as_str()).collect()
+    }
+
+    /// Refuses `--layouts` where it could do nothing.
+    pub fn check_layouts(&self) -> Result<()> {
+        let has_layouts = |server: &ServerVariant| match &server.source {
+            ServerSource::Folders(pool) => pool.len() > 1,
+            ServerSource::Running(_) => false,
+            ServerSource::Git(_) => true,
+        };
+        if self.layouts.is_some() && !self.servers().into_iter().any(has_layouts) {
+            return Err(bad_input!(
+                "--layouts needs code that spgbench links (--git or --patch), \
+                 or several --server folders under one label"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The variant that this one is a step from: the commit before it, with the same settings.
+    pub fn predecessor(&self, at: usize) -> Option<usize> {
+        let own = self.variants[at].server()?;
+        let ServerSource::Git(source) = &own.source else {
+            return None;
+        };
+        let previous = source.previous.as_ref()?;
+        self.servers()[..at].iter().rposition(|other| {
+            let is_previous =
+                matches!(&other.source, ServerSource::Git(git) if git.revision == *previous);
+            is_previous && other.settings == own.settings
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! One of the things that a run compares.
+
+use serde::Serialize;
+
+use crate::engine::toggle::Toggles;
+use crate::postgres::cluster::Installation;
+use crate::postgres::compile::{CompileOptions, Revision};
+use crate::postgres::connect::Address;
+use crate::postgres::settings::Setting;
+use crate::record::Role;
+
+#[derive(Debug, Clone, Serialize)]
+pub enum VariantSpec {
+    Engine(EngineVariant),
+    Server(ServerVariant),
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct EngineVariant {
+    pub name: String,
+    pub role: Role,
+    pub toggles: Toggles,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ServerVariant {
+    pub name: String,
+    pub source: ServerSource,
+    pub settings: Vec<Setting>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub enum ServerSource {
+    /// Binaries that the user compiled: one folder, or several layouts of the same code.
+    Folders(Vec<Installation>),
+    Running(Address),
+    Git(Box<GitSource>),
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct GitSource {
+    pub options: CompileOptions,
+    pub revision: Revision,
+    /// The revision before it in a range, or the one that it patches.
+    pub previous: Option<Revision>,
+}
+
+/// All variants of one run share their options, so equal revisions are equal sources.
+impl PartialEq for GitSource {
+    fn eq(&self, other: &GitSource) -> bool {
+        self.revision == other.revision
+    }
+}
+
+impl VariantSpec {
+    pub fn name(&self) -> &str {
+        match self {
+            VariantSpec::Engine(variant) => &variant.name,
+            VariantSpec::Server(variant) => &variant.name,
+        }
+    }
+
+    /// `position` is its place among the run's variants.
+    pub fn role(&self, position: usize) -> Role {
+        match self {
+            VariantSpec::Engine(variant) => variant.role,
+            VariantSpec::Server(_) if position == 0 => Role::Baseline,
+            VariantSpec::Server(_) => Role::Server,
+        }
+    }
+
+    pub fn toggle_names(&self) -> Vec<String> {
+        let toggles = self
+            .engine()
+            .map(|variant| variant.toggles)
+            .unwrap_or_default();
+        toggles.names().into_iter().map(String::from).collect()
+    }
+
+    pub fn engine(&self) -> Option<&EngineVariant> {
+        match self {
+            VariantSpec::Engine(variant) => Some(variant),
+            VariantSpec::Server(_) => None,
+        }
+    }
+
+    pub fn server(&self) -> Option<&ServerVariant> {
+        match self {
+            VariantSpec::Engine(_) => None,
+            VariantSpec::Server(variant) => Some(variant),
+        }
+    }
+}

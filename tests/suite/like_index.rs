@@ -1,0 +1,512 @@
+//! `--like-index` in a database that someone depends on.
+
+use regex::Regex;
+use serde_json::json;
+
+use crate::common::{Ran, Sandbox, number, program, variant, wait_until};
+use crate::pooler::Pooler;
+use crate::postgres::{DEBIAN, NEWEST, Server};
+use crate::running::{GATED, QUICK};
+
+const PAY: &str = "CREATE TABLE pay (id int PRIMARY KEY, v text); \
+                   INSERT INTO pay SELECT i, md5(i::text) FROM generate_series(1, 20000) i";
+const CHANGED_SETTINGS: &str = "SELECT count(*) FROM pg_settings \
+                                WHERE source = 'session' AND name <> 'application_name'";
+
+fn with_payments(version: &str) -> Option<Server> {
+    let mut server = Server::start(version)?;
+    server.run(PAY);
+    server.run(&format!(
+        "{GATED}; CREATE INDEX pay_gated ON pay (gated(id))"
+    ));
+    Some(server)
+}
+
+fn with_logical_wal(version: &str) -> Option<Server> {
+    let mut server = with_payments(version)?;
+    server.cluster.settings.push("wal_level=logical".into());
+    server.restart();
+    Some(server)
+}
+
+#[test]
+fn it_asks_first_and_writes_nothing_without_a_yes() {
+    let Some((mut server, _)) = with_payments(DEBIAN).zip(program("script")) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    let command = format!(
+        "{} {QUICK}",
+        server.like_index("pay_pkey").replace(" --yes", "")
+    );
+    let next_transaction = "SELECT txid_snapshot_xmax(txid_current_snapshot())";
+    let before = server.value(next_transaction);
+    sandbox
+        .run(&command)
+        .exits(2)
+        .says("copies public.pay (")
+        .says("pass --yes");
+    let on_terminal = |answer| {
+        sandbox.sh(&format!(
+            "echo {answer} | TERM=xterm script -qec \"spgbench {command}\" /dev/null"
+        ))
+    };
+    let declined = on_terminal("n")
+        .exits(1)
+        .says("Go on? [y/N]")
+        .says("nothing was copied");
+    assert!(
+        !declined.out.contains("% "),
+        "a bar without a forecast: {declined:?}"
+    );
+    assert_eq!(server.value(next_transaction), before);
+    on_terminal("y").exits(0).says("Report:");
+}
+
+#[test]
+fn it_builds_the_users_index_and_leaves_the_database_as_it_was() {
+    for version in ["9.5.4", DEBIAN] {
+        let Some(mut server) = Server::start(version) else {
+            return;
+        };
+        server.run(
+            r#"CREATE TABLE "My USING t" AS
+               SELECT i, md5(i::text) v FROM generate_series(1, 5000) i;
+               CREATE UNIQUE INDEX "Mine" ON "My USING t" (v) WHERE i > 9"#,
+        );
+        let state = "SELECT string_agg(relname || relfilenode, ',' ORDER BY relname) FROM pg_class";
+        let before = server.value(state);
+        let memory = "--set maintenance_work_mem=1MB --set maintenance_work_mem=64MB";
+        let run = Sandbox::new()
+            .run(&format!(
+                "{} {memory} {QUICK} --json",
+                server.like_index("Mine")
+            ))
+            .json();
+        let built = variant(&run, "maintenance_work_mem-1MB");
+        assert_eq!(
+            built["index"]["bytes"].to_string(),
+            server.value("SELECT pg_relation_size('\"Mine\"')")
+        );
+        assert_eq!(built["server"]["settings"]["maintenance_work_mem"], "1MB");
+        assert_eq!(server.value(state), before);
+    }
+}
+
+#[test]
+fn a_pooler_that_shares_connections_is_refused_and_the_application_loses_nothing() {
+    for settings in [
+        "pool_mode = transaction",
+        "pool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 4",
+        "pool_mode = transaction\ndefault_pool_size = 1",
+        "pool_mode = statement",
+    ] {
+        let Some(mut server) = with_payments(DEBIAN) else {
+            return;
+        };
+        let Some(pooler) = Pooler::start(&mut server, settings) else {
+            return;
+        };
+        let sandbox = Sandbox::new();
+        let mut application = pooler.connect();
+        let mut child = sandbox.start(&format!(
+            "build --like-index pay_pkey --server '{}' --yes --set work_mem=9MB",
+            pooler.url
+        ));
+        let mut written = 0;
+        while child.try_wait().unwrap().is_none() {
+            written += 1;
+            application
+                .execute(&format!("INSERT INTO pay VALUES (-{written}, 'app')"))
+                .unwrap();
+        }
+        Ran::from(child.wait_with_output().unwrap())
+            .exits(2)
+            .says("is a pooler")
+            .says("nothing was written");
+        assert_eq!(
+            server.value("SELECT count(*) FROM pay WHERE id < 0"),
+            written.to_string()
+        );
+        assert_eq!(application.row("SHOW work_mem").unwrap().text(0), "4MB");
+    }
+}
+
+#[test]
+fn no_setting_stays_on_a_connection_that_a_pooler_hands_on_without_a_reset() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    let Some(pooler) = Pooler::start(&mut server, "pool_mode = session\nserver_reset_query =")
+    else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "q.sql",
+        "SET work_mem = '7MB'; SELECT * FROM pay WHERE id = 5",
+    );
+    let settings = "--set maintenance_work_mem=9MB --queries q.sql";
+    sandbox
+        .run(&format!(
+            "build --like-index pay_pkey --server '{}' --yes {settings} {QUICK}",
+            pooler.url
+        ))
+        .exits(0);
+    let pooled =
+        server.value("SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = 'postgres'");
+    let mut clients: Vec<_> = (0..pooled.parse().unwrap())
+        .map(|_| pooler.connect())
+        .collect();
+    assert!(clients.len() > 1);
+    for client in &mut clients {
+        let changed = client
+            .row(&format!("{CHANGED_SETTINGS} AND name <> 'client_encoding'"))
+            .unwrap();
+        assert_eq!(changed.text(0), "0");
+    }
+}
+
+#[test]
+fn a_subscriber_to_all_tables_is_not_sent_the_copy() {
+    let Some((mut server, mut subscriber)) = with_logical_wal(DEBIAN).zip(Server::start(DEBIAN))
+    else {
+        return;
+    };
+    server.run("CREATE PUBLICATION everything FOR ALL TABLES");
+    subscriber.run("CREATE TABLE pay (id int PRIMARY KEY, v text)");
+    subscriber.run(&format!(
+        "CREATE SUBSCRIPTION s CONNECTION '{}' PUBLICATION everything",
+        server.url()
+    ));
+    let is_ready = "SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel";
+    wait_until("the subscriber is in step", || {
+        subscriber.value(is_ready) == "t"
+    });
+
+    let sandbox = Sandbox::new();
+    let held = server.start_held(
+        &sandbox,
+        &format!("{} {QUICK}", server.like_index("pay_gated")),
+    );
+    assert_eq!(
+        server.value("SELECT string_agg(schemaname, ',') FROM pg_publication_tables"),
+        "public"
+    );
+    held.finish(&mut server)
+        .exits(0)
+        .says("almost no WAL")
+        .says("the copy is unlogged");
+    server.run("INSERT INTO pay VALUES (-1, 'after')");
+    wait_until("a later row arrives", || {
+        subscriber.value("SELECT count(*) FROM pay WHERE id = -1") == "1"
+    });
+}
+
+#[test]
+fn a_slot_without_a_publication_is_not_sent_the_copy_either() {
+    let Some(mut server) = with_logical_wal(DEBIAN) else {
+        return;
+    };
+    server.run("SELECT pg_create_logical_replication_slot('stream', 'test_decoding')");
+    Sandbox::new()
+        .run(&format!("{} {QUICK}", server.like_index("pay_pkey")))
+        .exits(0);
+    let changes = "SELECT count(*) FROM pg_logical_slot_get_changes('stream', NULL, NULL)";
+    assert_eq!(
+        server.value(&format!("{changes} WHERE data ~ '^table'")),
+        "0"
+    );
+}
+
+#[test]
+fn a_partitioned_copy_that_a_publication_would_list_is_refused() {
+    let Some(mut server) = with_logical_wal(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF ev DEFAULT;
+         CREATE INDEX ev_id ON ev (id);
+         CREATE PUBLICATION roots FOR ALL TABLES WITH (publish_via_partition_root)",
+    );
+    Sandbox::new()
+        .run(&server.like_index("ev_id"))
+        .exits(2)
+        .says("Name the index of one partition");
+}
+
+#[test]
+fn the_copy_is_closed_to_every_role_that_row_security_limits() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE ROLE reader LOGIN; CREATE ROLE auditor LOGIN IN ROLE pg_read_all_data;
+         CREATE ROLE keeper LOGIN; ALTER TABLE pay OWNER TO keeper;
+         ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO reader, keeper, PUBLIC;
+         ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader, PUBLIC;
+         ALTER TABLE pay ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+    );
+    let sandbox = Sandbox::new();
+    let held = server.start_held(
+        &sandbox,
+        &format!("{} {QUICK}", server.like_index("pay_gated")),
+    );
+    let count = format!("SELECT count(*) FROM {}.pay", held.schema);
+    assert_eq!(server.value(&count), "20000");
+    for role in ["reader", "keeper"] {
+        let refusal = server.connect_as(role).row(&count).err().unwrap();
+        assert_eq!(refusal.sqlstate(), Some("42501"), "{role}");
+    }
+    assert_eq!(
+        server.connect_as("auditor").row(&count).unwrap().text(0),
+        "0"
+    );
+    held.finish(&mut server).exits(0);
+}
+
+#[test]
+fn the_functions_of_an_index_do_not_get_a_superusers_rights() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE ROLE keeper; CREATE TABLE t AS SELECT 1 AS k; ALTER TABLE t OWNER TO keeper;
+         CREATE FUNCTION who(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+           AS $$ BEGIN RAISE NOTICE 'run by %', current_user; RETURN $1; END $$;
+         CREATE INDEX t_who ON t (who(k))",
+    );
+    let run = Sandbox::new()
+        .run(&format!("{} {QUICK} --json", server.like_index("t_who")))
+        .json();
+    assert_eq!(variant(&run, "pg")["notices"], json!(["run by keeper"]));
+}
+
+#[test]
+fn an_owner_from_whom_row_security_hides_rows_is_refused() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE ROLE keeper LOGIN; GRANT CREATE ON DATABASE postgres TO keeper;
+         ALTER TABLE pay OWNER TO keeper, ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY tenth ON pay USING (id % 10 = 0)",
+    );
+    let command = format!(
+        "build --like-index pay_pkey --server '{}' --yes {QUICK}",
+        server.url_as("keeper")
+    );
+    assert_eq!(
+        Sandbox::new().run(&format!("{command} --json")).json()["workload"]["rows"],
+        20000
+    );
+    server.run("ALTER TABLE pay FORCE ROW LEVEL SECURITY");
+    Sandbox::new()
+        .run(&command)
+        .exits(2)
+        .says("row security hides rows")
+        .says("BYPASSRLS");
+}
+
+#[test]
+fn a_partitioned_table_is_announced_whole_and_built_partition_by_partition() {
+    for mut server in Server::both() {
+        server.run(
+            "CREATE TABLE ev (id int, body text) PARTITION BY RANGE (id); CREATE SCHEMA old;
+             CREATE TABLE old.part PARTITION OF ev FOR VALUES FROM (1) TO (3001);
+             CREATE TABLE newer PARTITION OF ev DEFAULT PARTITION BY HASH (id);
+             CREATE TABLE part PARTITION OF newer FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+             CREATE TABLE other PARTITION OF newer FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+             INSERT INTO ev SELECT i, md5(i::text) FROM generate_series(1, 9000) i;
+             CREATE INDEX ev_body ON ev (body)",
+        );
+        let sum = |function, root| {
+            format!("SELECT sum({function}(relid)) FROM pg_partition_tree('{root}')")
+        };
+        let table_bytes = server.value(&sum("pg_table_size", "ev")).parse().unwrap();
+        let size = spgbench::units::bytes(table_bytes);
+        let run = Sandbox::new()
+            .run(&format!(
+                "{} --runs 2 --no-profile --json",
+                server.like_index("ev_body")
+            ))
+            .says(&format!("copies public.ev ({size} in 3 partitions)"))
+            .json();
+        assert_eq!(run["workload"]["rows"], 9000);
+        let built = variant(&run, "pg");
+        assert_eq!(
+            built["index"]["bytes"].to_string(),
+            server.value(&sum("pg_relation_size", "ev_body"))
+        );
+        assert!(number(&built["queries"]["pages_read"]) > 0.0);
+    }
+}
+
+#[test]
+fn tables_that_only_inherit_are_not_copied() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("CREATE TABLE archive () INHERITS (pay); INSERT INTO archive SELECT * FROM pay");
+    let run = Sandbox::new()
+        .run(&format!("{} {QUICK} --json", server.like_index("pay_pkey")))
+        .json();
+    assert_eq!(run["workload"]["rows"], 20000);
+}
+
+#[test]
+fn the_announced_builds_and_wal_are_what_a_run_takes() {
+    for method in ["btree", "hash"] {
+        let Some(mut server) = with_payments(DEBIAN) else {
+            return;
+        };
+        server.run(&format!(
+            "CREATE INDEX pay_v ON pay USING {method} (v); ANALYZE pay"
+        ));
+        let start = server.value("SELECT pg_current_wal_insert_lsn()");
+        let variants = "--set work_mem=1MB --set work_mem=2MB --runs 3 --no-profile";
+        let ran = Sandbox::new()
+            .run(&format!("{} {variants}", server.like_index("pay_v")))
+            .exits(0)
+            .says("up to 8 times");
+        let written: f64 = server
+            .value(&format!("SELECT pg_current_wal_insert_lsn() - '{start}'"))
+            .parse()
+            .unwrap();
+        let announced = Regex::new(r"about ([\d.]+) MB of WAL")
+            .unwrap()
+            .captures(&ran.err)
+            .unwrap();
+        let ratio = announced[1].parse::<f64>().unwrap() * 1048576.0 / written;
+        assert!((0.95..1.6).contains(&ratio), "{method}: {ratio}");
+    }
+}
+
+#[test]
+fn event_triggers_are_named_in_the_question() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE FUNCTION nothing() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+         CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION nothing()",
+    );
+    let unasked = server.like_index("pay_pkey").replace(" --yes", "");
+    Sandbox::new()
+        .run(&unasked)
+        .exits(2)
+        .says("will fire for our statements: audit");
+}
+
+#[test]
+fn the_copy_has_the_tables_options_and_tablespaces() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("SET allow_in_place_tablespaces = on");
+    server.run("CREATE TABLESPACE cold LOCATION ''");
+    server.run("CREATE TABLESPACE fast LOCATION ''");
+    server.run(
+        "ALTER TABLE pay SET (parallel_workers = 2, fillfactor = 70), SET TABLESPACE cold;
+         ALTER INDEX pay_gated SET TABLESPACE fast",
+    );
+    let files_in = |name| {
+        format!(
+            "SELECT count(*) FROM pg_tablespace s, pg_ls_dir('pg_tblspc/' || s.oid) version, \
+         pg_ls_dir(format('pg_tblspc/%s/%s/5', s.oid, version)) file \
+         WHERE spcname = '{name}' AND file ~ '^\\d+$'"
+        )
+    };
+    let sandbox = Sandbox::new();
+    let held = server.start_held(
+        &sandbox,
+        &format!("{} {QUICK}", server.like_index("pay_gated")),
+    );
+    let stored = server.value(&format!(
+        "SELECT spcname || reloptions::text FROM pg_class c \
+         JOIN pg_tablespace s ON s.oid = reltablespace WHERE c.oid = '{}.pay'::regclass",
+        held.schema
+    ));
+    assert_eq!(
+        stored,
+        "cold{autovacuum_enabled=off,parallel_workers=2,fillfactor=70}"
+    );
+    // The index that is being built is not in the catalog yet.
+    assert_eq!(server.value(&files_in("fast")), "2");
+    held.finish(&mut server).exits(0);
+}
+
+#[test]
+fn all_variants_get_the_same_rows_of_a_table_that_is_in_use() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    let mut child = sandbox.start(&format!(
+        "{} --set work_mem=1MB --set work_mem=2MB {QUICK} --json",
+        server.like_index("pay_pkey")
+    ));
+    while child.try_wait().unwrap().is_none() {
+        server.run("INSERT INTO pay SELECT min(id) - 1, pg_sleep(0.005) FROM pay");
+    }
+    assert_eq!(
+        Ran::from(child.wait_with_output().unwrap()).json()["warnings"],
+        json!([])
+    );
+}
+
+#[test]
+fn a_locked_table_is_not_waited_for() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("BEGIN; LOCK pay");
+    Sandbox::new()
+        .run(&server.like_index("pay_pkey"))
+        .exits(1)
+        .says("lock timeout");
+    server.run("ROLLBACK");
+    assert_eq!(server.leftovers(), 0);
+}
+
+#[test]
+fn queries_read_the_copy_however_they_name_the_table() {
+    let Some(server) = with_payments(DEBIAN) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "q.sql",
+        "SELECT * FROM pay WHERE id = 5; SELECT public.pay.v FROM public.pay WHERE id = 6;
+         SET search_path = public; SELECT * FROM \"public\".PAY WHERE id = 7; SELECT 1",
+    );
+    let run = sandbox
+        .run(&format!(
+            "{} --queries q.sql {QUICK} --json",
+            server.like_index("pay_pkey")
+        ))
+        .json();
+    let queries = &variant(&run, "pg")["queries"];
+    assert_eq!([&queries["unused"], &queries["pages_read"]], [1, 6]);
+}
+
+#[test]
+fn a_query_cannot_write() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("CREATE SEQUENCE numbers");
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "q.sql",
+        "SET TRANSACTION READ WRITE; SELECT nextval('numbers')",
+    );
+    sandbox
+        .run(&format!(
+            "{} --queries q.sql {QUICK}",
+            server.like_index("pay_pkey")
+        ))
+        .exits(1)
+        .says("read-only transaction");
+    assert_eq!(server.value("SELECT is_called FROM numbers"), "f");
+}
