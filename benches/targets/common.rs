@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use spgbench::os::machine::bytes_field;
 use spgbench::os::process::Process;
 use spgbench::os::stop::Stop;
 use spgbench::postgres::cluster::{Cluster, Installation};
@@ -98,18 +97,8 @@ pub fn cost(mut command: Command) -> Cost {
         let waiting = scope.spawn(|| (child.wait().unwrap(), started.elapsed()));
         let mut peak = 0;
         while !waiting.is_finished() {
-            let processes = std::fs::read_dir("/proc")
-                .unwrap()
-                .flatten()
-                .filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Process));
-            let family = processes
-                .filter(|process| process.0 >= parent.0)
-                .filter(|process| *process == parent || process.parent() == Some(parent));
-            peak = peak.max(
-                family
-                    .filter_map(|process| bytes_field(&process.file("status")?, "VmRSS"))
-                    .sum(),
-            );
+            let family = [parent].into_iter().chain(parent.children());
+            peak = peak.max(family.filter_map(Process::resident_memory).sum());
             std::thread::sleep(Duration::from_millis(25));
         }
         (waiting.join().unwrap(), peak)

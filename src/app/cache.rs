@@ -44,7 +44,7 @@ pub fn run(action: CacheAction, prints_json: bool) -> Result<Reply> {
             entry.repository.clone(),
             entry.commit.chars().take(10).collect(),
             entry.subject.clone(),
-            format!("{:?}", entry.kind).to_lowercase(),
+            entry.kind.name().into(),
             units::bytes(entry.bytes),
             entry.last_used.clone(),
         ]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::reply::{Ending, Reply, to_json};
 use crate::bench::stored;
 use crate::engine::opclass::{self, OpClass};
-use crate::engine::page::digest;
+use crate::engine::page::{PAGE_SIZE, digest};
 use crate::engine::spgist::check::check;
 use crate::error::{Result, unknown_name};
 use crate::postgres::index_file;
@@ -28,6 +28,7 @@ pub fn run(request: &InspectRequest) -> Result<Reply> {
     let found = check(&file.pages, class);
     let inspection = Inspection {
         pages: file.pages.len() as u64,
+        bytes: (file.pages.len() * PAGE_SIZE) as u64,
         segments: file.segments,
         depth: found.shape.depth,
         shape: stored::shape(&found.shape),

@@ -9,23 +9,6 @@ use procfs::{CpuInfo, Current, Meminfo};
 use crate::error::{Result, bad_input};
 use crate::units;
 
-/// The value after `key` in a file of `key: value` lines.
-pub fn field<'a>(file: &'a str, key: &str) -> Option<&'a str> {
-    file.lines().find_map(|line| {
-        Some(
-            line.strip_prefix(key)?
-                .trim_start()
-                .strip_prefix(':')?
-                .trim(),
-        )
-    })
-}
-
-/// The same, for a value in kB, as bytes.
-pub fn bytes_field(file: &str, key: &str) -> Option<u64> {
-    Some(field(file, key)?.strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
-}
-
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
-use std::fs::read_to_string;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -84,10 +83,6 @@ impl Process {
 
     fn pid(self) -> Pid {
         Pid::from_raw(self.0)
-    }
-
-    pub fn file(self, name: &str) -> Option<String> {
-        read_to_string(format!("/proc/{}/{name}", self.0)).ok()
     }
 
     fn entry(self) -> Option<procfs::process::Process> {

@@ -192,7 +192,7 @@ fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
                  WHERE option_name NOT IN ('autovacuum_enabled', 'user_catalog_table')),
                 {TABLESPACE_COLUMNS}, c.relpersistence = 'p', pg_table_size(c.oid),
                 greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))
-         FROM tree JOIN pg_class c USING (oid)
+         FROM tree JOIN pg_class c ON c.oid = tree.oid
          JOIN pg_namespace n ON n.oid = c.relnamespace
          LEFT JOIN pg_am am ON am.oid = c.relam
          LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace

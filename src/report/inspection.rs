@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::blocks::{Block, Table};
-use crate::engine::page::PAGE_SIZE;
 use crate::record::Shape;
 use crate::units::{self, count, three_digits};
 
 #[derive(Serialize)]
 pub struct Inspection {
     pub pages: u64,
+    pub bytes: u64,
     pub segments: usize,
     pub depth: u32,
     #[serde(flatten)]
@@ -61,7 +61,7 @@ fn shape_table(inspection: &Inspection) -> Table {
         shape.nulls.depth
     );
     let figures = [
-        ("size", units::bytes(inspection.pages * PAGE_SIZE as u64)),
+        ("size", units::bytes(inspection.bytes)),
         ("mean depth of a row", three_digits(shape.mean_depth)),
         ("inner tuples", count(shape.inner_tuples)),
         ("fan-out", three_digits(shape.fan_out)),

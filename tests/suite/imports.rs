@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::common::in_project;
 
-/// Any folder but `stats` and `engine` may use these files too.
+/// Any folder but `stats` and `engine` may use these modules too.
 const SHARED: [&str; 4] = ["error", "limits", "text", "units"];
 
 /// Each folder with those that it may use, all of which stand below it.
@@ -81,6 +81,11 @@ fn every_folder_has_its_place() {
     for entry in std::fs::read_dir(in_project("src")).unwrap() {
         let path = entry.unwrap().path();
         let has_place = LAYERS.iter().any(|(folder, _)| path.ends_with(folder));
-        assert!(has_place || path.is_file(), "{}", path.display());
+        let is_shared = SHARED.iter().any(|module| path.ends_with(module));
+        assert!(
+            has_place || is_shared || path.is_file(),
+            "{}",
+            path.display()
+        );
     }
 }

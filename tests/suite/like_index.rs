@@ -104,7 +104,7 @@ fn a_pooler_that_shares_connections_is_refused_and_the_application_loses_nothing
         let Some(mut server) = with_payments(DEBIAN) else {
             return;
         };
-        let Some(pooler) = Pooler::start(&mut server, settings) else {
+        let Some(pooler) = Pooler::start(&server, settings) else {
             return;
         };
         let sandbox = Sandbox::new();
@@ -137,8 +137,7 @@ fn no_setting_stays_on_a_connection_that_a_pooler_hands_on_without_a_reset() {
     let Some(mut server) = with_payments(DEBIAN) else {
         return;
     };
-    let Some(pooler) = Pooler::start(&mut server, "pool_mode = session\nserver_reset_query =")
-    else {
+    let Some(pooler) = Pooler::start(&server, "pool_mode = session\nserver_reset_query =") else {
         return;
     };
     let sandbox = Sandbox::new();

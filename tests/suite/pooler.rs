@@ -16,13 +16,12 @@ pub struct Pooler {
 
 impl Pooler {
     /// `settings` are lines of its configuration.
-    pub fn start(server: &mut Server, settings: &str) -> Option<Pooler> {
+    pub fn start(server: &Server, settings: &str) -> Option<Pooler> {
         let pgbouncer = program("pgbouncer")?;
-        let sockets = server.value("SHOW unix_socket_directories");
         let folder = server.cluster.home();
         let configuration = format!(
-            "[databases]\n* = host={sockets} user=postgres\n\
-             [pgbouncer]\nunix_socket_dir = {}\nlisten_port = 6432\nauth_type = any\n{settings}\n",
+            "[databases]\n* = host={0} user=postgres\n\
+             [pgbouncer]\nunix_socket_dir = {0}\nlisten_port = 6432\nauth_type = any\n{settings}\n",
             folder.display()
         );
         let file = folder.join("pgbouncer.ini");

@@ -221,6 +221,10 @@ impl Bench for EngineBench<'_> {
     fn finish(&mut self) -> WorkloadFacts {
         self.launcher = None;
         let mut remarks = differences_from_servers(self.dataset, self.spec.collect);
+        if cfg!(debug_assertions) {
+            let warning = "this is a debug build of spgbench; measure with --release";
+            remarks.warnings.push(warning.into());
+        }
         remarks.notes.splice(0..0, self.dataset.notes.clone());
         WorkloadFacts {
             info: stored::workload_info(self.dataset),

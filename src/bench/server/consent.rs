@@ -7,9 +7,10 @@ use crate::units::{bytes, plural};
 
 /// In the user's database, a profile stops at this many builds, however few samples it has.
 pub const MOST_PROFILED_BUILDS: usize = 10;
-/// What the WAL adds to each row that is inserted, and to each entry of a hash index.
+/// What the WAL adds to each row that is inserted.
 const WAL_BYTES_A_ROW: u64 = 40;
-const WAL_BYTES_A_HASH_ENTRY: u64 = 100;
+/// A hash index logs each entry by itself, where other methods log whole pages.
+const WAL_BYTES_A_HASH_ENTRY: u64 = 80;
 
 /// `variants` are those on this server, each of which gets a copy.
 pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> String {
@@ -64,7 +65,7 @@ fn describe_wal(original: &Original, copies: usize, builds: usize) -> String {
     }
     let mut for_a_build = original.index_bytes;
     if original.index.method == "hash" {
-        for_a_build += WAL_BYTES_A_HASH_ENTRY * rows;
+        for_a_build = for_a_build.max(WAL_BYTES_A_HASH_ENTRY * rows);
     }
     let wal = copies as u64 * for_a_copy + builds as u64 * for_a_build;
     format!(

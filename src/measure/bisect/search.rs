@@ -136,10 +136,7 @@ impl Search<'_> {
             let may_explain =
                 |half: &Stretch| [outcome, ProbeOutcome::Unclear].contains(&half.outcome);
             if !may_explain(&older) && !may_explain(&newer) {
-                self.leave_undecided(
-                    stretch,
-                    "its ends differ, but each half stays within the threshold",
-                );
+                self.check_unexplained(stretch)?;
             }
             return Ok(vec![older, newer]);
         }
@@ -148,6 +145,16 @@ impl Search<'_> {
             "its ends differ, and the commits between them cannot be timed",
         );
         Ok(Vec::new())
+    }
+
+    /// Neither half shows the difference. It may be spread over both, or have been chance.
+    fn check_unexplained(&mut self, stretch: Stretch) -> Result<()> {
+        let again = self.compare(stretch.from, stretch.to, true)?;
+        if again.is_none_or(|again| again.outcome != ProbeOutcome::Same) {
+            let why = "its ends differ, but each half stays within the threshold";
+            self.leave_undecided(stretch, why);
+        }
+        Ok(())
     }
 
     /// The commit nearest to the middle that is not known to fail. `None` too if an end has failed.

@@ -8,7 +8,7 @@ use super::probe::{LookRequest, Prober};
 use super::search::{CommitName, SearchLimits, search};
 use crate::error::{Error, Result};
 use crate::record::Schedule;
-use crate::record::bisection::{Bisection, CommitEffect, Look, TimedLook};
+use crate::record::bisection::{Bisection, CommitEffect, Look, Probe, TimedLook};
 
 struct History {
     /// Each commit's time.
@@ -112,14 +112,10 @@ fn several_culprits_are_found_each_with_its_own_share() {
             "{culprit:?}"
         );
     }
-    assert_eq!(
-        found
-            .probes
-            .iter()
-            .filter(|probe| probe.is_confirmation)
-            .count(),
-        3
-    );
+    for culprit in &found.culprits {
+        let confirms = |probe: &Probe| probe.is_confirmation && probe.ratio == culprit.ratio;
+        assert!(found.probes.iter().any(confirms), "{culprit:?}");
+    }
     assert!(found.undecided.is_empty());
 }
 

@@ -103,12 +103,6 @@ impl Session {
         self.run(sql, &mut Exchange::default())
     }
 
-    /// For the user's own database, where a statement of ours that waits for a lock holds up
-    /// others. It lasts for the whole session.
-    pub fn limit_lock_waits(&mut self) -> Result<()> {
-        self.execute("SET lock_timeout = '5s'")
-    }
-
     /// If `fill` fails, no row is kept.
     pub fn copy_in(
         &mut self,
