@@ -22,7 +22,7 @@ use crate::spec::{
 const DRIFT: [f64; 5] = [1.0, 1.7, 0.6, 1.2, 0.9];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum Stage {
     Load,
     Trial,
     Round(usize),
@@ -46,7 +46,7 @@ pub struct ScriptedVariant {
     pub binary: u64,
     pub server: ServerInfo,
     pub instructions: u64,
-    pub failure: Option<(Step, Error)>,
+    pub failure: Option<(Stage, Error)>,
 }
 
 /// A steady build that keeps one core busy.
@@ -69,14 +69,14 @@ pub fn taking(name: &'static str, seconds: f64) -> ScriptedVariant {
 }
 
 impl ScriptedVariant {
-    pub fn failing(self, step: Step, error: Error) -> ScriptedVariant {
+    pub fn failing(self, step: Stage, error: Error) -> ScriptedVariant {
         ScriptedVariant {
             failure: Some((step, error)),
             ..self
         }
     }
 
-    fn reach(&self, step: Step) -> Result<()> {
+    fn reach(&self, step: Stage) -> Result<()> {
         match &self.failure {
             Some((failing, error)) if *failing == step => Err(error.clone()),
             _ => Ok(()),
@@ -193,12 +193,12 @@ impl Bench for ScriptedBench {
     }
 
     fn load(&mut self, variant: usize, _host: &Host) -> Result<()> {
-        self.variants[variant].reach(Step::Load)
+        self.variants[variant].reach(Stage::Load)
     }
 
     fn trial(&mut self, variant: usize, _host: &Host) -> Result<Option<Trial>> {
         let variant = &self.variants[variant];
-        variant.reach(Step::Trial)?;
+        variant.reach(Stage::Trial)?;
         let ScriptedVariant {
             is_own_server,
             layouts,
@@ -233,7 +233,7 @@ impl Bench for ScriptedBench {
             for &at in variants {
                 let variant = &self.variants[at];
                 variant
-                    .reach(Step::Round(round))
+                    .reach(Stage::Round(round))
                     .map_err(|error| Halt::Variant { at, error })?;
                 let swing = if (block + at).is_multiple_of(2) {
                     variant.swing
@@ -277,7 +277,7 @@ impl Bench for ScriptedBench {
     fn profile(&mut self, variants: &[usize], _host: &Host) -> Vec<Result<Recording>> {
         let profile = |at: &usize| {
             self.variants[*at]
-                .reach(Step::Profile)
+                .reach(Stage::Profile)
                 .map(|()| recording("profiled"))
         };
         variants.iter().map(profile).collect()

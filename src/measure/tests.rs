@@ -1,7 +1,7 @@
 //! Schedules, stops, failures, verdicts and warnings, on scripted times.
 
 use super::outcome::LayoutSupply;
-use super::scripted::{ScriptedBench, ScriptedVariant, Step, taking};
+use super::scripted::{ScriptedBench, ScriptedVariant, Stage, taking};
 use crate::error::Error;
 use crate::record::{Metric, Role, Run, Schedule, ServerInfo, Verdict, Workers};
 
@@ -215,10 +215,10 @@ fn pools_of_unequal_size_use_the_smaller_and_say_so() {
 #[test]
 fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
     for (step, finished) in [
-        (Step::Load, 0),
-        (Step::Trial, 0),
-        (Step::Round(3), 3),
-        (Step::Profile, 20),
+        (Stage::Load, 0),
+        (Stage::Trial, 0),
+        (Stage::Round(3), 3),
+        (Stage::Profile, 20),
     ] {
         let run = run([
             taking("a", 0.1),
@@ -236,7 +236,7 @@ fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
 #[test]
 fn without_its_baseline_a_run_times_the_others_and_compares_nothing() {
     let run = run([
-        taking("a", 0.1).failing(Step::Trial, crash()),
+        taking("a", 0.1).failing(Stage::Trial, crash()),
         taking("b", 0.1),
     ]);
     assert_eq!((rounds(&run), run.comparisons.len()), (vec![0, 20], 0));
@@ -246,8 +246,8 @@ fn without_its_baseline_a_run_times_the_others_and_compares_nothing() {
 fn when_every_variant_has_failed_the_run_ends_with_the_first_error() {
     let other = Error::Failure("later".into());
     let run = run([
-        taking("a", 0.1).failing(Step::Trial, crash()),
-        taking("b", 0.1).failing(Step::Trial, other),
+        taking("a", 0.1).failing(Stage::Trial, crash()),
+        taking("b", 0.1).failing(Stage::Trial, other),
     ]);
     assert_eq!(run.stopped.as_deref(), Some("variant a: crashed"));
 }
@@ -256,7 +256,7 @@ fn when_every_variant_has_failed_the_run_ends_with_the_first_error() {
 fn a_stop_keeps_whole_rounds_and_blames_no_variant() {
     let run = run([
         taking("a", 0.1),
-        taking("b", 0.08).failing(Step::Round(6), interrupt()),
+        taking("b", 0.08).failing(Stage::Round(6), interrupt()),
     ]);
     assert_eq!(
         (rounds(&run), verdicts(&run)),
@@ -268,7 +268,7 @@ fn a_stop_keeps_whole_rounds_and_blames_no_variant() {
 
 #[test]
 fn a_stop_in_the_first_build_keeps_its_samples() {
-    let run = run([taking("a", 0.1).failing(Step::Trial, interrupt())]);
+    let run = run([taking("a", 0.1).failing(Stage::Trial, interrupt())]);
     assert_eq!(run.variants[0].seconds, None);
     assert_eq!(
         run.variants[0].profile.as_ref().unwrap().top[0].symbol,
@@ -281,7 +281,7 @@ fn before_any_build_there_is_nothing_to_keep_and_the_bench_still_clears_up() {
     for error in [interrupt(), Error::Input("bad setting".into())] {
         let mut bench = ScriptedBench::of([
             taking("a", 0.1),
-            taking("b", 0.1).failing(Step::Load, error.clone()),
+            taking("b", 0.1).failing(Stage::Load, error.clone()),
         ]);
         assert_eq!(bench.try_run().unwrap_err().exit_code(), error.exit_code());
         assert!(bench.has_finished);

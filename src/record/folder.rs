@@ -247,7 +247,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub fn read_run(folder: &Path) -> Result<Run> {
     #[derive(Deserialize)]
-    struct Version {
+    struct FormatOnly {
         format: u32,
     }
     finish_move(folder).or_unreadable(folder)?;
@@ -259,7 +259,7 @@ pub fn read_run(folder: &Path) -> Result<Run> {
         ));
     }
     let json = text::read(&path, limits::RUN_JSON_BYTES)?.content;
-    let Version { format } = serde_json::from_str(&json).or_unreadable(&path)?;
+    let FormatOnly { format } = serde_json::from_str(&json).or_unreadable(&path)?;
     if format > FORMAT {
         return Err(bad_input!(
             "{} has format {format}, and this spgbench reads up to format {FORMAT}; \

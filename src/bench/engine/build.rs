@@ -158,7 +158,7 @@ fn index_build(build: &mut Build, slice: Slice, layout: usize) -> Result<(), Bui
         ))),
         Experiment::BtreeConcurrently { .. } => {
             let mut watch = Stopwatch::of_thread();
-            let mut on_phase = |phase: btree::Phase| {
+            let mut on_phase = |phase: btree::BuildStage| {
                 build.phases.push(Phase {
                     name: phase.name().into(),
                     seconds: watch.lap().cpu,

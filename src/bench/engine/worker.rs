@@ -16,7 +16,7 @@ use crate::engine::page::digest;
 use crate::engine::toggle::Toggles;
 use crate::error::{Context, Result};
 use crate::os::clock::Stopwatch;
-use crate::profile::sample::own::Sampler;
+use crate::profile::sample::own::OwnSampler;
 use crate::profile::sample::{ENOUGH_SAMPLES, HZ};
 use crate::workload::Experiment;
 
@@ -155,7 +155,7 @@ fn count(message: &JobMessage, stretch: &Stretch, toggles: Toggles) -> Result<()
 
 fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Result<ProfileReply> {
     use_one_thread()?;
-    let sampler = Sampler::new()?;
+    let sampler = OwnSampler::new()?;
     let started = Instant::now();
     let mut layouts = (0..COPIES).cycle();
     // One stretch is kept for all repetitions; several are loaded in turn, to bound the memory.

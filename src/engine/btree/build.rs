@@ -1,6 +1,6 @@
 //! The whole statement, and its first part: the sorted build.
 
-use super::phase::{OnPhase, Phase};
+use super::phase::{BuildStage, OnPhase};
 use super::tree::{Btree, Entry, SortTuple, bt_load};
 use super::validate;
 use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
@@ -24,7 +24,7 @@ pub fn build_concurrently(
 #[inline(never)]
 fn define_index<const L: usize>(heap: &[Page], toggles: Toggles, on_phase: OnPhase) -> Btree {
     let mut tree = btbuild::<L>(heap, toggles);
-    on_phase(Phase::Build);
+    on_phase(BuildStage::Build);
     validate::validate_index::<L>(&mut tree, heap, toggles, on_phase);
     tree
 }

@@ -8,5 +8,5 @@ mod tree;
 mod validate;
 
 pub use build::build_concurrently;
-pub use phase::{OnPhase, Phase};
+pub use phase::{BuildStage, OnPhase};
 pub use tree::{Btree, Entry};

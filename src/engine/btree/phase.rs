@@ -1,7 +1,7 @@
 //! The parts of a concurrent build, which are timed apart.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum BuildStage {
     /// All that a plain CREATE INDEX does.
     Build,
     TidCollect,
@@ -9,16 +9,16 @@ pub enum Phase {
     Merge,
 }
 
-impl Phase {
+impl BuildStage {
     pub fn name(self) -> &'static str {
         match self {
-            Phase::Build => "build",
-            Phase::TidCollect => "tid-collect",
-            Phase::TidSort => "tid-sort",
-            Phase::Merge => "merge",
+            BuildStage::Build => "build",
+            BuildStage::TidCollect => "tid-collect",
+            BuildStage::TidSort => "tid-sort",
+            BuildStage::Merge => "merge",
         }
     }
 }
 
 /// Is told of each phase as it ends.
-pub type OnPhase<'a> = &'a mut dyn FnMut(Phase);
+pub type OnPhase<'a> = &'a mut dyn FnMut(BuildStage);

@@ -4,7 +4,7 @@
 use std::cmp::Ordering;
 use std::hint::black_box;
 
-use super::phase::{OnPhase, Phase};
+use super::phase::{BuildStage, OnPhase};
 use super::tree::{Btree, Entry};
 use crate::engine::counter::{Counter, add, count};
 use crate::engine::fmgr::{CallInfo, FmgrInfo, invoke};
@@ -77,7 +77,7 @@ pub(super) fn validate_index<const L: usize>(
             sorted.into_iter().map(|slot| read_and_free(slot.datum)),
         );
     }
-    on_phase(Phase::Merge);
+    on_phase(BuildStage::Merge);
 }
 
 #[inline(always)]
@@ -93,12 +93,12 @@ fn collect_and_sort<const L: usize, D>(
         Counter::TidSortBytes,
         (slots.len() * (size_of::<SortDatum<D>>() + bytes_by_reference)) as u64,
     );
-    on_phase(Phase::TidCollect);
+    on_phase(BuildStage::TidCollect);
     pg_qsort(&mut slots, &|a, b| {
         count(Counter::TidComparisons);
         compare(&a.datum, &b.datum)
     });
-    on_phase(Phase::TidSort);
+    on_phase(BuildStage::TidSort);
     slots
 }
 

@@ -22,7 +22,7 @@ pub struct SearchLimits {
 
 /// Two commits, by their positions, that were found to differ.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct Span {
     from: usize,
     to: usize,
     outcome: ProbeOutcome,
@@ -43,12 +43,12 @@ pub fn search(
         threshold_percent: limits.threshold_percent,
         ..Bisection::default()
     };
-    let whole = Stretch {
+    let whole = Span {
         from: 0,
         to: last,
         outcome: ProbeOutcome::Unclear,
     };
-    let mut search = Search {
+    let mut search = Searcher {
         prober,
         commits,
         limits,
@@ -72,18 +72,18 @@ pub fn search(
     (found, error)
 }
 
-struct Search<'a> {
+struct Searcher<'a> {
     prober: &'a mut dyn Prober,
     commits: &'a [CommitName],
     limits: SearchLimits,
     /// What is still to be searched. The last is the oldest, and is being worked on.
-    open: Vec<Stretch>,
+    open: Vec<Span>,
     /// By position, why a commit cannot be timed.
     unusable: BTreeMap<usize, String>,
     found: Bisection,
 }
 
-impl Search<'_> {
+impl Searcher<'_> {
     fn run(&mut self) -> Result<()> {
         let Some(whole) = self.compare(0, self.commits.len() - 1, false)? else {
             let (position, why) = self
@@ -105,7 +105,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn follow_up(&mut self, stretch: Stretch) {
+    fn follow_up(&mut self, stretch: Span) {
         match stretch.outcome {
             ProbeOutcome::Slower | ProbeOutcome::Faster => self.open.push(stretch),
             ProbeOutcome::Same => {}
@@ -120,8 +120,8 @@ impl Search<'_> {
     }
 
     /// Returns its two halves, or nothing if it cannot be split.
-    fn narrow(&mut self, stretch: Stretch) -> Result<Vec<Stretch>> {
-        let Stretch { from, to, outcome } = stretch;
+    fn narrow(&mut self, stretch: Span) -> Result<Vec<Span>> {
+        let Span { from, to, outcome } = stretch;
         if to == from + 1 {
             self.confirm(stretch)?;
             return Ok(Vec::new());
@@ -134,7 +134,7 @@ impl Search<'_> {
                 continue;
             };
             let may_explain =
-                |half: &Stretch| [outcome, ProbeOutcome::Unclear].contains(&half.outcome);
+                |half: &Span| [outcome, ProbeOutcome::Unclear].contains(&half.outcome);
             if !may_explain(&older) && !may_explain(&newer) {
                 self.check_unexplained(stretch)?;
             }
@@ -148,7 +148,7 @@ impl Search<'_> {
     }
 
     /// Neither half shows the difference. It may be spread over both, or have been chance.
-    fn check_unexplained(&mut self, stretch: Stretch) -> Result<()> {
+    fn check_unexplained(&mut self, stretch: Span) -> Result<()> {
         let again = self.compare(stretch.from, stretch.to, true)?;
         if again.is_none_or(|again| again.outcome != ProbeOutcome::Same) {
             let why = "its ends differ, but each half stays within the threshold";
@@ -169,7 +169,7 @@ impl Search<'_> {
     }
 
     /// A commit was picked because it looked different, so only a fresh probe measures it fairly.
-    fn confirm(&mut self, stretch: Stretch) -> Result<()> {
+    fn confirm(&mut self, stretch: Span) -> Result<()> {
         let again = self.compare(stretch.from, stretch.to, true)?;
         let effect = self.found.probes.last().and_then(|probe| {
             Some(CommitEffect {
@@ -193,12 +193,7 @@ impl Search<'_> {
     }
 
     /// `None` if one of the two has turned out to be unusable.
-    fn compare(
-        &mut self,
-        from: usize,
-        to: usize,
-        is_confirmation: bool,
-    ) -> Result<Option<Stretch>> {
+    fn compare(&mut self, from: usize, to: usize, is_confirmation: bool) -> Result<Option<Span>> {
         let threshold = self.limits.threshold_percent / 100.0;
         let finding = match probe(self.prober, [from, to], threshold, self.limits.most_layouts)? {
             Probed::Found(finding) => finding,
@@ -221,14 +216,14 @@ impl Search<'_> {
             interval: finding.interval,
             outcome: finding.outcome,
         });
-        Ok(Some(Stretch {
+        Ok(Some(Span {
             from,
             to,
             outcome: finding.outcome,
         }))
     }
 
-    fn leave_undecided(&mut self, stretch: Stretch, why: &str) {
+    fn leave_undecided(&mut self, stretch: Span, why: &str) {
         self.found.undecided.push(UndecidedStretch {
             from: self.commits[stretch.from].hash.clone(),
             to: self.commits[stretch.to].hash.clone(),

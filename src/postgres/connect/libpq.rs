@@ -300,9 +300,9 @@ impl Connection {
     }
 
     /// `None` once the query has ended. Ask only when the connection is not busy.
-    pub fn reply(&mut self) -> Option<Reply> {
+    pub fn reply(&mut self) -> Option<ServerReply> {
         // SAFETY: the connection is valid.
-        NonNull::new(unsafe { PQgetResult(self.raw()) }).map(Reply)
+        NonNull::new(unsafe { PQgetResult(self.raw()) }).map(ServerReply)
     }
 
     pub fn put_copy_data(&mut self, data: &[u8]) -> Result<(), String> {
@@ -378,9 +378,9 @@ impl Drop for CancelRequest {
 }
 
 /// A row, the end of a statement, an error, or the start of a `COPY`.
-pub struct Reply(NonNull<PGresult>);
+pub struct ServerReply(NonNull<PGresult>);
 
-impl Reply {
+impl ServerReply {
     pub fn status(&self) -> ReplyStatus {
         // SAFETY: the result is valid.
         unsafe { PQresultStatus(self.0.as_ptr()) }
@@ -408,7 +408,7 @@ impl Reply {
     }
 }
 
-impl Drop for Reply {
+impl Drop for ServerReply {
     fn drop(&mut self) {
         // SAFETY: the result is not used again.
         unsafe { PQclear(self.0.as_ptr()) }

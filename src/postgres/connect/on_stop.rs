@@ -33,7 +33,7 @@ impl OnStop {
     }
 }
 
-pub enum Step {
+pub enum NextMove {
     Wait,
     Cancel,
     GiveUp(Error),
@@ -55,24 +55,24 @@ impl Patience {
         }
     }
 
-    pub fn step(&mut self) -> Step {
+    pub fn step(&mut self) -> NextMove {
         let (stop, grace) = match self.on_stop {
             OnStop::CarryOn => (Stop::of_run(), CLEAN_UP_GRACE),
             OnStop::Cancel(stop) | OnStop::CancelThenKill(stop) => (stop, CANCEL_GRACE),
         };
         let Err(stopped) = stop.check() else {
-            return Step::Wait;
+            return NextMove::Wait;
         };
         if self.stopped_at.get_or_insert_with(Instant::now).elapsed() > grace {
-            return Step::GiveUp(stopped.then("the server did not answer in time"));
+            return NextMove::GiveUp(stopped.then("the server did not answer in time"));
         }
         let just_cancelled = self
             .cancelled_at
             .is_some_and(|at| at.elapsed() < BETWEEN_CANCELS);
         if just_cancelled || matches!(self.on_stop, OnStop::CarryOn) {
-            return Step::Wait;
+            return NextMove::Wait;
         }
         self.cancelled_at = Some(Instant::now());
-        Step::Cancel
+        NextMove::Cancel
     }
 }

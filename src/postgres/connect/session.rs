@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::time::Instant;
 
 use super::address::Address;
-use super::libpq::{Reply, ReplyStatus};
+use super::libpq::{ReplyStatus, ServerReply};
 use super::notice::Notice;
 use super::on_stop::OnStop;
 use super::row::Row;
@@ -188,7 +188,7 @@ impl Session {
         error
     }
 
-    fn handle(&mut self, reply: &Reply, exchange: &mut Exchange) -> Result<()> {
+    fn handle(&mut self, reply: &ServerReply, exchange: &mut Exchange) -> Result<()> {
         match reply.status() {
             ReplyStatus::PGRES_SINGLE_TUPLE => {
                 if let Some(rows) = &mut exchange.rows {
@@ -234,7 +234,7 @@ impl Session {
         filled.and(ended)
     }
 
-    fn refusal(&self, reply: &Reply) -> Error {
+    fn refusal(&self, reply: &ServerReply) -> Error {
         let error = reply.diagnostic();
         let sqlstate = error.sqlstate;
         match error.sentences.split_first() {

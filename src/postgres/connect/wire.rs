@@ -7,8 +7,8 @@ use std::time::Instant;
 use nix::sys::signal::Signal;
 
 use super::address::Address;
-use super::libpq::{Connection, CopyData, Reply};
-use super::on_stop::{OnStop, Patience, Step, TICK};
+use super::libpq::{Connection, CopyData, ServerReply};
+use super::on_stop::{NextMove, OnStop, Patience, TICK};
 use crate::error::{Context, Error, Result, failure};
 use crate::os::process::Process;
 
@@ -45,7 +45,7 @@ impl Wire {
                 Err(RecvTimeoutError::Timeout) => on_stop.check()?,
                 Err(lost) => return Err(failure!("{lost}")),
             }
-            if let Step::GiveUp(stopped) = patience.step() {
+            if let NextMove::GiveUp(stopped) = patience.step() {
                 return Err(stopped);
             }
         };
@@ -83,7 +83,7 @@ impl Wire {
     }
 
     /// `None` once the query has ended.
-    pub fn reply(&mut self) -> Result<Option<Reply>> {
+    pub fn reply(&mut self) -> Result<Option<ServerReply>> {
         while self.connection.is_busy() {
             self.wait(false)?;
         }
@@ -135,9 +135,9 @@ impl Wire {
     /// Returns as soon as the socket is ready, so it adds nothing to a statement's time.
     fn wait(&mut self, for_room: bool) -> Result<()> {
         match self.patience.step() {
-            Step::Wait => {}
-            Step::Cancel => self.cancel(),
-            Step::GiveUp(stopped) => {
+            NextMove::Wait => {}
+            NextMove::Cancel => self.cancel(),
+            NextMove::GiveUp(stopped) => {
                 self.give_up();
                 return Err(stopped);
             }

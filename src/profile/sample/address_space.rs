@@ -14,9 +14,9 @@ use crate::profile::names::UNKNOWN;
 
 /// Reads each file once, however many processes map it.
 #[derive(Default)]
-pub struct Binaries(FxHashMap<PathBuf, Rc<Binary>>);
+pub struct BinaryCache(FxHashMap<PathBuf, Rc<Binary>>);
 
-impl Binaries {
+impl BinaryCache {
     fn open(&mut self, path: &Path) -> Rc<Binary> {
         let entry = self.0.entry(path.into());
         entry.or_insert_with(|| Rc::new(Binary::open(path))).clone()
@@ -37,7 +37,7 @@ impl Mapping {
         range: Range<u64>,
         file_offset: u64,
         path: &Path,
-        binaries: &mut Binaries,
+        binaries: &mut BinaryCache,
     ) -> Mapping {
         let binary = binaries.open(path);
         // The first and last page of a mapping can belong to a neighbouring segment, but its
@@ -72,7 +72,7 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     /// Empty for a process that has ended, or that we may not look at.
-    pub fn of(process: Process, binaries: &mut Binaries) -> AddressSpace {
+    pub fn of(process: Process, binaries: &mut BinaryCache) -> AddressSpace {
         let maps = procfs::process::Process::new(process.0).and_then(|found| found.maps());
         let mut mappings = Vec::new();
         for map in maps.into_iter().flatten() {

@@ -10,7 +10,7 @@ use nix::time::ClockId;
 use pprof::{ProfilerGuard, ProfilerGuardBuilder};
 use rustc_hash::FxHashMap;
 
-use super::address_space::{AddressSpace, Binaries};
+use super::address_space::{AddressSpace, BinaryCache};
 use super::rate::HZ;
 use crate::error::{Context, Result, failure};
 use crate::os::process::Process;
@@ -65,7 +65,7 @@ fn profiling_signal_handler() -> Result<u64> {
     Ok(action.sa_sigaction as u64)
 }
 
-pub struct Sampler {
+pub struct OwnSampler {
     // Declared first, so that signals stop before pprof's handler goes.
     _timer: Timer,
     guard: ProfilerGuard<'static>,
@@ -74,9 +74,9 @@ pub struct Sampler {
     handler: u64,
 }
 
-impl Sampler {
-    pub fn new() -> Result<Sampler> {
-        let space = AddressSpace::of(Process::own(), &mut Binaries::default());
+impl OwnSampler {
+    pub fn new() -> Result<OwnSampler> {
+        let space = AddressSpace::of(Process::own(), &mut BinaryCache::default());
         // pprof's own timer cannot beat the kernel's tick. So it is set as slow as it goes, and
         // ours sends the signals.
         let guard = ProfilerGuardBuilder::default()
@@ -95,7 +95,7 @@ impl Sampler {
         timer
             .set(interval, TimerSetTimeFlags::empty())
             .or_fail("cannot start the profiler's timer")?;
-        Ok(Sampler {
+        Ok(OwnSampler {
             _timer: timer,
             guard,
             space,
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn a_sample_holds_the_interrupted_stack_and_nothing_of_the_profiler() {
         let _alone = PROFILER.lock();
-        let sampler = Sampler::new().unwrap();
+        let sampler = OwnSampler::new().unwrap();
         take_one_sample();
         let stacks = sampler.stacks_under("take_one_sample").unwrap().to_folded();
         assert!(
@@ -190,7 +190,7 @@ mod tests {
     #[test]
     fn pprof_tells_samples_apart_by_their_addresses() {
         let _alone = PROFILER.lock();
-        let sampler = Sampler::new().unwrap();
+        let sampler = OwnSampler::new().unwrap();
         take_one_sample();
         let report = sampler.guard.report().build_unresolved().unwrap();
         let sample = report.data.keys().next().expect("a sample was taken");

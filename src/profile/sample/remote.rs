@@ -8,7 +8,7 @@ use framehop::{CacheNative, MayAllocateDuringUnwind, Unwinder, UnwinderNative};
 use perf_event::data::{Mmap2, Record, Sample};
 use rustc_hash::FxHashMap;
 
-use super::address_space::{AddressSpace, Binaries, Mapping};
+use super::address_space::{AddressSpace, BinaryCache, Mapping};
 use super::binary::SectionBytes;
 use super::registers::Registers;
 use super::rings::{Ring, Sampled, explain_refusal};
@@ -84,7 +84,7 @@ pub struct Sampler {
     /// What a worker starts with.
     inherited: AddressSpace,
     processes: FxHashMap<Process, Observed>,
-    binaries: Binaries,
+    binaries: BinaryCache,
     cache: CacheNative<MayAllocateDuringUnwind>,
     pub sees_kernel: bool,
     pub lost: u64,
@@ -95,7 +95,7 @@ impl Sampler {
     /// `helpers` are processes that run already and work for the backend, such as I/O workers.
     pub fn attach(backend: Process, workers: bool, helpers: &[Process]) -> Result<Sampler, String> {
         let postmaster = if workers { backend.parent() } else { None };
-        let mut binaries = Binaries::default();
+        let mut binaries = BinaryCache::default();
         let inherited = postmaster.map(|postmaster| AddressSpace::of(postmaster, &mut binaries));
         let mut processes = FxHashMap::default();
         for process in helpers.iter().chain([&backend]) {
