@@ -4,6 +4,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::cache::{self, CacheLabel, CacheLock};
 use super::files;
@@ -14,6 +15,8 @@ use crate::os::stop::Stop;
 
 /// Exists while a build runs. Found later, its time says which files may be cut short.
 const BUILDING: &str = "building";
+/// No step of a build leaves its output half written for this long, nor does the kernel's cache.
+const LONGEST_WRITE: Duration = Duration::from_secs(60);
 /// Exists from a change that make may not follow until the next build that succeeds.
 const DOUBTFUL: &str = "doubtful";
 const CONFIGURED: &str = "build/.configured";
@@ -115,7 +118,7 @@ impl BuildWorkspace {
         Ok(())
     }
 
-    /// Make would trust a file that was cut short, so all that such a build wrote must go.
+    /// Make would trust a file that was cut short, so what such a build wrote last must go.
     fn undo_interrupted_build(&self) -> io::Result<()> {
         let Ok(began) = self.path(BUILDING).metadata().and_then(|m| m.modified()) else {
             return Ok(());
@@ -123,8 +126,14 @@ impl BuildWorkspace {
         File::create(self.path(DOUBTFUL))?;
         files::remove(&self.path("index.lock"))?;
         let written = ["source", "build"].map(|name| files::files_under(&self.path(name)));
+        let mut by_time = Vec::new();
         for file in written.into_iter().flatten() {
-            if file.symlink_metadata()?.modified()? >= began {
+            by_time.push((file.symlink_metadata()?.modified()?, file));
+        }
+        let ended = by_time.iter().map(|(time, _)| *time).fold(began, Ord::max);
+        let doubtful_from = began.max(ended - LONGEST_WRITE);
+        for (time, file) in by_time {
+            if time >= doubtful_from {
                 fs::remove_file(file)?;
             }
         }
