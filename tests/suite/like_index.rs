@@ -509,3 +509,56 @@ fn a_query_cannot_write() {
         .says("read-only transaction");
     assert_eq!(server.value("SELECT is_called FROM numbers"), "f");
 }
+
+#[test]
+fn a_query_through_a_view_is_not_counted_as_using_the_copy() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("CREATE VIEW paid AS TABLE pay");
+    let sandbox = Sandbox::new();
+    sandbox.write("q.sql", "SELECT * FROM paid WHERE id = 5");
+    let command = format!("{} --queries q.sql {QUICK}", server.like_index("pay_pkey"));
+    let ran = sandbox
+        .run(&command)
+        .exits(0)
+        .says("1 of 1 queries did not use the index");
+    assert!(!ran.out.contains("right"), "{}", ran.out);
+}
+
+#[test]
+fn a_tablespace_that_the_user_may_not_use_is_named() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("SET allow_in_place_tablespaces = on");
+    server.run("CREATE TABLESPACE cold LOCATION ''");
+    server.run(
+        "ALTER TABLE pay SET TABLESPACE cold; CREATE ROLE ann LOGIN;
+         GRANT SELECT ON pay TO ann; GRANT CREATE ON DATABASE postgres TO ann",
+    );
+    let command = format!(
+        "build --like-index pay_pkey --server '{}' -y {QUICK}",
+        server.url_as("ann")
+    );
+    Sandbox::new()
+        .run(&command)
+        .exits(0)
+        .says("anything in the tablespace \"cold\"");
+}
+
+#[test]
+fn a_foreign_partition_is_refused() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE FOREIGN DATA WRAPPER inert; CREATE SERVER far FOREIGN DATA WRAPPER inert;
+         CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE INDEX ev_id ON ev (id);
+         CREATE FOREIGN TABLE rest PARTITION OF ev DEFAULT SERVER far",
+    );
+    Sandbox::new()
+        .run(&server.like_index("ev_id"))
+        .exits(2)
+        .says("is a foreign table");
+}

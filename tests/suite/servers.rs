@@ -288,3 +288,31 @@ fn a_label_cannot_take_the_name_of_another_file() {
         .exits(2)
         .says("report.mail");
 }
+
+#[test]
+fn a_server_that_speaks_german_gives_the_same_figures() {
+    let Some((bindir, _)) = bindir(DEBIAN).zip(program("localedef")) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox
+        .sh("mkdir locales && localedef -i de_DE -f UTF-8 locales/de_DE.UTF-8")
+        .exits(0);
+    sandbox.write("p.sql", format!("DROP TABLE IF EXISTS t; {PARALLEL}"));
+    let languages = "--set en:lc_messages=C --set de:lc_messages=de_DE.UTF-8";
+    let command = format!("spgbench build p.sql --server {bindir} {languages} {QUICK} --json");
+    let run = sandbox
+        .sh(&format!("LOCPATH=$PWD/locales {command}"))
+        .json();
+    let [english, german] = ["en", "de"].map(|name| variant(&run, name));
+    // The one notice is that of DROP TABLE. Our own log lines are none.
+    assert_eq!(german["notices"].as_array().unwrap().len(), 1);
+    assert!(
+        mentions(&german["notices"], "existiert nicht"),
+        "{}",
+        german["notices"]
+    );
+    assert_eq!(german["workers"], english["workers"]);
+    let ratio = number(&german["temp_bytes"]) / number(&english["temp_bytes"]);
+    assert!((0.95..1.05).contains(&ratio), "{ratio}");
+}
