@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{BINARY, Sandbox, in_project, named, number, share, variant};
+use crate::common::{BINARY, Sandbox, in_project, named, number, program, share, variant};
 use crate::postgres::{DEBIAN, NEWEST, bindir};
 use crate::running::QUICK;
 
