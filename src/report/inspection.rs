@@ -9,6 +9,7 @@ use crate::units::{self, count, three_digits};
 #[derive(Serialize)]
 pub struct Inspection {
     pub pages: u64,
+    #[serde(skip)]
     pub bytes: u64,
     pub segments: usize,
     pub depth: u32,

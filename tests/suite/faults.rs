@@ -84,9 +84,10 @@ fn input_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
         ("build big.toml", "larger than the limit"),
         ("build deep.toml", "deep.toml, line 1"),
         (
-            "show /dev/zero",
+            "show <(tr '\\0' x < /dev/zero)",
             "line 1: the line is longer than the limit",
         ),
+        ("show /dev/zero", "holds zero bytes"),
         ("show deep", "deeper than the limit of 4096"),
         ("inspect big.idx", "of memory"),
     ] {

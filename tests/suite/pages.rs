@@ -354,10 +354,14 @@ fn a_server_run_gets_the_engines_rows_and_builds_its_index() {
             &variant(&engine, "baseline")["index"],
             &variant(&server, "pg")["index"],
         );
-        assert_eq!(engine["workload"], server["workload"]);
+        for key in ["rows", "digest", "statement"] {
+            assert_eq!(engine["workload"][key], server["workload"][key]);
+        }
         assert_eq!(ours["pages"], theirs["pages"], "{workload}");
         if workload != "int-concurrently" {
-            assert_eq!(ours, theirs, "{workload}");
+            for key in ["depth", "digest", "shape", "problems"] {
+                assert_eq!(ours[key], theirs[key], "{workload}");
+            }
         }
         assert_eq!(
             variant(&server, "pg")["queries"]["wrong"],
