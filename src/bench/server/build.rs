@@ -98,7 +98,14 @@ impl ReadyBuild {
         let wall = (end - start).as_secs_f64();
         let cpu = metered.as_ref().map(|metered| metered.cpu);
         if let (Some(sampler), Some(sampling)) = (sampler, sampling) {
-            self.keep_samples(sampler, sampling.recording, cpu);
+            let sampled_cpu = metered.as_ref().map(|metered| {
+                if sampling.follows_workers {
+                    metered.cpu
+                } else {
+                    metered.cpu - metered.workers_cpu
+                }
+            });
+            self.keep_samples(sampler, sampling.recording, sampled_cpu);
         }
         result.map_err(|error| with_progress(error, wall, self.watcher.progress.as_ref()))?;
         if self.needs_transaction {
@@ -195,7 +202,7 @@ impl ReadyBuild {
         })
     }
 
-    /// `cpu` is `None` if the backend has died.
+    /// `cpu` is that of the processes that were sampled, or `None` if the backend has died.
     fn keep_samples(&self, mut sampler: Sampler, recording: &mut Recording, cpu: Option<f64>) {
         sampler.drain();
         let (lost, sees_kernel) = (sampler.lost, sampler.sees_kernel);

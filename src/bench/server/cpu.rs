@@ -42,6 +42,8 @@ pub struct Meter {
 
 pub struct Metered {
     pub cpu: f64,
+    /// The part of `cpu` that parallel workers used.
+    pub workers_cpu: f64,
     pub queued: f64,
     pub peak_memory: u64,
 }
@@ -77,6 +79,7 @@ impl Meter {
         let workers_memory: u64 = self.workers.values().map(|worker| worker.peak_memory).sum();
         Some(Metered {
             cpu: own_cpu + self.helpers_cpu() + workers_cpu,
+            workers_cpu,
             queued: now.queued - self.backend_before.queued,
             peak_memory: backend.peak_private_memory().unwrap_or(0) + workers_memory,
         })

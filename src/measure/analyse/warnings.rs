@@ -103,7 +103,7 @@ fn identical_code(spec: &Spec, outcome: &Outcome, at: usize) -> Option<String> {
         .rev()
         .find(|earlier| are_identical(spec, outcome, [*earlier, at]))?;
     Some(format!(
-        "{} and {} have identical code and settings, so any difference between them is noise",
+        "{} and {} have identical code and settings; is that what you meant to compare?",
         spec.variants[twin].name(),
         spec.variants[at].name()
     ))
