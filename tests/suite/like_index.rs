@@ -355,6 +355,7 @@ fn tables_that_only_inherit_are_not_copied() {
 
 #[test]
 fn the_announced_builds_and_wal_are_what_a_run_takes() {
+    let megabytes = Regex::new(r"about ([\d.]+) MB of WAL").unwrap();
     for method in ["btree", "hash"] {
         let Some(mut server) = with_payments(DEBIAN) else {
             return;
@@ -372,10 +373,7 @@ fn the_announced_builds_and_wal_are_what_a_run_takes() {
             .value(&format!("SELECT pg_current_wal_insert_lsn() - '{start}'"))
             .parse()
             .unwrap();
-        let announced = Regex::new(r"about ([\d.]+) MB of WAL")
-            .unwrap()
-            .captures(&ran.err)
-            .unwrap();
+        let announced = megabytes.captures(&ran.err).unwrap();
         let ratio = announced[1].parse::<f64>().unwrap() * 1048576.0 / written;
         assert!((0.95..1.6).contains(&ratio), "{method}: {ratio}");
     }
