@@ -113,6 +113,8 @@ pub fn planted() {
     let arguments = format!("{WORKLOAD} --git main --git planted");
     // This one compiles, so that the trials need not.
     build_from(&repository, &format!("{arguments} --runs 1"));
+    // Half the layouts that such a run takes by default, which only makes the trial harder.
+    let arguments = format!("{arguments} --layouts 32");
     let mut longest: f64 = 0.0;
     let mut found = Vec::new();
     for _ in 0..10 {
@@ -169,7 +171,7 @@ pub fn published() {
     branch(&repository, "procinfo", || take_out_labels(&repository));
     branch(&repository, "labels", || take_out_procinfo(&repository));
     let variants = "--git neither --git procinfo --git labels --git procinfo+labels=main";
-    let on_server = build_from(&repository, &format!("{WORKLOAD} {variants} --layouts 100"));
+    let on_server = build_from(&repository, &format!("{WORKLOAD} {variants}"));
     // The base has what PostgreSQL 15 does besides.
     let toggles = "--base is-reset+short-values --opt procinfo,labels,procinfo+labels";
     let in_engine = build(&format!("{WORKLOAD} {toggles}"));
