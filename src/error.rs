@@ -33,6 +33,19 @@ impl Error {
         matches!(self, Error::Stopped(_))
     }
 
+    /// Whether the disk or the memory ran out, which says nothing about the code that was running.
+    pub fn is_lack_of_room(&self) -> bool {
+        let causes = [
+            "No space left on device",
+            "Disk quota exceeded",
+            "Cannot allocate memory",
+            "Killed signal terminated program",
+        ];
+        let message = self.to_string();
+        let is_servers = self.sqlstate().is_some_and(|state| state.starts_with("53"));
+        is_servers || causes.iter().any(|cause| message.contains(cause))
+    }
+
     pub fn sqlstate(&self) -> Option<&str> {
         match self {
             Error::Refused { sqlstate, .. } => Some(sqlstate),

@@ -64,7 +64,7 @@ pub fn dead_code() {
             .map(|step| format!("\t*total = *total * 31 + {step};\n"))
             .collect();
         let unused = format!(
-            "extern void never_called(volatile long *total);\n\
+            "long never_read[1001];\nextern void never_called(volatile long *total);\n\
              void\nnever_called(volatile long *total)\n{{\n{steps}}}\n\ntypedef struct"
         );
         repository.edit(BUILD_FILE, "typedef struct", &unused);
@@ -88,6 +88,11 @@ pub fn dead_code() {
         "single layouts read {lowest:+.1}% to {highest:+.1}%, with a deviation of \
          {deviation:.1} points"
     );
+    // A bias that is too small for one trial to see would show here.
+    let count = changes.len() as f64;
+    let mean = changes.iter().sum::<f64>() / count;
+    let error = 2.0 * deviation / count.sqrt();
+    println!("all {count} layouts together: {mean:+.2}%, give or take {error:.2}");
 }
 
 /// After the table is scanned, the build spins for 3% of the CPU time that the scan took.

@@ -7,7 +7,7 @@ use super::occasion;
 use super::reply::{Reply, to_json};
 use super::results_folder::{Destination, Printout, shown_path};
 use crate::bench;
-use crate::error::Result;
+use crate::error::{Error, Result, bad_input};
 use crate::measure::bisect::{CommitName, LookRequest, Prober, SearchLimits, search, timed_look};
 use crate::measure::{Host, Ui, analyse, measure};
 use crate::os::stop::Stop;
@@ -65,11 +65,7 @@ pub fn run(request: &BisectRequest, ui: &dyn Ui) -> Result<Reply> {
     };
     let (found, trouble) = search(&mut prober, &commits, limits);
     if let Some(error) = &trouble
-        && !prober
-            .progress
-            .looks
-            .iter()
-            .any(|look| matches!(look, Look::Timed(_)))
+        && !prober.has_timed()
     {
         return Err(error.clone());
     }
@@ -106,9 +102,17 @@ fn claim_or_resume(
             .collect(),
     };
     for folder in folders {
-        if let Ok(progress) = read_json::<BisectProgress>(&folder.join(PROGRESS_FILE))
-            && progress.key == key
-        {
+        let Ok(progress) = read_json::<BisectProgress>(&folder.join(PROGRESS_FILE)) else {
+            continue;
+        };
+        if progress.key != key && destination.folder.is_some() && !destination.overwrite {
+            return Err(bad_input!(
+                "{} holds an unfinished search with other options, commits or workload; repeat \
+                 its command to go on with it, or choose another --out",
+                folder.display()
+            ));
+        }
+        if progress.key == key {
             ui.say(&format!(
                 "going on with the search in {}",
                 shown_path(&folder)
@@ -140,9 +144,10 @@ impl Prober for RunningProber<'_> {
     fn look(&mut self, request: &LookRequest) -> Result<Look> {
         if self.replayed == self.progress.looks.len() {
             let look = self.run_pair(request)?;
+            let is_timed = matches!(look, Look::Timed(_));
             self.progress.looks.push(look);
-            // Until something is timed there is nothing to lose, and an end may yet be mended.
-            if matches!(self.progress.looks[0], Look::Timed(_)) {
+            // A failure may pass, so it is saved only once the search has got beyond it.
+            if is_timed {
                 self.output
                     .write_at_once(PROGRESS_FILE, to_json(&self.progress)?)?;
             }
@@ -153,6 +158,19 @@ impl Prober for RunningProber<'_> {
 }
 
 impl RunningProber<'_> {
+    fn has_timed(&self) -> bool {
+        let mut looks = self.progress.looks.iter();
+        looks.any(|look| matches!(look, Look::Timed(_)))
+    }
+
+    /// Bad input is the user's, unless the same input has worked with other commits.
+    fn is_fault_of_commit(&self, error: &Error) -> bool {
+        match error {
+            Error::Input(_) => self.has_timed(),
+            _ => !error.is_lack_of_room(),
+        }
+    }
+
     fn run_pair(&self, request: &LookRequest) -> Result<Look> {
         let LookRequest {
             commits,
@@ -167,25 +185,19 @@ impl RunningProber<'_> {
         ));
         let mut bench = bench::for_spec(&spec, self.workload, &self.host)?;
         let outcome = measure(&mut *bench, &spec, &self.host)?;
-        if let Some(error) = outcome.stopped.as_ref().filter(|error| error.is_stop()) {
-            return Err(error.clone());
-        }
         for (position, variant) in commits.into_iter().zip(&outcome.variants) {
-            if let Some(error) = &variant.error {
-                return Ok(Look::Unusable {
-                    position,
-                    why: error.to_string(),
-                });
+            if let Some(error) = &variant.error
+                && self.is_fault_of_commit(error)
+            {
+                let why = error.to_string();
+                return Ok(Look::Unusable { position, why });
             }
         }
-        match &outcome.stopped {
-            Some(error) => Err(error.clone()),
-            None => Ok(Look::Timed(timed_look(&analyse(
-                &spec,
-                &outcome,
-                occasion::now(),
-            )))),
+        if let Some(error) = outcome.stopped {
+            return Err(error);
         }
+        let run = analyse(&spec, &outcome, occasion::now());
+        Ok(Look::Timed(timed_look(&run, &outcome)))
     }
 }
 

@@ -48,16 +48,20 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
     let outcome = measure(&mut *bench::for_spec(spec, &workload, &host)?, spec, &host)?;
 
     let mut opened = with_profiles(analyse(spec, &outcome, occasion), &outcome);
-    let saved = save(&mut opened, &outcome, output);
+    let mut trouble = trouble(spec, &outcome);
+    let saved = save(&mut opened, spec, &outcome, output).map(|saved| {
+        trouble = trouble.take().or(saved.lacks);
+        saved.first_to_open
+    });
     let printout = Printout {
         json: to_json(&opened.run)?,
         text: plain::terminal(&summary::brief(&opened)),
         pointer: "Report",
     };
-    Ok(destination.reply(printout, saved, trouble(spec, &outcome)))
+    Ok(destination.reply(printout, saved, trouble))
 }
 
-pub(super) fn with_profiles(run: Run, outcome: &Outcome) -> Opened {
+fn with_profiles(run: Run, outcome: &Outcome) -> Opened {
     let mut stacks = Vec::new();
     for (variant, measured) in run.variants.iter().zip(&outcome.variants) {
         if let Some(recording) = measured.samples() {
@@ -81,20 +85,62 @@ pub(super) fn trouble(spec: &Spec, outcome: &Outcome) -> Option<Error> {
     outcome.stopped.clone().or(first_failure)
 }
 
-/// Returns the path of the page.
-pub(super) fn save(opened: &mut Opened, outcome: &Outcome, mut output: Output) -> Result<PathBuf> {
-    if outcome.stopped.is_some() {
+struct Saved {
+    first_to_open: PathBuf,
+    /// Why only the record and the samples could be written.
+    lacks: Option<Error>,
+}
+
+fn save(opened: &mut Opened, spec: &Spec, outcome: &Outcome, mut output: Output) -> Result<Saved> {
+    let compares_nothing = spec.variants.len() > 1 && opened.run.comparisons.is_empty();
+    if outcome.stopped.is_some() || compares_nothing {
         output = output.sparing_earlier(RUN_FILE)?;
     }
-    report::write_run(opened, &output)?;
-    for (variant, measured) in opened.run.variants.iter().zip(&outcome.variants) {
-        if let Some(mut pages) = measured.facts.index_file.as_ref() {
-            output.write_from(&format!("{}.idx", variant.name), &mut pages)?;
-        }
+    let Err(error) = write_derived_files(opened, spec, outcome, &output) else {
+        return Ok(Saved {
+            first_to_open: commit_with_record(opened, output)?.join("report.html"),
+            lacks: None,
+        });
+    };
+    // This frees the room for what cannot be made again.
+    let folder = output
+        .unstage_all()
+        .and_then(|()| output.sparing_earlier(RUN_FILE))
+        .and_then(|output| commit_with_record(opened, output));
+    match folder {
+        Ok(folder) => Ok(Saved {
+            first_to_open: folder.join(RUN_FILE),
+            lacks: Some(error),
+        }),
+        Err(_) => Err(error),
     }
+}
+
+/// Returns the folder.
+fn commit_with_record(opened: &mut Opened, output: Output) -> Result<PathBuf> {
+    report::write_samples(opened, &output)?;
     opened.run.files = output.staged_names();
     output.write(RUN_FILE, to_json(&opened.run)?)?;
-    let page = output.path().join("report.html");
+    let folder = output.path().to_path_buf();
     output.commit()?;
-    Ok(page)
+    Ok(folder)
+}
+
+fn write_derived_files(
+    opened: &Opened,
+    spec: &Spec,
+    outcome: &Outcome,
+    output: &Output,
+) -> Result<()> {
+    report::write_reports(opened, output)?;
+    for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
+        let name = variant.name();
+        if let Some(mut pages) = measured.facts.index_file.as_ref() {
+            output.write_from(&format!("{name}.idx"), &mut pages)?;
+        }
+        if let Some(changes) = variant.working_tree_changes() {
+            output.write(&format!("{name}.uncommitted.patch"), changes)?;
+        }
+    }
+    Ok(())
 }

@@ -6,9 +6,9 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, FromArgMatches};
 
 use super::values;
 use crate::error::Result;
-use crate::postgres::queries::QuerySet;
 use crate::record::Schedule;
 use crate::spec::{CompileFlags, ServerArgument, ServerVariant, WorkloadSpec, server_variants};
+use crate::workload::queries::QuerySet;
 use crate::{limits, text};
 
 pub const SERVERS: &str = "Real servers";

@@ -10,7 +10,7 @@ use super::print::to_stderr;
 use crate::error::{Result, bad_input, failure};
 use crate::measure::Ui;
 use crate::os::stop::Stop;
-use crate::text::printable;
+use crate::text::{joined_lines, printable};
 
 /// The bar counts in whole numbers.
 const TICKS_A_SECOND: f64 = 1e6;
@@ -56,7 +56,8 @@ impl Ui for Terminal {
     }
 
     fn say(&self, note: &str) {
-        self.bar.suspend(|| to_stderr(&format!("note: {note}")));
+        self.bar
+            .suspend(|| to_stderr(&format!("note: {}", joined_lines(note))));
     }
 
     fn forecast(&self, note: &str) {

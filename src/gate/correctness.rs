@@ -2,6 +2,7 @@
 
 use super::line::{Line, Status};
 use crate::record::{Role, Run, Variant};
+use crate::text::joined_lines;
 
 pub fn check(run: &Run) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -18,7 +19,11 @@ pub fn check(run: &Run) -> Vec<Line> {
 }
 
 fn failure(variant: &Variant) -> Option<Line> {
-    let evidence = format!("{} failed: {}", variant.name, variant.error.as_ref()?);
+    let evidence = format!(
+        "{} failed: {}",
+        variant.name,
+        joined_lines(variant.error.as_ref()?)
+    );
     Some(Line::new(Status::Fail, "variant finished", evidence))
 }
 

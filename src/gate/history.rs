@@ -1,4 +1,4 @@
-//! `--baseline`: this run against an older one, by counts only. Seconds from another day or
+//! `--baseline`: this run against an older one, by counts and ratios. Seconds from another day or
 //! machine say nothing.
 
 use std::cmp::Reverse;
@@ -7,14 +7,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::line::{Line, Status};
-use super::rules::{COUNTS_MISS_WORKERS, had_workers, is_judged};
+use super::rules::{COUNTS_MISS_WORKERS, is_judged};
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
-use crate::record::{Run, Variant};
+use crate::record::{Comparison, Run, Variant};
 use crate::stats::spread::{RebuildDifference, compare_rebuilds, mean};
 use crate::units;
 
 const DEFAULT_LIMIT_PERCENT: f64 = 1.0;
+/// What a change gains differs between processors, though hardly by more than this factor.
+const BETWEEN_PROCESSORS: f64 = 1.25;
 
 pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> {
     let limit = limit.unwrap_or(DEFAULT_LIMIT_PERCENT);
@@ -31,6 +33,8 @@ pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> 
             let versions = VariantHistory {
                 old,
                 new,
+                old_time: older.time_comparison(&old.name),
+                new_time: run.time_comparison(&new.name),
                 ceiling: 1.0 + limit / 100.0,
                 same_processor: run.machine.processor == older.machine.processor,
             };
@@ -102,6 +106,9 @@ fn is_same_statement(one: &str, other: &str) -> bool {
 struct VariantHistory<'a> {
     old: &'a Variant,
     new: &'a Variant,
+    /// Against the baseline of the same run.
+    old_time: Option<&'a Comparison>,
+    new_time: Option<&'a Comparison>,
     /// The largest ratio that passes.
     ceiling: f64,
     same_processor: bool,
@@ -133,6 +140,7 @@ impl Evidence {
 impl VariantHistory<'_> {
     fn judge(&self, rule: &str) -> Line {
         let mut found = Vec::new();
+        found.extend(self.lost_time());
         found.extend(self.instructions());
         found.extend(self.pages());
         found.extend(self.counters());
@@ -158,12 +166,35 @@ impl VariantHistory<'_> {
         Evidence { status, text }
     }
 
+    /// Counts miss waiting and lost workers, so a variant also fails if it has clearly fallen
+    /// behind its own run's baseline.
+    fn lost_time(&self) -> Option<Evidence> {
+        let (old, new) = (self.old_time?, self.new_time?);
+        let mut highest = old.interval?.high * self.ceiling;
+        if !self.same_processor {
+            highest *= BETWEEN_PROCESSORS;
+        }
+        let missed = new.missed_waiting().unwrap_or(0.0).max(0.0);
+        if new.interval?.low + missed <= highest {
+            return None;
+        }
+        Some(Evidence {
+            status: Status::Fail,
+            text: format!(
+                "time against {} {} -> {}",
+                new.against,
+                units::change(old.ratio),
+                units::change(new.ratio + missed)
+            ),
+        })
+    }
+
     fn has_counters(&self) -> bool {
         !self.old.counters.is_empty() && !self.new.counters.is_empty()
     }
 
     fn instructions(&self) -> Option<Evidence> {
-        if had_workers(self.old) || had_workers(self.new) {
+        if self.old.had_workers() || self.new.had_workers() {
             return Some(Evidence::inconclusive(COUNTS_MISS_WORKERS));
         }
         let evidence = match (self.old.instructions, self.new.instructions) {
@@ -197,7 +228,8 @@ impl VariantHistory<'_> {
         Some(match difference {
             RebuildDifference::Ratio(_) => means(),
             RebuildDifference::WithinSpread => {
-                means().overruled(Status::Pass, "within the spread between rebuilds")
+                let status = means().status.min(Status::Inconclusive);
+                means().overruled(status, "within the spread between rebuilds")
             }
             RebuildDifference::Unknown if single.status == Status::Fail => {
                 let why = "but the spread between a server's rebuilds is unknown";

@@ -22,10 +22,6 @@ pub fn is_judged(variant: &Variant) -> bool {
     !matches!(variant.role, Role::Control | Role::Probe)
 }
 
-/// Instructions are counted in a single-user backend, so they describe another build than this.
-pub fn had_workers(variant: &Variant) -> bool {
-    variant.workers.is_some_and(|workers| workers.started > 0)
-}
-
+/// Instructions are counted in a single-user backend, so they describe another build.
 pub const COUNTS_MISS_WORKERS: &str =
     "instructions are not judged, as a timed build had parallel workers and a counted one has none";

@@ -1,7 +1,7 @@
 //! `--max-share`: one function's share of self time, in every profile.
 
 use super::line::{Line, Status};
-use super::rules::Bound;
+use super::rules::{Bound, is_judged};
 use crate::error::{Result, bad_input, unknown_name};
 use crate::profile::Profile;
 use crate::profile::names::{clean, match_key};
@@ -17,7 +17,14 @@ pub fn check(opened: &Opened, bound: &Bound) -> Result<Vec<Line>> {
     }
     let symbols = symbols_called(&bound.name, profiles)?;
     let line = |profile| judge_share(profile, &symbols, bound);
-    Ok(profiles.iter().map(line).collect())
+    let mut lines: Vec<Line> = profiles.iter().map(line).collect();
+    for variant in opened.run.variants.iter().filter(|v| is_judged(v)) {
+        if variant.profile.is_none() {
+            let evidence = format!("{} has no profile", variant.name);
+            lines.push(Line::new(Status::Inconclusive, &rule(bound), evidence));
+        }
+    }
+    Ok(lines)
 }
 
 /// The name itself if a profile has it, and otherwise its other spellings.
@@ -37,20 +44,32 @@ fn symbols_called<'a>(name: &str, profiles: &'a [Profile]) -> Result<Vec<&'a str
     Ok(alike)
 }
 
+fn rule(bound: &Bound) -> String {
+    format!("max-share {}%", bound.percent)
+}
+
+fn self_percent(profile: &Profile, is_meant: impl Fn(&str) -> bool) -> f64 {
+    let functions = profile.functions.iter();
+    let meant = functions.filter(|function| is_meant(&function.symbol));
+    meant.fold(0.0, |sum, function| sum + function.self_percent)
+}
+
 fn judge_share(profile: &Profile, symbols: &[&str], bound: &Bound) -> Line {
-    let share = profile
-        .functions
-        .iter()
-        .filter(|function| symbols.contains(&function.symbol.as_str()))
-        .fold(0.0, |sum, function| sum + function.self_percent);
+    let share = self_percent(profile, |symbol| symbols.contains(&symbol));
     let interval = Interval::from(share_interval(share, profile.samples.unwrap_or(1)));
-    let evidence = format!(
+    let mut status = Status::of_ceiling(Some(interval), bound.percent);
+    let mut evidence = format!(
         "{} in {}: {share:.2}% ({:.2}% to {:.2}%)",
         clean(&bound.name),
         profile.title,
         interval.low,
         interval.high
     );
-    let status = Status::of_ceiling(Some(interval), bound.percent);
-    Line::new(status, &format!("max-share {}%", bound.percent), evidence)
+    // In a stripped binary the function is there, but has no name.
+    let nameless = self_percent(profile, |symbol| symbol.starts_with("[unknown"));
+    if share == 0.0 && nameless > bound.percent {
+        status = Status::Inconclusive;
+        evidence += &format!(", but {nameless:.2}% is in code without names");
+    }
+    Line::new(status, &rule(bound), evidence)
 }

@@ -1,9 +1,9 @@
 //! `--max-slowdown` and `--require-speedup`: a variant against the baseline of its own run.
 
 use super::line::{Line, Status};
-use super::rules::{Bound, COUNTS_MISS_WORKERS, had_workers, is_judged};
+use super::rules::{Bound, COUNTS_MISS_WORKERS, is_judged};
 use crate::error::{Result, bad_input};
-use crate::record::{Comparison, Run, Variant};
+use crate::record::{Comparison, Metric, Run, Variant, Verdict};
 use crate::units;
 
 /// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
@@ -38,22 +38,25 @@ pub fn speedup(run: &Run, Bound { name, percent }: &Bound) -> Result<Line> {
 /// Judges the variant's time, and its instruction count where that describes the same build.
 fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
     let time = run.time_comparison(&variant.name);
-    let mut status = Status::of_ceiling(time.and_then(|time| time.interval), ceiling);
+    let had_workers = variant.had_workers() || run.baseline().had_workers();
+    let mut status = time.map_or(Status::Inconclusive, |time| by_time(time, ceiling));
     let mut evidence = vec![match time {
         Some(time) => describe("time", time),
         None => "no round finished on both sides".to_string(),
     }];
+    if had_workers && time.is_some_and(|time| time.metric == Metric::Cpu) {
+        status = status.max(Status::Inconclusive);
+        evidence.push("CPU time cannot judge a parallel build, so use --schedule in-turn".into());
+    }
     match run.instruction_comparison(&variant.name) {
         None => {}
-        Some(_) if had_workers(variant) || had_workers(run.baseline()) => {
-            evidence.push(COUNTS_MISS_WORKERS.into());
-        }
+        Some(_) if had_workers => evidence.push(COUNTS_MISS_WORKERS.into()),
         Some(counts) => {
             evidence.push(describe("instructions", counts));
             let by_counts = Status::of_ceiling(counts.interval, ceiling);
             if status != Status::Inconclusive || by_counts != Status::Pass {
                 status = status.max(by_counts);
-            } else if time.is_some_and(|time| time.ratio <= ceiling * FAR_PAST_THE_RULE) {
+            } else if time.is_some_and(|time| can_vouch(counts, time, ceiling)) {
                 status = Status::Pass;
                 evidence.push("the counts settle what time leaves open".into());
             } else {
@@ -63,6 +66,22 @@ fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
     }
     let sides = format!("{} against {}", variant.name, run.baseline().name);
     Line::new(status, rule, format!("{sides}: {}", evidence.join("; ")))
+}
+
+fn by_time(time: &Comparison, ceiling: f64) -> Status {
+    // The interval's upper end holds the waiting already.
+    let waited = time.missed_waiting().unwrap_or(0.0).max(0.0);
+    match time.interval {
+        Some(interval) if interval.low + waited > ceiling => Status::Fail,
+        interval => Status::of_ceiling(interval, ceiling),
+    }
+}
+
+/// Whether counts that pass the rule may settle a time that is inconclusive.
+fn can_vouch(counts: &Comparison, time: &Comparison, ceiling: f64) -> bool {
+    let is_seen_past_the_rule = time.verdict == Verdict::Slower && time.ratio > ceiling;
+    let with_waiting = counts.ratio + time.extra_waiting.unwrap_or(0.0);
+    time.ratio <= ceiling * FAR_PAST_THE_RULE && !is_seen_past_the_rule && with_waiting <= ceiling
 }
 
 fn describe(what: &str, comparison: &Comparison) -> String {
@@ -76,6 +95,9 @@ fn describe(what: &str, comparison: &Comparison) -> String {
     if let Some(allowance) = comparison.layout_allowance {
         let percent = 100.0 * allowance;
         certainty += &format!(", with an allowance of {percent:.1}% for code layout");
+    }
+    if let Some(share) = comparison.extra_waiting {
+        certainty += &format!(", with {} from waiting", units::change(1.0 + share));
     }
     format!("{what} {} ({certainty})", units::change(comparison.ratio))
 }

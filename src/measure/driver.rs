@@ -27,23 +27,21 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcom
         has_built: false,
     };
 
-    let timed = driver.time_all();
-    let described = if driver.is_worth_keeping(&timed) {
-        driver.describe_all()
-    } else {
-        Ok(())
-    };
-    let ended = timed.and(described).and_then(|()| driver.explain());
+    let ended = driver.run();
     driver.outcome.workload = driver.bench.finish();
-    if !driver.is_worth_keeping(&ended) {
-        // The warnings may tell of changes to a server, which must not go unsaid.
-        for warning in &driver.outcome.workload.remarks.warnings {
-            host.ui.say(warning);
+    match ended {
+        Err(error) if !driver.is_worth_keeping(&error) => {
+            // The warnings may tell of changes to a server, which must not go unsaid.
+            for warning in &driver.outcome.workload.remarks.warnings {
+                host.ui.say(warning);
+            }
+            Err(error)
         }
-        return ended.map(|()| driver.outcome);
+        _ => Ok(Outcome {
+            stopped: ended.err(),
+            ..driver.outcome
+        }),
     }
-    driver.outcome.stopped = ended.err();
-    Ok(driver.outcome)
 }
 
 struct Driver<'a> {
@@ -56,13 +54,25 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    fn is_worth_keeping(&self, ended: &Result<()>) -> bool {
-        match ended {
-            Ok(()) => true,
+    fn run(&mut self) -> Result<()> {
+        if let Err(error) = self.time_all() {
+            if self.is_worth_keeping(&error) {
+                // The first error is the one to report.
+                let _ = self.describe_all();
+            }
+            return Err(error);
+        }
+        self.describe_all()?;
+        self.explain()
+    }
+
+    /// Whether a run that `error` has ended leaves anything to report.
+    fn is_worth_keeping(&self, error: &Error) -> bool {
+        match error {
             // Which variant failed is what the caller wants to know.
-            Err(_) if self.spec.collect.needs_all_variants && self.has_failure() => true,
-            Err(Error::Input(_)) => !self.outcome.rounds.is_empty(),
-            Err(_) => self.has_built || !self.outcome.rounds.is_empty(),
+            _ if self.spec.collect.needs_all_variants && self.has_failure() => true,
+            Error::Input(_) => !self.outcome.rounds.is_empty(),
+            _ => self.has_built || !self.outcome.rounds.is_empty(),
         }
     }
 
@@ -143,8 +153,16 @@ impl Driver<'_> {
         };
         if let Some(at) = self.outcome.live_variants().into_iter().find(is_too_deep) {
             self.host.ui.doing("building the same rows shuffled");
-            let shuffled = self.bench.time_shuffled(at, self.host);
-            self.outcome.variants[at].shuffled = self.accept(at, shuffled)?.flatten();
+            let variant = &mut self.outcome.variants[at];
+            match self.bench.time_shuffled(at, self.host) {
+                Ok(shuffled) => variant.shuffled = shuffled,
+                Err(error) if error.is_stop() => return Err(error),
+                // It only explains the result, so its failure is not the variant's.
+                Err(error) => {
+                    let note = format!("the same rows could not be built shuffled: {error}");
+                    variant.facts.remarks.notes.push(note);
+                }
+            }
         }
         Ok(())
     }
@@ -162,13 +180,17 @@ impl Driver<'_> {
         let blame = |at: usize, error: Error| {
             error.at(format_args!("variant {}", self.spec.variants[at].name()))
         };
-        if error.is_stop() || matches!(error, Error::Input(_)) {
+        if error.is_stop() {
+            return Err(blame(at, error));
+        }
+        if self.spec.collect.needs_all_variants {
+            self.outcome.variants[at].error = Some(error.clone());
+            return Err(blame(at, error));
+        }
+        if matches!(error, Error::Input(_)) {
             return Err(blame(at, error));
         }
         self.outcome.variants[at].error = Some(error.clone());
-        if self.spec.collect.needs_all_variants {
-            return Err(blame(at, error));
-        }
         if self.outcome.live_variants().is_empty() {
             let first = self.outcome.variants[0].error.clone();
             return Err(blame(0, first.unwrap_or(error)));

@@ -9,6 +9,9 @@ use crate::record::{Interval, Metric, Run, TOOL, Variant};
 use crate::stats::{fit_power_law, median};
 use crate::units;
 
+/// A build reads every row, so in the end its time grows at least in proportion.
+const LOWEST_LIKELY_EXPONENT: f64 = 0.5;
+
 /// Runs of the same variants, all timed by one clock. There is at least one.
 pub struct Series {
     pub runs: Vec<Run>,
@@ -32,8 +35,16 @@ pub fn analyse_growth(series: &Series, forecast_rows: u64) -> Scaling {
         let name = variant.name.clone();
         let points = points(&series.runs, at);
         warnings.extend(first_failure(&series.runs, at));
-        match fit(&name, &points, forecast_rows) {
-            Some(growth) => variants.push(growth),
+        match fit(
+            &name,
+            &points,
+            typical_times(&series.runs, at),
+            forecast_rows,
+        ) {
+            Some(growth) => {
+                warnings.extend(doubt_about(&growth));
+                variants.push(growth);
+            }
             None => {
                 warnings.push(why_unfitted(&name, &points));
                 unfitted.push(Unfitted { name, points });
@@ -58,6 +69,20 @@ fn first_failure(runs: &[Run], at: usize) -> Option<String> {
         let rows = units::plural(run.workload.rows, "row");
         Some(format!("{name} failed at {rows}: {}", error.as_ref()?))
     })
+}
+
+fn doubt_about(growth: &Growth) -> Option<String> {
+    let name = &growth.name;
+    match growth.interval {
+        _ if growth.exponent < LOWEST_LIKELY_EXPONENT => Some(format!(
+            "fixed costs outweigh the rows of {name} at these sizes, so its forecast means \
+             nothing; use more rows"
+        )),
+        None => Some(format!(
+            "two sizes cannot show how sure the growth of {name} is; use three or more"
+        )),
+        Some(_) => None,
+    }
 }
 
 fn why_unfitted(name: &str, points: &[GrowthPoint]) -> String {
@@ -102,13 +127,19 @@ fn points(runs: &[Run], at: usize) -> Vec<GrowthPoint> {
     sizes.into_iter().filter_map(point).collect()
 }
 
-fn fit(name: &str, points: &[GrowthPoint], forecast_rows: u64) -> Option<Growth> {
-    let times = points.iter().flat_map(|point| {
-        point
-            .samples
-            .iter()
-            .map(|seconds| (point.rows as f64, *seconds))
-    });
+/// Rows and seconds, once for each run. The rounds of one run share the machine's speed in
+/// that minute, so they are not independent points.
+fn typical_times(runs: &[Run], at: usize) -> Vec<(f64, f64)> {
+    let point = |run: &Run| Some((run.workload.rows as f64, run.variants[at].seconds?));
+    runs.iter().filter_map(point).collect()
+}
+
+fn fit(
+    name: &str,
+    points: &[GrowthPoint],
+    times: Vec<(f64, f64)>,
+    forecast_rows: u64,
+) -> Option<Growth> {
     let law = fit_power_law(times)?;
     let calls = points
         .iter()

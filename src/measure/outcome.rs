@@ -105,6 +105,13 @@ impl Timing {
             _ => self.wall,
         }
     }
+
+    /// How long a server's build neither ran nor queued for a core: it slept, or waited for I/O or
+    /// a lock.
+    pub fn waiting(&self) -> Option<f64> {
+        let queued = self.server.as_ref()?.queued;
+        Some((self.wall - self.cpu? - queued).max(0.0))
+    }
 }
 
 /// What one build used and said on a server.

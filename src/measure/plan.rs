@@ -20,7 +20,7 @@ const RELINK_SECONDS: f64 = 0.5;
 const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result.
 const MOST_UNEQUAL_PAIRED: f64 = 2.0;
-const LEAST_BUSY_SHARE: f64 = 0.85;
+const MOST_WAITING_SHARE: f64 = 0.15;
 
 pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial]) -> Result<Plan> {
     let (schedule, reason) = choose_schedule(spec.schedule, trials)?;
@@ -149,8 +149,6 @@ fn has_workers(timing: &Timing) -> bool {
 }
 
 fn waits(timing: &Timing) -> bool {
-    let queued = timing.server.as_ref().map_or(0.0, |usage| usage.queued);
-    timing
-        .cpu
-        .is_none_or(|cpu| cpu + queued < LEAST_BUSY_SHARE * timing.wall)
+    let waiting = timing.waiting();
+    waiting.is_none_or(|waiting| waiting > MOST_WAITING_SHARE * timing.wall)
 }

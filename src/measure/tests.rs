@@ -109,6 +109,7 @@ fn the_rounds_follow_the_length_of_a_build() {
 fn each_verdict_has_its_case_though_the_machine_drifts() {
     let noisy = ScriptedVariant {
         swing: 0.2,
+        is_own_server: false,
         ..taking("noisy", 0.1)
     };
     let run = run([
@@ -346,4 +347,39 @@ fn instructions_are_compared_beside_time() {
     let mut bench = ScriptedBench::of([taking("a", 0.1), fewer]);
     bench.spec.collect.instructions = true;
     assert_eq!(verdicts(&bench.run()), [Verdict::Same, Verdict::Faster]);
+}
+
+#[test]
+fn waiting_that_cpu_time_leaves_out_widens_the_interval() {
+    let sleeper = ScriptedVariant {
+        busy_share: 1.0 / 1.1,
+        ..taking("b", 1.1)
+    };
+    let run = run([taking("a", 1.0), sleeper]);
+    let comparison = &run.comparisons[0];
+    assert_eq!(comparison.metric, Metric::Cpu);
+    assert_eq!(comparison.verdict, Verdict::Unclear);
+    assert!(comparison.interval.unwrap().high > 1.1);
+    assert!(warns(&run, "CPU time leaves out waiting"));
+}
+
+#[test]
+fn a_small_change_seen_in_few_layouts_is_doubted() {
+    for (layouts, is_doubted) in [(3, true), (6, false)] {
+        let small = patched(0.095, LayoutSupply::Unlimited);
+        let mut bench = ScriptedBench::of([relinked("a", 0.1), small]);
+        bench.spec.layouts = Some(layouts);
+        assert_eq!(warns(&bench.run(), "can agree by chance"), is_doubted);
+    }
+}
+
+#[test]
+fn random_layouts_may_repeat() {
+    let small = ScriptedVariant {
+        distinct_layouts: Some(24),
+        ..patched(0.095, LayoutSupply::Unlimited)
+    };
+    let run = run([relinked("a", 0.1), small]);
+    assert_eq!(verdicts(&run), [Verdict::Faster]);
+    assert!(run.warnings.is_empty());
 }

@@ -24,8 +24,13 @@ const RECORDED_SETTINGS: [&str; 13] = [
     "work_mem",
 ];
 
-/// A condition on `pg_namespace n` that leaves out the system's schemas.
-pub(super) const IN_USER_SCHEMA: &str = "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'";
+/// A condition on `pg_namespace n`: it is this schema, or else any but the system's.
+pub(super) fn in_schema(schema: Option<&str>) -> String {
+    match schema {
+        Some(schema) => format!("n.nspname = {}", literal(schema)),
+        None => "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'".into(),
+    }
+}
 
 /// Rows, and a hash of them that does not depend on their order or on the server's version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -101,12 +106,17 @@ pub struct NotNullColumn {
     pub column: String,
 }
 
-pub fn not_null_columns(session: &mut Session) -> Result<BTreeSet<NotNullColumn>> {
+/// Those of one schema, or of all but the system's.
+pub fn not_null_columns(
+    session: &mut Session,
+    schema: Option<&str>,
+) -> Result<BTreeSet<NotNullColumn>> {
     let rows = session.rows(&format!(
         "SELECT attinhcount > 0, format('%I.%I', nspname, relname), quote_ident(attname) \
          FROM pg_attribute JOIN pg_class c ON c.oid = attrelid \
          JOIN pg_namespace n ON n.oid = relnamespace \
-         WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND {IN_USER_SCHEMA}"
+         WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND {}",
+        in_schema(schema)
     ))?;
     let column = |row: &Row| NotNullColumn {
         is_inherited: row.text(0) == "t",

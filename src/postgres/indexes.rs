@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::catalog::IN_USER_SCHEMA;
+use super::catalog::in_schema;
 use super::connect::{Row, Session};
 use super::index_file;
 use crate::engine::page::{PAGE_SIZE, Page};
@@ -29,6 +29,8 @@ pub struct IndexInfo {
     pub column: String,
     pub column_type: String,
     pub opclass: String,
+    /// The definition of its constraint, if that is checked by a further scan, as `EXCLUDE` is.
+    pub exclusion: Option<String>,
     definition: String,
 }
 
@@ -40,7 +42,8 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
                 pg_relation_size(c.oid) AS bytes, pg_relation_filepath(c.oid),
                 EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid), t.relpersistence = 'p',
                 quote_ident(k.conname), quote_ident(a.attname), format_type(a.atttypid, NULL),
-                o.opcname, pg_get_indexdef(c.oid)
+                o.opcname, pg_get_indexdef(c.oid),
+                CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END
          FROM pg_index i
          JOIN pg_class c ON c.oid = i.indexrelid
          JOIN pg_class t ON t.oid = i.indrelid
@@ -68,16 +71,14 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
         column_type: row.text(11).into(),
         opclass: row.text(12).into(),
         definition: row.text(13).into(),
+        exclusion: unless_null(row.text(14)),
     };
     Ok(rows.iter().map(index).collect())
 }
 
 /// The indexes of one schema, or of all but the system's. Largest first.
 pub fn list(session: &mut Session, schema: Option<&str>) -> Result<Vec<IndexInfo>> {
-    match schema {
-        Some(schema) => find(session, &format!("n.nspname = {}", literal(schema))),
-        None => find(session, IN_USER_SCHEMA),
-    }
+    find(session, &in_schema(schema))
 }
 
 /// An index by the name that the user would type in psql, or exactly as it is spelled.
@@ -115,6 +116,13 @@ pub fn total_pages(indexes: &[IndexInfo]) -> usize {
 }
 
 impl IndexInfo {
+    /// Whether an expression takes the whole row, whose type no other table has.
+    pub fn uses_whole_row(&self) -> bool {
+        let whole_row = format!("{}.*", self.table_name);
+        let mut outside_strings = self.definition.split('\'').step_by(2);
+        outside_strings.any(|code| code.contains(&whole_row))
+    }
+
     /// The same index under another name, on another table.
     pub fn definition_on(&self, name: &str, table: &str) -> String {
         let is_outside_quotes = |at: &usize| {

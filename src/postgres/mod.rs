@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod cluster;
 pub mod compile;
 pub mod connect;
+pub mod give_way;
 pub mod index_file;
 pub mod indexes;
 pub mod original;

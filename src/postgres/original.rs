@@ -29,6 +29,9 @@ pub struct OriginalTable {
     pub bytes: u64,
     /// An estimate.
     pub rows: u64,
+    /// The defaults of columns that were added later. The table stores them once, and a copy in
+    /// every row.
+    pub default_bytes_a_row: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,12 +67,18 @@ const TABLESPACE_COLUMNS: &str = "s.spcname, has_tablespace_privilege(s.oid, 'CR
 #[derive(Debug, Clone)]
 pub struct Original {
     pub index: IndexInfo,
-    /// With all its partitions.
+    /// Not after a failed `CREATE INDEX CONCURRENTLY`, which may have left it empty.
+    pub is_valid: bool,
+    /// With all its partitions. An invalid index is taken to be as large as its table.
     pub index_bytes: u64,
     pub index_tablespace: Tablespace,
     /// The table comes first, and every partition after its parent. Tables that merely inherit are
     /// left out, as the index does not cover them.
     pub tables: Vec<OriginalTable>,
+    /// Whether a partition's index has other options than the index above it.
+    pub partitions_differ: bool,
+    /// Columns that are `NOT NULL NOT VALID`, and so may hold nulls. They are quoted for SQL.
+    pub unchecked_not_null: Vec<String>,
     /// Whether a subscriber or another reader of the WAL would be sent a logged table's rows.
     pub is_decoded: bool,
     /// Whether the first reading of a new page writes all of it to the WAL again.
@@ -84,10 +93,20 @@ impl Original {
     /// Refuses an index whose table cannot be copied whole, or without harm.
     pub fn inspect(session: &mut Session, index_name: &str) -> Result<Original> {
         let index = indexes::named(session, index_name)?;
+        if index.uses_whole_row() {
+            return Err(bad_input!(
+                "--like-index: the index is on whole rows of {}, whose type a copy cannot have; \
+                 nothing was written. Measure a pg_dump of the table as a workload",
+                index.table
+            ));
+        }
         refuse_hidden_rows(session, &index.table)?;
         let tables = tables(session, &index.table)?;
         let storage = session.row(&format!(
-            "{} SELECT (SELECT sum(pg_relation_size(oid)) FROM tree), {TABLESPACE_COLUMNS} \
+            "{} SELECT (SELECT sum(pg_relation_size(oid)) FROM tree), {TABLESPACE_COLUMNS}, \
+                       (SELECT indisvalid FROM pg_index WHERE indexrelid = c.oid), \
+                       EXISTS (SELECT FROM tree JOIN pg_class part ON part.oid = tree.oid \
+                               WHERE part.reloptions IS DISTINCT FROM c.reloptions) \
              FROM pg_class c LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace \
              WHERE c.oid = {}::regclass",
             partition_tree(&index.name),
@@ -104,9 +123,17 @@ impl Original {
         let is_published = publishes_all_tables(session, is_partitioned)?;
         let triggers =
             session.rows("SELECT evtname FROM pg_event_trigger WHERE evtenabled IN ('O', 'A')")?;
+        let is_valid = storage.text(3) == "t";
+        let mut index_bytes: u64 = storage.number(0);
+        if !is_valid {
+            index_bytes = index_bytes.max(tables.iter().map(|table| table.bytes).sum());
+        }
         Ok(Original {
+            unchecked_not_null: unchecked_not_null(session, &index.table)?,
+            partitions_differ: storage.text(4) == "t",
             index,
-            index_bytes: storage.number(0),
+            is_valid,
+            index_bytes,
             index_tablespace: Tablespace::read(&storage, 1),
             tables,
             is_decoded: is_published || server.text(0) == "t",
@@ -118,6 +145,12 @@ impl Original {
 
     pub fn table_bytes(&self) -> u64 {
         self.tables.iter().map(|table| table.bytes).sum()
+    }
+
+    /// At most this much more than the table is in a copy.
+    pub fn default_bytes(&self) -> u64 {
+        let in_table = |table: &OriginalTable| table.rows * table.default_bytes_a_row;
+        self.tables.iter().map(in_table).sum()
     }
 
     /// Only an unlogged table is kept from every reader of the WAL.
@@ -143,6 +176,16 @@ fn refuse_hidden_rows(session: &mut Session, table: &str) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn unchecked_not_null(session: &mut Session, table: &str) -> Result<Vec<String>> {
+    let columns = session.rows(&format!(
+        "SELECT quote_ident(attname) FROM pg_constraint \
+         JOIN pg_attribute ON attrelid = conrelid AND attnum = conkey[1] \
+         WHERE conrelid = {}::regclass AND contype = 'n' AND NOT convalidated",
+        literal(table)
+    ))?;
+    Ok(columns.iter().map(|row| row.text(0).into()).collect())
 }
 
 fn publishes_all_tables(session: &mut Session, is_partitioned: bool) -> Result<bool> {
@@ -183,6 +226,12 @@ fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
     } else {
         "NULL, NULL"
     };
+    let default_bytes = if session.version >= 110_000 {
+        "(SELECT coalesce(sum(octet_length(attmissingval::text)), 0) \
+         FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing)"
+    } else {
+        "0"
+    };
     // Autovacuum is kept off the copy, and a catalog table's rows would reach logical decoding.
     let rows = session.rows(&format!(
         "{} SELECT c.oid, parent, c.relkind = 'f', n.nspname, c.relname, {partitioning},
@@ -191,7 +240,7 @@ fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
                  FROM pg_options_to_table(c.reloptions)
                  WHERE option_name NOT IN ('autovacuum_enabled', 'user_catalog_table')),
                 {TABLESPACE_COLUMNS}, c.relpersistence = 'p', pg_table_size(c.oid),
-                greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))
+                greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)), {default_bytes}
          FROM tree JOIN pg_class c ON c.oid = tree.oid
          JOIN pg_namespace n ON n.oid = c.relnamespace
          LEFT JOIN pg_am am ON am.oid = c.relam
@@ -222,6 +271,7 @@ fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
             0 => row.number::<u64>(12) / SHORTEST_ROW_BYTES,
             counted => counted,
         },
+        default_bytes_a_row: row.number(14),
     };
     Ok(rows.iter().map(table).collect())
 }

@@ -1,7 +1,6 @@
 //! Queries through a new index: are the results a sequential scan's, and how many pages do they
 //! read?
 
-use serde::Serialize;
 use serde_json::Value;
 
 use super::catalog::Fingerprint;
@@ -9,10 +8,10 @@ use super::connect::{Row, Session};
 use super::indexes::IndexInfo;
 use super::scratch;
 use super::table_copy::TableCopy;
-use crate::error::{Result, bad_input};
+use crate::error::Result;
 use crate::record::Queries;
-use crate::text::Text;
-use crate::workload::sql::{self, literal};
+use crate::workload::queries::QuerySet;
+use crate::workload::sql::literal;
 
 const TYPICAL_COUNT: u64 = 20;
 /// Methods whose results may differ from a scan's by design.
@@ -26,13 +25,6 @@ const ANY_INDEX: &str = "SET LOCAL enable_seqscan = off";
 const NO_INDEX: &str = "SET LOCAL enable_seqscan = on; SET LOCAL enable_indexscan = off; \
                         SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_bitmapscan = off";
 
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct QuerySet {
-    /// Run before each query, in its transaction.
-    settings: Vec<String>,
-    queries: Vec<String>,
-}
-
 pub struct Answers {
     pub queries: Queries,
     pub notes: Vec<String>,
@@ -45,28 +37,6 @@ struct IndexScan {
 }
 
 impl QuerySet {
-    pub fn parse(text: &Text) -> Result<QuerySet> {
-        let mut set = QuerySet::default();
-        for statement in sql::split(text)? {
-            let starts_with = |word: &&str| statement.starts_with(&[word]);
-            if starts_with(&"SET") {
-                set.settings.push(statement.text);
-            } else if ["SELECT", "WITH", "TABLE"].iter().any(starts_with) {
-                set.queries.push(statement.text);
-            } else {
-                let line = statement.line;
-                return Err(bad_input!(
-                    "{}, line {line}: a file of queries may hold only SELECT and SET",
-                    text.name
-                ));
-            }
-        }
-        if set.queries.is_empty() {
-            return Err(bad_input!("{} holds no query", text.name));
-        }
-        Ok(set)
-    }
-
     /// Searches for the values of evenly spaced rows, if the index is on a type that we know.
     pub fn typical(session: &mut Session, index: &IndexInfo, rows: u64) -> Result<QuerySet> {
         let IndexInfo { table, column, .. } = index;
@@ -97,8 +67,8 @@ impl QuerySet {
             format!("SELECT {column} FROM {table} WHERE {column} {operator} {operand}")
         };
         Ok(QuerySet {
-            settings: Vec::new(),
             queries: operands.iter().map(query).collect(),
+            ..QuerySet::default()
         })
     }
 
@@ -113,6 +83,7 @@ impl QuerySet {
                 .iter()
                 .map(|query| copy.redirect(query))
                 .collect(),
+            ..self.clone()
         }
     }
 
@@ -130,6 +101,7 @@ impl QuerySet {
             ..Queries::default()
         };
         let mut inexact = 0;
+        let mut changing = 0;
         for query in &self.queries {
             let expected = self
                 .result(session, query, NO_INDEX)
@@ -138,9 +110,14 @@ impl QuerySet {
                 Ok(None) => *queries.unused.get_or_insert(0) += 1,
                 Ok(Some((scan, found))) => {
                     queries.pages_read += scan.pages;
-                    if found != expected && is_approximate {
+                    if found == expected {
+                        continue;
+                    }
+                    if is_approximate {
                         inexact += 1;
-                    } else if found != expected {
+                    } else if self.result(session, query, NO_INDEX)? != expected {
+                        changing += 1;
+                    } else {
                         queries.wrong.push(query.clone());
                     }
                 }
@@ -158,6 +135,12 @@ impl QuerySet {
         if inexact > 0 {
             notes.push(format!(
                 "{inexact} of {count} results differ from a scan's, as an approximate index allows"
+            ));
+        }
+        if changing > 0 {
+            notes.push(format!(
+                "{changing} of {count} results were not checked, since they change from one scan \
+                 to the next"
             ));
         }
         Ok(Some(Answers { queries, notes }))

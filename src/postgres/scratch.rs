@@ -53,16 +53,21 @@ impl ScratchKind {
         }
     }
 
-    fn remove(self, session: &mut Session, name: &str) -> Result<()> {
-        session.execute(&match self {
+    fn drop_statement(self, name: &str) -> String {
+        match self {
             ScratchKind::Database => format!("DROP DATABASE IF EXISTS {name}"),
-            ScratchKind::Schema => {
-                format!(
-                    "SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; DROP SCHEMA IF EXISTS \
-                 {name} CASCADE"
-                )
-            }
-        })
+            ScratchKind::Schema => format!("DROP SCHEMA IF EXISTS {name} CASCADE"),
+        }
+    }
+
+    fn remove(self, session: &mut Session, name: &str) -> Result<()> {
+        let statement = self.drop_statement(name);
+        match self {
+            ScratchKind::Database => session.execute(&statement),
+            ScratchKind::Schema => session.execute(&format!(
+                "SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; {statement}"
+            )),
+        }
     }
 
     fn sweep(self, session: &mut Session) -> Result<()> {
@@ -100,7 +105,8 @@ impl ScratchSpace {
     pub fn create(server: &Address, kind: ScratchKind, stop: Stop) -> Result<ScratchSpace> {
         let name = format!("{PREFIX}{:016x}", RandomState::new().hash_one(0));
         let mut keeper = Session::connect(server, &name, OnStop::Cancel(stop))?;
-        kind.sweep(&mut keeper)?;
+        ScratchKind::Database.sweep(&mut keeper)?;
+        ScratchKind::Schema.sweep(&mut keeper)?;
         // From here on, a failure or a stop drops whatever was created.
         let mut space = ScratchSpace {
             name,
@@ -109,6 +115,12 @@ impl ScratchSpace {
             keeper,
         };
         kind.create(&mut space.keeper, &space.name)?;
+        if kind == ScratchKind::Database
+            && let Err(error) =
+                Session::connect(&space.address(), APPLICATION, OnStop::Cancel(stop))
+        {
+            return Err(error.then("pg_hba.conf, and any pooler, must let you into a new database"));
+        }
         Ok(space)
     }
 
@@ -145,8 +157,10 @@ impl Drop for ScratchSpace {
         while let Err(error) = self.remove() {
             if started.elapsed() > DROP_PATIENCE {
                 let warning = format!(
-                    "{} is left on the server until the next run: {error}",
-                    self.name
+                    "{} is left on the server: {error}; the next run in this database drops it, \
+                     and so does `{}`",
+                    self.name,
+                    self.kind.drop_statement(&self.name)
                 );
                 let _ = writeln!(std::io::stderr(), "warning: {}", printable(&warning));
                 return;

@@ -74,7 +74,11 @@ pub fn apply(session: &mut Session, settings: &[Setting], scope: Scope) -> Resul
         .map(|setting| setting.as_sql(scope))
         .collect();
     match scope {
-        Scope::Transaction => session.begin_each_transaction_with(statements.join("; ")),
+        Scope::Transaction => {
+            // A serializable read would leave locks that abort the application's transactions.
+            let isolation = "SET LOCAL TRANSACTION ISOLATION LEVEL READ COMMITTED";
+            session.begin_each_transaction_with(format!("{isolation}; {}", statements.join("; ")));
+        }
         Scope::Session if statements.is_empty() => {}
         Scope::Session => session.execute(&statements.join("; "))?,
     }

@@ -64,6 +64,11 @@ impl TableCopy {
             "SELECT set_config('default_tablespace', {tablespace}, true)"
         ))?;
         session.execute(&self.definition(table, name, session.version))?;
+        if table.parent.is_none() {
+            for column in &self.original.unchecked_not_null {
+                session.execute(&format!("ALTER TABLE {name} ALTER {column} DROP NOT NULL"))?;
+            }
+        }
         revoke_from_others(session, Object::Table(name))?;
         // With no policy, this keeps out the roles that may read all data without any grant.
         session.execute(&format!("ALTER TABLE {name} ENABLE ROW LEVEL SECURITY"))?;
@@ -111,9 +116,11 @@ impl TableCopy {
 
     /// Builds the user's index on the copy.
     pub fn statement(&self) -> String {
-        self.original
-            .index
-            .definition_on("copied_index", &self.names[0])
+        let (index, copy) = (&self.original.index, &self.names[0]);
+        match &index.exclusion {
+            Some(rule) => format!("ALTER TABLE {copy} ADD CONSTRAINT copied_index {rule}"),
+            None => index.definition_on("copied_index", copy),
+        }
     }
 
     /// What the build needs to go where the user's index is.

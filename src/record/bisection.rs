@@ -86,7 +86,7 @@ pub enum ProbeOutcome {
 /// over these looks leads to where it was stopped.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct BisectProgress {
-    /// The digest of what is being searched for. Empty once the search has ended.
+    /// The digest of what is being searched for.
     pub key: String,
     pub looks: Vec<Look>,
 }
@@ -110,5 +110,9 @@ pub struct TimedLook {
     pub seconds: Vec<[f64; 2]>,
     /// Where the code could not be linked in several layouts.
     pub layout_allowance: Option<f64>,
+    /// The two commits compile to the same code.
+    pub is_same_code: bool,
+    /// The seconds are CPU time, and the commits differ in what that leaves out.
+    pub misses_waiting: bool,
     pub warnings: Vec<String>,
 }

@@ -37,6 +37,17 @@ pub struct Comparison {
     /// in one code layout each.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layout_allowance: Option<f64>,
+    /// How much longer the variant slept or waited for I/O and locks, as a share of the other
+    /// side's time. An interval of CPU time is extended by it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra_waiting: Option<f64>,
+}
+
+impl Comparison {
+    /// The difference in waiting that `ratio` leaves out.
+    pub fn missed_waiting(&self) -> Option<f64> {
+        self.extra_waiting.filter(|_| self.metric == Metric::Cpu)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +81,14 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// Moves the upper end by a positive `share`, or the lower end by a negative one.
+    pub fn extended_by(self, share: f64) -> Interval {
+        Interval {
+            low: (self.low + share.min(0.0)).max(0.0),
+            high: self.high + share.max(0.0),
+        }
+    }
+
     pub fn verdict(self) -> Verdict {
         if self.high < 1.0 {
             Verdict::Faster

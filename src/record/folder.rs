@@ -3,7 +3,7 @@
 //! Files are staged in a hidden subfolder. One rename marks them complete; only then do they
 //! replace an earlier run's. Whoever next opens the folder finishes a move that a kill cut short.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -41,12 +41,13 @@ impl Output {
         };
         fs::create_dir_all(path).map_err(unwritable)?;
         let lock = File::open(path).map_err(unwritable)?;
-        lock.try_lock().map_err(|_| {
-            bad_input!(
+        // Where a file system cannot lock a folder, as NFS may not, the run goes on without.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(bad_input!(
                 "another run is writing to {}; choose another --out",
                 path.display()
-            )
-        })?;
+            ));
+        }
         finish_move(path).map_err(unwritable)?;
         if !overwrite && let Some(name) = names.iter().find(|name| path.join(name).exists()) {
             return Err(bad_input!(
@@ -144,6 +145,14 @@ impl Output {
         let path = self.path.join(name);
         fs::rename(self.staged(name), &path)
             .or_fail(format_args!("cannot write {}", path.display()))
+    }
+
+    pub fn unstage_all(&self) -> Result<()> {
+        for name in self.staged_names() {
+            fs::remove_file(self.staged(&name))
+                .or_fail(format_args!("cannot write to {}", self.path.display()))?;
+        }
+        Ok(())
     }
 
     pub fn staged_names(&self) -> Vec<String> {

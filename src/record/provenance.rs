@@ -14,7 +14,8 @@ pub struct ServerInfo {
     pub assertions: bool,
     /// Those that bear on a build, as the building connection sees them.
     pub settings: BTreeMap<String, String>,
-    /// The server's program and the extensions that the build loaded, in their first layout.
+    /// The server's program and the extensions that the build loaded, before any relinking. For a
+    /// pool of folders, those of each folder follow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub binaries: Vec<HashedFile>,
 }
@@ -41,6 +42,11 @@ pub struct Source {
     /// The commands that configured and compiled it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recipe: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linker: Option<String>,
+    /// What lld's `--shuffle-sections` was given for the first layout. Each further one adds 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_seed: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

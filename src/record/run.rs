@@ -287,6 +287,10 @@ impl Run {
 }
 
 impl Variant {
+    pub fn had_workers(&self) -> bool {
+        self.workers.is_some_and(|workers| workers.started > 0)
+    }
+
     /// Whether it is of the engine, should have built the baseline's index, and did not.
     pub fn strays_from(&self, baseline: &Variant) -> bool {
         let must_match = matches!(self.role, Role::Control | Role::Optimization | Role::Probe);

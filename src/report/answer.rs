@@ -59,7 +59,7 @@ fn result(run: &Run) -> String {
         && let Some(comparison) = run.time_comparison(&variant.name)
     {
         let index = about_index(run.baseline(), variant).map(|text| format!("; {text}"));
-        return format!("{}{}.", verdict(comparison), index.unwrap_or_default());
+        return format!("{}{}.", verdict(run, comparison), index.unwrap_or_default());
     }
     for variant in &run.variants {
         if let Some(seconds) = variant.seconds
@@ -73,10 +73,14 @@ fn result(run: &Run) -> String {
     "No round finished, so there is no time to report.".into()
 }
 
-fn verdict(comparison: &Comparison) -> String {
+fn verdict(run: &Run, comparison: &Comparison) -> String {
     let (variant, against) = (&comparison.variant, &comparison.against);
     let unclear = format!("It is unclear whether {variant} differs from {against}");
     let Some(bounds) = comparison.interval else {
+        let has_failure = run.variants.iter().any(|variant| variant.error.is_some());
+        if has_failure || run.stopped.is_some() {
+            return format!("{unclear}: too few rounds finished for an interval");
+        }
         return format!(
             "{unclear}: there is too little work for an interval, so raise --rows or --runs"
         );

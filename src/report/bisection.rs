@@ -3,6 +3,7 @@
 use super::answer;
 use super::blocks::{Block, Table, cell};
 use crate::record::bisection::{Bisection, CommitEffect, Probe, ProbeOutcome};
+use crate::text::joined_lines;
 use crate::units::{change, plural};
 
 fn short(hash: &str) -> String {
@@ -30,11 +31,10 @@ pub fn describe(found: &Bisection) -> Vec<Block> {
         .undecided
         .iter()
         .map(|open| vec![stretch(&open.from, &open.to), open.why.clone()]);
-    let first_line = |text: &str| text.lines().next().unwrap_or_default().to_string();
     let skipped = found
         .skipped
         .iter()
-        .map(|skipped| vec![short(&skipped.commit), first_line(&skipped.why)]);
+        .map(|skipped| vec![short(&skipped.commit), joined_lines(&skipped.why)]);
     let tables = [
         effects("Slower than its parent", &found.culprits),
         effects("Faster than its parent", &found.speedups),

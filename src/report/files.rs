@@ -18,18 +18,19 @@ const RUN_FILES: [&str; 7] = [
     "functions.csv",
     "firefox-profile.json",
 ];
-const VARIANT_EXTENSIONS: [&str; 6] = [
+const VARIANT_EXTENSIONS: [&str; 7] = [
     "folded",
     "svg",
     "txt",
     "diff.svg",
     "diff-reverse.svg",
     "idx",
+    "uncommitted.patch",
 ];
 pub const COMPARISON_FILES: [&str; 4] =
     ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
 
-fn variant_file_names(name: &str) -> [String; 6] {
+fn variant_file_names(name: &str) -> [String; 7] {
     VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}"))
 }
 
@@ -62,8 +63,18 @@ pub fn check_labels(names: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Stages all of a run's files but `run.json` and the kept indexes.
-pub fn write_run(opened: &Opened, output: &Output) -> Result<()> {
+/// Stages the `.folded` files, which with `run.json` are all that is needed to open a run.
+pub fn write_samples(opened: &Opened, output: &Output) -> Result<()> {
+    for profile in &opened.profiles {
+        if let Some(summary) = &opened.run.variant(&profile.title)?.profile {
+            output.write(&summary.file, profile.stacks_or_leaves().to_folded())?;
+        }
+    }
+    Ok(())
+}
+
+/// Stages the tables, graphs and pages of a run.
+pub fn write_reports(opened: &Opened, output: &Output) -> Result<()> {
     let Opened { run, profiles, .. } = opened;
     for profile in profiles {
         write_profile(opened, profile, output)?;
@@ -81,10 +92,6 @@ pub fn write_run(opened: &Opened, output: &Output) -> Result<()> {
 
 fn write_profile(opened: &Opened, profile: &Profile, output: &Output) -> Result<()> {
     let name = &profile.title;
-    let variant = opened.run.variant(name)?;
-    if let Some(summary) = &variant.profile {
-        output.write(&summary.file, profile.stacks_or_leaves().to_folded())?;
-    }
     output.write(&format!("{name}.txt"), perf_table::render(profile))?;
     output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
     // The profile of a build that never finished covers only a part of the work.

@@ -21,4 +21,6 @@ pub mod scaling_plot;
 pub mod summary;
 mod wrap;
 
-pub use files::{COMPARISON_FILES, check_labels, run_file_names, write_comparison, write_run};
+pub use files::{
+    COMPARISON_FILES, check_labels, run_file_names, write_comparison, write_reports, write_samples,
+};

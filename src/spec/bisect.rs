@@ -10,7 +10,7 @@ use super::variant::{GitSource, ServerSource, ServerVariant, VariantSpec};
 use crate::error::{Result, bad_input};
 use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::settings::Setting;
-use crate::record::{Schedule, hex_digest};
+use crate::record::{Schedule, TOOL, hex_digest};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct BisectSpec {
@@ -75,8 +75,10 @@ impl BisectSpec {
 
     /// Equal for two commands that search for the same thing.
     pub fn digest(&self) -> String {
-        let json = serde_json::to_vec(self).unwrap_or_default();
-        hex_digest(xxh3_64(&json))
+        // Saved looks are replayed in order, and another release may search in another order.
+        let text = serde_json::to_string(self).unwrap_or_else(|_| format!("{self:?}"));
+        let server = self.options.server.as_ref().map(|one| &one.version_text);
+        hex_digest(xxh3_64(format!("{TOOL} {server:?} {text}").as_bytes()))
     }
 
     fn variant(&self, position: usize) -> ServerVariant {

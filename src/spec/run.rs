@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::variant::{ServerSource, ServerVariant, VariantSpec};
 use super::workload::WorkloadSpec;
 use crate::error::{Result, bad_input};
-use crate::postgres::queries::QuerySet;
 use crate::record::Schedule;
 use crate::workload::Overrides;
+use crate::workload::queries::QuerySet;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Spec {

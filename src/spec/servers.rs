@@ -283,6 +283,15 @@ fn add_to_pool(pool: &mut Vec<Installation>, installation: Installation) -> Resu
             installation.version_text
         ));
     }
+    let [first, this] = [&pool[0], &installation].map(Installation::how_compiled);
+    if let (Some(first), Some(this)) = (first, this)
+        && first != this
+    {
+        return Err(bad_input!(
+            "folders under one label are layouts of the same code, but one was compiled with \
+             {first:?} and another with {this:?}"
+        ));
+    }
     pool.push(installation);
     Ok(())
 }

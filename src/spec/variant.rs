@@ -77,6 +77,13 @@ impl VariantSpec {
         toggles.names().into_iter().map(String::from).collect()
     }
 
+    pub fn working_tree_changes(&self) -> Option<&[u8]> {
+        match &self.server()?.source {
+            ServerSource::Git(git) => git.revision.working_tree_changes(),
+            _ => None,
+        }
+    }
+
     pub fn engine(&self) -> Option<&EngineVariant> {
         match self {
             VariantSpec::Engine(variant) => Some(variant),

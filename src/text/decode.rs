@@ -141,10 +141,10 @@ pub fn decode_line(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {
-    let ascii_len = Encoding::ascii_valid_up_to(bytes);
-    if ascii_len == bytes.len() {
+    if str::from_utf8(bytes).is_ok() {
         return UTF_8;
     }
+    let ascii_len = Encoding::ascii_valid_up_to(bytes);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     for word in sample_words(bytes, ascii_len) {
         detector.feed(word, false);

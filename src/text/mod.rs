@@ -6,4 +6,4 @@ mod printable;
 
 pub use decode::{Charset, Text, Undecoded, decode_line, read};
 pub use lines::Lines;
-pub use printable::printable;
+pub use printable::{joined_lines, printable};

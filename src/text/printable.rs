@@ -18,6 +18,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(spelled)
 }
 
+/// A message of several lines, such as a compiler's, for a place that has only one.
+pub fn joined_lines(text: &str) -> String {
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    lines.join(" | ").replace(": | ", ": ")
+}
+
 fn steers(c: char) -> bool {
     let moves_text = matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     let is_no_character = matches!(c, '\u{FFFE}' | '\u{FFFF}');

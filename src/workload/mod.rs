@@ -8,6 +8,7 @@ mod dataset;
 mod experiment;
 mod generate;
 mod order;
+pub mod queries;
 mod recipe;
 pub mod script;
 pub mod sql;

@@ -1,7 +1,9 @@
 //! The HTML report in real Chromium. Set SPGBENCH_SCREENSHOTS to a folder to keep pictures of it.
 
+use std::fs::File;
 use std::process::{Child, Command, Stdio};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, program, wait_until};
@@ -37,25 +39,24 @@ fn post(url: &str, body: Value) -> Result<Value, ureq::Error> {
 impl Browser {
     fn start() -> Option<Browser> {
         let (driver, chromium) = program("chromedriver").zip(program("chromium"))?;
-        let port = std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
+        let sandbox = Sandbox::new();
+        // The driver picks a port itself, so that no other test can take it first.
         let driver = Command::new(driver)
-            .arg(format!("--port={port}"))
-            .stdout(Stdio::null())
+            .arg("--port=0")
+            .stdout(File::create(sandbox.path("driver.log")).unwrap())
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
         let mut browser = Browser {
             driver,
-            session: format!("http://127.0.0.1:{port}/session"),
-            sandbox: Sandbox::new(),
+            session: String::new(),
+            sandbox,
         };
-        wait_until("the driver listens", || {
-            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
+        let started = Regex::new(r"started successfully on port (\d+)\.").unwrap();
+        let log = || browser.sandbox.read("driver.log");
+        wait_until("the driver listens", || started.is_match(&log()));
+        let port = started.captures(&log()).unwrap()[1].to_string();
+        browser.session = format!("http://127.0.0.1:{port}/session");
         let mut arguments = Vec::from(QUIET.map(String::from));
         let data = browser.sandbox.path("browser");
         arguments.push(format!("--user-data-dir={}", data.display()));

@@ -263,6 +263,9 @@ fn a_range_follows_first_parents() {
     assert_eq!(range("main", "main"), ["Merge"]);
     let backwards = input_error(repository.range("main", "start"));
     assert_has(&backwards, "not an ancestor");
+    let start = repository.commit("start").unwrap().commit;
+    let parted = input_error(repository.range("main~", "side"));
+    assert_has(&parted, &format!("{start:.10}..side"));
 }
 
 #[test]
@@ -296,6 +299,20 @@ fn the_working_tree_holds_staged_unstaged_and_untracked_files() {
     let compiled = checkout.compile(&captured).unwrap();
     assert_eq!(compiled.source().patches.len(), 1);
     assert!(checkout.is_cached(&checkout.head()));
+}
+
+#[test]
+fn the_working_tree_has_edits_that_git_hides_and_no_old_objects() {
+    let checkout = extension_or_skip!(DEBIAN);
+    let git = &checkout.git;
+    git.edit("mix.h", "1000003", "1000033");
+    set_steps(git, 7);
+    let plain = checkout.options.repository.working_tree().unwrap();
+    git.git(&["update-index", "--assume-unchanged", "mix.h"]);
+    git.git(&["update-index", "--skip-worktree", "busywork.c"]);
+    git.write("mix.o", "old code");
+    git.write("busywork.so", "old code");
+    assert_eq!(checkout.options.repository.working_tree().unwrap(), plain);
 }
 
 fn server_runs_the_private_copy(version: &str) {
@@ -364,6 +381,9 @@ fn the_repository_and_the_installation_stay_untouched() {
     let hook = ".git/hooks/post-index-change";
     git.write(hook, "#!/bin/sh\ntouch hook-ran\n");
     fs::set_permissions(git.folder.join(hook), PermissionsExt::from_mode(0o755)).unwrap();
+    git.write(".git/info/attributes", "* filter=noisy\n");
+    git.git(&["config", "filter.noisy.clean", "touch filter-ran; cat"]);
+    git.git(&["config", "filter.noisy.required", "true"]);
 
     let folders = [
         "--bindir",
@@ -531,7 +551,7 @@ fn a_seed_decides_the_layout() {
         compiled.relink(seed, Stop::default()).unwrap();
         code_digest(&library).unwrap()
     };
-    let seeds = [0, 1, 2, u64::MAX];
+    let seeds = [0, 2, 3, u64::MAX];
     let layouts = seeds.map(&mut layout);
     assert_eq!(BTreeSet::from(layouts).len(), seeds.len());
     assert_eq!(seeds.map(&mut layout), layouts);
@@ -570,6 +590,44 @@ fn a_command_that_installs_nothing_is_bad_input() {
 }
 
 #[test]
+fn a_command_that_names_the_users_own_pg_config_is_refused() {
+    let mut checkout = extension_or_skip!(DEBIAN);
+    let bindir = &checkout.options.server.as_ref().unwrap().bindir;
+    checkout.options.make = Some(format!("echo PG_CONFIG={}/pg_config", bindir.display()));
+    let message = input_error(checkout.compile(&checkout.head()));
+    assert_has(&message, "would install into your own server");
+}
+
+#[test]
+fn an_extensions_configure_script_runs_first() {
+    let mut checkout = extension_or_skip!(DEBIAN);
+    let git = &checkout.git;
+    git.write(
+        "configure",
+        "#!/bin/sh\necho \"PG_CFLAGS = $1\" >flags.mk\n",
+    );
+    fs::set_permissions(
+        git.folder.join("configure"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    git.edit("Makefile", "OBJS", "include flags.mk\nOBJS");
+    checkout.options.configure = Some("-DCONFIGURED".into());
+    let source = checkout.compile_working_tree().source();
+    assert_has(&source.flags.unwrap(), "-DCONFIGURED");
+}
+
+#[test]
+fn large_untracked_files_are_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let git = extension_repository(&sandbox.path("repository"));
+    let rows = File::create(git.folder.join("rows.csv")).unwrap();
+    rows.set_len(1 << 30).unwrap();
+    let repository = Repository::open(&git.folder).unwrap();
+    assert_has(&input_error(repository.working_tree()), "rows.csv");
+}
+
+#[test]
 fn a_server_without_headers_names_their_package() {
     let mut checkout = extension_or_skip!(DEBIAN);
     let bindir = checkout.options.server.take().unwrap().bindir;
@@ -599,6 +657,10 @@ fn an_extension_may_be_in_a_subfolder_and_use_a_submodule() {
     assert!(library_of(compiled.installation()).is_file());
     let relative = git.git(&["diff", "--relative=pg"]);
     assert!(checkout.is_cached(&checkout.patched(&checkout.head(), &relative)));
+
+    git.git(&["-C", "inner", "commit", "--allow-empty", "--message=Later"]);
+    let moved = checkout.options.repository.working_tree().unwrap();
+    assert_has(&input_error(checkout.compile(&moved)), "moves a submodule");
 }
 
 #[test]

@@ -98,6 +98,26 @@ fn the_commands_in_the_manual_succeed() {
     }
 }
 
+/// These need a repository, so they are only parsed: outside one, that is their first complaint.
+#[test]
+fn the_commands_that_compile_have_valid_flags() {
+    let sandbox = Sandbox::new();
+    let sql = "CREATE TABLE t (k int); CREATE INDEX ON t (k)";
+    for file in ["w.sql", "hnsw.sql", "patch-test.sql"] {
+        sandbox.write(file, sql);
+    }
+    let mut checked = 0;
+    for page in pages() {
+        let text = blocks(&std::fs::read_to_string(&page).unwrap(), "text").concat();
+        let compiles = |line: &&str| line.contains(" --git ") || line.contains(" --good ");
+        for line in text.lines().filter(compiles) {
+            sandbox.sh(line).exits(2).says("is not in a git checkout");
+            checked += 1;
+        }
+    }
+    assert!(checked >= 10);
+}
+
 #[test]
 fn links_lead_to_files() {
     let link = regex::Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();

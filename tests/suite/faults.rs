@@ -22,12 +22,13 @@ fn a_kill_or_a_full_disk_leaves_the_earlier_run_whole() {
     // The limit lets the scratch files and the first reports through, and stops the page.
     sandbox
         .sh(
-            "trap '' XFSZ; ulimit -f 4; spgbench build count-scan --rows 50 --runs 1 \
+            "trap '' XFSZ; ulimit -f 6; spgbench build count-scan --rows 50 --runs 1 \
          --no-profile --out run --overwrite",
         )
         .exits(1)
         .says("cannot write run/report.html")
         .says("differs from baseline");
+    sandbox.run("show run-unfinished").exits(0);
     assert_eq!(
         (sandbox.read("run/run.json"), sandbox.listing("run")),
         (earlier, files)

@@ -73,9 +73,9 @@ fn the_working_tree_is_timed_against_a_commit_over_layouts() {
     let Some(project) = Project::new() else {
         return;
     };
-    set_steps(&project.repository, 400);
+    set_steps(&project.repository, 2000);
     let run = project
-        .build("--git main --git . --layouts 6 --runs 6 --json")
+        .build("--git main --git . --layouts 6 --runs 6 --json --out run")
         .json();
     assert_eq!(names(&run), ["main", "working-tree"]);
     let comparison = &run["comparisons"][0];
@@ -90,7 +90,52 @@ fn the_working_tree_is_timed_against_a_commit_over_layouts() {
                 .contains("mix_")
         );
     }
+    let kept = project.sandbox.read("run/working-tree.uncommitted.patch");
+    assert!(kept.contains("+#define STEPS 2000"));
     project.sandbox.assert_clean();
+}
+
+#[test]
+fn a_variable_or_a_script_that_shapes_the_code_is_part_of_the_caches_key() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let sandbox = &project.sandbox;
+    let script = sandbox.path("build.sh");
+    let flags_with = |variables: &str, of_script: &str| {
+        sandbox.write(
+            "build.sh",
+            format!("make install PG_CFLAGS=\"$1 $2 {of_script}\""),
+        );
+        let make = format!(
+            "--make 'sh {} $NAMED \"$(printenv OTHER)\"'",
+            script.display()
+        );
+        let options = format!("--git main {make} --runs 1 --no-profile --json");
+        let line = project.line("build", &options);
+        let run = sandbox.sh(&format!("export {variables}; {line}")).json();
+        variant(&run, "main")["source"]["flags"].to_string()
+    };
+    let first = flags_with("NAMED=-DONE OTHER=-DUNKEYED", "");
+    assert!(first.contains("-DONE") && !first.contains("-DUNKEYED"));
+    assert!(flags_with("NAMED=-DTWO", "").contains("-DTWO"));
+    assert!(flags_with("NAMED=-DTWO", "-DTHREE").contains("-DTHREE"));
+}
+
+#[test]
+fn a_patch_that_only_sleeps_fails_the_gate_though_builds_share_a_core() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let sleep = "pg_usleep(PG_GETARG_INT32(0) == 1 ? 500000 : 0); PG_RETURN_INT32(";
+    project
+        .repository
+        .edit("busywork.c", "PG_RETURN_INT32(", sleep);
+    project
+        .build("--git main --git . --schedule paired --runs 8 --no-profile --out run")
+        .exits(0)
+        .says("CPU time leaves out waiting");
+    project.sandbox.run("gate run --max-slowdown 20").exits(3);
 }
 
 #[test]
@@ -98,7 +143,9 @@ fn the_mail_has_all_that_repeats_the_run() {
     let Some(project) = Project::new() else {
         return;
     };
-    let base = project.repository.git(&["rev-parse", "HEAD"]);
+    let flagged = "PG_CFLAGS = -funroll-loops\nOBJS";
+    project.repository.edit("Makefile", "OBJS", flagged);
+    let base = project.repository.commit("Unroll");
     project.commit_steps(50, "Halve the steps");
     let patch = project
         .repository
@@ -121,7 +168,9 @@ fn the_mail_has_all_that_repeats_the_run() {
             base.trim(),
             &patch_hash[..64],
             library_hash,
-            "-O2",
+            "-funroll-loops",
+            "lld ",
+            &patched["source"]["first_seed"].to_string(),
             "CREATE EXTENSION busywork",
         ] {
             assert!(report.contains(fact), "no {fact} in {report}");
@@ -134,7 +183,7 @@ fn a_range_has_a_row_for_each_commit_and_its_own_step() {
     let Some(project) = Project::new() else {
         return;
     };
-    let slower = project.commit_steps(400, "Mix more");
+    let slower = project.commit_steps(2000, "Mix more");
     let harmless = project.commit_notes("Write notes");
     let run = project
         .build("--git HEAD~2..HEAD --runs 6 --no-profile --json")
@@ -179,6 +228,30 @@ fn a_commit_that_does_not_compile_shows_its_error_and_the_others_are_timed() {
 }
 
 #[test]
+fn a_step_passes_over_a_commit_that_does_not_compile() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    project.commit_code("return state;", "return missing;", "Break it");
+    project.commit_code("return missing;", "return state;", "Mend it");
+    project
+        .build("--git HEAD~2..HEAD --runs 2 --no-profile")
+        .says(", since HEAD_2");
+}
+
+#[test]
+fn a_crash_is_reported_with_its_signal() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    project.commit_code("return state;", "return *(volatile uint64 *) 8;", "Crash");
+    project
+        .build("--git HEAD --no-profile")
+        .exits(1)
+        .says("signal 11");
+}
+
+#[test]
 fn a_workload_that_never_runs_the_extension_is_refused() {
     let Some(project) = Project::new() else {
         return;
@@ -200,6 +273,10 @@ fn bad_references_and_flags_are_refused_before_anything_is_compiled() {
     for (options, message) in [
         ("--git mian", "mian"),
         ("--git main...main", "two dots"),
+        (
+            "--git main --make 'make && sudo make install'",
+            "sudo would",
+        ),
         ("--git a=main --git a=.", "two variants have the label"),
         (
             "--git main --patch missing.diff",
@@ -269,6 +346,9 @@ fn folders_under_one_label_are_its_layouts() {
         .json();
     assert_eq!(names(&run), ["a", "b"]);
     assert_eq!(variant(&run, "b")["source"]["layouts"], 2);
+    let hashed = variant(&run, "b")["server"]["binaries"].as_array().unwrap();
+    let programs = hashed.iter().filter(|one| one["file"] == "postgres");
+    assert_eq!(programs.count(), 2);
     assert!(run["comparisons"][0]["layout_allowance"].is_null());
     let layouts: Vec<&Value> = run["legs"]
         .as_array()

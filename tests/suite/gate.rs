@@ -29,6 +29,14 @@ fn with_workers(run: StoredRun, variant: usize) -> StoredRun {
     run.variant(variant, "workers", json!({"requested": 2, "started": 2}))
 }
 
+fn by_wall_time(run: StoredRun) -> StoredRun {
+    run.set("/comparisons/0/metric", json!("wall"))
+}
+
+fn waiting(run: StoredRun, share: f64) -> StoredRun {
+    run.set("/comparisons/0/extra_waiting", json!(share))
+}
+
 #[test]
 fn a_rule_fails_only_when_the_whole_interval_breaks_it() {
     for (low, high, rule, code) in [
@@ -93,15 +101,49 @@ fn counts_do_not_vouch_for_a_time_far_past_the_rule() {
 #[test]
 fn counts_are_not_judged_where_either_side_had_workers() {
     for variant in [BASELINE, PROCINFO] {
-        let run = with_workers(engine(), variant);
-        gate(
-            &run.clone().timed(0.9, 1.1).counted(1.0),
-            "--max-slowdown 2",
-        )
-        .exits(INCONCLUSIVE)
-        .says("parallel workers");
-        gate(&run.timed(0.9, 1.0).counted(1.5), "--max-slowdown 2").exits(PASS);
+        let timed = |low, high| by_wall_time(with_workers(engine(), variant).timed(low, high));
+        gate(&timed(0.9, 1.1).counted(1.0), "--max-slowdown 2")
+            .exits(INCONCLUSIVE)
+            .says("parallel workers");
+        gate(&timed(0.9, 1.0).counted(1.5), "--max-slowdown 2").exits(PASS);
     }
+}
+
+#[test]
+fn cpu_time_cannot_pass_a_parallel_build() {
+    let run = with_workers(engine(), BASELINE).timed(0.9, 1.0);
+    gate(&run, "--max-slowdown 2").exits(INCONCLUSIVE);
+}
+
+#[test]
+fn waiting_that_cpu_time_leaves_out_fails_a_rule() {
+    let run = waiting(engine().timed(0.99, 1.11), 0.1).counted(1.0);
+    let ran = gate(&run, "--max-slowdown 2").exits(FAIL);
+    ran.says("from waiting");
+}
+
+#[test]
+fn counts_do_not_vouch_for_a_time_that_is_seen_to_be_slower_or_to_wait() {
+    let slower = engine().timed(1.005, 1.17);
+    let waits = waiting(by_wall_time(engine().timed(0.97, 1.2)), 0.08);
+    for run in [slower, waits] {
+        gate(&run.counted(1.0), "--max-slowdown 1").exits(INCONCLUSIVE);
+    }
+}
+
+#[test]
+fn a_variant_without_a_profile_does_not_pass_a_share() {
+    let run = engine().variant(PROCINFO, "profile", Value::Null);
+    let ran = gate(&run, "--max-share spg_do_insert=90").exits(INCONCLUSIVE);
+    ran.says("procinfo has no profile");
+}
+
+#[test]
+fn a_variant_that_has_fallen_behind_its_own_baseline_fails_against_an_older_run() {
+    let old = engine().timed(0.95, 1.0);
+    against(&old, &engine().timed(0.98, 1.1)).exits(PASS);
+    let ran = against(&old, &engine().timed(8.0, 9.0)).exits(FAIL);
+    ran.says("time against baseline");
 }
 
 #[test]
@@ -232,7 +274,8 @@ fn a_servers_index_has_grown_only_beyond_the_spread_between_rebuilds() {
             .variant(PROCINFO, "index/rebuilt_pages", json!(pages))
     };
     let old = built(&[100, 108, 104]);
-    against(&old, &built(&[109, 103, 110])).exits(PASS);
+    against(&old, &built(&[109, 100, 106])).exits(PASS);
+    against(&old, &built(&[109, 103, 110])).exits(INCONCLUSIVE);
     against(&old, &built(&[150, 153, 149])).exits(FAIL);
     against(&built(&[100]), &built(&[109])).exits(INCONCLUSIVE);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::common::{Ran, Sandbox, number, program, variant, wait_until};
 use crate::pooler::Pooler;
-use crate::postgres::{DEBIAN, NEWEST, Server};
+use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::running::{GATED, QUICK};
 
 const PAY: &str = "CREATE TABLE pay (id int PRIMARY KEY, v text); \
@@ -559,4 +559,197 @@ fn a_foreign_partition_is_refused() {
         .run(&server.like_index("ev_id"))
         .exits(2)
         .says("is a foreign table");
+}
+
+#[test]
+fn rows_are_never_copied_from_one_server_to_another() {
+    let Some((production, mut staging)) = with_payments(DEBIAN).zip(with_payments(DEBIAN)) else {
+        return;
+    };
+    staging.run("DELETE FROM pay WHERE id > 100");
+    let inserted = "SELECT pg_current_wal_insert_lsn() - '0/0'";
+    let before: u64 = staging.value(inserted).parse().unwrap();
+    let first = production.like_index("pay_pkey");
+    Sandbox::new()
+        .run(&format!(
+            "{first} --server 'staging={}' {QUICK}",
+            staging.url()
+        ))
+        .exits(2)
+        .says("never copied between servers");
+    // The other server's rows would take 2 MB.
+    assert!(staging.value(inserted).parse::<u64>().unwrap() - before < 1 << 20);
+}
+
+/// Starts a run that stands still at the gate while it holds a lock on `pay`, and alters `pay`.
+fn a_migration_goes_first(setup: &str, options: &str) {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(setup);
+    let sandbox = Sandbox::new();
+    sandbox.write("q.sql", "SELECT gated(id) FROM paid");
+    let held = server.start_held(&sandbox, &server.like_index(options));
+    server.run("SET lock_timeout = '30s'; ALTER TABLE pay ADD COLUMN note text");
+    let ran = held.finish(&mut server);
+    ran.exits(1).says("let that one go first");
+    assert_eq!(server.leftovers(), 0);
+}
+
+#[test]
+fn copying_gives_way_to_a_migration() {
+    // The copy has the same key, so it waits at the gate as it routes a row.
+    a_migration_goes_first(
+        "DROP TABLE pay; CREATE TABLE pay (id int) PARTITION BY LIST (gated(id));
+         CREATE TABLE rest PARTITION OF pay DEFAULT; INSERT INTO pay VALUES (1);
+         CREATE INDEX pay_id ON pay (id)",
+        "pay_id",
+    );
+}
+
+#[test]
+fn a_query_on_the_users_table_gives_way_to_a_migration() {
+    a_migration_goes_first(
+        "DROP INDEX pay_gated; CREATE VIEW paid AS TABLE pay",
+        "pay_pkey --queries q.sql",
+    );
+}
+
+#[test]
+fn a_query_that_acts_on_the_server_is_refused() {
+    let Some(server) = with_payments(DEBIAN) else {
+        return;
+    };
+    Sandbox::new()
+        .write("q.sql", "TABLE pay;\nSELECT pg_terminate_backend(0)")
+        .run(&server.like_index("pay_pkey --queries q.sql"))
+        .exits(2)
+        .says("q.sql, line 2: pg_terminate_backend()");
+}
+
+#[test]
+fn an_invalid_index_is_not_announced_as_empty() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    let failing = "CREATE UNIQUE INDEX CONCURRENTLY halves ON pay ((id / 2))";
+    assert!(server.connect().execute(failing).is_err());
+    let bytes = server.value("SELECT pg_table_size('pay')").parse().unwrap();
+    Sandbox::new()
+        .run(&server.like_index("halves").replace(" --yes", ""))
+        .says(&format!("its index ({})", spgbench::units::bytes(bytes)))
+        .says("The index is invalid");
+}
+
+#[test]
+fn a_backup_works_during_the_run_with_the_option_that_the_question_names() {
+    let Some((mut server, bindir)) = with_payments(DEBIAN).zip(bindir(DEBIAN)) else {
+        return;
+    };
+    server.run("CREATE ROLE backup LOGIN IN ROLE pg_read_all_data");
+    let sandbox = Sandbox::new();
+    let command = format!("{} {QUICK}", server.like_index("pay_gated"));
+    let held = server.start_held(&sandbox, &command);
+    let option = "--exclude-schema='spgbench_scratch_*'";
+    let url = server.url_as("backup");
+    let dump = sandbox.sh(&format!("{bindir}/pg_dump {option} '{url}'"));
+    assert!(!dump.exits(0).out.contains("spgbench"));
+    held.finish(&mut server).exits(0).says(option);
+}
+
+#[test]
+fn a_serializable_application_is_not_aborted_by_the_copy() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE rate AS SELECT 1 AS r;
+         ALTER ROLE postgres SET default_transaction_isolation = serializable",
+    );
+    let mut application = server.connect();
+    application.execute("BEGIN; TABLE rate").unwrap();
+    server.connect().execute("UPDATE rate SET r = 2").unwrap();
+    let command = format!("{} {QUICK}", server.like_index("pay_pkey"));
+    Sandbox::new().run(&command).exits(0);
+    let write = "UPDATE pay SET v = '' WHERE id = 1; COMMIT";
+    application.execute(write).unwrap();
+}
+
+#[test]
+fn a_constraint_that_is_checked_by_a_scan_is_built_as_one() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE stay (id int4range, days int4range, note text);
+         INSERT INTO stay SELECT int4range(i, i + 1), int4range(i, i + 1)
+           FROM generate_series(1, 500) i;
+         ALTER TABLE stay ADD CONSTRAINT apart EXCLUDE USING gist (days WITH &&),
+           ADD CONSTRAINT timed PRIMARY KEY (id, days WITHOUT OVERLAPS),
+           ADD CONSTRAINT later NOT NULL note NOT VALID",
+    );
+    let required = "SELECT count(*) FROM pg_attribute WHERE attnotnull";
+    let before = server.value(required);
+    for (index, words) in [("apart", "EXCLUDE USING"), ("timed", "WITHOUT OVERLAPS")] {
+        let command = format!("{} --runs 2 --no-profile", server.like_index(index));
+        Sandbox::new().run(&command).exits(0).says(words);
+    }
+    assert_eq!(server.value(required), before);
+}
+
+#[test]
+fn an_index_on_whole_rows_is_refused() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE FUNCTION key(pay) RETURNS int IMMUTABLE RETURN $1.id;
+         CREATE INDEX by_row ON pay (key(pay))",
+    );
+    let ran = Sandbox::new().run(&server.like_index("by_row"));
+    ran.exits(2).says("is on whole rows");
+}
+
+#[test]
+fn the_announced_wal_allows_for_defaults_that_a_copy_writes_out() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run("ANALYZE pay; ALTER TABLE pay ADD terms text DEFAULT repeat('words ', 100)");
+    let start = server.value("SELECT pg_current_wal_insert_lsn()");
+    let command = format!("{} {QUICK}", server.like_index("pay_pkey"));
+    let ran = Sandbox::new().run(&command).exits(0);
+    let written = format!("SELECT (pg_current_wal_insert_lsn() - '{start}') / 1048576");
+    let written: f64 = server.value(&written).parse().unwrap();
+    let megabytes = Regex::new(r"about ([\d.]+) MB of WAL").unwrap();
+    let announced: f64 = megabytes.captures(&ran.err).unwrap()[1].parse().unwrap();
+    assert!((0.95..1.6).contains(&(announced / written)));
+    ran.says("larger than the table");
+}
+
+#[test]
+fn options_that_only_a_partitions_index_has_are_said_to_be_lost() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF ev DEFAULT;
+         CREATE INDEX ON rest (id) WITH (fillfactor = 30); CREATE INDEX ev_id ON ev (id)",
+    );
+    let command = format!("{} {QUICK}", server.like_index("ev_id"));
+    let ran = Sandbox::new().run(&command).exits(0);
+    ran.says("options of their own");
+}
+
+#[test]
+fn a_query_whose_result_changes_is_not_called_wrong() {
+    let Some(server) = with_payments(DEBIAN) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("q.sql", "SELECT v, now() FROM pay WHERE id = 5");
+    let command = server.like_index("pay_pkey --queries q.sql --out run");
+    let ran = sandbox.run(&format!("{command} {QUICK}")).exits(0);
+    ran.says("1 of 1 results were not checked");
+    sandbox.run("gate run").exits(0);
 }

@@ -66,7 +66,8 @@ fn a_run_in_memory_writes_the_stacks_that_it_was_given() {
     let opened = Opened::new(stored.run, stacks.collect());
     let sandbox = Sandbox::new();
     let output = Output::claim(&sandbox.path("run"), &[], false).unwrap();
-    spgbench::report::write_run(&opened, &output).unwrap();
+    spgbench::report::write_samples(&opened, &output).unwrap();
+    spgbench::report::write_reports(&opened, &output).unwrap();
     let run: Run = opened.run.clone();
     let written = Opened::with_profiles(run, &output.staged(""));
     assert_eq!(written.all_profiles().unwrap().len(), 3);

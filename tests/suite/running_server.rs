@@ -132,6 +132,7 @@ fn wal_is_said_to_be_the_whole_servers_and_may_be_refused() {
     let script = format!("{TABLE} {INDEX}");
     build(&server.url(), &script, QUICK)
         .exits(0)
+        .says("1 scratch database on the running server")
         .says("WAL is that of the whole server");
 
     server.run(&format!(
@@ -202,4 +203,30 @@ fn a_connection_that_holds_up_a_concurrent_build_is_named() {
         .exits(0)
         .says("waited for process")
         .says("slow report");
+}
+
+#[test]
+fn a_dumps_owners_and_statistics_are_skipped_where_they_cannot_be_set() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    server.run("CREATE ROLE app; CREATE ROLE ann LOGIN CREATEDB");
+    let statistics = "SELECT * FROM pg_catalog.pg_restore_relation_stats('relname', 't');";
+    let script = format!("{TABLE} ALTER TABLE t OWNER TO app;\n{statistics}\n{INDEX}");
+    build(&server.url_as("ann"), &script, QUICK)
+        .exits(0)
+        .says("skipped 2 statements")
+        .says("has the C locale");
+}
+
+#[test]
+fn a_standby_is_refused() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    std::fs::write(server.cluster.data().join("standby.signal"), "").unwrap();
+    server.restart();
+    build(&server.url(), &format!("{TABLE} {INDEX}"), QUICK)
+        .exits(2)
+        .says("is a standby");
 }

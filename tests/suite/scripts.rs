@@ -139,7 +139,7 @@ fn a_plain_dump_of_a_newer_server_builds_on_an_older_one() {
     assert!(
         run["notes"]
             .to_string()
-            .contains("roles or settings that the server lacks")
+            .contains("that the server cannot take")
     );
 }
 

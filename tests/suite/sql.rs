@@ -218,6 +218,13 @@ fn what_reaches_outside_the_database_is_named() {
         ("UPDATE pg_catalog.pg_database SET a = 1", "pg_database"),
         ("WITH d AS (DELETE FROM \"pg_authid\") SELECT", "pg_authid"),
         ("REINDEX (VERBOSE) SYSTEM", "REINDEX SYSTEM"),
+        ("REINDEX DATABASE d", "REINDEX DATABASE"),
+        ("vacuum full analyze", "VACUUM FULL of every table"),
+        ("VACUUM (FULL, VERBOSE)", "VACUUM FULL of every table"),
+        (
+            "CREATE SERVER s FOREIGN DATA WRAPPER postgres_fdw",
+            "SERVER",
+        ),
         ("SELECT pg_catalog.lo_export(1, 'f')", "lo_export()"),
         ("INSERT INTO t SELECT * FROM dblink('a', 'b')", "dblink()"),
         (
@@ -249,6 +256,10 @@ fn what_reaches_outside_the_database_is_named() {
 fn what_stays_in_the_database_passes() {
     for text in [
         "CREATE USER MAPPING FOR r SERVER s",
+        "CREATE SERVER files FOREIGN DATA WRAPPER file_fdw",
+        "VACUUM ANALYZE",
+        "VACUUM FULL t",
+        "VACUUM (FULL) t (a)",
         "CREATE TABLE t (role text, system int)",
         "ALTER TABLE t DROP role, ALTER system TYPE int",
         "GRANT SELECT (a) ON t TO r",

@@ -79,6 +79,28 @@ impl Turns {
         }
     }
 
+    fn schedule(self) -> Schedule {
+        match self {
+            Turns::Slices => Schedule::LockStep,
+            Turns::WholeSorts | Turns::WholeMachine => Schedule::InTurn,
+        }
+    }
+
+    fn metric(self) -> Metric {
+        match self {
+            Turns::Slices | Turns::WholeSorts => Metric::Cpu,
+            Turns::WholeMachine => Metric::Wall,
+        }
+    }
+
+    /// How many turns each variant gets in one leg.
+    fn slices(self, leg_seconds: f64) -> usize {
+        match self {
+            Turns::Slices => ((leg_seconds / SLICE_SECONDS).ceil() as usize).max(2),
+            Turns::WholeSorts | Turns::WholeMachine => 1,
+        }
+    }
+
     fn default_rounds(self, round_seconds: f64, fewest_legs: usize) -> usize {
         let within = |budget: f64| (budget / round_seconds) as usize;
         match self {
@@ -141,30 +163,17 @@ impl LegPlan {
         let processes = processes(turns, dataset, total, variants.len(), spec.collect)?;
         let remark = if curve.is_quadratic { QUADRATIC } else { "" };
         host.refuse_if_too_long(total_seconds / processes as f64, remark)?;
-        let slices_in_a_leg = (build_seconds / legs.len() as f64 / SLICE_SECONDS).ceil() as usize;
         Ok(LegPlan {
             outline: Plan {
-                schedule: if turns == Turns::Slices {
-                    Schedule::LockStep
-                } else {
-                    Schedule::InTurn
-                },
+                schedule: turns.schedule(),
                 reason: turns.reason().into(),
-                metric: if turns == Turns::WholeMachine {
-                    Metric::Wall
-                } else {
-                    Metric::Cpu
-                },
+                metric: turns.metric(),
                 rounds,
                 blocking: Blocking::EngineCopies(COPIES),
                 round_seconds,
                 total_seconds,
             },
-            slices: if turns == Turns::Slices {
-                slices_in_a_leg.max(2)
-            } else {
-                1
-            },
+            slices: turns.slices(build_seconds / legs.len() as f64),
             legs,
             processes,
             build_seconds,

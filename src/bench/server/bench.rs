@@ -17,10 +17,10 @@ use crate::measure::{
 };
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::cluster::Cluster;
-use crate::postgres::queries::QuerySet;
 use crate::postgres::scratch::{ScratchKind, ScratchSpace};
 use crate::postgres::table_copy::TableCopy;
 use crate::spec::{ServerSource, ServerVariant, Spec};
+use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
 /// The rows of the first variant that built, which all others must have too.
@@ -127,27 +127,39 @@ impl<'a> ServerBench<'a> {
         }
     }
 
-    /// Builds once, and again on the reference's rows if set-up gave this variant others.
-    fn trial_on_reference_rows(&mut self, at: usize, host: &Host) -> Result<(Trial, Fingerprint)> {
+    /// Builds once. Returns the trial, and the rows that its index covers.
+    fn build_once(&mut self, at: usize, host: &Host) -> Result<(Trial, Fingerprint)> {
         let is_sampled = self.spec.collect.profiles;
         let only_scans = match self.workload {
             Workload::Table(dataset) => matches!(dataset.experiment, Experiment::CountScan),
             _ => false,
         };
-        let trial = self.contender(at).trial(is_sampled, host)?;
-        let fingerprint = self.contender(at).find_built(!only_scans)?;
-        let reference = *self.reference.get_or_insert(ReferenceRows {
-            variant: at,
-            fingerprint,
-        });
-        if fingerprint == reference.fingerprint {
-            return Ok((trial, fingerprint));
-        }
+        let contender = self.contender(at);
+        let trial = contender.trial(is_sampled, host);
+        let trial = trial.map_err(|error| contender.explain(error))?;
+        Ok((trial, contender.find_built(!only_scans)?))
+    }
+
+    /// Copies the reference's rows to a variant that set-up gave others, and builds once on them.
+    fn build_on_copied_rows(
+        &mut self,
+        at: usize,
+        reference: ReferenceRows,
+        host: &Host,
+    ) -> Result<Trial> {
         let Ok([Some(own), Some(other)]) =
             self.contenders.get_disjoint_mut([at, reference.variant])
         else {
             unreachable!("two different variants have built");
         };
+        if own.workspace.is_in_users_database() {
+            return Err(bad_input!(
+                "--like-index: the table has other rows for {} than for {}, and your rows are \
+                 never copied between servers; measure one server at a time",
+                own.name,
+                other.name
+            ));
+        }
         let difference = format!("set-up gave {} other rows than {}", own.name, other.name);
         let failed = |cause: &str| {
             failure!(
@@ -159,13 +171,13 @@ impl<'a> ServerBench<'a> {
             Err(error) => return Err(failed(&format!("failed ({error})"))),
             Ok(()) => {}
         }
-        let trial = own.trial(is_sampled, host)?;
-        if own.find_built(!only_scans)? != reference.fingerprint {
+        let (trial, fingerprint) = self.build_once(at, host)?;
+        if fingerprint != reference.fingerprint {
             return Err(failed("did not make them equal"));
         }
         let warning = format!("{difference}, so they were replaced with a copy of that variant's");
-        own.facts.remarks.warnings.push(warning);
-        Ok((trial, reference.fingerprint))
+        self.contender(at).facts.remarks.warnings.push(warning);
+        Ok(trial)
     }
 
     fn each_until_stopped<T>(
@@ -175,7 +187,8 @@ impl<'a> ServerBench<'a> {
     ) -> Vec<Result<T>> {
         let mut results = Vec::new();
         for at in variants {
-            let result = work(self.contender(*at));
+            let contender = self.contender(*at);
+            let result = work(contender).map_err(|error| contender.explain(error));
             let is_stopped = result.as_ref().is_err_and(|error| error.is_stop());
             results.push(result);
             if is_stopped {
@@ -215,7 +228,14 @@ impl Bench for ServerBench<'_> {
     }
 
     fn trial(&mut self, at: usize, host: &Host) -> Result<Option<Trial>> {
-        let (trial, fingerprint) = self.trial_on_reference_rows(at, host)?;
+        let (mut trial, fingerprint) = self.build_once(at, host)?;
+        let reference = *self.reference.get_or_insert(ReferenceRows {
+            variant: at,
+            fingerprint,
+        });
+        if fingerprint != reference.fingerprint {
+            trial = self.build_on_copied_rows(at, reference, host)?;
+        }
         let spec = self.spec;
         host.ui
             .doing(&format!("{}: checking the index", self.variants[at].name));
@@ -223,7 +243,9 @@ impl Bench for ServerBench<'_> {
         self.contender(at).examine_index(spec.collect)?;
         if spec.collect.index_facts && !self.contender(at).indexes.is_empty() {
             if self.queries.is_none() {
-                self.queries = self.contender(at).typical_queries(fingerprint.rows)?;
+                self.queries = self
+                    .contender(at)
+                    .typical_queries(reference.fingerprint.rows)?;
             }
             let queries = self.queries.clone().unwrap_or_default();
             self.contender(at).examine_queries(&queries)?;
@@ -253,13 +275,14 @@ impl Bench for ServerBench<'_> {
         keep: &mut dyn FnMut(Round),
     ) -> Result<(), Halt> {
         for number in rounds {
-            keep(time_round(
-                &mut self.contenders,
-                variants,
-                plan,
-                number,
-                host,
-            )?);
+            match time_round(&mut self.contenders, variants, plan, number, host) {
+                Ok(round) => keep(round),
+                Err(Halt::Variant { at, error }) => {
+                    let error = self.contender(at).explain(error);
+                    return Err(Halt::Variant { at, error });
+                }
+                Err(halt) => return Err(halt),
+            }
             host.ui.advance(plan.round_seconds);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::cpu::{Meter, ServerProcesses};
+use super::cpu::{Meter, Metered, ServerProcesses};
 use super::messages;
 use super::phases::{Timeline, validation_seconds};
 use super::undo::undo_build;
@@ -12,9 +12,10 @@ use super::workspace::Workspace;
 use crate::error::{Error, Result, failure};
 use crate::measure::{Recording, Timing, Ui};
 use crate::postgres::activity::{BuildProgress, wal_position};
-use crate::postgres::connect::Session;
+use crate::postgres::connect::{Notice, Session};
 use crate::profile::sample::HZ;
 use crate::profile::sample::remote::{KERNEL, Sampler};
+use crate::record::Phase;
 use crate::units;
 
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
@@ -98,32 +99,18 @@ impl ReadyBuild {
         let wall = (end - start).as_secs_f64();
         let cpu = metered.as_ref().map(|metered| metered.cpu);
         if let (Some(sampler), Some(sampling)) = (sampler, sampling) {
-            let sampled_cpu = metered.as_ref().map(|metered| {
-                if sampling.follows_workers {
-                    metered.cpu
-                } else {
-                    metered.cpu - metered.workers_cpu
-                }
-            });
-            self.keep_samples(sampler, sampling.recording, sampled_cpu);
+            self.keep_samples(sampler, sampling, metered.as_ref());
         }
         result.map_err(|error| with_progress(error, wall, self.watcher.progress.as_ref()))?;
         if self.needs_transaction {
             self.builder.execute("COMMIT")?;
         }
 
-        let wal_after = wal_position(&mut self.watcher.session)?;
-        usage.wal_bytes = wal_after
-            .zip(wal_before)
-            .map(|(after, before)| after.saturating_sub(before));
+        usage.wal_bytes = self.wal_since(wal_before)?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
         usage.peak_memory = metered.map(|metered| metered.peak_memory);
-        usage.blockers = self.watcher.blockers;
-        let phases = if self.builder.version >= 120_000 {
-            self.watcher.timeline.phases(start, end)
-        } else {
-            Timeline::from_trace_sort(&notices).phases(start, end)
-        };
+        usage.blockers = std::mem::take(&mut self.watcher.blockers);
+        let phases = self.phases(&notices, start, end);
         let validation_seconds = validation_seconds(&phases);
         Ok(FinishedBuild {
             timing: Timing {
@@ -136,6 +123,20 @@ impl ReadyBuild {
             builder: self.builder,
             processes: self.processes,
         })
+    }
+
+    fn wal_since(&mut self, before: Option<u64>) -> Result<Option<u64>> {
+        let now = wal_position(&mut self.watcher.session)?;
+        Ok(now.zip(before).map(|(now, then)| now.saturating_sub(then)))
+    }
+
+    /// Before version 12 there is no view of progress, but the sorts say when they begin and end.
+    fn phases(&self, notices: &[Notice], start: Instant, end: Instant) -> Vec<Phase> {
+        if self.builder.version >= 120_000 {
+            self.watcher.timeline.phases(start, end)
+        } else {
+            Timeline::from_trace_sort(notices).phases(start, end)
+        }
     }
 
     fn attach(&self, sampling: &mut Sampling) -> Option<Sampler> {
@@ -202,8 +203,9 @@ impl ReadyBuild {
         })
     }
 
-    /// `cpu` is that of the processes that were sampled, or `None` if the backend has died.
-    fn keep_samples(&self, mut sampler: Sampler, recording: &mut Recording, cpu: Option<f64>) {
+    /// `metered` is `None` if the backend has died.
+    fn keep_samples(&self, mut sampler: Sampler, sampling: Sampling, metered: Option<&Metered>) {
+        let recording = sampling.recording;
         sampler.drain();
         let (lost, sees_kernel) = (sampler.lost, sampler.sees_kernel);
         // On a server that others use too, a new process may be anyone's.
@@ -217,7 +219,11 @@ impl ReadyBuild {
             &mut recording.stacks,
         );
         let taken = recording.stacks.total() - before + lost as f64;
-        let seconds = cpu.unwrap_or(taken / HZ as f64);
+        let seconds = match metered {
+            Some(metered) if sampling.follows_workers => metered.cpu,
+            Some(metered) => metered.cpu - metered.workers_cpu,
+            None => taken / HZ as f64,
+        };
         if !sees_kernel {
             // Left out, the kernel's time would be spread over all other functions.
             let missing = (seconds * HZ as f64 - taken).round().max(0.0);

@@ -83,7 +83,13 @@ impl Binaries {
     pub fn source(&self) -> Option<Source> {
         match self {
             Binaries::Folders(pool) if pool.len() > 1 => Some(Source::default()),
-            Binaries::Compiled { compiled, .. } => Some(compiled.source()),
+            Binaries::Compiled {
+                compiled,
+                first_seed,
+            } => Some(Source {
+                first_seed: Some(*first_seed).filter(|_| compiled.fixed_layout().is_none()),
+                ..compiled.source()
+            }),
             _ => None,
         }
     }

@@ -1,7 +1,8 @@
-//! What `--like-index` will cost the user's server, in words, before anything is written.
+//! What a run will cost the user's server, in words, before anything is written.
 
 use crate::measure::MOST_DEFAULT_ROUNDS;
 use crate::postgres::original::{Original, Tablespace};
+use crate::postgres::scratch;
 use crate::spec::Spec;
 use crate::units::{bytes, plural};
 
@@ -12,18 +13,36 @@ const WAL_BYTES_A_ROW: u64 = 40;
 /// A hash index logs each entry by itself, where other methods log whole pages.
 const WAL_BYTES_A_HASH_ENTRY: u64 = 80;
 
-/// `variants` are those on this server, each of which gets a copy.
+fn most_rounds(spec: &Spec) -> usize {
+    spec.rounds
+        .map_or(MOST_DEFAULT_ROUNDS, |rounds| rounds as usize)
+}
+
+/// For a workload that brings its own rows. `variants` are those on this server.
+pub fn describe_workload(spec: &Spec, variants: usize) -> String {
+    let profiled = if spec.collect.profiles {
+        ", and more often for the profile"
+    } else {
+        ""
+    };
+    format!(
+        "the workload is loaded into {} on the running server, and its index is built up to {} \
+         times{profiled}; the rows and every build also go to the WAL, and so to replicas and \
+         archives",
+        plural(variants, "scratch database"),
+        variants * (1 + most_rounds(spec))
+    )
+}
+
+/// For `--like-index`. `variants` are those on this server, each of which gets a copy.
 pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> String {
-    let rounds = spec
-        .rounds
-        .map_or(MOST_DEFAULT_ROUNDS, |rounds| rounds as usize);
     let profiled = if spec.collect.profiles {
         MOST_PROFILED_BUILDS
     } else {
         0
     };
-    let builds = variants * (1 + rounds + profiled);
-    let disk = variants as u64 * (original.table_bytes() + original.index_bytes);
+    let builds = variants * (1 + most_rounds(spec) + profiled);
+    let disk = variants as u64 * (copy_bytes(original) + original.index_bytes);
 
     let partitions = original
         .tables
@@ -43,11 +62,25 @@ pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> Strin
         bytes(disk),
         describe_wal(original, variants, builds),
     );
+    if !original.is_valid {
+        cost += ". The index is invalid, so its size is a guess: that of the table";
+    }
+    if spec.queries.is_some() {
+        cost += ". Your queries are also run without indexes, on every table that they name";
+    }
+    cost += &format!(
+        ". A pg_dump that starts during the run needs --exclude-schema='{}*', or it may fail",
+        scratch::PREFIX
+    );
     if !original.event_triggers.is_empty() {
         let names = original.event_triggers.join(", ");
         cost += &format!(". These event triggers will fire for our statements: {names}");
     }
     cost
+}
+
+fn copy_bytes(original: &Original) -> u64 {
+    original.table_bytes() + original.default_bytes()
 }
 
 fn describe_wal(original: &Original, copies: usize, builds: usize) -> String {
@@ -59,9 +92,9 @@ fn describe_wal(original: &Original, copies: usize, builds: usize) -> String {
         return "almost no WAL, since the copy is unlogged".into();
     }
     let rows: u64 = original.tables.iter().map(|table| table.rows).sum();
-    let mut for_a_copy = original.table_bytes() + WAL_BYTES_A_ROW * rows;
+    let mut for_a_copy = copy_bytes(original) + WAL_BYTES_A_ROW * rows;
     if original.logs_hints {
-        for_a_copy += original.table_bytes();
+        for_a_copy += copy_bytes(original);
     }
     let mut for_a_build = original.index_bytes;
     if original.index.method == "hash" {
@@ -82,6 +115,20 @@ pub fn differences(original: &Original) -> Vec<String> {
         notes.push(
             "the copy is unlogged, so that logical replication cannot send it; the real build \
              also writes its index to the WAL, and takes that much longer"
+                .into(),
+        );
+    }
+    if original.default_bytes() > original.table_bytes() / 10 {
+        notes.push(format!(
+            "the copy has the defaults of columns that were added later in every row, so it is up \
+             to {} larger than the table, and may be built with more workers",
+            bytes(original.default_bytes())
+        ));
+    }
+    if original.partitions_differ {
+        notes.push(
+            "some partitions' indexes have options of their own, which the copy's lack; name the \
+             index of one partition to build it with them"
                 .into(),
         );
     }

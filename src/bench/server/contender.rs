@@ -1,18 +1,19 @@
 //! One variant on a server, and what is known of it so far.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use super::build::{FinishedBuild, ReadyBuild, Sampling};
 use super::code::{Binaries, CodeLog, binary_digest, own_files};
 use super::consent::MOST_PROFILED_BUILDS;
 use super::workspace::Workspace;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::measure::{Facts, Host, LayoutSupply, Recording, ShuffledBuild, Timing, Trial};
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
-use crate::postgres::queries::QuerySet;
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::HashedFile;
+use crate::workload::queries::QuerySet;
 
 /// A build of a few milliseconds would need hundreds of repetitions.
 const LONGEST_PROFILE_SECONDS: f64 = 20.0;
@@ -138,6 +139,7 @@ impl Contender {
                 let files = processes
                     .map(|processes| own_files(processes.backend))
                     .unwrap_or_default();
+                self.hash_pooled_files(&files);
                 binary_digest(&files).unwrap_or(layout as u64)
             }
             _ => 0,
@@ -150,13 +152,44 @@ impl Contender {
                 && queries.wrong.is_empty()
                 && queries.rebuilt_pages_read.len() < MOST_QUERIED_BUILDS
             {
-                queries
-                    .rebuilt_pages_read
-                    .push(self.queries.pages_read(&mut builder, &built)?);
+                let pages_read = self.workspace.giving_way(&mut builder, |session| {
+                    self.queries.pages_read(session, &built)
+                })?;
+                queries.rebuilt_pages_read.push(pages_read);
             }
         }
         self.workspace.release(builder);
         Ok(timing)
+    }
+
+    /// Unlike a layout of ours, a folder of the user's cannot be made again from a seed.
+    fn hash_pooled_files(&mut self, files: &[PathBuf]) {
+        let (LayoutSupply::Pooled(_), Some(server)) =
+            (self.binaries.supply(), &mut self.facts.server)
+        else {
+            return;
+        };
+        for file in files.iter().filter_map(|file| hashed(file).ok()) {
+            if !server.binaries.contains(&file) {
+                server.binaries.push(file);
+            }
+        }
+    }
+
+    /// Adds what only our own cluster can tell of a failure: its signal, and the folder of a pool.
+    pub fn explain(&mut self, mut error: Error) -> Error {
+        let Some(cluster) = self.workspace.cluster().filter(|_| !error.is_stop()) else {
+            return error;
+        };
+        if matches!(error, Error::Failure(_))
+            && let Some(signal) = cluster.fatal_signal()
+        {
+            error = error.then(&format!("the server's log names {signal}"));
+        }
+        if let LayoutSupply::Pooled(_) = self.binaries.supply() {
+            error = error.at(cluster.installation.bindir.display());
+        }
+        error
     }
 
     pub fn take_facts(&mut self) -> Facts {

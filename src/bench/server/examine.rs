@@ -7,9 +7,9 @@ use crate::engine::page::Page;
 use crate::error::{Result, failure};
 use crate::postgres::catalog::server_info;
 use crate::postgres::indexes::{self, IndexInfo, total_pages};
-use crate::postgres::queries::QuerySet;
 use crate::record::ServerInfo;
 use crate::spec::Collect;
+use crate::workload::queries::QuerySet;
 
 impl Contender {
     /// `asked` are the settings that any variant sets.
@@ -126,9 +126,11 @@ impl Contender {
             Some(copy) => queries.on_copy(copy),
             None => queries.clone(),
         };
-        let answers = self
-            .workspace
-            .with_session(|session, _| self.queries.check(session, &self.indexes))?;
+        let answers = self.workspace.with_session(|session, workspace| {
+            workspace.giving_way(session, |session| {
+                self.queries.check(session, &self.indexes)
+            })
+        })?;
         if let Some(mut answers) = answers {
             answers.queries.rebuilt_pages_read = vec![answers.queries.pages_read];
             self.facts.queries = Some(answers.queries);

@@ -2,7 +2,7 @@
 //! user must agree to, and what is checked afterwards.
 
 use super::consent;
-use super::workspace::check_setting;
+use super::workspace::check_for_connections;
 use crate::error::{Result, bad_input};
 use crate::measure::{Host, Remarks};
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
@@ -51,6 +51,13 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
     if let Workload::Script(script) = workload {
         refuse_what_reaches_outside(script)?;
     }
+    if let Some(queries) = &spec.queries
+        && let Some(found) = &queries.reaching_outside
+    {
+        return Err(bad_input!(
+            "{found} would act on the running server even in a read-only transaction; remove it"
+        ));
+    }
     let mut servers = Vec::new();
     for address in addresses {
         let source = ServerSource::Running(address.clone());
@@ -60,11 +67,13 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
             .filter(|variant| variant.source == source)
             .collect();
         let server = RunningServer::inspect(address, &own, workload, host)?;
-        if let Some(original) = &server.original {
-            host.ui.confirm(
-                &consent::describe_cost(original, spec, own.len()),
-                host.stop,
-            )?;
+        match &server.original {
+            Some(original) => {
+                let cost = consent::describe_cost(original, spec, own.len());
+                host.ui.confirm(&cost, host.stop)?;
+            }
+            // The user wrote the workload and chose its size, so this is said and not asked.
+            None => host.ui.say(&consent::describe_workload(spec, own.len())),
         }
         servers.push(server);
     }
@@ -100,8 +109,13 @@ impl RunningServer {
     ) -> Result<RunningServer> {
         refuse_shared_connections(address, host.stop)?;
         let mut session = connect(address, OnStop::Cancel(host.stop))?;
+        if session.row("SELECT pg_is_in_recovery()")?.text(0) == "t" {
+            return Err(bad_input!(
+                "{address:?} is a standby, where no index can be built; nothing was written"
+            ));
+        }
         for setting in variants.iter().flat_map(|variant| &variant.settings) {
-            check_setting(&mut session, setting, false)?;
+            check_for_connections(&mut session, setting)?;
         }
         let mut server = RunningServer {
             address: address.clone(),
@@ -120,8 +134,13 @@ impl RunningServer {
 
     /// Call it once the scratch space is gone.
     pub fn review(&self, remarks: &mut Remarks) {
-        if let Some(original) = &self.original {
-            remarks.notes.extend(consent::differences(original));
+        match &self.original {
+            Some(original) => remarks.notes.extend(consent::differences(original)),
+            None => remarks.notes.push(
+                "the scratch database has the C locale and none of your database's own settings; \
+                 name a COLLATE in the workload, and settings with --set"
+                    .into(),
+            ),
         }
         let Some(before) = &self.shared_before else {
             return;

@@ -16,6 +16,8 @@ use crate::workload::sql::Statement;
 /// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
 const UNDEFINED_OBJECT: &str = "42704";
 const INVALID_VALUE: &str = "22023";
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
+const UNDEFINED_FUNCTION: &str = "42883";
 
 #[derive(Default)]
 pub struct Loaded {
@@ -109,7 +111,8 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
     let mut notes = Vec::new();
     if let Some(first) = skipped.first() {
         notes.push(format!(
-            "skipped {} for roles or settings that the server lacks; the first: {first}",
+            "skipped {} for roles, settings or statistics that the server cannot take; \
+             the first: {first}",
             units::plural(skipped.len(), "statement")
         ));
     }
@@ -127,21 +130,31 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
     })
 }
 
-/// A dump names the roles of the server that it came from, and settings that an older one lacks.
-/// Neither bears on a build. Returns the server's refusal if the statement was skipped.
+/// A dump names the roles of the server that it came from, and has settings and statistics that an
+/// older one cannot take. Returns the server's refusal if the statement was skipped.
 fn run_or_skip(session: &mut Session, statement: &Statement) -> Result<Option<Error>> {
     let sql = &statement.text;
     if let Some(data) = &statement.copy_data {
         session.copy_in(sql, |writer| writer.write_all(data.as_bytes()))?;
-    } else if statement.concerns_roles() || statement.is_dump_setting() {
-        match session.try_statement(|session| session.execute(sql)) {
-            Err(error) if matches!(error.sqlstate(), Some(UNDEFINED_OBJECT | INVALID_VALUE)) => {
-                return Ok(Some(error));
-            }
-            result => result?,
-        }
-    } else {
-        session.execute(sql)?;
+        return Ok(None);
     }
-    Ok(None)
+    let harmless: &[&str] = if statement.concerns_roles() {
+        &[UNDEFINED_OBJECT, INVALID_VALUE, INSUFFICIENT_PRIVILEGE]
+    } else if statement.is_dump_setting() {
+        &[UNDEFINED_OBJECT, INVALID_VALUE]
+    } else if statement.restores_statistics() {
+        &[UNDEFINED_FUNCTION]
+    } else {
+        return session.execute(sql).map(|()| None);
+    };
+    match session.try_statement(|session| session.execute(sql)) {
+        Err(error)
+            if error
+                .sqlstate()
+                .is_some_and(|state| harmless.contains(&state)) =>
+        {
+            Ok(Some(error))
+        }
+        result => result.map(|()| None),
+    }
 }

@@ -9,9 +9,11 @@ use crate::record::Workers;
 
 const MOST_NOTICES_KEPT: usize = 20;
 
-/// Each only adds detail, and a server may lack it or deny it to this user.
-pub fn wishes() -> [Setting; 3] {
+/// A run can do without each, and a server may lack it or deny it to this user.
+pub fn optional_settings() -> [Setting; 4] {
     [
+        // Ends the build if we are killed.
+        Setting::new("client_connection_check_interval", "1s"),
         Setting::new("trace_sort", "on"),
         Setting::new("log_temp_files", "0"),
         Setting::new("client_min_messages", "debug1"),

@@ -22,7 +22,7 @@ pub fn undo_build(session: &mut Session, workspace: &Workspace) -> Result<()> {
     }
     // A primary key also makes its columns NOT NULL, which costs a scan of the table.
     if created.iter().any(|index| index.constraint.is_some()) {
-        while let Some(added) = not_null_columns(session)?
+        while let Some(added) = not_null_columns(session, workspace.schema())?
             .difference(&before.not_null)
             .next()
         {

@@ -11,6 +11,7 @@ use crate::os::stop::Stop;
 use crate::postgres::catalog::{NotNullColumn, not_null_columns};
 use crate::postgres::cluster::Cluster;
 use crate::postgres::connect::{APPLICATION, OnStop, Session};
+use crate::postgres::give_way;
 use crate::postgres::indexes::{self, IndexInfo};
 use crate::postgres::scratch::{ScratchKind, ScratchSpace, short_lock_waits};
 use crate::postgres::settings::{self, Scope, Setting};
@@ -39,7 +40,7 @@ pub struct Workspace {
     /// Those of `--set` that a connection can change. They win over the workload's own.
     overrides: Vec<Setting>,
     /// Those of our own that the server grants.
-    wishes: Vec<Setting>,
+    optional_settings: Vec<Setting>,
     pub loaded: Loaded,
     pub before: BeforeBuild,
     stop: Stop,
@@ -52,7 +53,7 @@ impl Workspace {
             ground,
             has_temporary_tables: false,
             overrides: Vec::new(),
-            wishes: Vec::new(),
+            optional_settings: Vec::new(),
             loaded: Loaded::default(),
             before: BeforeBuild::default(),
             stop,
@@ -67,16 +68,20 @@ impl Workspace {
         let mut session = self.connect()?;
         let mut needs_restart = false;
         for setting in settings {
-            if check_setting(&mut session, setting, self.is_temporary())? {
-                self.overrides.push(setting.clone());
-            } else if let Some(cluster) = self.cluster() {
-                cluster.settings.push(setting.as_argument());
-                needs_restart = true;
+            match self.cluster() {
+                Some(cluster) if !setting.is_for_connections(&mut session)? => {
+                    cluster.settings.push(setting.as_argument());
+                    needs_restart = true;
+                }
+                _ => {
+                    check_for_connections(&mut session, setting)?;
+                    self.overrides.push(setting.clone());
+                }
             }
         }
-        for wish in messages::wishes() {
-            if wish.check(&mut session).is_ok() {
-                self.wishes.push(wish);
+        for setting in messages::optional_settings() {
+            if setting.check(&mut session).is_ok() {
+                self.optional_settings.push(setting);
             }
         }
         if needs_restart {
@@ -88,20 +93,33 @@ impl Workspace {
     /// `load` runs with the user's settings.
     pub fn fill(&mut self, load: impl FnOnce(&mut Session) -> Result<Loaded>) -> Result<()> {
         let mut session = self.connect_with(&self.overrides)?;
-        self.loaded = load(&mut session)?;
+        self.loaded = self.giving_way(&mut session, load)?;
         if !self.is_in_users_database() {
             session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
             let temporary =
                 session.rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?;
             self.has_temporary_tables = !temporary.is_empty();
-            self.before.not_null = not_null_columns(&mut session)?;
         }
+        self.before.not_null = not_null_columns(&mut session, self.schema())?;
         self.before.indexes = indexes::list(&mut session, self.schema())?;
         if self.has_temporary_tables {
             settings::apply(&mut session, &self.build_settings(), Scope::Session)?;
         }
         self.release(session);
         Ok(())
+    }
+
+    /// For work that may read the user's own tables, and so holds locks on them.
+    pub fn giving_way<T>(
+        &self,
+        session: &mut Session,
+        work: impl FnOnce(&mut Session) -> Result<T>,
+    ) -> Result<T> {
+        if self.is_in_users_database() {
+            give_way::while_running(session, self.connect()?, work)
+        } else {
+            work(session)
+        }
     }
 
     /// The workload's settings, and then the user's.
@@ -112,7 +130,7 @@ impl Workspace {
     }
 
     fn build_settings(&self) -> Vec<Setting> {
-        [self.chosen_settings(), self.wishes.clone()].concat()
+        [self.chosen_settings(), self.optional_settings.clone()].concat()
     }
 
     pub fn cluster(&mut self) -> Option<&mut Cluster> {
@@ -248,13 +266,10 @@ fn no_statement_timeout() -> Setting {
     Setting::new("statement_timeout", "0")
 }
 
-/// Whether a connection can take this setting of `--set`. It changes nothing.
-pub fn check_setting(session: &mut Session, setting: &Setting, can_restart: bool) -> Result<bool> {
+/// Fails unless a connection can take this setting of `--set`. It changes nothing.
+pub fn check_for_connections(session: &mut Session, setting: &Setting) -> Result<()> {
     let name = &setting.name;
     if !setting.is_for_connections(session)? {
-        if can_restart {
-            return Ok(false);
-        }
         return Err(bad_input!(
             "--set {name}: a connection cannot change it, and we do not reconfigure a \
              running server"
@@ -262,6 +277,6 @@ pub fn check_setting(session: &mut Session, setting: &Setting, can_restart: bool
     }
     match setting.check(session) {
         Err(error) if error.sqlstate().is_some() => Err(bad_input!("--set {name}: {error}")),
-        checked => checked.map(|()| true),
+        checked => checked,
     }
 }

@@ -2,20 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use crate::measure::outcome::{Blocking, Outcome};
+use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
 use crate::spec::Spec;
 
 /// A patch's effect has a standard deviation of about 5.6 points between link orders, so one
 /// layout of each side lies within this share of the true effect 95 times in 100.
-const LAYOUT_ALLOWANCE: f64 = 0.11;
+pub const LAYOUT_ALLOWANCE: f64 = 0.11;
 
-/// Whether each block that a variant was timed in had a layout of its own.
+/// Whether each block that a variant was timed in had a layout of its own. Orders that we draw at
+/// random are a fair sample even if some repeat, as they do in a library of a few functions.
 pub fn layouts_varied(outcome: &Outcome, at: usize) -> bool {
     let blocking = outcome.plan.as_ref().map(|plan| plan.blocking);
     let timed = outcome.legs().filter(|leg| leg.timings[at].is_some());
     let blocks: BTreeSet<usize> = timed.map(|leg| leg.block).collect();
-    matches!(blocking, Some(Blocking::Layouts(_)))
-        && outcome.variants[at].facts.code.layouts >= blocks.len()
+    let variant = &outcome.variants[at];
+    let needed = match variant.trial.as_ref().map(|trial| trial.layouts) {
+        Some(LayoutSupply::Unlimited) => blocks.len().min(2),
+        _ => blocks.len(),
+    };
+    matches!(blocking, Some(Blocking::Layouts(_))) && variant.facts.code.layouts >= needed
 }
 
 /// `None` where the comparison owes nothing to layout, or has measured what it owes.

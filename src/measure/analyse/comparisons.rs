@@ -1,8 +1,10 @@
 //! Ratios, intervals and verdicts.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
-use super::code::layout_allowance;
+use super::code::{are_identical, layout_allowance};
+use super::waiting::extra_waiting;
 use crate::limits;
 use crate::measure::outcome::{Blocking, Outcome, Plan};
 use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Verdict};
@@ -20,11 +22,18 @@ pub fn of_times(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
     compare_all(spec, outcome, &pairs)
 }
 
-/// Each commit or patch of a series against the one before it.
+/// Each commit or patch of a series against the last one before it that was timed.
 pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
-    let step = |at| Some([at, spec.predecessor(at)?]);
+    let step = |at| {
+        let mut earlier = successors(spec.predecessor(at), |at| spec.predecessor(*at));
+        Some([
+            at,
+            earlier.find(|at| outcome.timings(*at).next().is_some())?,
+        ])
+    };
     let pairs: Vec<[usize; 2]> = (1..spec.variants.len()).filter_map(step).collect();
-    if pairs.iter().all(|[_, before]| *before == 0) {
+    let follows_another = |at| spec.predecessor(at).is_some_and(|before| before > 0);
+    if !(1..spec.variants.len()).any(follows_another) {
         return Vec::new();
     }
     compare_all(spec, outcome, &pairs)
@@ -42,10 +51,16 @@ fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comp
         }
         let allowance = layout_allowance(spec, outcome, [at, against]);
         let ratio = compare(&blocks, pairs.len()).with_allowance(allowance.unwrap_or(0.0));
-        let interval = ratio.interval().map(Interval::from);
+        let extra_waiting = extra_waiting(outcome, plan.metric, [at, against]);
+        let missed = extra_waiting.filter(|_| plan.metric == Metric::Cpu);
+        let mut interval = ratio.interval().map(Interval::from);
+        if let Some(missed) = missed {
+            interval = interval.map(|interval| interval.extended_by(missed));
+        }
         let verdict = interval.map_or(Verdict::Unclear, Interval::verdict);
         let mut needed = None;
-        if verdict == Verdict::Unclear {
+        let can_be_settled = missed.is_none() && !are_identical(spec, outcome, [at, against]);
+        if verdict == Verdict::Unclear && can_be_settled {
             needed = needed_to_settle(ratio, plan, outcome.rounds.len(), blocks.len());
         }
         let is_by_layout = matches!(plan.blocking, Blocking::Layouts(_));
@@ -59,6 +74,7 @@ fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comp
             rounds_to_settle: if is_by_layout { None } else { needed },
             layouts_to_settle: if is_by_layout { needed } else { None },
             layout_allowance: allowance,
+            extra_waiting,
         });
     }
     comparisons
@@ -130,6 +146,7 @@ pub fn of_instructions(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
             rounds_to_settle: None,
             layouts_to_settle: None,
             layout_allowance: None,
+            extra_waiting: None,
         });
     }
     comparisons

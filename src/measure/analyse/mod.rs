@@ -4,6 +4,7 @@ mod code;
 mod comparisons;
 mod profiles;
 mod variant;
+mod waiting;
 mod warnings;
 
 use std::collections::HashSet;
@@ -60,6 +61,7 @@ fn notes(spec: &Spec, outcome: &Outcome) -> Vec<String> {
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
         notes.extend_from_slice(&measured.facts.remarks.notes);
         notes.extend(profiles::notes(variant.name(), measured));
+        notes.extend(variant::note_on_phases(measured));
     }
     notes.extend(comparisons::note_on_counts(outcome));
     notes

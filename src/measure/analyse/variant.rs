@@ -1,10 +1,12 @@
 //! One variant's builds, boiled down to its entry in the record.
 
 use super::profiles;
-use crate::measure::outcome::{Outcome, ServerUsage, Timing};
+use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome};
 use crate::record::{Metric, Phase, Source, Variant, Workers};
 use crate::spec::VariantSpec;
 use crate::stats::median;
+
+const SHORTEST_BUILD_FOR_PHASES: f64 = 0.2;
 
 pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metric) -> Variant {
     let measured = &outcome.variants[at];
@@ -83,6 +85,14 @@ fn typical_bytes(builds: &[&Timing], figure: fn(&ServerUsage) -> Option<u64>) ->
         .iter()
         .filter_map(|build| figure(build.server.as_ref()?));
     typical(known.map(|bytes| bytes as f64).collect()).map(|bytes| bytes as u64)
+}
+
+pub fn note_on_phases(measured: &VariantOutcome) -> Option<String> {
+    let trial = &measured.trial.as_ref()?.timing;
+    if trial.phases.is_empty() || trial.wall >= SHORTEST_BUILD_FOR_PHASES {
+        return None;
+    }
+    Some("phases are polled every 10 ms at best, so those of so short a build are rough".into())
 }
 
 fn phase_total(build: &Timing) -> f64 {

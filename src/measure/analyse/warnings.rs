@@ -1,10 +1,12 @@
 //! What may make a run's result wrong.
 
-use super::code::{are_identical, layouts_varied};
+use super::code::{LAYOUT_ALLOWANCE, are_identical, layouts_varied};
 use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
-use crate::record::{Comparison, Metric, Role, ServerInfo, Variant};
+use crate::record::{Comparison, Metric, Role, Variant, Verdict};
 use crate::spec::Spec;
 use crate::units;
+
+const FEWEST_SOUND_LAYOUTS: usize = 6;
 
 pub fn collect(
     spec: &Spec,
@@ -16,10 +18,13 @@ pub fn collect(
     for (at, variant) in variants.iter().enumerate() {
         warnings.extend_from_slice(&outcome.variants[at].facts.remarks.warnings);
         warnings.extend(unequal_servers(spec, &variants[0], variant));
+        warnings.extend(unequal_compiles(&variants[0], variant));
         warnings.extend(assertions(variant));
         warnings.extend(identical_code(spec, outcome, at));
-        warnings.extend(unused_layouts(outcome, at, &variant.name));
+        warnings.extend(unused_layouts(spec, outcome, at));
+        warnings.extend(too_few_layouts(outcome, variant, comparisons));
         warnings.extend(blockers(outcome, at, &variant.name));
+        warnings.extend(missed_by_cpu_time(variant, comparisons));
         warnings.extend(differing_control(variant, comparisons));
         warnings.extend(wrong_results(&variants[..at], variant));
     }
@@ -44,7 +49,7 @@ fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<St
         },
         Property {
             name: "compiler flags",
-            values: [flags_only_in(a, b), flags_only_in(b, a)],
+            values: [only_in(&a.flags, &b.flags), only_in(&b.flags, &a.flags)],
         },
         Property {
             name: "assertions",
@@ -62,22 +67,49 @@ fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<St
             });
         }
     }
-    properties.retain(|property| property.values[0] != property.values[1]);
-    let warning = |Property {
-                       name,
-                       values: [first, second],
-                   }| {
-        format!(
-            "the sides differ in {name}, which can outweigh a patch: \
-             {} has {first:?}, {} has {second:?}",
-            baseline.name, variant.name
-        )
-    };
-    properties.into_iter().map(warning).collect()
+    describe_differences(properties, baseline, variant)
 }
 
-fn flags_only_in(server: &ServerInfo, other: &ServerInfo) -> String {
-    let (Some(own), Some(others)) = (&server.flags, &other.flags) else {
+/// The same for what we compiled, which may be an extension on one and the same server.
+fn unequal_compiles(baseline: &Variant, variant: &Variant) -> Vec<String> {
+    let (Some(a), Some(b)) = (&baseline.source, &variant.source) else {
+        return Vec::new();
+    };
+    let mut properties = vec![Property {
+        name: "compiler flags",
+        values: [only_in(&a.flags, &b.flags), only_in(&b.flags, &a.flags)],
+    }];
+    if let (Some(one), Some(other)) = (&a.compiler, &b.compiler) {
+        properties.push(Property {
+            name: "compiler",
+            values: [one.clone(), other.clone()],
+        });
+    }
+    describe_differences(properties, baseline, variant)
+}
+
+fn describe_differences(
+    properties: Vec<Property>,
+    baseline: &Variant,
+    variant: &Variant,
+) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for Property { name, values } in properties {
+        let [first, second] = values;
+        if first != second {
+            warnings.push(format!(
+                "the sides differ in {name}, which can outweigh a patch: \
+                 {} has {first:?}, {} has {second:?}",
+                baseline.name, variant.name
+            ));
+        }
+    }
+    warnings
+}
+
+/// The flags that `own` has and `others` lacks.
+fn only_in(own: &Option<String>, others: &Option<String>) -> String {
+    let (Some(own), Some(others)) = (own, others) else {
         return String::new();
     };
     let others: Vec<&str> = others.split(' ').collect();
@@ -109,7 +141,23 @@ fn identical_code(spec: &Spec, outcome: &Outcome, at: usize) -> Option<String> {
     ))
 }
 
-fn unused_layouts(outcome: &Outcome, at: usize, name: &str) -> Option<String> {
+fn too_few_layouts(outcome: &Outcome, variant: &Variant, all: &[Comparison]) -> Option<String> {
+    let Blocking::Layouts(layouts) = outcome.plan.as_ref()?.blocking else {
+        return None;
+    };
+    let comparison = all.iter().find(|found| found.variant == variant.name)?;
+    let is_small = (comparison.ratio - 1.0).abs() < LAYOUT_ALLOWANCE;
+    if layouts >= FEWEST_SOUND_LAYOUTS || !is_small || comparison.verdict == Verdict::Unclear {
+        return None;
+    }
+    Some(format!(
+        "{layouts} layouts can agree by chance, which makes an interval far too narrow; take \
+         {FEWEST_SOUND_LAYOUTS} or more before you believe a small change"
+    ))
+}
+
+fn unused_layouts(spec: &Spec, outcome: &Outcome, at: usize) -> Option<String> {
+    let name = spec.variants[at].name();
     let Blocking::Layouts(planned) = outcome.plan.as_ref()?.blocking else {
         return None;
     };
@@ -117,6 +165,9 @@ fn unused_layouts(outcome: &Outcome, at: usize, name: &str) -> Option<String> {
         LayoutSupply::One => None,
         _ if !layouts_varied(outcome, at) => Some(format!(
             "some layouts of {name} are the same binaries, so the luck of layout was not measured"
+        )),
+        LayoutSupply::Pooled(folders) if spec.layouts > Some(folders as u32) => Some(format!(
+            "{name} has only {folders} folders; for more layouts, give its label more of them"
         )),
         LayoutSupply::Pooled(folders) if folders > planned => Some(format!(
             "only the first {planned} of {name}'s {folders} folders were timed"
@@ -131,6 +182,26 @@ fn blockers(outcome: &Outcome, at: usize, name: &str) -> Vec<String> {
     blockers
         .map(|blocker| format!("a build of {name} waited for {blocker}"))
         .collect()
+}
+
+fn missed_by_cpu_time(variant: &Variant, comparisons: &[Comparison]) -> Option<String> {
+    let is_its_cpu_time =
+        |found: &&Comparison| found.variant == variant.name && found.metric == Metric::Cpu;
+    let comparison = comparisons.iter().find(is_its_cpu_time)?;
+    let missed = match comparison.missed_waiting() {
+        Some(share) => format!(
+            "waiting, which changes the time of {} by another {}",
+            variant.name,
+            units::change(1.0 + share)
+        ),
+        None if variant.had_workers() => {
+            format!("what {} gains from its parallel workers", variant.name)
+        }
+        None => return None,
+    };
+    Some(format!(
+        "CPU time leaves out {missed}; build again with --schedule in-turn"
+    ))
 }
 
 fn differing_control(variant: &Variant, comparisons: &[Comparison]) -> Option<String> {

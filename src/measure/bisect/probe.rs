@@ -1,6 +1,7 @@
 //! One comparison of two commits. It looks at a few layouts, and doubles them until it can decide.
 
 use crate::error::Result;
+use crate::measure::Outcome;
 use crate::record::bisection::{Look, ProbeOutcome, TimedLook};
 use crate::record::{Interval, Run, Schedule};
 use crate::stats::{Pair, compare};
@@ -21,15 +22,16 @@ pub trait Prober {
 }
 
 /// What a whole run of two commits adds to a probe.
-pub fn timed_look(run: &Run) -> TimedLook {
+pub fn timed_look(run: &Run, outcome: &Outcome) -> TimedLook {
     let [older, newer] = [0, 1].map(|at| run.variants[at].samples.iter().copied());
+    let [older_code, newer_code] = [0, 1].map(|at| outcome.variants[at].facts.code.code);
+    let time = run.comparisons.first();
     TimedLook {
         schedule: run.schedule,
         seconds: older.zip(newer).map(<[f64; 2]>::from).collect(),
-        layout_allowance: run
-            .comparisons
-            .first()
-            .and_then(|found| found.layout_allowance),
+        layout_allowance: time.and_then(|time| time.layout_allowance),
+        is_same_code: older_code.is_some() && older_code == newer_code,
+        misses_waiting: time.is_some_and(|time| time.missed_waiting().is_some()),
         warnings: run.warnings.clone(),
     }
 }
@@ -39,6 +41,8 @@ pub struct Finding {
     pub ratio: f64,
     pub interval: Option<Interval>,
     pub layouts: usize,
+    /// The code cannot be relinked, and the allowance for that exceeds the threshold.
+    pub is_limited_by_layout: bool,
     pub warnings: Vec<String>,
 }
 
@@ -57,22 +61,23 @@ fn layouts_after_each_look(most: usize) -> Vec<usize> {
         .collect()
 }
 
-/// `threshold` is a share.
+/// `threshold` is a share. Without a `schedule`, the first look chooses one.
 pub fn probe(
     prober: &mut dyn Prober,
     commits: [usize; 2],
     threshold: f64,
     most_layouts: usize,
+    mut schedule: Option<Schedule>,
 ) -> Result<Probed> {
     let looks = layouts_after_each_look(most_layouts);
     let mut blocks: Vec<Vec<Pair>> = Vec::new();
-    let mut schedule = None;
     let mut allowance: f64 = 0.0;
     let mut finding = Finding {
         outcome: ProbeOutcome::Unclear,
         ratio: 1.0,
         interval: None,
         layouts: 0,
+        is_limited_by_layout: false,
         warnings: Vec::new(),
     };
     for total in &looks {
@@ -85,6 +90,10 @@ pub fn probe(
             Look::Timed(look) => look,
             Look::Unusable { position, why } => return Ok(Probed::Unusable { position, why }),
         };
+        if look.misses_waiting {
+            let by_wall_time = Some(Schedule::InTurn);
+            return probe(prober, commits, threshold, most_layouts, by_wall_time);
+        }
         schedule = Some(look.schedule);
         allowance = allowance.max(look.layout_allowance.unwrap_or(0.0));
         blocks.extend(
@@ -97,9 +106,16 @@ pub fn probe(
         finding.ratio = ratio.value;
         finding.interval = ratio.interval().map(Interval::from);
         finding.layouts = *total;
+        if look.is_same_code {
+            finding.outcome = ProbeOutcome::Same;
+            break;
+        }
         finding.warnings.extend(look.warnings);
+        finding.is_limited_by_layout = allowance >= threshold;
         finding.outcome = decide(ratio.value, finding.interval, threshold);
-        if finding.outcome != ProbeOutcome::Unclear {
+        // Within the allowance, no number of rounds would decide.
+        let is_hopeless = finding.is_limited_by_layout && (ratio.value - 1.0).abs() < allowance;
+        if finding.outcome != ProbeOutcome::Unclear || is_hopeless {
             break;
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::probe::{Probed, Prober, probe};
 use crate::error::{Error, Result, failure};
+use crate::record::Interval;
 use crate::record::bisection::{
     Bisection, CommitEffect, Probe, ProbeOutcome, SkippedCommit, UndecidedStretch,
 };
@@ -20,12 +21,21 @@ pub struct SearchLimits {
     pub most_layouts: usize,
 }
 
-/// Two commits, by their positions, that were found to differ.
+/// Two commits by their positions, and what a probe found between them.
 #[derive(Clone, Copy)]
 struct Span {
     from: usize,
     to: usize,
     outcome: ProbeOutcome,
+    ratio: f64,
+    interval: Option<Interval>,
+    is_limited_by_layout: bool,
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    Search,
+    Confirmation,
 }
 
 /// `commits` run from the good one to the bad one. Returns what was found, and what ended the
@@ -47,6 +57,9 @@ pub fn search(
         from: 0,
         to: last,
         outcome: ProbeOutcome::Unclear,
+        ratio: 1.0,
+        interval: None,
+        is_limited_by_layout: false,
     };
     let mut search = Searcher {
         prober,
@@ -85,7 +98,7 @@ struct Searcher<'a> {
 
 impl Searcher<'_> {
     fn run(&mut self) -> Result<()> {
-        let Some(whole) = self.compare(0, self.commits.len() - 1, false)? else {
+        let Some(whole) = self.compare(0, self.commits.len() - 1, Purpose::Search)? else {
             let (position, why) = self
                 .unusable
                 .first_key_value()
@@ -109,9 +122,13 @@ impl Searcher<'_> {
         match stretch.outcome {
             ProbeOutcome::Slower | ProbeOutcome::Faster => self.open.push(stretch),
             ProbeOutcome::Same => {}
+            ProbeOutcome::Unclear if stretch.is_limited_by_layout => self.leave_undecided(
+                stretch,
+                "its code has one layout only, whose luck could hide a change or fake one",
+            ),
             ProbeOutcome::Unclear => {
                 let why = format!(
-                    "{} layouts did not settle it; raise --layouts or --threshold",
+                    "{} layouts did not settle it; bisect this stretch with more --layouts",
                     self.limits.most_layouts
                 );
                 self.leave_undecided(stretch, &why);
@@ -121,16 +138,18 @@ impl Searcher<'_> {
 
     /// Returns its two halves, or nothing if it cannot be split.
     fn narrow(&mut self, stretch: Span) -> Result<Vec<Span>> {
-        let Span { from, to, outcome } = stretch;
+        let Span {
+            from, to, outcome, ..
+        } = stretch;
         if to == from + 1 {
             self.confirm(stretch)?;
             return Ok(Vec::new());
         }
         while let Some(middle) = self.usable_middle(from, to) {
-            let Some(older) = self.compare(from, middle, false)? else {
+            let Some(older) = self.compare(from, middle, Purpose::Search)? else {
                 continue;
             };
-            let Some(newer) = self.compare(middle, to, false)? else {
+            let Some(newer) = self.compare(middle, to, Purpose::Search)? else {
                 continue;
             };
             let may_explain =
@@ -140,16 +159,19 @@ impl Searcher<'_> {
             }
             return Ok(vec![older, newer]);
         }
-        self.leave_undecided(
-            stretch,
-            "its ends differ, and the commits between them cannot be timed",
-        );
+        let has_lost_an_end = [from, to].iter().any(|end| self.unusable.contains_key(end));
+        let why = if has_lost_an_end {
+            "its ends differed, and then one of them could no longer be timed"
+        } else {
+            "its ends differ, and the commits between them cannot be timed"
+        };
+        self.leave_undecided(stretch, why);
         Ok(Vec::new())
     }
 
     /// Neither half shows the difference. It may be spread over both, or have been chance.
     fn check_unexplained(&mut self, stretch: Span) -> Result<()> {
-        let again = self.compare(stretch.from, stretch.to, true)?;
+        let again = self.compare(stretch.from, stretch.to, Purpose::Confirmation)?;
         if again.is_none_or(|again| again.outcome != ProbeOutcome::Same) {
             let why = "its ends differ, but each half stays within the threshold";
             self.leave_undecided(stretch, why);
@@ -170,32 +192,41 @@ impl Searcher<'_> {
 
     /// A commit was picked because it looked different, so only a fresh probe measures it fairly.
     fn confirm(&mut self, stretch: Span) -> Result<()> {
-        let again = self.compare(stretch.from, stretch.to, true)?;
-        let effect = self.found.probes.last().and_then(|probe| {
-            Some(CommitEffect {
-                commit: probe.to.clone(),
-                subject: self.commits[stretch.to].subject.clone(),
-                ratio: probe.ratio,
-                interval: probe.interval?,
-            })
-        });
-        if again.is_none_or(|again| again.outcome != stretch.outcome) {
-            self.leave_undecided(
-                stretch,
-                "it differed from its parent once, but not when it was timed again",
-            );
-        } else if stretch.outcome == ProbeOutcome::Slower {
-            self.found.culprits.extend(effect);
-        } else {
-            self.found.speedups.extend(effect);
-        }
+        let again = self.compare(stretch.from, stretch.to, Purpose::Confirmation)?;
+        let second_time = match again {
+            Some(Span {
+                outcome,
+                ratio,
+                interval: Some(interval),
+                ..
+            }) if outcome == stretch.outcome => {
+                let CommitName { hash, subject } = &self.commits[stretch.to];
+                let effects = match outcome {
+                    ProbeOutcome::Slower => &mut self.found.culprits,
+                    _ => &mut self.found.speedups,
+                };
+                effects.push(CommitEffect {
+                    commit: hash.clone(),
+                    subject: subject.clone(),
+                    ratio,
+                    interval,
+                });
+                return Ok(());
+            }
+            Some(again) if again.outcome == ProbeOutcome::Unclear => "timing it again was unclear",
+            Some(_) => "not when it was timed again",
+            None => "it could not be timed again",
+        };
+        let why = format!("it differed from its parent once, but {second_time}");
+        self.leave_undecided(stretch, &why);
         Ok(())
     }
 
     /// `None` if one of the two has turned out to be unusable.
-    fn compare(&mut self, from: usize, to: usize, is_confirmation: bool) -> Result<Option<Span>> {
+    fn compare(&mut self, from: usize, to: usize, purpose: Purpose) -> Result<Option<Span>> {
         let threshold = self.limits.threshold_percent / 100.0;
-        let finding = match probe(self.prober, [from, to], threshold, self.limits.most_layouts)? {
+        let most_layouts = self.limits.most_layouts;
+        let finding = match probe(self.prober, [from, to], threshold, most_layouts, None)? {
             Probed::Found(finding) => finding,
             Probed::Unusable { position, why } => {
                 self.unusable.insert(position, why);
@@ -210,7 +241,7 @@ impl Searcher<'_> {
         self.found.probes.push(Probe {
             from: self.commits[from].hash.clone(),
             to: self.commits[to].hash.clone(),
-            is_confirmation,
+            is_confirmation: purpose == Purpose::Confirmation,
             layouts: finding.layouts,
             ratio: finding.ratio,
             interval: finding.interval,
@@ -220,6 +251,9 @@ impl Searcher<'_> {
             from,
             to,
             outcome: finding.outcome,
+            ratio: finding.ratio,
+            interval: finding.interval,
+            is_limited_by_layout: finding.is_limited_by_layout,
         }))
     }
 

@@ -17,6 +17,11 @@ struct History {
     /// The standard deviation of one side's time between layouts.
     luck: f64,
     looks_before_stop: usize,
+    allowance: Option<f64>,
+    /// From this commit on, a build also sleeps for a fifth of its time.
+    first_sleeper: usize,
+    /// Commits of equal time have equal code.
+    knows_equal_code: bool,
     random: Pcg64Mcg,
 }
 
@@ -33,6 +38,9 @@ fn history(changes: &[(usize, f64)]) -> History {
         broken: Vec::new(),
         luck: 0.02,
         looks_before_stop: usize::MAX,
+        allowance: None,
+        first_sleeper: usize::MAX,
+        knows_equal_code: false,
         random: Pcg64Mcg::seed_from_u64(1),
     }
 }
@@ -53,16 +61,23 @@ impl Prober for History {
                 why: "it does not compile".into(),
             });
         }
+        let schedule = request.schedule.unwrap_or(Schedule::Paired);
+        let [older, newer] = request.commits;
         let mut time = |at: usize| {
-            self.seconds[at] * (1.0 + self.luck * self.random.sample::<f64, _>(StandardNormal))
+            let is_sleep_timed = at >= self.first_sleeper && schedule == Schedule::InTurn;
+            let seconds = self.seconds[at] * if is_sleep_timed { 1.2 } else { 1.0 };
+            seconds * (1.0 + self.luck * self.random.sample::<f64, _>(StandardNormal))
         };
         let seconds = (0..request.layouts)
             .map(|_| request.commits.map(&mut time))
             .collect();
         Ok(Look::Timed(TimedLook {
-            schedule: Schedule::Paired,
+            schedule,
             seconds,
-            layout_allowance: None,
+            layout_allowance: self.allowance,
+            is_same_code: self.knows_equal_code && self.seconds[older] == self.seconds[newer],
+            misses_waiting: schedule == Schedule::Paired
+                && (older + 1..=newer).contains(&self.first_sleeper),
             warnings: Vec::new(),
         }))
     }
@@ -204,4 +219,34 @@ fn a_stop_keeps_the_culprits_so_far_and_names_what_is_left() {
     assert_eq!(hashes(&found.culprits), ["2"]);
     assert_eq!(undecided(&found), ["15..30"]);
     assert_eq!(found.stopped.as_deref(), Some("interrupted"));
+}
+
+#[test]
+fn a_commit_that_only_adds_waiting_is_a_culprit() {
+    let found = searched(History {
+        first_sleeper: 11,
+        ..history(&[])
+    });
+    assert_eq!(hashes(&found.culprits), ["11"]);
+}
+
+#[test]
+fn equal_code_is_the_same_after_one_look() {
+    let found = searched(History {
+        luck: 0.1,
+        knows_equal_code: true,
+        ..history(&[])
+    });
+    assert_eq!((found.probes.len(), found.probes[0].layouts), (1, 8));
+    assert!(found.undecided.is_empty());
+}
+
+#[test]
+fn code_of_one_layout_is_not_timed_on_and_on() {
+    let found = searched(History {
+        allowance: Some(0.11),
+        ..history(&[(9, 4.0)])
+    });
+    assert_eq!(found.probes[0].layouts, 8);
+    assert!(found.undecided[0].why.contains("one layout only"));
 }

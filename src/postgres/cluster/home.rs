@@ -149,6 +149,14 @@ impl Home {
         Some(disk.blocks_available() * disk.fragment_size())
     }
 
+    /// What the postmaster has logged of a process that a signal ended.
+    pub fn crash(&self) -> Option<String> {
+        let log = fs::read(self.path.join("log")).ok()?;
+        let log = String::from_utf8_lossy(&log);
+        let (_, signal) = log.rsplit_once("was terminated by ")?;
+        signal.lines().next().map(String::from)
+    }
+
     fn end_of_log(&self) -> String {
         let log = fs::read(self.path.join("log")).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);

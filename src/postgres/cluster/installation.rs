@@ -60,14 +60,25 @@ impl Installation {
 
     /// The flags that the server was compiled with, if its `pg_config` is there to say.
     pub fn compiler_flags(&self) -> Option<String> {
-        let output = Command::new(self.bindir.join("pg_config"))
-            .arg("--cflags")
-            .output()
-            .ok()
-            .filter(|output| output.status.success())?;
-        let flags = String::from_utf8_lossy(&output.stdout);
+        let flags = self.pg_config("--cflags")?;
         let flags: Vec<&str> = flags.split_whitespace().filter(changes_code).collect();
         Some(flags.join(" "))
+    }
+
+    /// Its flags, and whether it has assertions.
+    pub fn how_compiled(&self) -> Option<String> {
+        let mut how = self.compiler_flags()?;
+        if self.pg_config("--configure")?.contains("--enable-cassert") {
+            how += " --enable-cassert";
+        }
+        Some(how)
+    }
+
+    fn pg_config(&self, option: &str) -> Option<String> {
+        let mut command = Command::new(self.bindir.join("pg_config"));
+        let output = command.arg(option).output().ok();
+        let output = output.filter(|output| output.status.success())?;
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
 

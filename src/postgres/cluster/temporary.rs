@@ -18,6 +18,7 @@ use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
 
 const SUPERUSER: &str = "postgres";
 const POLL: Duration = Duration::from_millis(2);
+const TIME_TO_LOG: Duration = Duration::from_secs(2);
 const TIME_TO_START: Duration = Duration::from_secs(60);
 /// Long, because cutting the last checkpoint short would empty the unlogged tables.
 const TIME_TO_STOP: Duration = Duration::from_secs(600);
@@ -82,6 +83,16 @@ impl Cluster {
     /// A folder that the server's user can write to. The socket is in it.
     pub fn home(&self) -> &Path {
         self.home.path()
+    }
+
+    /// The signal that has just ended a backend, as in `signal 11: Segmentation fault`.
+    pub fn fatal_signal(&self) -> Option<String> {
+        // The postmaster learns of it a moment after we do.
+        let started = Instant::now();
+        while self.home.crash().is_none() && started.elapsed() < TIME_TO_LOG {
+            std::thread::sleep(POLL);
+        }
+        self.home.crash()
     }
 
     pub fn data(&self) -> PathBuf {

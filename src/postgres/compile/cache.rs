@@ -118,6 +118,17 @@ impl Cache {
         })
     }
 
+    pub(super) fn check_path(&self) -> Result<()> {
+        if self.folder.to_string_lossy().contains(char::is_whitespace) {
+            return Err(bad_input!(
+                "the cache's path, {}, has a space, which PostgreSQL's makefiles cannot handle; \
+                 set SPGBENCH_CACHE to another folder",
+                self.folder.display()
+            ));
+        }
+        Ok(())
+    }
+
     pub fn list(&self) -> Vec<CacheEntry> {
         let listed = self.newest_first().into_iter();
         listed.map(|listed| listed.entry).collect()

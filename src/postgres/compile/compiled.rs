@@ -75,7 +75,7 @@ impl Compiled {
         self.entry.relink(lld, seed, &self.root, stop)
     }
 
-    /// Its `layouts` are the caller's to count.
+    /// Its `layouts` and `first_seed` are the caller's to fill in.
     pub fn source(&self) -> Source {
         let manifest = &self.entry.manifest;
         Source {
@@ -86,6 +86,12 @@ impl Compiled {
             compiler: Some(manifest.compiler.clone()),
             flags: manifest.flags.clone(),
             recipe: Some(manifest.recipe.clone()),
+            linker: self
+                .lld
+                .as_deref()
+                .and_then(tools::lld_version)
+                .map(|v| format!("lld {v}")),
+            first_seed: None,
         }
     }
 

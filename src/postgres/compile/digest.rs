@@ -28,6 +28,17 @@ pub fn code_digest(file: &Path) -> Option<u64> {
     Some(digest.digest())
 }
 
+/// The rustc or clang that made a file, which `--make` or the project itself may have chosen. Every
+/// file also names gcc, for the start-up code that is linked into it.
+pub(super) fn other_compiler_of(file: &Path) -> Option<String> {
+    let bytes = fs::read(file).ok()?;
+    let elf = ElfFile64::<Endianness>::parse(&*bytes).ok()?;
+    let comments = String::from_utf8_lossy(elf.section_by_name(".comment")?.data().ok()?);
+    let find = |mark| comments.split('\0').find(|line| line.contains(mark));
+    let compiler = find("rustc version").or_else(|| find("clang version"))?;
+    Some(compiler.into())
+}
+
 pub fn hashed(file: &Path) -> Result<HashedFile> {
     let content = fs::read(file).or_unreadable(file)?;
     let name = file.file_name().unwrap_or_default();

@@ -69,12 +69,17 @@ impl<'a> ExtensionBuild<'a> {
 
     /// Builds that agree in this can share objects.
     pub fn workspace_key(&self) -> Result<String> {
-        let rust = (&self.rust_version, rust_flags());
         // Makefiles such as pgvector's ask for this processor's instructions.
         let processor = self.toolchain.native_features();
         let subfolder = &self.options.repository.subfolder;
         let server = self.server.identity()?;
-        let key = (self.recipe(), subfolder, server, rust, processor);
+        let key = (
+            self.recipe(),
+            subfolder,
+            server,
+            &self.rust_version,
+            processor,
+        );
         Ok(format!("{key:?}"))
     }
 
@@ -88,10 +93,6 @@ impl<'a> ExtensionBuild<'a> {
     pub fn run(&self, mut shell: BuildShell) -> Result<PathBuf> {
         let workspace = shell.workspace;
         let root = workspace.path("server");
-        let folder = workspace
-            .checkout
-            .folder
-            .join(&self.options.repository.subfolder);
         self.server.copy_for_compiling(&root)?;
         self.toolchain
             .write_stand_ins(&workspace.folder, &[])
@@ -99,16 +100,18 @@ impl<'a> ExtensionBuild<'a> {
         shell.path.push(self.server.path_in(&root, "BINDIR"));
         shell.variables = self.variables(&root, &workspace.path("cargo"));
 
-        if let Some(configure) = &self.configure {
-            workspace.configure_once(|| shell.run("configuring", &folder, configure))?;
+        let before = self.server.file_times();
+        let built = self.run_commands(&shell);
+        let after = self.server.file_times();
+        if let Some((file, _)) = after.symmetric_difference(&before).next() {
+            return Err(bad_input!(
+                "{} in your own installation changed while `{}` ran, so check that installation; \
+                 the build must install only where $PG_CONFIG says",
+                file.display(),
+                self.recipe()
+            ));
         }
-        if let Some(command) = &self.options.make {
-            shell.run("compiling", &folder, command)?;
-        } else {
-            tools::require("make")?;
-            shell.run("compiling", &folder, &format!("exec make {}", jobs()))?;
-            shell.run("compiling", &folder, "exec make install")?;
-        }
+        built?;
         if self.server.installed_in(&root).is_empty() {
             return Err(bad_input!(
                 "`{}` installed nothing into the server that $PG_CONFIG names",
@@ -116,6 +119,21 @@ impl<'a> ExtensionBuild<'a> {
             ));
         }
         Ok(root)
+    }
+
+    fn run_commands(&self, shell: &BuildShell) -> Result<()> {
+        let workspace = shell.workspace;
+        let subfolder = &self.options.repository.subfolder;
+        let folder = workspace.checkout.folder.join(subfolder);
+        if let Some(configure) = &self.configure {
+            workspace.configure_once(|| shell.run("configuring", &folder, configure))?;
+        }
+        if let Some(command) = &self.options.make {
+            return shell.run("compiling", &folder, command);
+        }
+        tools::require("make")?;
+        shell.run("compiling", &folder, &format!("exec make {}", jobs()))?;
+        shell.run("compiling", &folder, "exec make install")
     }
 
     fn variables(&self, root: &Path, cargo_folder: &Path) -> Vec<(&'static str, OsString)> {

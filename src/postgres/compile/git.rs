@@ -23,7 +23,7 @@ pub fn git(folder: &Path) -> Command {
 }
 
 /// Inside a hook or an alias, these variables point at the user's repository.
-pub fn forget_repository(command: &mut Command) {
+fn forget_repository(command: &mut Command) {
     for name in [
         "GIT_DIR",
         "GIT_COMMON_DIR",

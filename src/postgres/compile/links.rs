@@ -14,6 +14,9 @@ use crate::error::{Context, Result, failure};
 use crate::os::process;
 use crate::os::stop::Stop;
 
+/// A patch moves constants and variables as well as code. Other sections have a fixed order.
+const SHUFFLED: [&str; 4] = [".text*", ".rodata*", ".data*", ".bss*"];
+
 /// A link that the compiler's stand-in recorded.
 pub struct RecordedLink {
     archive: PathBuf,
@@ -83,7 +86,7 @@ pub struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// With a seed, the functions are shuffled.
+    /// With a seed, the functions, and the data of each object, are shuffled.
     pub fn run(&self, seed: Option<u64>, output: &Path, stop: Stop) -> Result<()> {
         let log = tempfile::NamedTempFile::new().or_fail("cannot write a temporary file")?;
         let mut lld = Command::new(self.lld);
@@ -96,8 +99,10 @@ impl Replay<'_> {
             .stderr(log.reopen().or_fail("cannot write a temporary file")?);
         if let Some(seed) = seed {
             // lld takes 31 bits, and reads 0 as a wish for a new order each time.
-            let seed = seed % (i32::MAX as u64) + 1;
-            lld.arg(format!("--shuffle-sections=.text*={seed}"));
+            let seed = seed.clamp(1, i32::MAX as u64);
+            for sections in SHUFFLED {
+                lld.arg(format!("--shuffle-sections={sections}={seed}"));
+            }
         }
         let child = process::tether(&mut lld, Signal::SIGKILL).spawn();
         if process::wait(&mut child.or_fail("cannot run lld")?, stop)?.success() {

@@ -12,6 +12,7 @@ mod compiled;
 mod contrib;
 mod digest;
 mod entry;
+mod environment;
 mod extension;
 mod files;
 mod git;

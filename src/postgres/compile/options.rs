@@ -21,6 +21,30 @@ pub struct CompileOptions {
 }
 
 impl CompileOptions {
+    /// Refuses the usual ways in which a command would install into the user's own server.
+    pub(super) fn refuse_harmful_make(&self) -> Result<()> {
+        let command = self.make.as_deref().unwrap_or_default();
+        let mut words = command.split(|c: char| c.is_whitespace() || ";&|()/".contains(c));
+        if let Some(word) = words.find(|word| ["sudo", "doas", "su"].contains(word)) {
+            return Err(bad_input!(
+                "--make: {word} would install into your own server; leave it out, since the \
+                 private copy needs no rights"
+            ));
+        }
+        let Some(server) = &self.server else {
+            return Ok(());
+        };
+        let own = server.bindir.join("pg_config").display().to_string();
+        let configure = self.configure.as_deref().unwrap_or_default();
+        if command.contains(&own) || configure.contains(&own) {
+            return Err(bad_input!(
+                "a build that names {own} would install into your own server; write \
+                 \"$PG_CONFIG\" in --make, which is also the first pg_config on PATH"
+            ));
+        }
+        Ok(())
+    }
+
     pub(super) fn configure_words(&self) -> Result<Vec<String>> {
         let text = self.configure.as_deref().unwrap_or_default();
         shlex::split(text).ok_or_else(|| bad_input!("--configure {text:?}: a quote is not closed"))

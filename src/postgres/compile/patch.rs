@@ -34,6 +34,14 @@ impl Patcher<'_> {
         if diffs.is_empty() {
             return Err(bad_input!("it holds no diff"));
         }
+        // Git would skip such a hunk without a word, and leave the submodule's old files.
+        let moves_submodule = |diff: &Vec<u8>| memmem::find(diff, b"\n+Subproject commit ");
+        if diffs.iter().any(|diff| moves_submodule(diff).is_some()) {
+            return Err(bad_input!(
+                "it moves a submodule to another commit; commit that change, and name the commit \
+                 with --git"
+            ));
+        }
         diffs.iter().try_for_each(|diff| self.apply_diff(diff))
     }
 

@@ -1,11 +1,16 @@
 //! The way from a revision to an installation: look in the cache, else compile and store.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 use super::cache::{self, Cache, CacheKind, CacheLabel};
 use super::compiled::Compiled;
+use super::digest::other_compiler_of;
 use super::entry::{DraftEntry, HeldEntry};
+use super::environment::BuildEnvironment;
 use super::extension::{ExtensionBuild, rust_flags};
 use super::files::{self, files_under, has_extension};
 use super::options::CompileOptions;
@@ -52,7 +57,8 @@ pub fn compile_into(
         // Ctrl-C also ends git and tar, whose failure is then no fault of the revision.
         stop.check()?;
     }
-    cache.shrink_to(cache.most_bytes)?;
+    // What cannot be removed now is no fault of this revision, and the next compile tries again.
+    let _ = cache.shrink_to(cache.most_bytes);
     compiled
 }
 
@@ -67,8 +73,19 @@ struct Compilation<'a> {
     revision: &'a Revision,
     tree: SourceTree,
     project: Project<'a>,
+    environment: BuildEnvironment,
     stop: Stop,
     progress: &'a dyn Fn(&str),
+}
+
+/// All that shapes the code besides the source. Builds that agree in it can share objects.
+#[derive(Serialize)]
+struct HowCompiled {
+    cache_format: u32,
+    toolchain: String,
+    environment: String,
+    /// The commands, and for an extension its server.
+    build: String,
 }
 
 struct CacheKeys {
@@ -84,6 +101,8 @@ impl<'a> Compilation<'a> {
         stop: Stop,
         progress: &'a dyn Fn(&str),
     ) -> Result<Compilation<'a>> {
+        cache.check_path()?;
+        options.refuse_harmful_make()?;
         let tree = SourceTree::of(&options.repository, revision)?;
         let project = if options.repository.is_postgres() {
             Project::Server(ServerBuild::new(options, &tree)?)
@@ -96,6 +115,7 @@ impl<'a> Compilation<'a> {
             revision,
             tree,
             project,
+            environment: BuildEnvironment::for_command(options.make.as_deref()),
             stop,
             progress,
         })
@@ -142,25 +162,30 @@ impl<'a> Compilation<'a> {
     }
 
     fn keys(&self) -> Result<CacheKeys> {
-        let mut contrib = Vec::new();
-        let mut home = PathBuf::new();
-        let build = match &self.project {
-            Project::Server(build) => {
-                contrib.clone_from(&self.options.extensions);
-                contrib.sort();
-                contrib.dedup();
-                build.workspace_key(&self.tree)
-            }
-            Project::Extension(build) => {
-                // Two extensions would only overwrite each other's objects.
-                home = self.options.repository.project();
-                build.workspace_key()?
-            }
+        let how = HowCompiled {
+            cache_format: CACHE_FORMAT,
+            toolchain: self.toolchain().identity(),
+            environment: self.environment.identity(),
+            build: match &self.project {
+                Project::Server(build) => build.workspace_key(&self.tree),
+                Project::Extension(build) => build.workspace_key()?,
+            },
         };
-        let common = (CACHE_FORMAT, self.toolchain().identity(), build);
-        Ok(CacheKeys {
-            workspace: format!("{:?}", (&common, home)),
-            entry: format!("{:?}", (&common, &self.tree.id, contrib)),
+        let how = serde_json::to_string(&how).or_fail("cannot make the cache's key")?;
+        let source = &self.tree.id;
+        Ok(match self.project {
+            Project::Server(_) => {
+                let contrib = BTreeSet::from_iter(&self.options.extensions);
+                CacheKeys {
+                    entry: format!("{how} {source} {contrib:?}"),
+                    workspace: how,
+                }
+            }
+            // Two extensions would only overwrite each other's objects.
+            Project::Extension(_) => CacheKeys {
+                entry: format!("{how} {source}"),
+                workspace: format!("{how} {:?}", self.options.repository.project()),
+            },
         })
     }
 
@@ -176,7 +201,7 @@ impl<'a> Compilation<'a> {
     }
 
     fn run_commands(&self, workspace: &BuildWorkspace) -> Result<PathBuf> {
-        let shell = BuildShell::new(workspace, self.stop, self.progress);
+        let shell = BuildShell::new(workspace, &self.environment, self.stop, self.progress);
         let built = match &self.project {
             Project::Server(build) => build.run(shell),
             Project::Extension(build) => build.run(shell),
@@ -220,11 +245,15 @@ impl<'a> Compilation<'a> {
                 let libraries = installed.iter().filter(|f| has_extension(f, &["so"]));
                 let relative = |file: &PathBuf| files::moved(file, root, Path::new(""));
                 manifest.main_files = libraries.map(relative).collect();
-                if let Some(version) = &build.rust_version {
-                    manifest.compiler.clone_from(version);
+                if build.rust_version.is_some() {
                     manifest.flags = rust_flags();
                 }
             }
+        }
+        manifest.recipe.insert_str(0, &self.environment.exports());
+        let mut main_files = manifest.main_files.iter();
+        if let Some(compiler) = main_files.find_map(|file| other_compiler_of(&root.join(file))) {
+            manifest.compiler = compiler;
         }
         let lld = self.toolchain().lld.as_deref();
         draft.keep_links(&workspace.path("links"), lld, self.stop)?;
@@ -240,11 +269,7 @@ impl<'a> Compilation<'a> {
             .write(&folder)
             .and_then(|()| fs::copy(workspace.path("log"), &log))
             .or_fail(format_args!("{cause}\nand the log cannot be kept"))?;
-        let name = self.revision.short_name();
-        Ok(failure!(
-            "{name}: {cause}\nthe whole log is {}",
-            log.display()
-        ))
+        Ok(failure!("{cause}\nthe whole log is {}", log.display()))
     }
 
     fn toolchain(&self) -> &Toolchain {
@@ -258,7 +283,7 @@ impl<'a> Compilation<'a> {
         CacheLabel {
             kind,
             commit: self.revision.commit.clone(),
-            subject: self.revision.subject.clone(),
+            subject: self.revision.subject_with_patches(),
             repository: self.options.repository.project().display().to_string(),
         }
     }

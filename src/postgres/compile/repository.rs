@@ -1,18 +1,23 @@
 //! The user's git repository, which we only read.
 
-use std::fs;
+use std::ffi::OsStr;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Serialize;
 
-use super::files::{self, name_of};
+use super::files::{self, has_extension, name_of};
 use super::git::{git, path_of, paths_of, text_of};
-use super::revision::{Patch, Revision};
+use super::revision::{Patch, Revision, WORKING_TREE};
 use super::tools;
 use crate::error::{Context, Result, bad_input};
 use crate::os::scratch::Scratch;
+use crate::{limits, units};
+
+const COMPILED: [&str; 6] = ["o", "lo", "a", "so", "bc", "Po"];
+const UNREAD: &str = "cannot read the working tree";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Repository {
@@ -66,10 +71,13 @@ impl Repository {
             None => None,
         };
         listed.ok_or_else(|| {
-            bad_input!(
-                "{} has no commit, branch or tag called {reference:?}",
-                self.root.display()
-            )
+            let root = self.root.display();
+            let error = bad_input!("{root} has no commit, branch or tag called {reference:?}");
+            if self.git_path("shallow").is_ok_and(|file| file.exists()) {
+                return error
+                    .then("it is a shallow clone, which `git fetch --unshallow` completes");
+            }
+            error
         })
     }
 
@@ -77,9 +85,14 @@ impl Repository {
     pub fn range(&self, from: &str, to: &str) -> Result<Vec<Revision>> {
         let (first, last) = (self.commit(from)?, self.commit(to)?);
         if !self.is_ancestor(&first, &last) {
-            return Err(bad_input!(
-                "{from:?} is not an ancestor of {to:?}; `git merge-base` finds where they part"
-            ));
+            let error = bad_input!("{from:?} is not an ancestor of {to:?}");
+            let fork = text_of(self.git().args(["merge-base", &first.commit, &last.commit]));
+            return Err(match fork {
+                Ok(fork) if fork != last.commit => {
+                    error.then(&format!("start where they part, as in {fork:.10}..{to}"))
+                }
+                _ => error,
+            });
         }
         let span = format!("{}..{}", first.commit, last.commit);
         let mut steps = self.list(&["--first-parent", "--reverse", &span])?;
@@ -93,27 +106,64 @@ impl Repository {
     pub fn working_tree(&self) -> Result<Revision> {
         let mut revision = self.commit("HEAD")?;
         let scratch = Scratch::new()?;
-        let changes = self
-            .changes_since(&revision.commit, scratch.path())
-            .or_fail("cannot read the working tree")?;
+        let untracked = self.untracked().or_fail(UNREAD)?;
+        self.refuse_if_large(&untracked)?;
+        let changes = self.changes_since(&revision.commit, &untracked, scratch.path());
+        let changes = changes.or_fail(UNREAD)?;
         if !changes.is_empty() {
             revision.patches.push(Patch {
-                name: "working tree".into(),
+                name: WORKING_TREE.into(),
                 content: changes.into(),
             });
         }
         Ok(revision)
     }
 
+    fn refuse_if_large(&self, untracked: &[PathBuf]) -> Result<()> {
+        let size = |path: &&PathBuf| {
+            self.root
+                .join(path)
+                .symlink_metadata()
+                .map_or(0, |m| m.len())
+        };
+        let total: u64 = untracked.iter().map(|path| size(&path)).sum();
+        match untracked.iter().max_by_key(size) {
+            Some(largest) if total > limits::PATCH_BYTES => Err(bad_input!(
+                "the working tree's untracked files hold {}, and the limit is {}; list those that \
+                 are not source in .git/info/exclude, beginning with {}",
+                units::bytes(total),
+                units::bytes(limits::PATCH_BYTES),
+                largest.display()
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// A filter such as LFS's would run on every changed file, and write into the repository.
+    fn git_without_filters(&self) -> Command {
+        let listing = ["config", "--name-only", "--get-regexp", r"^filter\."];
+        let keys = text_of(self.git().args(listing)).unwrap_or_default();
+        let mut command = self.git();
+        for key in keys.lines() {
+            // An empty value is no command, and as `required` it is false.
+            command.args(["-c", &format!("{key}=")]);
+        }
+        command
+    }
+
     /// Works on a copy of the index, in which untracked files are marked as to be added.
-    fn changes_since(&self, commit: &str, scratch: &Path) -> Result<Vec<u8>, String> {
+    fn changes_since(
+        &self,
+        commit: &str,
+        untracked: &[PathBuf],
+        scratch: &Path,
+    ) -> Result<Vec<u8>, String> {
         let (index, list) = (scratch.join("index"), scratch.join("untracked"));
         files::copy(&self.git_path("index")?, &index).map_err(|cause| cause.to_string())?;
-        let untracked = self.untracked()?;
+        self.unmark_hidden_files(&index, &list)?;
         if !untracked.is_empty() {
-            let names: Vec<&[u8]> = untracked.iter().map(|p| p.as_os_str().as_bytes()).collect();
-            fs::write(&list, names.join(&0)).map_err(|cause| cause.to_string())?;
-            let mut add = self.git();
+            write_list(&list, untracked)?;
+            let mut add = self.git_without_filters();
             add.env("GIT_INDEX_FILE", &index)
                 .env("GIT_OBJECT_DIRECTORY", scratch)
                 .args(["add", "--intent-to-add", "--pathspec-file-nul"])
@@ -121,14 +171,42 @@ impl Repository {
                 .arg(&list);
             tools::output_of(&mut add)?;
         }
-        let mut diff = self.git();
+        let mut diff = self.git_without_filters();
         diff.env("GIT_INDEX_FILE", &index)
-            .args(["diff-index", "--patch", "--binary", "--ignore-submodules"])
-            .args([commit, "--"]);
+            .args(["diff-index", "--patch", "--binary"])
+            .args(["--ignore-submodules=dirty", commit, "--"]);
         tools::output_of(&mut diff)
     }
 
-    /// Leaves out nested repositories, and our own reports, which would differ in every run.
+    /// Git does not look at files that are marked `assume-unchanged` or `skip-worktree`. Those that
+    /// a sparse checkout lacks keep their mark.
+    fn unmark_hidden_files(&self, index: &Path, list: &Path) -> Result<(), String> {
+        let mut hidden = Vec::new();
+        for line in paths_of(self.git().args(["ls-files", "-z", "-v"]))? {
+            if let [tag, b' ', name @ ..] = line.as_os_str().as_bytes()
+                && (*tag == b'S' || tag.is_ascii_lowercase())
+            {
+                hidden.push(PathBuf::from(OsStr::from_bytes(name)));
+            }
+        }
+        hidden.retain(|path| self.root.join(path).exists());
+        if hidden.is_empty() {
+            return Ok(());
+        }
+        write_list(list, &hidden)?;
+        for unmark in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            let mut update = self.git_without_filters();
+            update
+                .env("GIT_INDEX_FILE", index)
+                .args(["update-index", unmark, "-z", "--stdin"])
+                .stdin(File::open(list).map_err(|cause| cause.to_string())?);
+            tools::output_of(&mut update)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves out nested repositories, our own reports, which would differ in every run, and what
+    /// the user has compiled, which make would take in place of the source.
     fn untracked(&self) -> Result<Vec<PathBuf>, String> {
         let others = ["ls-files", "-z", "--others", "--exclude-standard"];
         let mut paths = paths_of(self.git().args(others))?;
@@ -142,7 +220,7 @@ impl Repository {
             let is_repository = path.as_os_str().as_bytes().ends_with(b"/");
             let is_report = path.iter().any(|part| part == "reports")
                 || runs.iter().any(|run| path.starts_with(run));
-            !is_repository && !is_report
+            !is_repository && !is_report && !has_extension(path, &COMPILED)
         });
         Ok(paths)
     }
@@ -190,6 +268,12 @@ impl Repository {
         let path = path_of(self.git().args(["rev-parse", "--git-path", name]))?;
         Ok(self.root.join(path))
     }
+}
+
+/// As git reads it under `-z`.
+fn write_list(file: &Path, paths: &[PathBuf]) -> Result<(), String> {
+    let names: Vec<&[u8]> = paths.iter().map(|p| p.as_os_str().as_bytes()).collect();
+    fs::write(file, names.join(&0)).map_err(|cause| cause.to_string())
 }
 
 /// The nearest folder, from `start` up, whose Makefile uses PGXS or that holds a control file.

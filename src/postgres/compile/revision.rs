@@ -13,6 +13,9 @@ use crate::error::{Context, Result, bad_input};
 use crate::record::HashedFile;
 use crate::{limits, units};
 
+/// The name of the patch that holds what is not committed.
+pub(super) const WORKING_TREE: &str = "working tree";
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Revision {
     pub commit: String,
@@ -40,8 +43,22 @@ impl Revision {
         Ok(revision)
     }
 
+    /// What was not committed, as a diff. Unlike a patch file, it exists nowhere else.
+    pub fn working_tree_changes(&self) -> Option<&[u8]> {
+        let patch = self.patches.last()?;
+        Some(&*patch.content).filter(|_| patch.name == WORKING_TREE)
+    }
+
     pub fn hashed_patches(&self) -> Vec<HashedFile> {
         self.patches.iter().map(Patch::hashed).collect()
+    }
+
+    pub(super) fn subject_with_patches(&self) -> String {
+        let patches = self
+            .patches
+            .iter()
+            .map(|patch| format!(" + {}", patch.name));
+        format!("{}{}", self.subject, patches.collect::<String>())
     }
 
     /// For messages: `1a2b3c4d5e with fix.patch`.

@@ -4,11 +4,12 @@
 //! paths under a root of its own. The copy that a build installs into has no link to the original.
 //! The copy that runs links to all that the extension does not replace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use memchr::memmem;
 use xxhash_rust::xxh3::Xxh3;
@@ -86,6 +87,17 @@ impl PgConfig {
             digest.update(&fs::read(&file).or_unreadable(&file)?);
         }
         Ok(format!("{:?}", (&self.0, digest.digest())))
+    }
+
+    /// When each of the original's libraries and extension scripts was last written.
+    pub fn file_times(&self) -> BTreeSet<(PathBuf, Option<SystemTime>)> {
+        let scripts = files_under(&self.path("SHAREDIR").join("extension"));
+        let libraries = files_under(self.path("PKGLIBDIR"));
+        let with_time = |file: PathBuf| {
+            let time = file.metadata().and_then(|found| found.modified());
+            (file, time.ok())
+        };
+        libraries.chain(scripts).map(with_time).collect()
     }
 
     /// Programs, headers and PGXS, with empty folders to install into.

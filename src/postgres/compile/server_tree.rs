@@ -67,7 +67,12 @@ impl<'a> ServerBuild<'a> {
     /// Builds that agree in this can share objects. Each version has its own `configure`, so
     /// comparing two branches does not make them overwrite each other's.
     pub fn workspace_key(&self, tree: &SourceTree) -> String {
-        let mut key = format!("{:?}", (self.recipe(), tree.file_id("configure")));
+        let mut key = format!("{} {:?}", self.recipe(), tree.file_id("configure"));
+        if self.uses_meson {
+            // A build folder keeps the defaults that it was first set up with.
+            let defaults = ["meson.build", "meson_options.txt"].map(|file| tree.file_id(file));
+            key += &format!("{defaults:?}");
+        }
         if key.contains("native") {
             key += &self.toolchain.native_features();
         }

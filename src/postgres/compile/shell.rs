@@ -10,17 +10,13 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
-use super::git;
+use super::environment::BuildEnvironment;
 use super::workspace::BuildWorkspace;
 use crate::error::{Context, Result, failure};
 use crate::os::process;
 use crate::os::stop::Stop;
 use crate::units;
 
-/// Variables that would change the code without changing the cache's key, or install elsewhere.
-const IGNORED_VARIABLES: &str = "CC CXX CPP CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDFLAGS_EX LDFLAGS_SL \
-    LIBS COPT CUSTOM_COPT PROFILE OPTFLAGS PG_CFLAGS PG_CXXFLAGS PG_CPPFLAGS PG_LDFLAGS DESTDIR \
-    MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CONFIG_SITE PGXS USE_PGXS PG_CONFIG";
 const ERROR_LINES: usize = 8;
 
 pub struct BuildShell<'a> {
@@ -28,6 +24,7 @@ pub struct BuildShell<'a> {
     /// Folders to search before those of the user's PATH.
     pub path: Vec<PathBuf>,
     pub variables: Vec<(&'static str, OsString)>,
+    environment: &'a BuildEnvironment,
     stop: Stop,
     progress: &'a dyn Fn(&str),
     files_before: usize,
@@ -37,6 +34,7 @@ pub struct BuildShell<'a> {
 impl<'a> BuildShell<'a> {
     pub fn new(
         workspace: &'a BuildWorkspace,
+        environment: &'a BuildEnvironment,
         stop: Stop,
         progress: &'a dyn Fn(&str),
     ) -> BuildShell<'a> {
@@ -44,6 +42,7 @@ impl<'a> BuildShell<'a> {
             workspace,
             path: vec![workspace.path("tools")],
             variables: Vec::new(),
+            environment,
             stop,
             progress,
             files_before: workspace.journal().lines().count(),
@@ -84,11 +83,9 @@ impl<'a> BuildShell<'a> {
         };
 
         let mut shell = Command::new("sh");
-        git::forget_repository(&mut shell);
-        for name in IGNORED_VARIABLES.split_whitespace() {
-            shell.env_remove(name);
-        }
         shell
+            .env_clear()
+            .envs(self.environment.variables())
             .args(["-c", line])
             .current_dir(folder)
             .env("PWD", folder)

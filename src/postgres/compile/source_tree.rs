@@ -35,6 +35,23 @@ pub struct ChangedFile {
     pub is_removed: bool,
 }
 
+struct Submodule {
+    commit: String,
+    path: String,
+}
+
+impl Submodule {
+    /// From `MODE OBJECT STAGE<tab>PATH`, if the mode is that of a submodule.
+    fn of(entry: &Path) -> Option<Submodule> {
+        let rest = entry.to_str()?.strip_prefix("160000 ")?;
+        let (commit, path) = rest.split_once(" 0\t")?;
+        Some(Submodule {
+            commit: commit.into(),
+            path: path.into(),
+        })
+    }
+}
+
 impl SourceTree {
     pub fn of(repository: &Repository, revision: &Revision) -> Result<SourceTree> {
         let mut tree = SourceTree {
@@ -74,24 +91,26 @@ impl SourceTree {
     /// Puts the files of each submodule that the user has checked out in place of its commit.
     fn read_submodules(&mut self, repository: &Repository) -> Result<(), String> {
         let checkout = self.own_checkout();
-        loop {
-            let listed = paths_of(self.reading(&checkout).args(["ls-files", "-z", "--stage"]))?;
-            let is_there = |path: &str| repository.root.join(path).join(".git").exists();
-            let submodule = listed.iter().find_map(|line| {
-                let (commit, path) = line.to_str()?.strip_prefix("160000 ")?.split_once(" 0\t")?;
-                Some((commit, path)).filter(|_| is_there(path))
-            });
-            let Some((commit, path)) = submodule else {
-                return Ok(());
-            };
-            let nested = Repository::open(&repository.root.join(path));
+        // A submodule's files may hold further submodules.
+        while let Some(Submodule { commit, path }) = self.next_submodule(repository)? {
+            let nested = Repository::open(&repository.root.join(&path));
             self.borrow_from(&nested.map_err(|cause| cause.to_string())?)?;
-            let remove = ["update-index", "--force-remove", "--", path];
+            let remove = ["update-index", "--force-remove", "--", &path];
             output_of(self.reading(&checkout).args(remove))?;
-            let read = ["read-tree", &format!("--prefix={path}/"), commit];
+            let read = ["read-tree", &format!("--prefix={path}/"), &commit];
             output_of(self.reading(&checkout).args(read))
                 .map_err(|cause| format!("submodule {path}: {cause}"))?;
         }
+        Ok(())
+    }
+
+    fn next_submodule(&self, repository: &Repository) -> Result<Option<Submodule>, String> {
+        let mut list = self.reading(&self.own_checkout());
+        let entries = paths_of(list.args(["ls-files", "-z", "--stage"]))?;
+        let is_checked_out =
+            |found: &Submodule| repository.root.join(&found.path).join(".git").exists();
+        let mut submodules = entries.iter().filter_map(|entry| Submodule::of(entry));
+        Ok(submodules.find(is_checked_out))
     }
 
     fn apply_patches(&self, subfolder: &Path, revision: &Revision) -> Result<()> {

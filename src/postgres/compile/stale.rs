@@ -23,10 +23,12 @@ pub fn in_postgres(changes: &[ChangedFile]) -> Staleness {
             continue;
         }
         let is_template = has_extension(path, &["in"]) && !path.starts_with("contrib");
-        if is_template || is_under(path, &["src/makefiles", "src/template"]) {
+        // `contrib` includes these too.
+        let is_shared_makefile = name_of(path).starts_with("Makefile.");
+        if is_template || is_shared_makefile || is_under(path, &["src/makefiles", "src/template"]) {
             return Staleness::Everything;
         }
-        if name_of(path).starts_with("Makefile") || has_extension(path, &["mk"]) {
+        if name_of(path) == "Makefile" || has_extension(path, &["mk"]) {
             folders.extend(path.parent().map(Path::to_path_buf));
         }
         has_removal |= is_removed;
@@ -75,7 +77,11 @@ mod tests {
 
     #[test]
     fn what_configure_reads_outdates_everything() {
-        for path in ["src/Makefile.global.in", "src/template/linux"] {
+        for path in [
+            "src/Makefile.global.in",
+            "src/Makefile.shlib",
+            "src/template/linux",
+        ] {
             assert_eq!(after(path, false), Staleness::Everything);
         }
     }

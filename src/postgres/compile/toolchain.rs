@@ -124,7 +124,9 @@ impl Toolchain {
             kinds.iter().any(|kind| flag.starts_with(kind)) && !is_incidental
         };
         let mut files_by_flags: BTreeMap<String, usize> = BTreeMap::new();
-        for (_, arguments) in journal.lines().filter_map(|line| line.split_once('\t')) {
+        // Of a file that several revisions have compiled, the last line stays.
+        let lines = journal.lines().filter_map(|line| line.split_once('\t'));
+        for arguments in BTreeMap::from_iter(lines).values() {
             let ours = self.flags.iter().map(String::as_str);
             let flags: Vec<&str> = ours
                 .chain(arguments.split(' '))

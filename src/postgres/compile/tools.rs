@@ -10,9 +10,11 @@ use crate::error::{Error, Result, bad_input};
 /// Programs whose package has another name: the program, Debian's package and Red Hat's.
 const PACKAGES: &[(&str, &str, &str)] = &[
     ("cc", "gcc", "gcc"),
-    ("ld.lld", "lld", "lld"),
+    ("ld.lld", "lld (13 or later)", "lld"),
     ("ninja", "ninja-build", "ninja-build"),
 ];
+
+const OLDEST_LLD: u32 = 13;
 
 pub fn find(program: &str) -> Option<PathBuf> {
     let runs = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
@@ -60,7 +62,19 @@ pub fn lld() -> Option<PathBuf> {
         let lld = Path::new(&libraries).with_file_name("bin/gcc-ld/ld.lld");
         Some(lld).filter(|lld| lld.is_file())
     };
-    of_rustup().or_else(|| find("ld.lld"))
+    let takes_a_seed = |lld: &PathBuf| {
+        let version = lld_version(lld).unwrap_or_default();
+        let major = version.split('.').next().and_then(|n| n.parse().ok());
+        major.is_some_and(|major: u32| major >= OLDEST_LLD)
+    };
+    of_rustup().or_else(|| find("ld.lld").filter(takes_a_seed))
+}
+
+/// `14.0.6` in `Debian LLD 14.0.6 (compatible with GNU linkers)`.
+pub fn lld_version(lld: &Path) -> Option<String> {
+    let banner = ask(lld, &["--version"])?;
+    let (_, rest) = banner.split_once("LLD ")?;
+    rest.split_whitespace().next().map(String::from)
 }
 
 /// Runs a short command to its end. If it fails, the error is what it said.

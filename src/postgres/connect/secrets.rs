@@ -7,6 +7,11 @@ use regex::Regex;
 static IN_URL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"://[^:/\s]*:(?<secret>.*)@").expect("a valid pattern"));
 
+/// A URL whose scheme was forgotten.
+static IN_BARE_URL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(^|[\s="'])[\w.-]+:(?<secret>[^/\s]\S*)@"#).expect("a valid pattern")
+});
+
 static IN_KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?ix)
         (password | client_secret | scram_client_key | scram_server_key) \s* = \s*
@@ -16,9 +21,10 @@ static IN_KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Hides the passwords and keys in a command line or a message.
 pub fn redact(text: &str) -> String {
-    // Both patterns read the original, since a secret of one form can look like the other.
+    // All patterns read the original, since a secret of one form can look like the other.
     let mut secrets: Vec<_> = IN_URL
         .captures_iter(text)
+        .chain(IN_BARE_URL.captures_iter(text))
         .chain(IN_KEYWORD.captures_iter(text))
         .filter_map(|found| found.name("secret"))
         .collect();
@@ -60,6 +66,7 @@ mod tests {
             ("postgres://db:1/x?password=p@ss", "postgres://db:***"),
             ("postgres://ann@db:1/shop", "postgres://ann@db:1/shop"),
             (r"password = 'a \' b' user=ann", "password = *** user=ann"),
+            ("--server ann:pw@db:1/shop", "--server ann:***@db:1/shop"),
             ("password='never closed", "password=***"),
             ("password=\"a b\" user=ann", "password=*** user=ann"),
             ("sslpassword=x user=ann", "sslpassword=*** user=ann"),

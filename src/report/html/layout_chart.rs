@@ -43,7 +43,9 @@ impl ChangeAxis {
     }
 
     fn ticks(&self) -> impl Iterator<Item = f64> {
-        (self.first..=self.last).map(|steps| steps as f64 * self.step)
+        let ticks = (self.first..=self.last).map(|steps| steps as f64 * self.step);
+        // Nothing can take less than no time.
+        ticks.filter(|tick| *tick >= -100.0)
     }
 
     fn labels(&self) -> String {

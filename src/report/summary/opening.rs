@@ -3,6 +3,7 @@
 use crate::record::{Opened, Run, Schedule};
 use crate::report::answer;
 use crate::report::blocks::Block;
+use crate::text::joined_lines;
 use crate::units::plural;
 
 pub fn opening(opened: &Opened) -> Vec<Block> {
@@ -21,8 +22,7 @@ fn warnings(opened: &Opened) -> Vec<String> {
     let mut warnings = Vec::new();
     for variant in &run.variants {
         if let Some(error) = &variant.error {
-            let lines: Vec<&str> = error.lines().map(str::trim).collect();
-            warnings.push(format!("{} failed: {}", variant.name, lines.join(" ")));
+            warnings.push(format!("{} failed: {}", variant.name, joined_lines(error)));
         }
     }
     if let Some(why) = &run.stopped {

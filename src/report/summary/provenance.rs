@@ -59,6 +59,9 @@ fn identity(variant: &Variant) -> Vec<Fact> {
         facts.extend(known("commit", source.commit.as_deref()));
         facts.extend(known("subject", source.subject.as_deref()));
         facts.extend(source.patches.iter().map(|patch| hash("patch", patch)));
+        if let Some(seed) = source.first_seed.filter(|_| source.layouts > 1) {
+            facts.push(Fact::new("first layout's seed", &seed.to_string()));
+        }
     }
     if let Some(server) = &variant.server {
         facts.extend(server.binaries.iter().map(|file| hash("binary", file)));
@@ -71,6 +74,7 @@ fn compilation(variant: &Variant) -> Vec<Fact> {
     if let Some(source) = &variant.source {
         facts.extend(known("compiler", source.compiler.as_deref()));
         facts.extend(known("flags", source.flags.as_deref()));
+        facts.extend(known("linker", source.linker.as_deref()));
         if let Some(recipe) = &source.recipe {
             facts.push(Fact::commands("recipe", recipe));
         }

@@ -125,6 +125,8 @@ fn in_command(tokens: &Tokens, depth: usize) -> Option<String> {
             .is_none_or(|last| last.is_any(&BEFORE_COMMAND));
         if may_start_command
             && let Some(words) = shared_object_command(rest)
+                .or_else(|| rewrite_of_all_tables(rest))
+                .or_else(|| foreign_server(rest))
                 .or_else(|| privilege_or_label(rest))
                 .or_else(|| two_phase_command(rest))
                 .or_else(|| copy_out_of_server(rest))
@@ -173,11 +175,6 @@ fn spelled(words: &[Token]) -> String {
 }
 
 fn shared_object_command(command: &Tokens) -> Option<String> {
-    if begins(command, &["REINDEX"]) {
-        let target = from_keyword(command, &["SYSTEM", "INDEX", "TABLE", "SCHEMA"])?;
-        after(target, &["SYSTEM"])?;
-        return Some("REINDEX SYSTEM".into());
-    }
     let object = after_any(command, &["CREATE", "ALTER", "DROP", "REASSIGN"])?;
     let is_mapping = after(object, &["USER", "MAPPING"])
         .is_some_and(|mapping| begins_any(mapping, &["FOR", "IF"]));
@@ -185,6 +182,38 @@ fn shared_object_command(command: &Tokens) -> Option<String> {
         return None;
     }
     Some(spelled(&command[..2]))
+}
+
+/// Such a command also locks and rewrites the catalogs that all databases share.
+fn rewrite_of_all_tables(command: &Tokens) -> Option<String> {
+    if begins(command, &["REINDEX"]) {
+        let kinds = ["SYSTEM", "DATABASE", "INDEX", "TABLE", "SCHEMA"];
+        let target = from_keyword(command, &kinds)?;
+        after_any(target, &["SYSTEM", "DATABASE"])?;
+        return Some(format!("REINDEX {}", spelled(&target[..1])));
+    }
+    let rest = after(command, &["VACUUM"])?;
+    let options = if begins(rest, &["("]) {
+        rest.iter().position(|token| token.is(")"))? + 1
+    } else {
+        let is_option = |token: &&Token| token.is_any(&["FULL", "FREEZE", "VERBOSE", "ANALYZE"]);
+        rest.iter().take_while(is_option).count()
+    };
+    let names_no_table = options == rest.len();
+    if names_no_table && rest.iter().any(|token| token.is("FULL")) {
+        return Some("VACUUM FULL of every table".into());
+    }
+    None
+}
+
+/// Through any wrapper but the one that reads files, a foreign table may be written to.
+fn foreign_server(command: &Tokens) -> Option<String> {
+    let server = after(command, &["CREATE", "SERVER"])?;
+    let wrapper = from_keyword(server, &["WRAPPER"])?.get(1)?.name()?;
+    if wrapper == "file_fdw" {
+        return None;
+    }
+    Some(format!("CREATE SERVER for {wrapper}"))
 }
 
 fn privilege_or_label(command: &Tokens) -> Option<String> {

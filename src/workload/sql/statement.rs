@@ -59,6 +59,13 @@ impl Statement {
                 .is_some_and(|source| begins(source, &["FROM", "STDIN"]))
     }
 
+    /// As pg_dump 18 writes them.
+    pub fn restores_statistics(&self) -> bool {
+        let start = "SELECT * FROM pg_catalog.pg_restore_";
+        let function = self.text.strip_prefix(start).unwrap_or_default();
+        function.starts_with("relation_stats(") || function.starts_with("attribute_stats(")
+    }
+
     /// Whether it only says who owns or may use something, as pg_dump's lines for roles do.
     pub fn concerns_roles(&self) -> bool {
         let tokens = self.tokens();
