@@ -795,3 +795,18 @@ fn postgres_compiles_and_a_further_commit_is_incremental() {
     assert_has(&answer.text, "ranges:1");
     second.check_loaded(&answer.mapped).unwrap();
 }
+
+/// Through its dependencies, every pgrx extension links the `proc_macro` crate.
+#[test]
+fn a_library_in_rust_gets_code_layouts() {
+    let mut checkout = extension_or_skip!(DEBIAN);
+    checkout.git.write(
+        "lib.rs",
+        "extern crate proc_macro;
+         #[no_mangle] pub extern \"C\" fn in_a_macro() -> bool { proc_macro::is_available() }",
+    );
+    let make = "rustc -O --crate-type cdylib -o libdemo.so lib.rs \
+                && cp libdemo.so \"$($PG_CONFIG --pkglibdir)/demo.so\"";
+    checkout.options.make = Some(make.into());
+    assert_eq!(checkout.compile_working_tree().fixed_layout(), None);
+}

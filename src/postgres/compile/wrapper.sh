@@ -26,7 +26,6 @@ read_words() {
         -flto*) lto=yes ;;
         -ffat-lto-objects) fat=yes ;;
         *.c | *.cc | *.cpp) source=$word ;;
-        */libproc_macro-*) wanted=no ;;
         esac
         previous=$word
     done
@@ -54,6 +53,8 @@ case $output in
 esac
 case $shared:${output#"$workspace"} in
 */conversion_procs/* | */libpq.so*) wanted=no ;;
+# Cargo puts a hash into the name of a procedural macro, and none into that of an extension.
+*/deps/lib*-*.so) wanted=no ;;
 yes:* | */postgres) ;;
 *) wanted=no ;;
 esac
