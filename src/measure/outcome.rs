@@ -119,6 +119,8 @@ impl Timing {
 pub struct ServerUsage {
     /// The backend's time in the queue for a core.
     pub queued: f64,
+    /// At most this much of its waiting was a virtual machine's host running something else.
+    pub stolen: f64,
     pub peak_memory: Option<u64>,
     pub wal_bytes: Option<u64>,
     pub temp_bytes: u64,

@@ -18,8 +18,9 @@ const LAYOUTS_BUDGET_SECONDS: f64 = 300.0;
 const OVERHEAD_SECONDS: f64 = 0.15;
 const RELINK_SECONDS: f64 = 0.5;
 const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
-/// Past this ratio one build runs alone for so long that sharing a core skews the result.
-const MOST_UNEQUAL_PAIRED: f64 = 2.0;
+/// Past this ratio one build runs alone for so long that sharing a core skews the result. It
+/// must be more than the factor of two by which a busy machine's speed swings between two trials.
+const MOST_UNEQUAL_PAIRED: f64 = 3.0;
 const MOST_WAITING_SHARE: f64 = 0.15;
 
 pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial]) -> Result<Plan> {
@@ -148,7 +149,9 @@ fn has_workers(timing: &Timing) -> bool {
         .is_some_and(|usage| usage.workers.started > 0)
 }
 
+/// A machine that loses time to its host is where pairing matters most.
 fn waits(timing: &Timing) -> bool {
-    let waiting = timing.waiting();
+    let stolen = timing.server.as_ref().map_or(0.0, |usage| usage.stolen);
+    let waiting = timing.waiting().map(|waiting| waiting - stolen);
     waiting.is_none_or(|waiting| waiting > MOST_WAITING_SHARE * timing.wall)
 }

@@ -38,6 +38,7 @@ pub struct ScriptedVariant {
     /// Its time is this share longer in even blocks, and shorter in odd ones.
     pub swing: f64,
     pub busy_share: f64,
+    pub stolen_share: f64,
     pub workers: Workers,
     pub is_own_server: bool,
     pub layouts: LayoutSupply,
@@ -57,6 +58,7 @@ pub fn taking(name: &'static str, seconds: f64) -> ScriptedVariant {
         seconds,
         swing: 0.002,
         busy_share: 1.0,
+        stolen_share: 0.0,
         workers: Workers::default(),
         is_own_server: true,
         layouts: LayoutSupply::One,
@@ -87,6 +89,7 @@ impl ScriptedVariant {
         let wall = self.seconds * factor;
         let usage = ServerUsage {
             workers: self.workers,
+            stolen: wall * self.stolen_share,
             ..ServerUsage::default()
         };
         Timing {

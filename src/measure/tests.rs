@@ -61,6 +61,16 @@ fn like_busy_builds_share_a_core_and_are_compared_by_cpu_time() {
 }
 
 #[test]
+fn time_that_the_host_took_is_no_reason_against_sharing_a_core() {
+    let robbed = ScriptedVariant {
+        busy_share: 0.5,
+        stolen_share: 0.45,
+        ..taking("b", 2.2)
+    };
+    assert_eq!(run([taking("a", 1.0), robbed]).schedule, Schedule::Paired);
+}
+
+#[test]
 fn any_other_builds_go_in_turn_and_are_compared_by_wall_time() {
     let b = || taking("b", 1.0);
     let workers = Workers {
@@ -68,7 +78,7 @@ fn any_other_builds_go_in_turn_and_are_compared_by_wall_time() {
         started: 2,
     };
     for (other, reason) in [
-        (taking("b", 2.5), "very unequal"),
+        (taking("b", 3.5), "very unequal"),
         (
             ScriptedVariant {
                 busy_share: 0.5,

@@ -4,4 +4,5 @@ pub mod clock;
 pub mod machine;
 pub mod process;
 pub mod scratch;
+pub mod steal;
 pub mod stop;

@@ -108,6 +108,7 @@ impl ReadyBuild {
 
         usage.wal_bytes = self.wal_since(wal_before)?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
+        usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.peak_memory = metered.map(|metered| metered.peak_memory);
         usage.blockers = std::mem::take(&mut self.watcher.blockers);
         let phases = self.phases(&notices, start, end);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::os::process::{Process, Scheduling};
+use crate::os::steal::StealClock;
 
 /// The processes of a server that this machine can see.
 #[derive(Debug, Clone)]
@@ -37,6 +38,7 @@ pub struct Meter {
     backend_before: Scheduling,
     helpers_before: BTreeMap<Process, Scheduling>,
     ended_children_before: Option<f64>,
+    steal_before: StealClock,
     workers: BTreeMap<Process, WorkerUsage>,
 }
 
@@ -45,6 +47,7 @@ pub struct Metered {
     /// The part of `cpu` that parallel workers used.
     pub workers_cpu: f64,
     pub queued: f64,
+    pub stolen: f64,
     pub peak_memory: u64,
 }
 
@@ -54,6 +57,7 @@ impl Meter {
         Some(Meter {
             helpers_before: processes.helpers.iter().filter_map(with_time).collect(),
             ended_children_before: processes.postmaster.and_then(Process::children_cpu),
+            steal_before: StealClock::now(),
             backend_before: processes.backend.scheduling()?,
             processes,
             workers: BTreeMap::new(),
@@ -81,6 +85,7 @@ impl Meter {
             cpu: own_cpu + self.helpers_cpu() + workers_cpu,
             workers_cpu,
             queued: now.queued - self.backend_before.queued,
+            stolen: self.steal_before.stolen_since(),
             peak_memory: backend.peak_private_memory().unwrap_or(0) + workers_memory,
         })
     }
