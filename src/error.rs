@@ -35,15 +35,18 @@ impl Error {
 
     /// Whether the disk or the memory ran out, which says nothing about the code that was running.
     pub fn is_lack_of_room(&self) -> bool {
-        let causes = [
-            "No space left on device",
-            "Disk quota exceeded",
-            "Cannot allocate memory",
-            "Killed signal terminated program",
-        ];
-        let message = self.to_string();
+        let causes = ["Cannot allocate memory", "Killed signal terminated program"];
         let is_servers = self.sqlstate().is_some_and(|state| state.starts_with("53"));
-        is_servers || causes.iter().any(|cause| message.contains(cause))
+        is_servers || self.is_lack_of_disk() || self.names_any(&causes)
+    }
+
+    pub fn is_lack_of_disk(&self) -> bool {
+        self.names_any(&["No space left on device", "Disk quota exceeded"])
+    }
+
+    fn names_any(&self, causes: &[&str]) -> bool {
+        let message = self.to_string();
+        causes.iter().any(|cause| message.contains(cause))
     }
 
     pub fn sqlstate(&self) -> Option<&str> {

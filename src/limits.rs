@@ -3,6 +3,8 @@
 pub const ROWS: usize = 500_000_000;
 pub const RUNS: u32 = 10_000;
 pub const VARIANTS: usize = 32;
+/// Of a sweep.
+pub const CELLS: usize = 1000;
 /// One line of any text file, and so one value.
 pub const LINE_BYTES: usize = 16 << 20;
 pub const DATA_BYTES: u64 = 8 << 30;

@@ -54,6 +54,11 @@ pub fn plural(number: impl TryInto<u64>, noun: &str) -> String {
     )
 }
 
+/// A share from 0 to 1, in percent.
+pub fn share(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
 /// A ratio as a signed change.
 pub fn change(ratio: f64) -> String {
     let percent = 100.0 * (ratio - 1.0);

@@ -5,6 +5,7 @@ mod bulk;
 mod calibration;
 mod common;
 mod engine;
+mod hunts;
 mod layouts;
 mod reading;
 mod relink;
@@ -13,7 +14,7 @@ mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 
-const BENCHMARKS: [(&str, fn()); 13] = [
+const BENCHMARKS: [(&str, fn()); 16] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
@@ -22,6 +23,9 @@ const BENCHMARKS: [(&str, fn()); 13] = [
     ("dead-code", layouts::dead_code),
     ("planted", layouts::planted),
     ("published", layouts::published),
+    ("hunt-gist", hunts::gist),
+    ("hunt-planted", hunts::planted),
+    ("hunt-itself", hunts::itself),
     ("sampler", sampler::run),
     ("calibration", calibration::run),
     ("relink", relink::run),

@@ -14,7 +14,7 @@ use crate::os::stop::Stop;
 use crate::postgres::compile::Revision;
 use crate::record::TOOL;
 use crate::record::bisection::{BISECTION_FILE, BisectProgress, Bisection, Look, PROGRESS_FILE};
-use crate::record::folder::{DEFAULT_PARENT, Output, read_json};
+use crate::record::folder::{Output, read_json};
 use crate::report::{bisection, markdown, plain};
 use crate::spec::BisectSpec;
 use crate::workload::Workload;
@@ -92,16 +92,7 @@ fn claim_or_resume(
     ui: &dyn Ui,
 ) -> Result<(Output, BisectProgress)> {
     let key = spec.digest();
-    let folders: Vec<PathBuf> = match &destination.folder {
-        Some(folder) => vec![folder.clone()],
-        None => std::fs::read_dir(DEFAULT_PARENT)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect(),
-    };
-    for folder in folders {
+    for folder in destination.places_to_resume() {
         let Ok(progress) = read_json::<BisectProgress>(&folder.join(PROGRESS_FILE)) else {
             continue;
         };

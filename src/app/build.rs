@@ -8,12 +8,13 @@ use super::reply::{Reply, to_json};
 use super::results_folder::{Destination, Printout};
 use crate::bench;
 use crate::error::{Error, Result};
-use crate::measure::{Host, Outcome, Ui, analyse, measure};
+use crate::measure::{Host, Occasion, Outcome, Ui, analyse, measure};
 use crate::os::stop::Stop;
 use crate::record::folder::{Output, RUN_FILE};
 use crate::record::{Opened, Run};
 use crate::report::{self, plain, summary};
 use crate::spec::Spec;
+use crate::workload::Workload;
 
 pub struct BuildRequest {
     pub spec: Spec,
@@ -45,14 +46,11 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
         Some(workload) => workload,
         None => bench::load_workload(spec, &host)?,
     };
-    let outcome = measure(&mut *bench::for_spec(spec, &workload, &host)?, spec, &host)?;
-
-    let mut opened = with_profiles(analyse(spec, &outcome, occasion), &outcome);
-    let mut trouble = trouble(spec, &outcome);
-    let saved = save(&mut opened, spec, &outcome, output).map(|saved| {
-        trouble = trouble.take().or(saved.lacks);
-        saved.first_to_open
-    });
+    let SavedRun {
+        opened,
+        saved,
+        trouble,
+    } = measure_and_save(spec, &workload, occasion, &host, output)?;
     let printout = Printout {
         json: to_json(&opened.run)?,
         text: plain::terminal(&summary::brief(&opened)),
@@ -61,7 +59,36 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
     Ok(destination.reply(printout, saved, trouble))
 }
 
-fn with_profiles(run: Run, outcome: &Outcome) -> Opened {
+pub(super) struct SavedRun {
+    pub opened: Opened,
+    /// The file to open first.
+    pub saved: Result<PathBuf>,
+    /// Why the run or its folder is not whole.
+    pub trouble: Option<Error>,
+}
+
+pub(super) fn measure_and_save(
+    spec: &Spec,
+    workload: &Workload,
+    occasion: Occasion,
+    host: &Host,
+    output: Output,
+) -> Result<SavedRun> {
+    let outcome = measure(&mut *bench::for_spec(spec, workload, host)?, spec, host)?;
+    let mut opened = with_profiles(analyse(spec, &outcome, occasion), &outcome);
+    let mut trouble = trouble(spec, &outcome);
+    let saved = save(&mut opened, spec, &outcome, output).map(|saved| {
+        trouble = trouble.take().or(saved.lacks);
+        saved.first_to_open
+    });
+    Ok(SavedRun {
+        opened,
+        saved,
+        trouble,
+    })
+}
+
+pub(super) fn with_profiles(run: Run, outcome: &Outcome) -> Opened {
     let mut stacks = Vec::new();
     for (variant, measured) in run.variants.iter().zip(&outcome.variants) {
         if let Some(recording) = measured.samples() {

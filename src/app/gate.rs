@@ -5,36 +5,56 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::reply::{Ending, Reply, to_json};
-use crate::error::{Context, Result};
-use crate::gate::{Bound, Judgement, Line, Rules, Status, judge};
+use crate::error::{Context, Result, bad_input};
+use crate::gate::{Bound, Judgement, Line, Rules, Status, WorthRules, judge, judge_sweep};
 use crate::record::Opened;
-use crate::record::folder::read_run;
-use crate::report::blocks::Table;
-use crate::report::{markdown, summary};
+use crate::record::folder::{RUN_FILE, read_run};
+use crate::record::sweep::{SWEEP_FILE, Sweep};
+use crate::report::blocks::{Block, Table};
+use crate::report::{markdown, summary, sweep};
 use crate::text::printable;
 
 pub struct GateRequest {
-    pub run: PathBuf,
+    /// One run, one sweep, or the shards of a sweep.
+    pub folders: Vec<PathBuf>,
     pub older_run: Option<PathBuf>,
     pub max_slowdown: Option<f64>,
     pub speedups: Vec<Bound>,
     pub shares: Vec<Bound>,
+    pub worth: WorthRules,
     pub is_strict: bool,
     pub prints_json: bool,
 }
 
 pub fn run(request: &GateRequest) -> Result<Reply> {
-    let opened = Opened::read(&request.run)?;
     let mut rules = Rules {
         older: None,
         max_slowdown: request.max_slowdown,
         speedups: request.speedups.clone(),
         shares: request.shares.clone(),
+        worth: request.worth,
     };
-    if let Some(folder) = &request.older_run {
-        rules.older = Some(read_run(folder)?);
-    }
-    let judgement = Judgement::of(judge(&opened, &rules)?);
+    let is_sweep =
+        |folder: &Path| folder.join(SWEEP_FILE).exists() && !folder.join(RUN_FILE).exists();
+    let (lines, summary) = match &request.folders[..] {
+        [folder] if !is_sweep(folder) => {
+            let opened = Opened::read(folder)?;
+            if let Some(folder) = &request.older_run {
+                rules.older = Some(read_run(folder)?);
+            }
+            (judge(&opened, &rules)?, summary::brief(&opened))
+        }
+        _ if request.older_run.is_some() => {
+            return Err(bad_input!(
+                "--baseline compares two runs; give it the folder of one cell of each sweep"
+            ));
+        }
+        shards => {
+            let record = Sweep::read_shards(shards)?;
+            (judge_sweep(&record, &rules)?, sweep::describe(&record))
+        }
+    };
+    let judgement = Judgement::of(lines);
     let text = if request.prints_json {
         to_json(&judgement)?
     } else {
@@ -46,7 +66,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
         _ => Ending::Success,
     };
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
-        && let Err(error) = append_job_summary(path.as_ref(), &judgement, &opened)
+        && let Err(error) = append_job_summary(path.as_ref(), &judgement, summary)
     {
         ending = Ending::Failed(error);
     }
@@ -62,7 +82,7 @@ fn text_of(line: &Line) -> String {
     )
 }
 
-fn append_job_summary(path: &Path, judgement: &Judgement, opened: &Opened) -> Result<()> {
+fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Block>) -> Result<()> {
     let row = |line: &Line| {
         vec![
             line.status.name().into(),
@@ -77,7 +97,7 @@ fn append_job_summary(path: &Path, judgement: &Judgement, opened: &Opened) -> Re
         judgement.rules.iter().map(row),
     );
     let mut blocks = Vec::from_iter(table.into_block());
-    blocks.extend(summary::brief(opened));
+    blocks.extend(summary);
     let append = || {
         let mut file = File::options().append(true).create(true).open(path)?;
         writeln!(file, "{}", markdown::render(&blocks))

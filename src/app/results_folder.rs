@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::reply::{Ending, Reply};
 use crate::error::{Error, Result};
-use crate::record::folder::Output;
+use crate::record::folder::{DEFAULT_PARENT, Output};
 use crate::text::printable;
 
 /// `--out`, `--overwrite` and `--json`.
@@ -30,6 +30,17 @@ impl Destination {
         match &self.folder {
             Some(path) => Output::claim(path, files, self.overwrite),
             None => Output::fresh(subject),
+        }
+    }
+
+    /// Where an unfinished search of this command may lie.
+    pub fn places_to_resume(&self) -> Vec<PathBuf> {
+        match &self.folder {
+            Some(folder) => vec![folder.clone()],
+            None => {
+                let entries = std::fs::read_dir(DEFAULT_PARENT).into_iter().flatten();
+                entries.flatten().map(|entry| entry.path()).collect()
+            }
         }
     }
 

@@ -1,9 +1,8 @@
 //! `spgbench show`: a run or a profile, in one of several formats.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::reply::Reply;
 use super::shown::Shown;
@@ -12,11 +11,13 @@ use crate::profile::{Function, Profile};
 use crate::record::Opened;
 use crate::record::bisection::BISECTION_FILE;
 use crate::record::folder::{RUN_FILE, read_json};
+use crate::record::hunt::HUNT_FILE;
 use crate::record::scaling::SCALING_FILE;
+use crate::record::sweep::{SWEEP_FILE, Sweep};
 use crate::report::blocks::Block;
 use crate::report::{
-    bisection, csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, scaling,
-    summary,
+    bisection, csv, firefox, flamegraph, functions, html, hunt, markdown, perf_table, plain,
+    scaling, summary, sweep,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -40,6 +41,8 @@ pub enum ShowFormat {
 
 pub struct ShowRequest {
     pub source: String,
+    /// The folders of a sweep's other shards.
+    pub further_shards: Vec<PathBuf>,
     pub format: ShowFormat,
     /// How many functions a table lists.
     pub top: usize,
@@ -60,12 +63,34 @@ struct ProfileJson<'a> {
 
 pub fn run(request: &ShowRequest) -> Result<Reply> {
     let folder = Path::new(&request.source);
+    if !request.further_shards.is_empty() {
+        let folders = [&[folder.into()], &request.further_shards[..]].concat();
+        return show_sweep(&Sweep::read_shards(&folders)?, request);
+    }
     if !folder.join(RUN_FILE).exists() {
+        if folder.join(SWEEP_FILE).exists() {
+            return show_sweep(&Sweep::read(folder)?, request);
+        }
+        if folder.join(HUNT_FILE).exists() {
+            return show_record(
+                &read_json(&folder.join(HUNT_FILE))?,
+                hunt::describe,
+                request,
+            );
+        }
         if folder.join(BISECTION_FILE).exists() {
-            return show_record(&folder.join(BISECTION_FILE), bisection::describe, request);
+            return show_record(
+                &read_json(&folder.join(BISECTION_FILE))?,
+                bisection::describe,
+                request,
+            );
         }
         if folder.join(SCALING_FILE).exists() {
-            return show_record(&folder.join(SCALING_FILE), scaling::describe, request);
+            return show_record(
+                &read_json(&folder.join(SCALING_FILE))?,
+                scaling::describe,
+                request,
+            );
         }
     }
     match Shown::open(&request.source)? {
@@ -82,24 +107,30 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
     }
 }
 
-/// The result of `bisect` or `scale`, which has no profiles.
-fn show_record<T: Serialize + DeserializeOwned>(
-    file: &Path,
+fn show_sweep(record: &Sweep, request: &ShowRequest) -> Result<Reply> {
+    if request.format == ShowFormat::Html {
+        return Ok(Reply::success(html::sweep_page(record)));
+    }
+    show_record(record, sweep::describe, request)
+}
+
+/// The result of a command that makes many runs, which has no profiles.
+fn show_record<T: Serialize>(
+    record: &T,
     describe: fn(&T) -> Vec<Block>,
     request: &ShowRequest,
 ) -> Result<Reply> {
-    let record: T = read_json(file)?;
     if request.prints_json {
-        return Reply::json(&record);
+        return Reply::json(record);
     }
     Ok(Reply::success(match request.format {
-        ShowFormat::Terminal => plain::terminal(&describe(&record)),
-        ShowFormat::Markdown => markdown::render(&describe(&record)),
-        ShowFormat::Mail => plain::mail(&describe(&record)),
+        ShowFormat::Terminal => plain::terminal(&describe(record)),
+        ShowFormat::Markdown => markdown::render(&describe(record)),
+        ShowFormat::Mail => plain::mail(&describe(record)),
         _ => {
             return Err(bad_input!(
                 "{} can be shown as terminal, markdown, mail or --json",
-                file.display()
+                request.source
             ));
         }
     }))

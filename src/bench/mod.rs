@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::measure::{Bench, Host};
 use crate::spec::Spec;
 use crate::workload::Workload;
+pub use server::{agree_to_runs, get_ready};
 
 /// The bench for a spec's variants. It refuses a run that cannot finish, and has made nothing yet.
 pub fn for_spec<'a>(

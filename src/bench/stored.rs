@@ -96,5 +96,6 @@ pub fn workload_info(dataset: &Dataset) -> WorkloadInfo {
         digest: hex_digest(dataset.rows.digest()),
         statement: dataset.statement(),
         sql: None,
+        search: None,
     }
 }

@@ -8,7 +8,7 @@ use super::terminal::Terminal;
 use super::values;
 use crate::app::bisect::BisectRequest;
 use crate::error::Result;
-use crate::spec::{BisectRange, BisectSpec, Collect, Spec};
+use crate::spec::{BisectRange, BisectSpec, Collect, Spec, WorkloadInputs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,18 +57,17 @@ pub struct BisectArgs {
 
 impl BisectArgs {
     pub fn request(&self) -> Result<BisectRequest> {
+        let collect = Collect {
+            needs_all_variants: true,
+            ..Collect::default()
+        };
+        let workload = self.run.workload(&self.data, &WorkloadInputs::default())?;
         let run = Spec {
-            workload: self.run.workload(&self.data)?,
             overrides: self.run.overrides(self.rows),
-            variants: Vec::new(),
             rounds: self.run.runs,
             layouts: self.layouts,
             schedule: self.schedule.map(Into::into),
-            queries: None,
-            collect: Collect {
-                needs_all_variants: true,
-                ..Collect::default()
-            },
+            ..Spec::new(workload, Vec::new(), collect)
         };
         let range = BisectRange {
             good: &self.good,
@@ -79,8 +78,8 @@ impl BisectArgs {
         };
         Ok(BisectRequest {
             spec: BisectSpec::new(run, &range, self.threshold)?,
-            timeout: self.run.timeout,
-            destination: self.run.destination(),
+            timeout: self.run.ending.timeout,
+            destination: self.run.ending.destination(),
         })
     }
 

@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::bisect::BisectArgs;
-use super::measuring::{BuildArgs, OnceArgs, ScaleArgs};
+use super::hunt::HuntArgs;
+use super::measuring::{BUILD_EXAMPLES, BuildArgs, OnceArgs, ScaleArgs, SweepArgs};
 use super::reading::{CompareArgs, GateArgs, InspectArgs, ShowArgs};
 use crate::app::WORKER_COMMAND;
 use crate::app::cache::CacheAction;
@@ -30,6 +31,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Build an index with each variant, and compare times and profiles
+    #[command(after_help = BUILD_EXAMPLES)]
     Build(BuildArgs),
     /// List the built-in workloads and the toggles
     List {
@@ -45,6 +47,10 @@ pub enum Command {
     Gate(GateArgs),
     /// Measure how a build grows with its rows
     Scale(ScaleArgs),
+    /// Compare the variants over a grid of rows, settings or workloads
+    Sweep(SweepArgs),
+    /// Search for the table on which a change loses most
+    Hunt(HuntArgs),
     /// Find the commits that made a build slower
     Bisect(BisectArgs),
     /// Describe and check an SP-GiST index file

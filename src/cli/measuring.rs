@@ -1,14 +1,17 @@
-//! The flags of the commands that measure: `build` and `scale`.
+//! The flags of the commands that measure: `build`, `sweep` and `scale`.
+
+use std::time::Duration;
 
 use super::spec_flags::SpecFlags;
 use super::terminal::Terminal;
 use super::values;
 use crate::app::build::BuildRequest;
 use crate::app::scale::ScaleRequest;
+use crate::app::sweep::SweepRequest;
 use crate::error::Result;
-use crate::spec::{Collect, Spec};
+use crate::spec::{Collect, Shard, Spec, SweepSpec};
 
-const BUILD_EXAMPLES: &str = "\
+pub const BUILD_EXAMPLES: &str = "\
 Examples:
   spgbench build --opt=all
   spgbench build points-kd --opt=procinfo,labels,procinfo+labels --rows 1M
@@ -16,11 +19,12 @@ Examples:
   spgbench build my.sql --git master --git my-branch
   spgbench build hnsw.sql --git v0.8.0 --git . --server pg15/bin
   spgbench build my.sql --server before=old/bin --server after=new/bin
+  spgbench build my.sql --server pg/bin --index 'CREATE INDEX ON t (k)' \\
+      --index 'CREATE INDEX ON t USING brin (k)' --writes inserts.sql
   spgbench build --like-index orders_pkey --server postgresql://db/shop \\
       --set maintenance_work_mem=64MB --set maintenance_work_mem=1GB";
 
 #[derive(clap::Args)]
-#[command(after_help = BUILD_EXAMPLES)]
 pub struct BuildArgs {
     /// How many rows [default: the workload's]
     #[arg(long, value_name = "N", value_parser = values::rows)]
@@ -39,24 +43,75 @@ pub struct BuildArgs {
 }
 
 impl BuildArgs {
-    pub fn request(&self) -> Result<BuildRequest> {
-        let collect = Collect {
+    fn collect(&self) -> Collect {
+        Collect {
             intervals: true,
             index_facts: true,
             profiles: !self.no_profile,
             instructions: self.count_instructions,
             index_files: self.keep_index,
-            needs_all_variants: false,
-        };
+            ..Collect::default()
+        }
+    }
+
+    pub fn request(&self) -> Result<BuildRequest> {
         Ok(BuildRequest {
-            spec: self.flags.spec(self.rows, "all", collect)?,
-            timeout: self.flags.run.timeout,
-            destination: self.flags.run.destination(),
+            spec: self.flags.spec(self.rows, "all", self.collect())?,
+            timeout: self.flags.run.ending.timeout,
+            destination: self.flags.run.ending.destination(),
         })
     }
 
     pub fn terminal(&self) -> Terminal {
         self.flags.run.terminal()
+    }
+}
+
+const SWEEP_EXAMPLES: &str = "\
+Examples:
+  spgbench sweep --vary rows=10k,30k --vary order=ordered,shuffled --opt=labels
+  spgbench sweep my.sql --git master --git my-branch --vary maintenance_work_mem=4MB,1GB
+  spgbench sweep shape:type=text --server old/bin --server new/bin --vary distinct=10,10k --shard 1/2
+
+After Ctrl-C, the same command goes on where it stopped.";
+
+#[derive(clap::Args)]
+#[command(after_help = SWEEP_EXAMPLES)]
+pub struct SweepArgs {
+    /// rows, order, seed, workload, a psql variable, a part of a shape, or a setting. Repeat it
+    /// for a grid
+    #[arg(long, value_name = "NAME=A,B,...", required = true)]
+    vary: Vec<String>,
+    /// The time to share out among the cells [default: each takes as long as build would]
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    #[arg(conflicts_with_all = ["runs", "layouts"])]
+    budget: Option<Duration>,
+    /// Measure only the Ith of N parts of the cells
+    #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    build: BuildArgs,
+}
+
+impl SweepArgs {
+    pub fn request(&self) -> Result<SweepRequest> {
+        let BuildArgs { rows, flags, .. } = &self.build;
+        let spec = SweepSpec::new(
+            &self.vary,
+            |name, variables| flags.workload(name, variables),
+            |workload| flags.spec_of(workload, *rows, "all", self.build.collect()),
+        )?;
+        Ok(SweepRequest {
+            spec,
+            shard: self.shard.unwrap_or(Shard::WHOLE),
+            budget: self.budget,
+            timeout: flags.run.ending.timeout,
+            destination: flags.run.ending.destination(),
+        })
+    }
+
+    pub fn terminal(&self) -> Terminal {
+        self.build.terminal()
     }
 }
 
@@ -88,8 +143,8 @@ impl ScaleArgs {
             spec: self.flags.spec(None, "none", Collect::default())?,
             sizes: self.rows.clone(),
             forecast_rows: self.forecast,
-            timeout: self.flags.run.timeout,
-            destination: self.flags.run.destination(),
+            timeout: self.flags.run.ending.timeout,
+            destination: self.flags.run.ending.destination(),
         })
     }
 

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod commands;
+mod hunt;
 mod manual;
 mod measuring;
 mod print;
@@ -20,6 +21,7 @@ use crate::app::{self, Reply};
 use crate::error::Result;
 use crate::record::Run;
 use commands::{Cli, Command};
+use terminal::Terminal;
 
 pub fn main() -> ExitCode {
     match Cli::try_parse() {
@@ -33,6 +35,8 @@ fn run(command: Command) -> Result<Reply> {
     match command {
         Command::Build(args) => app::build::run(&args.request()?, &args.terminal()),
         Command::Scale(args) => app::scale::run(&args.request()?, &args.terminal()),
+        Command::Sweep(args) => app::sweep::run(&args.request()?, &args.terminal()),
+        Command::Hunt(args) => app::hunt::run(&args.request()?, &Terminal::new(false)),
         Command::Bisect(args) => app::bisect::run(&args.request()?, &args.terminal()),
         Command::List { json } => app::list::run(json),
         Command::Show(args) => app::show::run(&args.into()),

@@ -8,7 +8,7 @@ use crate::app::compare::CompareRequest;
 use crate::app::gate::GateRequest;
 use crate::app::inspect::InspectRequest;
 use crate::app::show::{ShowFormat, ShowRequest};
-use crate::gate::Bound;
+use crate::gate::{Bound, WorthRules};
 
 const SHOW_EXAMPLES: &str = "\
 Examples:
@@ -22,6 +22,9 @@ pub struct ShowArgs {
     /// A profile's file (- is standard input), a run folder, or one variant of a run
     #[arg(value_name = "FILE|RUN_DIR[:VARIANT]")]
     source: String,
+    /// For a sweep: the folders of its other shards
+    #[arg(value_name = "SHARD_DIR")]
+    further_shards: Vec<PathBuf>,
     #[arg(long, default_value = "terminal")]
     format: ShowFormat,
     /// How many functions a table lists
@@ -36,6 +39,7 @@ impl From<ShowArgs> for ShowRequest {
     fn from(args: ShowArgs) -> ShowRequest {
         ShowRequest {
             source: args.source,
+            further_shards: args.further_shards,
             format: args.format,
             top: args.top,
             prints_json: args.json,
@@ -94,8 +98,9 @@ Exit codes: 0 passed, 2 bad input, 3 a rule failed, 4 inconclusive under --stric
 #[derive(clap::Args)]
 #[command(after_help = GATE_EXAMPLES)]
 pub struct GateArgs {
-    #[arg(value_name = "RUN_DIR")]
-    run: PathBuf,
+    /// A run, a sweep, or all shards of a sweep
+    #[arg(value_name = "RUN_DIR", required = true)]
+    folders: Vec<PathBuf>,
     /// Compare with this older run, by counters, index size and instruction counts
     #[arg(long, value_name = "OLD_RUN_DIR")]
     baseline: Option<PathBuf>,
@@ -109,6 +114,18 @@ pub struct GateArgs {
     /// This function may have at most this share of self time, in every profile
     #[arg(long, value_name = "SYMBOL=PCT", value_parser = values::bound)]
     max_share: Vec<Bound>,
+    /// No variant's queries may be this much slower than the baseline's
+    #[arg(long, value_name = "PCT", value_parser = values::percent)]
+    max_query_slowdown: Option<f64>,
+    /// No variant's writes may be this much slower than the baseline's
+    #[arg(long, value_name = "PCT", value_parser = values::percent)]
+    max_write_slowdown: Option<f64>,
+    /// No variant's index may be this much larger than the baseline's, before or after the writes
+    #[arg(long, value_name = "PCT", value_parser = values::percent)]
+    max_growth: Option<f64>,
+    /// Every variant must find at least this share of the true nearest neighbours
+    #[arg(long, value_name = "PCT", value_parser = values::share_in_percent)]
+    min_recall: Option<f64>,
     /// Exit with 4 if a rule is inconclusive
     #[arg(long)]
     strict: bool,
@@ -120,11 +137,17 @@ pub struct GateArgs {
 impl From<GateArgs> for GateRequest {
     fn from(args: GateArgs) -> GateRequest {
         GateRequest {
-            run: args.run,
+            folders: args.folders,
             older_run: args.baseline,
             max_slowdown: args.max_slowdown,
             speedups: args.require_speedup,
             shares: args.max_share,
+            worth: WorthRules {
+                max_query_slowdown: args.max_query_slowdown,
+                max_write_slowdown: args.max_write_slowdown,
+                max_growth: args.max_growth,
+                min_recall: args.min_recall,
+            },
             is_strict: args.strict,
             prints_json: args.json,
         }

@@ -7,8 +7,12 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, FromArgMatches};
 use super::values;
 use crate::error::Result;
 use crate::record::Schedule;
-use crate::spec::{CompileFlags, ServerArgument, ServerVariant, WorkloadSpec, server_variants};
+use crate::spec::{
+    Collect, CompileFlags, IndexChoice, ServerArgument, Spec, VariantSpec, WorkloadInputs,
+    WorkloadSpec, server_variants,
+};
 use crate::workload::queries::QuerySet;
+use crate::workload::writes::WriteSet;
 use crate::{limits, text};
 
 pub const SERVERS: &str = "Real servers";
@@ -44,20 +48,26 @@ pub struct ServerFlags {
     set: Vec<String>,
     /// How builds share the machine [default: chosen from a trial build]
     #[arg(long, help_heading = SERVERS, requires = SERVER_GROUP)]
-    pub schedule: Option<ServerSchedule>,
-    /// Copy this index's definition and rows into a scratch schema, and build there
-    #[arg(long, value_name = "NAME", help_heading = SERVERS)]
-    #[arg(requires = "server", conflicts_with_all = ["workload", "data"])]
-    pub like_index: Option<String>,
-    /// Queries to run through each index and check against a sequential scan
+    schedule: Option<ServerSchedule>,
+    /// A CREATE INDEX in place of the workload's. Repeat it to compare definitions
+    #[arg(long, value_name = "[LABEL=]SQL", help_heading = SERVERS, requires = SERVER_GROUP)]
+    index: Vec<String>,
+    /// Queries to time through each index and check against a sequential scan [default: searches for the table's
+    /// own values]
     #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
     queries: Option<PathBuf>,
+    /// INSERTs, UPDATEs and DELETEs whose cost with each index is measured
+    #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
+    writes: Option<PathBuf>,
+    /// SQL that runs before a shape's table is made, such as CREATE EXTENSION
+    #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
+    setup: Option<PathBuf>,
     #[command(flatten)]
     compiling: CompilingFlags,
     /// How many link orders of each variant to time [default: chosen from a trial build]
     #[arg(long, value_name = "N", help_heading = GIT, requires = SERVER_GROUP)]
     #[arg(value_parser = values::repetitions())]
-    pub layouts: Option<u32>,
+    layouts: Option<u32>,
 }
 
 #[derive(clap::Args)]
@@ -89,20 +99,38 @@ impl ServerFlags {
         !self.ordered.0.is_empty()
     }
 
-    pub fn variants(&self, workload: &WorkloadSpec) -> Result<Vec<ServerVariant>> {
-        server_variants(
-            &self.ordered.0,
-            &self.set,
-            &(&self.compiling).into(),
-            workload,
-        )
+    pub fn workload_inputs(&self) -> Result<WorkloadInputs> {
+        let first_index = IndexChoice::parse_all(&self.index)?.into_iter().next();
+        let mut inputs = WorkloadInputs::default();
+        inputs.script.default_build = first_index.map(|choice| choice.statement);
+        if let Some(path) = &self.setup {
+            inputs.setup = Some(text::read(path, limits::SQL_BYTES)?);
+        }
+        Ok(inputs)
     }
 
-    pub fn queries(&self) -> Result<Option<QuerySet>> {
-        let Some(path) = &self.queries else {
-            return Ok(None);
+    pub fn spec(&self, workload: WorkloadSpec, collect: Collect) -> Result<Spec> {
+        let variants = server_variants(
+            &self.ordered.0,
+            &IndexChoice::parse_all(&self.index)?,
+            &self.set,
+            &(&self.compiling).into(),
+            &workload,
+        )?;
+        let variants = variants.into_iter().map(VariantSpec::Server).collect();
+        let mut spec = Spec {
+            layouts: self.layouts,
+            schedule: self.schedule.map(Into::into),
+            ..Spec::new(workload, variants, collect)
         };
-        QuerySet::parse(&text::read(path, limits::SQL_BYTES)?).map(Some)
+        if let Some(path) = &self.queries {
+            spec.queries = Some(QuerySet::parse(&text::read(path, limits::SQL_BYTES)?)?);
+        }
+        if let Some(path) = &self.writes {
+            spec.writes = Some(WriteSet::parse(&text::read(path, limits::SQL_BYTES)?)?);
+        }
+        spec.check_layouts()?;
+        Ok(spec)
     }
 }
 

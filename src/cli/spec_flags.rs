@@ -1,15 +1,16 @@
 //! The flags that every measuring command shares, and the `Spec` that they make.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::server_flags::{SERVER_GROUP, ServerFlags};
+use super::server_flags::{SERVER_GROUP, SERVERS, ServerFlags};
 use super::terminal::Terminal;
 use super::values;
 use crate::app::Destination;
 use crate::error::Result;
 use crate::spec::toggles::engine_variants;
-use crate::spec::{Collect, Spec, VariantSpec, WorkloadSpec};
+use crate::spec::{Collect, Spec, VariantSpec, WorkloadInputs, WorkloadSpec};
 use crate::workload::{Order, Overrides, builtin, data};
 
 const ENGINE: &str = "Engine";
@@ -29,12 +30,16 @@ pub struct SpecFlags {
     data: DataFlags,
     #[command(flatten)]
     servers: ServerFlags,
+    /// Copy this index's definition and rows into a scratch schema, and build there
+    #[arg(long, value_name = "NAME", help_heading = SERVERS, requires = "server")]
+    #[arg(conflicts_with_all = ["workload", "data", "index", "writes", "setup"])]
+    like_index: Option<String>,
 }
 
-/// The workload, how long to go on, and where the results go.
+/// The workload, and how long to go on.
 #[derive(clap::Args)]
 pub struct RunFlags {
-    /// A built-in workload, FILE.toml or FILE.sql [default: range-series]
+    /// A built-in workload, FILE.toml, FILE.sql or shape:WORDS [default: range-series]
     workload: Option<String>,
     /// The order of the rows in the table
     #[arg(long, ignore_case = true)]
@@ -45,12 +50,19 @@ pub struct RunFlags {
     /// Whole builds for each variant [default: chosen from a trial build]
     #[arg(long, value_name = "N", value_parser = values::repetitions())]
     pub runs: Option<u32>,
-    /// Stop after this long, and keep the rounds that finished
-    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
-    pub timeout: Option<Duration>,
     /// Go on without asking: with a run of hours, or a copy of your table
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    pub ending: EndingFlags,
+}
+
+/// When to stop, and where the results go.
+#[derive(clap::Args)]
+pub struct EndingFlags {
+    /// Stop after this long, and keep the rounds that finished
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    pub timeout: Option<Duration>,
     /// The folder for the results [default: a new one under reports/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -84,14 +96,17 @@ pub struct DataFlags {
 }
 
 impl RunFlags {
-    pub fn workload(&self, flags: &DataFlags) -> Result<WorkloadSpec> {
+    pub fn workload(&self, flags: &DataFlags, inputs: &WorkloadInputs) -> Result<WorkloadSpec> {
         let DataFlags {
             data: Some(path),
             value_type: Some(type_name),
             ..
         } = flags
         else {
-            return WorkloadSpec::named(self.workload.as_deref().unwrap_or(builtin::DEFAULT));
+            return WorkloadSpec::named(
+                self.workload.as_deref().unwrap_or(builtin::DEFAULT),
+                inputs,
+            );
         };
         let opclass = flags.opclass.as_deref();
         WorkloadSpec::of_data(path, type_name, opclass, &flags.column, flags.data_format)
@@ -105,6 +120,12 @@ impl RunFlags {
         }
     }
 
+    pub fn terminal(&self) -> Terminal {
+        Terminal::new(self.yes)
+    }
+}
+
+impl EndingFlags {
     pub fn destination(&self) -> Destination {
         Destination {
             folder: self.out.clone(),
@@ -112,25 +133,43 @@ impl RunFlags {
             prints_json: self.json,
         }
     }
-
-    pub fn terminal(&self) -> Terminal {
-        Terminal::new(self.yes)
-    }
 }
 
 impl SpecFlags {
     /// `default_opt` stands in for `--opt`.
     pub fn spec(&self, rows: Option<usize>, default_opt: &str, collect: Collect) -> Result<Spec> {
-        let workload = match &self.servers.like_index {
-            Some(name) => WorkloadSpec::LikeIndex(name.clone()),
-            None => self.run.workload(&self.data)?,
-        };
-        let variants = if self.servers.are_given() {
-            self.servers
-                .variants(&workload)?
-                .into_iter()
-                .map(VariantSpec::Server)
-                .collect()
+        self.spec_of(
+            self.workload(None, BTreeMap::new())?,
+            rows,
+            default_opt,
+            collect,
+        )
+    }
+
+    /// The one of that `name`, or else the command's own.
+    pub fn workload(
+        &self,
+        name: Option<&str>,
+        variables: BTreeMap<String, String>,
+    ) -> Result<WorkloadSpec> {
+        let mut inputs = self.servers.workload_inputs()?;
+        inputs.script.variables = variables;
+        match (name, &self.like_index) {
+            (Some(name), _) => WorkloadSpec::named(name, &inputs),
+            (None, Some(index)) => Ok(WorkloadSpec::LikeIndex(index.clone())),
+            (None, None) => self.run.workload(&self.data, &inputs),
+        }
+    }
+
+    pub fn spec_of(
+        &self,
+        workload: WorkloadSpec,
+        rows: Option<usize>,
+        default_opt: &str,
+        collect: Collect,
+    ) -> Result<Spec> {
+        let spec = if self.servers.are_given() {
+            self.servers.spec(workload, collect)?
         } else {
             let opt = if self.opt.is_empty() {
                 default_opt.to_string()
@@ -138,19 +177,13 @@ impl SpecFlags {
                 self.opt.join(",")
             };
             let variants = engine_variants(&workload, &opt, self.base.as_deref())?;
-            variants.into_iter().map(VariantSpec::Engine).collect()
+            let variants = variants.into_iter().map(VariantSpec::Engine).collect();
+            Spec::new(workload, variants, collect)
         };
-        let spec = Spec {
-            workload,
+        Ok(Spec {
             overrides: self.run.overrides(rows),
-            variants,
             rounds: self.run.runs,
-            layouts: self.servers.layouts,
-            schedule: self.servers.schedule.map(Into::into),
-            queries: self.servers.queries()?,
-            collect,
-        };
-        spec.check_layouts()?;
-        Ok(spec)
+            ..spec
+        })
     }
 }

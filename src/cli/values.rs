@@ -5,21 +5,11 @@ use std::time::Duration;
 use clap::builder::RangedI64ValueParser;
 
 use crate::gate::Bound;
-use crate::{limits, units};
+use crate::limits;
+use crate::spec::row_count;
 
-/// `100000`, `100_000`, `100k`, `2M` or `1e6`.
 pub fn rows(text: &str) -> Result<usize, String> {
-    let digits = text.trim().to_lowercase().replace(['_', ','], "");
-    let allowed = 1.0..=limits::ROWS as f64;
-    match digits.replace('k', "e3").replace('m', "e6").parse::<f64>() {
-        Ok(rows) if rows.fract() == 0.0 && allowed.contains(&rows) => Ok(rows as usize),
-        _ => {
-            let limit = units::count(limits::ROWS as u64);
-            Err(format!(
-                "give a whole number of rows from 1 to the limit of {limit}"
-            ))
-        }
-    }
+    row_count(text).map_err(|error| error.to_string())
 }
 
 /// Of rounds or of layouts.
@@ -46,6 +36,14 @@ pub fn positive_percent(text: &str) -> Result<f64, String> {
     match percent(text)? {
         0.0 => Err("give a percentage above 0".into()),
         percent => Ok(percent),
+    }
+}
+
+pub fn share_in_percent(text: &str) -> Result<f64, String> {
+    match percent(text)? {
+        // Nobody wants a recall of under 1%, but many write 0.95 for 95%.
+        percent if percent > 1.0 && percent <= 100.0 => Ok(percent),
+        _ => Err("give a percentage above 1 and up to 100, such as 95".into()),
     }
 }
 

@@ -66,6 +66,7 @@ fn query_results(run: &Run) -> Option<Line> {
     const RULE: &str = "query results";
     let mut wrong = Vec::new();
     let mut untested = Vec::new();
+    let mut excused = Vec::new();
     for Variant { name, queries, .. } in &run.variants {
         let Some(queries) = queries else { continue };
         if let Some(query) = queries.wrong.first() {
@@ -73,11 +74,24 @@ fn query_results(run: &Run) -> Option<Line> {
         } else if queries.unused.unwrap_or(0) >= queries.count {
             untested.push(format!("no query used the index of {name}"));
         }
+        if let Some(count) = queries.approximate {
+            excused.push(format!(
+                "{count} of {name} are approximate, which --min-recall judges"
+            ));
+        }
+        if let Some(count) = queries.unchecked {
+            excused.push(format!(
+                "{count} of {name} change between scans, and were not checked"
+            ));
+        }
     }
     if !wrong.is_empty() {
         Some(Line::new(Status::Fail, RULE, wrong.join("; ")))
     } else if !untested.is_empty() {
         Some(Line::new(Status::Inconclusive, RULE, untested.join("; ")))
+    } else if !excused.is_empty() {
+        let evidence = format!("none is known to be wrong, but {}", excused.join("; "));
+        Some(Line::new(Status::Pass, RULE, evidence))
     } else if run.variants.iter().any(|variant| variant.queries.is_some()) {
         let evidence = "they equal a sequential scan's";
         Some(Line::new(Status::Pass, RULE, evidence))

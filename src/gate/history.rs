@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::line::{Line, Status};
-use super::rules::{COUNTS_MISS_WORKERS, is_judged};
+use super::rules::COUNTS_MISS_WORKERS;
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
 use crate::record::{Comparison, Run, Variant};
@@ -26,10 +26,13 @@ pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> 
         return Ok(vec![Line::new(Status::Inconclusive, &rule, evidence)]);
     }
     check_same_rows(run, older)?;
-    check_same_statement(run, older)?;
+    check_same_statement(&run.workload.statement, &older.workload.statement)?;
     let mut lines = Vec::new();
-    for new in run.variants.iter().filter(|variant| is_judged(variant)) {
+    for new in run.variants.iter().filter(|variant| variant.is_judged()) {
         if let Ok(old) = older.variant(&new.name) {
+            if let (Some(new), Some(old)) = (&new.statement, &old.statement) {
+                check_same_statement(new, old)?;
+            }
             let versions = VariantHistory {
                 old,
                 new,
@@ -44,7 +47,7 @@ pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> 
     if lines.is_empty() {
         return Err(bad_input!("the two runs have no variant of the same name"));
     }
-    for old in older.variants.iter().filter(|variant| is_judged(variant)) {
+    for old in older.variants.iter().filter(|variant| variant.is_judged()) {
         if run.variant(&old.name).is_err() {
             let evidence = format!("{}: the older run has it, and this one does not", old.name);
             lines.push(Line::new(Status::Fail, &rule, evidence));
@@ -68,8 +71,7 @@ fn check_same_rows(run: &Run, older: &Run) -> Result<()> {
     ))
 }
 
-fn check_same_statement(run: &Run, older: &Run) -> Result<()> {
-    let (new, old) = (&run.workload.statement, &older.workload.statement);
+fn check_same_statement(new: &str, old: &str) -> Result<()> {
     // Early runs did not record their statement.
     if new.is_empty() || old.is_empty() || is_same_statement(new, old) {
         return Ok(());
@@ -224,7 +226,7 @@ impl VariantHistory<'_> {
             let [old, new] = [old, new].map(|index| mean(&index.rebuilt_pages).round() as u64);
             self.figure("mean index pages", old, new)
         };
-        let difference = compare_rebuilds(&old.rebuilt_pages, &new.rebuilt_pages);
+        let difference = compare_rebuilds(&old.rebuilt_pages, &new.rebuilt_pages, 1);
         Some(match difference {
             RebuildDifference::Ratio(_) => means(),
             RebuildDifference::WithinSpread => {

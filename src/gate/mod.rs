@@ -7,12 +7,14 @@ mod line;
 mod rules;
 mod shares;
 mod speed;
+mod worth;
 
 pub use line::{Judgement, Line, Status};
-pub use rules::{Bound, Rules};
+pub use rules::{Bound, Rules, WorthRules};
 
 use crate::error::Result;
 use crate::record::Opened;
+use crate::record::sweep::Sweep;
 
 /// At least one line.
 pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
@@ -29,12 +31,42 @@ pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
     for share in &rules.shares {
         lines.extend(shares::check(opened, share)?);
     }
+    lines.extend(worth::check(run, rules.worth));
     if lines.is_empty() {
         lines.push(Line::new(
             Status::Inconclusive,
             "something to judge",
             "no rule applies to this run; give one, such as --max-slowdown 2",
         ));
+    }
+    Ok(lines)
+}
+
+/// Every cell by the same rules, the worst first. `sweep` is as `Sweep::read_shards` gives it.
+pub fn judge_sweep(sweep: &Sweep, rules: &Rules) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for cell in &sweep.cells {
+        let name = sweep.name_of(&cell.values);
+        let judged = Opened::read(cell.run.as_ref()).and_then(|opened| judge(&opened, rules));
+        for line in judged.map_err(|error| error.at(&name))? {
+            let evidence = format!("{name}: {}", line.evidence);
+            lines.push(Line { evidence, ..line });
+        }
+    }
+    for missing in &sweep.missing {
+        let name = sweep.name_of(&missing.values);
+        lines.push(match &missing.why {
+            Some(why) => Line::new(
+                Status::Fail,
+                "cell measured",
+                format!("{name} failed: {why}"),
+            ),
+            None => Line::new(
+                Status::Inconclusive,
+                "cell measured",
+                format!("{name} is missing"),
+            ),
+        });
     }
     Ok(lines)
 }

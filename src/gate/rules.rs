@@ -1,6 +1,6 @@
 //! What the gate is asked, and which figures may answer.
 
-use crate::record::{Role, Run, Variant};
+use crate::record::Run;
 
 /// `NAME=PERCENT`.
 #[derive(Debug, Clone)]
@@ -15,11 +15,16 @@ pub struct Rules {
     pub max_slowdown: Option<f64>,
     pub speedups: Vec<Bound>,
     pub shares: Vec<Bound>,
+    pub worth: WorthRules,
 }
 
-/// The control and the probes are there to explain, not to be judged.
-pub fn is_judged(variant: &Variant) -> bool {
-    !matches!(variant.role, Role::Control | Role::Probe)
+/// The rules about the index itself, each in percent.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WorthRules {
+    pub max_query_slowdown: Option<f64>,
+    pub max_write_slowdown: Option<f64>,
+    pub max_growth: Option<f64>,
+    pub min_recall: Option<f64>,
 }
 
 /// Instructions are counted in a single-user backend, so they describe another build.

@@ -1,7 +1,7 @@
 //! `--max-share`: one function's share of self time, in every profile.
 
 use super::line::{Line, Status};
-use super::rules::{Bound, is_judged};
+use super::rules::Bound;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::profile::Profile;
 use crate::profile::names::{clean, match_key};
@@ -18,7 +18,7 @@ pub fn check(opened: &Opened, bound: &Bound) -> Result<Vec<Line>> {
     let symbols = symbols_called(&bound.name, profiles)?;
     let line = |profile| judge_share(profile, &symbols, bound);
     let mut lines: Vec<Line> = profiles.iter().map(line).collect();
-    for variant in opened.run.variants.iter().filter(|v| is_judged(v)) {
+    for variant in opened.run.variants.iter().filter(|v| v.is_judged()) {
         if variant.profile.is_none() {
             let evidence = format!("{} has no profile", variant.name);
             lines.push(Line::new(Status::Inconclusive, &rule(bound), evidence));

@@ -1,7 +1,7 @@
 //! `--max-slowdown` and `--require-speedup`: a variant against the baseline of its own run.
 
 use super::line::{Line, Status};
-use super::rules::{Bound, COUNTS_MISS_WORKERS, is_judged};
+use super::rules::{Bound, COUNTS_MISS_WORKERS};
 use crate::error::{Result, bad_input};
 use crate::record::{Comparison, Metric, Run, Variant, Verdict};
 use crate::units;
@@ -14,7 +14,7 @@ pub fn slowdowns(run: &Run, percent: f64) -> Vec<Line> {
     let rule = format!("max-slowdown {percent}%");
     let lines: Vec<Line> = run.variants[1..]
         .iter()
-        .filter(|variant| is_judged(variant))
+        .filter(|variant| variant.is_judged())
         .map(|variant| at_most(run, variant, 1.0 + percent / 100.0, &rule))
         .collect();
     if lines.is_empty() {
@@ -84,7 +84,7 @@ fn can_vouch(counts: &Comparison, time: &Comparison, ceiling: f64) -> bool {
     time.ratio <= ceiling * FAR_PAST_THE_RULE && !is_seen_past_the_rule && with_waiting <= ceiling
 }
 
-fn describe(what: &str, comparison: &Comparison) -> String {
+pub(super) fn describe(what: &str, comparison: &Comparison) -> String {
     let mut certainty = match comparison.interval {
         Some(interval) => {
             let low = units::change(interval.low);

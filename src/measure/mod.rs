@@ -8,6 +8,7 @@ mod diagnose;
 mod driver;
 pub mod growth;
 mod host;
+pub mod hunt;
 mod outcome;
 mod plan;
 #[cfg(test)]

@@ -96,6 +96,21 @@ pub struct Timing {
     /// How much of the phases' time a plain build would not have spent.
     pub validation_seconds: f64,
     pub server: Option<ServerUsage>,
+    /// The seconds of each pass over all queries, through the index that this build made.
+    pub query_passes: Vec<f64>,
+    pub writes: Option<WriteCost>,
+    /// For the baseline only.
+    pub writes_without_index: Option<WriteCost>,
+}
+
+/// One run of the statements of `--writes`.
+#[derive(Debug, Clone, Copy)]
+pub struct WriteCost {
+    pub seconds: f64,
+    pub wal_bytes: Option<u64>,
+    /// Both are of the index.
+    pub growth_bytes: u64,
+    pub bytes_after: u64,
 }
 
 impl Timing {
@@ -177,6 +192,8 @@ pub struct Facts {
     pub index_file: Option<File>,
     /// The samples of the first build, which stand in for a profile if the run gets no further.
     pub first_build: Option<Recording>,
+    /// Its `seconds` are those of one pass over the queries.
+    pub query_samples: Option<Recording>,
 }
 
 /// Which code a server variant ran. A digest is `None` where the binaries cannot be read.

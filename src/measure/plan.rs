@@ -16,6 +16,12 @@ const FEWEST_DEFAULT_LAYOUTS: usize = 12;
 const LAYOUTS_BUDGET_SECONDS: f64 = 300.0;
 /// Restarting, connecting and dropping the index.
 const OVERHEAD_SECONDS: f64 = 0.15;
+/// Copying the database, and dropping the copy.
+const WRITES_OVERHEAD_SECONDS: f64 = 0.1;
+/// Within a budget of the user's.
+const FEWEST_BUDGETED_ROUNDS: usize = 3;
+const FEWEST_BUDGETED_LAYOUTS: usize = 6;
+const MOST_BUDGETED_ROUNDS: usize = 200;
 const RELINK_SECONDS: f64 = 0.5;
 const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result. It
@@ -23,13 +29,25 @@ const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
 const MOST_UNEQUAL_PAIRED: f64 = 3.0;
 const MOST_WAITING_SHARE: f64 = 0.15;
 
-pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial]) -> Result<Plan> {
+/// `spent` is the time that loading and the trials have taken.
+pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial], spent: f64) -> Result<Plan> {
     let (schedule, reason) = choose_schedule(spec.schedule, trials)?;
     let round_seconds = trials.iter().copied().map(seconds_in_a_round).sum();
-    let layouts = choose_layouts(spec, trials, round_seconds);
-    let wanted_rounds = spec
-        .rounds
-        .map_or(default_rounds(round_seconds), |rounds| rounds as usize);
+    // On a running server, the user was told that there would be no more than by default.
+    let most_rounds = if trials.iter().all(|trial| trial.is_own_server) {
+        MOST_BUDGETED_ROUNDS
+    } else {
+        MOST_DEFAULT_ROUNDS
+    };
+    let budgeted_rounds = spec.budget_seconds.map(|budget| {
+        let left = budget - spent - seconds_after_timing(spec, trials);
+        ((left / round_seconds) as usize).clamp(FEWEST_BUDGETED_ROUNDS, most_rounds)
+    });
+    let layouts = choose_layouts(spec, trials, round_seconds, budgeted_rounds);
+    let wanted_rounds = match spec.rounds {
+        Some(rounds) => rounds as usize,
+        None => budgeted_rounds.unwrap_or(default_rounds(round_seconds)),
+    };
     // Each layout gets as many rounds as the others.
     let rounds = wanted_rounds.next_multiple_of(layouts);
     Ok(Plan {
@@ -57,7 +75,14 @@ fn seconds_in_a_round(trial: &Trial) -> f64 {
     } else {
         0.0
     };
-    trial.timing.wall + OVERHEAD_SECONDS + relinking
+    let timing = &trial.timing;
+    // One pass warms the caches, and at least one more is timed.
+    let queries = 2.0 * timing.query_passes.iter().sum::<f64>();
+    let writes = timing.writes.iter().chain(&timing.writes_without_index);
+    let writes: f64 = writes
+        .map(|cost| cost.seconds + WRITES_OVERHEAD_SECONDS)
+        .sum();
+    timing.wall + queries + writes + OVERHEAD_SECONDS + relinking
 }
 
 fn seconds_after_timing(spec: &Spec, trials: &[&Trial]) -> f64 {
@@ -78,7 +103,12 @@ fn default_rounds(round_seconds: f64) -> usize {
     affordable.clamp(FEWEST_DEFAULT_ROUNDS, MOST_DEFAULT_ROUNDS)
 }
 
-fn choose_layouts(spec: &Spec, trials: &[&Trial], round_seconds: f64) -> usize {
+fn choose_layouts(
+    spec: &Spec,
+    trials: &[&Trial],
+    round_seconds: f64,
+    budgeted_rounds: Option<usize>,
+) -> usize {
     let supply = |trial: &&Trial| match trial.layouts {
         LayoutSupply::One => None,
         LayoutSupply::Pooled(count) => Some(count),
@@ -90,6 +120,7 @@ fn choose_layouts(spec: &Spec, trials: &[&Trial], round_seconds: f64) -> usize {
     let wanted = match spec.layouts.or(spec.rounds) {
         Some(asked) => asked as usize,
         None if available < usize::MAX => available,
+        None if let Some(rounds) = budgeted_rounds => rounds.max(FEWEST_BUDGETED_LAYOUTS),
         // With nothing to compare, there is no small effect to find.
         None if trials.len() == 1 => default_rounds(round_seconds),
         None => {

@@ -110,11 +110,7 @@ impl ScriptedVariant {
             });
         }
         let address = Address::parse(&format!("postgresql://{name}.invalid")).unwrap();
-        VariantSpec::Server(ServerVariant {
-            name,
-            source: ServerSource::Running(address),
-            settings: Vec::new(),
-        })
+        VariantSpec::Server(ServerVariant::new(&name, ServerSource::Running(address)))
     }
 }
 
@@ -138,19 +134,14 @@ pub struct ScriptedBench {
 impl ScriptedBench {
     pub fn of(variants: impl Into<Vec<ScriptedVariant>>) -> ScriptedBench {
         let variants = variants.into();
-        let spec = Spec {
-            workload: WorkloadSpec::LikeIndex("scripted".into()),
-            overrides: Default::default(),
-            variants: variants.iter().map(ScriptedVariant::spec).collect(),
-            rounds: None,
-            layouts: None,
-            schedule: None,
-            queries: None,
-            collect: Collect {
+        let spec = Spec::new(
+            WorkloadSpec::LikeIndex("scripted".into()),
+            variants.iter().map(ScriptedVariant::spec).collect(),
+            Collect {
                 profiles: true,
                 ..Collect::default()
             },
-        };
+        );
         ScriptedBench {
             spec,
             variants,
@@ -215,7 +206,7 @@ impl Bench for ScriptedBench {
     }
 
     fn plan(&mut self, trials: &[&Trial], _host: &Host) -> Result<Plan> {
-        let plan = plan_whole_builds(&self.spec, trials)?;
+        let plan = plan_whole_builds(&self.spec, trials, 0.0)?;
         if let Blocking::Layouts(layouts) = plan.blocking {
             self.blocks = layouts;
         }

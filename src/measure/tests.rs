@@ -52,6 +52,26 @@ fn relinked(name: &'static str, seconds: f64) -> ScriptedVariant {
 }
 
 #[test]
+fn intervals_widen_for_the_runs_that_are_judged_together() {
+    let width = |runs| {
+        let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 1.0)]);
+        bench.spec.judged_together = runs;
+        let interval = bench.run().comparisons[0].interval.unwrap();
+        interval.high - interval.low
+    };
+    assert!(width(20) > 1.5 * width(1));
+}
+
+#[test]
+fn a_budget_sets_the_number_of_rounds() {
+    for (budget, expected) in [(0.1, 3), (100.0, 41)] {
+        let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 1.0)]);
+        bench.spec.budget_seconds = Some(budget);
+        assert_eq!(rounds(&bench.run()), [expected; 2]);
+    }
+}
+
+#[test]
 fn like_busy_builds_share_a_core_and_are_compared_by_cpu_time() {
     let run = run([taking("a", 1.0), taking("b", 1.5)]);
     assert_eq!(

@@ -45,6 +45,15 @@ impl Stop {
         }
     }
 
+    /// The same, but after `time` at the latest.
+    pub fn within(self, time: Duration) -> Stop {
+        let own = Instant::now() + time;
+        Stop {
+            deadline: Some(self.deadline.map_or(own, |deadline| deadline.min(own))),
+            ..self
+        }
+    }
+
     pub fn check(self) -> Result<()> {
         if !self.ignores_signals && INTERRUPTED.load(Ordering::Relaxed) {
             Err(Error::Stopped("interrupted".into()))

@@ -25,9 +25,7 @@ pub struct IndexInfo {
     pub is_permanent: bool,
     /// The constraint that it belongs to.
     pub constraint: Option<String>,
-    /// The first key column, unless that is an expression or the index is partial.
-    pub column: String,
-    pub column_type: String,
+    /// That of the first key.
     pub opclass: String,
     /// The definition of its constraint, if that is checked by a further scan, as `EXCLUDE` is.
     pub exclusion: Option<String>,
@@ -41,8 +39,7 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
                 format('%I.%I', n.nspname, t.relname), quote_ident(t.relname), am.amname,
                 pg_relation_size(c.oid) AS bytes, pg_relation_filepath(c.oid),
                 EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid), t.relpersistence = 'p',
-                quote_ident(k.conname), quote_ident(a.attname), format_type(a.atttypid, NULL),
-                o.opcname, pg_get_indexdef(c.oid),
+                quote_ident(k.conname), o.opcname, pg_get_indexdef(c.oid),
                 CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END
          FROM pg_index i
          JOIN pg_class c ON c.oid = i.indexrelid
@@ -51,8 +48,6 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
          JOIN pg_am am ON am.oid = c.relam
          JOIN pg_opclass o ON o.oid = i.indclass[0]
          LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
-         LEFT JOIN pg_attribute a
-                ON a.attrelid = t.oid AND a.attnum = i.indkey[0] AND i.indpred IS NULL
          WHERE {condition} ORDER BY bytes DESC, 1"
     ))?;
     let unless_null = |text: &str| Some(text.to_string()).filter(|text| !text.is_empty());
@@ -67,11 +62,9 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
         is_partition: row.text(7) == "t",
         is_permanent: row.text(8) == "t",
         constraint: unless_null(row.text(9)),
-        column: row.text(10).into(),
-        column_type: row.text(11).into(),
-        opclass: row.text(12).into(),
-        definition: row.text(13).into(),
-        exclusion: unless_null(row.text(14)),
+        opclass: row.text(10).into(),
+        definition: row.text(11).into(),
+        exclusion: unless_null(row.text(12)),
     };
     Ok(rows.iter().map(index).collect())
 }

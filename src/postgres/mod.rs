@@ -2,6 +2,7 @@
 //! someone depends on.
 
 pub mod activity;
+pub mod amcheck;
 pub mod catalog;
 pub mod cluster;
 pub mod compile;

@@ -20,6 +20,14 @@ impl Session {
         }
     }
 
+    /// Nothing of the work stays.
+    pub fn rolled_back<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        self.execute("BEGIN")?;
+        let result = work(self);
+        let ended = self.execute("ROLLBACK");
+        result.and_then(|value| ended.map(|()| value))
+    }
+
     /// If the work fails, a transaction that is open stays usable.
     pub fn try_statement<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         if !self.in_transaction() {

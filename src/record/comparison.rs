@@ -17,6 +17,26 @@ pub enum Metric {
     Instructions,
 }
 
+/// What was timed. Each has its own list of comparisons.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Build,
+    Queries,
+    Writes,
+}
+
+impl Work {
+    pub const ALL: [Work; 3] = [Work::Build, Work::Queries, Work::Writes];
+
+    pub fn time_name(self) -> &'static str {
+        match self {
+            Work::Build => "build time",
+            Work::Queries => "query time",
+            Work::Writes => "write time",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
     pub variant: String,

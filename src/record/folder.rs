@@ -290,6 +290,20 @@ pub fn read_run(folder: &Path) -> Result<Run> {
     Ok(run)
 }
 
+/// Removes what a run wrote, as far as it can, and the folder unless it holds other files.
+pub fn remove_run(folder: &Path) {
+    let Ok(run) = read_run(folder) else { return };
+    let own = run
+        .files
+        .iter()
+        .map(String::as_str)
+        .filter(|name| is_plain_name(name));
+    for name in own.chain([RUN_FILE]) {
+        let _ = fs::remove_file(folder.join(name));
+    }
+    let _ = fs::remove_dir(folder);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

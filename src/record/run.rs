@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Metric, ServerInfo, Shape, Source};
+use super::{Comparison, Index, Metric, Queries, ServerInfo, Source, Writes};
 use crate::error::{Result, unknown_name};
 
 pub const FORMAT: u32 = 1;
@@ -35,6 +35,12 @@ pub struct Run {
     /// The baseline comes first.
     pub variants: Vec<Variant>,
     pub comparisons: Vec<Comparison>,
+    /// On servers: the time of the queries through each index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub query_comparisons: Vec<Comparison>,
+    /// The time of the statements of `--writes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub write_comparisons: Vec<Comparison>,
     /// For a series of commits or patches: the time of each against the one before it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Comparison>,
@@ -81,6 +87,9 @@ pub struct WorkloadInfo {
     /// What set the table up on a server, without the rows of COPY.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sql: Option<String>,
+    /// The query that spgbench made up, with `$1` for a value from the table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -106,6 +115,9 @@ pub struct Variant {
     pub role: Role,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub toggles: Vec<String>,
+    /// From `--index`: what it builds in place of the workload's statement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statement: Option<String>,
     /// Why this variant was given up. The rounds that it finished are kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -135,6 +147,8 @@ pub struct Variant {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queries: Option<Queries>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes: Option<Writes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<ProfileSummary>,
     /// Private memory of the backend and its workers.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -158,42 +172,6 @@ pub struct Variant {
 pub struct Phase {
     pub name: String,
     pub seconds: f64,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Index {
-    pub pages: u64,
-    #[serde(default)]
-    pub bytes: u64,
-    /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub depth: Option<u32>,
-    /// Of the pages, without LSNs, checksums and unused bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub digest: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shape: Option<Shape>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub problems: Vec<String>,
-    /// On a server, whose builds may make random choices: the pages of each build that was looked
-    /// at.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub rebuilt_pages: Vec<u64>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Queries {
-    pub count: u64,
-    /// Index pages read by all of them together.
-    pub pages_read: u64,
-    /// Those whose result differs from a sequential scan's.
-    pub wrong: Vec<String>,
-    /// How many did not use the index, and so say nothing about it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unused: Option<u64>,
-    /// On a server: `pages_read` for each build that was looked at.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub rebuilt_pages_read: Vec<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -261,6 +239,16 @@ impl Run {
             .find(|found| found.variant == variant && found.metric != Metric::Instructions)
     }
 
+    pub fn query_comparison(&self, variant: &str) -> Option<&Comparison> {
+        let mut all = self.query_comparisons.iter();
+        all.find(|found| found.variant == variant)
+    }
+
+    pub fn write_comparison(&self, variant: &str) -> Option<&Comparison> {
+        let mut all = self.write_comparisons.iter();
+        all.find(|found| found.variant == variant)
+    }
+
     pub fn instruction_comparison(&self, variant: &str) -> Option<&Comparison> {
         self.comparisons
             .iter()
@@ -287,6 +275,11 @@ impl Run {
 }
 
 impl Variant {
+    /// The control and the probes are there to explain, not to be judged.
+    pub fn is_judged(&self) -> bool {
+        !matches!(self.role, Role::Control | Role::Probe)
+    }
+
     pub fn had_workers(&self) -> bool {
         self.workers.is_some_and(|workers| workers.started > 0)
     }
@@ -295,6 +288,23 @@ impl Variant {
     pub fn strays_from(&self, baseline: &Variant) -> bool {
         let must_match = matches!(self.role, Role::Control | Role::Optimization | Role::Probe);
         must_match && self.digest() != baseline.digest()
+    }
+
+    /// The engine's builds repeat exactly, so one of them tells all. A server's need not.
+    pub fn repeats_exactly(&self) -> bool {
+        self.server.is_none() && self.role != Role::Server
+    }
+
+    /// The first thing that is wrong with it, with its index or with the answers through that.
+    pub fn fault(&self) -> Option<String> {
+        if let Some(error) = &self.error {
+            return Some(format!("failed: {error}"));
+        }
+        if let Some(problem) = self.index.as_ref().and_then(|index| index.problems.first()) {
+            return Some(format!("built a damaged index: {problem}"));
+        }
+        let query = self.queries.as_ref()?.wrong.first()?;
+        Some(format!("gave a wrong answer to {query}"))
     }
 
     pub fn digest(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! The sentence that a report leads with.
 
-use crate::record::{Comparison, Interval, Metric, Queries, Role, Run, Variant, Verdict};
-use crate::stats::spread::{RebuildDifference, compare_rebuilds};
+use super::worth::{self, Leaning};
+use crate::record::{Comparison, Interval, Metric, Role, Run, Variant, Verdict};
 use crate::units::{self, three_digits};
 
 /// From this factor on, "4 times faster" is easier to grasp than "75% faster".
@@ -58,8 +58,7 @@ fn result(run: &Run) -> String {
     if let Some(variant) = subject(run)
         && let Some(comparison) = run.time_comparison(&variant.name)
     {
-        let index = about_index(run.baseline(), variant).map(|text| format!("; {text}"));
-        return format!("{}{}.", verdict(run, comparison), index.unwrap_or_default());
+        return build_and_index(run, variant, comparison);
     }
     for variant in &run.variants {
         if let Some(seconds) = variant.seconds
@@ -73,7 +72,34 @@ fn result(run: &Run) -> String {
     "No round finished, so there is no time to report.".into()
 }
 
-fn verdict(run: &Run, comparison: &Comparison) -> String {
+/// What runs against the build's own verdict comes straight after it.
+fn build_and_index(run: &Run, variant: &Variant, comparison: &Comparison) -> String {
+    let contrary = match comparison.verdict {
+        Verdict::Slower => Leaning::Better,
+        _ => Leaning::Worse,
+    };
+    let mut trade_offs = Vec::new();
+    let mut others = Vec::new();
+    for clause in worth::clauses(run, variant) {
+        if clause.leaning == contrary {
+            trade_offs.push(clause.text);
+        } else {
+            others.push(clause.text);
+        }
+    }
+    let mut sentence = if trade_offs.is_empty() {
+        verdict(run, comparison, "is")
+    } else {
+        let verdict = verdict(run, comparison, "builds");
+        format!("{verdict}, but {}", trade_offs.join(", and "))
+    };
+    if !others.is_empty() {
+        sentence += &format!("; {}", others.join(", and "));
+    }
+    sentence + "."
+}
+
+fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
     let (variant, against) = (&comparison.variant, &comparison.against);
     let unclear = format!("It is unclear whether {variant} differs from {against}");
     let Some(bounds) = comparison.interval else {
@@ -87,7 +113,10 @@ fn verdict(run: &Run, comparison: &Comparison) -> String {
     };
     let range = format!("95% interval {}", interval(bounds));
     match comparison.verdict {
-        Verdict::Faster | Verdict::Slower => difference(comparison, bounds),
+        Verdict::Faster | Verdict::Slower => {
+            let Difference { size, range } = difference(comparison.ratio, bounds, SAID_AS_FACTOR);
+            format!("{variant} {verb} {size} than {against} (95% interval {range})")
+        }
         Verdict::Same => format!("{variant} takes the same time as {against} ({range})"),
         Verdict::Unclear => {
             let change = units::change(comparison.ratio);
@@ -101,9 +130,18 @@ fn verdict(run: &Run, comparison: &Comparison) -> String {
     }
 }
 
-fn difference(comparison: &Comparison, bounds: Interval) -> String {
-    let is_faster = comparison.verdict == Verdict::Faster;
-    let as_factor = comparison.ratio.max(1.0 / comparison.ratio) >= SAID_AS_FACTOR;
+/// A change of time in words.
+pub struct Difference {
+    /// `12.0% faster`, or `4.00 times slower`.
+    pub size: String,
+    /// In the same unit.
+    pub range: String,
+}
+
+/// It is said as a factor from `factor_from` on.
+pub fn difference(ratio: f64, bounds: Interval, factor_from: f64) -> Difference {
+    let is_faster = bounds.high < 1.0;
+    let as_factor = ratio.max(1.0 / ratio) >= factor_from;
     let size = |ratio: f64| match (is_faster, as_factor) {
         (true, true) => 1.0 / ratio,
         (true, false) => 100.0 * (1.0 - ratio),
@@ -111,83 +149,16 @@ fn difference(comparison: &Comparison, bounds: Interval) -> String {
         (false, false) => 100.0 * (ratio - 1.0),
     };
     let unit = if as_factor { " times" } else { "%" };
+    let word = if is_faster { "faster" } else { "slower" };
     let ends = [size(bounds.low), size(bounds.high)];
-    format!(
-        "{} is {}{unit} {} than {} (95% interval {} to {}{unit})",
-        comparison.variant,
-        three_digits(size(comparison.ratio)),
-        comparison.verdict.name(),
-        comparison.against,
-        three_digits(ends[0].min(ends[1])),
-        three_digits(ends[0].max(ends[1]))
-    )
-}
-
-fn about_index(baseline: &Variant, variant: &Variant) -> Option<String> {
-    if baseline.digest().is_some() && baseline.digest() == variant.digest() {
-        return Some("the indexes are identical".into());
+    Difference {
+        size: format!("{}{unit} {word}", three_digits(size(ratio))),
+        range: format!(
+            "{} to {}{unit}",
+            three_digits(ends[0].min(ends[1])),
+            three_digits(ends[0].max(ends[1]))
+        ),
     }
-    let size = match size_difference(baseline, variant)? {
-        RebuildDifference::Unknown => None,
-        RebuildDifference::WithinSpread => {
-            Some("its index's size does not differ beyond the spread between rebuilds".into())
-        }
-        RebuildDifference::Ratio(1.0) => Some("its index has the same size".into()),
-        RebuildDifference::Ratio(ratio) => {
-            let word = if ratio < 1.0 { "smaller" } else { "larger" };
-            let percent = three_digits(100.0 * (ratio - 1.0).abs());
-            Some(format!("its index is {percent}% {word}"))
-        }
-    };
-    let reads = match reads_difference(baseline, variant) {
-        None | Some(RebuildDifference::Unknown | RebuildDifference::Ratio(1.0)) => None,
-        Some(RebuildDifference::WithinSpread) => {
-            Some("the pages that queries read stay within the rebuilds' spread".into())
-        }
-        Some(RebuildDifference::Ratio(ratio)) => {
-            let factor = three_digits(ratio);
-            Some(format!("queries read {factor} times as many pages"))
-        }
-    };
-    match (size, reads) {
-        (Some(size), Some(reads)) => Some(format!("{size}, and {reads}")),
-        (size, reads) => size.or(reads),
-    }
-}
-
-/// The engine's builds repeat exactly, so one of them tells all. A server's need not.
-fn repeats_exactly(variant: &Variant) -> bool {
-    variant.server.is_none() && variant.role != Role::Server
-}
-
-fn size_difference(baseline: &Variant, variant: &Variant) -> Option<RebuildDifference> {
-    let (before, after) = (baseline.index.as_ref()?, variant.index.as_ref()?);
-    if before.pages == 0 {
-        return None;
-    }
-    Some(if repeats_exactly(variant) {
-        RebuildDifference::Ratio(after.pages as f64 / before.pages as f64)
-    } else {
-        compare_rebuilds(&before.rebuilt_pages, &after.rebuilt_pages)
-    })
-}
-
-fn reads_difference(baseline: &Variant, variant: &Variant) -> Option<RebuildDifference> {
-    let (before, after) = (baseline.queries.as_ref()?, variant.queries.as_ref()?);
-    // An index that fewer queries use would seem cheaper.
-    let used = queries_using_index(before);
-    if used == 0 || used != queries_using_index(after) || before.pages_read == 0 {
-        return None;
-    }
-    Some(if repeats_exactly(variant) {
-        RebuildDifference::Ratio(after.pages_read as f64 / before.pages_read as f64)
-    } else {
-        compare_rebuilds(&before.rebuilt_pages_read, &after.rebuilt_pages_read)
-    })
-}
-
-pub(super) fn queries_using_index(queries: &Queries) -> u64 {
-    queries.count.saturating_sub(queries.unused.unwrap_or(0))
 }
 
 pub fn clock_name(metric: Metric) -> &'static str {

@@ -1,6 +1,5 @@
 //! A run as CSV.
 
-use super::answer::queries_using_index;
 use super::blocks::cell;
 use crate::error::{Context, Result};
 use crate::profile::Profile;
@@ -44,7 +43,7 @@ pub fn variants(run: &Run) -> Result<String> {
             None => cell(comparison, |comparison| comparison.verdict.name().into()),
         };
         let queries = variant.queries.as_ref();
-        let queries = queries.filter(|queries| queries_using_index(queries) > 0);
+        let queries = queries.filter(|queries| queries.using_index() > 0);
         [
             text(&variant.name),
             number(variant.seconds),
@@ -55,6 +54,9 @@ pub fn variants(run: &Run) -> Result<String> {
             number(variant.instructions),
             number(variant.index.as_ref().map(|index| index.pages)),
             number(queries.map(|queries| queries.pages_read)),
+            number(queries.and_then(|queries| queries.seconds)),
+            number(queries.and_then(|queries| queries.recall)),
+            number(variant.writes.as_ref().map(|writes| writes.seconds)),
         ]
     });
     write(
@@ -68,6 +70,9 @@ pub fn variants(run: &Run) -> Result<String> {
             "instructions",
             "pages",
             "pages_read",
+            "query_seconds",
+            "recall",
+            "write_seconds",
         ],
         rows,
     )

@@ -11,7 +11,9 @@ mod files;
 pub mod firefox;
 pub mod flamegraph;
 pub mod functions;
+mod grid;
 pub mod html;
+pub mod hunt;
 pub mod inspection;
 pub mod markdown;
 pub mod perf_table;
@@ -19,6 +21,8 @@ pub mod plain;
 pub mod scaling;
 pub mod scaling_plot;
 pub mod summary;
+pub mod sweep;
+mod worth;
 mod wrap;
 
 pub use files::{

@@ -1,8 +1,8 @@
 //! What `bisect` searches: a range of commits, and the run that compares any two of them.
 
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::digest::digest_of;
 use super::run::Spec;
 use super::servers::{CompileFlags, short_hash};
 use super::settings::with_settings;
@@ -10,7 +10,7 @@ use super::variant::{GitSource, ServerSource, ServerVariant, VariantSpec};
 use crate::error::{Result, bad_input};
 use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::settings::Setting;
-use crate::record::{Schedule, TOOL, hex_digest};
+use crate::record::Schedule;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct BisectSpec {
@@ -75,22 +75,21 @@ impl BisectSpec {
 
     /// Equal for two commands that search for the same thing.
     pub fn digest(&self) -> String {
-        // Saved looks are replayed in order, and another release may search in another order.
-        let text = serde_json::to_string(self).unwrap_or_else(|_| format!("{self:?}"));
         let server = self.options.server.as_ref().map(|one| &one.version_text);
-        hex_digest(xxh3_64(format!("{TOOL} {server:?} {text}").as_bytes()))
+        digest_of(&(server, self))
     }
 
     fn variant(&self, position: usize) -> ServerVariant {
         let revision = self.revisions[position].clone();
+        let name = short_hash(&revision).to_string();
+        let source = ServerSource::Git(Box::new(GitSource {
+            options: self.options.clone(),
+            revision,
+            previous: None,
+        }));
         ServerVariant {
-            name: short_hash(&revision).into(),
-            source: ServerSource::Git(Box::new(GitSource {
-                options: self.options.clone(),
-                revision,
-                previous: None,
-            })),
             settings: self.settings.clone(),
+            ..ServerVariant::new(&name, source)
         }
     }
 

@@ -2,16 +2,26 @@
 //! Making a `Spec` reads files and asks git, but starts no server and writes nothing.
 
 mod bisect;
+mod digest;
+mod hunt;
+mod indexes;
 mod label;
+mod rows;
 mod run;
 mod servers;
 mod settings;
+pub mod shape;
+mod sweep;
 pub mod toggles;
 mod variant;
 mod workload;
 
 pub use bisect::{BisectRange, BisectSpec};
+pub use hunt::HuntSpec;
+pub use indexes::IndexChoice;
+pub use rows::row_count;
 pub use run::{Collect, Spec};
 pub use servers::{CompileFlags, ServerArgument, server_variants};
+pub use sweep::{CellSpec, Shard, SweepSpec};
 pub use variant::{EngineVariant, GitSource, ServerSource, ServerVariant, VariantSpec};
-pub use workload::WorkloadSpec;
+pub use workload::{WorkloadInputs, WorkloadSpec};

@@ -8,6 +8,7 @@ use crate::error::{Result, bad_input};
 use crate::record::Schedule;
 use crate::workload::Overrides;
 use crate::workload::queries::QuerySet;
+use crate::workload::writes::WriteSet;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Spec {
@@ -21,7 +22,15 @@ pub struct Spec {
     pub schedule: Option<Schedule>,
     /// `None` for searches made from the table's own values.
     pub queries: Option<QuerySet>,
+    pub writes: Option<WriteSet>,
     pub collect: Collect,
+    /// How long the run should take, where its rounds are not given.
+    pub budget_seconds: Option<f64>,
+    /// For how many sets of comparisons the intervals must hold together. A run has one set.
+    pub judged_together: usize,
+    /// The user has agreed to its cost already, as a part of a larger whole.
+    #[serde(skip)]
+    pub is_agreed: bool,
 }
 
 /// What is wanted besides times.
@@ -32,6 +41,7 @@ pub struct Collect {
     /// The index's shape, the queries through it, and the diagnosis that rests on them.
     pub index_facts: bool,
     pub profiles: bool,
+    pub query_profiles: bool,
     pub instructions: bool,
     pub index_files: bool,
     /// The run is of no use once any variant has failed, and ends there.
@@ -39,6 +49,24 @@ pub struct Collect {
 }
 
 impl Spec {
+    /// A run by itself, with all else left to spgbench.
+    pub fn new(workload: WorkloadSpec, variants: Vec<VariantSpec>, collect: Collect) -> Spec {
+        Spec {
+            workload,
+            overrides: Overrides::default(),
+            variants,
+            rounds: None,
+            layouts: None,
+            schedule: None,
+            queries: None,
+            writes: None,
+            collect,
+            budget_seconds: None,
+            judged_together: 1,
+            is_agreed: false,
+        }
+    }
+
     pub fn variant_names(&self) -> Vec<&str> {
         self.variants.iter().map(VariantSpec::name).collect()
     }
@@ -49,6 +77,11 @@ impl Spec {
             .iter()
             .filter_map(VariantSpec::server)
             .collect()
+    }
+
+    /// Builds, and on servers also searches and any writes.
+    pub fn kinds_of_work(&self) -> usize {
+        1 + usize::from(!self.servers().is_empty()) + usize::from(self.writes.is_some())
     }
 
     /// The settings that any variant asks for.
@@ -76,7 +109,7 @@ impl Spec {
         Ok(())
     }
 
-    /// The variant that this one is a step from: the commit before it, with the same settings.
+    /// The variant that this one is a step from: the commit before it, set up in the same way.
     pub fn predecessor(&self, at: usize) -> Option<usize> {
         let own = self.variants[at].server()?;
         let ServerSource::Git(source) = &own.source else {
@@ -86,7 +119,7 @@ impl Spec {
         self.servers()[..at].iter().rposition(|other| {
             let is_previous =
                 matches!(&other.source, ServerSource::Git(git) if git.revision == *previous);
-            is_previous && other.settings == own.settings
+            is_previous && other.is_set_up_like(own)
         })
     }
 }

@@ -6,12 +6,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::indexes::{IndexChoice, with_indexes};
 use super::label::Labelled;
 use super::settings::with_settings;
 use super::variant::{GitSource, ServerSource, ServerVariant};
 use super::workload::WorkloadSpec;
 use crate::error::{Result, bad_input};
 use crate::limits;
+use crate::postgres::amcheck::AMCHECK;
 use crate::postgres::cluster::Installation;
 use crate::postgres::compile::{CompileOptions, Repository, Revision};
 use crate::postgres::connect::Address;
@@ -47,10 +49,10 @@ impl CompileFlags {
         if !repository.is_postgres() {
             server = Some(host_of_extension(servers)?);
         }
-        let extensions = match workload {
-            WorkloadSpec::Script(script) => modules_of(script),
-            _ => Vec::new(),
-        };
+        let mut extensions = vec![AMCHECK.to_string()];
+        if let Some(script) = workload.script()? {
+            extensions.extend(modules_of(&script));
+        }
         let CompileFlags {
             configure, make, ..
         } = self.clone();
@@ -97,6 +99,7 @@ fn host_of_extension(servers: &[&str]) -> Result<Installation> {
 
 pub fn server_variants(
     arguments: &[ServerArgument],
+    indexes: &[IndexChoice],
     assignments: &[String],
     flags: &CompileFlags,
     workload: &WorkloadSpec,
@@ -121,10 +124,11 @@ pub fn server_variants(
             (_, None) => unreachable!("there are options whenever something is compiled"),
         }
     }
-    let variants = with_settings(list.variants, assignments)?;
+    let variants = with_settings(with_indexes(list.variants, indexes)?, assignments)?;
     if variants.len() > limits::VARIANTS {
         return Err(bad_input!(
-            "--server, --git, --patch and --set make {} variants, more than the limit of {}; \
+            "--server, --git, --patch, --index and --set make {} variants, more than the limit of \
+             {}; \
              `spgbench bisect` searches a long range of commits",
             variants.len(),
             limits::VARIANTS
@@ -160,11 +164,7 @@ impl VariantList {
             }
             None => default,
         };
-        self.variants.push(ServerVariant {
-            name,
-            source,
-            settings: Vec::new(),
-        });
+        self.variants.push(ServerVariant::new(&name, source));
         Ok(())
     }
 

@@ -28,7 +28,8 @@ impl Assignment {
     }
 
     fn is_aimed_at(&self, variant: &ServerVariant) -> bool {
-        self.label.as_ref() == Some(&variant.name)
+        let label = self.label.as_deref();
+        label.is_some_and(|label| variant.is_called(label))
     }
 }
 
@@ -104,15 +105,16 @@ fn add_labelled_variants(
         .iter()
         .filter_map(|assignment| assignment.label.as_ref())
     {
-        if variants.iter().any(|variant| variant.name == *label) {
+        if variants.iter().any(|variant| variant.is_called(label)) {
             continue;
         }
         if servers > 1 {
             let names = variants.iter().map(|variant| variant.name.as_str());
-            return Err(unknown_name("server", label, names).at("--set"));
+            return Err(unknown_name("variant", label, names).at("--set"));
         }
         variants.push(ServerVariant {
             name: label.clone(),
+            also_called: Vec::new(),
             ..variants[0].clone()
         });
     }
@@ -165,11 +167,8 @@ mod tests {
 
     /// Each variant's name, with its settings' values in brackets.
     fn described(servers: &[&str], assignments: &[&str]) -> String {
-        let server = |name: &&str| ServerVariant {
-            name: name.to_string(),
-            source: ServerSource::Running(Address::parse("postgresql://db.invalid").unwrap()),
-            settings: Vec::new(),
-        };
+        let address = Address::parse("postgresql://db.invalid").unwrap();
+        let server = |name: &&str| ServerVariant::new(name, ServerSource::Running(address.clone()));
         let texts: Vec<String> = assignments.iter().map(ToString::to_string).collect();
         let variants = with_settings(servers.iter().map(server).collect(), &texts).unwrap();
         let describe = |variant: &ServerVariant| {

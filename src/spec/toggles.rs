@@ -130,7 +130,7 @@ pub fn engine_variants(
     let (experiment, probes) = match workload {
         WorkloadSpec::Recipe(recipe) => (&recipe.experiment, &recipe.probes[..]),
         WorkloadSpec::Data { experiment, .. } => (experiment, &[][..]),
-        WorkloadSpec::Script(_) | WorkloadSpec::LikeIndex(_) => {
+        WorkloadSpec::Script(_) | WorkloadSpec::Shape(_) | WorkloadSpec::LikeIndex(_) => {
             return Err(bad_input!(
                 "the engine cannot run SQL; give a server with --server BINDIR or --server URL"
             ));
@@ -179,7 +179,12 @@ mod tests {
     use super::*;
 
     fn names(workload: &str, opt: &str, base: Option<&str>) -> String {
-        let variants = engine_variants(&WorkloadSpec::named(workload).unwrap(), opt, base).unwrap();
+        let variants = engine_variants(
+            &WorkloadSpec::named(workload, &Default::default()).unwrap(),
+            opt,
+            base,
+        )
+        .unwrap();
         let names: Vec<String> = variants.into_iter().map(|variant| variant.name).collect();
         names.join(" ")
     }
@@ -218,7 +223,11 @@ mod tests {
 
     #[test]
     fn a_toggle_that_does_nothing_is_refused() {
-        let refused = engine_variants(&WorkloadSpec::named("words").unwrap(), "bulk", None);
+        let refused = engine_variants(
+            &WorkloadSpec::named("words", &Default::default()).unwrap(),
+            "bulk",
+            None,
+        );
         assert!(
             refused
                 .unwrap_err()

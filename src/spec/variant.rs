@@ -1,5 +1,7 @@
 //! One of the things that a run compares.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::engine::toggle::Toggles;
@@ -8,6 +10,7 @@ use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::connect::Address;
 use crate::postgres::settings::Setting;
 use crate::record::Role;
+use crate::workload::sql::Statement;
 
 #[derive(Debug, Clone, Serialize)]
 pub enum VariantSpec {
@@ -25,8 +28,33 @@ pub struct EngineVariant {
 #[derive(Debug, Clone, Serialize)]
 pub struct ServerVariant {
     pub name: String,
+    /// The labels of its server and its index, at which `--set` can aim too.
+    pub also_called: Vec<String>,
     pub source: ServerSource,
     pub settings: Vec<Setting>,
+    /// From `--index`. It takes the place of the workload's own statement.
+    pub index: Option<Arc<Statement>>,
+}
+
+impl ServerVariant {
+    pub fn new(name: &str, source: ServerSource) -> ServerVariant {
+        ServerVariant {
+            name: name.into(),
+            also_called: Vec::new(),
+            source,
+            settings: Vec::new(),
+            index: None,
+        }
+    }
+
+    pub fn is_called(&self, label: &str) -> bool {
+        self.name == label || self.also_called.iter().any(|other| other == label)
+    }
+
+    /// Whether the two differ in nothing but their code.
+    pub fn is_set_up_like(&self, other: &ServerVariant) -> bool {
+        self.settings == other.settings && self.index == other.index
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

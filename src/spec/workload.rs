@@ -1,12 +1,15 @@
 //! Which workload a run builds. Its file is read and checked, but no rows are made yet.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::shape::{SHAPE_PREFIX, ShapeWorkload, TableShape};
 use crate::engine::opclass::QUAD_POINT_OPS;
 use crate::error::{Result, bad_input};
-use crate::workload::script::Script;
+use crate::text::Text;
+use crate::workload::script::{Script, ScriptInputs};
 use crate::workload::{Experiment, Overrides, Recipe, Workload, builtin, data, value_type_named};
 
 #[derive(Debug, Clone, Serialize)]
@@ -17,14 +20,43 @@ pub enum WorkloadSpec {
         selection: data::Selection,
         experiment: Experiment,
     },
-    Script(Script),
+    /// Shared, since a dump is large and a sweep has many specs.
+    Script(Arc<Script>),
+    Shape(ShapeWorkload),
     /// An index on a running server, by name.
     LikeIndex(String),
 }
 
+/// What other flags add to a workload.
+#[derive(Debug, Clone, Default)]
+pub struct WorkloadInputs {
+    pub script: ScriptInputs,
+    /// For a shape.
+    pub setup: Option<Text>,
+}
+
+impl WorkloadInputs {
+    pub fn shaped(&self, shape: TableShape) -> ShapeWorkload {
+        ShapeWorkload {
+            shape,
+            setup: self.setup.clone(),
+            build: self.script.default_build.clone(),
+        }
+    }
+}
+
 impl WorkloadSpec {
-    /// A built-in workload's name, or a `.toml` or `.sql` file.
-    pub fn named(argument: &str) -> Result<WorkloadSpec> {
+    /// A built-in workload's name, a shape, or a `.toml` or `.sql` file.
+    pub fn named(argument: &str, inputs: &WorkloadInputs) -> Result<WorkloadSpec> {
+        if let Some(words) = argument.strip_prefix(SHAPE_PREFIX) {
+            let shape = TableShape::parse(words).map_err(|error| error.at(argument))?;
+            return Ok(WorkloadSpec::Shape(inputs.shaped(shape)));
+        }
+        if inputs.setup.is_some() {
+            return Err(bad_input!(
+                "--setup is for a shape; a .sql workload holds its own set-up"
+            ));
+        }
         let path = Path::new(argument);
         let extension = path
             .extension()
@@ -33,7 +65,9 @@ impl WorkloadSpec {
             .to_lowercase();
         match extension.as_str() {
             "toml" => Recipe::open(path).map(WorkloadSpec::Recipe),
-            "sql" => Script::open(path).map(WorkloadSpec::Script),
+            "sql" => Ok(WorkloadSpec::Script(
+                Script::open(path, &inputs.script)?.into(),
+            )),
             _ => match builtin::named(argument) {
                 Err(_) if path.is_file() => Err(bad_input!(
                     "{argument}: a workload file ends in .toml or .sql; \
@@ -76,6 +110,7 @@ impl WorkloadSpec {
             WorkloadSpec::Recipe(recipe) => &recipe.name,
             WorkloadSpec::Data { .. } => "data",
             WorkloadSpec::Script(script) => &script.name,
+            WorkloadSpec::Shape(_) => "shape",
             WorkloadSpec::LikeIndex(name) => name,
         }
     }
@@ -84,21 +119,47 @@ impl WorkloadSpec {
         matches!(self, WorkloadSpec::Data { path, .. } if path.as_os_str() == "-")
     }
 
+    /// `None` unless it is SQL.
+    pub fn script(&self) -> Result<Option<Arc<Script>>> {
+        Ok(match self {
+            WorkloadSpec::Script(script) => Some(script.clone()),
+            WorkloadSpec::Shape(workload) => Some(workload.script()?.into()),
+            _ => None,
+        })
+    }
+
+    pub fn check_overrides(&self, Overrides { rows, order, seed }: Overrides) -> Result<()> {
+        let has_own_rows = matches!(self, WorkloadSpec::Script(_) | WorkloadSpec::LikeIndex(_));
+        if has_own_rows && (rows.is_some() || order.is_some() || seed.is_some()) {
+            return Err(bad_input!(
+                "--rows, --order and --seed cannot change the rows of a .sql workload \
+                 or of --like-index"
+            ));
+        }
+        Ok(())
+    }
+
     /// Makes or reads the rows.
     pub fn load(&self, overrides: Overrides) -> Result<Workload> {
-        let Overrides { rows, order, seed } = overrides;
+        self.check_overrides(overrides)?;
         match self {
-            WorkloadSpec::Recipe(recipe) => recipe.table(overrides).map(Workload::Table),
+            WorkloadSpec::Recipe(recipe) => recipe
+                .table(overrides)
+                .map(|dataset| Workload::Table(dataset.into())),
             WorkloadSpec::Data {
                 path,
                 selection,
                 experiment,
-            } => data::table(path, selection, experiment.clone(), overrides).map(Workload::Table),
-            _ if rows.is_some() || order.is_some() || seed.is_some() => Err(bad_input!(
-                "--rows, --order and --seed cannot change the rows of a .sql workload \
-                 or of --like-index"
-            )),
+            } => data::table(path, selection, experiment.clone(), overrides)
+                .map(|dataset| Workload::Table(dataset.into())),
             WorkloadSpec::Script(script) => Ok(Workload::Script(script.clone())),
+            WorkloadSpec::Shape(workload) => {
+                let overridden = ShapeWorkload {
+                    shape: workload.shape.overridden(overrides),
+                    ..workload.clone()
+                };
+                Ok(Workload::Script(overridden.script()?.into()))
+            }
             WorkloadSpec::LikeIndex(name) => Ok(Workload::LikeIndex(name.clone())),
         }
     }

@@ -16,7 +16,7 @@ const SAMPLE_BYTES: usize = 64 << 10;
 /// Given a Western European domain, the detector settles doubt in favour of Windows-1252.
 const WESTERN_DOMAIN: &[u8] = b"fr";
 
-#[derive(Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct Text {
     pub name: String,
     pub content: String,

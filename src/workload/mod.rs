@@ -12,6 +12,9 @@ pub mod queries;
 mod recipe;
 pub mod script;
 pub mod sql;
+pub mod writes;
+
+use std::sync::Arc;
 
 pub use dataset::{DEFAULT_SEED, Dataset, Overrides};
 pub use experiment::Experiment;
@@ -20,8 +23,8 @@ pub use recipe::{Recipe, value_type_named};
 use script::Script;
 
 pub enum Workload {
-    Table(Dataset),
-    Script(Script),
+    Table(Box<Dataset>),
+    Script(Arc<Script>),
     /// An index on a running server, by name.
     LikeIndex(String),
 }

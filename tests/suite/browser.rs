@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::common::{Sandbox, program, wait_until};
 use crate::profiles::{HOSTILE_NAMES, perf_script};
 use crate::stored_run::{StoredRun, comparison};
+use crate::sweep::ON_ENGINE;
 
 const QUIET: [&str; 7] = [
     "--headless",
@@ -256,4 +257,41 @@ fn a_functions_name_stays_text_on_the_page() {
             .unwrap()
             .contains(&HOSTILE_NAMES[0].into())
     );
+}
+
+#[test]
+fn a_sweeps_heat_map_colours_its_differences_and_leads_to_each_cell() {
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    let sandbox = &browser.sandbox;
+    let mut sweep = sandbox.run(&format!("{ON_ENGINE} --out s --json")).json();
+    for (at, cell) in sweep["cells"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .enumerate()
+    {
+        let [low, high] = [[1.9, 2.1], [1.1, 1.2], [0.7, 0.8], [0.99, 1.01]][at.min(3)];
+        cell["comparisons"] = json!([comparison("<b>labels", "cpu", low, high)]);
+    }
+    sandbox.write("s/sweep.json", sweep.to_string());
+    sandbox
+        .sh("spgbench show s --format html > s/page.html")
+        .exits(0);
+    let url = format!("file://{}", sandbox.path("s/page.html").display());
+    browser.send("url", json!({"url": url}));
+    let colours = "new Set(all('.heat td').map((td) => getComputedStyle(td).backgroundColor)).size";
+    assert_eq!(browser.eval(colours), 4);
+    assert_eq!(
+        browser.eval("[all('.heat td').length, all('h2 b').length]"),
+        json!([6, 0])
+    );
+    browser.click("//table[@class='heat']//a[.='+100.0%']");
+    let run = sweep["cells"][0]["run"].as_str().unwrap();
+    assert_eq!(
+        browser.eval(&format!("location.href.endsWith('{run}/report.html')")),
+        true
+    );
+    assert_eq!(browser.eval("all('#ratios').length"), 1);
 }

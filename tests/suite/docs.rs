@@ -27,6 +27,9 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 
 /// The same command on little work.
 fn shrunk(command: &str) -> String {
+    if command.starts_with("spgbench sweep") {
+        return format!("{command} --runs 1 --no-profile");
+    }
     if !command.starts_with("spgbench build") {
         return command.replace("spgbench scale", "spgbench scale --runs 1");
     }
@@ -65,6 +68,7 @@ fn sandbox_for(page: &str, bindir: &str) -> Sandbox {
             "queries.sql",
             "SELECT * FROM readings WHERE place ~= '(1,2)'",
         )
+        .write("inserts.sql", "INSERT INTO t SELECT * FROM t LIMIT 100")
         .write("master.perf", perf_script(&[("f", 2)]))
         .write("patched.perf", perf_script(&[("f", 1)]))
         .write("my.toml", blocks(page, "toml").concat());
@@ -103,7 +107,7 @@ fn the_commands_in_the_manual_succeed() {
 fn the_commands_that_compile_have_valid_flags() {
     let sandbox = Sandbox::new();
     let sql = "CREATE TABLE t (k int); CREATE INDEX ON t (k)";
-    for file in ["w.sql", "hnsw.sql", "patch-test.sql"] {
+    for file in ["w.sql", "hnsw.sql", "patch-test.sql", "trgm.sql"] {
         sandbox.write(file, sql);
     }
     let mut checked = 0;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Ran, Sandbox};
-use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun};
+use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun, comparison};
 
 const PASS: i32 = 0;
 const REFUSED: i32 = 2;
@@ -303,4 +303,77 @@ fn counters_hold_on_another_processor() {
     let old = new.clone().set("/machine/processor", json!("another"));
     against(&old, &new).exits(PASS);
     against(&old.variant(PROCINFO, "counters/frees", json!(1)), &new).exits(FAIL);
+}
+
+#[test]
+fn queries_and_writes_are_judged_by_their_whole_intervals() {
+    for (key, rule) in [
+        ("/query_comparisons", "--max-query-slowdown 5"),
+        ("/write_comparisons", "--max-write-slowdown 5"),
+    ] {
+        gate(&StoredRun::of_servers(), rule).exits(INCONCLUSIVE);
+        for (low, high, code) in [
+            (0.9, 1.04, PASS),
+            (1.04, 1.06, INCONCLUSIVE),
+            (1.06, 2.0, FAIL),
+        ] {
+            let timed = json!([comparison("procinfo", "wall", low, high)]);
+            gate(&StoredRun::of_servers().set(key, timed), rule).exits(code);
+        }
+    }
+}
+
+fn sized(before: &[u64], after: &[u64]) -> StoredRun {
+    StoredRun::of_servers()
+        .variant(BASELINE, "index/rebuilt_pages", json!(before))
+        .variant(PROCINFO, "index/rebuilt_pages", json!(after))
+}
+
+#[test]
+fn growth_is_judged_beyond_the_spread_between_rebuilds() {
+    for (after, code) in [
+        (&[99, 100, 101][..], PASS),
+        (&[104, 105, 107], INCONCLUSIVE),
+        (&[120], INCONCLUSIVE),
+        (&[119, 120, 121], FAIL),
+    ] {
+        gate(&sized(&[99, 100, 101], after), "--max-growth 5").exits(code);
+    }
+}
+
+#[test]
+fn growth_under_the_writes_counts_too() {
+    let grown = |pages: [u64; 3]| {
+        let writes = |pages: [u64; 3]| {
+            let bytes = pages.map(|pages| pages * 8192);
+            json!({"seconds": 1.0, "growth_bytes": 0, "bytes_after": bytes})
+        };
+        sized(&[100; 3], &[100; 3])
+            .variant(BASELINE, "writes", writes([100; 3]))
+            .variant(PROCINFO, "writes", writes(pages))
+    };
+    gate(&grown([120; 3]), "--max-growth 5")
+        .exits(FAIL)
+        .says("after the writes +20.0%");
+    gate(&grown([101, 108, 115]), "--max-growth 5").exits(INCONCLUSIVE);
+}
+
+#[test]
+fn recall_passes_or_fails_only_if_every_build_does() {
+    gate(&StoredRun::of_servers(), "--min-recall 90").exits(INCONCLUSIVE);
+    gate(&StoredRun::of_servers(), "--min-recall 0.9").exits(REFUSED);
+    for (builds, code) in [
+        ([0.9, 0.94], PASS),
+        ([0.89, 0.93], INCONCLUSIVE),
+        ([0.8, 0.88], FAIL),
+    ] {
+        let run = StoredRun::of_servers()
+            .variant(
+                PROCINFO,
+                "queries/recall",
+                json!((builds[0] + builds[1]) / 2.0),
+            )
+            .variant(PROCINFO, "queries/rebuilt_recall", json!(builds));
+        gate(&run, "--min-recall 90").exits(code);
+    }
 }

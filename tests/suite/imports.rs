@@ -26,7 +26,7 @@ const LAYERS: [(&str, &str); 14] = [
     ("spec", "postgres workload record engine"),
     ("postgres", "workload record os engine"),
     ("workload", "os engine"),
-    ("record", "profile"),
+    ("record", "profile stats"),
     ("profile", "os"),
     ("os", ""),
     ("engine", ""),

@@ -64,6 +64,27 @@ fn it_asks_first_and_writes_nothing_without_a_yes() {
 }
 
 #[test]
+fn a_sweep_asks_once_for_all_its_cells_and_keeps_to_that() {
+    let Some((server, _)) = with_payments(DEBIAN).zip(program("script")) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    let sweep = server
+        .like_index("pay_pkey")
+        .replace("build", "sweep")
+        .replace(" --yes", "");
+    let command = format!("{sweep} --vary work_mem=5MB,6MB --budget 9999 --no-profile --out s");
+    let ran = sandbox.sh(&format!(
+        "echo y | TERM=dumb script -qec \"spgbench {command}\" /dev/null"
+    ));
+    let ran = ran.exits(0).says("up to 42 times").says("for all 2 runs");
+    assert_eq!(ran.out.matches("Go on?").count(), 1);
+    let cell = sandbox.json("s/sweep.json")["cells"][0]["run"].clone();
+    let run = sandbox.json(&format!("s/{}/run.json", cell.as_str().unwrap()));
+    assert_eq!(run["variants"][0]["samples"].as_array().unwrap().len(), 20);
+}
+
+#[test]
 fn it_builds_the_users_index_and_leaves_the_database_as_it_was() {
     for version in ["9.5.4", DEBIAN] {
         let Some(mut server) = Server::start(version) else {

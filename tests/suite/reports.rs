@@ -267,3 +267,24 @@ fn a_workloads_name_starts_no_list_in_markdown() {
     let run = StoredRun::of_engine().set("/workload/name", json!("1. trips"));
     assert_says(&shown(&run, "markdown"), "\n1\\. trips: 6,000 rows");
 }
+
+#[test]
+fn the_headline_states_a_trade_off_only_where_there_is_one() {
+    let searching = |build: f64, low, high| {
+        let searches = json!([comparison("procinfo", "wall", low, high)]);
+        let run = StoredRun::of_servers().timed(0.98 * build, 1.02 * build);
+        headline(&run.set("/query_comparisons", searches))
+    };
+    let faster = searching(1.0 / 14.0, 1.8, 2.0);
+    assert!(faster.starts_with("procinfo builds 14.0 times faster than baseline"));
+    assert_says(
+        &faster,
+        ", but searches are 1.90 times slower (1.80 to 2.00 times).",
+    );
+    assert_says(&searching(2.0, 0.7, 0.9), ", but searches are 20.0% faster");
+    assert_says(
+        &searching(2.0, 1.8, 2.0),
+        "; searches are 1.90 times slower",
+    );
+    assert!(!searching(0.5, 1.01, 1.2).contains("searches"));
+}

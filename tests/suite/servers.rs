@@ -67,7 +67,8 @@ fn a_sorted_gist_build_is_smaller_reads_more_and_its_stacks_line_up() {
             workload.display()
         ))
         .exits(0)
-        .says("smaller, and queries read");
+        .says("smaller, and queries read")
+        .says("Query time");
     for name in ["old", "new"] {
         let folded = sandbox.read(&format!("run/{name}.folded"));
         let root = "statement;DefineIndex;index_create;index_build;gistbuild";

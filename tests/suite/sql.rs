@@ -29,7 +29,7 @@ fn assert_sorts(question: fn(&Statement) -> bool, yes: &[&str], no: &[&str]) {
 fn open(content: impl AsRef<[u8]>) -> Result<Script, String> {
     let sandbox = Sandbox::new();
     sandbox.write("w.sql", content);
-    Script::open(&sandbox.path("w.sql")).map_err(|error| error.to_string())
+    Script::open(&sandbox.path("w.sql"), &Default::default()).map_err(|error| error.to_string())
 }
 
 /// What one of PostgreSQL's client programs prints.
@@ -138,7 +138,7 @@ fn a_plain_dump_restores_the_same_database() {
         client(version, "pg_dump", &url, &["--encoding=LATIN1", &file]);
         psql_file(&url, "DROP TABLE t; DROP FUNCTION f, g;");
 
-        let script = Script::open(&path).unwrap();
+        let script = Script::open(&path, &Default::default()).unwrap();
         assert!(script.build.text.ends_with("PRIMARY KEY (id)"));
         let mut statements = script.setup;
         statements.extend([

@@ -17,6 +17,7 @@ fn stalling_workload(after: u32) -> String {
     format!(
         "CREATE SEQUENCE builds; CREATE TABLE t AS SELECT 1 AS v;
          CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+           IF current_query() NOT LIKE 'CREATE%' THEN RETURN $1; END IF;
            IF nextval('public.builds') > {after} THEN
              PERFORM set_config('application_name', 'stalled', false); PERFORM pg_sleep(600);
            END IF; RETURN $1; END $$;

@@ -34,7 +34,7 @@ impl BuiltLeg {
             phases: built.phases.clone(),
             // The first phase is the plain build.
             validation_seconds: built.phases.iter().skip(1).map(|phase| phase.seconds).sum(),
-            server: None,
+            ..Timing::default()
         };
         let timings = self.built.iter().map(timing).map(Some).collect();
         TimedLeg {

@@ -101,8 +101,8 @@ impl Turns {
         }
     }
 
-    fn default_rounds(self, round_seconds: f64, fewest_legs: usize) -> usize {
-        let within = |budget: f64| (budget / round_seconds) as usize;
+    fn default_rounds(self, round_seconds: f64, fewest_legs: usize, budget: Option<f64>) -> usize {
+        let within = |default: f64| (budget.unwrap_or(default) / round_seconds) as usize;
         match self {
             Turns::Slices => within(LOCK_STEP_BUDGET_SECONDS)
                 .min(MOST_DEFAULT_LEGS / fewest_legs)
@@ -138,7 +138,11 @@ impl LegPlan {
         };
         let rounds = match spec.rounds {
             Some(rounds) => rounds as usize,
-            None => turns.default_rounds(building_seconds, fewest_legs),
+            None => {
+                let profiles = seconds_after_timing(spec.collect, PROFILE_SECONDS, build_seconds);
+                let left = |budget| budget - profiles * variants.len() as f64;
+                turns.default_rounds(building_seconds, fewest_legs, spec.budget_seconds.map(left))
+            }
         };
 
         let mut leg_count = fewest_legs;

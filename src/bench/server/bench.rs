@@ -1,6 +1,7 @@
 //! The driver's steps, for servers.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use super::code::Binaries;
 use super::contender::Contender;
@@ -8,18 +9,20 @@ use super::count::count_instructions;
 use super::guard::{self, RunningServer};
 use super::load::{Loaded, load_dataset, load_script};
 use super::recorded::workload_facts;
+use super::rehearsal::rehearse;
 use super::rounds::time_round;
 use super::workspace::{Ground, Workspace};
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
     Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Recording, Round,
-    ShuffledBuild, Trial, WorkloadFacts, plan_whole_builds,
+    ShuffledBuild, Timing, Trial, WorkloadFacts, plan_whole_builds,
 };
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::cluster::Cluster;
+use crate::postgres::queries::SearchableKey;
 use crate::postgres::scratch::{ScratchKind, ScratchSpace};
 use crate::postgres::table_copy::TableCopy;
-use crate::spec::{ServerSource, ServerVariant, Spec};
+use crate::spec::{ServerSource, ServerVariant, Spec, WorkloadSpec};
 use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
@@ -40,6 +43,9 @@ pub struct ServerBench<'a> {
     reference: Option<ReferenceRows>,
     /// The same for all variants.
     queries: Option<QuerySet>,
+    /// What those look like, if we made them up.
+    search_pattern: Option<String>,
+    started: Instant,
     /// How many the plan has, if more than one.
     layouts: Option<usize>,
 }
@@ -54,6 +60,8 @@ impl<'a> ServerBench<'a> {
             contenders: spec.variants.iter().map(|_| None).collect(),
             reference: None,
             queries: spec.queries.clone(),
+            search_pattern: None,
+            started: Instant::now(),
             layouts: None,
         }
     }
@@ -117,6 +125,11 @@ impl<'a> ServerBench<'a> {
                 "--count-instructions builds in a new backend, which cannot see the workload's \
                  temporary tables; make them UNLOGGED"
             ))
+        } else if self.spec.writes.is_some() {
+            Err(bad_input!(
+                "--writes runs on a copy of the database, which lacks the workload's temporary \
+                 tables; make them UNLOGGED"
+            ))
         } else if wants_layouts {
             Err(bad_input!(
                 "each code layout needs a restart, which would lose the workload's temporary \
@@ -131,6 +144,7 @@ impl<'a> ServerBench<'a> {
     fn build_once(&mut self, at: usize, host: &Host) -> Result<(Trial, Fingerprint)> {
         let is_sampled = self.spec.collect.profiles;
         let only_scans = match self.workload {
+            _ if self.variants[at].index.is_some() => false,
             Workload::Table(dataset) => matches!(dataset.experiment, Experiment::CountScan),
             _ => false,
         };
@@ -180,6 +194,40 @@ impl<'a> ServerBench<'a> {
         Ok(trial)
     }
 
+    /// Those of the user, or else searches that the first variant to build makes up for all.
+    fn queries_for(&mut self, at: usize) -> Result<QuerySet> {
+        if self.queries.is_none() {
+            let loaded = self.contenders.iter().flatten();
+            let keys: Vec<SearchableKey> = loaded
+                .flat_map(|other| other.rehearsed_key.clone())
+                .collect();
+            let typical = self.contender(at).typical_queries(&keys)?;
+            self.search_pattern = typical.as_ref().map(|typical| typical.pattern.clone());
+            self.queries = Some(typical.map(|typical| typical.set).unwrap_or_default());
+        }
+        Ok(self.queries.clone().unwrap_or_default())
+    }
+
+    /// Checks the trial's index, and adds what using it takes to the trial's timing.
+    fn examine(&mut self, at: usize, timing: &mut Timing) -> Result<()> {
+        let spec = self.spec;
+        self.contender(at).examine_server(&spec.setting_names())?;
+        self.contender(at).examine_index(spec.collect)?;
+        if spec.collect.index_facts && !self.contender(at).indexes.is_empty() {
+            let queries = self.queries_for(at)?;
+            timing
+                .query_passes
+                .extend(self.contender(at).examine_queries(&queries)?);
+        }
+        if spec.collect.query_profiles {
+            self.contender(at).profile_queries()?;
+        }
+        if let Some(writes) = &spec.writes {
+            self.contender(at).time_writes(writes, timing)?;
+        }
+        Ok(())
+    }
+
     fn each_until_stopped<T>(
         &mut self,
         variants: &[usize],
@@ -201,7 +249,7 @@ impl<'a> ServerBench<'a> {
 
 impl Bench for ServerBench<'_> {
     fn prepare(&mut self, host: &Host) -> Result<()> {
-        self.running = guard::admit(self.spec, self.workload, host)?;
+        self.running = guard::admit(self.spec, self.workload, 1, host)?;
         Ok(())
     }
 
@@ -210,6 +258,8 @@ impl Bench for ServerBench<'_> {
             name,
             source,
             settings,
+            index,
+            ..
         } = self.variants[at];
         let binaries = Binaries::obtain(source, name, host)?;
         host.ui.doing(&format!("{name}: loading"));
@@ -223,7 +273,19 @@ impl Bench for ServerBench<'_> {
         if workspace.has_temporary_tables {
             self.refuse_temporary_tables(&binaries)?;
         }
-        self.contenders[at] = Some(Contender::new(name, workspace, binaries));
+        if let Some(index) = index {
+            workspace.loaded.statement.clone_from(&index.text);
+        }
+        let mut contender = Contender::new(name, workspace, binaries);
+        contender.writes_without_index = at == 0;
+        // A shape's default btree does not suit every type.
+        let is_shape = matches!(self.spec.workload, WorkloadSpec::Shape(_));
+        let has_users_sql =
+            index.is_some() || self.spec.queries.is_some() || self.spec.writes.is_some();
+        if (has_users_sql || is_shape) && !contender.workspace.is_in_users_database() {
+            contender.rehearsed_key = rehearse(&mut contender.workspace, self.spec)?;
+        }
+        self.contenders[at] = Some(contender);
         Ok(())
     }
 
@@ -236,25 +298,15 @@ impl Bench for ServerBench<'_> {
         if fingerprint != reference.fingerprint {
             trial = self.build_on_copied_rows(at, reference, host)?;
         }
-        let spec = self.spec;
         host.ui
             .doing(&format!("{}: checking the index", self.variants[at].name));
-        self.contender(at).examine_server(&spec.setting_names())?;
-        self.contender(at).examine_index(spec.collect)?;
-        if spec.collect.index_facts && !self.contender(at).indexes.is_empty() {
-            if self.queries.is_none() {
-                self.queries = self
-                    .contender(at)
-                    .typical_queries(reference.fingerprint.rows)?;
-            }
-            let queries = self.queries.clone().unwrap_or_default();
-            self.contender(at).examine_queries(&queries)?;
-        }
+        let examined = self.examine(at, &mut trial.timing);
+        examined.map_err(|error| self.contender(at).explain(error))?;
         Ok(Some(trial))
     }
 
     fn plan(&mut self, trials: &[&Trial], host: &Host) -> Result<Plan> {
-        let plan = plan_whole_builds(self.spec, trials)?;
+        let plan = plan_whole_builds(self.spec, trials, self.started.elapsed().as_secs_f64())?;
         // The trial builds are already spent, so a long run is announced and not refused.
         host.announce_if_long(
             plan.total_seconds,
@@ -275,7 +327,8 @@ impl Bench for ServerBench<'_> {
         keep: &mut dyn FnMut(Round),
     ) -> Result<(), Halt> {
         for number in rounds {
-            match time_round(&mut self.contenders, variants, plan, number, host) {
+            let writes = self.spec.writes.as_ref();
+            match time_round(&mut self.contenders, variants, plan, number, writes, host) {
                 Ok(round) => keep(round),
                 Err(Halt::Variant { at, error }) => {
                     let error = self.contender(at).explain(error);
@@ -305,11 +358,10 @@ impl Bench for ServerBench<'_> {
     }
 
     fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {
-        let workload = self.workload;
         self.each_until_stopped(variants, |contender| {
             host.ui
                 .doing(&format!("{}: counting instructions", contender.name));
-            count_instructions(&mut contender.workspace, workload)
+            count_instructions(&mut contender.workspace)
         })
     }
 
@@ -318,6 +370,10 @@ impl Bench for ServerBench<'_> {
         let statement = first.map(|contender| contender.workspace.loaded.statement.as_str());
         let rows = self.reference.map(|reference| reference.fingerprint);
         let mut facts = workload_facts(self.workload, statement.unwrap_or_default(), rows);
+        if let Some(index) = &self.variants[0].index {
+            facts.info.statement.clone_from(&index.text);
+        }
+        facts.info.search = self.search_pattern.take();
         self.contenders.clear();
         for server in &self.running {
             server.review(&mut facts.remarks);

@@ -120,6 +120,7 @@ impl ReadyBuild {
                 phases,
                 validation_seconds,
                 server: Some(usage),
+                ..Timing::default()
             },
             builder: self.builder,
             processes: self.processes,

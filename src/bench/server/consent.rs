@@ -34,14 +34,16 @@ pub fn describe_workload(spec: &Spec, variants: usize) -> String {
     )
 }
 
-/// For `--like-index`. `variants` are those on this server, each of which gets a copy.
-pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> String {
+/// For `--like-index`. `variants` are those on this server, each of which gets a copy in each of
+/// the `runs`.
+pub fn describe_cost(original: &Original, spec: &Spec, variants: usize, runs: usize) -> String {
     let profiled = if spec.collect.profiles {
         MOST_PROFILED_BUILDS
     } else {
         0
     };
-    let builds = variants * (1 + most_rounds(spec) + profiled);
+    let copies = runs * variants;
+    let builds = copies * (1 + most_rounds(spec) + profiled);
     let disk = variants as u64 * (copy_bytes(original) + original.index_bytes);
 
     let partitions = original
@@ -60,13 +62,17 @@ pub fn describe_cost(original: &Original, spec: &Spec, variants: usize) -> Strin
         plural(variants, "scratch schema"),
         bytes(original.index_bytes),
         bytes(disk),
-        describe_wal(original, variants, builds),
+        describe_wal(original, copies, builds),
     );
+    if runs > 1 {
+        cost += &format!(". That is for all {runs} runs, each of which copies the table anew");
+    }
     if !original.is_valid {
         cost += ". The index is invalid, so its size is a guess: that of the table";
     }
     if spec.queries.is_some() {
-        cost += ". Your queries are also run without indexes, on every table that they name";
+        cost += ". Your queries are repeated after each build, and run once without indexes on \
+                 every table that they name";
     }
     cost += &format!(
         ". A pg_dump that starts during the run needs --exclude-schema='{}*', or it may fail",

@@ -11,14 +11,12 @@ use crate::error::{Error, Result};
 use crate::measure::{Facts, Host, LayoutSupply, Recording, ShuffledBuild, Timing, Trial};
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
+use crate::postgres::queries::{CheckedQueries, SearchableKey};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::HashedFile;
-use crate::workload::queries::QuerySet;
 
 /// A build of a few milliseconds would need hundreds of repetitions.
 const LONGEST_PROFILE_SECONDS: f64 = 20.0;
-/// The queries are repeated on this many builds, which is enough to know their spread.
-const MOST_QUERIED_BUILDS: usize = 8;
 
 pub struct Contender {
     pub name: String,
@@ -27,7 +25,11 @@ pub struct Contender {
     pub binaries: Binaries,
     /// What its trial built, largest first.
     pub indexes: Vec<IndexInfo>,
-    pub queries: QuerySet,
+    /// How its index can be searched, where a rehearsal has shown that before the trial.
+    pub rehearsed_key: Option<SearchableKey>,
+    pub queries: CheckedQueries,
+    /// Whether it also times the writes on the table without its index.
+    pub writes_without_index: bool,
     pub facts: Facts,
     pub hashes: Vec<HashedFile>,
     code: CodeLog,
@@ -57,7 +59,9 @@ impl Contender {
             workspace,
             binaries,
             indexes: Vec::new(),
-            queries: QuerySet::default(),
+            rehearsed_key: None,
+            queries: CheckedQueries::default(),
+            writes_without_index: false,
             facts,
             hashes: Vec::new(),
             code: CodeLog::default(),
@@ -148,15 +152,7 @@ impl Contender {
         if let Some(index) = &mut self.facts.index {
             let built = self.workspace.built_indexes(&mut builder)?;
             index.rebuilt_pages.push(total_pages(&built) as u64);
-            if let Some(queries) = &mut self.facts.queries
-                && queries.wrong.is_empty()
-                && queries.rebuilt_pages_read.len() < MOST_QUERIED_BUILDS
-            {
-                let pages_read = self.workspace.giving_way(&mut builder, |session| {
-                    self.queries.pages_read(session, &built)
-                })?;
-                queries.rebuilt_pages_read.push(pages_read);
-            }
+            self.query_rebuilt_index(&mut builder, &built)?;
         }
         self.workspace.release(builder);
         Ok(timing)

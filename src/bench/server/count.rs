@@ -6,26 +6,25 @@ use crate::bench::callgrind;
 use crate::error::{Result, failure};
 use crate::measure::Instructions;
 use crate::postgres::settings::Setting;
-use crate::workload::{Experiment, Workload};
+use crate::workload::sql::Statement;
 
 /// The function that holds all of the measured statement's work.
-fn counted_function(workload: &Workload) -> &'static str {
-    match workload {
-        Workload::Table(dataset) if matches!(dataset.experiment, Experiment::CountScan) => {
-            "standard_ExecutorRun*"
-        }
+fn counted_function(statement: &Statement) -> &'static str {
+    if statement.starts_with(&["CREATE"]) {
+        "DefineIndex*"
+    } else if statement.starts_with(&["SELECT"]) {
+        "standard_ExecutorRun*"
+    } else {
         // REINDEX does not pass through `DefineIndex`, and ALTER TABLE does work outside it.
-        Workload::Script(script) if !script.build.starts_with(&["CREATE"]) => {
-            "standard_ProcessUtility*"
-        }
-        _ => "DefineIndex*",
+        "standard_ProcessUtility*"
     }
 }
 
 /// Counts twice, because some builds draw random numbers.
-pub fn count_instructions(workspace: &mut Workspace, workload: &Workload) -> Result<Instructions> {
-    let count = count_once(workspace, counted_function(workload))?;
-    let again = count_once(workspace, counted_function(workload))?;
+pub fn count_instructions(workspace: &mut Workspace) -> Result<Instructions> {
+    let function = counted_function(&Statement::of_text(&workspace.loaded.statement));
+    let count = count_once(workspace, function)?;
+    let again = count_once(workspace, function)?;
     Ok(Instructions {
         count,
         spread: count.abs_diff(again) as f64 / count as f64,

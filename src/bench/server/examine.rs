@@ -1,15 +1,15 @@
-//! What a variant's trial build shows: its server, its index, and the queries through that.
+//! What a variant's trial build shows: its server and its index.
 
 use super::contender::Contender;
 use crate::bench::index_pages::{describe_spgist, index_file, index_of_size};
 use crate::engine::opclass;
 use crate::engine::page::Page;
 use crate::error::{Result, failure};
+use crate::postgres::amcheck::{self, AMCHECK};
 use crate::postgres::catalog::server_info;
 use crate::postgres::indexes::{self, IndexInfo, total_pages};
-use crate::record::ServerInfo;
+use crate::record::{Index, ServerInfo};
 use crate::spec::Collect;
-use crate::workload::queries::QuerySet;
 
 impl Contender {
     /// `asked` are the settings that any variant sets.
@@ -58,6 +58,7 @@ impl Contender {
                 Ok(pages) => {
                     if is_checked {
                         index = describe_spgist(&pages, opclass::named(&largest.opclass));
+                        index.checked_by = Some("spgbench".into());
                     }
                     if collect.index_files {
                         self.facts.index_file = Some(index_file(pages)?);
@@ -70,9 +71,33 @@ impl Contender {
                 }
             }
         }
+        // That would take an extension, which we do not add to the user's database.
+        if collect.index_facts && !self.workspace.is_in_users_database() {
+            self.run_amcheck(&mut index)?;
+        }
         index.rebuilt_pages = vec![index.pages];
         self.facts.index = Some(index);
         self.warn_of_attached_indexes()
+    }
+
+    fn run_amcheck(&mut self, index: &mut Index) -> Result<()> {
+        let built = &self.indexes;
+        match self
+            .workspace
+            .with_session(|session, _| amcheck::check(session, built))
+        {
+            Ok(None) => {}
+            Ok(Some(problems)) => {
+                index.problems = problems;
+                index.checked_by = Some(AMCHECK.into());
+            }
+            Err(error) if error.sqlstate().is_some() => {
+                let note = format!("{AMCHECK} could not check {}'s index: {error}", self.name);
+                self.facts.remarks.notes.push(note);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
     }
 
     fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
@@ -107,38 +132,6 @@ impl Contender {
                     old.name
                 ));
             }
-        }
-        Ok(())
-    }
-
-    /// Searches for the table's own values. `None` if nothing was built.
-    pub fn typical_queries(&mut self, rows: u64) -> Result<Option<QuerySet>> {
-        let whole = self.indexes.iter().find(|index| !index.is_partition);
-        let Some(index) = whole.or(self.indexes.first()) else {
-            return Ok(None);
-        };
-        self.workspace
-            .with_session(|session, _| QuerySet::typical(session, index, rows).map(Some))
-    }
-
-    pub fn examine_queries(&mut self, queries: &QuerySet) -> Result<()> {
-        self.queries = match &self.workspace.loaded.copy {
-            Some(copy) => queries.on_copy(copy),
-            None => queries.clone(),
-        };
-        let answers = self.workspace.with_session(|session, workspace| {
-            workspace.giving_way(session, |session| {
-                self.queries.check(session, &self.indexes)
-            })
-        })?;
-        if let Some(mut answers) = answers {
-            answers.queries.rebuilt_pages_read = vec![answers.queries.pages_read];
-            self.facts.queries = Some(answers.queries);
-            let notes = answers
-                .notes
-                .iter()
-                .map(|note| format!("{}: {note}", self.name));
-            self.facts.remarks.notes.extend(notes);
         }
         Ok(())
     }

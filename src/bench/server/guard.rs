@@ -23,8 +23,14 @@ pub struct RunningServer {
     shared_before: Option<SharedState>,
 }
 
-/// Each running server of the spec, once. Nothing is written to any of them.
-pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<RunningServer>> {
+/// Each running server of the spec, once. Nothing is written to any of them. The user agrees to the
+/// cost of this many `runs` of it.
+pub fn admit(
+    spec: &Spec,
+    workload: &Workload,
+    runs: usize,
+    host: &Host,
+) -> Result<Vec<RunningServer>> {
     let variants = spec.servers();
     let mut addresses: Vec<&Address> = Vec::new();
     for variant in &variants {
@@ -48,6 +54,19 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
              so it needs --server BINDIR, not a URL"
         ));
     }
+    if spec.writes.is_some() {
+        return Err(bad_input!(
+            "--writes copies the database and forces checkpoints in every round, \
+             so it needs --server BINDIR, not a URL"
+        ));
+    }
+    for index in variants.iter().flat_map(|variant| &variant.index) {
+        if let Some(words) = index.reaches_outside_database() {
+            return Err(bad_input!(
+                "--index: {words} would reach outside the scratch database of a running server"
+            ));
+        }
+    }
     if let Workload::Script(script) = workload {
         refuse_what_reaches_outside(script)?;
     }
@@ -68,8 +87,9 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
             .collect();
         let server = RunningServer::inspect(address, &own, workload, host)?;
         match &server.original {
+            Some(_) if spec.is_agreed => {}
             Some(original) => {
-                let cost = consent::describe_cost(original, spec, own.len());
+                let cost = consent::describe_cost(original, spec, own.len(), runs);
                 host.ui.confirm(&cost, host.stop)?;
             }
             // The user wrote the workload and chose its size, so this is said and not asked.

@@ -13,11 +13,16 @@ mod guard;
 mod load;
 mod messages;
 mod phases;
+mod querying;
+mod readiness;
 mod recorded;
+mod rehearsal;
 mod rounds;
 mod same_rows;
 mod undo;
 mod watcher;
 mod workspace;
+mod writes;
 
 pub use bench::ServerBench;
+pub use readiness::{agree_to_runs, get_ready};

@@ -1,4 +1,7 @@
-//! One round on servers: the builds one after another, or all at once on one core.
+//! One round on servers: the builds, one after another or all at once on one core, and then the
+//! queries and the writes.
+
+use std::time::{Duration, Instant};
 
 use rand::seq::{IndexedRandom, SliceRandom};
 
@@ -6,14 +9,21 @@ use super::build::FinishedBuild;
 use super::contender::Contender;
 use crate::bench::random::unseeded_random;
 use crate::error::{Error, Result};
-use crate::measure::{Blocking, Halt, Host, Plan, Round, TimedLeg};
+use crate::measure::{Blocking, Halt, Host, Plan, Round, TimedLeg, Timing};
 use crate::os::process::Process;
+use crate::postgres::connect::Session;
 use crate::record::Schedule;
+use crate::workload::writes::WriteSet;
+
+const MOST_QUERY_PASSES: usize = 15;
+/// No further pass over the queries begins after this long.
+const QUERY_TIME: Duration = Duration::from_millis(200);
 
 /// A contender with its position among the run's variants.
 struct Entrant<'a> {
     at: usize,
     contender: &'a mut Contender,
+    timing: Timing,
 }
 
 impl Entrant<'_> {
@@ -29,6 +39,7 @@ pub fn time_round(
     live: &[usize],
     plan: &Plan,
     number: usize,
+    writes: Option<&WriteSet>,
     host: &Host,
 ) -> Result<Round, Halt> {
     let block = plan.blocking.block_of(number);
@@ -37,7 +48,11 @@ pub fn time_round(
     let mut entrants = Vec::new();
     for (at, contender) in contenders.iter_mut().enumerate() {
         if let Some(contender) = contender.as_mut().filter(|_| live.contains(&at)) {
-            entrants.push(Entrant { at, contender });
+            entrants.push(Entrant {
+                at,
+                contender,
+                timing: Timing::default(),
+            });
         }
     }
     entrants.shuffle(&mut unseeded_random());
@@ -53,7 +68,17 @@ pub fn time_round(
     };
     for (entrant, built) in entrants.iter_mut().zip(builds) {
         let timing = entrant.contender.after_timed_build(built, layout);
-        timings[entrant.at] = Some(timing.map_err(entrant.blame())?);
+        entrant.timing = timing.map_err(entrant.blame())?;
+    }
+    time_queries(&mut entrants)?;
+    for mut entrant in entrants {
+        if let Some(writes) = writes {
+            host.ui
+                .doing(&format!("{}: writing", entrant.contender.name));
+            let timed = entrant.contender.time_writes(writes, &mut entrant.timing);
+            timed.map_err(entrant.blame())?;
+        }
+        timings[entrant.at] = Some(entrant.timing);
     }
     Ok(Round {
         legs: vec![TimedLeg {
@@ -62,6 +87,40 @@ pub fn time_round(
             timings,
         }],
     })
+}
+
+fn time_queries(entrants: &mut [Entrant]) -> Result<(), Halt> {
+    let mut queriers = Vec::new();
+    for entrant in entrants.iter_mut() {
+        if !entrant.contender.queries.is_empty() {
+            let session = entrant.contender.workspace.session();
+            queriers.push((session.map_err(entrant.blame())?, entrant));
+        }
+    }
+    let timed = take_turns_at_queries(&mut queriers);
+    for (session, entrant) in queriers {
+        entrant.contender.workspace.release(session);
+    }
+    timed
+}
+
+/// A pass takes milliseconds, so the machine's drift hits all alike. The first warms the caches.
+fn take_turns_at_queries(queriers: &mut [(Session, &mut Entrant)]) -> Result<(), Halt> {
+    let started = Instant::now();
+    for pass in 0..=MOST_QUERY_PASSES {
+        queriers.shuffle(&mut unseeded_random());
+        for (session, entrant) in queriers.iter_mut() {
+            let seconds = entrant.contender.time_query_pass(session);
+            let seconds = seconds.map_err(entrant.blame())?;
+            if pass > 0 {
+                entrant.timing.query_passes.extend(seconds);
+            }
+        }
+        if pass > 0 && started.elapsed() > QUERY_TIME {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn in_turn(entrants: &mut [Entrant], host: &Host) -> Result<Vec<FinishedBuild>, Halt> {

@@ -92,7 +92,7 @@ impl Workspace {
 
     /// `load` runs with the user's settings.
     pub fn fill(&mut self, load: impl FnOnce(&mut Session) -> Result<Loaded>) -> Result<()> {
-        let mut session = self.connect_with(&self.overrides)?;
+        let mut session = self.connect_with(None, &self.overrides)?;
         self.loaded = self.giving_way(&mut session, load)?;
         if !self.is_in_users_database() {
             session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
@@ -158,14 +158,22 @@ impl Workspace {
 
     /// A connection without the workload's settings.
     pub fn connect(&self) -> Result<Session> {
-        self.connect_with(&[])
+        self.connect_with(None, &[])
     }
 
-    fn connect_with(&self, settings: &[Setting]) -> Result<Session> {
-        let (address, on_stop) = match &self.ground {
+    /// The same, to another database of our own cluster.
+    pub fn connect_to(&self, database: &str) -> Result<Session> {
+        self.connect_with(Some(database), &[])
+    }
+
+    fn connect_with(&self, database: Option<&str>, settings: &[Setting]) -> Result<Session> {
+        let (mut address, on_stop) = match &self.ground {
             Ground::Temporary(cluster) => (cluster.address(), OnStop::CancelThenKill(self.stop)),
             Ground::Borrowed(space) => (space.address(), OnStop::Cancel(self.stop)),
         };
+        if let Some(database) = database {
+            address = address.in_database(database);
+        }
         let mut session = Session::connect(&address, APPLICATION, on_stop)?;
         if self.is_in_users_database() {
             let settings = [&[short_lock_waits(), no_statement_timeout()], settings].concat();
@@ -181,15 +189,28 @@ impl Workspace {
         if let Some(kept) = self.kept.take() {
             return Ok(kept);
         }
+        self.connect_with_libraries(None, &self.build_settings())
+    }
+
+    /// A connection with the workload's settings, to another database of our own cluster.
+    pub fn session_in(&self, database: &str) -> Result<Session> {
+        self.connect_with_libraries(Some(database), &self.chosen_settings())
+    }
+
+    fn connect_with_libraries(
+        &self,
+        database: Option<&str>,
+        settings: &[Setting],
+    ) -> Result<Session> {
         if self.loaded.libraries.is_empty() {
-            return self.connect_with(&self.build_settings());
+            return self.connect_with(database, settings);
         }
         // A library's settings can be checked only once it is loaded, and a role may not load it.
-        let mut session = self.connect()?;
+        let mut session = self.connect_with(database, &[])?;
         for library in &self.loaded.libraries {
             session.execute(&format!("LOAD {}", literal(library)))?;
         }
-        settings::apply(&mut session, &self.build_settings(), Scope::Session)?;
+        settings::apply(&mut session, settings, Scope::Session)?;
         Ok(session)
     }
 

@@ -27,10 +27,12 @@ pub fn layouts_varied(outcome: &Outcome, at: usize) -> bool {
 pub fn layout_allowance(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> Option<f64> {
     let is_same_source = spec.variants[a].server()?.source == spec.variants[b].server()?.source;
     let [first, second] = [a, b].map(|at| outcome.variants[at].facts.code);
-    let is_same_binary = match (first.binary, second.binary) {
-        (Some(one), Some(other)) => one == other && first.layouts <= 1 && second.layouts <= 1,
-        _ => is_same_source,
-    };
+    // Two indexes on one server may load different modules, and are still the same code.
+    let is_same_binary = is_same_source
+        || (first.binary.is_some()
+            && first.binary == second.binary
+            && first.layouts <= 1
+            && second.layouts <= 1);
     if is_same_binary || (layouts_varied(outcome, a) && layouts_varied(outcome, b)) {
         return None;
     }
@@ -39,11 +41,14 @@ pub fn layout_allowance(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> O
 
 /// Whether nothing but their names tells two variants apart.
 pub fn are_identical(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> bool {
-    let settings = |at: usize| spec.variants[at].server().map(|server| &server.settings);
+    let are_set_up_alike = match [a, b].map(|at| spec.variants[at].server()) {
+        [Some(one), Some(other)] => one.is_set_up_like(other),
+        _ => false,
+    };
     let code = |at: usize| outcome.variants[at].facts.code.code;
     let are_own_servers = [a, b].iter().all(|at| {
         let trial = outcome.variants[*at].trial.as_ref();
         trial.is_some_and(|trial| trial.is_own_server)
     });
-    are_own_servers && code(a).is_some() && code(a) == code(b) && settings(a) == settings(b)
+    are_own_servers && code(a).is_some() && code(a) == code(b) && are_set_up_alike
 }

@@ -6,20 +6,39 @@ use std::iter::successors;
 use super::code::{are_identical, layout_allowance};
 use super::waiting::extra_waiting;
 use crate::limits;
-use crate::measure::outcome::{Blocking, Outcome, Plan};
-use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Verdict};
+use crate::measure::outcome::{Blocking, Outcome, Plan, Timing};
+use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Verdict, Work};
 use crate::spec::Spec;
-use crate::stats::{Lengthening, Pair, Ratio, compare};
+use crate::stats::{Lengthening, Pair, Ratio, compare, median};
 
 /// Counts this close are the same: the C library's work depends a little on addresses.
 const COUNT_TOLERANCE: f64 = 1e-4;
 /// Counts of one build that differ by more than this are worth a note.
 const NOTEWORTHY_COUNT_SPREAD: f64 = 1e-3;
 
+fn seconds_of(work: Work, timing: &Timing, metric: Metric) -> Option<f64> {
+    let passes = &timing.query_passes;
+    match work {
+        Work::Build => Some(timing.seconds(metric)),
+        Work::Queries if passes.is_empty() => None,
+        // A pass is so short that one interruption can double it.
+        Work::Queries => Some(median(passes.iter().copied()) * passes.len() as f64),
+        Work::Writes => Some(timing.writes?.seconds),
+    }
+}
+
 /// Each variant against the baseline.
-pub fn of_times(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
-    let pairs: Vec<[usize; 2]> = (1..spec.variants.len()).map(|at| [at, 0]).collect();
-    compare_all(spec, outcome, &pairs)
+pub fn of_times(spec: &Spec, outcome: &Outcome, work: Work) -> Vec<Comparison> {
+    let mut pairs: Vec<[usize; 2]> = (1..spec.variants.len()).map(|at| [at, 0]).collect();
+    if work == Work::Queries {
+        let uses_index = |at: &usize| {
+            let queries = outcome.variants[*at].facts.queries.as_ref();
+            queries.is_some_and(|queries| queries.using_index() > 0)
+        };
+        // Two scans of the table say nothing of the indexes.
+        pairs.retain(|pair| pair.iter().any(uses_index));
+    }
+    compare_all(spec, outcome, work, &pairs)
 }
 
 /// Each commit or patch of a series against the last one before it that was timed.
@@ -36,23 +55,36 @@ pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
     if !(1..spec.variants.len()).any(follows_another) {
         return Vec::new();
     }
-    compare_all(spec, outcome, &pairs)
+    compare_all(spec, outcome, Work::Build, &pairs)
 }
 
-fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comparison> {
+fn compare_all(
+    spec: &Spec,
+    outcome: &Outcome,
+    work: Work,
+    pairs: &[[usize; 2]],
+) -> Vec<Comparison> {
     let Some(plan) = &outcome.plan else {
         return Vec::new();
     };
+    let metric = match work {
+        Work::Build => plan.metric,
+        Work::Queries | Work::Writes => Metric::Wall,
+    };
+    let intervals = pairs.len() * spec.judged_together;
     let mut comparisons = Vec::new();
     for &[at, against] in pairs {
-        let blocks = blocks(outcome, plan.metric, [at, against]);
+        let blocks = blocks(outcome, work, metric, [at, against]);
         if blocks.is_empty() {
             continue;
         }
         let allowance = layout_allowance(spec, outcome, [at, against]);
-        let ratio = compare(&blocks, pairs.len()).with_allowance(allowance.unwrap_or(0.0));
-        let extra_waiting = extra_waiting(outcome, plan.metric, [at, against]);
-        let missed = extra_waiting.filter(|_| plan.metric == Metric::Cpu);
+        let ratio = compare(&blocks, intervals).with_allowance(allowance.unwrap_or(0.0));
+        let extra_waiting = match work {
+            Work::Build => extra_waiting(outcome, metric, [at, against]),
+            Work::Queries | Work::Writes => None,
+        };
+        let missed = extra_waiting.filter(|_| metric == Metric::Cpu);
         let mut interval = ratio.interval().map(Interval::from);
         if let Some(missed) = missed {
             interval = interval.map(|interval| interval.extended_by(missed));
@@ -67,7 +99,7 @@ fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comp
         comparisons.push(Comparison {
             variant: spec.variants[at].name().into(),
             against: spec.variants[against].name().into(),
-            metric: plan.metric,
+            metric,
             ratio: ratio.value,
             interval,
             verdict,
@@ -81,14 +113,12 @@ fn compare_all(spec: &Spec, outcome: &Outcome, pairs: &[[usize; 2]]) -> Vec<Comp
 }
 
 /// The legs that both variants finished, by block.
-fn blocks(outcome: &Outcome, metric: Metric, [at, against]: [usize; 2]) -> Vec<Vec<Pair>> {
+fn blocks(outcome: &Outcome, work: Work, metric: Metric, sides: [usize; 2]) -> Vec<Vec<Pair>> {
     let mut blocks: BTreeMap<usize, Vec<Pair>> = BTreeMap::new();
     for leg in outcome.legs() {
-        if let (Some(variant), Some(against)) = (&leg.timings[at], &leg.timings[against]) {
-            let pair = Pair {
-                variant: variant.seconds(metric),
-                against: against.seconds(metric),
-            };
+        let seconds = sides.map(|at| seconds_of(work, leg.timings[at].as_ref()?, metric));
+        if let [Some(variant), Some(against)] = seconds {
+            let pair = Pair { variant, against };
             blocks.entry(leg.block).or_default().push(pair);
         }
     }

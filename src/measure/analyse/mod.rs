@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use super::diagnose::diagnose;
 use super::outcome::{Blocking, Outcome};
-use crate::record::{FORMAT, Leg, Machine, Metric, Run, Schedule, TOOL, Variant};
+use crate::record::{FORMAT, Leg, Machine, Metric, Run, Schedule, TOOL, Variant, Work};
 use crate::spec::Spec;
 
 /// When, where and by which command a run was made.
@@ -28,7 +28,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
     let variants: Vec<Variant> = (0..spec.variants.len())
         .map(|at| variant::summarise(&spec.variants[at], outcome, at, metric))
         .collect();
-    let mut comparisons = comparisons::of_times(spec, outcome);
+    let mut comparisons = comparisons::of_times(spec, outcome, Work::Build);
     comparisons.extend(comparisons::of_instructions(spec, outcome));
     let diagnoses = variants
         .iter()
@@ -47,6 +47,8 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
         warnings: without_repeats(warnings::collect(spec, outcome, &variants, &comparisons)),
         notes: without_repeats(notes(spec, outcome)),
         workload: outcome.workload.info.clone(),
+        query_comparisons: comparisons::of_times(spec, outcome, Work::Queries),
+        write_comparisons: comparisons::of_times(spec, outcome, Work::Writes),
         steps: comparisons::of_steps(spec, outcome),
         legs: legs(outcome, metric),
         variants,

@@ -1,8 +1,8 @@
 //! One variant's builds, boiled down to its entry in the record.
 
 use super::profiles;
-use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome};
-use crate::record::{Metric, Phase, Source, Variant, Workers};
+use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, WriteCost};
+use crate::record::{Metric, Phase, Queries, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
 use crate::stats::median;
 
@@ -28,6 +28,9 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         name: spec.name().into(),
         role: spec.role(at),
         toggles: spec.toggle_names(),
+        statement: spec
+            .server()
+            .and_then(|server| Some(server.index.as_ref()?.text.clone())),
         error: measured.error.as_ref().map(ToString::to_string),
         seconds,
         samples,
@@ -43,7 +46,11 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         concurrent_over_plain: typical(alone.iter().copied().filter_map(over_plain).collect()),
         instructions: measured.instructions.map(|instructions| instructions.count),
         index: facts.index.clone(),
-        queries: facts.queries.clone(),
+        queries: facts
+            .queries
+            .as_ref()
+            .map(|checked| queries(checked, &timed)),
+        writes: writes(&timed),
         profile: profiles::summary(spec.name(), measured),
         peak_memory_bytes: typical_bytes(&timed, |usage| usage.peak_memory),
         wal_bytes: typical_bytes(&alone, |usage| usage.wal_bytes),
@@ -56,6 +63,39 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
             ..source
         }),
     }
+}
+
+fn queries(checked: &Queries, timed: &[&Timing]) -> Queries {
+    let of_round = |timing: &&Timing| typical(timing.query_passes.clone());
+    let recalls = &checked.rebuilt_recall;
+    let total: Option<f64> = recalls.iter().copied().reduce(|a, b| a + b);
+    Queries {
+        seconds: typical(timed.iter().filter_map(of_round).collect()),
+        recall: total.map(|total| total / recalls.len() as f64),
+        ..checked.clone()
+    }
+}
+
+fn writes(timed: &[&Timing]) -> Option<Writes> {
+    let with: Vec<WriteCost> = timed.iter().filter_map(|timing| timing.writes).collect();
+    let without: Vec<WriteCost> = timed
+        .iter()
+        .filter_map(|timing| timing.writes_without_index)
+        .collect();
+    let seconds = |costs: &[WriteCost]| typical(costs.iter().map(|cost| cost.seconds).collect());
+    let wal = |costs: &[WriteCost]| typical_count(costs.iter().filter_map(|cost| cost.wal_bytes));
+    Some(Writes {
+        seconds: seconds(&with)?,
+        wal_bytes: wal(&with),
+        growth_bytes: typical_count(with.iter().map(|cost| cost.growth_bytes))?,
+        bytes_after: with.iter().map(|cost| cost.bytes_after).collect(),
+        seconds_without_index: seconds(&without),
+        wal_bytes_without_index: wal(&without),
+    })
+}
+
+fn typical_count(counts: impl Iterator<Item = u64>) -> Option<u64> {
+    typical(counts.map(|count| count as f64).collect()).map(|count| count as u64)
 }
 
 /// The sum over the legs of each round that the variant finished.
@@ -84,7 +124,7 @@ fn typical_bytes(builds: &[&Timing], figure: fn(&ServerUsage) -> Option<u64>) ->
     let known = builds
         .iter()
         .filter_map(|build| figure(build.server.as_ref()?));
-    typical(known.map(|bytes| bytes as f64).collect()).map(|bytes| bytes as u64)
+    typical_count(known)
 }
 
 pub fn note_on_phases(measured: &VariantOutcome) -> Option<String> {

@@ -242,9 +242,14 @@ fn wrong_results(earlier: &[Variant], variant: &Variant) -> Vec<String> {
     if let Some(queries) = &variant.queries
         && let Some(first) = queries.wrong.first()
     {
+        let hint = if first.to_uppercase().contains("LIMIT") {
+            "; a LIMIT needs an ORDER BY without ties"
+        } else {
+            ""
+        };
         warnings.push(format!(
             "the index of {name} and a sequential scan disagree on {} of the queries, \
-             first: {first}",
+             first: {first}{hint}",
             queries.wrong.len()
         ));
     }

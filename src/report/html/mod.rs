@@ -2,13 +2,16 @@
 
 mod charts;
 mod explorer;
+mod heat_map;
 mod layout_chart;
 mod markup;
 
 use crate::profile::Profile;
 use crate::record::Opened;
+use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
-use crate::report::{answer, summary};
+use crate::report::grid::grids;
+use crate::report::{answer, summary, sweep};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -27,6 +30,13 @@ pub fn run_page(opened: &Opened) -> String {
         markup::render(&summary::details(run)),
     ];
     page(&run.workload.name, &body.concat())
+}
+
+pub fn sweep_page(record: &Sweep) -> String {
+    let mut body = markup::render(&sweep::opening(record));
+    body.extend(grids(record).iter().map(heat_map::render));
+    body += &markup::render(&sweep::closing(record));
+    page("sweep", &body)
 }
 
 /// `profiles` is not empty.

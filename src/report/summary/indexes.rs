@@ -1,9 +1,10 @@
 //! The tables about the indexes that were built.
 
+use std::collections::BTreeMap;
+
 use super::tables::by_variant;
 use crate::record::{Queries, Run};
-use crate::report::answer::queries_using_index;
-use crate::report::blocks::{Table, cell};
+use crate::report::blocks::{Block, Table, cell};
 use crate::units::{self, three_digits};
 
 pub fn sizes(run: &Run) -> Table {
@@ -11,7 +12,14 @@ pub fn sizes(run: &Run) -> Table {
     if let Some(queries) = run.variants.iter().find_map(|found| found.queries.as_ref()) {
         title += &format!(", and its pages read by {} queries", queries.count);
     }
-    let header = ["size", "pages", "depth", "pages read", "results"];
+    let header = [
+        "size",
+        "pages",
+        "depth",
+        "pages read",
+        "table pages",
+        "results",
+    ];
     let table = by_variant(title, run, header, |variant| {
         let index = variant.index.as_ref();
         let depth = index.and_then(|index| index.depth);
@@ -21,6 +29,10 @@ pub fn sizes(run: &Run) -> Table {
             cell(index, |index| range(index.pages, &index.rebuilt_pages)),
             cell(depth, |depth| units::count(depth.into())),
             cell(queries, pages_read),
+            cell(
+                queries.and_then(|queries| queries.heap_pages_read),
+                units::count,
+            ),
             cell(queries, results),
         ])
     });
@@ -38,7 +50,7 @@ fn range(single: u64, rebuilt: &[u64]) -> String {
 }
 
 fn pages_read(queries: &Queries) -> String {
-    if queries_using_index(queries) == 0 {
+    if queries.using_index() == 0 {
         return String::new();
     }
     range(queries.pages_read, &queries.rebuilt_pages_read)
@@ -48,11 +60,36 @@ fn results(queries: &Queries) -> String {
     if !queries.wrong.is_empty() {
         return format!("WRONG in {}", queries.wrong.len());
     }
-    match (queries_using_index(queries), queries.unused.unwrap_or(0)) {
+    match (queries.using_index(), queries.unused.unwrap_or(0)) {
         (0, _) => "index not used".into(),
+        _ if queries.approximate.is_some() => "approximate".into(),
+        _ if let Some(unchecked) = queries.unchecked => format!("{unchecked} not checked"),
+        (_, 0) if queries.recall.is_some_and(|recall| recall < 1.0) => "approximate".into(),
         (_, 0) => "right".into(),
         (used, unused) => format!("right in {used}, index not used in {unused}"),
     }
+}
+
+/// Which indexes were checked and found sound. A damaged one has a warning.
+pub fn checks(run: &Run) -> Vec<Block> {
+    let mut sound: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for variant in &run.variants {
+        if let Some(index) = variant
+            .index
+            .as_ref()
+            .filter(|index| index.problems.is_empty())
+            && let Some(checker) = &index.checked_by
+        {
+            sound.entry(checker).or_default().push(&variant.name);
+        }
+    }
+    let sentence = |(checker, names): (&str, Vec<&str>)| {
+        Block::Text(format!(
+            "{checker} found no damage in the index of {}.",
+            names.join(" or ")
+        ))
+    };
+    sound.into_iter().map(sentence).collect()
 }
 
 pub fn shapes(run: &Run) -> Table {

@@ -41,10 +41,14 @@ pub fn evidence(opened: &Opened, most_functions: usize) -> Vec<Block> {
         layouts::extremes(run),
         times::instructions(run),
         resources::phases(run),
+        times::queries(run),
+        times::writes(run),
         indexes::sizes(run),
         resources::resources(run),
     ];
     let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(indexes::checks(run));
+    blocks.extend(provenance::search(run));
     blocks.extend(profiles(opened, most_functions));
     blocks
 }

@@ -92,10 +92,37 @@ fn known(name: &str, value: Option<&str>) -> Option<Fact> {
 
 /// Early runs did not record it, and a run may end before it is known.
 pub fn statement(run: &Run) -> Option<Block> {
+    let baseline = &run.baseline().statement;
+    if run
+        .variants
+        .iter()
+        .any(|variant| variant.statement != *baseline)
+    {
+        let own = |variant: &Variant| {
+            Some(format!(
+                "-- {}\n{};",
+                variant.name,
+                variant.statement.as_ref()?
+            ))
+        };
+        let all: Vec<String> = run.variants.iter().filter_map(own).collect();
+        return Some(Block::Sql(all.join("\n")));
+    }
     match run.workload.statement.trim_end().trim_end_matches(';') {
         "" => None,
         statement => Some(Block::Sql(format!("{statement};"))),
     }
+}
+
+pub fn search(run: &Run) -> Vec<Block> {
+    let Some(search) = &run.workload.search else {
+        return Vec::new();
+    };
+    let caption = "The queries search for values from the table:";
+    vec![
+        Block::Text(caption.into()),
+        Block::Sql(format!("{search};")),
+    ]
 }
 
 pub fn workload(run: &Run) -> Vec<Block> {

@@ -2,7 +2,7 @@
 
 use super::tables::{by_figure, by_variant, figure_row};
 use crate::record::counters::{CHOOSE_CALLS, COSTS, TID_SORT_BYTES};
-use crate::record::{Run, Variant};
+use crate::record::{Run, Schedule, Variant};
 use crate::report::blocks::{Table, cell};
 use crate::units;
 
@@ -35,7 +35,10 @@ pub fn phases(run: &Run) -> Table {
 }
 
 pub fn resources(run: &Run) -> Table {
-    let header = ["wall", "CPU", "memory", "WAL", "temp files", "workers"];
+    // Builds that shared a core have no wall time of their own.
+    let is_paired = run.schedule == Schedule::Paired && run.baseline().server.is_some();
+    let wall = if is_paired { "wall, in trial" } else { "wall" };
+    let header = [wall, "CPU", "memory", "WAL", "temp files", "workers"];
     by_variant("Resources for one build", run, header, |variant| {
         // Without a wall time beside it, the CPU time only repeats the table of times.
         let cpu_seconds = variant.wall_seconds.and(variant.cpu_seconds);

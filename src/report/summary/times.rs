@@ -25,6 +25,68 @@ pub fn times(run: &Run) -> Table {
     })
 }
 
+pub fn queries(run: &Run) -> Table {
+    let mut title = "Query time".to_string();
+    if let Some(queries) = run.variants.iter().find_map(|found| found.queries.as_ref()) {
+        title += &format!(", for all {} together", queries.count);
+    }
+    let header = ["median", "change", "95% interval", "verdict", "recall"];
+    by_variant(title, run, header, |variant| {
+        let queries = variant.queries.as_ref()?;
+        let comparison = run.query_comparison(&variant.name);
+        Some([
+            cell(queries.seconds, units::seconds),
+            change(comparison),
+            interval(comparison),
+            verdict(variant, comparison),
+            cell(queries.recall, units::share),
+        ])
+    })
+}
+
+pub fn writes(run: &Run) -> Table {
+    let mut rows = Vec::new();
+    for variant in &run.variants {
+        let Some(writes) = &variant.writes else {
+            continue;
+        };
+        let comparison = run.write_comparison(&variant.name);
+        rows.push(vec![
+            variant.name.clone(),
+            units::seconds(writes.seconds),
+            change(comparison),
+            interval(comparison),
+            verdict(variant, comparison),
+            cell(writes.wal_bytes, units::bytes),
+            units::bytes(writes.growth_bytes),
+        ]);
+    }
+    if let Some(writes) = &run.baseline().writes
+        && let Some(seconds) = writes.seconds_without_index
+    {
+        let nothing = String::new;
+        rows.push(vec![
+            "(no index)".into(),
+            units::seconds(seconds),
+            nothing(),
+            nothing(),
+            nothing(),
+            cell(writes.wal_bytes_without_index, units::bytes),
+            nothing(),
+        ]);
+    }
+    let header = [
+        "variant",
+        "median",
+        "change",
+        "95% interval",
+        "verdict",
+        "WAL",
+        "index growth",
+    ];
+    Table::new("Writes", header, rows)
+}
+
 /// For a series of commits or patches: what each adds to the one before it.
 pub fn steps(run: &Run) -> Table {
     let title = format!(

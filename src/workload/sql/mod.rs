@@ -1,6 +1,7 @@
 //! SQL as text: where statements end, what each one does, and how to write names and literals.
 //! Nothing here parses SQL's grammar or talks to a server.
 
+mod create_index;
 mod lexer;
 mod psql;
 mod quote;
@@ -11,8 +12,9 @@ mod split;
 mod statement;
 mod token;
 
+pub use create_index::CreateIndex;
 pub use quote::{identifier, literal};
 pub use redirect::redirect_table;
 pub(super) use split::leading_statements;
-pub use split::split;
+pub use split::{split, split_with_variables};
 pub use statement::Statement;

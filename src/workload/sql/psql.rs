@@ -1,6 +1,6 @@
 //! psql's own syntax: variables, and the arguments of backslash commands.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::lexer::{Backslash, in_word, prefix_while, quoted_len, unescape};
 use super::quote::{literal, quoted_identifier};
@@ -26,6 +26,10 @@ const HARMLESS: [&str; 12] = [
 #[derive(Default)]
 pub struct Variables {
     values: HashMap<String, String>,
+    /// From the command line. They win over the file's `\set`, which so serves as a default.
+    pub given: BTreeMap<String, String>,
+    /// Those of `given` that the file has used.
+    pub used: BTreeSet<String>,
     /// Bytes that all uses of variables have given. A few lines can double them without end.
     expanded: usize,
 }
@@ -65,9 +69,13 @@ impl Variables {
         };
         let name = prefix_while(&reference[quote.len()..], in_word);
         let is_closed = reference[quote.len() + name.len()..].starts_with(quote);
-        let Some(value) = self.values.get(name).filter(|_| is_closed) else {
+        let value = self.given.get(name).or(self.values.get(name));
+        let Some(value) = value.filter(|_| is_closed) else {
             return Ok(None);
         };
+        if self.given.contains_key(name) {
+            self.used.insert(name.into());
+        }
         self.expanded += value.len() + 1;
         if self.expanded > limits::LINE_BYTES {
             let limit = units::bytes(limits::LINE_BYTES as u64);

@@ -1,5 +1,7 @@
 //! Splits a file into statements where psql would.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::lexer::{Backslash, Lexeme, Malformed, first_lexeme};
 use super::psql::{Effect, Substitution, Variables};
 use super::statement::Statement;
@@ -10,10 +12,24 @@ use crate::text::Text;
 /// How many variables may stand within one another.
 const DEEPEST_VARIABLE: usize = 100;
 
+pub struct SplitFile {
+    pub statements: Vec<Statement>,
+    /// Those of the given variables that the file uses.
+    pub used_variables: BTreeSet<String>,
+}
+
 pub fn split(text: &Text) -> Result<Vec<Statement>> {
+    Ok(split_with_variables(text, &BTreeMap::new())?.statements)
+}
+
+pub fn split_with_variables(text: &Text, given: &BTreeMap<String, String>) -> Result<SplitFile> {
     let mut splitter = Splitter::default();
+    splitter.variables.given.clone_from(given);
     match splitter.read_file(&text.content) {
-        Ok(()) => Ok(splitter.statements),
+        Ok(()) => Ok(SplitFile {
+            statements: splitter.statements,
+            used_variables: splitter.variables.used,
+        }),
         Err(error) => Err(error.at(format!("{}, line {}", text.name, splitter.line))),
     }
 }

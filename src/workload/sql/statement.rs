@@ -14,6 +14,15 @@ pub struct Statement {
 }
 
 impl Statement {
+    /// For SQL that stands in no file.
+    pub fn of_text(text: &str) -> Statement {
+        Statement {
+            text: text.into(),
+            line: 1,
+            copy_data: None,
+        }
+    }
+
     pub(super) fn tokens(&self) -> Vec<Token<'_>> {
         tokens(&self.text).collect()
     }

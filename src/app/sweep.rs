@@ -1,0 +1,168 @@
+//! `spgbench sweep`: a run for each cell of a grid, going on where an earlier try stopped.
+
+use std::time::{Duration, Instant};
+
+use super::build::{SavedRun, measure_and_save};
+use super::occasion;
+use super::reply::{Reply, to_json};
+use super::results_folder::{Destination, Printout};
+use super::sweep_folder::SweepFolder;
+use crate::bench;
+use crate::error::{Error, Result};
+use crate::measure::{Host, Ui};
+use crate::os::stop::Stop;
+use crate::record::TOOL;
+use crate::record::sweep::{Cell, MissingCell, Sweep};
+use crate::report::{self, plain, sweep};
+use crate::spec::{CellSpec, Shard, Spec, SweepSpec};
+
+pub struct SweepRequest {
+    pub spec: SweepSpec,
+    pub shard: Shard,
+    pub budget: Option<Duration>,
+    pub timeout: Option<Duration>,
+    pub destination: Destination,
+}
+
+pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
+    let SweepRequest {
+        spec,
+        shard,
+        destination,
+        ..
+    } = request;
+    for cell in &spec.cells {
+        report::check_labels(&cell.spec.variant_names())?;
+    }
+    let host = Host {
+        stop: Stop::install(request.timeout)?,
+        ui,
+    };
+    let mut sweeping = Sweeping {
+        folder: SweepFolder::claim_or_resume(spec.local_key(*shard), destination, ui)?,
+        record: Sweep {
+            tool: TOOL.into(),
+            command: occasion::now().command,
+            key: spec.key(),
+            axes: spec.axes.clone(),
+            stopped: None,
+            cells: Vec::new(),
+            missing: spec
+                .cells
+                .iter()
+                .map(|cell| MissingCell::from(cell.values.clone()))
+                .collect(),
+        },
+        host,
+        trouble: None,
+    };
+    let mut open_cells = Vec::new();
+    for (_, cell) in spec
+        .cells
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| shard.has(*at))
+    {
+        match sweeping.folder.finished(cell) {
+            Some(finished) => sweeping.record.add(finished),
+            None => open_cells.push(cell),
+        }
+    }
+    if let Some(first) = open_cells.first() {
+        bench::get_ready(&first.spec, &spec.settings, &host)?;
+        bench::agree_to_runs(&first.spec, open_cells.len(), &host)?;
+    }
+    if let Err(error) = sweeping.measure_all(&open_cells, request.budget) {
+        if sweeping.record.cells.is_empty() {
+            return Err(error);
+        }
+        sweeping.record.stopped = Some(error.to_string());
+        let advice = if destination.overwrite {
+            "the same command without --overwrite goes on from here"
+        } else {
+            "the same command goes on from here"
+        };
+        sweeping.trouble = Some(error.then(advice));
+    }
+
+    let Sweeping {
+        folder,
+        record,
+        trouble,
+        ..
+    } = sweeping;
+    let printout = Printout {
+        json: to_json(&record)?,
+        text: plain::terminal(&sweep::describe(&record)),
+        pointer: "Report",
+    };
+    Ok(destination.reply(printout, folder.save(&record), trouble))
+}
+
+struct Sweeping<'a> {
+    folder: SweepFolder,
+    record: Sweep,
+    host: Host<'a>,
+    /// The first thing that went wrong.
+    trouble: Option<Error>,
+}
+
+impl Sweeping<'_> {
+    /// Time that one cell leaves over goes to those after it.
+    fn measure_all(&mut self, cells: &[&CellSpec], budget: Option<Duration>) -> Result<()> {
+        let started = Instant::now();
+        for (done, cell) in cells.iter().enumerate() {
+            let name = self.record.name_of(&cell.values);
+            self.host
+                .ui
+                .say(&format!("cell {} of {}: {name}", done + 1, cells.len()));
+            let left = budget.map(|budget| budget.saturating_sub(started.elapsed()));
+            let share = left.map(|left| left.as_secs_f64() / (cells.len() - done) as f64);
+            match self.measure(cell, share) {
+                Ok(()) => {}
+                // What stops the first cell, such as a slip in the SQL, would stop all of them.
+                Err(error) if error.is_stop() || self.record.cells.is_empty() => {
+                    return Err(error.at(name));
+                }
+                Err(error) => {
+                    self.record
+                        .explain_missing(&cell.values, Some(error.to_string()));
+                    self.trouble.get_or_insert(error.at(name));
+                }
+            }
+            self.folder.note_progress(&self.record)?;
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, cell: &CellSpec, budget_seconds: Option<f64>) -> Result<()> {
+        let spec = Spec {
+            budget_seconds,
+            is_agreed: true,
+            ..cell.spec.clone()
+        };
+        let run_folder = self.folder.name_for(cell);
+        let workload = bench::load_workload(&spec, &self.host)?;
+        let output = self.folder.claim_cell(cell)?;
+        let SavedRun {
+            opened,
+            saved,
+            trouble,
+        } = measure_and_save(&spec, &workload, occasion::now(), &self.host, output)?;
+        if opened.run.stopped.is_some() {
+            self.host.stop.check()?;
+        }
+        saved?;
+        self.record.add(Cell::of_run(
+            cell.values.clone(),
+            run_folder,
+            &opened.run,
+            spec.judged_together,
+        ));
+        if let Some(error) = trouble {
+            self.trouble
+                .get_or_insert(error.at(self.record.name_of(&cell.values)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! The queries through a variant's index: which they are, what they give, and where their time goes.
+
+use std::time::{Duration, Instant};
+
+use super::contender::Contender;
+use crate::error::Result;
+use crate::measure::Recording;
+use crate::os::process::Process;
+use crate::postgres::connect::Session;
+use crate::postgres::indexes::IndexInfo;
+use crate::postgres::queries::{CheckedQueries, SearchableKey, TypicalQueries};
+use crate::profile::sample::HZ;
+use crate::profile::sample::remote::Sampler;
+use crate::workload::queries::QuerySet;
+
+/// The pages and the recall are taken from this many builds, which is enough to know their spread.
+const MOST_QUERIED_BUILDS: usize = 8;
+const PROFILED_TIME: Duration = Duration::from_secs(1);
+
+impl Contender {
+    /// Searches for the table's own values, which suit the `others` too if any can. Where none can
+    /// be made, a note says why.
+    pub fn typical_queries(&mut self, others: &[SearchableKey]) -> Result<Option<TypicalQueries>> {
+        let whole = self.indexes.iter().find(|index| !index.is_partition);
+        let index = whole.unwrap_or(&self.indexes[0]);
+        let mut why_none = format!(
+            "no row of the index has a value, or the class {} has no operator that takes one",
+            index.opclass
+        );
+        let typical = self.workspace.with_session(|session, workspace| {
+            let key = SearchableKey::of(session, index)?;
+            // The build runs the functions of an index with the rights of the table's owner.
+            if workspace.is_in_users_database() && !key.is_plain_column {
+                why_none = "they would run the index's expressions with your rights".into();
+                return Ok(None);
+            }
+            match key.typical_queries(session, &index.table, others) {
+                Err(error) if error.sqlstate().is_some() => {
+                    why_none = error.to_string();
+                    Ok(None)
+                }
+                made => made,
+            }
+        })?;
+        if typical.is_none() {
+            self.facts.remarks.notes.push(format!(
+                "no searches were made, so the index's answers are not checked or timed: \
+                 {why_none}; give some with --queries"
+            ));
+        }
+        Ok(typical)
+    }
+
+    /// Checks the queries on the trial's index, and returns the seconds of one pass over them.
+    pub fn examine_queries(&mut self, queries: &QuerySet) -> Result<Option<f64>> {
+        if queries.queries.is_empty() {
+            return Ok(None);
+        }
+        let set = match &self.workspace.loaded.copy {
+            Some(copy) => queries.on_copy(copy),
+            None => queries.clone(),
+        };
+        let mut session = self.workspace.session()?;
+        let (checked, answers) = self.workspace.giving_way(&mut session, |session| {
+            CheckedQueries::check(set, session, &self.indexes)
+        })?;
+        for note in answers.notes() {
+            self.facts
+                .remarks
+                .notes
+                .push(format!("{}: {note}", self.name));
+        }
+        self.facts.queries = Some(answers.queries);
+        self.queries = checked;
+        self.query_rebuilt_index(&mut session, &self.indexes.clone())?;
+        let seconds = self.time_query_pass(&mut session)?;
+        self.workspace.release(session);
+        Ok(seconds)
+    }
+
+    /// Notes the pages and the recall of one more build.
+    pub fn query_rebuilt_index(
+        &mut self,
+        session: &mut Session,
+        built: &[IndexInfo],
+    ) -> Result<()> {
+        let Some(facts) = &mut self.facts.queries else {
+            return Ok(());
+        };
+        if self.queries.is_empty() || facts.rebuilt_pages_read.len() == MOST_QUERIED_BUILDS {
+            return Ok(());
+        }
+        self.workspace.giving_way(session, |session| {
+            facts
+                .rebuilt_pages_read
+                .push(self.queries.pages_read(session, built)?);
+            facts.rebuilt_recall.extend(self.queries.recall(session)?);
+            Ok(())
+        })
+    }
+
+    /// `None` if it has no queries to time.
+    pub fn time_query_pass(&self, session: &mut Session) -> Result<Option<f64>> {
+        if self.queries.is_empty() {
+            return Ok(None);
+        }
+        let pass = |session: &mut Session| self.queries.time_pass(session);
+        self.workspace.giving_way(session, pass).map(Some)
+    }
+
+    /// Samples the backend while it repeats the queries. It is for a cluster of ours.
+    pub fn profile_queries(&mut self) -> Result<()> {
+        if self.queries.is_empty() {
+            return Ok(());
+        }
+        self.facts.query_samples = self.workspace.with_session(|session, _| {
+            // The first pass loads the modules and fills the caches.
+            self.queries.time_pass(session)?;
+            let Ok(mut sampler) = Sampler::attach(Process(session.pid), false, &[]) else {
+                return Ok(None);
+            };
+            let started = Instant::now();
+            let mut passes = 0.0;
+            while started.elapsed() < PROFILED_TIME {
+                self.queries.time_pass(session)?;
+                sampler.drain();
+                passes += 1.0;
+            }
+            let mut recording = Recording::default();
+            let lost = sampler.lost as f64;
+            sampler.finish(|_| false, &mut recording.stacks);
+            recording.seconds = (recording.stacks.total() + lost) / HZ as f64 / passes;
+            Ok(Some(recording))
+        })?;
+        Ok(())
+    }
+}

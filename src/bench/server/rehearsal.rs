@@ -1,0 +1,86 @@
+//! Tries the user's statements on an empty table, so that a slip shows before anything is built.
+
+use super::workspace::Workspace;
+use crate::error::{Error, Result};
+use crate::postgres::connect::Session;
+use crate::postgres::indexes;
+use crate::postgres::queries::SearchableKey;
+use crate::spec::Spec;
+use crate::workload::sql::{CreateIndex, Statement};
+
+/// The classes of SQLSTATE for bad syntax or names, bad values, and what is not supported.
+const FAULTS_OF_THE_TEXT: [&str; 4] = ["42", "3F", "22", "0A"];
+
+/// Returns how the index can be searched. It is for a database of our own, and leaves no trace.
+pub fn rehearse(workspace: &mut Workspace, spec: &Spec) -> Result<Option<SearchableKey>> {
+    let statement = Statement::of_text(&workspace.loaded.statement);
+    let Some(index) = statement.as_create_index() else {
+        return Ok(None);
+    };
+    workspace.with_session(|session, workspace| {
+        session.rolled_back(|session| {
+            if !empty_table(session, &index)? {
+                return Ok(None);
+            }
+            let created = session.execute(&index.for_a_transaction());
+            created.map_err(|error| as_bad_input(error, &statement.text))?;
+            explain_queries_and_writes(session, spec)?;
+            let is_old = |name: &str| workspace.before.indexes.iter().any(|old| old.name == name);
+            let mut new = indexes::list(session, None)?.into_iter();
+            match new.find(|index| !index.is_partition && !is_old(&index.name)) {
+                Some(index) => SearchableKey::of(session, &index).map(Some),
+                None => Ok(None),
+            }
+        })
+    })
+}
+
+/// Returns false for what cannot be emptied, such as a materialized view.
+fn empty_table(session: &mut Session, index: &CreateIndex) -> Result<bool> {
+    const UNDEFINED_TABLE: &str = "42P01";
+    match session.execute(&format!("TRUNCATE {} CASCADE", index.table)) {
+        Ok(()) => Ok(true),
+        Err(error) if error.sqlstate() == Some(UNDEFINED_TABLE) => {
+            Err(as_bad_input(error, "the index's table"))
+        }
+        Err(error) if error.sqlstate().is_some() => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+fn explain_queries_and_writes(session: &mut Session, spec: &Spec) -> Result<()> {
+    let mut run = |sql: &str, place: &str| {
+        let result = session.execute(sql);
+        result.map_err(|error| as_bad_input(error, place))
+    };
+    if let Some(writes) = &spec.writes {
+        run("SAVEPOINT writes", &writes.file)?;
+        for (statement, sql) in writes.rehearsal() {
+            run(&sql, &writes.place(statement))?;
+        }
+        // Their settings are not those of the queries.
+        run("ROLLBACK TO writes", &writes.file)?;
+    }
+    if let Some(set) = &spec.queries {
+        for setting in &set.settings {
+            run(setting, &format!("--queries: {setting}"))?;
+        }
+        for query in &set.queries {
+            run(&format!("EXPLAIN {query}"), &format!("--queries: {query}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn as_bad_input(error: Error, place: &str) -> Error {
+    let is_of_the_text = |state: &str| {
+        FAULTS_OF_THE_TEXT
+            .iter()
+            .any(|class| state.starts_with(class))
+    };
+    if error.sqlstate().is_some_and(is_of_the_text) {
+        Error::Input(error.to_string()).at(place)
+    } else {
+        error.at(place)
+    }
+}

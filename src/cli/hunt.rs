@@ -1,0 +1,71 @@
+//! The flags of `hunt`.
+
+use std::time::Duration;
+
+use super::server_flags::ServerFlags;
+use super::spec_flags::EndingFlags;
+use super::values;
+use crate::app::hunt::HuntRequest;
+use crate::error::Result;
+use crate::spec::shape::{KeyType, TableShape};
+use crate::spec::{Collect, HuntSpec, WorkloadSpec};
+use crate::workload::Overrides;
+
+const EXAMPLES: &str = "\
+Examples:
+  spgbench hunt --type point --index 'CREATE INDEX ON t USING gist (k)' --server 13/bin --server 14/bin
+  spgbench hunt --type text --index 'CREATE INDEX ON t USING gin (k gin_trgm_ops)' \\
+      --setup trgm.sql --git master --git my-branch
+
+The index is on column k of table t, which hunt makes.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct HuntArgs {
+    /// integer, bigint, text, uuid, timestamp, timestamptz, int4range, int8range, tsrange,
+    /// tstzrange, point, box, inet, integer[], text[], jsonb, tsvector, vector or vector(N)
+    #[arg(long = "type", value_name = "TYPE", requires = "index")]
+    key_type: String,
+    /// How long to search, once everything is compiled
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = values::seconds)]
+    budget: Duration,
+    /// How many rows each table has [default: as many as build in a tenth of a second]
+    #[arg(long, value_name = "N", value_parser = values::rows)]
+    rows: Option<usize>,
+    /// Seeds the rows and the choice of shapes [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Whole builds for each variant, when a loss is confirmed [default: 8 or 12]
+    #[arg(long, value_name = "N", value_parser = values::repetitions())]
+    runs: Option<u32>,
+    #[command(flatten)]
+    ending: EndingFlags,
+    #[command(flatten)]
+    servers: ServerFlags,
+}
+
+impl HuntArgs {
+    pub fn request(&self) -> Result<HuntRequest> {
+        let shape = TableShape::plain(KeyType::named(&self.key_type)?).overridden(Overrides {
+            rows: self.rows,
+            order: None,
+            seed: self.seed,
+        });
+        let plain = self.servers.workload_inputs()?.shaped(shape);
+        let collect = Collect {
+            intervals: true,
+            index_facts: true,
+            ..Collect::default()
+        };
+        let mut run = self
+            .servers
+            .spec(WorkloadSpec::Shape(plain.clone()), collect)?;
+        run.rounds = self.runs;
+        Ok(HuntRequest {
+            spec: HuntSpec::new(run, plain, self.rows.is_some())?,
+            budget: self.budget,
+            timeout: self.ending.timeout,
+            destination: self.ending.destination(),
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! The record of `sweep`. Each of its cells is a run folder of its own.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::read_json;
+pub use super::sweep_cell::{Cell, CellValues, WorseIndex};
+use crate::error::{Result, bad_input};
+use crate::limits;
+
+pub const SWEEP_FILE: &str = "sweep.json";
+pub const PROGRESS_FILE: &str = "sweep-progress.json";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sweep {
+    pub tool: String,
+    pub command: String,
+    /// Equal for the shards of one sweep.
+    pub key: String,
+    pub axes: Vec<Axis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// The worst first.
+    pub cells: Vec<Cell>,
+    /// Those of other shards, and those that did not finish.
+    pub missing: Vec<MissingCell>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Axis {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct MissingCell {
+    pub values: CellValues,
+    /// Why it could not be measured, if that was tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}
+
+/// What lets an interrupted sweep go on.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SweepProgress {
+    pub key: String,
+    /// Each sweep that replaces another has its cells in a new subfolder, with this number.
+    pub generation: u32,
+}
+
+/// The product of the axes, of which the last changes fastest.
+pub fn all_cells(axes: &[Axis]) -> Vec<CellValues> {
+    let mut cells = vec![CellValues::new()];
+    for axis in axes {
+        let mut extended = Vec::new();
+        for cell in &cells {
+            for value in &axis.values {
+                let mut cell = cell.clone();
+                cell.insert(axis.name.clone(), value.clone());
+                extended.push(cell);
+            }
+        }
+        cells = extended;
+    }
+    cells
+}
+
+/// `rows=10k, order=shuffled`, for those of the axes that it has.
+pub fn cell_name(axes: &[Axis], values: &CellValues) -> String {
+    let part = |axis: &Axis| Some(format!("{}={}", axis.name, values.get(&axis.name)?));
+    let parts: Vec<String> = axes.iter().filter_map(part).collect();
+    parts.join(", ")
+}
+
+impl Sweep {
+    pub fn name_of(&self, values: &CellValues) -> String {
+        cell_name(&self.axes, values)
+    }
+
+    pub fn add(&mut self, cell: Cell) {
+        self.missing.retain(|missing| missing.values != cell.values);
+        let place = self
+            .cells
+            .partition_point(|other| other.is_at_least_as_bad_as(&cell));
+        self.cells.insert(place, cell);
+    }
+
+    pub fn explain_missing(&mut self, values: &CellValues, why: Option<String>) {
+        if let Some(missing) = self
+            .missing
+            .iter_mut()
+            .find(|missing| missing.values == *values)
+        {
+            missing.why = missing.why.take().or(why);
+        }
+    }
+
+    pub fn read(folder: &Path) -> Result<Sweep> {
+        let path = folder.join(SWEEP_FILE);
+        if !path.exists() {
+            return Err(bad_input!(
+                "{} is not the folder of a sweep: it has no {SWEEP_FILE}",
+                folder.display()
+            ));
+        }
+        let sweep: Sweep = read_json(&path)?;
+        let is_inside = |cell: &Cell| {
+            let mut parts = Path::new(&cell.run).components();
+            !cell.run.is_empty() && parts.all(|part| matches!(part, Component::Normal(_)))
+        };
+        let mut sizes = sweep.axes.iter().map(|axis| axis.values.len());
+        let count = sizes
+            .try_fold(1, usize::checked_mul)
+            .filter(|count| *count <= limits::CELLS);
+        let is_complete = count == Some(sweep.cells.len() + sweep.missing.len());
+        if sweep.axes.is_empty() || !is_complete || !sweep.cells.iter().all(is_inside) {
+            return Err(bad_input!(
+                "{} is damaged: its cells do not match its axes, or lie outside its folder",
+                path.display()
+            ));
+        }
+        Ok(sweep)
+    }
+
+    /// One or more shards as one sweep. Each cell's `run` then includes its shard's folder.
+    pub fn read_shards(folders: &[PathBuf]) -> Result<Sweep> {
+        let mut whole = Sweep::read(&folders[0])?;
+        whole.cells.clear();
+        whole.missing = all_cells(&whole.axes)
+            .into_iter()
+            .map(MissingCell::from)
+            .collect();
+        for folder in folders {
+            let shard = Sweep::read(folder)?;
+            if shard.key != whole.key {
+                return Err(bad_input!(
+                    "{} and {} are not shards of one sweep: their workloads, variants or \
+                     --vary differ",
+                    folders[0].display(),
+                    folder.display()
+                ));
+            }
+            whole.stopped = whole.stopped.or(shard.stopped);
+            for missing in shard.missing {
+                whole.explain_missing(&missing.values, missing.why);
+            }
+            for mut cell in shard.cells {
+                if whole.cells.iter().any(|other| other.values == cell.values) {
+                    return Err(bad_input!(
+                        "{} measured the cell {} a second time; give each shard once",
+                        folder.display(),
+                        whole.name_of(&cell.values)
+                    ));
+                }
+                cell.run = folder.join(&cell.run).to_string_lossy().into();
+                whole.add(cell);
+            }
+        }
+        Ok(whole)
+    }
+}
+
+impl From<CellValues> for MissingCell {
+    fn from(values: CellValues) -> MissingCell {
+        MissingCell { values, why: None }
+    }
+}
