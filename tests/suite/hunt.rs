@@ -130,7 +130,7 @@ fn hunt_for_fault(sandbox: &Sandbox, variants: &str) -> Value {
     Process::from(&child).signal(Signal::SIGINT);
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)
-        .says("One loss was found");
+        .says("loss-1.sql");
     sandbox.assert_clean();
     sandbox.json("h/hunt.json")
 }
