@@ -8,8 +8,8 @@ use super::reply::{Ending, Reply, to_json};
 use crate::error::{Context, Result, bad_input};
 use crate::gate::{Bound, Judgement, Line, Rules, Status, WorthRules, judge, judge_sweep};
 use crate::record::Opened;
-use crate::record::folder::{RUN_FILE, read_run};
-use crate::record::sweep::{SWEEP_FILE, Sweep};
+use crate::record::folder::read_run;
+use crate::record::sweep::Sweep;
 use crate::report::blocks::{Block, Table};
 use crate::report::{markdown, summary, sweep};
 use crate::text::printable;
@@ -34,10 +34,8 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
         shares: request.shares.clone(),
         worth: request.worth,
     };
-    let is_sweep =
-        |folder: &Path| folder.join(SWEEP_FILE).exists() && !folder.join(RUN_FILE).exists();
     let (lines, summary) = match &request.folders[..] {
-        [folder] if !is_sweep(folder) => {
+        [folder] if !Sweep::is_in(folder) => {
             let opened = Opened::read(folder)?;
             if let Some(folder) = &request.older_run {
                 rules.older = Some(read_run(folder)?);

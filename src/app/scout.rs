@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::build::with_profiles;
 use super::occasion;
-use crate::bench;
+use crate::bench::{self, BlankClusters, ServerBench};
 use crate::error::{Error, Result};
 use crate::measure::hunt::{
     Ending, MOST_CONFIRMATIONS, Reading, Scout, Sighting, SoloRun, Suspect,
@@ -34,6 +34,7 @@ pub struct ServerScout<'a> {
     started: Instant,
     /// For one screening.
     limit: Duration,
+    blanks: BlankClusters,
     /// Those of the run on the plain shape, which hold for all others too.
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
@@ -54,6 +55,7 @@ impl<'a> ServerScout<'a> {
             budget,
             started: Instant::now(),
             limit: FIRST_LIMIT,
+            blanks: BlankClusters::default(),
             warnings: Vec::new(),
             notes: Vec::new(),
         }
@@ -67,13 +69,14 @@ impl<'a> ServerScout<'a> {
             .say(&format!("{seconds} of {budget} s: {doing} {shape}"));
     }
 
-    fn attempt(&self, spec: &Spec, limit: Duration) -> Result<Attempt> {
+    fn attempt(&mut self, spec: &Spec, limit: Duration) -> Result<Attempt> {
         let host = Host {
             stop: self.host.stop.within(limit),
             ..self.host
         };
-        let workload = spec.workload.load(spec.overrides)?;
-        let measured = measure(&mut *bench::for_spec(spec, &workload, &host)?, spec, &host);
+        let workload = bench::load_workload(spec, &host)?;
+        let mut servers = ServerBench::new(spec, &workload).reusing(&mut self.blanks);
+        let measured = measure(&mut servers, spec, &host);
         self.host.stop.check()?;
         match measured {
             Ok(outcome) if outcome.stopped.as_ref().is_some_and(Error::is_stop) => {
@@ -92,8 +95,35 @@ impl<'a> ServerScout<'a> {
         }
     }
 
+    /// All variants, for a few rounds.
+    fn run_briefly(&mut self, shape: &TableShape) -> Result<Sighting> {
+        let is_plain = shape.features().is_empty();
+        let limit = if is_plain { FIRST_LIMIT } else { self.limit };
+        let started = Instant::now();
+        let spec = self
+            .spec
+            .on_shape(shape, &self.all_variants(), SCREENING_ROUNDS);
+        match self.attempt(&spec, limit)? {
+            Attempt::Ended(ended) => {
+                let run = &ended.0.run;
+                if is_plain {
+                    self.limit = SHORTEST_LIMIT.max(LIMIT_OVER_PLAIN * started.elapsed());
+                    self.warnings.clone_from(&run.warnings);
+                    self.notes.clone_from(&run.notes);
+                }
+                Ok(Sighting::of_run(run))
+            }
+            Attempt::Failed(error) if is_plain => Err(error),
+            Attempt::Failed(error) => Ok(Sighting {
+                shared_fault: Some(format!("failed: {error}")),
+                ..Sighting::default()
+            }),
+            Attempt::OutOfTime => self.try_each_alone(shape),
+        }
+    }
+
     /// After a run that was out of time: gives each side the limit to itself, to see which is slow.
-    fn try_each_alone(&self, shape: &TableShape) -> Result<Sighting> {
+    fn try_each_alone(&mut self, shape: &TableShape) -> Result<Sighting> {
         let mut runs = Vec::new();
         for (at, variant) in self.spec.run.variants.iter().enumerate() {
             let started = Instant::now();
@@ -140,36 +170,10 @@ impl<'a> ServerScout<'a> {
     }
 }
 
-fn unusable(why: String) -> Sighting {
-    Sighting {
-        shared_fault: Some(why),
-        ..Sighting::default()
-    }
-}
-
 impl Scout for ServerScout<'_> {
     fn screen(&mut self, shape: &TableShape) -> Result<Sighting> {
         self.announce("screening", shape);
-        let is_plain = shape.features().is_empty();
-        let limit = if is_plain { FIRST_LIMIT } else { self.limit };
-        let started = Instant::now();
-        let spec = self
-            .spec
-            .on_shape(shape, &self.all_variants(), SCREENING_ROUNDS);
-        match self.attempt(&spec, limit)? {
-            Attempt::Ended(ended) => {
-                let run = &ended.0.run;
-                if is_plain {
-                    self.limit = SHORTEST_LIMIT.max(LIMIT_OVER_PLAIN * started.elapsed());
-                    self.warnings.clone_from(&run.warnings);
-                    self.notes.clone_from(&run.notes);
-                }
-                Ok(Sighting::of_run(run))
-            }
-            Attempt::Failed(error) if is_plain => Err(error),
-            Attempt::Failed(error) => Ok(unusable(format!("failed: {error}"))),
-            Attempt::OutOfTime => self.try_each_alone(shape),
-        }
+        self.run_briefly(shape)
     }
 
     fn confirm(&mut self, suspects: &[Suspect]) -> Result<Sighting> {
@@ -183,14 +187,7 @@ impl Scout for ServerScout<'_> {
             shape,
         );
         if reading.is_fault() {
-            let spec = self
-                .spec
-                .on_shape(shape, &self.all_variants(), SCREENING_ROUNDS);
-            return match self.attempt(&spec, self.limit)? {
-                Attempt::Ended(ended) => Ok(Sighting::of_run(&ended.0.run)),
-                Attempt::Failed(error) => Ok(unusable(error.to_string())),
-                Attempt::OutOfTime => self.try_each_alone(shape),
-            };
+            return self.run_briefly(shape);
         }
         let spec = self.confirmation(suspects);
         let limit = FIRST_LIMIT + self.limit * spec.rounds.unwrap_or(1);

@@ -13,7 +13,7 @@ use crate::record::bisection::BISECTION_FILE;
 use crate::record::folder::{RUN_FILE, read_json};
 use crate::record::hunt::HUNT_FILE;
 use crate::record::scaling::SCALING_FILE;
-use crate::record::sweep::{SWEEP_FILE, Sweep};
+use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
 use crate::report::{
     bisection, csv, firefox, flamegraph, functions, html, hunt, markdown, perf_table, plain,
@@ -67,10 +67,10 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
         let folders = [&[folder.into()], &request.further_shards[..]].concat();
         return show_sweep(&Sweep::read_shards(&folders)?, request);
     }
+    if Sweep::is_in(folder) {
+        return show_sweep(&Sweep::read(folder)?, request);
+    }
     if !folder.join(RUN_FILE).exists() {
-        if folder.join(SWEEP_FILE).exists() {
-            return show_sweep(&Sweep::read(folder)?, request);
-        }
         if folder.join(HUNT_FILE).exists() {
             return show_record(
                 &read_json(&folder.join(HUNT_FILE))?,

@@ -20,8 +20,8 @@ const CELLS_PREFIX: &str = "cells-";
 pub struct SweepFolder {
     output: Output,
     progress: SweepProgress,
-    /// The record that was there before, unless it is this sweep's own.
-    earlier: Option<Sweep>,
+    /// Whether the record in it is that of another sweep.
+    holds_earlier: bool,
 }
 
 fn cells_folder(generation: u32) -> String {
@@ -95,9 +95,7 @@ impl SweepFolder {
                 .all(|cell| Path::new(&cell.run).starts_with(&own))
         };
         SweepFolder {
-            earlier: Sweep::read(output.path())
-                .ok()
-                .filter(|sweep| !is_own(sweep)),
+            holds_earlier: Sweep::read(output.path()).is_ok_and(|sweep| !is_own(&sweep)),
             output,
             progress,
         }
@@ -136,7 +134,7 @@ impl SweepFolder {
     pub fn note_progress(&self, record: &Sweep) -> Result<()> {
         self.output
             .write_at_once(PROGRESS_FILE, to_json(&self.progress)?)?;
-        if self.earlier.is_none() {
+        if !self.holds_earlier {
             self.output.write_at_once(SWEEP_FILE, to_json(record)?)?;
         }
         Ok(())
@@ -147,10 +145,10 @@ impl SweepFolder {
         let SweepFolder {
             output,
             progress,
-            earlier,
+            holds_earlier,
         } = self;
         let folder = output.path().to_path_buf();
-        if record.stopped.is_some() && earlier.is_some() {
+        if record.stopped.is_some() && holds_earlier {
             return Ok(folder.join(PROGRESS_FILE));
         }
         let blocks = sweep::describe(record);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::measure::{Bench, Host};
 use crate::spec::Spec;
 use crate::workload::Workload;
-pub use server::{agree_to_runs, get_ready};
+pub use server::{BlankClusters, ServerBench, agree_to_runs, get_ready};
 
 /// The bench for a spec's variants. It refuses a run that cannot finish, and has made nothing yet.
 pub fn for_spec<'a>(
@@ -26,7 +26,7 @@ pub fn for_spec<'a>(
         Workload::Table(dataset) if spec.servers().is_empty() => {
             Ok(Box::new(engine::EngineBench::new(spec, dataset, host)?))
         }
-        _ => Ok(Box::new(server::ServerBench::new(spec, workload))),
+        _ => Ok(Box::new(ServerBench::new(spec, workload))),
     }
 }
 

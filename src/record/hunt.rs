@@ -89,6 +89,14 @@ pub struct SkippedShape {
 }
 
 impl LossMetric {
+    /// From the ratio of a variant to its baseline. Only for recall is lower worse.
+    pub fn times_worse(self, ratio: f64) -> f64 {
+        match self {
+            LossMetric::Recall => 1.0 / ratio,
+            _ => ratio,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             LossMetric::BuildTime => "build time",

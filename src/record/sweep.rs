@@ -74,6 +74,11 @@ pub fn cell_name(axes: &[Axis], values: &CellValues) -> String {
 }
 
 impl Sweep {
+    /// Whether a folder holds a sweep. A run in the same folder goes first.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(SWEEP_FILE).exists() && !folder.join(super::folder::RUN_FILE).exists()
+    }
+
     pub fn name_of(&self, values: &CellValues) -> String {
         cell_name(&self.axes, values)
     }

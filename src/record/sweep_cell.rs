@@ -72,10 +72,7 @@ impl WorseIndex {
 
     /// How many times worse it is.
     fn factor(&self) -> f64 {
-        match self.metric {
-            LossMetric::Recall => 1.0 / self.ratio,
-            _ => self.ratio,
-        }
+        self.metric.times_worse(self.ratio)
     }
 
     fn badness(&self) -> Badness {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use super::blanks::BlankClusters;
 use super::code::Binaries;
 use super::contender::Contender;
 use super::count::count_instructions;
@@ -48,6 +49,7 @@ pub struct ServerBench<'a> {
     started: Instant,
     /// How many the plan has, if more than one.
     layouts: Option<usize>,
+    blanks: Option<&'a mut BlankClusters>,
 }
 
 impl<'a> ServerBench<'a> {
@@ -63,7 +65,13 @@ impl<'a> ServerBench<'a> {
             search_pattern: None,
             started: Instant::now(),
             layouts: None,
+            blanks: None,
         }
+    }
+
+    pub fn reusing(mut self, blanks: &'a mut BlankClusters) -> Self {
+        self.blanks = Some(blanks);
+        self
     }
 
     fn contender(&mut self, at: usize) -> &mut Contender {
@@ -72,7 +80,12 @@ impl<'a> ServerBench<'a> {
             .expect("the driver loads a variant first")
     }
 
-    fn ground(&self, source: &ServerSource, binaries: &Binaries, host: &Host) -> Result<Ground> {
+    fn ground(
+        &mut self,
+        source: &ServerSource,
+        binaries: &Binaries,
+        host: &Host,
+    ) -> Result<Ground> {
         let kind = match self.workload {
             Workload::LikeIndex(_) => ScratchKind::Schema,
             _ => ScratchKind::Database,
@@ -81,9 +94,10 @@ impl<'a> ServerBench<'a> {
             (ServerSource::Running(address), _) => {
                 ScratchSpace::create(address, kind, host.stop).map(Ground::Borrowed)
             }
-            (_, Some(installation)) => {
-                Cluster::create(installation, host.stop).map(Ground::Temporary)
-            }
+            (_, Some(installation)) => Ok(Ground::Temporary(match &mut self.blanks {
+                Some(blanks) => blanks.cluster(source, installation, host.stop)?,
+                None => Cluster::create(installation, host.stop)?,
+            })),
             (_, None) => unreachable!("only a running server has no binaries of ours"),
         }
     }

@@ -2,6 +2,7 @@
 //! it makes, and is then timed in rounds.
 
 mod bench;
+mod blanks;
 mod build;
 mod code;
 mod consent;
@@ -25,4 +26,5 @@ mod workspace;
 mod writes;
 
 pub use bench::ServerBench;
+pub use blanks::BlankClusters;
 pub use readiness::{agree_to_runs, get_ready};

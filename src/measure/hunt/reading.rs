@@ -50,12 +50,7 @@ impl Reading {
     }
 
     fn severity_of(&self, ratio: f64) -> f64 {
-        let logarithm = ratio.max(1e-6).ln();
-        if self.metric == LossMetric::Recall {
-            -logarithm
-        } else {
-            logarithm
-        }
+        self.metric.times_worse(ratio.max(1e-6)).ln()
     }
 
     pub fn is_fault(&self) -> bool {

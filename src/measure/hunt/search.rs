@@ -117,20 +117,22 @@ impl Hunter<'_> {
             let spent = self.scout.spent();
             let suspect = self.next_suspect();
             let is_urgent = suspect.as_ref().is_some_and(Suspect::is_urgent);
-            let has_simple_shape = self.untried_simple_shape().is_some();
-            let screens_until = if has_simple_shape {
-                SIMPLE_SHAPES_UNTIL
-            } else {
-                SCREENING_UNTIL
+            let simple_shape = self.untried_simple_shape();
+            let screens_until = match simple_shape {
+                _ if suspect.is_none() => NO_SCREENING_AFTER,
+                Some(_) => SIMPLE_SHAPES_UNTIL,
+                None => SCREENING_UNTIL,
             };
-            let screens_first = spent < screens_until && !is_urgent;
-            let shape = self.next_shape().filter(|_| spent < NO_SCREENING_AFTER);
+            let mut shape = None;
+            if spent < screens_until && !is_urgent {
+                shape = simple_shape.or_else(|| self.untried_mixture());
+            }
             match (shape, suspect) {
-                (Some(shape), suspect) if screens_first || suspect.is_none() => {
+                (Some(shape), _) => {
                     self.screen(&shape)?;
                 }
-                (_, Some(suspect)) => self.follow_up(suspect)?,
-                (_, None) => break,
+                (None, Some(suspect)) => self.follow_up(suspect)?,
+                (None, None) => break,
             }
         }
         Ok(())
@@ -160,10 +162,7 @@ impl Hunter<'_> {
         simple.find(|shape| self.position_of(shape).is_none())
     }
 
-    fn next_shape(&mut self) -> Option<TableShape> {
-        if let Some(simple) = self.untried_simple_shape() {
-            return Some(simple);
-        }
+    fn untried_mixture(&mut self) -> Option<TableShape> {
         let worst = self
             .suspects()
             .into_iter()
@@ -210,15 +209,16 @@ impl Hunter<'_> {
         suspects
     }
 
-    /// Clear losses on simple shapes come first, and of those, kinds of data with no loss yet.
+    /// Simple shapes come first: a kind of data with no loss yet, and then any clear loss.
     fn next_suspect(&self) -> Option<Suspect> {
         let open = self.open_suspects();
         let is_new_kind = |suspect: &&Suspect| {
             let mut known = self.hunted.losses.iter();
             !known.any(|loss| loss.found.has_kind_of(suspect))
         };
-        let clear = || open.iter().filter(|suspect| suspect.is_simple_and_clear());
-        let chosen = clear().find(is_new_kind).or(clear().next());
+        let simple = || open.iter().filter(|suspect| suspect.is_simple());
+        let clear = simple().find(|suspect| suspect.is_clear());
+        let chosen = simple().find(is_new_kind).or(clear);
         chosen.or(open.first()).cloned()
     }
 

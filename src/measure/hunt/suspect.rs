@@ -18,12 +18,12 @@ impl Suspect {
         self.reading.is_fault() || (self.shape.features().is_empty() && self.reading.is_large())
     }
 
-    fn is_simple(&self) -> bool {
+    pub(super) fn is_simple(&self) -> bool {
         self.shape.features().len() <= 1
     }
 
-    pub(super) fn is_simple_and_clear(&self) -> bool {
-        self.is_simple() && self.reading.severity() >= CLEAR_SEVERITY
+    pub(super) fn is_clear(&self) -> bool {
+        self.reading.severity() >= CLEAR_SEVERITY
     }
 
     /// Whether the shapes differ only in degree, as sorted and nearly sorted rows do.

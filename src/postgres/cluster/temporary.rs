@@ -54,20 +54,24 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Runs `initdb`, and starts no server yet.
-    pub fn create(installation: &Installation, stop: Stop) -> Result<Cluster> {
+    fn without_data(installation: &Installation, stop: Stop) -> Result<Cluster> {
         let settings = SETTINGS
             .iter()
             .filter(|(since, _)| installation.version >= *since)
             .map(|(_, setting)| setting.to_string())
             .collect();
-        let cluster = Cluster {
+        Ok(Cluster {
             installation: installation.clone(),
             settings,
             postmaster: None,
             stop,
             home: Home::create()?,
-        };
+        })
+    }
+
+    /// Runs `initdb`, and starts no server yet.
+    pub fn create(installation: &Installation, stop: Stop) -> Result<Cluster> {
+        let cluster = Cluster::without_data(installation, stop)?;
         let program = installation.bindir().join("initdb");
         let mut initdb = cluster.home.command(&[], program)?;
         initdb.args(["-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--locale=C"]);
@@ -77,6 +81,16 @@ impl Cluster {
             initdb.arg("--no-data-checksums");
         }
         cluster.run_to_end(initdb, "initdb failed")?;
+        Ok(cluster)
+    }
+
+    /// Another cluster with the data of this one, which must not be running. `installation` must
+    /// hold the same code.
+    pub fn copy(&self, installation: &Installation, stop: Stop) -> Result<Cluster> {
+        let cluster = Cluster::without_data(installation, stop)?;
+        let mut copy = cluster.home.command(&[], "cp".into())?;
+        copy.arg("-a").args([self.data(), cluster.data()]);
+        cluster.run_to_end(copy, "the cluster could not be copied")?;
         Ok(cluster)
     }
 
