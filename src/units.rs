@@ -44,6 +44,15 @@ pub fn count(count: u64) -> String {
     groups.join(",")
 }
 
+/// Whole from 100 on.
+pub fn amount(value: f64) -> String {
+    if value < 100.0 {
+        three_digits(value)
+    } else {
+        count(value.round() as u64)
+    }
+}
+
 /// `1 row`, `2,000 rows`.
 pub fn plural(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);

@@ -46,17 +46,7 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
         Some(workload) => workload,
         None => bench::load_workload(spec, &host)?,
     };
-    let SavedRun {
-        opened,
-        saved,
-        trouble,
-    } = measure_and_save(spec, &workload, occasion, &host, output)?;
-    let printout = Printout {
-        json: to_json(&opened.run)?,
-        text: plain::terminal(&summary::brief(&opened)),
-        pointer: "Report",
-    };
-    Ok(destination.reply(printout, saved, trouble))
+    measure_and_save(spec, &workload, occasion, &host, output)?.reply(destination)
 }
 
 pub(super) struct SavedRun {
@@ -67,6 +57,17 @@ pub(super) struct SavedRun {
     pub trouble: Option<Error>,
 }
 
+impl SavedRun {
+    pub fn reply(self, destination: &Destination) -> Result<Reply> {
+        let printout = Printout {
+            json: to_json(&self.opened.run)?,
+            text: plain::terminal(&summary::brief(&self.opened)),
+            pointer: "Report",
+        };
+        Ok(destination.reply(printout, self.saved, self.trouble))
+    }
+}
+
 pub(super) fn measure_and_save(
     spec: &Spec,
     workload: &Workload,
@@ -75,17 +76,26 @@ pub(super) fn measure_and_save(
     output: Output,
 ) -> Result<SavedRun> {
     let outcome = measure(&mut *bench::for_spec(spec, workload, host)?, spec, host)?;
-    let mut opened = with_profiles(analyse(spec, &outcome, occasion), &outcome);
-    let mut trouble = trouble(spec, &outcome);
-    let saved = save(&mut opened, spec, &outcome, output).map(|saved| {
+    Ok(analyse_and_save(spec, &outcome, occasion, output))
+}
+
+pub(super) fn analyse_and_save(
+    spec: &Spec,
+    outcome: &Outcome,
+    occasion: Occasion,
+    output: Output,
+) -> SavedRun {
+    let mut opened = with_profiles(analyse(spec, outcome, occasion), outcome);
+    let mut trouble = trouble(spec, outcome);
+    let saved = save(&mut opened, spec, outcome, output).map(|saved| {
         trouble = trouble.take().or(saved.lacks);
         saved.first_to_open
     });
-    Ok(SavedRun {
+    SavedRun {
         opened,
         saved,
         trouble,
-    })
+    }
 }
 
 pub(super) fn with_profiles(run: Run, outcome: &Outcome) -> Opened {

@@ -4,6 +4,7 @@ pub mod bisect;
 pub mod build;
 pub mod cache;
 pub mod compare;
+pub mod forecast;
 pub mod gate;
 pub mod hunt;
 pub mod inspect;
@@ -18,6 +19,7 @@ pub mod show;
 mod shown;
 pub mod sweep;
 mod sweep_folder;
+pub mod watch;
 
 pub use reply::{Ending, Reply};
 pub use results_folder::Destination;

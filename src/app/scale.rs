@@ -8,27 +8,23 @@ use super::occasion;
 use super::reply::{Reply, to_json};
 use super::results_folder::{Destination, Printout};
 use crate::bench;
-use crate::error::{Error, Result, bad_input};
+use crate::error::{Error, Result};
 use crate::measure::growth::{Series, analyse_growth};
 use crate::measure::{Host, Ui, analyse, measure};
 use crate::os::stop::Stop;
 use crate::record::folder::Output;
 use crate::record::scaling::{SCALING_FILE, Scaling};
-use crate::record::{Metric, Role, Schedule};
-use crate::report::{markdown, plain, scaling, scaling_plot};
-use crate::spec::Spec;
+use crate::report::{markdown, plain, scaling};
+use crate::spec::{ScaleSpec, Spec};
 
 const PLOT_FILE: &str = "scale.svg";
 const MARKDOWN_FILE: &str = "scale.md";
-const SERVER_ROUNDS: u32 = 3;
 const BUDGET_SECONDS: f64 = 15.0;
 const FEWEST_PASSES: u32 = 3;
 const MOST_PASSES: u32 = 15;
 
 pub struct ScaleRequest {
-    /// Its rows are ignored.
-    pub spec: Spec,
-    pub sizes: Vec<usize>,
+    pub spec: ScaleSpec,
     pub forecast_rows: Option<usize>,
     pub timeout: Option<Duration>,
     pub destination: Destination,
@@ -38,36 +34,17 @@ pub fn run(request: &ScaleRequest, ui: &dyn Ui) -> Result<Reply> {
     let ScaleRequest {
         spec, destination, ..
     } = request;
-    let mut sizes = request.sizes.clone();
-    sizes.sort_unstable();
-    sizes.dedup();
-    let [_, .., largest] = sizes[..] else {
-        return Err(bad_input!(
-            "--rows needs two or more different counts, such as 10000,20000,40000"
-        ));
-    };
-    if spec.workload.reads_standard_input() {
-        return Err(bad_input!(
-            "scale reads its rows once for each size, so --data needs a file"
-        ));
-    }
+    let largest = &spec.sizes[spec.sizes.len() - 1];
     let host = Host {
         stop: Stop::install(request.timeout)?,
         ui,
     };
     let files = [SCALING_FILE, PLOT_FILE, MARKDOWN_FILE].map(String::from);
-    let output = destination.claim(spec.workload.short_name(), &files)?;
-    refuse_if_too_large(&at_size(spec, largest), &host)?;
+    let output = destination.claim(largest.workload.short_name(), &files)?;
+    refuse_if_too_large(largest, &host)?;
 
-    let mut measuring = Measuring {
-        series: Series {
-            runs: Vec::new(),
-            metric: Metric::Wall,
-            stopped: None,
-        },
-        trouble: None,
-    };
-    if let Err(error) = measuring.all_passes(spec, &sizes, &host) {
+    let mut measuring = Measuring::default();
+    if let Err(error) = measuring.all_passes(spec, &host) {
         if measuring.series.runs.is_empty() {
             return Err(error);
         }
@@ -76,7 +53,7 @@ pub fn run(request: &ScaleRequest, ui: &dyn Ui) -> Result<Reply> {
     }
     let found = analyse_growth(
         &measuring.series,
-        request.forecast_rows.unwrap_or(100 * largest) as u64,
+        request.forecast_rows.unwrap_or(100 * spec.most_rows) as u64,
     );
     let printout = Printout {
         json: to_json(&found)?,
@@ -86,32 +63,13 @@ pub fn run(request: &ScaleRequest, ui: &dyn Ui) -> Result<Reply> {
     Ok(destination.reply(printout, save(&found, output), measuring.trouble))
 }
 
-/// One run of the series.
-fn at_size(spec: &Spec, rows: usize) -> Spec {
-    let mut spec = spec.clone();
-    spec.overrides.rows = Some(rows);
-    if spec.servers().is_empty() {
-        spec.variants.retain(|variant| {
-            variant
-                .engine()
-                .is_none_or(|engine| engine.role != Role::Control)
-        });
-        spec.rounds = Some(1);
-    } else {
-        // Starting a cluster is slow, so servers do all of a size's rounds at once.
-        spec.rounds = Some(spec.rounds.unwrap_or(SERVER_ROUNDS));
-        // Left to itself, each size could choose another schedule, and with it another clock.
-        spec.schedule = Some(spec.schedule.unwrap_or(Schedule::InTurn));
-    }
-    spec
-}
-
 fn refuse_if_too_large(spec: &Spec, host: &Host) -> Result<()> {
     let workload = bench::load_workload(spec, host)?;
     bench::for_spec(spec, &workload, host)?;
     Ok(())
 }
 
+#[derive(Default)]
 struct Measuring {
     series: Series,
     /// The first thing that went wrong.
@@ -121,21 +79,21 @@ struct Measuring {
 impl Measuring {
     /// The engine goes through the sizes several times, so that a slow minute does not pass for a
     /// large size. The smallest goes first, so that a stop keeps the most.
-    fn all_passes(&mut self, spec: &Spec, sizes: &[usize], host: &Host) -> Result<()> {
+    fn all_passes(&mut self, spec: &ScaleSpec, host: &Host) -> Result<()> {
         let started = Instant::now();
-        for rows in sizes {
-            self.one_run(&at_size(spec, *rows), host)?;
+        for size in &spec.sizes {
+            self.one_run(size, host)?;
         }
-        if !spec.servers().is_empty() {
+        if !spec.sizes[0].servers().is_empty() {
             return Ok(());
         }
         let affordable = (BUDGET_SECONDS / started.elapsed().as_secs_f64()) as u32;
         for _ in 1..spec
-            .rounds
+            .passes
             .unwrap_or(affordable.clamp(FEWEST_PASSES, MOST_PASSES))
         {
-            for rows in sizes {
-                self.one_run(&at_size(spec, *rows), host)?;
+            for size in &spec.sizes {
+                self.one_run(size, host)?;
             }
         }
         Ok(())
@@ -144,12 +102,8 @@ impl Measuring {
     fn one_run(&mut self, spec: &Spec, host: &Host) -> Result<()> {
         let workload = bench::load_workload(spec, host)?;
         let outcome = measure(&mut *bench::for_spec(spec, &workload, host)?, spec, host)?;
-        if let Some(plan) = outcome.plan.as_ref().filter(|_| !outcome.rounds.is_empty()) {
-            self.series.metric = plan.metric;
-            self.series
-                .runs
-                .push(analyse(spec, &outcome, occasion::now()));
-        }
+        self.series
+            .add(analyse(spec, &outcome, occasion::now()), &outcome);
         self.trouble = self.trouble.take().or(trouble(spec, &outcome));
         outcome.stopped.map_or(Ok(()), Err)
     }
@@ -161,7 +115,7 @@ fn save(found: &Scaling, mut output: Output) -> Result<PathBuf> {
         output = output.sparing_earlier(SCALING_FILE)?;
     }
     output.write(SCALING_FILE, to_json(found)?)?;
-    output.write(PLOT_FILE, scaling_plot::render(found))?;
+    output.write(PLOT_FILE, scaling::plot(found))?;
     output.write(MARKDOWN_FILE, markdown::render(&scaling::describe(found)))?;
     let plot = output.path().join(PLOT_FILE);
     output.commit()?;

@@ -11,13 +11,14 @@ use crate::profile::{Function, Profile};
 use crate::record::Opened;
 use crate::record::bisection::BISECTION_FILE;
 use crate::record::folder::{RUN_FILE, read_json};
+use crate::record::forecast::FORECAST_FILE;
 use crate::record::hunt::HUNT_FILE;
 use crate::record::scaling::SCALING_FILE;
 use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
 use crate::report::{
-    bisection, csv, firefox, flamegraph, functions, html, hunt, markdown, perf_table, plain,
-    scaling, summary, sweep,
+    bisection, csv, firefox, flamegraph, forecast, functions, html, hunt, markdown, perf_table,
+    plain, scaling, summary, sweep,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -82,6 +83,13 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
             return show_record(
                 &read_json(&folder.join(BISECTION_FILE))?,
                 bisection::describe,
+                request,
+            );
+        }
+        if folder.join(FORECAST_FILE).exists() {
+            return show_record(
+                &read_json(&folder.join(FORECAST_FILE))?,
+                forecast::describe,
                 request,
             );
         }

@@ -1,17 +1,24 @@
-//! The two things that can be measured: the engine, and real servers.
+//! The two things that can be measured: the engine, and real servers. `watch` follows a build
+//! that someone else runs.
 
+mod blockers;
 mod callgrind;
 pub mod engine;
 mod index_pages;
+mod phases;
 mod random;
 mod server;
 pub mod stored;
+mod survey;
+pub mod watch;
 
 use crate::error::Result;
 use crate::measure::{Bench, Host};
 use crate::spec::Spec;
 use crate::workload::Workload;
-pub use server::{BlankClusters, ServerBench, agree_to_runs, get_ready};
+pub use server::{
+    BlankClusters, SampleServer, ServerBench, agree_to_runs, get_ready, local_server,
+};
 
 /// The bench for a spec's variants. It refuses a run that cannot finish, and has made nothing yet.
 pub fn for_spec<'a>(

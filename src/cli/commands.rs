@@ -3,9 +3,11 @@
 use clap::{Parser, Subcommand};
 
 use super::bisect::BisectArgs;
+use super::forecast::ForecastArgs;
 use super::hunt::HuntArgs;
 use super::measuring::{BUILD_EXAMPLES, BuildArgs, OnceArgs, ScaleArgs, SweepArgs};
 use super::reading::{CompareArgs, GateArgs, InspectArgs, ShowArgs};
+use super::watch::WatchArgs;
 use crate::app::WORKER_COMMAND;
 use crate::app::cache::CacheAction;
 
@@ -14,6 +16,7 @@ Examples:
   spgbench build --opt=all                  every micro-optimization, with no server
   spgbench build my.sql --git master --git my-branch
   spgbench build my.sql --server before=old/bin --server after=new/bin
+  spgbench forecast 'CREATE INDEX ON orders (placed)' --from postgresql://db/shop
   spgbench compare master.perf patched.perf --out diff
   spgbench gate reports/RUN --max-slowdown 2
 
@@ -53,6 +56,10 @@ pub enum Command {
     Hunt(HuntArgs),
     /// Find the commits that made a build slower
     Bisect(BisectArgs),
+    /// Say what a CREATE INDEX will take, from samples of its table
+    Forecast(ForecastArgs),
+    /// Follow a build that is already running
+    Watch(WatchArgs),
     /// Describe and check an SP-GiST index file
     Inspect(InspectArgs),
     /// List or clear what --git has compiled

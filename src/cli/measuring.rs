@@ -9,7 +9,7 @@ use crate::app::build::BuildRequest;
 use crate::app::scale::ScaleRequest;
 use crate::app::sweep::SweepRequest;
 use crate::error::Result;
-use crate::spec::{Collect, Shard, Spec, SweepSpec};
+use crate::spec::{Collect, ScaleSpec, Shard, Spec, SweepSpec};
 
 pub const BUILD_EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ Examples:
   spgbench build my.sql --server before=old/bin --server after=new/bin
   spgbench build my.sql --server pg/bin --index 'CREATE INDEX ON t (k)' \\
       --index 'CREATE INDEX ON t USING brin (k)' --writes inserts.sql
-  spgbench build --like-index orders_pkey --server postgresql://db/shop \\
+  spgbench build --like-index orders_pkey --from postgresql://db/shop --server pg/bin \\
       --set maintenance_work_mem=64MB --set maintenance_work_mem=1GB";
 
 #[derive(clap::Args)]
@@ -47,6 +47,7 @@ impl BuildArgs {
         Collect {
             intervals: true,
             index_facts: true,
+            diagnoses: true,
             profiles: !self.no_profile,
             instructions: self.count_instructions,
             index_files: self.keep_index,
@@ -118,7 +119,10 @@ impl SweepArgs {
 const SCALE_EXAMPLES: &str = "\
 Examples:
   spgbench scale --rows 10000,20000,40000
-  spgbench scale --rows 10k,20k,40k --opt=bulk --forecast 5M";
+  spgbench scale --rows 10k,20k,40k --opt=bulk --forecast 5M
+  spgbench scale my.sql --rows 100k,200k,400k --server pg/bin
+
+A .sql workload gets each count as :rows. If it has no such variable, its table is cut to its first rows.";
 
 #[derive(clap::Args)]
 #[command(after_help = SCALE_EXAMPLES)]
@@ -140,8 +144,11 @@ pub struct ScaleArgs {
 impl ScaleArgs {
     pub fn request(&self) -> Result<ScaleRequest> {
         Ok(ScaleRequest {
-            spec: self.flags.spec(None, "none", Collect::default())?,
-            sizes: self.rows.clone(),
+            spec: ScaleSpec::new(&self.rows, |variables| {
+                let workload = self.flags.workload(None, variables)?;
+                self.flags
+                    .spec_of(workload, None, "none", Collect::default())
+            })?,
             forecast_rows: self.forecast,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod commands;
+mod forecast;
 mod hunt;
 mod manual;
 mod measuring;
@@ -12,6 +13,7 @@ mod server_flags;
 mod spec_flags;
 mod terminal;
 mod values;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,8 @@ fn run(command: Command) -> Result<Reply> {
         Command::Sweep(args) => app::sweep::run(&args.request()?, &args.terminal()),
         Command::Hunt(args) => app::hunt::run(&args.request()?, &Terminal::new(false)),
         Command::Bisect(args) => app::bisect::run(&args.request()?, &args.terminal()),
+        Command::Forecast(args) => app::forecast::run(&args.request()?, &args.terminal()),
+        Command::Watch(args) => app::watch::run(&args.request()?, &Terminal::new(false)),
         Command::List { json } => app::list::run(json),
         Command::Show(args) => app::show::run(&args.into()),
         Command::Compare(args) => app::compare::run(&args.into()),

@@ -99,8 +99,12 @@ impl ServerFlags {
         !self.ordered.0.is_empty()
     }
 
+    pub fn indexes(&self) -> Result<Vec<IndexChoice>> {
+        IndexChoice::parse_all(&self.index)
+    }
+
     pub fn workload_inputs(&self) -> Result<WorkloadInputs> {
-        let first_index = IndexChoice::parse_all(&self.index)?.into_iter().next();
+        let first_index = self.indexes()?.into_iter().next();
         let mut inputs = WorkloadInputs::default();
         inputs.script.default_build = first_index.map(|choice| choice.statement);
         if let Some(path) = &self.setup {
@@ -112,7 +116,7 @@ impl ServerFlags {
     pub fn spec(&self, workload: WorkloadSpec, collect: Collect) -> Result<Spec> {
         let variants = server_variants(
             &self.ordered.0,
-            &IndexChoice::parse_all(&self.index)?,
+            &self.indexes()?,
             &self.set,
             &(&self.compiling).into(),
             &workload,

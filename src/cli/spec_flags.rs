@@ -9,6 +9,7 @@ use super::terminal::Terminal;
 use super::values;
 use crate::app::Destination;
 use crate::error::Result;
+use crate::postgres::connect::Address;
 use crate::spec::toggles::engine_variants;
 use crate::spec::{Collect, Spec, VariantSpec, WorkloadInputs, WorkloadSpec};
 use crate::workload::{Order, Overrides, builtin, data};
@@ -30,10 +31,14 @@ pub struct SpecFlags {
     data: DataFlags,
     #[command(flatten)]
     servers: ServerFlags,
-    /// Copy this index's definition and rows into a scratch schema, and build there
-    #[arg(long, value_name = "NAME", help_heading = SERVERS, requires = "server")]
-    #[arg(conflicts_with_all = ["workload", "data", "index", "writes", "setup"])]
+    /// Build an index like this one on a copy of its table. Without --from, the copy is in a scratch schema of the same database
+    #[arg(long, value_name = "NAME", help_heading = SERVERS, requires = SERVER_GROUP)]
+    #[arg(conflicts_with_all = ["workload", "data", "index", "setup"])]
     like_index: Option<String>,
+    /// Read the table of --like-index or --index on this server, and build on --server. It needs only SELECT
+    #[arg(long, value_name = "URL", help_heading = SERVERS, requires = SERVER_GROUP)]
+    #[arg(conflicts_with_all = ["workload", "data", "setup"])]
+    from: Option<String>,
 }
 
 /// The workload, and how long to go on.
@@ -60,7 +65,7 @@ pub struct RunFlags {
 /// When to stop, and where the results go.
 #[derive(clap::Args)]
 pub struct EndingFlags {
-    /// Stop after this long, and keep the rounds that finished
+    /// Stop after this long, and keep what has finished
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     pub timeout: Option<Duration>,
     /// The folder for the results [default: a new one under reports/]
@@ -156,6 +161,10 @@ impl SpecFlags {
         inputs.script.variables = variables;
         match (name, &self.like_index) {
             (Some(name), _) => WorkloadSpec::named(name, &inputs),
+            (None, like_index) if let Some(from) = &self.from => {
+                let from = Address::of_argument("--from", from)?;
+                WorkloadSpec::carried(from, like_index.as_deref(), &self.servers.indexes()?)
+            }
             (None, Some(index)) => Ok(WorkloadSpec::LikeIndex(index.clone())),
             (None, None) => self.run.workload(&self.data, &inputs),
         }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::diagnose::Remedy;
 use super::host::Host;
-use super::outcome::{
-    Facts, Instructions, Plan, Recording, Round, ShuffledBuild, Trial, WorkloadFacts,
-};
+use super::outcome::{Facts, Instructions, Plan, Recording, Round, Trial, WorkloadFacts};
 use crate::error::{Error, Result};
+use crate::record::TriedCure;
 
 /// Why the timing could not go on.
 #[derive(Debug)]
@@ -49,8 +49,14 @@ pub trait Bench {
     /// One result for each variant, up to the first that was stopped.
     fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>>;
 
-    /// `None` if the rows cannot be shuffled, or already are.
-    fn time_shuffled(&mut self, variant: usize, host: &Host) -> Result<Option<ShuffledBuild>>;
+    /// Builds with the remedy, and leaves nothing of it. Without it a build takes `seconds`. `None`
+    /// where the remedy cannot be tried.
+    fn try_remedy(
+        &mut self,
+        variant: usize,
+        remedy: &Remedy,
+        seconds: f64,
+    ) -> Result<Option<TriedCure>>;
 
     /// One result for each variant, up to the first that was stopped.
     fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>>;

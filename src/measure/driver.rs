@@ -2,7 +2,7 @@
 //! A variant that fails is left behind, and the others go on.
 
 use super::bench::{Bench, Halt};
-use super::diagnose::row_order;
+use super::diagnose::{Case, Remedy};
 use super::host::Host;
 use super::outcome::{Outcome, Trial, VariantOutcome};
 use crate::error::{Error, Result};
@@ -134,8 +134,8 @@ impl Driver<'_> {
                 self.outcome.variants[*at].recording = self.accept(*at, recording)?;
             }
         }
-        if collect.index_facts {
-            self.try_shuffled_rows()?;
+        if collect.diagnoses {
+            self.try_cures()?;
         }
         if collect.instructions {
             let live = self.outcome.live_variants();
@@ -146,22 +146,28 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn try_shuffled_rows(&mut self) -> Result<()> {
-        let is_too_deep = |at: &usize| {
-            let index = self.outcome.variants[*at].facts.index.as_ref();
-            index.is_some_and(row_order::is_too_deep)
-        };
-        if let Some(at) = self.outcome.live_variants().into_iter().find(is_too_deep) {
-            self.host.ui.doing("building the same rows shuffled");
-            let variant = &mut self.outcome.variants[at];
-            match self.bench.time_shuffled(at, self.host) {
-                Ok(shuffled) => variant.shuffled = shuffled,
-                Err(error) if error.is_stop() => return Err(error),
-                // It only explains the result, so its failure is not the variant's.
-                Err(error) => {
-                    let note = format!("the same rows could not be built shuffled: {error}");
-                    variant.facts.remarks.notes.push(note);
+    /// Variants that differ only in their code share one trial of a remedy.
+    fn try_cures(&mut self) -> Result<()> {
+        let variants = &self.spec.variants;
+        let mut tried: Vec<(usize, Remedy)> = Vec::new();
+        for at in self.outcome.live_variants() {
+            let case = Case::of_variant(variants[at].name(), &self.outcome, at);
+            let Some(seconds) = case.seconds else {
+                continue;
+            };
+            for (kind, remedy) in case.remedies() {
+                let is_repeat = |(earlier, done): &(usize, Remedy)| {
+                    *done == remedy && variants[*earlier].is_set_up_like(&variants[at])
+                };
+                if tried.iter().any(is_repeat) {
+                    continue;
                 }
+                self.host.ui.doing(&format!("trying {remedy}"));
+                let result = self.bench.try_remedy(at, &remedy, seconds);
+                let VariantOutcome { cures, facts, .. } = &mut self.outcome.variants[at];
+                let cure = remedy.unless_failed(result, &mut facts.remarks)?;
+                cures.extend(cure.map(|cure| (kind, cure)));
+                tried.push((at, remedy));
             }
         }
         Ok(())

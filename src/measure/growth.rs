@@ -1,9 +1,13 @@
 //! How a build grows with its rows: turns runs at several sizes into the record of `scale`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::forecast::{SampleBuild, project_needs};
+use super::outcome::Outcome;
+use super::survey::Survey;
 use crate::error::Error;
 use crate::record::counters::CHOOSE_CALLS;
+use crate::record::forecast::Needs;
 use crate::record::scaling::{Forecast, Growth, GrowthPoint, Scaling, Unfitted};
 use crate::record::{Interval, Metric, Run, TOOL, Variant};
 use crate::stats::{fit_power_law, median};
@@ -18,6 +22,73 @@ pub struct Series {
     pub metric: Metric,
     /// Why the series ended early.
     pub stopped: Option<Error>,
+    /// For each variant on a server.
+    on_servers: BTreeMap<usize, ServerBuilds>,
+}
+
+#[derive(Default)]
+struct ServerBuilds {
+    /// Smallest first.
+    builds: Vec<SampleBuild>,
+    /// Of the largest size, if the series came that far.
+    survey: Option<Survey>,
+}
+
+impl Default for Series {
+    fn default() -> Series {
+        Series {
+            runs: Vec::new(),
+            metric: Metric::Wall,
+            stopped: None,
+            on_servers: BTreeMap::new(),
+        }
+    }
+}
+
+impl Series {
+    /// `run` is the record of `outcome`. One without a finished round is passed over.
+    pub fn add(&mut self, run: Run, outcome: &Outcome) {
+        let Some(plan) = outcome.plan.as_ref().filter(|_| !outcome.rounds.is_empty()) else {
+            return;
+        };
+        self.metric = plan.metric;
+        for (at, variant) in run.variants.iter().enumerate() {
+            let timed = outcome.timings(at).last();
+            if let (Some(usage), Some(index)) = (
+                timed.and_then(|timing| timing.server.clone()),
+                &variant.index,
+            ) {
+                let known = self.on_servers.entry(at).or_default();
+                known.survey.clone_from(&outcome.variants[at].facts.survey);
+                known.builds.push(SampleBuild {
+                    rows: run.workload.rows,
+                    index_bytes: index.bytes,
+                    usage,
+                    ..SampleBuild::default()
+                });
+            }
+        }
+        self.runs.push(run);
+    }
+
+    /// What the variant's build of this many rows needs. A warning says if it needs more memory than it has.
+    fn needs(&self, at: usize, rows: u64, warnings: &mut Vec<String>) -> Option<Needs> {
+        let ServerBuilds { builds, survey } = self.on_servers.get(&at)?;
+        let (largest, grown) = (survey.as_ref()?, survey.as_ref()?.grown_to(rows));
+        let needs = project_needs(&grown, &SampleBuild::default(), builds);
+        let last = builds.last()?;
+        let fitted =
+            largest.memory_needed(Some(&last.usage), last.rows) <= Some(largest.memory_bytes);
+        if fitted && needs.memory_bytes > Some(largest.memory_bytes) {
+            warnings.push(format!(
+                "at {}, {} outgrows maintenance_work_mem, which the measured sizes did not, so it \
+                 may take longer than forecast",
+                units::plural(rows, "row"),
+                self.runs[0].variants[at].name
+            ));
+        }
+        Some(needs)
+    }
 }
 
 pub fn analyse_growth(series: &Series, forecast_rows: u64) -> Scaling {
@@ -41,7 +112,8 @@ pub fn analyse_growth(series: &Series, forecast_rows: u64) -> Scaling {
             typical_times(&series.runs, at),
             forecast_rows,
         ) {
-            Some(growth) => {
+            Some(mut growth) => {
+                growth.forecast.needs = series.needs(at, forecast_rows, &mut warnings);
                 warnings.extend(doubt_about(&growth));
                 variants.push(growth);
             }
@@ -60,6 +132,10 @@ pub fn analyse_growth(series: &Series, forecast_rows: u64) -> Scaling {
         warnings,
         variants,
         unfitted,
+        diagnoses: match series.runs.last() {
+            Some(largest) if !series.on_servers.is_empty() => largest.diagnoses.clone(),
+            _ => Vec::new(),
+        },
     }
 }
 
@@ -160,6 +236,7 @@ fn fit(
             rows: forecast_rows,
             seconds: forecast_at(law.exponent),
             interval: range,
+            needs: None,
         },
     })
 }

@@ -1,13 +1,15 @@
 //! What was measured, before any of it is judged. It keeps whatever had finished when a run was
 //! stopped or a variant failed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 
+use super::survey::Survey;
 use crate::error::Error;
 use crate::profile::Stacks;
 use crate::record::{
-    Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, Workers, WorkloadInfo,
+    Blocker, DiagnosisKind, Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, TriedCure,
+    Wait, Watched, Workers, WorkloadInfo,
 };
 
 #[derive(Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Outcome {
     pub rounds: Vec<Round>,
     /// Why the run ended early.
     pub stopped: Option<Error>,
+    /// For a build that someone else ran. The part of it that we saw is its variant's trial.
+    pub watched: Option<Watched>,
 }
 
 #[derive(Debug, Default)]
@@ -141,8 +145,11 @@ pub struct ServerUsage {
     pub temp_bytes: u64,
     pub workers: Workers,
     pub sorted_on_disk: bool,
-    /// Other connections that held the build up.
-    pub blockers: BTreeSet<String>,
+    /// The memory of a sort that needed no disk.
+    pub sort_bytes: Option<u64>,
+    /// How many rows an HNSW graph had when it outgrew the memory.
+    pub graph_overflowed_at: Option<u64>,
+    pub blockers: Vec<Blocker>,
     pub notices: Vec<String>,
 }
 
@@ -173,8 +180,10 @@ pub struct VariantOutcome {
     pub facts: Facts,
     pub recording: Option<Recording>,
     pub instructions: Option<Instructions>,
-    pub shuffled: Option<ShuffledBuild>,
+    pub cures: Cures,
 }
+
+pub type Cures = BTreeMap<DiagnosisKind, TriedCure>;
 
 /// What is known of a variant besides its times.
 #[derive(Debug, Default)]
@@ -185,6 +194,8 @@ pub struct Facts {
     pub server: Option<ServerInfo>,
     pub source: Option<Source>,
     pub code: CodeIdentity,
+    pub survey: Option<Survey>,
+    pub waits: Option<Vec<Wait>>,
     /// What the server said during set-up.
     pub notices: Vec<String>,
     pub remarks: Remarks,
@@ -226,14 +237,6 @@ pub struct Instructions {
     pub count: u64,
     /// The share by which a second count of the same build differed.
     pub spread: f64,
-}
-
-/// The same rows built in random order, to see whether their order is what makes a build slow.
-#[derive(Debug, Clone)]
-pub struct ShuffledBuild {
-    pub seconds: f64,
-    /// The table's name, for the advice.
-    pub table: String,
 }
 
 impl Outcome {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::analyse::{Occasion, analyse};
 use super::bench::{Bench, Halt};
+use super::diagnose::Remedy;
 use super::driver::measure;
 use super::host::{Host, Ui};
 use super::outcome::*;
@@ -13,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::os::stop::Stop;
 use crate::postgres::connect::Address;
 use crate::profile::Stacks;
-use crate::record::{Machine, Role, Run, ServerInfo, Workers};
+use crate::record::{Machine, Role, Run, ServerInfo, TriedCure, Workers};
 use crate::spec::{
     Collect, EngineVariant, ServerSource, ServerVariant, Spec, VariantSpec, WorkloadSpec,
 };
@@ -152,14 +153,7 @@ impl ScriptedBench {
 
     pub fn try_run(&mut self) -> Result<Run> {
         let spec = self.spec.clone();
-        let outcome = measure(
-            self,
-            &spec,
-            &Host {
-                stop: Stop::default(),
-                ui: &SilentUi,
-            },
-        )?;
+        let outcome = measure(self, &spec, &silent_host())?;
         let machine = Machine {
             processor: "scripted".into(),
             cores: 1,
@@ -277,7 +271,7 @@ impl Bench for ScriptedBench {
         variants.iter().map(profile).collect()
     }
 
-    fn time_shuffled(&mut self, _variant: usize, _host: &Host) -> Result<Option<ShuffledBuild>> {
+    fn try_remedy(&mut self, _: usize, _: &Remedy, _: f64) -> Result<Option<TriedCure>> {
         Ok(None)
     }
 
@@ -294,6 +288,13 @@ impl Bench for ScriptedBench {
     fn finish(&mut self) -> WorkloadFacts {
         self.has_finished = true;
         WorkloadFacts::default()
+    }
+}
+
+pub fn silent_host() -> Host<'static> {
+    Host {
+        stop: Stop::default(),
+        ui: &SilentUi,
     }
 }
 

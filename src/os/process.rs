@@ -113,6 +113,13 @@ impl Process {
         Process::all_where(|entry| entry.stat().is_ok_and(|stat| stat.ppid == self.0))
     }
 
+    /// The seconds since it started.
+    pub fn age(self) -> Option<f64> {
+        let started =
+            self.entry()?.stat().ok()?.starttime as f64 / procfs::ticks_per_second() as f64;
+        Some(<procfs::Uptime as procfs::Current>::current().ok()?.uptime - started)
+    }
+
     /// The file name of its program, cut to 15 bytes.
     pub fn name(self) -> Option<String> {
         Some(self.entry()?.stat().ok()?.comm)

@@ -1,7 +1,7 @@
 //! What one backend is doing, as a second connection sees it. Each query is a transaction of its
 //! own: in an open one the views stand still, and it would hold up CONCURRENTLY.
 
-use super::connect::{APPLICATION, Row, Session};
+use super::connect::{Row, Session};
 use crate::error::Result;
 
 #[derive(Debug, Clone)]
@@ -44,27 +44,6 @@ pub fn workers(session: &mut Session, backend: i32) -> Result<Vec<i32>> {
         "SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker' AND {are_its_own}"
     ))?;
     Ok(rows.iter().map(|row| row.number(0)).collect())
-}
-
-/// The other connections that the backend is waiting for, described for the user.
-pub fn blockers(session: &mut Session, backend: i32) -> Result<Vec<String>> {
-    let blocking = if session.version >= 90600 {
-        format!("pg_blocking_pids({backend})")
-    } else {
-        format!(
-            "SELECT held.pid FROM pg_locks held JOIN pg_locks wanted USING (virtualxid) \
-             WHERE wanted.pid = {backend} AND NOT wanted.granted"
-        )
-    };
-    let rows = session.rows(&format!(
-        "SELECT pid, usename, application_name FROM pg_stat_activity \
-         WHERE pid = ANY({blocking}) AND application_name <> '{APPLICATION}'"
-    ))?;
-    let describe = |row: &Row| {
-        let [pid, user, application] = [0, 1, 2].map(|column| row.text(column));
-        format!("process {pid} (user {user:?}, application {application:?})")
-    };
-    Ok(rows.iter().map(describe).collect())
 }
 
 /// Of the whole server. `None` where the server or the user's rights refuse to tell.

@@ -8,23 +8,43 @@ use std::time::Duration;
 
 use super::connect::Session;
 use crate::error::{Result, failure};
+use crate::workload::sql::literal;
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
+
+/// How the server's views tell which backend is reading for us.
+#[derive(Clone, Copy)]
+pub enum Reader<'a> {
+    OwnBackend,
+    /// Through a pooler, each transaction may run in another one.
+    WithApplicationName(&'a str),
+}
 
 /// `watcher` is a second connection of the same user.
 pub fn while_running<T>(
     session: &mut Session,
+    reader: Reader,
     mut watcher: Session,
     work: impl FnOnce(&mut Session) -> Result<T>,
 ) -> Result<T> {
-    let backend = session.pid;
+    let backends = match reader {
+        Reader::OwnBackend => session.pid.to_string(),
+        Reader::WithApplicationName(name) => format!(
+            "SELECT pid FROM pg_stat_activity WHERE application_name = {}",
+            literal(name)
+        ),
+    };
+    let mut cancel = session
+        .cancel_request()
+        .ok_or_else(|| failure!("libpq ran out of memory"))?;
     std::thread::scope(|scope| {
         let (hangs_up_when_done, done) = mpsc::channel::<()>();
         let watching = scope.spawn(move || {
             let mut wanted_table = None;
             while done.recv_timeout(CHECK_EVERY) == Err(RecvTimeoutError::Timeout) {
                 // If the server is in trouble, the work's own error says more than ours would.
-                if let Ok(Some(table)) = cancel_if_in_the_way(&mut watcher, backend) {
+                if let Ok(Some(table)) = table_waited_for(&mut watcher, &backends) {
+                    cancel.send();
                     wanted_table = Some(table);
                 }
             }
@@ -42,17 +62,12 @@ pub fn while_running<T>(
     })
 }
 
-/// Returns the table that another connection was waiting for.
-fn cancel_if_in_the_way(watcher: &mut Session, backend: i32) -> Result<Option<String>> {
+fn table_waited_for(watcher: &mut Session, backends: &str) -> Result<Option<String>> {
     let wanted = watcher.rows(&format!(
         "SELECT relation::regclass FROM pg_locks held JOIN pg_locks wanted \
          USING (database, relation) \
-         WHERE held.pid = {backend} AND held.granted \
+         WHERE held.pid IN ({backends}) AND held.granted \
          AND NOT wanted.granted AND wanted.mode = 'AccessExclusiveLock'"
     ))?;
-    let Some(table) = wanted.first() else {
-        return Ok(None);
-    };
-    watcher.execute(&format!("SELECT pg_catalog.pg_cancel_backend({backend})"))?;
-    Ok(Some(table.text(0).into()))
+    Ok(wanted.first().map(|table| table.text(0).into()))
 }

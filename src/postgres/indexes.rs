@@ -5,6 +5,7 @@ use std::path::Path;
 use super::catalog::in_schema;
 use super::connect::{Row, Session};
 use super::index_file;
+use super::table_tree::partition_tree;
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::error::{Result, bad_input, failure};
 use crate::workload::sql::literal;
@@ -23,13 +24,15 @@ pub struct IndexInfo {
     /// Whether it is one partition of another index.
     pub is_partition: bool,
     pub is_permanent: bool,
+    /// Not after a failed `CREATE INDEX CONCURRENTLY`, which may have left it empty.
+    pub is_valid: bool,
     /// The constraint that it belongs to.
     pub constraint: Option<String>,
     /// That of the first key.
     pub opclass: String,
     /// The definition of its constraint, if that is checked by a further scan, as `EXCLUDE` is.
     pub exclusion: Option<String>,
-    definition: String,
+    pub definition: String,
 }
 
 /// Largest first.
@@ -40,7 +43,7 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
                 pg_relation_size(c.oid) AS bytes, pg_relation_filepath(c.oid),
                 EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid), t.relpersistence = 'p',
                 quote_ident(k.conname), o.opcname, pg_get_indexdef(c.oid),
-                CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END
+                CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END, i.indisvalid
          FROM pg_index i
          JOIN pg_class c ON c.oid = i.indexrelid
          JOIN pg_class t ON t.oid = i.indrelid
@@ -50,7 +53,6 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
          LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
          WHERE {condition} ORDER BY bytes DESC, 1"
     ))?;
-    let unless_null = |text: &str| Some(text.to_string()).filter(|text| !text.is_empty());
     let index = |row: &Row| IndexInfo {
         name: row.text(0).into(),
         bare_name: row.text(1).into(),
@@ -58,13 +60,14 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
         table_name: row.text(3).into(),
         method: row.text(4).into(),
         bytes: row.number(5),
-        file: unless_null(row.text(6)),
+        file: row.optional(6),
         is_partition: row.text(7) == "t",
         is_permanent: row.text(8) == "t",
-        constraint: unless_null(row.text(9)),
+        constraint: row.optional(9),
         opclass: row.text(10).into(),
         definition: row.text(11).into(),
-        exclusion: unless_null(row.text(12)),
+        exclusion: row.optional(12),
+        is_valid: row.is_true(13),
     };
     Ok(rows.iter().map(index).collect())
 }
@@ -101,6 +104,15 @@ fn is_bad_name(sqlstate: &str) -> bool {
         .any(|class| sqlstate.starts_with(class))
 }
 
+/// With all its partitions.
+pub fn bytes_in_all(session: &mut Session, index: &IndexInfo) -> Result<u64> {
+    let tree = partition_tree(&index.name);
+    let row = session.row(&format!(
+        "{tree} SELECT sum(pg_relation_size(oid)) FROM tree"
+    ))?;
+    Ok(row.number(0))
+}
+
 pub fn total_pages(indexes: &[IndexInfo]) -> usize {
     indexes
         .iter()
@@ -116,8 +128,16 @@ impl IndexInfo {
         outside_strings.any(|code| code.contains(&whole_row))
     }
 
+    /// Builds the same index on `table`, with the check of its constraint if that takes a scan.
+    pub fn statement_on(&self, name: &str, table: &str) -> String {
+        match &self.exclusion {
+            Some(rule) => format!("ALTER TABLE {table} ADD CONSTRAINT {name} {rule}"),
+            None => self.definition_on(name, table),
+        }
+    }
+
     /// The same index under another name, on another table.
-    pub fn definition_on(&self, name: &str, table: &str) -> String {
+    fn definition_on(&self, name: &str, table: &str) -> String {
         let is_outside_quotes = |at: &usize| {
             self.definition[..*at]
                 .matches('"')

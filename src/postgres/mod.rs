@@ -7,18 +7,30 @@ pub mod catalog;
 pub mod cluster;
 pub mod compile;
 pub mod connect;
+pub mod functions;
 pub mod give_way;
 pub mod index_file;
 pub mod indexes;
+pub mod locale;
+pub mod locks;
+pub mod origin;
 pub mod original;
 pub mod pooler;
 mod privacy;
 pub mod queries;
+pub mod running_build;
 pub mod scratch;
 pub mod settings;
 pub mod shared_state;
 pub mod table_copy;
+pub mod table_tree;
+pub mod temp_files;
 mod transaction;
 
 /// As `server_version_num`: 90504, 180006.
 pub type Version = u32;
+
+/// Without the number of the minor release.
+pub fn major(version: Version) -> Version {
+    version / 100 * 100
+}

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use super::connect::{APPLICATION, Address, OnStop, Session};
+use super::locale::Locale;
 use super::privacy::{Object, revoke_from_others};
 use super::settings::Setting;
 use crate::error::Result;
@@ -31,13 +32,11 @@ pub enum ScratchKind {
 }
 
 impl ScratchKind {
-    fn create(self, session: &mut Session, name: &str) -> Result<()> {
+    fn create(self, session: &mut Session, name: &str, locale: &Locale) -> Result<()> {
         match self {
             ScratchKind::Database => {
-                let created = session.execute(&format!(
-                    "CREATE DATABASE {name} TEMPLATE template0 \
-                     ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'"
-                ));
+                let options = locale.options(session.version);
+                let created = session.execute(&format!("CREATE DATABASE {name} {options}"));
                 created.map_err(|error| error.at("cannot create a scratch database"))?;
                 session.execute(&format!(
                     "COMMENT ON DATABASE {name} IS '{MARK}'; REVOKE ALL ON DATABASE \
@@ -102,7 +101,13 @@ pub struct ScratchSpace {
 }
 
 impl ScratchSpace {
-    pub fn create(server: &Address, kind: ScratchKind, stop: Stop) -> Result<ScratchSpace> {
+    /// `locale` is for a database.
+    pub fn create(
+        server: &Address,
+        kind: ScratchKind,
+        locale: &Locale,
+        stop: Stop,
+    ) -> Result<ScratchSpace> {
         let name = format!("{PREFIX}{:016x}", RandomState::new().hash_one(0));
         let mut keeper = Session::connect(server, &name, OnStop::Cancel(stop))?;
         ScratchKind::Database.sweep(&mut keeper)?;
@@ -114,7 +119,7 @@ impl ScratchSpace {
             server: server.clone(),
             keeper,
         };
-        kind.create(&mut space.keeper, &space.name)?;
+        kind.create(&mut space.keeper, &space.name, locale)?;
         if kind == ScratchKind::Database
             && let Err(error) =
                 Session::connect(&space.address(), APPLICATION, OnStop::Cancel(stop))

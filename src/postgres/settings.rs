@@ -129,3 +129,11 @@ pub fn current(session: &mut Session, name: &str) -> Result<String> {
     ))?;
     Ok(row.text(0).into())
 }
+
+pub fn shared_buffer_bytes(session: &mut Session) -> Result<u64> {
+    let row = session.row(
+        "SELECT setting::bigint * current_setting('block_size')::int FROM pg_settings
+         WHERE name = 'shared_buffers'",
+    )?;
+    Ok(row.number(0))
+}

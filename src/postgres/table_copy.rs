@@ -3,9 +3,10 @@
 
 use super::Version;
 use super::connect::Session;
-use super::original::{Original, OriginalTable};
+use super::original::Original;
 use super::privacy::{Object, revoke_from_others};
 use super::settings::Setting;
+use super::table_tree::OriginalTable;
 use crate::error::Result;
 use crate::workload::sql::{identifier, literal, redirect_table};
 
@@ -116,11 +117,13 @@ impl TableCopy {
 
     /// Builds the user's index on the copy.
     pub fn statement(&self) -> String {
-        let (index, copy) = (&self.original.index, &self.names[0]);
-        match &index.exclusion {
-            Some(rule) => format!("ALTER TABLE {copy} ADD CONSTRAINT copied_index {rule}"),
-            None => index.definition_on("copied_index", copy),
-        }
+        self.original
+            .index
+            .statement_on("copied_index", &self.names[0])
+    }
+
+    pub fn original(&self) -> &Original {
+        &self.original
     }
 
     /// What the build needs to go where the user's index is.

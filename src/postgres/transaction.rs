@@ -20,11 +20,16 @@ impl Session {
         }
     }
 
-    /// Nothing of the work stays.
+    /// Nothing of the work stays. A transaction that is open stays open.
     pub fn rolled_back<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        self.execute("BEGIN")?;
+        let [beginning, ending] = if self.in_transaction() {
+            ["SAVEPOINT undone", "ROLLBACK TO undone; RELEASE undone"]
+        } else {
+            ["BEGIN", "ROLLBACK"]
+        };
+        self.execute(beginning)?;
         let result = work(self);
-        let ended = self.execute("ROLLBACK");
+        let ended = self.execute(ending);
         result.and_then(|value| ended.map(|()| value))
     }
 

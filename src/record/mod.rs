@@ -4,7 +4,9 @@
 pub mod bisection;
 mod comparison;
 pub mod counters;
+mod diagnosis;
 pub mod folder;
+pub mod forecast;
 pub mod hunt;
 mod index;
 mod opened;
@@ -15,10 +17,13 @@ pub mod scaling;
 mod shape;
 pub mod sweep;
 mod sweep_cell;
+mod watch;
 
 pub use comparison::*;
+pub use diagnosis::*;
 pub use index::*;
 pub use opened::Opened;
 pub use provenance::*;
 pub use run::*;
 pub use shape::*;
+pub use watch::*;

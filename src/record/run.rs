@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Index, Metric, Queries, ServerInfo, Source, Writes};
+use super::{
+    Comparison, Diagnosis, Index, Metric, Queries, ServerInfo, Source, Wait, Watched, Writes,
+};
 use crate::error::{Result, unknown_name};
 
 pub const FORMAT: u32 = 1;
 pub const TOOL: &str = concat!("spgbench ", env!("CARGO_PKG_VERSION"));
 
-/// One run of `spgbench build`. A key that does not apply is left out.
+/// One run of `spgbench build` or `spgbench watch`. A key that does not apply is left out.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     pub format: u32,
@@ -48,6 +50,9 @@ pub struct Run {
     pub diagnoses: Vec<Diagnosis>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub legs: Vec<Leg>,
+    /// From `watch`: how the build stood when it was last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Watched>,
     /// The folder's other files.
     #[serde(default)]
     pub files: Vec<String>,
@@ -159,6 +164,9 @@ pub struct Variant {
     pub temp_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
+    /// From `watch`: what the backend waited for, longest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits: Option<Vec<Wait>>,
     /// What the server said during the build.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
@@ -195,14 +203,6 @@ pub struct Share {
 pub struct Workers {
     pub requested: u32,
     pub started: u32,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Diagnosis {
-    pub finding: String,
-    pub advice: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sql: Option<String>,
 }
 
 /// What all variants built in one code layout: a stretch of rows in the engine, or a round on

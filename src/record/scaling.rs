@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Metric;
+use super::forecast::Needs;
+use super::{Diagnosis, Metric};
 use crate::record::Interval;
 
 pub const SCALING_FILE: &str = "scale.json";
@@ -20,6 +21,9 @@ pub struct Scaling {
     pub variants: Vec<Growth>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unfitted: Vec<Unfitted>,
+    /// On servers: those of the largest size.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnoses: Vec<Diagnosis>,
 }
 
 /// A variant that finished too few sizes for a trend.
@@ -62,4 +66,7 @@ pub struct Forecast {
     /// At the ends of the exponent's interval.
     #[serde(flatten)]
     pub interval: Option<Interval>,
+    /// On servers.
+    #[serde(flatten)]
+    pub needs: Option<Needs>,
 }

@@ -1,5 +1,6 @@
 //! The sentence that a report leads with.
 
+use super::watch;
 use super::worth::{self, Leaning};
 use crate::record::{Comparison, Interval, Metric, Role, Run, Variant, Verdict};
 use crate::units::{self, three_digits};
@@ -37,6 +38,9 @@ pub fn interval(interval: Interval) -> String {
 }
 
 pub fn sentence(run: &Run) -> String {
+    if let Some(watched) = &run.watched {
+        return watch::sentence(watched);
+    }
     let failed: Vec<&str> = run
         .variants
         .iter()

@@ -2,6 +2,10 @@
 
 use super::answer::clock_name;
 use super::blocks::{Block, Table, cell};
+use super::forecast::{needs_table, workers_and_memory};
+use super::growth_plot::{self, Curve, Point};
+use super::summary::diagnoses;
+use crate::record::forecast::Estimate;
 use crate::record::scaling::{Growth, Scaling};
 use crate::units::{self, count};
 
@@ -15,11 +19,62 @@ pub fn describe(scaling: &Scaling) -> Vec<Block> {
     blocks.extend(scaling.warnings.iter().cloned().map(Block::Warning));
     blocks.extend(measurements(scaling).into_block());
     blocks.extend(forecasts(scaling).into_block());
+    for Growth { name, forecast, .. } in &scaling.variants {
+        if let Some(needs) = &forecast.needs {
+            let title = format!(
+                "What {name} will need at {}",
+                units::plural(forecast.rows, "row")
+            );
+            blocks.extend(needs_table(title, None, needs).into_block());
+            blocks.push(Block::Text(workers_and_memory(needs)));
+        }
+    }
+    blocks.extend(diagnoses(&scaling.diagnoses));
     blocks
 }
 
+pub fn plot(scaling: &Scaling) -> String {
+    let curve = |growth: &Growth| {
+        let Growth {
+            name,
+            forecast,
+            exponent,
+            ..
+        } = growth;
+        let measured = growth.points.iter().map(|point| Point {
+            rows: point.rows,
+            seconds: point.seconds,
+        });
+        let seconds = Estimate {
+            value: forecast.seconds,
+            low: forecast
+                .interval
+                .map_or(forecast.seconds, |range| range.low),
+            high: forecast
+                .interval
+                .map_or(forecast.seconds, |range| range.high),
+        };
+        Curve {
+            label: if has_trend(growth) {
+                format!("{name}: exponent {exponent:.2}")
+            } else {
+                format!("{name}: too few sizes finished")
+            },
+            measured: measured.collect(),
+            forecast: has_trend(growth).then_some(Point {
+                rows: forecast.rows,
+                seconds,
+            }),
+        }
+    };
+    growth_plot::render(
+        &scaling.workload,
+        &Vec::from_iter(scaling.variants.iter().map(curve)),
+    )
+}
+
 /// With fewer than two sizes, the exponent and the forecast mean nothing.
-pub(super) fn has_trend(growth: &Growth) -> bool {
+fn has_trend(growth: &Growth) -> bool {
     growth.points.len() >= 2 && growth.exponent.is_finite()
 }
 

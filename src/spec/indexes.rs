@@ -19,7 +19,7 @@ impl IndexChoice {
     pub fn parse_all(texts: &[String]) -> Result<Vec<IndexChoice>> {
         let choices: Vec<IndexChoice> = texts
             .iter()
-            .map(|text| IndexChoice::parse(text))
+            .map(|text| IndexChoice::parse("--index", text))
             .collect::<Result<_>>()?;
         for pair in choices.windows(2) {
             let [one, other] = [&pair[0], &pair[1]].map(|choice| choice.parts().table_name);
@@ -33,7 +33,8 @@ impl IndexChoice {
         Ok(choices)
     }
 
-    fn parse(text: &str) -> Result<IndexChoice> {
+    /// `argument` is what a message calls the text.
+    pub fn parse(argument: &str, text: &str) -> Result<IndexChoice> {
         // In the statement itself, a space comes before any `=`.
         let (label, sql) = match text.split_once('=') {
             Some((label, sql)) if !label.contains(char::is_whitespace) => {
@@ -41,13 +42,13 @@ impl IndexChoice {
             }
             _ => (None, text),
         };
-        match &split(&Text::new("--index", sql))?[..] {
+        match &split(&Text::new(argument, sql))?[..] {
             [statement] if statement.as_create_index().is_some() => Ok(IndexChoice {
                 label,
                 statement: statement.clone(),
             }),
             _ => Err(bad_input!(
-                "--index {text:?}: give one whole statement, such as \
+                "{argument} {text:?}: give one whole statement, such as \
                  'CREATE INDEX ON t USING brin (k)'"
             )),
         }

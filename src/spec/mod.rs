@@ -3,11 +3,13 @@
 
 mod bisect;
 mod digest;
+mod forecast;
 mod hunt;
 mod indexes;
 mod label;
 mod rows;
 mod run;
+mod scale;
 mod servers;
 mod settings;
 pub mod shape;
@@ -17,10 +19,12 @@ mod variant;
 mod workload;
 
 pub use bisect::{BisectRange, BisectSpec};
+pub use forecast::ForecastSpec;
 pub use hunt::HuntSpec;
 pub use indexes::IndexChoice;
 pub use rows::row_count;
 pub use run::{Collect, Spec};
+pub use scale::ScaleSpec;
 pub use servers::{CompileFlags, ServerArgument, server_variants};
 pub use sweep::{CellSpec, Shard, SweepSpec};
 pub use variant::{EngineVariant, GitSource, ServerSource, ServerVariant, VariantSpec};

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::variant::{ServerSource, ServerVariant, VariantSpec};
 use super::workload::WorkloadSpec;
 use crate::error::{Result, bad_input};
+use crate::postgres::connect::Address;
 use crate::record::Schedule;
 use crate::workload::Overrides;
 use crate::workload::queries::QuerySet;
@@ -14,6 +15,8 @@ use crate::workload::writes::WriteSet;
 pub struct Spec {
     pub workload: WorkloadSpec,
     pub overrides: Overrides,
+    /// For a table that the workload fills by itself: only this many of its rows are kept.
+    pub first_rows: Option<usize>,
     /// All of the engine or all on servers. The first is the baseline.
     pub variants: Vec<VariantSpec>,
     /// Each of these three is chosen from a trial build if it is `None`.
@@ -38,8 +41,10 @@ pub struct Spec {
 pub struct Collect {
     /// Intervals that are worth stating. The engine then cuts a round into legs.
     pub intervals: bool,
-    /// The index's shape, the queries through it, and the diagnosis that rests on them.
+    /// The index's shape, and the queries through it.
     pub index_facts: bool,
+    /// Why a build is slow, with further builds that try the cures.
+    pub diagnoses: bool,
     pub profiles: bool,
     pub query_profiles: bool,
     pub instructions: bool,
@@ -54,6 +59,7 @@ impl Spec {
         Spec {
             workload,
             overrides: Overrides::default(),
+            first_rows: None,
             variants,
             rounds: None,
             layouts: None,
@@ -65,6 +71,17 @@ impl Spec {
             judged_together: 1,
             is_agreed: false,
         }
+    }
+
+    /// For a build that someone else runs.
+    pub fn of_watched(name: &str, address: &Address) -> Spec {
+        let variant = ServerVariant::new(name, ServerSource::Running(address.clone()));
+        let workload = WorkloadSpec::LikeIndex(name.into());
+        Spec::new(
+            workload,
+            vec![VariantSpec::Server(variant)],
+            Collect::default(),
+        )
     }
 
     pub fn variant_names(&self) -> Vec<&str> {

@@ -101,10 +101,6 @@ fn as_variables(values: &CellValues) -> BTreeMap<String, String> {
     variables
 }
 
-fn uses_variable(workload: &WorkloadSpec, name: &str) -> bool {
-    matches!(workload, WorkloadSpec::Script(script) if script.used_variables.contains(name))
-}
-
 impl SweepSpec {
     /// `open` reads the named workload, or else the command's own, with these psql variables.
     /// `make` gives a workload the command's variants.
@@ -127,10 +123,7 @@ impl SweepSpec {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(new) => new.insert(make(workload()?)?).clone(),
             };
-            if values
-                .keys()
-                .any(|name| uses_variable(&spec.workload, name))
-            {
+            if values.keys().any(|name| spec.workload.uses_variable(name)) {
                 spec.workload = workload()?;
             }
             if spec.workload.reads_standard_input() {
@@ -164,7 +157,7 @@ impl SweepSpec {
     }
 
     fn vary(&mut self, spec: &mut Spec, name: &str, value: &str) -> Result<()> {
-        if name == WORKLOAD || uses_variable(&spec.workload, name) {
+        if name == WORKLOAD || spec.workload.uses_variable(name) {
             return Ok(());
         }
         let name = name.to_lowercase();

@@ -97,6 +97,13 @@ impl VariantSpec {
         }
     }
 
+    pub fn is_set_up_like(&self, other: &VariantSpec) -> bool {
+        match (self.server(), other.server()) {
+            (Some(own), Some(other)) => own.is_set_up_like(other),
+            _ => true,
+        }
+    }
+
     pub fn toggle_names(&self) -> Vec<String> {
         let toggles = self
             .engine()

@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::indexes::IndexChoice;
 use super::shape::{SHAPE_PREFIX, ShapeWorkload, TableShape};
 use crate::engine::opclass::QUAD_POINT_OPS;
 use crate::error::{Result, bad_input};
+use crate::postgres::connect::Address;
+use crate::postgres::origin::Wanted;
 use crate::text::Text;
 use crate::workload::script::{Script, ScriptInputs};
 use crate::workload::{Experiment, Overrides, Recipe, Workload, builtin, data, value_type_named};
@@ -25,6 +28,11 @@ pub enum WorkloadSpec {
     Shape(ShapeWorkload),
     /// An index on a running server, by name.
     LikeIndex(String),
+    /// A table that is read on one server, to be indexed on others.
+    Carried {
+        from: Address,
+        wanted: Wanted,
+    },
 }
 
 /// What other flags add to a workload.
@@ -78,6 +86,40 @@ impl WorkloadSpec {
         }
     }
 
+    /// `--from`, with `--like-index` or else with new `indexes`.
+    pub fn carried(
+        from: Address,
+        like_index: Option<&str>,
+        indexes: &[IndexChoice],
+    ) -> Result<WorkloadSpec> {
+        let wanted = match like_index {
+            Some(name) => Wanted::Like(name.into()),
+            None if indexes.is_empty() => {
+                return Err(bad_input!(
+                    "--from needs the index to build: --like-index NAME, or --index 'CREATE INDEX ...'"
+                ));
+            }
+            None => Wanted::New(
+                indexes
+                    .iter()
+                    .map(|index| index.statement.clone())
+                    .collect(),
+            ),
+        };
+        Ok(WorkloadSpec::Carried { from, wanted })
+    }
+
+    pub fn uses_variable(&self, name: &str) -> bool {
+        matches!(self, WorkloadSpec::Script(script) if script.used_variables.contains(name))
+    }
+
+    pub fn has_own_rows(&self) -> bool {
+        matches!(
+            self,
+            WorkloadSpec::Script(_) | WorkloadSpec::LikeIndex(_) | WorkloadSpec::Carried { .. }
+        )
+    }
+
     pub fn of_data(
         path: &Path,
         type_name: &str,
@@ -112,6 +154,7 @@ impl WorkloadSpec {
             WorkloadSpec::Script(script) => &script.name,
             WorkloadSpec::Shape(_) => "shape",
             WorkloadSpec::LikeIndex(name) => name,
+            WorkloadSpec::Carried { wanted, .. } => wanted.name(),
         }
     }
 
@@ -129,11 +172,10 @@ impl WorkloadSpec {
     }
 
     pub fn check_overrides(&self, Overrides { rows, order, seed }: Overrides) -> Result<()> {
-        let has_own_rows = matches!(self, WorkloadSpec::Script(_) | WorkloadSpec::LikeIndex(_));
-        if has_own_rows && (rows.is_some() || order.is_some() || seed.is_some()) {
+        if self.has_own_rows() && (rows.is_some() || order.is_some() || seed.is_some()) {
             return Err(bad_input!(
                 "--rows, --order and --seed cannot change the rows of a .sql workload \
-                 or of --like-index"
+                 or of --like-index or --from"
             ));
         }
         Ok(())
@@ -161,6 +203,7 @@ impl WorkloadSpec {
                 Ok(Workload::Script(overridden.script()?.into()))
             }
             WorkloadSpec::LikeIndex(name) => Ok(Workload::LikeIndex(name.clone())),
+            WorkloadSpec::Carried { wanted, .. } => Ok(Workload::Carried(wanted.name().into())),
         }
     }
 }

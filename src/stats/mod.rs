@@ -5,6 +5,7 @@ mod growth;
 mod ratio;
 pub mod spread;
 mod student;
+pub mod unseen;
 
 use std::ops::RangeInclusive;
 

@@ -27,4 +27,6 @@ pub enum Workload {
     Script(Arc<Script>),
     /// An index on a running server, by name.
     LikeIndex(String),
+    /// The name of an index or a table on the server of `--from`.
+    Carried(String),
 }

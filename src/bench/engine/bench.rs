@@ -12,10 +12,11 @@ use crate::bench::{callgrind, stored};
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{
-    Bench, COUNTING_SLOWDOWN, Facts, Halt, Host, Instructions, Plan, Recording, Round,
-    ShuffledBuild, Trial, WorkloadFacts,
+    Bench, COUNTING_SLOWDOWN, Facts, Halt, Host, Instructions, Plan, Recording, Remedy, Round,
+    Trial, WorkloadFacts,
 };
 use crate::profile::Stacks;
+use crate::record::TriedCure;
 use crate::spec::{EngineVariant, Spec, VariantSpec, WorkloadSpec};
 use crate::workload::{Dataset, Order, Overrides, arrange};
 
@@ -194,11 +195,16 @@ impl Bench for EngineBench<'_> {
         self.for_each_variant(variants, |at| self.profile_one(at, host))
     }
 
-    fn time_shuffled(&mut self, variant: usize, _host: &Host) -> Result<Option<ShuffledBuild>> {
+    fn try_remedy(
+        &mut self,
+        variant: usize,
+        remedy: &Remedy,
+        seconds: f64,
+    ) -> Result<Option<TriedCure>> {
         let Dataset {
             rows, order, seed, ..
         } = self.dataset;
-        if *order == Some(Order::Shuffled) {
+        if *remedy != Remedy::ShuffledRows || *order == Some(Order::Shuffled) {
             return Ok(None);
         }
         let shuffled = arrange(rows.clone(), Order::Shuffled, *seed);
@@ -207,9 +213,10 @@ impl Bench for EngineBench<'_> {
             shuffled,
             self.variants[variant].toggles,
         )?;
-        Ok(Some(ShuffledBuild {
+        Ok(Some(TriedCure {
+            seconds_before: seconds,
             seconds: time.cpu,
-            table: "t".into(),
+            ..TriedCure::default()
         }))
     }
 

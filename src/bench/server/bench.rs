@@ -4,25 +4,30 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::blanks::BlankClusters;
+use super::carrier::Carrier;
 use super::code::Binaries;
+use super::consent;
 use super::contender::Contender;
 use super::count::count_instructions;
+use super::ground::Ground;
 use super::guard::{self, RunningServer};
-use super::load::{Loaded, load_dataset, load_script};
+use super::load::{Loaded, keep_first_rows, load_dataset, load_script};
 use super::recorded::workload_facts;
 use super::rehearsal::rehearse;
 use super::rounds::time_round;
-use super::workspace::{Ground, Workspace};
+use super::workspace::Workspace;
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
-    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Recording, Round,
-    ShuffledBuild, Timing, Trial, WorkloadFacts, plan_whole_builds,
+    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Recording, Remedy, Round,
+    Timing, Trial, WorkloadFacts, plan_whole_builds,
 };
 use crate::postgres::catalog::Fingerprint;
-use crate::postgres::cluster::Cluster;
+use crate::postgres::locale::Locale;
 use crate::postgres::queries::SearchableKey;
-use crate::postgres::scratch::{ScratchKind, ScratchSpace};
+use crate::postgres::scratch::ScratchKind;
 use crate::postgres::table_copy::TableCopy;
+use crate::postgres::{indexes, locks};
+use crate::record::TriedCure;
 use crate::spec::{ServerSource, ServerVariant, Spec, WorkloadSpec};
 use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
@@ -39,6 +44,7 @@ pub struct ServerBench<'a> {
     workload: &'a Workload,
     variants: Vec<&'a ServerVariant>,
     running: Vec<RunningServer>,
+    carrier: Option<Carrier>,
     /// In the order of the variants. `None` for one that is not loaded.
     contenders: Vec<Option<Contender>>,
     reference: Option<ReferenceRows>,
@@ -59,6 +65,7 @@ impl<'a> ServerBench<'a> {
             workload,
             variants: spec.servers(),
             running: Vec::new(),
+            carrier: None,
             contenders: spec.variants.iter().map(|_| None).collect(),
             reference: None,
             queries: spec.queries.clone(),
@@ -80,26 +87,55 @@ impl<'a> ServerBench<'a> {
             .expect("the driver loads a variant first")
     }
 
-    fn ground(
-        &mut self,
-        source: &ServerSource,
-        binaries: &Binaries,
-        host: &Host,
-    ) -> Result<Ground> {
+    /// With the workload's table and its rows.
+    fn workspace(&mut self, at: usize, binaries: &Binaries, host: &Host) -> Result<Workspace> {
+        let variant = self.variants[at];
         let kind = match self.workload {
             Workload::LikeIndex(_) => ScratchKind::Schema,
             _ => ScratchKind::Database,
         };
-        match (source, binaries.installation()) {
-            (ServerSource::Running(address), _) => {
-                ScratchSpace::create(address, kind, host.stop).map(Ground::Borrowed)
+        let mut make_ground = |locale: &Locale| {
+            Ground::new(
+                &variant.source,
+                binaries,
+                kind,
+                locale,
+                self.blanks.as_deref_mut(),
+                host.stop,
+            )
+        };
+        if let Some(carrier) = &mut self.carrier {
+            let mut workspace = carrier.workspace(variant, make_ground)?;
+            if !carrier.has_fetched() {
+                host.ui.doing("reading the table");
+                carrier.fetch(1.0)?;
             }
-            (_, Some(installation)) => Ok(Ground::Temporary(match &mut self.blanks {
-                Some(blanks) => blanks.cluster(source, installation, host.stop)?,
-                None => Cluster::create(installation, host.stop)?,
-            })),
-            (_, None) => unreachable!("only a running server has no binaries of ours"),
+            workspace.with_session(|session, _| carrier.deliver(session))?;
+            return Ok(workspace);
         }
+        let mut workspace = Workspace::new(
+            make_ground(&Locale::default())?,
+            &variant.settings,
+            host.stop,
+        )?;
+        match self.workload {
+            Workload::Table(dataset) => workspace.fill(|session| load_dataset(session, dataset))?,
+            Workload::Script(script) => workspace.fill(|session| load_script(session, script))?,
+            Workload::LikeIndex(_) => self.copy_table(at, &mut workspace)?,
+            Workload::Carried(_) => unreachable!("`prepare` has made a carrier"),
+        }
+        if let Some(index) = &variant.index {
+            workspace.loaded.statement.clone_from(&index.text);
+        }
+        if let Some(rows) = self.spec.first_rows {
+            workspace.with_session(|session, workspace| {
+                keep_first_rows(session, &workspace.loaded.statement, rows)
+            })?;
+            // That rebuilt the table's other indexes.
+            workspace.before.indexes =
+                workspace.with_session(|session, _| indexes::list(session, None))?;
+        }
+        Ok(workspace)
     }
 
     fn copy_table(&self, at: usize, workspace: &mut Workspace) -> Result<()> {
@@ -127,7 +163,9 @@ impl<'a> ServerBench<'a> {
             .expect("a copy goes into a schema")
             .to_string();
         workspace.fill(|session| {
-            TableCopy::create(session, original, &schema, earlier).map(Loaded::of_copy)
+            let copy = TableCopy::create(session, original, &schema, earlier);
+            copy.map(Loaded::of_copy)
+                .map_err(|error| locks::explain_timeout(error, session, &original.index.table))
         })
     }
 
@@ -162,10 +200,18 @@ impl<'a> ServerBench<'a> {
             Workload::Table(dataset) => matches!(dataset.experiment, Experiment::CountScan),
             _ => false,
         };
+        let is_diagnosed = self.spec.collect.diagnoses;
         let contender = self.contender(at);
+        if is_diagnosed {
+            contender.survey_if_possible()?;
+        }
         let trial = contender.trial(is_sampled, host);
         let trial = trial.map_err(|error| contender.explain(error))?;
-        Ok((trial, contender.find_built(!only_scans)?))
+        let fingerprint = contender.find_built(!only_scans)?;
+        if is_diagnosed {
+            contender.survey_if_possible()?;
+        }
+        Ok((trial, fingerprint))
     }
 
     /// Copies the reference's rows to a variant that set-up gave others, and builds once on them.
@@ -264,6 +310,10 @@ impl<'a> ServerBench<'a> {
 impl Bench for ServerBench<'_> {
     fn prepare(&mut self, host: &Host) -> Result<()> {
         self.running = guard::admit(self.spec, self.workload, 1, host)?;
+        self.carrier = Carrier::inspect(self.spec, host)?;
+        if let Some(carrier) = &self.carrier {
+            carrier.get_consent(self.spec, &consent::describe_builds(self.spec, 1), host)?;
+        }
         Ok(())
     }
 
@@ -271,24 +321,14 @@ impl Bench for ServerBench<'_> {
         let ServerVariant {
             name,
             source,
-            settings,
             index,
             ..
         } = self.variants[at];
         let binaries = Binaries::obtain(source, name, host)?;
         host.ui.doing(&format!("{name}: loading"));
-        let mut workspace =
-            Workspace::new(self.ground(source, &binaries, host)?, settings, host.stop)?;
-        match self.workload {
-            Workload::Table(dataset) => workspace.fill(|session| load_dataset(session, dataset))?,
-            Workload::Script(script) => workspace.fill(|session| load_script(session, script))?,
-            Workload::LikeIndex(_) => self.copy_table(at, &mut workspace)?,
-        }
+        let workspace = self.workspace(at, &binaries, host)?;
         if workspace.has_temporary_tables {
             self.refuse_temporary_tables(&binaries)?;
-        }
-        if let Some(index) = index {
-            workspace.loaded.statement.clone_from(&index.text);
         }
         let mut contender = Contender::new(name, workspace, binaries);
         contender.writes_without_index = at == 0;
@@ -367,8 +407,13 @@ impl Bench for ServerBench<'_> {
         self.each_until_stopped(variants, |contender| contender.profile(layouts, host))
     }
 
-    fn time_shuffled(&mut self, at: usize, _host: &Host) -> Result<Option<ShuffledBuild>> {
-        self.contender(at).time_shuffled()
+    fn try_remedy(
+        &mut self,
+        at: usize,
+        remedy: &Remedy,
+        seconds: f64,
+    ) -> Result<Option<TriedCure>> {
+        self.contender(at).try_remedy(remedy, seconds)
     }
 
     fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {

@@ -5,16 +5,17 @@ use std::time::{Duration, Instant};
 
 use super::cpu::{Meter, Metered, ServerProcesses};
 use super::messages;
-use super::phases::{Timeline, validation_seconds};
 use super::undo::undo_build;
 use super::watcher::Watcher;
 use super::workspace::Workspace;
+use crate::bench::phases::{Timeline, validation_seconds};
 use crate::error::{Error, Result, failure};
 use crate::measure::{Recording, Timing, Ui};
 use crate::postgres::activity::{BuildProgress, wal_position};
 use crate::postgres::connect::{Notice, Session};
+use crate::postgres::locks::LOCK_NOT_AVAILABLE;
 use crate::profile::sample::HZ;
-use crate::profile::sample::remote::{KERNEL, Sampler};
+use crate::profile::sample::remote::{KERNEL, STATEMENT, Sampler};
 use crate::record::Phase;
 use crate::units;
 
@@ -101,7 +102,7 @@ impl ReadyBuild {
         if let (Some(sampler), Some(sampling)) = (sampler, sampling) {
             self.keep_samples(sampler, sampling, metered.as_ref());
         }
-        result.map_err(|error| with_progress(error, wall, self.watcher.progress.as_ref()))?;
+        result.map_err(|error| with_progress(error, wall, &self.watcher))?;
         if self.needs_transaction {
             self.builder.execute("COMMIT")?;
         }
@@ -110,7 +111,7 @@ impl ReadyBuild {
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.peak_memory = metered.map(|metered| metered.peak_memory);
-        usage.blockers = std::mem::take(&mut self.watcher.blockers);
+        usage.blockers = self.watcher.blockers.all();
         let phases = self.phases(&notices, start, end);
         let validation_seconds = validation_seconds(&phases);
         Ok(FinishedBuild {
@@ -229,7 +230,7 @@ impl ReadyBuild {
         if !sees_kernel {
             // Left out, the kernel's time would be spread over all other functions.
             let missing = (seconds * HZ as f64 - taken).round().max(0.0);
-            recording.stacks.add_named(["statement", KERNEL], missing);
+            recording.stacks.add_named([STATEMENT, KERNEL], missing);
             recording.infers_kernel = true;
         }
         recording.lost += lost;
@@ -237,14 +238,22 @@ impl ReadyBuild {
     }
 }
 
-/// Says how far a build had come.
-fn with_progress(error: Error, seconds: f64, progress: Option<&BuildProgress>) -> Error {
+/// Says how far a build had come, and whom it was waiting for.
+fn with_progress(error: Error, seconds: f64, watcher: &Watcher) -> Error {
     let mut when = format!("the build had run for {}", units::seconds(seconds));
-    if let Some(BuildProgress { phase, percent }) = progress {
+    if let Some(BuildProgress { phase, percent }) = &watcher.progress {
         when += &format!(", and was in the phase {phase:?}");
         if let Some(percent) = percent {
             when += &format!(" with {percent}% of it done");
         }
+    }
+    let mut blockers = watcher.blockers.current();
+    if error.sqlstate() == Some(LOCK_NOT_AVAILABLE) {
+        // The last look may have come after the wait had ended.
+        blockers = watcher.blockers.all();
+    }
+    if let Some(blocker) = blockers.last() {
+        when += &format!("; it was waiting for {}", blocker.with_table());
     }
     error.then(&when)
 }

@@ -1,8 +1,9 @@
 //! What a run will cost the user's server, in words, before anything is written.
 
 use crate::measure::MOST_DEFAULT_ROUNDS;
-use crate::postgres::original::{Original, Tablespace};
+use crate::postgres::original::Original;
 use crate::postgres::scratch;
+use crate::postgres::table_tree::Tablespace;
 use crate::spec::Spec;
 use crate::units::{bytes, plural};
 
@@ -18,19 +19,36 @@ fn most_rounds(spec: &Spec) -> usize {
         .map_or(MOST_DEFAULT_ROUNDS, |rounds| rounds as usize)
 }
 
-/// For a workload that brings its own rows. `variants` are those on this server.
-pub fn describe_workload(spec: &Spec, variants: usize) -> String {
-    let profiled = if spec.collect.profiles {
+fn profiled_too(spec: &Spec) -> &'static str {
+    if spec.collect.profiles {
         ", and more often for the profile"
     } else {
         ""
-    };
+    }
+}
+
+/// For a workload that brings its own rows. `variants` are those on this server.
+pub fn describe_workload(spec: &Spec, variants: usize) -> String {
     format!(
         "the workload is loaded into {} on the running server, and its index is built up to {} \
-         times{profiled}; the rows and every build also go to the WAL, and so to replicas and \
-         archives",
+         times{}; the rows and every build also go to the WAL, and so to replicas and archives",
         plural(variants, "scratch database"),
-        variants * (1 + most_rounds(spec))
+        variants * (1 + most_rounds(spec)),
+        profiled_too(spec)
+    )
+}
+
+/// For `--from`: what is done with each copy.
+pub fn describe_builds(spec: &Spec, runs: usize) -> String {
+    let again = if runs > 1 {
+        format!(" (all that anew for each of {runs} runs)")
+    } else {
+        String::new()
+    };
+    let builds = 1 + most_rounds(spec);
+    format!(
+        "builds the index in each up to {builds} times{}{again}",
+        profiled_too(spec)
     )
 }
 
@@ -67,8 +85,14 @@ pub fn describe_cost(original: &Original, spec: &Spec, variants: usize, runs: us
     if runs > 1 {
         cost += &format!(". That is for all {runs} runs, each of which copies the table anew");
     }
-    if !original.is_valid {
+    if !original.index.is_valid {
         cost += ". The index is invalid, so its size is a guess: that of the table";
+    }
+    if spec.collect.diagnoses {
+        cost += ". To explain a slow build, it may build up to 3 times more for each copy";
+        if ["gist", "spgist"].contains(&original.index.method.as_str()) {
+            cost += ", on a further copy that is shuffled and unlogged";
+        }
     }
     if spec.queries.is_some() {
         cost += ". Your queries are repeated after each build, and run once without indexes on \

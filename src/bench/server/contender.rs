@@ -8,7 +8,7 @@ use super::code::{Binaries, CodeLog, binary_digest, own_files};
 use super::consent::MOST_PROFILED_BUILDS;
 use super::workspace::Workspace;
 use crate::error::{Error, Result};
-use crate::measure::{Facts, Host, LayoutSupply, Recording, ShuffledBuild, Timing, Trial};
+use crate::measure::{Facts, Host, LayoutSupply, Recording, Timing, Trial};
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
 use crate::postgres::queries::{CheckedQueries, SearchableKey};
@@ -45,6 +45,10 @@ impl Contender {
             ..Facts::default()
         };
         facts.remarks.notes.clone_from(&workspace.loaded.notes);
+        facts
+            .remarks
+            .warnings
+            .clone_from(&workspace.loaded.warnings);
         if let Some(why) = binaries
             .compiled()
             .and_then(|compiled| compiled.fixed_layout())
@@ -227,28 +231,5 @@ impl Contender {
             host.ui.advance(built.timing.wall);
         }
         Ok(recording)
-    }
-
-    /// `None` in the user's database, where nothing is written beyond what the user agreed to.
-    pub fn time_shuffled(&mut self) -> Result<Option<ShuffledBuild>> {
-        const COPY: &str = "spgbench_shuffled";
-        if self.workspace.is_in_users_database() {
-            return Ok(None);
-        }
-        let index = &self.indexes[0];
-        self.workspace.with_session(|session, _| {
-            session.execute(&format!(
-                "CREATE TABLE {COPY} AS SELECT * FROM {} ORDER BY random()",
-                index.table
-            ))?;
-            let started = Instant::now();
-            session.execute(&index.definition_on("spgbench_shuffled_index", COPY))?;
-            let seconds = started.elapsed().as_secs_f64();
-            session.execute(&format!("DROP TABLE {COPY}"))?;
-            Ok(Some(ShuffledBuild {
-                seconds,
-                table: index.table_name.clone(),
-            }))
-        })
     }
 }

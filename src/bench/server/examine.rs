@@ -100,7 +100,7 @@ impl Contender {
         Ok(())
     }
 
-    fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
+    pub fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
         // That would take an extension, which we do not add to the user's database.
         if self.workspace.is_in_users_database() {
             return Err(failure!("it is in your database"));

@@ -6,6 +6,7 @@ use super::workspace::check_for_connections;
 use crate::error::{Result, bad_input};
 use crate::measure::{Host, Remarks};
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
+use crate::postgres::locks;
 use crate::postgres::original::Original;
 use crate::postgres::pooler::refuse_shared_connections;
 use crate::postgres::scratch::short_lock_waits;
@@ -21,6 +22,8 @@ pub struct RunningServer {
     pub original: Option<Original>,
     /// For a `.sql` workload, whose functions may do anything.
     shared_before: Option<SharedState>,
+    /// For `--from`, where the carrier asks for consent.
+    gets_carried_table: bool,
 }
 
 /// Each running server of the spec, once. Nothing is written to any of them. The user agrees to the
@@ -39,7 +42,8 @@ pub fn admit(
             ServerSource::Running(address) => addresses.push(address),
             _ if matches!(workload, Workload::LikeIndex(_)) => {
                 return Err(bad_input!(
-                    "--like-index needs the URL of the server that has the index"
+                    "--like-index needs the URL of the server that has the index: --from URL to \
+                     read it there and build here, or --server URL to build there"
                 ));
             }
             _ => {}
@@ -92,6 +96,7 @@ pub fn admit(
                 let cost = consent::describe_cost(original, spec, own.len(), runs);
                 host.ui.confirm(&cost, host.stop)?;
             }
+            None if server.gets_carried_table => {}
             // The user wrote the workload and chose its size, so this is said and not asked.
             None => host.ui.say(&consent::describe_workload(spec, own.len())),
         }
@@ -131,7 +136,8 @@ impl RunningServer {
         let mut session = connect(address, OnStop::Cancel(host.stop))?;
         if session.row("SELECT pg_is_in_recovery()")?.text(0) == "t" {
             return Err(bad_input!(
-                "{address:?} is a standby, where no index can be built; nothing was written"
+                "{address:?} is a standby, where no index can be built; nothing was written. \
+                 --from can read it, to build elsewhere"
             ));
         }
         for setting in variants.iter().flat_map(|variant| &variant.settings) {
@@ -141,12 +147,18 @@ impl RunningServer {
             address: address.clone(),
             original: None,
             shared_before: None,
+            gets_carried_table: matches!(workload, Workload::Carried(_)),
         };
         match workload {
             Workload::LikeIndex(name) => {
-                server.original = Some(Original::inspect(&mut session, name)?)
+                let original = Original::inspect(&mut session, name);
+                server.original = Some(
+                    original.map_err(|error| locks::explain_timeout(error, &mut session, name))?,
+                );
             }
-            Workload::Script(_) => server.shared_before = Some(SharedState::read(&mut session)?),
+            Workload::Script(_) | Workload::Carried(_) => {
+                server.shared_before = Some(SharedState::read(&mut session)?)
+            }
             Workload::Table(_) => {}
         }
         Ok(server)
@@ -156,6 +168,7 @@ impl RunningServer {
     pub fn review(&self, remarks: &mut Remarks) {
         match &self.original {
             Some(original) => remarks.notes.extend(consent::differences(original)),
+            None if self.gets_carried_table => {}
             None => remarks.notes.push(
                 "the scratch database has the C locale and none of your database's own settings; \
                  name a COLLATE in the workload, and settings with --set"

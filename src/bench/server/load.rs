@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 
 use super::messages;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bad_input};
 use crate::postgres::connect::Session;
 use crate::postgres::settings::{self, Setting};
 use crate::postgres::table_copy::TableCopy;
+use crate::record::LiveIndex;
 use crate::units;
 use crate::workload::Dataset;
 use crate::workload::script::Script;
-use crate::workload::sql::Statement;
+use crate::workload::sql::{CreateIndex, Statement};
 
 /// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
 const UNDEFINED_OBJECT: &str = "42704";
@@ -28,14 +29,22 @@ pub struct Loaded {
     pub libraries: Vec<String>,
     /// For `--like-index`.
     pub copy: Option<TableCopy>,
+    pub live_index: Option<LiveIndex>,
     /// What the server said meanwhile.
     pub notices: Vec<String>,
     pub notes: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Loaded {
     pub fn of_copy(copy: TableCopy) -> Loaded {
+        let original = copy.original();
+        let live_index = LiveIndex {
+            name: original.index.name.clone(),
+            bytes: original.index_bytes,
+        };
         Loaded {
+            live_index: Some(live_index).filter(|_| original.index.is_valid),
             statement: copy.statement(),
             settings: copy.build_settings(),
             copy: Some(copy),
@@ -124,10 +133,37 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
             .iter()
             .filter_map(Statement::loaded_library)
             .collect(),
-        copy: None,
         notices,
         notes,
+        ..Loaded::default()
     })
+}
+
+/// Shrinks the table of the measured statement to its first rows.
+pub fn keep_first_rows(session: &mut Session, statement: &str, rows: usize) -> Result<()> {
+    let way_out = "write :rows in the workload where the number of rows belongs";
+    let statement = Statement::of_text(statement);
+    let Some(CreateIndex { table, .. }) = statement.as_create_index() else {
+        return Err(bad_input!(
+            "--rows: only the table of a CREATE INDEX can be cut short; {way_out}"
+        ));
+    };
+    let table = table.trim();
+    let has: usize = session
+        .row(&format!("SELECT count(*) FROM {table}"))?
+        .number(0);
+    if has < rows {
+        let has = units::plural(has, "row");
+        return Err(bad_input!(
+            "--rows {rows}: the workload gives {table} only {has}; {way_out}"
+        ));
+    }
+    session
+        .execute(&format!(
+            "DELETE FROM {table} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM {table} OFFSET {rows})"
+        ))
+        .and_then(|()| session.execute(&format!("VACUUM FULL {table}")))
+        .map_err(|error| error.at(format_args!("--rows: cutting {table} short")).then(way_out))
 }
 
 /// A dump names the roles of the server that it came from, and has settings and statistics that an

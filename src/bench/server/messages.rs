@@ -8,6 +8,8 @@ use crate::postgres::settings::Setting;
 use crate::record::Workers;
 
 const MOST_NOTICES_KEPT: usize = 20;
+/// pgvector has no translations.
+const GRAPH_OVERFLOW: &str = "graph no longer fits into maintenance_work_mem after ";
 
 /// A run can do without each, and a server may lack it or deny it to this user.
 pub fn optional_settings() -> [Setting; 4] {
@@ -54,9 +56,23 @@ pub fn usage(notices: &[Notice]) -> ServerUsage {
             started: heard.max().unwrap_or(0) as u32,
         },
         sorted_on_disk: texts().any(shows_spill),
+        sort_bytes: texts()
+            .filter_map(sort_kilobytes)
+            .max()
+            .map(|kilobytes| 1024 * kilobytes),
+        graph_overflowed_at: texts().find_map(|text| number_after(text, GRAPH_OVERFLOW)),
         notices: for_the_user(notices),
         ..ServerUsage::default()
     }
+}
+
+/// The memory of a sort that needed no disk.
+fn sort_kilobytes(line: &str) -> Option<u64> {
+    last_number(
+        line.strip_prefix("internal sort")?
+            .split_once(" KB used")?
+            .0,
+    )
 }
 
 fn temp_bytes(notices: &[Notice]) -> u64 {

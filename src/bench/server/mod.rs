@@ -1,25 +1,30 @@
 //! Real servers as a bench. Each variant gets a `Workspace` of its own, is built once to see what
 //! it makes, and is then timed in rounds.
 
+mod anatomy;
 mod bench;
 mod blanks;
 mod build;
+mod carrier;
 mod code;
 mod consent;
 mod contender;
 mod count;
 mod cpu;
 mod examine;
+mod gin_pages;
+mod ground;
 mod guard;
 mod load;
 mod messages;
-mod phases;
 mod querying;
 mod readiness;
 mod recorded;
 mod rehearsal;
+mod remedy;
 mod rounds;
 mod same_rows;
+mod samples;
 mod undo;
 mod watcher;
 mod workspace;
@@ -28,3 +33,4 @@ mod writes;
 pub use bench::ServerBench;
 pub use blanks::BlankClusters;
 pub use readiness::{agree_to_runs, get_ready};
+pub use samples::{SampleServer, local_server};

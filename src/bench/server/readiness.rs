@@ -1,8 +1,10 @@
 //! What a command of many runs does once, before the first of them.
 
+use super::carrier::Carrier;
 use super::code::Binaries;
-use super::guard;
-use super::workspace::{Ground, Workspace};
+use super::ground::Ground;
+use super::workspace::Workspace;
+use super::{consent, guard};
 use crate::error::{Result, bad_input};
 use crate::measure::Host;
 use crate::postgres::cluster::{Cluster, Installation};
@@ -15,6 +17,9 @@ const UNDEFINED_OBJECT: &str = "42704";
 pub fn agree_to_runs(spec: &Spec, runs: usize, host: &Host) -> Result<()> {
     if let WorkloadSpec::LikeIndex(_) = spec.workload {
         guard::admit(spec, &spec.workload.load(spec.overrides)?, runs, host)?;
+    }
+    if let Some(carrier) = Carrier::inspect(spec, host)? {
+        carrier.get_consent(spec, &consent::describe_builds(spec, runs), host)?;
     }
     Ok(())
 }

@@ -72,7 +72,7 @@ fn explain_queries_and_writes(session: &mut Session, spec: &Spec) -> Result<()> 
     Ok(())
 }
 
-fn as_bad_input(error: Error, place: &str) -> Error {
+pub fn as_bad_input(error: Error, place: &str) -> Error {
     let is_of_the_text = |state: &str| {
         FAULTS_OF_THE_TEXT
             .iter()

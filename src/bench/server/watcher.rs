@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::phases::Timeline;
+use crate::bench::blockers::BlockerLog;
+use crate::bench::phases::Timeline;
 use crate::error::Result;
 use crate::measure::Ui;
 use crate::os::process::Process;
 use crate::postgres::activity::{self, BuildProgress};
 use crate::postgres::connect::Session;
+use crate::postgres::locks;
 
 pub struct Watcher {
     pub session: Session,
@@ -17,7 +19,7 @@ pub struct Watcher {
     pub timeline: Timeline,
     pub progress: Option<BuildProgress>,
     pub workers: BTreeSet<Process>,
-    pub blockers: BTreeSet<String>,
+    pub blockers: BlockerLog,
 }
 
 impl Watcher {
@@ -29,7 +31,7 @@ impl Watcher {
             timeline: Timeline::default(),
             progress: None,
             workers: BTreeSet::new(),
-            blockers: BTreeSet::new(),
+            blockers: BlockerLog::default(),
         }
     }
 
@@ -44,10 +46,14 @@ impl Watcher {
             }
             self.progress = Some(progress);
         }
-        for blocker in activity::blockers(&mut self.session, self.backend)? {
-            if self.blockers.insert(blocker.clone()) {
-                ui.say(&format!("the build of {name} is waiting for {blocker}"));
-            }
+        for blocker in self
+            .blockers
+            .see(locks::blockers(&mut self.session, self.backend)?)
+        {
+            ui.say(&format!(
+                "the build of {name} is waiting for {}",
+                blocker.who()
+            ));
         }
         let running = activity::workers(&mut self.session, self.backend)?;
         let running: Vec<Process> = running.into_iter().map(Process).collect();

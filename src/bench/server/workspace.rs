@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cpu::ServerProcesses;
+use super::ground::Ground;
 use super::load::Loaded;
 use super::messages;
 use crate::error::{Result, bad_input};
@@ -11,18 +12,11 @@ use crate::os::stop::Stop;
 use crate::postgres::catalog::{NotNullColumn, not_null_columns};
 use crate::postgres::cluster::Cluster;
 use crate::postgres::connect::{APPLICATION, OnStop, Session};
-use crate::postgres::give_way;
+use crate::postgres::give_way::{self, Reader};
 use crate::postgres::indexes::{self, IndexInfo};
-use crate::postgres::scratch::{ScratchKind, ScratchSpace, short_lock_waits};
+use crate::postgres::scratch::{ScratchKind, short_lock_waits};
 use crate::postgres::settings::{self, Scope, Setting};
 use crate::workload::sql::literal;
-
-pub enum Ground {
-    /// A cluster that we started.
-    Temporary(Cluster),
-    /// A database or schema on the user's server.
-    Borrowed(ScratchSpace),
-}
 
 /// What set-up left, which undoing a build must keep.
 #[derive(Default)]
@@ -116,10 +110,16 @@ impl Workspace {
         work: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
         if self.is_in_users_database() {
-            give_way::while_running(session, self.connect()?, work)
+            give_way::while_running(session, Reader::OwnBackend, self.connect()?, work)
         } else {
             work(session)
         }
+    }
+
+    /// For later connections. It wins over the workload's and the user's.
+    pub fn set(&mut self, setting: Setting) {
+        self.overrides.retain(|other| other.name != setting.name);
+        self.overrides.push(setting);
     }
 
     /// The workload's settings, and then the user's.

@@ -9,7 +9,7 @@ mod warnings;
 
 use std::collections::HashSet;
 
-use super::diagnose::diagnose;
+use super::diagnose::Case;
 use super::outcome::{Blocking, Outcome};
 use crate::record::{FORMAT, Leg, Machine, Metric, Run, Schedule, TOOL, Variant, Work};
 use crate::spec::Spec;
@@ -30,10 +30,9 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
         .collect();
     let mut comparisons = comparisons::of_times(spec, outcome, Work::Build);
     comparisons.extend(comparisons::of_instructions(spec, outcome));
-    let diagnoses = variants
-        .iter()
-        .zip(&outcome.variants)
-        .flat_map(|(variant, measured)| diagnose(variant, measured))
+    let case = |at: usize| Case::of_variant(spec.variants[at].name(), outcome, at);
+    let diagnoses = (0..variants.len())
+        .flat_map(|at| case(at).diagnoses(&outcome.variants[at].cures))
         .collect();
     Run {
         format: FORMAT,
@@ -54,6 +53,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
         variants,
         comparisons,
         diagnoses,
+        watched: outcome.watched.clone(),
         files: Vec::new(),
     }
 }

@@ -78,6 +78,10 @@ pub fn notes(name: &str, variant: &VariantOutcome) -> Vec<String> {
         notes.push(format!(
             "the profile of {name} is that of its first build, as far as it came"
         ));
+    } else if samples < ENOUGH_SAMPLES as f64 && variant.facts.waits.is_some() {
+        notes.push(format!(
+            "the profile has only {samples} samples; watch for longer to get more"
+        ));
     } else if samples < ENOUGH_SAMPLES as f64 {
         notes.push(format!(
             "{name} builds so fast that its profile has only {samples} samples"

@@ -20,6 +20,10 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
     };
     let samples = per_round(outcome, at, |timing| Some(timing.seconds(metric)));
     let seconds = typical(samples.clone());
+    let watched_seconds = outcome
+        .watched
+        .as_ref()
+        .map(|watched| watched.watched_seconds);
     let trial_notices = trial
         .iter()
         .flat_map(|trial| &trial.server)
@@ -41,6 +45,7 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         cpu_seconds: typical(per_round(outcome, at, |timing| timing.cpu)),
         counters: facts.counters.clone(),
         phases: seconds
+            .or(watched_seconds)
             .map(|seconds| phases(&alone, seconds))
             .unwrap_or_default(),
         concurrent_over_plain: typical(alone.iter().copied().filter_map(over_plain).collect()),
@@ -54,8 +59,10 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         profile: profiles::summary(spec.name(), measured),
         peak_memory_bytes: typical_bytes(&timed, |usage| usage.peak_memory),
         wal_bytes: typical_bytes(&alone, |usage| usage.wal_bytes),
-        temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes)),
+        temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes))
+            .filter(|bytes| *bytes > 0 || watched_seconds.is_none()),
         workers: most_workers(outcome.all_builds(at)),
+        waits: facts.waits.clone(),
         notices: facts.notices.iter().chain(trial_notices).cloned().collect(),
         server: facts.server.clone(),
         source: facts.source.clone().map(|source| Source {

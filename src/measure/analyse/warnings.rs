@@ -180,7 +180,7 @@ fn blockers(outcome: &Outcome, at: usize, name: &str) -> Vec<String> {
     let usages = outcome.all_builds(at).flat_map(|build| &build.server);
     let blockers = usages.flat_map(|usage| &usage.blockers);
     blockers
-        .map(|blocker| format!("a build of {name} waited for {blocker}"))
+        .map(|blocker| format!("a build of {name} waited for {}", blocker.who()))
         .collect()
 }
 

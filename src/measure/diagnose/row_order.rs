@@ -1,11 +1,22 @@
-//! Rows in order can turn an SP-GiST tree into a chain.
+//! Rows in order can turn a tree that is built by inserting them into a chain, or leave its pages
+//! almost empty.
 
-use crate::measure::outcome::VariantOutcome;
-use crate::record::{Diagnosis, Index, Variant};
+use super::case::share_saved;
+use super::{Case, Check, Finding, Remedy};
+use crate::measure::survey::PAGE_BYTES;
+use crate::record::{DiagnosisKind, TriedCure};
 use crate::units;
 
-/// Shuffling must gain this much to be worth advising.
-const WORTHWHILE_GAIN: f64 = 2.0;
+pub const CHECK: Check = Check {
+    kind: DiagnosisKind::RowOrder,
+    remedy,
+    judge,
+};
+
+/// Shuffling must save this much of the time, or of the size, to be worth advising.
+const WORTHWHILE_TIME: f64 = 0.5;
+const WORTHWHILE_SHRINKING: u64 = 3;
+const FEWEST_BYTES_SAVED: u64 = 16 * PAGE_BYTES;
 /// A tree that is this many times deeper than it needs to be is suspect.
 const SUSPECT_DEPTH: f64 = 4.0;
 
@@ -14,34 +25,86 @@ fn depth_needed(leaf_pages: u64) -> f64 {
     (leaf_pages as f64).log2().ceil().max(0.0) + 1.0
 }
 
-/// Whether it is worth building the rows shuffled, to see if their order is the cause.
-pub fn is_too_deep(index: &Index) -> bool {
-    let shape = index.shape.as_ref();
-    shape.is_some_and(|shape| shape.mean_depth > SUSPECT_DEPTH * depth_needed(shape.leaf_pages))
+/// `None` if its pages were not read.
+fn is_too_deep(case: &Case) -> Option<bool> {
+    let shape = case.index?.shape.as_ref()?;
+    Some(shape.mean_depth > SUSPECT_DEPTH * depth_needed(shape.leaf_pages))
 }
 
-pub fn diagnose(variant: &Variant, outcome: &VariantOutcome) -> Option<Diagnosis> {
-    let shuffled = outcome.shuffled.as_ref()?;
-    let index = variant.index.as_ref()?;
-    let gain = variant.wall_seconds.or(variant.seconds)? / shuffled.seconds;
-    if gain < WORTHWHILE_GAIN {
-        return None;
-    }
-    let finding = format!(
-        "The tree of {} is {} levels deep where a balanced one needs about {}: rows in this \
-         order make it a chain, so the work grows with the square of the rows. Shuffled, the \
-         same rows built in {}, about {gain:.0} times faster.",
-        variant.name,
-        units::count(index.depth?.into()),
-        depth_needed(index.shape.as_ref()?.leaf_pages),
-        units::seconds(shuffled.seconds),
-    );
-    let table = &shuffled.table;
-    Some(Diagnosis {
-        finding,
+fn is_inserted(case: &Case) -> bool {
+    case.survey
+        .is_some_and(|survey| ["gist", "spgist"].contains(&survey.method.as_str()))
+}
+
+fn remedy(case: &Case) -> Option<Remedy> {
+    let is_suspect = is_too_deep(case).unwrap_or(is_inserted(case));
+    is_suspect.then_some(Remedy::ShuffledRows)
+}
+
+fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
+    let evidence = match tried {
+        Some(tried) => slower(case, tried).or_else(|| larger(case, tried))?,
+        None => slowing(case)?,
+    };
+    let table = case.survey.map_or("t", |survey| &survey.table);
+    Some(Finding {
+        evidence,
         advice: "Load the table in random order, and index that.".into(),
         sql: Some(format!(
             "CREATE TABLE shuffled AS SELECT * FROM {table} ORDER BY random();"
         )),
     })
+}
+
+fn slower(case: &Case, tried: &TriedCure) -> Option<String> {
+    share_saved(tried).filter(|share| *share >= WORTHWHILE_TIME)?;
+    let name = case.name;
+    let cause = match case
+        .index
+        .and_then(|index| index.depth.zip(index.shape.as_ref()))
+    {
+        Some((depth, shape)) => format!(
+            "The tree of {name} is {} levels deep where a balanced one needs about {}: rows in \
+             this order make it a chain, so the work grows with the square of the rows.",
+            units::count(depth.into()),
+            depth_needed(shape.leaf_pages),
+        ),
+        None => format!(
+            "The order of the rows unbalances the tree of {name}, so that each insert has further \
+             to go."
+        ),
+    };
+    Some(cause + &case.gain("Shuffled", Some(tried)))
+}
+
+fn larger(case: &Case, tried: &TriedCure) -> Option<String> {
+    let (before, after) = tried.index_bytes_before.zip(tried.index_bytes)?;
+    if before < WORTHWHILE_SHRINKING * after || before - after < FEWEST_BYTES_SAVED {
+        return None;
+    }
+    Some(format!(
+        "The order of the rows leaves the pages of {}'s index almost empty: {} took {}, and \
+         shuffled {}.",
+        case.name,
+        case.tense("the rows", "a sample"),
+        units::plural(before / PAGE_BYTES, "page"),
+        units::count(after / PAGE_BYTES)
+    ))
+}
+
+/// For a build that we can only watch.
+fn slowing(case: &Case) -> Option<String> {
+    const NEARLY_ALL: f64 = 0.9;
+    let is_slowing = case.standpoint == super::Standpoint::Watched { is_slowing: true };
+    let waits_for_pages =
+        case.share_under(|frame| frame.ends_with("readv") || frame == "FlushBuffer");
+    let descending = case.share_under(|frame| frame == "spgdoinsert")?;
+    if !is_slowing || descending < NEARLY_ALL || waits_for_pages? > 1.0 - NEARLY_ALL {
+        return None;
+    }
+    Some(format!(
+        "{} gets slower as it goes, though it hardly reads or writes: each insert has further to \
+         go down the tree. Rows in sorted order do that to SP-GiST.",
+        case.name
+    ))
 }

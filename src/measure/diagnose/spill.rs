@@ -1,31 +1,59 @@
-//! A sort that did not fit into `maintenance_work_mem`.
+//! A sort that does not fit into `maintenance_work_mem`.
 
-use crate::measure::outcome::VariantOutcome;
-use crate::record::{Diagnosis, Variant};
+use super::case::set_memory;
+use super::{Case, Check, Finding, Remedy};
+use crate::record::{DiagnosisKind, TriedCure};
 use crate::units;
 
-pub fn diagnose(variant: &Variant, outcome: &VariantOutcome) -> Option<Diagnosis> {
-    let usage = outcome.trial.as_ref()?.timing.server.as_ref()?;
-    let bytes = variant.temp_bytes?;
-    if !usage.sorted_on_disk || bytes == 0 {
+pub const CHECK: Check = Check {
+    kind: DiagnosisKind::Spill,
+    remedy,
+    judge,
+};
+
+/// The memory that would hold the sort, if it spills.
+fn memory_needed(case: &Case) -> Option<u64> {
+    let usage = case.usage?;
+    if !usage.sorted_on_disk || usage.temp_bytes == 0 {
         return None;
     }
-    let memory = variant
-        .server
-        .as_ref()?
-        .settings
-        .get("maintenance_work_mem")?;
-    // In memory each tuple has a slot and a chunk header as well.
-    let megabytes = (4 * bytes).div_ceil(1 << 20).next_power_of_two();
-    Some(Diagnosis {
-        finding: format!(
-            "A sort of {} spilled {} to disk with maintenance_work_mem at {memory}.",
-            variant.name,
-            units::bytes(bytes)
-        ),
-        advice: "Give it more memory, and compare both values with --set: \
-                 a larger sort is not always faster."
-            .into(),
-        sql: Some(format!("SET maintenance_work_mem = '{megabytes}MB';")),
+    // It did spill, whatever the estimate says.
+    let has = case.survey?.memory_bytes;
+    case.memory_needed
+        .map(|needed| if needed > has { needed } else { 2 * has })
+}
+
+fn remedy(case: &Case) -> Option<Remedy> {
+    memory_needed(case).map(|bytes| Remedy::Memory { bytes })
+}
+
+fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
+    let needed = memory_needed(case)?;
+    let evidence = format!(
+        "A sort of {} {} {} to disk with {}. To stay in memory it needs {} {}.{}",
+        case.name,
+        case.tense("spilled", "will spill about"),
+        units::bytes(case.usage?.temp_bytes),
+        case.memory_setting(case.survey?),
+        if case.is_watched() {
+            "at least"
+        } else {
+            "about"
+        },
+        units::bytes(needed),
+        case.gain("In memory", tried)
+    );
+    let advice = match tried {
+        Some(tried) if tried.speedup() < 1.1 => {
+            "More memory would spare the temporary files, but little time."
+        }
+        _ => {
+            "Give it more memory, and compare both values with --set: a larger sort is not always faster."
+        }
+    };
+    Some(Finding {
+        evidence,
+        advice: advice.into(),
+        sql: Some(set_memory(needed)),
     })
 }

@@ -1,12 +1,15 @@
 //! A folder of PostgreSQL's programs.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Context, Result, bad_input};
-use crate::postgres::Version;
+use crate::postgres::{Version, major};
 
 const OLDEST: Version = 90500;
+/// Debian's and Red Hat's, each with how the name of a version's folder begins.
+const DISTRIBUTION_FOLDERS: [(&str, &str); 2] = [("/usr/lib/postgresql", ""), ("/usr", "pgsql-")];
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct Installation {
@@ -52,6 +55,22 @@ impl Installation {
             version,
             version_text,
         })
+    }
+
+    /// One on the `PATH` or where distributions put it: of this major version, or else the newest.
+    pub fn nearest_to(wanted: Version) -> Option<Installation> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let mut folders: Vec<PathBuf> = std::env::split_paths(&path).collect();
+        for (parent, prefix) in DISTRIBUTION_FOLDERS {
+            let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
+            let fitting =
+                entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
+            folders.extend(fitting.map(|entry| entry.path()));
+        }
+        let found = folders
+            .iter()
+            .filter_map(|folder| Installation::find(folder).ok());
+        found.min_by_key(|found| (found.version != major(wanted), Reverse(found.version)))
     }
 
     pub fn bindir(&self) -> &Path {

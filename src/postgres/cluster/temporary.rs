@@ -15,6 +15,7 @@ use crate::os::process::{self, Process};
 use crate::os::stop::Stop;
 use crate::postgres::Version;
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
+use crate::postgres::locale::Locale;
 
 const SUPERUSER: &str = "postgres";
 const POLL: Duration = Duration::from_millis(2);
@@ -92,6 +93,19 @@ impl Cluster {
         copy.arg("-a").args([self.data(), cluster.data()]);
         cluster.run_to_end(copy, "the cluster could not be copied")?;
         Ok(cluster)
+    }
+
+    /// Replaces the database, which must still be empty.
+    pub fn use_locale(&mut self, locale: &Locale) -> Result<()> {
+        if *locale == Locale::default() {
+            return Ok(());
+        }
+        self.restart()?;
+        let outside = self.address().in_database("template1");
+        let mut session = Session::connect(&outside, APPLICATION, OnStop::Cancel(self.stop))?;
+        let options = locale.options(session.version);
+        session.execute("DROP DATABASE postgres")?;
+        session.execute(&format!("CREATE DATABASE postgres {options}"))
     }
 
     /// A folder that the server's user can write to. The socket is in it.

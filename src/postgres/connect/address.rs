@@ -63,7 +63,11 @@ impl Address {
     }
 
     pub fn parse(text: &str) -> Result<Address> {
-        Address::resolve(text).map_err(|error| error.at("--server"))
+        Address::of_argument("--server", text)
+    }
+
+    pub fn of_argument(argument: &str, text: &str) -> Result<Address> {
+        Address::resolve(text).map_err(|error| error.at(argument))
     }
 
     fn resolve(text: &str) -> Result<Address> {

@@ -364,9 +364,12 @@ unsafe impl Send for CancelRequest {}
 
 impl CancelRequest {
     /// Blocks. Whether it worked shows only in how the statement ends.
-    pub fn send(self) {
-        // SAFETY: the request is valid.
-        unsafe { PQcancelBlocking(self.0.as_ptr()) };
+    pub fn send(&mut self) {
+        // SAFETY: the request is valid, and a reset makes it ready to be sent again.
+        unsafe {
+            PQcancelBlocking(self.0.as_ptr());
+            PQcancelReset(self.0.as_ptr());
+        }
     }
 }
 

@@ -12,6 +12,7 @@ mod url;
 mod wire;
 
 pub use address::Address;
+pub use libpq::CancelRequest;
 pub use notice::Notice;
 pub use on_stop::OnStop;
 pub use row::Row;

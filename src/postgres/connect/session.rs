@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::time::Instant;
 
 use super::address::Address;
-use super::libpq::{ReplyStatus, ServerReply};
+use super::libpq::{CancelRequest, ReplyStatus, ServerReply};
 use super::notice::Notice;
 use super::on_stop::OnStop;
 use super::row::Row;
@@ -120,6 +120,19 @@ impl Session {
         Ok(())
     }
 
+    pub fn copy_out(&mut self, sql: &str, writer: &mut dyn Write) -> Result<()> {
+        let mut exchange = Exchange {
+            copy_out: Some(writer),
+            ..Exchange::default()
+        };
+        self.run(sql, &mut exchange)
+    }
+
+    /// Ends this connection's statement from another thread. A pooler passes it to the right backend.
+    pub fn cancel_request(&mut self) -> Option<CancelRequest> {
+        self.wire.connection.cancel_request()
+    }
+
     /// Streams the rows of one server's `COPY TO` into another's `COPY FROM`.
     pub fn copy_to(
         &mut self,
@@ -128,11 +141,7 @@ impl Session {
         receiving_sql: &str,
     ) -> Result<()> {
         receiver.copy_in(receiving_sql, |writer| {
-            let mut exchange = Exchange {
-                copy_out: Some(writer),
-                ..Exchange::default()
-            };
-            self.run(sql, &mut exchange).map_err(io::Error::other)
+            self.copy_out(sql, writer).map_err(io::Error::other)
         })
     }
 

@@ -151,7 +151,7 @@ impl Wire {
     }
 
     fn cancel(&mut self) {
-        if let Some(request) = self.connection.cancel_request() {
+        if let Some(mut request) = self.connection.cancel_request() {
             // A silent server would hold this up too. If no thread starts, we give up in time.
             let _ = std::thread::Builder::new().spawn(move || request.send());
         }

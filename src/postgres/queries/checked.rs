@@ -117,6 +117,24 @@ impl CheckedQueries {
         Ok(pages)
     }
 
+    /// `None` unless all of them can go through these indexes with a bitmap scan.
+    pub fn heap_pages_read(
+        &self,
+        session: &mut Session,
+        indexes: &[IndexInfo],
+    ) -> Result<Option<u64>> {
+        let mut each = Vec::new();
+        for route in self
+            .routes
+            .iter()
+            .filter(|route| route.steering != Steering::Free)
+        {
+            let found = (self.set).find_index_use(session, &route.query, &COUNTING, indexes)?;
+            each.push(found.and_then(|(_, found)| found.heap_pages));
+        }
+        Ok(each.into_iter().reduce(|a, b| Some(a? + b?)).flatten())
+    }
+
     /// The share of the true nearest neighbours that the index finds. `None` if no query asks.
     pub fn recall(&self, session: &mut Session) -> Result<Option<f64>> {
         let mut wanted = 0;

@@ -8,4 +8,4 @@ mod registers;
 pub mod remote;
 mod rings;
 
-pub use rate::{ENOUGH_SAMPLES, HZ};
+pub use rate::{ENOUGH_SAMPLES, GENTLE_HZ, HZ};

@@ -2,5 +2,7 @@
 
 /// Just off 1 kHz, so as not to beat against anything that runs every millisecond.
 pub const HZ: u64 = 997;
+/// For a build that must not notice us.
+pub const GENTLE_HZ: u64 = 97;
 /// A short build is repeated until its profile has this many samples.
 pub const ENOUGH_SAMPLES: u64 = 1000;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::address_space::{AddressSpace, BinaryCache, Mapping};
 use super::binary::SectionBytes;
+use super::rate::{GENTLE_HZ, HZ};
 use super::registers::Registers;
 use super::rings::{Ring, Sampled, explain_refusal};
 use crate::os::process::Process;
@@ -19,6 +20,9 @@ use crate::profile::stacks::Stacks;
 pub const KERNEL: &str = "[kernel]";
 /// Follows the root of a stack whose outer frames were not copied.
 pub const TRUNCATED: &str = "[truncated]";
+/// The roots of the stacks.
+pub const STATEMENT: &str = "statement";
+pub const WORKER: &str = "parallel worker";
 const DEEPEST: usize = 256;
 /// Stacks start below the innermost of these, so that two versions' stacks line up.
 const DISPATCHERS: [&str; 3] = [
@@ -94,7 +98,31 @@ impl Sampler {
     /// Starts sampling the backend, and whatever its postmaster forks from now on if `workers`.
     /// `helpers` are processes that run already and work for the backend, such as I/O workers.
     pub fn attach(backend: Process, workers: bool, helpers: &[Process]) -> Result<Sampler, String> {
-        let postmaster = if workers { backend.parent() } else { None };
+        Sampler::start(Sampled {
+            backend,
+            postmaster: if workers { backend.parent() } else { None },
+            helpers,
+            hz: HZ,
+        })
+    }
+
+    /// One process of someone else's build, at `GENTLE_HZ`.
+    pub fn attach_gently(backend: Process) -> Result<Sampler, String> {
+        Sampler::start(Sampled {
+            backend,
+            postmaster: None,
+            helpers: &[],
+            hz: GENTLE_HZ,
+        })
+    }
+
+    fn start(sampled: Sampled) -> Result<Sampler, String> {
+        let Sampled {
+            backend,
+            postmaster,
+            helpers,
+            ..
+        } = sampled;
         let mut binaries = BinaryCache::default();
         let inherited = postmaster.map(|postmaster| AddressSpace::of(postmaster, &mut binaries));
         let mut processes = FxHashMap::default();
@@ -102,11 +130,6 @@ impl Sampler {
             let space = AddressSpace::of(*process, &mut binaries);
             processes.insert(*process, Observed::new(space));
         }
-        let sampled = Sampled {
-            backend,
-            postmaster,
-            helpers,
-        };
         // Only a privileged user may sample the kernel.
         let with_kernel = sampled.open_rings(true);
         let sees_kernel = with_kernel.is_ok();
@@ -199,11 +222,11 @@ impl Sampler {
         self.drain();
         for (process, observed) in &self.processes {
             if *process == self.backend {
-                observed.add_stacks("statement", stacks);
+                observed.add_stacks(STATEMENT, stacks);
             } else if self.helpers.contains(process) {
                 observed.add_stacks("helper process", stacks);
             } else if is_worker(*process) {
-                observed.add_stacks("parallel worker", stacks);
+                observed.add_stacks(WORKER, stacks);
             }
         }
     }

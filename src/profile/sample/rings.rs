@@ -26,6 +26,7 @@ pub struct Sampled<'a> {
     /// Stands for every process that it forks from now on.
     pub postmaster: Option<Process>,
     pub helpers: &'a [Process],
+    pub hz: u64,
 }
 
 impl Sampled<'_> {
@@ -33,7 +34,10 @@ impl Sampled<'_> {
         let mut rings = Vec::new();
         // These come first, since the others can shrink to the locked memory that is left.
         for helper in self.helpers {
-            match open_ring(&event(*helper, HELPER_STACK_COPY, with_kernel), HELPER_RING) {
+            match open_ring(
+                &self.event(*helper, HELPER_STACK_COPY, with_kernel),
+                HELPER_RING,
+            ) {
                 Ok(ring) => rings.push(ring),
                 // A server may end an idle helper at any time.
                 Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
@@ -42,35 +46,38 @@ impl Sampled<'_> {
         }
         let cores = self.postmaster.map(Process::allowed_cores);
         let cores = cores.unwrap_or_default();
-        let share = ALL_RINGS.saturating_sub(rings.len() * HELPER_RING) / (cores.len() + 1);
+        let room = ALL_RINGS * self.hz as usize / HZ as usize;
+        let share = room.saturating_sub(rings.len() * HELPER_RING) / (cores.len() + 1);
         // A ring's size must be a power of two.
         let size = 1 << share.clamp(SMALLEST_RING, ALL_RINGS / 2).ilog2();
-        let of_backend = event(self.backend, STACK_COPY, with_kernel);
+        let of_backend = self.event(self.backend, STACK_COPY, with_kernel);
         rings.push(open_ring(&of_backend, size)?);
         if let Some(postmaster) = self.postmaster {
             // The kernel maps an inherited event only for one core at a time.
             for core in cores {
-                let mut of_children = event(postmaster, STACK_COPY, with_kernel);
+                let mut of_children = self.event(postmaster, STACK_COPY, with_kernel);
                 rings.push(open_ring(of_children.one_cpu(core).inherit(true), size)?);
             }
         }
         Ok(rings)
     }
-}
 
-fn event(process: Process, stack_copy: u32, with_kernel: bool) -> Builder<'static> {
-    let mut builder = Builder::new(Software::CPU_CLOCK);
-    builder
-        .observe_pid(process.0)
-        .exclude_kernel(!with_kernel)
-        .sample_period(1_000_000_000 / HZ)
-        .mmap(true)
-        .mmap2(true)
-        .sample(SampleFlag::IP | SampleFlag::TID | SampleFlag::REGS_USER | SampleFlag::STACK_USER)
-        .sample_regs_user(Registers::MASK)
-        .sample_stack_user(stack_copy)
-        .enabled(true);
-    builder
+    fn event(&self, process: Process, stack_copy: u32, with_kernel: bool) -> Builder<'static> {
+        let mut builder = Builder::new(Software::CPU_CLOCK);
+        builder
+            .observe_pid(process.0)
+            .exclude_kernel(!with_kernel)
+            .sample_period(1_000_000_000 / self.hz)
+            .mmap(true)
+            .mmap2(true)
+            .sample(
+                SampleFlag::IP | SampleFlag::TID | SampleFlag::REGS_USER | SampleFlag::STACK_USER,
+            )
+            .sample_regs_user(Registers::MASK)
+            .sample_stack_user(stack_copy)
+            .enabled(true);
+        builder
+    }
 }
 
 fn open_ring(event: &Builder, mut size: usize) -> io::Result<Ring> {

@@ -11,9 +11,9 @@ mod times;
 pub use opening::opening;
 pub use resources::phase_names;
 
-use crate::record::{Opened, Run};
+use crate::record::{Diagnosis, Opened, Run};
 use crate::report::blocks::{Block, Table};
-use crate::report::{answer, functions};
+use crate::report::{answer, functions, watch};
 use crate::units;
 
 /// For the terminal.
@@ -45,6 +45,7 @@ pub fn evidence(opened: &Opened, most_functions: usize) -> Vec<Block> {
         times::writes(run),
         indexes::sizes(run),
         resources::resources(run),
+        watch::waits(run),
     ];
     let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
     blocks.extend(indexes::checks(run));
@@ -69,6 +70,7 @@ fn profiles(opened: &Opened, most_functions: usize) -> Vec<Block> {
     let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
     if let (Ok(variant), Some(sampled)) = (run.variant(&only.title), only.seconds)
         && run.profiled_seconds(variant).is_none()
+        && run.watched.is_none()
     {
         blocks.push(Block::Note(format!(
             "no round of {} finished, so its profile stands only for the {} that were sampled",
@@ -88,7 +90,13 @@ pub fn advice(run: &Run) -> Vec<Block> {
         }
     }
     blocks.extend(run.notes.iter().cloned().map(Block::Note));
-    for diagnosis in &run.diagnoses {
+    blocks.extend(diagnoses(&run.diagnoses));
+    blocks
+}
+
+pub fn diagnoses(all: &[Diagnosis]) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for diagnosis in all {
         let text = format!("Diagnosis: {} {}", diagnosis.finding, diagnosis.advice);
         blocks.push(Block::Text(text));
         blocks.extend(diagnosis.sql.clone().map(Block::Sql));

@@ -25,7 +25,8 @@ fn warnings(opened: &Opened) -> Vec<String> {
             warnings.push(format!("{} failed: {}", variant.name, joined_lines(error)));
         }
     }
-    if let Some(why) = &run.stopped {
+    // The lead of a watch has said that the build was still going.
+    if let Some(why) = run.stopped.as_ref().filter(|_| run.watched.is_none()) {
         warnings.push(format!(
             "the run ended early, and shows what had finished: {why}"
         ));

@@ -39,7 +39,11 @@ pub fn resources(run: &Run) -> Table {
     let is_paired = run.schedule == Schedule::Paired && run.baseline().server.is_some();
     let wall = if is_paired { "wall, in trial" } else { "wall" };
     let header = [wall, "CPU", "memory", "WAL", "temp files", "workers"];
-    by_variant("Resources for one build", run, header, |variant| {
+    let title = match run.watched {
+        Some(_) => "Resources while it was watched",
+        None => "Resources for one build",
+    };
+    by_variant(title, run, header, |variant| {
         // Without a wall time beside it, the CPU time only repeats the table of times.
         let cpu_seconds = variant.wall_seconds.and(variant.cpu_seconds);
         Some([

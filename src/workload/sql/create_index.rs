@@ -1,7 +1,9 @@
 //! The parts of a `CREATE INDEX`.
 
 use super::statement::Statement;
-use super::token::{after, after_optional, dotted_name, from_keyword};
+use super::token::{
+    Token, Tokens, after, after_optional, begins, dotted_name, from_keyword, tokens,
+};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct CreateIndex<'a> {
@@ -10,9 +12,26 @@ pub struct CreateIndex<'a> {
     pub table: &'a str,
     pub table_name: String,
     pub method: String,
+    pub is_concurrent: bool,
     is_unique: bool,
     /// All that follows the table.
-    definition: &'a str,
+    pub definition: &'a str,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct IndexKey<'a> {
+    pub expression: &'a str,
+    /// If the expression is nothing but a column.
+    pub column: Option<String>,
+    /// Its collation, operator class and order.
+    pub modifiers: &'a str,
+    pub modifiers_but_collation: &'a str,
+}
+
+impl std::fmt::Display for IndexKey<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} {}", self.expression, self.modifiers)
+    }
 }
 
 impl Statement {
@@ -21,6 +40,7 @@ impl Statement {
         let tokens = self.tokens();
         let unique = after(&tokens, &["CREATE", "UNIQUE", "INDEX"]);
         let mut rest = unique.or(after(&tokens, &["CREATE", "INDEX"]))?;
+        let is_concurrent = begins(rest, &["CONCURRENTLY"]);
         rest = after_optional(rest, &["CONCURRENTLY"]);
         rest = after_optional(rest, &["IF", "NOT", "EXISTS"]);
         let name = rest.first().filter(|token| !token.is("ON"));
@@ -36,13 +56,109 @@ impl Statement {
             table: &self.text[from_table.first()?.start..definition_start],
             table_name: table_parts.pop()?,
             method,
+            is_concurrent,
             is_unique: unique.is_some(),
             definition: &self.text[definition_start..],
         })
     }
+
+    /// The same statement for a server that lacks the tablespace it names.
+    pub fn without_tablespace(&self) -> String {
+        let tokens = self.tokens();
+        let after_keys = tokens.iter().position(|token| token.is(")"));
+        let after_keys = &tokens[after_keys.unwrap_or(0)..];
+        match from_keyword(after_keys, &["TABLESPACE", "WHERE"]) {
+            Some([keyword, name, ..]) if keyword.is("TABLESPACE") => {
+                [&self.text[..keyword.start], &self.text[name.end()..]].concat()
+            }
+            _ => self.text.clone(),
+        }
+    }
 }
 
-impl CreateIndex<'_> {
+/// What is inside the first bracket, and what follows it.
+fn first_bracket<'t, 'a>(tokens: &'t Tokens<'a>) -> Option<(&'t Tokens<'a>, &'t Tokens<'a>)> {
+    let open = tokens.iter().position(|token| token.is("("))?;
+    let mut depth = 0;
+    for (at, token) in tokens.iter().enumerate().skip(open) {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        if depth == 0 {
+            return Some((&tokens[open + 1..at], &tokens[at + 1..]));
+        }
+    }
+    None
+}
+
+impl<'a> CreateIndex<'a> {
+    fn text_of(&self, tokens: &Tokens) -> &'a str {
+        match (tokens.first(), tokens.last()) {
+            (Some(first), Some(last)) => &self.definition[first.start..last.end()],
+            _ => "",
+        }
+    }
+
+    fn tokens(&self) -> Vec<Token<'a>> {
+        tokens(self.definition).collect()
+    }
+
+    pub fn keys(&self) -> Vec<IndexKey<'a>> {
+        let tokens = self.tokens();
+        let mut keys = Vec::new();
+        let mut rest = first_bracket(&tokens).unwrap_or_default().0;
+        while !rest.is_empty() {
+            let from_comma = from_keyword(rest, &[","]).unwrap_or_default();
+            keys.push(self.key(&rest[..rest.len() - from_comma.len()]));
+            rest = from_comma.get(1..).unwrap_or_default();
+        }
+        keys
+    }
+
+    fn key(&self, tokens: &Tokens) -> IndexKey<'a> {
+        let (mut name, mut modifiers) = dotted_name(tokens);
+        if begins(modifiers, &["("]) {
+            name.clear();
+            modifiers = first_bracket(modifiers).unwrap_or_default().1;
+        }
+        IndexKey {
+            expression: self.text_of(&tokens[..tokens.len() - modifiers.len()]),
+            column: name.pop(),
+            modifiers: self.text_of(modifiers),
+            modifiers_but_collation: self.text_of(match after(modifiers, &["COLLATE"]) {
+                Some(from_name) => dotted_name(from_name).1,
+                None => modifiers,
+            }),
+        }
+    }
+
+    /// `INCLUDE`, `WITH`, `WHERE` and the like.
+    pub fn clauses(&self) -> &'a str {
+        self.text_of(first_bracket(&self.tokens()).unwrap_or_default().1)
+    }
+
+    /// What follows `WHERE`.
+    pub fn predicate(&self) -> Option<&'a str> {
+        Some(self.text_of(&from_keyword(&self.tokens(), &["WHERE"])?[1..]))
+    }
+
+    /// A number in the `WITH` clause.
+    pub fn option(&self, name: &str) -> Option<u64> {
+        let tokens = self.tokens();
+        let (options, _) = first_bracket(from_keyword(&tokens, &["WITH"])?)?;
+        let value = from_keyword(options, &[name])?.get(2)?;
+        value.string().unwrap_or(value.text.into()).parse().ok()
+    }
+
+    /// An index like this one, without a name, on other keys or another table.
+    pub fn with_keys(&self, table: &str, keys: &[String]) -> String {
+        format!(
+            "CREATE {} INDEX ON {table} USING {} ({}) {}",
+            if self.is_unique { "UNIQUE" } else { "" },
+            super::quote::quoted_identifier(&self.method),
+            keys.join(", "),
+            self.clauses()
+        )
+    }
+
     /// The same index without `CONCURRENTLY`, so that it can be built in a transaction.
     pub fn for_a_transaction(&self) -> String {
         let unique = if self.is_unique { "UNIQUE" } else { "" };
@@ -79,6 +195,32 @@ mod tests {
         let bare = statement("CREATE INDEX ON t(k)");
         let index = bare.as_create_index().unwrap();
         assert_eq!((index.name, &*index.method), (None, "btree"));
+    }
+
+    #[test]
+    fn keys_are_told_from_their_modifiers_and_from_the_clauses() {
+        let full = statement(
+            r#"CREATE INDEX ON t ("K" DESC, s.f(a, b) COLLATE "C", (a + 1), v ops(x = 1))
+               INCLUDE (c) WITH (m = '8') TABLESPACE fast WHERE tablespace > 0 -- why"#,
+        );
+        let index = full.as_create_index().unwrap();
+        let parts =
+            |key: &IndexKey| format!("{}|{}|{:?}", key.expression, key.modifiers, key.column);
+        assert_eq!(
+            index.keys().iter().map(parts).collect::<Vec<_>>(),
+            [
+                r#""K"|DESC|Some("K")"#,
+                r#"s.f(a, b)|COLLATE "C"|None"#,
+                "(a + 1)||None",
+                r#"v|ops(x = 1)|Some("v")"#
+            ]
+        );
+        assert_eq!([index.option("m"), index.option("x")], [Some(8), None]);
+        assert_eq!(index.predicate(), Some("tablespace > 0"));
+        assert!(
+            full.without_tablespace()
+                .contains("'8')  WHERE tablespace > 0")
+        );
     }
 
     #[test]

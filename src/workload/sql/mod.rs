@@ -3,6 +3,7 @@
 
 mod create_index;
 mod lexer;
+mod names;
 mod psql;
 mod quote;
 mod reach;
@@ -12,8 +13,9 @@ mod split;
 mod statement;
 mod token;
 
-pub use create_index::CreateIndex;
-pub use quote::{identifier, literal};
+pub use create_index::{CreateIndex, IndexKey};
+pub use names::Names;
+pub use quote::{identifier, literal, quoted_identifier, text_array};
 pub use redirect::redirect_table;
 pub(super) use split::leading_statements;
 pub use split::{split, split_with_variables};

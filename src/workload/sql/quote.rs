@@ -21,3 +21,8 @@ pub fn quoted_identifier(name: &str) -> String {
 pub fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
 }
+
+pub fn text_array<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
+    let literals: Vec<String> = texts.into_iter().map(|text| literal(text)).collect();
+    format!("ARRAY[{}]::text[]", literals.join(", "))
+}

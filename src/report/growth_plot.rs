@@ -1,7 +1,6 @@
 //! Time against rows on logarithmic axes, as SVG.
 
-use super::scaling::has_trend;
-use crate::record::scaling::{Growth, Scaling};
+use crate::record::forecast::Estimate;
 use crate::text::printable;
 use crate::units;
 
@@ -15,6 +14,17 @@ const BOTTOM: f64 = HEIGHT - 50.0;
 const COLOURS: [&str; 6] = [
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
 ];
+
+pub struct Curve {
+    pub label: String,
+    pub measured: Vec<Point<f64>>,
+    pub forecast: Option<Point<Estimate>>,
+}
+
+pub struct Point<T> {
+    pub rows: u64,
+    pub seconds: T,
+}
 
 /// Whole powers of ten.
 struct LogAxis {
@@ -55,15 +65,15 @@ struct GrowthPlot {
 
 impl GrowthPlot {
     /// `None` if nothing was measured.
-    fn covering(scaling: &Scaling) -> Option<GrowthPlot> {
+    fn covering(curves: &[Curve]) -> Option<GrowthPlot> {
         let mut rows = Vec::new();
         let mut seconds = Vec::new();
-        for growth in &scaling.variants {
-            rows.extend(growth.points.iter().map(|point| point.rows as f64));
-            seconds.extend(growth.points.iter().map(|point| point.seconds));
-            if has_trend(growth) {
-                rows.push(growth.forecast.rows as f64);
-                seconds.push(growth.forecast.seconds);
+        for curve in curves {
+            rows.extend(curve.measured.iter().map(|point| point.rows as f64));
+            seconds.extend(curve.measured.iter().map(|point| point.seconds));
+            if let Some(ahead) = &curve.forecast {
+                rows.push(ahead.rows as f64);
+                seconds.extend([ahead.seconds.low, ahead.seconds.high]);
             }
         }
         Some(GrowthPlot {
@@ -101,9 +111,9 @@ impl GrowthPlot {
         svg
     }
 
-    fn curve(&self, growth: &Growth, colour: &str) -> String {
-        let places: Vec<String> = growth
-            .points
+    fn curve(&self, curve: &Curve, colour: &str) -> String {
+        let places: Vec<String> = curve
+            .measured
             .iter()
             .map(|point| self.place(point.rows, point.seconds))
             .collect();
@@ -112,9 +122,11 @@ impl GrowthPlot {
         };
         let mut svg = format!(r#"<g stroke="{colour}" stroke-width="2" fill="none">"#);
         svg += &format!(r#"<path d="M{}"/>"#, places.join("L"));
-        if has_trend(growth) {
-            let ahead = self.place(growth.forecast.rows, growth.forecast.seconds);
+        if let Some(Point { rows, seconds }) = &curve.forecast {
+            let [ahead, low, high] = [seconds.value, seconds.low, seconds.high]
+                .map(|seconds| self.place(*rows, seconds));
             svg += &format!(r#"<path d="M{last}L{ahead}" stroke-dasharray="6 5"/>"#);
+            svg += &format!(r#"<path d="M{low}L{high}M{low}m-5 0h10M{high}m-5 0h10"/>"#);
         }
         // A line of no length with round ends is a dot.
         let dots = places.join("h0M");
@@ -127,31 +139,26 @@ fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     format!(r#"<text x="{x}" y="{y}" {attributes}>{content}</text>"#)
 }
 
-fn legend(growth: &Growth, line: usize, colour: &str) -> String {
-    let label = if has_trend(growth) {
-        format!("{}: exponent {:.2}", growth.name, growth.exponent)
-    } else {
-        format!("{}: too few sizes finished", growth.name)
-    };
+fn legend(label: &str, line: usize, colour: &str) -> String {
     let attributes = format!(r#"fill="{colour}" font-weight="bold""#);
-    text(LEFT + 10.0, TOP + 20.0 * line as f64, &attributes, &label)
+    text(LEFT + 10.0, TOP + 20.0 * line as f64, &attributes, label)
 }
 
-pub fn render(scaling: &Scaling) -> String {
+pub fn render(subject: &str, curves: &[Curve]) -> String {
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {HEIGHT}\" \
          font-family=\"sans-serif\" font-size=\"13\">\
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
     );
-    let workload = &scaling.workload;
-    let title = format!("{workload}: time against rows. Dashed lines are forecasts.");
+    let title =
+        format!("{subject}: time against rows. Dashed lines are forecasts, and bars their ranges.");
     svg += &text(LEFT, 24.0, r#"font-size="15""#, &title);
-    if let Some(plot) = GrowthPlot::covering(scaling) {
+    if let Some(plot) = GrowthPlot::covering(curves) {
         svg += &plot.grid();
-        for (nth, growth) in scaling.variants.iter().enumerate() {
+        for (nth, curve) in curves.iter().enumerate() {
             let colour = COLOURS[nth % COLOURS.len()];
-            svg += &plot.curve(growth, colour);
-            svg += &legend(growth, nth + 1, colour);
+            svg += &plot.curve(curve, colour);
+            svg += &legend(&curve.label, nth + 1, colour);
         }
     }
     svg + "</svg>\n"

@@ -1,0 +1,120 @@
+//! Looks into a sample's index for what decides the size of the whole.
+
+use super::contender::Contender;
+use super::gin_pages;
+use crate::bench::survey::covered_rows;
+use crate::engine::page::{PAGE_SIZE, Page};
+use crate::error::Result;
+use crate::measure::Survey;
+use crate::measure::forecast::{Anatomy, KeyCensus};
+use crate::postgres::connect::Session;
+use crate::postgres::indexes::IndexInfo;
+use crate::workload::sql::{CreateIndex, Statement, literal, quoted_identifier};
+
+/// Its pages are read into memory. An index of more shows its trend well enough without.
+const MOST_BYTES_READ: u64 = 1 << 30;
+
+impl Contender {
+    /// `sample` is the survey of the rows that were built on.
+    pub fn anatomy(&mut self, sample: &Survey) -> Result<Anatomy> {
+        let definition = self.definition();
+        let index = definition.as_ref().and_then(Statement::as_create_index);
+        let (Some(index), Some(built)) = (index, self.indexes.first().cloned()) else {
+            return Ok(Anatomy::Plain);
+        };
+        let is_single = self.indexes.len() == 1;
+        Ok(match index.method.as_str() {
+            _ if sample.rows == 0 => Anatomy::Plain,
+            "btree" => self.workspace.with_session(|session, _| {
+                if deduplicates(session, &built)? {
+                    return key_census(session, &index, sample).map(Anatomy::Deduplicated);
+                }
+                Ok(Anatomy::Plain)
+            })?,
+            "hash" if is_single => Anatomy::Hash {
+                fillfactor: index.option("fillfactor").unwrap_or(75),
+            },
+            "gin" if is_single && let Some(pages) = self.pages_if_readable(&built)? => {
+                Anatomy::Gin(gin_pages::census(&pages))
+            }
+            "brin" if is_single && let Some(pages) = self.pages_if_readable(&built)? => {
+                let pages_per_range = index.option("pages_per_range").unwrap_or(128).max(1);
+                Anatomy::Brin {
+                    pages_per_range,
+                    bytes_a_range: brin_bytes_a_range(&pages),
+                }
+            }
+            _ => Anatomy::Plain,
+        })
+    }
+
+    fn pages_if_readable(&mut self, index: &IndexInfo) -> Result<Option<Vec<Page>>> {
+        if index.bytes > MOST_BYTES_READ || !self.workspace.is_temporary() {
+            return Ok(None);
+        }
+        match self.read_pages(index) {
+            Err(error) if error.is_stop() => Err(error),
+            pages => Ok(pages.ok()),
+        }
+    }
+}
+
+/// Every key's class must say that equal values are equal bytes, which is support function 4.
+fn deduplicates(session: &mut Session, index: &IndexInfo) -> Result<bool> {
+    if session.version < 130_000 {
+        return Ok(false);
+    }
+    let row = session.row(&format!(
+        "SELECT NOT indisunique AND indnatts = indnkeyatts
+                AND coalesce((SELECT option_value::bool FROM pg_options_to_table(reloptions)
+                              WHERE option_name = 'deduplicate_items'), true)
+                AND NOT EXISTS (SELECT FROM pg_collation k WHERE k.oid = ANY(indcollation) AND NOT collisdeterministic)
+                AND NOT EXISTS (SELECT FROM pg_opclass o WHERE o.oid = ANY(indclass) AND NOT EXISTS (
+                    SELECT FROM pg_amproc WHERE amprocfamily = opcfamily AND amproclefttype = opcintype AND amprocnum = 4))
+         FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indexrelid = {}::regclass",
+        literal(&index.name)
+    ))?;
+    Ok(row.is_true(0))
+}
+
+fn key_census(session: &mut Session, index: &CreateIndex, sample: &Survey) -> Result<KeyCensus> {
+    /// A table's row has a longer header than an index's.
+    const HEADER_DIFFERENCE: u64 = 16;
+    let keys = sample.keys.join(", ");
+    let rows = covered_rows(index, &sample.table);
+    let two_pages = 2 * sample.rows / sample.pages.max(1);
+    let row = session.row(&format!(
+        "SET LOCAL work_mem = '256MB';
+         SELECT sum(alike), count(*), count(*) FILTER (WHERE seen = 1),
+                count(*) FILTER (WHERE seen = 2), count(*) FILTER (WHERE seen = 3),
+                (SELECT avg((pg_column_size(ROW({keys})) - {HEADER_DIFFERENCE} + 7) / 8 * 8)
+                 FROM (SELECT * FROM {rows} LIMIT 2000) AS {name})
+         FROM (SELECT count(*) AS alike,
+                      CASE WHEN max(spgbench_place) - min(spgbench_place) < {two_pages} THEN 1 ELSE count(*) END AS seen
+               FROM (SELECT *, row_number() OVER () AS spgbench_place FROM {rows}) AS {name}
+               GROUP BY {keys}) keys",
+        name = quoted_identifier(&index.table_name),
+    ))?;
+    Ok(KeyCensus {
+        rows: row.number(0),
+        distinct: row.number(1),
+        rare: [2, 3, 4].map(|column| row.number(column)),
+        tuple_bytes: row.number(5),
+    })
+}
+
+/// With the room that is left over on a full page.
+fn brin_bytes_a_range(pages: &[Page]) -> f64 {
+    const SUMMARIES: [u8; 2] = 0xF093_u16.to_le_bytes();
+    let of_summaries: Vec<&Page> = pages
+        .iter()
+        .filter(|page| page.bytes().ends_with(&SUMMARIES))
+        .collect();
+    let ranges: usize = of_summaries.iter().map(|page| page.offsets().count()).sum();
+    let unfilled = of_summaries
+        .iter()
+        .map(|page| page.free())
+        .max()
+        .unwrap_or(0);
+    (of_summaries.len() * PAGE_SIZE - unfilled) as f64 / ranges.max(1) as f64
+}

@@ -1,0 +1,293 @@
+//! Looks at a variant's build for a diagnosis, and tries a remedy in a transaction that is rolled back.
+
+use std::time::Instant;
+
+use super::contender::Contender;
+use super::undo::undo_build;
+use super::workspace::Workspace;
+use crate::bench::survey::{Access, covered_rows, survey};
+use crate::error::Result;
+use crate::measure::{Remedy, Survey};
+use crate::os::machine::require_memory;
+use crate::postgres::connect::Session;
+use crate::postgres::indexes::{self, IndexInfo};
+use crate::postgres::table_tree::set_parallel_workers;
+use crate::record::TriedCure;
+use crate::workload::sql::{CreateIndex, IndexKey, Statement};
+
+const QUERY_CANCELED: &str = "57014";
+/// Noise can pass for such a gain in so short a build, so both sides are then built again.
+const PROMISING_SPEEDUP: f64 = 1.3;
+const SHORT_SECONDS: f64 = 0.5;
+
+struct Attempt {
+    seconds: f64,
+    index_bytes: u64,
+    heap_pages_read: Option<u64>,
+}
+
+impl Workspace {
+    fn access(&self) -> Access {
+        if self.is_in_users_database() {
+            Access::Columns
+        } else {
+            Access::Expressions
+        }
+    }
+
+    /// On someone's server we take no more memory and workers than we were given.
+    fn may_try(&self, remedy: &Remedy, index: &CreateIndex) -> bool {
+        match remedy {
+            Remedy::Memory { .. } | Remedy::Workers { .. } => self.is_temporary(),
+            _ => self.access().covers(index),
+        }
+    }
+}
+
+impl Contender {
+    /// The measured statement if it is a `CREATE INDEX`, and otherwise that of what it has built.
+    pub fn definition(&self) -> Option<Statement> {
+        let statement = Statement::of_text(&self.workspace.loaded.statement);
+        if statement.as_create_index().is_some() {
+            return Some(statement);
+        }
+        let whole = self.indexes.iter().find(|index| !index.is_partition);
+        Some(Statement::of_text(
+            &whole.or(self.indexes.first())?.definition,
+        ))
+    }
+
+    /// `None` if the index is not known yet.
+    pub fn survey(&mut self) -> Result<Option<Survey>> {
+        let definition = self.definition();
+        let Some(index) = definition.as_ref().and_then(Statement::as_create_index) else {
+            return Ok(None);
+        };
+        self.workspace.with_session(|session, workspace| {
+            let mut found = survey(session, &index, workspace.access())?;
+            found.live_index.clone_from(&workspace.loaded.live_index);
+            if let Some(copy) = &workspace.loaded.copy {
+                found.table.clone_from(&copy.original().index.table);
+            }
+            Ok(Some(found))
+        })
+    }
+
+    /// Before the trial build, so that one that never ends is diagnosed too, and again after it.
+    pub fn survey_if_possible(&mut self) -> Result<()> {
+        if self.facts.survey.is_some() {
+            return Ok(());
+        }
+        match self.survey() {
+            Ok(found) => self.facts.survey = found,
+            Err(error) if error.sqlstate().is_none() => return Err(error),
+            // The build's own error will say more.
+            Err(_) if self.indexes.is_empty() => {}
+            Err(error) => {
+                let note = format!("the build of {} could not be diagnosed: {error}", self.name);
+                self.facts.remarks.notes.push(note);
+            }
+        }
+        Ok(())
+    }
+
+    /// Without the remedy, the measured statement takes `seconds`.
+    pub fn try_remedy(&mut self, remedy: &Remedy, seconds: f64) -> Result<Option<TriedCure>> {
+        let definition = self.definition();
+        let Some(index) = definition.as_ref().and_then(Statement::as_create_index) else {
+            return Ok(None);
+        };
+        if !self.workspace.may_try(remedy, &index) {
+            return Ok(None);
+        }
+        let Some(cured) = self.attempt(&index, Some(remedy), seconds)? else {
+            return Ok(None);
+        };
+        let mut tried = TriedCure {
+            seconds_before: seconds,
+            seconds: cured.seconds,
+            index_bytes_before: Some(self.indexes.iter().map(|index| index.bytes).sum()),
+            index_bytes: Some(cured.index_bytes),
+            heap_pages_read: cured.heap_pages_read,
+        };
+        let measured = Statement::of_text(&self.workspace.loaded.statement);
+        let does_more = measured
+            .as_create_index()
+            .is_none_or(|index| index.is_concurrent);
+        let is_doubtful = tried.speedup() > PROMISING_SPEEDUP && seconds < SHORT_SECONDS;
+        if (does_more || is_doubtful)
+            && let Some(plain) = self.attempt(&index, None, seconds)?
+        {
+            tried.seconds_before = seconds.min(plain.seconds);
+            tried.index_bytes_before = Some(plain.index_bytes);
+        }
+        if is_doubtful && let Some(again) = self.attempt(&index, Some(remedy), seconds)? {
+            tried.seconds = tried.seconds.min(again.seconds);
+        }
+        Ok(Some(tried))
+    }
+
+    /// `None` if the remedy does not apply to this index, or plainly makes it worse.
+    fn attempt(
+        &mut self,
+        index: &CreateIndex,
+        remedy: Option<&Remedy>,
+        usual_seconds: f64,
+    ) -> Result<Option<Attempt>> {
+        let is_logged = self.indexes.iter().all(|index| index.is_permanent);
+        self.workspace.with_session(|session, workspace| {
+            session.rolled_back(|session| {
+                undo_build(session, workspace)?;
+                let copy = match workspace.schema() {
+                    Some(schema) => TrialTable::new(&format!("{schema}."), false),
+                    None => TrialTable::new("", is_logged),
+                };
+                let Some(statement) = prepare(session, index, remedy, &copy)? else {
+                    return Ok(None);
+                };
+                let is_hopeful = remedy == Some(&Remedy::ShuffledRows);
+                if is_hopeful {
+                    let limit = (1e3 * usual_seconds.max(1.0)).min(f64::from(i32::MAX)) as u64;
+                    session.execute(&format!("SET LOCAL statement_timeout = {limit}"))?;
+                }
+                let before = indexes::list(session, workspace.schema())?;
+                let started = Instant::now();
+                match session.execute(&statement) {
+                    Err(error) if is_hopeful && error.sqlstate() == Some(QUERY_CANCELED) => {
+                        return Ok(None);
+                    }
+                    built => built?,
+                }
+                let seconds = started.elapsed().as_secs_f64();
+                let mut built: Vec<IndexInfo> = indexes::list(session, workspace.schema())?;
+                built.retain(|index| before.iter().all(|old| old.name != index.name));
+                let mut heap_pages_read = None;
+                if remedy == Some(&Remedy::Btree) && index.method != "hash" {
+                    heap_pages_read = self.queries.heap_pages_read(session, &built)?;
+                }
+                Ok(Some(Attempt {
+                    seconds,
+                    index_bytes: built.iter().map(|index| index.bytes).sum(),
+                    heap_pages_read,
+                }))
+            })
+        })
+    }
+}
+
+/// A changed copy of the table. In the user's database it is unlogged, so that no replica gets it.
+struct TrialTable {
+    name: String,
+    persistence: &'static str,
+}
+
+impl TrialTable {
+    fn new(prefix: &str, is_logged: bool) -> TrialTable {
+        TrialTable {
+            name: format!("{prefix}spgbench_trial"),
+            persistence: if is_logged { "" } else { "UNLOGGED" },
+        }
+    }
+
+    fn create(&self, session: &mut Session, query: &str) -> Result<()> {
+        let TrialTable { name, persistence } = self;
+        session.execute(&format!("CREATE {persistence} TABLE {name} AS {query}"))
+    }
+}
+
+/// Sets the remedy up, and returns the statement to time.
+fn prepare(
+    session: &mut Session,
+    index: &CreateIndex,
+    remedy: Option<&Remedy>,
+    copy: &TrialTable,
+) -> Result<Option<String>> {
+    let table = index.table.trim();
+    let keys = index.keys();
+    let same_keys: Vec<String> = keys.iter().map(IndexKey::to_string).collect();
+    match remedy {
+        None => {}
+        Some(Remedy::Memory { bytes }) => {
+            require_memory(*bytes, "it", "use a larger machine")?;
+            session.execute(&format!(
+                "SET LOCAL maintenance_work_mem = {}",
+                bytes / 1024
+            ))?;
+        }
+        Some(Remedy::Workers {
+            count,
+            declared_safe,
+        }) => {
+            session.execute(&format!("SET LOCAL max_parallel_workers = {count}"))?;
+            set_parallel_workers(session, table, *count)?;
+            for function in declared_safe {
+                session.execute(&format!("ALTER FUNCTION {function} PARALLEL SAFE"))?;
+            }
+        }
+        Some(Remedy::ShuffledRows) => {
+            copy.create(session, &format!("SELECT * FROM {table} ORDER BY random()"))?;
+            return Ok(Some(index.with_keys(&copy.name, &same_keys)));
+        }
+        Some(Remedy::StoredKeys) => return store_keys(session, index, copy),
+        Some(Remedy::CCollation) => return in_c_collation(session, index),
+        Some(Remedy::Btree) => {
+            let expressions: Vec<&str> = keys.iter().map(|key| key.expression).collect();
+            let condition = index
+                .predicate()
+                .map(|predicate| format!("WHERE {predicate}"));
+            let (keys, condition) = (expressions.join(", "), condition.unwrap_or_default());
+            return Ok(Some(format!(
+                "CREATE INDEX ON {table} ({keys}) {condition}"
+            )));
+        }
+    }
+    Ok(Some(index.with_keys(table, &same_keys)))
+}
+
+fn store_keys(
+    session: &mut Session,
+    index: &CreateIndex,
+    copy: &TrialTable,
+) -> Result<Option<String>> {
+    let mut stored = String::new();
+    let mut keys = Vec::new();
+    for (at, key) in index.keys().iter().enumerate() {
+        if key.column.is_some() {
+            keys.push(key.to_string());
+        } else {
+            // Rows that the index leaves out may be ones on which the expression fails.
+            let covered = index.predicate().unwrap_or("true");
+            stored += &format!(
+                ", CASE WHEN {covered} THEN {} END AS spgbench_key_{at}",
+                key.expression
+            );
+            keys.push(format!("spgbench_key_{at} {}", key.modifiers));
+        }
+    }
+    if stored.is_empty() {
+        return Ok(None);
+    }
+    copy.create(session, &format!("SELECT *{stored} FROM {}", index.table))?;
+    Ok(Some(index.with_keys(&copy.name, &keys)))
+}
+
+fn in_c_collation(session: &mut Session, index: &CreateIndex) -> Result<Option<String>> {
+    let mut has_text = false;
+    let mut keys = Vec::new();
+    for key in index.keys() {
+        let collated = format!("{} COLLATE \"C\"", key.expression);
+        let probe = format!(
+            "SELECT {collated} FROM {} LIMIT 0",
+            covered_rows(index, index.table)
+        );
+        match session.try_statement(|session| session.execute(&probe)) {
+            Ok(()) => {
+                has_text = true;
+                keys.push(format!("{collated} {}", key.modifiers_but_collation));
+            }
+            Err(error) if error.sqlstate().is_some() => keys.push(key.to_string()),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(has_text.then(|| index.with_keys(index.table, &keys)))
+}

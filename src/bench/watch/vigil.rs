@@ -1,0 +1,375 @@
+//! Looks at one running build again and again, until it ends or we are stopped.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::samplers::Samplers;
+use crate::bench::blockers::BlockerLog;
+use crate::bench::phases::Timeline;
+use crate::bench::survey::{Access, survey};
+use crate::error::Result;
+use crate::measure::{
+    Facts, Host, LayoutSupply, Outcome, Pace, ServerUsage, Timing, Trial, VariantOutcome, WorkDone,
+    WorkloadFacts,
+};
+use crate::os::process::Process;
+use crate::postgres::catalog::server_info;
+use crate::postgres::connect::{Session, redact};
+use crate::postgres::running_build::{
+    RunningBuild, StoredIndex, definition_in_progress, valid_indexes,
+};
+use crate::postgres::temp_files::TempFiles;
+use crate::postgres::{activity, locks};
+use crate::record::{BuildState, Progress, Wait, Watched, WorkUnit, Workers};
+use crate::units;
+use crate::workload::sql::Statement;
+
+const DRAIN_EVERY: Duration = Duration::from_millis(25);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// A log gets a line this often, and whenever there is news.
+const SAY_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Vigil {
+    session: Session,
+    /// As it was last seen.
+    build: RunningBuild,
+    table: Option<String>,
+    indexes_before: Vec<StoredIndex>,
+    temp_files: TempFiles,
+    workload: WorkloadFacts,
+    facts: Facts,
+    seen: Seen,
+}
+
+/// What adds up over the looks.
+#[derive(Default)]
+struct Seen {
+    pace: Pace,
+    timeline: Timeline,
+    blockers: BlockerLog,
+    /// Seconds, by event.
+    waits: BTreeMap<String, f64>,
+    workers: Vec<Process>,
+    most_workers: usize,
+    temp_bytes: u64,
+    most_temp_bytes: u64,
+    /// Workers may have left by the later phases.
+    has_seen_the_scan: bool,
+}
+
+/// What makes a line worth saying when it changes.
+#[derive(PartialEq, Default)]
+struct News {
+    phase: Option<String>,
+    has_rate: bool,
+    is_slowing: bool,
+    blockers: Vec<i32>,
+}
+
+/// A refusal leaves a gap in what we know, and is no reason to stop watching.
+fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.sqlstate().is_some() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn work_done(build: &RunningBuild) -> Option<WorkDone> {
+    let count = |unit, done: Option<u64>, total: Option<u64>| {
+        Some(WorkDone {
+            unit,
+            done: done?,
+            total: total.filter(|total| *total > 0)?,
+        })
+    };
+    // Outside the scans and the loading, the counts are left over from the phase before.
+    let is_idle = |phase: &String| phase.starts_with("waiting") || phase.contains("sorting");
+    if build.phase.as_ref().is_some_and(is_idle) {
+        return None;
+    }
+    count(WorkUnit::Rows, build.tuples_done, build.tuples_total).or(count(
+        WorkUnit::Pages,
+        build.blocks_done,
+        build.blocks_total,
+    ))
+}
+
+impl Vigil {
+    pub(super) fn new(
+        mut session: Session,
+        build: RunningBuild,
+        is_in_its_database: bool,
+    ) -> Result<Vigil> {
+        let mut vigil = Vigil {
+            temp_files: TempFiles::visible(&mut session)?,
+            facts: Facts {
+                server: Some(server_info(&mut session, &[])?),
+                ..Facts::default()
+            },
+            build: build.again(&mut session)?.unwrap_or(build),
+            session,
+            table: None,
+            indexes_before: Vec::new(),
+            workload: WorkloadFacts::default(),
+            seen: Seen::default(),
+        };
+        if is_in_its_database {
+            vigil.look_at_the_table()?;
+        }
+        let info = &mut vigil.workload.info;
+        info.name = vigil.table.clone().unwrap_or(vigil.build.datname.clone());
+        info.rows = vigil.facts.survey.as_ref().map_or(0, |survey| survey.rows);
+        info.statement = vigil
+            .build
+            .statement()
+            .map(|statement| redact(&statement.text))
+            .unwrap_or_default();
+        Ok(vigil)
+    }
+
+    pub fn name(&self) -> String {
+        format!("pid-{}", self.build.pid)
+    }
+
+    fn look_at_the_table(&mut self) -> Result<()> {
+        let session = &mut self.session;
+        let typed = self
+            .build
+            .statement()
+            .filter(|statement| statement.as_create_index().is_some());
+        let definition = match typed {
+            Some(statement) => Some(statement),
+            None => unless_refused(definition_in_progress(session, self.build.pid))?.flatten(),
+        };
+        if let Some(mut index) = definition.as_ref().and_then(Statement::as_create_index) {
+            // Its session may look in other schemas than ours.
+            index.table = self.build.table.as_deref().unwrap_or(index.table);
+            self.facts.survey = unless_refused(survey(session, &index, Access::CatalogsOnly))?;
+        }
+        let surveyed = self
+            .facts
+            .survey
+            .as_ref()
+            .map(|survey| survey.table.clone());
+        self.table = self.build.table.clone().or(surveyed);
+        if let Some(table) = &self.table {
+            match unless_refused(valid_indexes(session, table))? {
+                Some(indexes) => self.indexes_before = indexes,
+                None => self.table = None,
+            }
+        }
+        Ok(())
+    }
+
+    /// A stop, or a lost connection, ends it with what was seen so far.
+    pub fn keep(mut self, is_profiled: bool, host: &Host) -> Outcome {
+        let started = Instant::now();
+        let mut samplers =
+            is_profiled.then(|| Samplers::new(Process(self.build.pid), self.build.backend_seconds));
+        let followed = self.follow(&mut samplers, host);
+        let ended = Instant::now();
+        let state = followed.and_then(|()| self.state_after_its_end());
+        let watched = Watched {
+            pid: self.build.pid,
+            state: *state.as_ref().unwrap_or(&BuildState::Running),
+            running_seconds: self.build.running_seconds.unwrap_or(0.0),
+            watched_seconds: (ended - started).as_secs_f64(),
+            progress: self.seen.pace.progress(),
+            blockers: self.seen.blockers.current(),
+        };
+        let timing = Timing {
+            wall: watched.watched_seconds,
+            phases: self.seen.timeline.phases(started, ended),
+            server: Some(self.usage()),
+            ..Timing::default()
+        };
+        self.conclude_facts();
+        let variant = VariantOutcome {
+            trial: Some(Trial {
+                timing,
+                is_own_server: false,
+                layouts: LayoutSupply::One,
+            }),
+            facts: self.facts,
+            recording: samplers.map(Samplers::finish),
+            ..VariantOutcome::default()
+        };
+        Outcome {
+            workload: self.workload,
+            variants: vec![variant],
+            stopped: state.err(),
+            watched: Some(watched),
+            ..Outcome::default()
+        }
+    }
+
+    fn follow(&mut self, samplers: &mut Option<Samplers>, host: &Host) -> Result<()> {
+        let mut looked = Instant::now();
+        let mut said: Option<(Instant, News)> = None;
+        loop {
+            self.note(std::mem::replace(&mut looked, Instant::now()).elapsed())?;
+            let (line, news) = self.status();
+            host.ui.doing(&line);
+            if said
+                .as_ref()
+                .is_none_or(|(at, known)| *known != news || at.elapsed() > SAY_EVERY)
+            {
+                host.ui.say(&line);
+                said = Some((Instant::now(), news));
+            }
+            if let Some(samplers) = samplers {
+                samplers.follow(&self.seen.workers);
+            }
+            while looked.elapsed() < LOOK_EVERY {
+                host.stop.check()?;
+                std::thread::sleep(DRAIN_EVERY);
+                samplers.iter_mut().for_each(Samplers::drain);
+            }
+            match self.build.again(&mut self.session)? {
+                Some(now) => self.build = now,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// Takes the build to have been as it is now `since` the last look.
+    fn note(&mut self, since: Duration) -> Result<()> {
+        let Vigil {
+            session,
+            build,
+            seen,
+            ..
+        } = self;
+        if let Some(phase) = &build.phase {
+            let work = work_done(build);
+            seen.timeline.enter(Instant::now(), phase);
+            seen.pace
+                .see(build.running_seconds.unwrap_or(0.0), phase, work);
+            seen.has_seen_the_scan |= phase.starts_with("building")
+                && work.is_some_and(|work| work.unit == WorkUnit::Pages && work.done > 0);
+        }
+        if let Some(event) = build.wait() {
+            *seen.waits.entry(event).or_default() += since.as_secs_f64();
+        }
+        // Asking takes the lock manager's own locks, so it is done only when there is cause.
+        let mut blockers = Vec::new();
+        if build.waits_for_lock() {
+            blockers = locks::blockers(session, build.pid)?;
+        }
+        seen.blockers.see(blockers);
+        seen.workers = activity::workers(session, build.pid)?
+            .into_iter()
+            .map(Process)
+            .collect();
+        seen.most_workers = seen.most_workers.max(seen.workers.len());
+        seen.temp_bytes = unless_refused(self.temp_files.bytes(session, build.pid))?.unwrap_or(0);
+        seen.most_temp_bytes = seen.most_temp_bytes.max(seen.temp_bytes);
+        Ok(())
+    }
+
+    fn status(&self) -> (String, News) {
+        let progress = self.seen.pace.progress();
+        let blockers = self.seen.blockers.current();
+        let running = units::seconds(self.build.running_seconds.unwrap_or(0.0));
+        let mut parts = vec![match &progress {
+            Some(progress) => format!("after {running}, {progress}"),
+            None => format!("after {running}, with no progress to be seen"),
+        }];
+        if !self.seen.workers.is_empty() {
+            parts.push(units::plural(self.seen.workers.len(), "worker"));
+        }
+        if self.seen.temp_bytes > 0 {
+            parts.push(format!(
+                "{} of temporary files",
+                units::bytes(self.seen.temp_bytes)
+            ));
+        }
+        for blocker in &blockers {
+            let waited = units::seconds(blocker.waited_seconds);
+            parts.push(format!(
+                "waiting since {waited} ago for {}",
+                blocker.with_table()
+            ));
+        }
+        if let Some(event) = self.build.wait().filter(|_| blockers.is_empty()) {
+            parts.push(format!("waiting on {event}"));
+        }
+        let rate = progress.as_ref().and_then(|progress| progress.rate);
+        let news = News {
+            phase: progress.map(|Progress { phase, .. }| phase),
+            has_rate: rate.is_some(),
+            is_slowing: rate.is_some_and(|rate| rate.fallen_from.is_some()),
+            blockers: blockers.iter().map(|blocker| blocker.pid).collect(),
+        };
+        (parts.join("; "), news)
+    }
+
+    fn state_after_its_end(&mut self) -> Result<BuildState> {
+        self.seen.blockers.see(Vec::new());
+        let Some(table) = &self.table else {
+            return Ok(BuildState::Ended);
+        };
+        let now = valid_indexes(&mut self.session, table)?;
+        if now.iter().any(|index| !self.indexes_before.contains(index)) {
+            Ok(BuildState::Built)
+        } else {
+            Ok(BuildState::NoIndex)
+        }
+    }
+
+    fn usage(&self) -> ServerUsage {
+        let Seen {
+            most_workers,
+            most_temp_bytes,
+            ..
+        } = self.seen;
+        // Workers hand their rows over in files, even when all of them fit in memory.
+        let in_memory = match &self.facts.survey {
+            Some(survey) if most_workers > 0 => survey.memory_bytes,
+            _ => 0,
+        };
+        ServerUsage {
+            temp_bytes: most_temp_bytes,
+            sorted_on_disk: most_temp_bytes > in_memory,
+            workers: Workers {
+                requested: most_workers as u32,
+                started: most_workers as u32,
+            },
+            blockers: self.seen.blockers.all(),
+            ..ServerUsage::default()
+        }
+    }
+
+    fn conclude_facts(&mut self) {
+        let waits = self.seen.waits.iter().map(|(event, seconds)| Wait {
+            event: event.clone(),
+            seconds: *seconds,
+        });
+        let mut waits: Vec<Wait> = waits.collect();
+        waits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        self.facts.waits = Some(waits);
+        if let Some(survey) = self
+            .facts
+            .survey
+            .as_mut()
+            .filter(|_| !self.seen.has_seen_the_scan)
+        {
+            survey.parallelism = None;
+        }
+        let notes = &mut self.facts.remarks.notes;
+        notes.push("the settings are those that a new connection gets; the build's own session may have changed them".into());
+        if self.session.version < 120_000 {
+            notes
+                .push("before version 12, a server does not report the progress of a build".into());
+        }
+        match self.temp_files {
+            TempFiles::Hidden => notes
+                .push("this user may not see temporary files; a member of pg_monitor may".into()),
+            TempFiles::OfSerialSorts if self.seen.most_workers > 0 => {
+                notes
+                    .push("only a superuser may see the temporary files of a parallel sort".into());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The flags of `watch`.
+
+use super::spec_flags::EndingFlags;
+use crate::app::watch::WatchRequest;
+use crate::error::Result;
+use crate::postgres::connect::Address;
+
+const EXAMPLES: &str = "\
+Examples:
+  spgbench watch postgresql://db/shop
+  spgbench watch postgresql://db/shop --pid 4711 --timeout 60
+
+It only reads. Ctrl-C ends the watching and writes the report, and the build goes on.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct WatchArgs {
+    /// The server on which the index is being built
+    url: String,
+    /// The backend to follow, if several are building
+    #[arg(long, value_name = "N")]
+    pid: Option<i32>,
+    /// Do not sample the build, even if it runs on this machine
+    #[arg(long)]
+    no_profile: bool,
+    #[command(flatten)]
+    ending: EndingFlags,
+}
+
+impl WatchArgs {
+    pub fn request(&self) -> Result<WatchRequest> {
+        Ok(WatchRequest {
+            address: Address::of_argument("watch", &self.url)?,
+            pid: self.pid,
+            is_profiled: !self.no_profile,
+            timeout: self.ending.timeout,
+            destination: self.ending.destination(),
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! A live index that is much larger than its rebuild.
+
+use super::{Case, Check, Finding};
+use crate::measure::survey::MEGABYTE;
+use crate::record::{DiagnosisKind, TriedCure};
+use crate::units;
+
+pub const CHECK: Check = Check {
+    kind: DiagnosisKind::Bloat,
+    remedy: |_| None,
+    judge,
+};
+
+/// Inserts alone leave an index about half as large again as a rebuild.
+const SMALLEST_RATIO: f64 = 2.0;
+
+fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
+    let survey = case.survey?;
+    let (live, rebuilt) = (survey.live_index.as_ref()?, case.index?.bytes);
+    let ratio = live.bytes as f64 / rebuilt as f64;
+    if ratio < SMALLEST_RATIO || live.bytes < rebuilt + MEGABYTE {
+        return None;
+    }
+    let concurrently = if survey.version >= 120_000 {
+        "CONCURRENTLY "
+    } else {
+        ""
+    };
+    Some(Finding {
+        evidence: format!(
+            "The live index {} takes {}, which is {} times the {} of a rebuilt one.",
+            live.name,
+            units::bytes(live.bytes),
+            units::three_digits(ratio),
+            units::bytes(rebuilt)
+        ),
+        advice: format!(
+            "A rebuild would win back about {}.",
+            units::bytes(live.bytes - rebuilt)
+        ),
+        sql: Some(format!("REINDEX INDEX {concurrently}{};", live.name)),
+    })
+}

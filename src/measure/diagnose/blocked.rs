@@ -1,0 +1,44 @@
+//! A build that waits for another connection.
+
+use super::{Case, Check, Finding};
+use crate::record::{DiagnosisKind, TriedCure};
+use crate::units;
+
+pub const CHECK: Check = Check {
+    kind: DiagnosisKind::Blocked,
+    remedy: |_| None,
+    judge,
+};
+
+const SHORTEST_WAIT_SECONDS: f64 = 1.0;
+
+fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
+    let blockers = case.usage?.blockers.iter();
+    let blocker = blockers.max_by(|a, b| a.waited_seconds.total_cmp(&b.waited_seconds))?;
+    if blocker.waited_seconds < SHORTEST_WAIT_SECONDS {
+        return None;
+    }
+    let mut evidence = format!(
+        "For {}, {} waited for {}.",
+        units::seconds(blocker.waited_seconds),
+        case.name,
+        blocker.with_table()
+    );
+    if let (Some(state), Some(seconds)) = (&blocker.state, blocker.transaction_seconds) {
+        evidence += &format!(
+            " That connection was {state}, and its transaction had been open for {}.",
+            units::seconds(seconds)
+        );
+    }
+    Some(Finding {
+        evidence,
+        advice:
+            "A build goes on as soon as that transaction ends. Have its owner commit it or roll \
+                 it back."
+                .into(),
+        sql: Some(match blocker.pid {
+            0 => "SELECT * FROM pg_prepared_xacts;".into(),
+            pid => format!("SELECT * FROM pg_stat_activity WHERE pid = {pid};"),
+        }),
+    })
+}

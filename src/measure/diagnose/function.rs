@@ -1,0 +1,73 @@
+//! A build that spends its time computing the keys.
+
+use super::{Case, Check, Finding, Remedy};
+use crate::measure::survey::CalledFunction;
+use crate::record::{DiagnosisKind, TriedCure};
+use crate::units;
+
+pub const CHECK: Check = Check {
+    kind: DiagnosisKind::Function,
+    remedy,
+    judge,
+};
+
+const SMALLEST_SHARE: f64 = 0.5;
+/// Frames under which an expression is computed. The inner ones count where a stack is cut short.
+const COMPUTING: [&str; 5] = [
+    "FormIndexDatum",
+    "ExecInterpExpr",
+    "fmgr_sql",
+    "plpgsql_exec_function",
+    "standard_ExecutorRun",
+];
+
+fn remedy(case: &Case) -> Option<Remedy> {
+    case.survey?.functions.first().map(|_| Remedy::StoredKeys)
+}
+
+/// Beside a function that someone wrote, a built-in one is rarely the slow one.
+fn suspects(all: &[CalledFunction]) -> Vec<&CalledFunction> {
+    let are_all_built_in = all.iter().all(|function| function.is_built_in);
+    all.iter()
+        .filter(|function| are_all_built_in || !function.is_built_in)
+        .collect()
+}
+
+fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
+    let suspects = suspects(&case.survey?.functions);
+    let share = case.share_of_cause(tried, |frame| COMPUTING.contains(&frame))?;
+    if suspects.is_empty() || share < SMALLEST_SHARE {
+        return None;
+    }
+    let names: Vec<String> = suspects
+        .iter()
+        .map(|function| format!("{}()", function.name))
+        .collect();
+    let tables: Vec<&str> = suspects
+        .iter()
+        .flat_map(|function| &function.reads)
+        .map(String::as_str)
+        .collect();
+    let mut evidence = format!(
+        "{} of the time of {} goes into {}",
+        units::share(share),
+        case.name,
+        names.join(" and ")
+    );
+    let mut advice = "More memory will not help. Make the function cheaper, or store its value in \
+                      a column and index that."
+        .to_string();
+    if !tables.is_empty() {
+        evidence += &format!(", which reads {} once for each row", tables.join(" and "));
+        advice += " An index on what it looks up would make it cheaper, but your index goes wrong \
+                   as soon as that table changes.";
+    }
+    Some(Finding {
+        evidence: format!(
+            "{evidence}.{}",
+            case.gain("With the values stored beforehand", tried)
+        ),
+        advice,
+        sql: None,
+    })
+}

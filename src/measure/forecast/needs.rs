@@ -1,0 +1,82 @@
+//! What the whole build needs besides time: disk, WAL, workers and memory.
+
+use super::sample::{SampleBuild, Trend};
+use crate::measure::survey::{PAGE_BYTES, SORT_SLOT_BYTES, Survey};
+use crate::record::forecast::{Estimate, Needs};
+
+/// `survey` is of the whole table. `samples` are not empty, and the smallest comes first.
+pub fn project_needs(survey: &Survey, empty: &SampleBuild, samples: &[SampleBuild]) -> Needs {
+    let trend = Trend::new(empty, samples, survey.rows);
+    let index_bytes = trend.index_bytes(survey);
+    let usage = &trend.last.usage;
+    let workers = match survey.method_is_parallel() {
+        Some(_) => survey.planned_workers(),
+        None => usage.workers.started,
+    };
+    Needs {
+        index_bytes: index_bytes.map(f64::round),
+        temp_bytes: trend.temp_bytes(survey, workers).map(f64::round),
+        wal_bytes: trend
+            .wal_bytes(survey, index_bytes)
+            .map(|bytes| bytes.map(f64::round)),
+        workers,
+        memory_bytes: survey.memory_needed(Some(usage), trend.last.rows),
+    }
+}
+
+impl Trend<'_> {
+    fn temp_bytes(&self, survey: &Survey, workers: u32) -> Estimate {
+        let SampleBuild { usage, rows, .. } = self.last;
+        let in_proportion = Estimate::within(usage.temp_bytes as f64 * self.reach, 1.15);
+        let Some(in_memory) = survey
+            .sort_bytes_a_row(usage, *rows)
+            .filter(|_| !self.is_whole())
+        else {
+            return in_proportion;
+        };
+        // Workers always hand their sorted rows over in files.
+        if workers == 0 && survey.sort_spills(usage, *rows) == Some(false) {
+            let is_close = survey.memory_needed(Some(usage), *rows) > Some(survey.memory_bytes);
+            return Estimate {
+                value: 0.0,
+                low: 0.0,
+                high: if is_close {
+                    in_memory * survey.rows as f64
+                } else {
+                    0.0
+                },
+            };
+        }
+        if usage.temp_bytes > 0 {
+            return in_proportion;
+        }
+        Estimate::within(
+            (in_memory - SORT_SLOT_BYTES).max(0.0) * survey.rows as f64,
+            2.0,
+        )
+    }
+
+    fn wal_bytes(&self, survey: &Survey, index_bytes: Estimate) -> Option<Estimate> {
+        let logged = self.last.usage.wal_bytes? as f64;
+        if self.is_whole() {
+            return Some(Estimate::within(logged, 1.1));
+        }
+        let fixed = self.empty.usage.wal_bytes.unwrap_or(0) as f64;
+        let grown = (logged - fixed).max(0.0);
+        // Most methods log their finished pages, without the empty room in them. That makes it the
+        // rows that count where pages fill differently as the index grows.
+        let by_rows = grown * self.reach;
+        let pages = self.last.index_bytes.max(PAGE_BYTES) as f64;
+        let by_size = index_bytes.map(|bytes| grown * bytes / pages);
+        let estimate = match survey.method.as_str() {
+            "hash" | "brin" => Estimate::within(by_rows, 1.15),
+            "gin" => Estimate {
+                value: by_rows.min(index_bytes.value),
+                low: by_rows.min(index_bytes.low / 2.0),
+                high: index_bytes.high,
+            },
+            _ => by_size,
+        };
+        Some(estimate.widened(1.05).map(|bytes| bytes + fixed))
+    }
+}

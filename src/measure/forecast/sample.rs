@@ -1,0 +1,111 @@
+//! What one build of a part of the rows showed.
+
+use std::collections::BTreeMap;
+
+use crate::measure::outcome::ServerUsage;
+use crate::stats::unseen::RareKinds;
+
+#[derive(Debug, Clone, Default)]
+pub struct SampleBuild {
+    pub rows: u64,
+    pub seconds: f64,
+    pub index_bytes: u64,
+    pub usage: ServerUsage,
+    pub anatomy: Anatomy,
+    /// Reading, loading and examining the rows, which grows with them.
+    pub handling_seconds: f64,
+    /// All that it took, with the handling and the build.
+    pub total_seconds: f64,
+}
+
+/// What the size of an index depends on, where that is more than its rows.
+#[derive(Debug, Clone, Default)]
+pub enum Anatomy {
+    #[default]
+    Plain,
+    /// A btree that stores a repeated key once.
+    Deduplicated(KeyCensus),
+    Gin(GinCensus),
+    Hash {
+        fillfactor: u64,
+    },
+    Brin {
+        pages_per_range: u64,
+        bytes_a_range: f64,
+    },
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct KeyCensus {
+    /// Those that the index covers.
+    pub rows: f64,
+    pub distinct: f64,
+    /// How many keys were seen once, twice and three times. Rows that lie together were sampled
+    /// together, and count as one.
+    pub rare: [f64; 3],
+    /// Of an index tuple.
+    pub tuple_bytes: f64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct GinCensus {
+    /// The keys that have their list of rows beside them, by its length.
+    pub listed: BTreeMap<u16, KeyGroup>,
+    /// Those whose list has outgrown that place, and become a tree.
+    pub in_trees: KeyGroup,
+}
+
+/// The sums for some keys of a GIN index.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct KeyGroup {
+    pub keys: f64,
+    pub key_bytes: f64,
+    pub list_bytes: f64,
+}
+
+impl GinCensus {
+    pub(super) fn rare(&self) -> RareKinds {
+        RareKinds([1, 2, 3].map(|rows| self.listed.get(&rows).map_or(0.0, |group| group.keys)))
+    }
+}
+
+/// The builds that a projection rests on.
+#[derive(Clone, Copy)]
+pub(super) struct Trend<'a> {
+    /// On no rows, which shows the fixed costs.
+    pub empty: &'a SampleBuild,
+    /// The one before the last, unless it has no fewer rows, or none.
+    pub earlier: Option<&'a SampleBuild>,
+    pub last: &'a SampleBuild,
+    /// The rows of the whole, divided by the last one's.
+    pub reach: f64,
+}
+
+impl<'a> Trend<'a> {
+    /// `samples` are not empty, and the smallest comes first.
+    pub fn new(empty: &'a SampleBuild, samples: &'a [SampleBuild], rows: u64) -> Trend<'a> {
+        let last = &samples[samples.len() - 1];
+        Trend {
+            empty,
+            earlier: samples
+                .iter()
+                .rfind(|other| (1..last.rows).contains(&other.rows)),
+            last,
+            reach: rows.max(1) as f64 / last.rows.max(1) as f64,
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.reach == 1.0
+    }
+
+    /// Of the last sample's rows to the earlier one's.
+    pub fn step(&self) -> Option<f64> {
+        Some(self.last.rows as f64 / self.earlier?.rows as f64)
+    }
+
+    /// The logarithm of how far the projection goes, either way.
+    pub fn distance(&self) -> f64 {
+        self.reach.ln().abs()
+    }
+}

@@ -1,0 +1,110 @@
+//! The size of the whole index.
+
+use super::gin_size;
+use super::sample::{Anatomy, KeyCensus, SampleBuild, Trend};
+use crate::measure::survey::{HASH_ENTRIES_A_PAGE, PAGE_BYTES, Survey};
+use crate::record::forecast::Estimate;
+use crate::stats::unseen::RareKinds;
+
+const PAGE: f64 = PAGE_BYTES as f64;
+/// The count of the rows, and the luck of the sample, leave this much doubt in any size.
+const DOUBT: f64 = 1.08;
+/// An index of fewer pages grows in steps too large to show a trend.
+const FEWEST_PAGES_FOR_A_TREND: f64 = 30.0;
+
+impl Trend<'_> {
+    pub fn index_bytes(&self, survey: &Survey) -> Estimate {
+        if self.is_whole() {
+            return Estimate::within(self.last.index_bytes as f64, 1.02);
+        }
+        let bytes = match &self.last.anatomy {
+            Anatomy::Plain => self.following_the_trend(),
+            Anatomy::Deduplicated(census) => self.deduplicated(census),
+            Anatomy::Gin(census) => gin_size::project(census, self.reach, survey),
+            Anatomy::Hash { fillfactor } => self.hashed(survey.rows, *fillfactor),
+            Anatomy::Brin {
+                pages_per_range,
+                bytes_a_range,
+            } => summarised(survey.pages.div_ceil(*pages_per_range), *bytes_a_range),
+        };
+        bytes.widened(DOUBT)
+    }
+
+    /// Without the pages of an empty index.
+    fn grown_bytes(&self, sample: &SampleBuild) -> f64 {
+        sample.index_bytes.saturating_sub(self.empty.index_bytes) as f64
+    }
+
+    /// Halfway between growing in proportion and growing as between the last two samples.
+    fn following_the_trend(&self) -> Estimate {
+        let grown = self.grown_bytes(self.last);
+        let earlier = self.earlier.map(|earlier| self.grown_bytes(earlier));
+        let exponent = match earlier.zip(self.step()) {
+            Some((earlier, step)) if earlier >= FEWEST_PAGES_FOR_A_TREND * PAGE => {
+                ((grown / earlier).ln() / step.ln()).clamp(0.5, 2.0)
+            }
+            _ => 1.0,
+        };
+        let [straight, bent] = [1.0, exponent].map(|exponent| self.reach.powf(exponent));
+        let estimate = Estimate {
+            value: grown * (straight * bent).sqrt(),
+            low: (grown - PAGE).max(0.0) * straight.min(bent),
+            high: (grown + PAGE) * straight.max(bent),
+        };
+        estimate.map(|bytes| bytes + self.empty.index_bytes as f64)
+    }
+
+    /// A sample has fewer rows for each key than the table, and so saves less by storing it once.
+    fn deduplicated(&self, census: &KeyCensus) -> Estimate {
+        const POINTER: f64 = 4.0;
+        const ROW_ADDRESS: f64 = 6.0;
+        const LONGEST_LIST: f64 = 812.0;
+        let leaf_bytes = |rows: f64, keys: f64| {
+            let tuple = census.tuple_bytes + POINTER;
+            let repeats = (rows - keys).max(0.0);
+            // A key is stored again for each list that fills up.
+            let listed_row = ROW_ADDRESS * (1.0 + tuple / (LONGEST_LIST - tuple).max(ROW_ADDRESS));
+            keys * tuple + repeats * listed_row + keys.min(repeats) * ROW_ADDRESS
+        };
+        let with_doubt = |standard_errors: f64| {
+            let keys = census.distinct + RareKinds(census.rare).unseen(self.reach, standard_errors);
+            let growth = leaf_bytes(census.rows * self.reach, keys)
+                / leaf_bytes(census.rows, census.distinct).max(1.0);
+            self.empty.index_bytes as f64 + self.grown_bytes(self.last) * growth
+        };
+        Estimate {
+            value: with_doubt(-0.5),
+            low: with_doubt(-2.0) / 1.05,
+            high: with_doubt(2.0) * 1.05 + PAGE * self.reach,
+        }
+    }
+
+    /// The buckets follow from the rows, and only their overflow pages from the sample.
+    fn hashed(&self, rows: u64, fillfactor: u64) -> Estimate {
+        let buckets_bytes = |rows: u64| PAGE * buckets(rows, fillfactor);
+        let overflow = (self.grown_bytes(self.last) - buckets_bytes(self.last.rows)).max(0.0);
+        let value = buckets_bytes(rows) + overflow * self.reach;
+        Estimate {
+            value,
+            low: value / 1.1,
+            // Keys that repeat too rarely to show in the sample fill the buckets unevenly.
+            high: value * 1.4,
+        }
+    }
+}
+
+/// A hash index starts with a power of two of them. From 512 on, each doubling has four steps.
+fn buckets(rows: u64, fillfactor: u64) -> f64 {
+    let wanted = (rows as f64 / (HASH_ENTRIES_A_PAGE * fillfactor as f64 / 100.0).ceil()) as u64;
+    let doubled = wanted.max(2).next_power_of_two();
+    if doubled <= 512 {
+        return doubled as f64;
+    }
+    wanted.next_multiple_of(doubled / 8) as f64
+}
+
+/// Each range has a summary, and an address in the map.
+fn summarised(ranges: u64, bytes_a_range: f64) -> Estimate {
+    let pages = |bytes_each: f64| (ranges as f64 * bytes_each / PAGE).ceil();
+    Estimate::within(PAGE * (1.0 + pages(6.0) + pages(bytes_a_range)), 1.15)
+}

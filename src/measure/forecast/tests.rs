@@ -1,0 +1,106 @@
+//! The choice of samples and the projection of time, on builds whose cost is a formula.
+
+use super::*;
+use crate::error::{Error, Result};
+use crate::measure::scripted::silent_host;
+use crate::measure::{Host, Remedy, Survey};
+use crate::record::TriedCure;
+
+struct Formula {
+    survey: Survey,
+    seconds: fn(f64) -> f64,
+    /// A larger sample is interrupted.
+    largest_share: f64,
+}
+
+impl Formula {
+    fn new(rows: u64, seconds: fn(f64) -> f64) -> Formula {
+        let survey = Survey {
+            rows,
+            pages: rows / 100,
+            largest_part_pages: rows / 100,
+            ..Survey::default()
+        };
+        Formula {
+            survey,
+            seconds,
+            largest_share: 1.0,
+        }
+    }
+
+    fn sample(&mut self, budget: Option<f64>) -> Sampling {
+        sample(self, budget, &silent_host()).unwrap()
+    }
+}
+
+impl SampleBench for Formula {
+    fn survey(&self) -> &Survey {
+        &self.survey
+    }
+
+    fn build(&mut self, share: f64, _: &Host) -> Result<SampleBuild> {
+        if share > self.largest_share {
+            return Err(Error::Stopped("interrupted".into()));
+        }
+        let rows = share * self.survey.rows as f64;
+        let seconds = if rows > 0.0 {
+            (self.seconds)(rows)
+        } else {
+            0.0
+        };
+        Ok(SampleBuild {
+            rows: rows as u64,
+            seconds,
+            total_seconds: seconds + 0.05,
+            ..SampleBuild::default()
+        })
+    }
+
+    fn try_remedy(&mut self, _: &Remedy, _: f64) -> Result<Option<TriedCure>> {
+        Ok(None)
+    }
+}
+
+const SORTING: fn(f64) -> f64 = |rows| 1e-7 * rows * rows.ln();
+
+#[test]
+fn each_kind_of_growth_is_foreseen_for_a_fifth_of_its_time() {
+    let quadratic = |rows: f64| 1e-6 * rows + 1e-11 * rows * rows;
+    let fixed_cost = |rows: f64| 2.0 + 1e-5 * rows;
+    for formula in [SORTING, quadratic, fixed_cost] {
+        let sampling = Formula::new(20_000_000, formula).sample(None);
+        let (forecast, truth) = (sampling.project().seconds, formula(2e7));
+        assert!(
+            (0.8..1.25).contains(&(forecast.value / truth)),
+            "{forecast:?} for {truth}"
+        );
+        assert!((forecast.low..forecast.high).contains(&truth));
+        assert!(sampling.spent_seconds < truth / 5.0);
+    }
+}
+
+#[test]
+fn a_small_table_is_built_whole() {
+    let sampling = Formula::new(50_000, SORTING).sample(None);
+    assert_eq!(sampling.project().seconds.value, SORTING(5e4));
+}
+
+#[test]
+fn a_budget_is_kept_and_not_used_up_once_the_trend_is_stable() {
+    let spent = |budget| {
+        Formula::new(2_000_000_000, SORTING)
+            .sample(Some(budget))
+            .spent_seconds
+    };
+    assert!((1.0..=5.0).contains(&spent(5.0)));
+    assert!(spent(3000.0) < 200.0);
+}
+
+#[test]
+fn a_stop_keeps_the_samples_that_finished_and_says_what_they_cannot_show() {
+    let mut bench = Formula::new(20_000_000, SORTING);
+    bench.largest_share = 1e-4;
+    let sampling = bench.sample(None);
+    assert!(sampling.stopped.is_some());
+    assert!(sampling.doubts()[0].starts_with("one sample"));
+}

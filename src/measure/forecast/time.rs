@@ -1,0 +1,121 @@
+//! The time of the whole build, from how the time grew between the two largest samples.
+
+use super::sample::{SampleBuild, Trend};
+use crate::measure::survey::Survey;
+use crate::record::TriedCure;
+use crate::record::forecast::Estimate;
+
+/// A measured time is off by about this share, and by about these seconds.
+const RELATIVE_NOISE: f64 = 0.1;
+const NOISE_SECONDS: f64 = 0.01;
+/// Time usually grows as the rows to about this power, as trees deepen and caches fill. Two noisy
+/// samples say less than that does, so what they show is weighed against it.
+const USUAL_EXPONENT: f64 = 1.06;
+const USUAL_GRAPH_EXPONENT: f64 = 1.25;
+const SPREAD_OF_EXPONENTS: f64 = 0.08;
+/// Beyond these by more than the noise, growth is of another kind.
+const QUADRATIC_FROM: f64 = 1.3;
+const FIXED_COST_BELOW: f64 = 0.85;
+/// The range's factor is `exp(NEAR + FAR × distance)`.
+const NEAR: f64 = 0.25;
+const FAR: f64 = 0.065;
+
+/// The exponent between two samples.
+struct Growth {
+    step: f64,
+    earlier_work: f64,
+    exponent: f64,
+    error: f64,
+}
+
+impl Trend<'_> {
+    /// Its time without that of an empty build.
+    fn work(&self, sample: &SampleBuild) -> f64 {
+        (sample.seconds - self.empty.seconds).max(sample.seconds / 4.0)
+    }
+
+    fn growth(&self) -> Option<Growth> {
+        let (step, earlier_work) = (self.step()?, self.work(self.earlier?));
+        Some(Growth {
+            step,
+            earlier_work,
+            exponent: (self.work(self.last) / earlier_work).ln() / step.ln(),
+            error: RELATIVE_NOISE.hypot(NOISE_SECONDS / earlier_work) / step.ln(),
+        })
+    }
+
+    pub fn seconds(&self, survey: &Survey) -> Estimate {
+        let spread = (NEAR + FAR * self.distance()).exp();
+        if self.is_whole() {
+            return Estimate::within(self.last.seconds, spread);
+        }
+        let is_graph = survey.method == "hnsw";
+        let usual = if is_graph {
+            USUAL_GRAPH_EXPONENT
+        } else {
+            USUAL_EXPONENT
+        };
+        let work = match self.growth() {
+            None => Estimate::within(self.deepening(usual), spread),
+            Some(growth) if !is_graph && growth.exponent - growth.error > QUADRATIC_FROM => {
+                self.quadratic(&growth)
+            }
+            Some(growth) if growth.exponent + 2.0 * growth.error < FIXED_COST_BELOW => {
+                self.with_fixed_cost(&growth, usual)
+            }
+            Some(growth) => {
+                let trust = 1.0 / (1.0 + (growth.error / SPREAD_OF_EXPONENTS).powi(2));
+                Estimate::within(
+                    self.deepening(usual + trust * (growth.exponent - usual)),
+                    1.0,
+                )
+            }
+        };
+        work.widened(spread).map(|work| work + self.empty.seconds)
+    }
+
+    /// Each doubling of the rows adds as much to the cost of a row as the last one did.
+    fn deepening(&self, exponent: f64) -> f64 {
+        let dearer = 1.0 + (exponent - 1.0).max(0.0) * self.reach.ln();
+        self.work(self.last) * self.reach * dearer.max(0.5)
+    }
+
+    /// One part in proportion to the rows, and one to their square. The low end is for a plain power.
+    fn quadratic(&self, growth: &Growth) -> Estimate {
+        let work = self.work(self.last);
+        let dearer = work / (growth.earlier_work * growth.step);
+        let square_share = ((1.0 - 1.0 / dearer) / (1.0 - 1.0 / growth.step)).min(1.0);
+        let value = work * self.reach * (1.0 + square_share * (self.reach - 1.0));
+        let power = work * self.reach.powf(growth.exponent.min(2.0));
+        Estimate {
+            value,
+            low: power.min(value),
+            high: value,
+        }
+    }
+
+    /// Work such as clustering a fixed number of rows, which an empty build does not show. The high
+    /// end is for two samples that only happened to look so.
+    fn with_fixed_cost(&self, growth: &Growth, usual: f64) -> Estimate {
+        let work = self.work(self.last);
+        let growing_share = (1.0 - growth.earlier_work / work) / (1.0 - 1.0 / growth.step);
+        let growing_share = growing_share.clamp(0.1, 1.0);
+        let all_growing = self.deepening(usual);
+        let value = (1.0 - growing_share) * work + growing_share * all_growing;
+        Estimate {
+            value,
+            low: value.min(all_growing),
+            high: value.max(all_growing),
+        }
+    }
+
+    /// The samples of a graph that will outgrow the memory are built mostly on disk, but the real
+    /// build has its first rows in memory. `in_memory` is the last sample with enough of it.
+    pub fn share_of_disk_time(&self, survey: &Survey, in_memory: &TriedCure) -> Option<f64> {
+        let fitting = survey.share_in_graph_memory()?;
+        let fitted = self.last.usage.graph_overflowed_at? as f64 / self.last.rows as f64;
+        let memory_time = (1.0 / in_memory.speedup()).min(1.0);
+        let disk_time = (1.0 - fitted * memory_time) / (1.0 - fitted).max(0.1);
+        Some(fitting * memory_time + (1.0 - fitting) * disk_time)
+    }
+}

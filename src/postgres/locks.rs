@@ -1,0 +1,80 @@
+//! Who holds up a statement. None of these queries waits for a lock itself.
+
+use super::connect::{APPLICATION, Row, Session};
+use crate::error::{Error, Result};
+use crate::record::Blocker;
+use crate::workload::sql::literal;
+
+pub const LOCK_NOT_AVAILABLE: &str = "55P03";
+
+/// Of `pg_stat_activity a`, as `blocker` reads them after the process number.
+const HOLDER_COLUMNS: &str = "a.usename, a.application_name, a.state, \
+                              extract(epoch FROM clock_timestamp() - a.xact_start)";
+
+fn blocker(row: &Row) -> Blocker {
+    Blocker {
+        pid: row.number(0),
+        user: row.text(1).into(),
+        application: row.text(2).into(),
+        state: row.optional(3),
+        transaction_seconds: row.optional(4),
+        table: row.optional(5),
+        waited_seconds: row.number::<f64>(6).max(0.0),
+    }
+}
+
+/// The other connections that the backend is waiting for. Before version 14, the server does not
+/// say for how long.
+pub fn blockers(session: &mut Session, backend: i32) -> Result<Vec<Blocker>> {
+    let blocking = if session.version >= 90600 {
+        format!("SELECT DISTINCT unnest(pg_blocking_pids({backend}))")
+    } else {
+        format!(
+            "SELECT DISTINCT coalesce(held.pid, 0) FROM pg_locks held, pg_locks wanted
+             WHERE wanted.pid = {backend} AND NOT wanted.granted AND held.granted
+             AND held.pid IS DISTINCT FROM wanted.pid AND (held.virtualxid = wanted.virtualxid
+                 OR (held.database, held.relation) = (wanted.database, wanted.relation))"
+        )
+    };
+    let wanted = format!("FROM pg_locks l WHERE l.pid = {backend} AND NOT granted LIMIT 1");
+    let rows = session.rows(&format!(
+        "SELECT pid, {HOLDER_COLUMNS}, (SELECT relation::regclass {wanted}),
+                (SELECT extract(epoch FROM clock_timestamp() - (to_jsonb(l)->>'waitstart')::timestamptz)
+                 {wanted})
+         FROM ({blocking}) blocking (pid) LEFT JOIN pg_stat_activity a USING (pid)
+         WHERE application_name IS DISTINCT FROM '{APPLICATION}' ORDER BY pid"
+    ))?;
+    Ok(rows.iter().map(blocker).collect())
+}
+
+/// Adds the table and the holder to a lock timeout, which the server's own message lacks. The
+/// statement was reading `relation`, a table or an index.
+pub fn explain_timeout(error: Error, session: &mut Session, relation: &str) -> Error {
+    if error.sqlstate() != Some(LOCK_NOT_AVAILABLE) {
+        return error;
+    }
+    match exclusive_holder(session, relation) {
+        Ok(Some(holder)) => error.then(&format!("it waited for {}", holder.with_table())),
+        _ => error.then(&format!(
+            "it waited for a lock on {relation}, which is free again"
+        )),
+    }
+}
+
+/// Only one mode keeps a reader out, and it does so even while it is still being waited for.
+fn exclusive_holder(session: &mut Session, relation: &str) -> Result<Option<Blocker>> {
+    let rows = session.rows(&format!(
+        "WITH RECURSIVE named (oid) AS (SELECT to_regclass({})::oid),
+         related (oid) AS (
+             SELECT oid FROM named
+             UNION SELECT indrelid FROM pg_index, named WHERE indexrelid = named.oid
+             UNION SELECT inhrelid FROM related JOIN pg_inherits ON inhparent = related.oid)
+         SELECT l.pid, {HOLDER_COLUMNS}, relation::regclass
+         FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+         WHERE mode = 'AccessExclusiveLock' AND relation IN (SELECT oid FROM related)
+         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+         ORDER BY granted DESC, relation",
+        literal(relation)
+    ))?;
+    Ok(rows.first().map(blocker))
+}

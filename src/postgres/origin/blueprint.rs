@@ -1,0 +1,348 @@
+//! All that it takes to make the user's table again on another server, and to fill it.
+
+use std::io::Write;
+
+use super::Origin;
+use super::columns::{Column, listed};
+use super::dependencies::{Dependency, create_schema};
+use super::extent::{Extent, sample_clause};
+use crate::error::{Result, bad_input};
+use crate::postgres::connect::Session;
+use crate::postgres::functions::tables_read_by;
+use crate::postgres::locale::Locale;
+use crate::postgres::settings::{Setting, shared_buffer_bytes};
+use crate::postgres::table_tree::{OriginalTable, tables};
+use crate::postgres::{Version, indexes};
+use crate::record::LiveIndex;
+use crate::workload::sql::{Names, Statement, literal, quoted_identifier};
+
+/// Those that decide how a build goes, and that any connection may set.
+const BUILD_SETTINGS: &str = "'maintenance_work_mem', 'work_mem', 'effective_cache_size', \
+    'max_parallel_maintenance_workers', 'max_parallel_workers', 'min_parallel_table_scan_size', \
+    'wal_compression', 'default_toast_compression'";
+const PADDING_COLUMN: &str = "spgbench_padding";
+
+/// The index that is to be built.
+#[derive(Debug, Clone, serde::Serialize)]
+pub enum Wanted {
+    /// One that exists, by name.
+    Like(String),
+    /// One or more `CREATE INDEX` on the same table.
+    New(Vec<Statement>),
+}
+
+impl Wanted {
+    /// The index or the table, as the user wrote it.
+    pub fn name(&self) -> &str {
+        match self {
+            Wanted::Like(name) => name,
+            Wanted::New(statements) => statements[0]
+                .as_create_index()
+                .map_or("", |index| index.table.trim()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Blueprint {
+    /// With its schema, as SQL.
+    pub table: String,
+    /// Builds the first index that is wanted.
+    pub statement: String,
+    pub live_index: Option<LiveIndex>,
+    pub version: Version,
+    pub locale: Locale,
+    pub settings: Vec<Setting>,
+    pub shared_buffer_bytes: u64,
+    pub tables: Vec<OriginalTable>,
+    pub extent: Extent,
+    pub dependencies: Vec<Dependency>,
+    /// What is known beforehand to be left behind, each with the reason.
+    pub left_behind: Vec<String>,
+    columns: Vec<Column>,
+}
+
+/// What the catalogs say of the index that is wanted.
+struct Subject {
+    table: String,
+    statement: String,
+    /// All that follows the table in each definition.
+    definitions: String,
+    live_index: Option<LiveIndex>,
+}
+
+impl Subject {
+    fn find(session: &mut Session, wanted: &Wanted) -> Result<Subject> {
+        let definition = |statement: &Statement| {
+            let index = statement.as_create_index();
+            index.map_or(String::new(), |index| format!("{}\n", index.definition))
+        };
+        match wanted {
+            Wanted::New(statements) => Ok(Subject {
+                table: table_named(session, wanted.name())?,
+                statement: statements[0].without_tablespace(),
+                definitions: statements.iter().map(definition).collect(),
+                live_index: None,
+            }),
+            Wanted::Like(name) => {
+                let index = indexes::named(session, name)?;
+                let name = quoted_identifier(&index.bare_name);
+                let live_index = LiveIndex {
+                    name: index.name.clone(),
+                    bytes: indexes::bytes_in_all(session, &index)?,
+                };
+                Ok(Subject {
+                    statement: index.statement_on(&name, &index.table),
+                    definitions: definition(&Statement::of_text(&index.definition)),
+                    live_index: Some(live_index).filter(|_| index.is_valid),
+                    table: index.table,
+                })
+            }
+        }
+    }
+}
+
+fn table_named(session: &mut Session, name: &str) -> Result<String> {
+    let found = session.rows(&format!(
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
+         WHERE oid = to_regclass({}) AND relkind IN ('r', 'p', 'm')",
+        literal(name)
+    ))?;
+    match found.first() {
+        Some(table) => Ok(table.text(0).into()),
+        None => Err(bad_input!(
+            "--from: this database has no table called {name}"
+        )),
+    }
+}
+
+impl Origin {
+    /// `other_sql` is what will run on the copy besides the builds. It may use any column.
+    pub fn blueprint(&self, wanted: &Wanted, other_sql: Option<&str>) -> Result<Blueprint> {
+        self.read(wanted.name(), |session| {
+            Blueprint::read(session, wanted, other_sql)
+        })
+    }
+
+    /// Writes the rows on this share of the table's pages, for `Blueprint::receiving_statement`.
+    pub fn copy_rows(
+        &self,
+        blueprint: &Blueprint,
+        share: f64,
+        writer: &mut dyn Write,
+    ) -> Result<()> {
+        // An index-only scan would give the rows in another order.
+        let sql = format!(
+            "SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_seqscan = on;
+             COPY (SELECT {} FROM {} {}) TO STDOUT (ENCODING {})",
+            listed(&blueprint.columns),
+            source(&blueprint.tables),
+            sample_clause(share),
+            literal(&blueprint.locale.encoding)
+        );
+        self.read(&blueprint.table, |session| session.copy_out(&sql, writer))
+    }
+}
+
+/// An index does not cover tables that merely inherit.
+fn source(tables: &[OriginalTable]) -> String {
+    let only = if tables[0].holds_rows() { "ONLY" } else { "" };
+    format!("{only} {}", tables[0].sql_name())
+}
+
+impl Blueprint {
+    fn read(session: &mut Session, wanted: &Wanted, other_sql: Option<&str>) -> Result<Blueprint> {
+        let subject = Subject::find(session, wanted)?;
+        let tables = tables(session, &subject.table)?;
+        let mut sql = subject.definitions;
+        sql.extend(
+            tables
+                .iter()
+                .filter_map(|table| table.partition_key.as_deref()),
+        );
+        let names = Names::outside_strings(&sql).all;
+
+        let mut columns = Column::all_of(session, &subject.table)?;
+        let is_column = |name: &String| columns.iter().any(|column| column.name == *name);
+        let uses_whole_row = names.contains(&tables[0].name) && !is_column(&tables[0].name);
+        if !uses_whole_row && other_sql.is_none() {
+            columns.retain(|column| names.contains(&column.name));
+        }
+        refuse_unreadable(session, &subject.table, &tables, &columns)?;
+        let mut extent = Extent::of(session, &tables, &source(&tables), &listed(&columns))?;
+        if uses_whole_row || other_sql.is_some() {
+            extent.padding = 0;
+        }
+
+        sql.extend(
+            columns
+                .iter()
+                .map(|column| format!("\n{}", column.declaration)),
+        );
+        sql += &format!("\n{}", other_sql.unwrap_or_default());
+        let dependencies = Dependency::all_in(session, &sql)?;
+        Ok(Blueprint {
+            left_behind: left_behind(session, &tables, &dependencies)?,
+            table: subject.table,
+            statement: subject.statement,
+            live_index: subject.live_index,
+            version: session.version,
+            locale: Locale::of_database(session)?,
+            settings: build_settings(session)?,
+            shared_buffer_bytes: shared_buffer_bytes(session)?,
+            tables,
+            extent,
+            dependencies,
+            columns,
+        })
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.columns.iter().any(|column| column.is_collatable)
+    }
+
+    pub fn column_names(&self) -> String {
+        listed(&self.columns)
+    }
+
+    /// Without rows. Returns how its columns could not be stored.
+    pub fn create_tables(&self, session: &mut Session) -> Result<Vec<String>> {
+        let mut refusals = Vec::new();
+        for table in &self.tables {
+            create_schema(session, &quoted_identifier(&table.schema))?;
+            session.execute(&self.definition(table, session.version))?;
+        }
+        for column in &self.columns {
+            for clause in &column.storage {
+                let sql = format!(
+                    "ALTER TABLE {} ALTER {} {clause}",
+                    self.table,
+                    column.sql_name()
+                );
+                if let Err(error) = session.execute(&sql) {
+                    refusals.push(format!(
+                        "{clause} for the column {:?}: {error}",
+                        column.name
+                    ));
+                }
+            }
+        }
+        Ok(refusals)
+    }
+
+    fn definition(&self, table: &OriginalTable, version: Version) -> String {
+        let is_unlogged = !table.is_permanent && table.holds_rows();
+        let persistence = if is_unlogged { "UNLOGGED" } else { "" };
+        let layout = match table.parent {
+            Some(parent) => format!(
+                "PARTITION OF {} {}",
+                self.tables[parent].sql_name(),
+                table.bound
+            ),
+            None => format!("({})", self.column_definitions().join(", ")),
+        };
+        let options = match (&table.partition_key, table.parallel_workers) {
+            (Some(key), _) => format!("PARTITION BY {key}"),
+            (None, Some(workers)) if version >= 90600 => {
+                format!("WITH (autovacuum_enabled = off, parallel_workers = {workers})")
+            }
+            (None, _) => "WITH (autovacuum_enabled = off)".into(),
+        };
+        format!(
+            "CREATE {persistence} TABLE {} {layout} {options}",
+            table.sql_name()
+        )
+    }
+
+    fn column_definitions(&self) -> Vec<String> {
+        let definition = |column: &Column| format!("{} {}", column.sql_name(), column.declaration);
+        let mut definitions: Vec<String> = self.columns.iter().map(definition).collect();
+        if let bytes @ 1.. = self.extent.padding {
+            definitions.push(format!(
+                "{PADDING_COLUMN} text DEFAULT repeat('x', {bytes})"
+            ));
+        }
+        definitions
+    }
+
+    /// For the transaction that has emptied the table. Frozen rows are read as a settled table's are.
+    pub fn receiving_statement(&self) -> String {
+        let can_freeze = self.tables[0].holds_rows();
+        let encoding = literal(&self.locale.encoding);
+        let (table, columns) = (&self.table, self.column_names());
+        format!("COPY {table} ({columns}) FROM STDIN (ENCODING {encoding}, FREEZE {can_freeze})")
+    }
+}
+
+fn refuse_unreadable(
+    session: &mut Session,
+    table: &str,
+    tables: &[OriginalTable],
+    columns: &[Column],
+) -> Result<()> {
+    if columns.is_empty() {
+        return Err(bad_input!("--from: the index names no column of {table}"));
+    }
+    if let Some(column) = columns.iter().find(|column| !column.may_be_read) {
+        return Err(bad_input!(
+            "--from: this user may not read the column {:?} of {table}; it needs SELECT",
+            column.name
+        ));
+    }
+    if let Some(foreign) = tables.iter().find(|table| table.is_foreign) {
+        return Err(bad_input!(
+            "--from: the partition {:?} is a foreign table, which has no index; name one partition",
+            foreign.name
+        ));
+    }
+    if session
+        .row(&format!("SELECT row_security_active({})", literal(table)))?
+        .is_true(0)
+    {
+        return Err(bad_input!(
+            "--from: row security hides rows of {table} from this user, but an index holds them \
+             all; connect as a role with BYPASSRLS"
+        ));
+    }
+    Ok(())
+}
+
+fn left_behind(
+    session: &mut Session,
+    tables: &[OriginalTable],
+    dependencies: &[Dependency],
+) -> Result<Vec<String>> {
+    let mut left = Vec::new();
+    let mut methods = tables
+        .iter()
+        .filter_map(|table| table.access_method.as_ref());
+    if let Some(method) = methods.find(|method| *method != "heap") {
+        left.push(format!(
+            "the table method {method}: the copy is an ordinary table"
+        ));
+    }
+    for dependency in dependencies {
+        for name in tables_read_by(session, dependency.statement().unwrap_or_default())? {
+            if name != tables[0].name {
+                left.push(format!(
+                    "the table {name:?}, which {} reads: only the indexed table is copied",
+                    dependency.title()
+                ));
+            }
+        }
+    }
+    Ok(left)
+}
+
+/// With the schemas that the user's names resolve in.
+fn build_settings(session: &mut Session) -> Result<Vec<Setting>> {
+    let rows = session.rows(&format!(
+        "SELECT name, current_setting(name) FROM pg_settings WHERE name IN ({BUILD_SETTINGS})
+         UNION ALL SELECT 'search_path', string_agg(quote_ident(name), ', ')
+         FROM unnest(current_schemas(false)) name"
+    ))?;
+    Ok(rows
+        .iter()
+        .map(|row| Setting::new(row.text(0), row.text(1)))
+        .collect())
+}

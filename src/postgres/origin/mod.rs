@@ -1,0 +1,72 @@
+//! `--from`: a server that is only read. Every statement is a read-only transaction that carries its
+//! own settings, so a standby or a shared connection will do.
+
+mod blueprint;
+mod columns;
+mod dependencies;
+mod extent;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub use blueprint::{Blueprint, Wanted};
+pub use dependencies::Dependency;
+
+use super::connect::{APPLICATION, Address, OnStop, Session};
+use super::give_way::{self, Reader};
+use super::locks;
+use super::scratch::short_lock_waits;
+use super::settings::{self, Scope, Setting};
+use crate::error::Result;
+use crate::os::stop::Stop;
+
+const READING: [(&str, &str); 8] = [
+    ("transaction_read_only", "on"),
+    ("statement_timeout", "0"),
+    // A policy that would hide rows is then an error.
+    ("row_security", "off"),
+    // Rows keep their physical order.
+    ("synchronize_seqscans", "off"),
+    // Values are written so that any server reads them back unchanged.
+    ("extra_float_digits", "3"),
+    ("datestyle", "ISO"),
+    ("intervalstyle", "postgres"),
+    ("lc_monetary", "C"),
+];
+
+pub struct Origin {
+    pub address: Address,
+    pub stop: Stop,
+}
+
+/// A connection that cannot write, and leaves no setting behind.
+pub fn read_only(address: &Address, also: &[Setting], stop: Stop) -> Result<Session> {
+    let mut session = Session::connect(address, APPLICATION, OnStop::Cancel(stop))?;
+    let mut all = Vec::from(READING.map(|(name, value)| Setting::new(name, value)));
+    all.push(short_lock_waits());
+    if session.version >= 90600 {
+        all.push(Setting::new("max_parallel_workers_per_gather", "0"));
+    }
+    all.extend_from_slice(also);
+    settings::apply(&mut session, &all, Scope::Transaction)?;
+    Ok(session)
+}
+
+impl Origin {
+    /// Gives way to whoever wants to lock the `relation` that `work` reads.
+    fn read<T>(&self, relation: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let name = format!(
+            "spgbench reading {:08x}",
+            RandomState::new().hash_one(0) as u32
+        );
+        let named = [Setting::new("application_name", &name)];
+        let mut session = read_only(&self.address, &named, self.stop)?;
+        let watcher = read_only(&self.address, &[], self.stop)?;
+        give_way::while_running(
+            &mut session,
+            Reader::WithApplicationName(&name),
+            watcher,
+            work,
+        )
+        .map_err(|error| locks::explain_timeout(error, &mut session, relation))
+    }
+}

@@ -1,0 +1,160 @@
+//! The builds that other connections are running, as the server's views show them.
+
+use serde::Deserialize;
+
+use super::connect::{Row, Session};
+use crate::error::{Context, Result};
+use crate::record::InvalidIndex;
+use crate::text::Text;
+use crate::workload::sql::{Statement, literal, split};
+
+/// A row of `pg_stat_activity` with that of `pg_stat_progress_create_index`. What this version
+/// lacks, or this user may not see, is `None`.
+#[derive(Debug, Clone, Deserialize)]
+pub struct RunningBuild {
+    pub pid: i32,
+    pub datname: String,
+    query: Option<String>,
+    /// Tells one statement of the backend from its next.
+    pub query_start: Option<String>,
+    pub running_seconds: Option<f64>,
+    pub backend_seconds: Option<f64>,
+    wait_event_type: Option<String>,
+    wait_event: Option<String>,
+    /// Before 9.6.
+    waiting: Option<bool>,
+    has_progress: bool,
+    pub phase: Option<String>,
+    /// As SQL, if it is in our database.
+    pub table: Option<String>,
+    pub blocks_done: Option<u64>,
+    pub blocks_total: Option<u64>,
+    pub tuples_done: Option<u64>,
+    pub tuples_total: Option<u64>,
+}
+
+impl RunningBuild {
+    /// With those that still wait for their first lock, which the progress view lacks.
+    pub fn all(session: &mut Session) -> Result<Vec<RunningBuild>> {
+        let mut found = RunningBuild::active(session, "true")?;
+        found.retain(|build| build.has_progress || build.statement().is_some());
+        Ok(found)
+    }
+
+    /// `None` once its statement has ended.
+    pub fn again(&self, session: &mut Session) -> Result<Option<RunningBuild>> {
+        let now = RunningBuild::active(session, &format!("a.pid = {}", self.pid))?.pop();
+        Ok(now.filter(|now| now.query_start == self.query_start))
+    }
+
+    fn active(session: &mut Session, condition: &str) -> Result<Vec<RunningBuild>> {
+        let progress = if session.version >= 120_000 {
+            "pg_stat_progress_create_index"
+        } else {
+            "(SELECT 0 AS pid, 0::oid AS relid WHERE false)"
+        };
+        let rows = session.rows(&format!(
+            "SELECT to_jsonb(a) || coalesce(to_jsonb(p), '{{}}') || jsonb_build_object(
+                 'has_progress', p.pid IS NOT NULL,
+                 'query_start', extract(epoch FROM query_start)::text,
+                 'running_seconds', extract(epoch FROM clock_timestamp() - query_start),
+                 'backend_seconds', extract(epoch FROM clock_timestamp() - backend_start),
+                 'table', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
+                           WHERE oid = p.relid AND a.datname = current_database()))
+             FROM pg_stat_activity a LEFT JOIN {progress} p ON p.pid = a.pid
+             WHERE {condition} AND a.datname IS NOT NULL
+             AND (p.pid IS NOT NULL OR state = 'active' AND query ~* 'index|alter')
+             AND to_jsonb(a)->>'backend_type' IS DISTINCT FROM 'parallel worker'
+             ORDER BY a.pid"
+        ))?;
+        let parse = |row: &Row| {
+            serde_json::from_str(row.text(0)).or_fail("cannot read the server's activity")
+        };
+        rows.iter().map(parse).collect()
+    }
+
+    /// The one that builds an index, of those that the client sent together.
+    pub fn statement(&self) -> Option<Statement> {
+        let query = self.query.as_deref()?;
+        // The server cuts a long query short, perhaps inside a quote.
+        let statements =
+            split(&Text::new("", query)).unwrap_or_else(|_| vec![Statement::of_text(query)]);
+        statements.into_iter().find(Statement::builds_index)
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.query_start.is_none()
+    }
+
+    pub fn waits_for_lock(&self) -> bool {
+        self.waiting == Some(true) || self.wait_event_type.as_deref() == Some("Lock")
+    }
+
+    /// As in `IO: DataFileRead`. `None` while it computes.
+    pub fn wait(&self) -> Option<String> {
+        match (&self.wait_event_type, &self.wait_event) {
+            (Some(kind), Some(event)) => Some(format!("{kind}: {event}")),
+            _ if self.waits_for_lock() => Some("Lock".into()),
+            _ => None,
+        }
+    }
+}
+
+/// How many other connections do something that this user may not see.
+pub fn hidden_connections(session: &mut Session) -> Result<u64> {
+    let row = session.row(
+        "SELECT count(*) FROM pg_stat_activity
+         WHERE state IS NULL AND datname IS NOT NULL AND usename <> current_user",
+    )?;
+    Ok(row.number(0))
+}
+
+/// Of this database. A partitioned index is invalid merely until all its partitions have one.
+pub fn invalid_indexes(session: &mut Session) -> Result<Vec<InvalidIndex>> {
+    let rows = session.rows(
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname), indrelid::regclass, indisready
+         FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+         WHERE NOT indisvalid AND relkind = 'i' ORDER BY 1",
+    )?;
+    let index = |row: &Row| InvalidIndex {
+        name: row.text(0).into(),
+        table: row.text(1).into(),
+        slows_writes: row.is_true(2),
+    };
+    Ok(rows.iter().map(index).collect())
+}
+
+/// A valid index, as it is stored now. A rebuild gives it another file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoredIndex {
+    pub name: String,
+    file: String,
+}
+
+/// Unlike `indexes::list`, this takes no lock on them.
+pub fn valid_indexes(session: &mut Session, table: &str) -> Result<Vec<StoredIndex>> {
+    let rows = session.rows(&format!(
+        "SELECT indexrelid::regclass, relfilenode FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+         WHERE indrelid = to_regclass({}) AND indisvalid ORDER BY indexrelid",
+        literal(table)
+    ))?;
+    let index = |row: &Row| StoredIndex {
+        name: row.text(0).into(),
+        file: row.text(1).into(),
+    };
+    Ok(rows.iter().map(index).collect())
+}
+
+/// The definition of the index that a `REINDEX` is at, unless its lock keeps us from reading it.
+pub fn definition_in_progress(session: &mut Session, backend: i32) -> Result<Option<Statement>> {
+    if session.version < 120_000 {
+        return Ok(None);
+    }
+    let rows = session.rows(&format!(
+        "SELECT pg_get_indexdef(index_relid) FROM pg_stat_progress_create_index
+         WHERE pid = {backend} AND index_relid <> 0 AND datname = current_database()
+         AND NOT EXISTS (SELECT FROM pg_locks WHERE relation = relid AND mode = 'AccessExclusiveLock')"
+    ))?;
+    let definition: Option<String> = rows.first().and_then(|row| row.optional(0));
+    Ok(definition.as_deref().map(Statement::of_text))
+}

@@ -1,0 +1,96 @@
+//! The contents of `forecast.json`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Diagnosis, Machine, ServerInfo};
+
+pub const FORECAST_FILE: &str = "forecast.json";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BuildForecast {
+    pub tool: String,
+    pub command: String,
+    pub started: String,
+    pub statement: String,
+    pub table: String,
+    /// Estimated, unless the table is small.
+    pub rows: u64,
+    pub seconds: Estimate,
+    #[serde(flatten)]
+    pub needs: Needs,
+    /// The one that the time is for, if the samples were built on this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
+    /// Otherwise, the address of the server that built them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub built_on: Option<String>,
+    pub server: ServerInfo,
+    /// Smallest first.
+    pub samples: Vec<MeasuredSample>,
+    /// What it took to read, load and build them, and to try the cures.
+    pub sampling_seconds: f64,
+    /// Why the sampling ended early. The forecast rests on the samples that finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+    pub diagnoses: Vec<Diagnosis>,
+}
+
+/// What a build needs besides time.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Needs {
+    pub index_bytes: Estimate,
+    pub temp_bytes: Estimate,
+    /// Left out if the server that built the samples does not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wal_bytes: Option<Estimate>,
+    /// Those that will be planned, besides the leader.
+    pub workers: u32,
+    /// The `maintenance_work_mem` that holds the whole sort or graph. Left out if there is neither.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct MeasuredSample {
+    pub rows: u64,
+    pub seconds: f64,
+    pub index_bytes: u64,
+    pub temp_bytes: u64,
+}
+
+impl Estimate {
+    /// The range reaches `factor` times further each way.
+    pub fn within(value: f64, factor: f64) -> Estimate {
+        Estimate {
+            value,
+            low: value / factor,
+            high: value * factor,
+        }
+    }
+
+    pub fn widened(self, factor: f64) -> Estimate {
+        Estimate {
+            low: self.low / factor,
+            high: self.high * factor,
+            ..self
+        }
+    }
+
+    /// `change` must keep the order of numbers.
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Estimate {
+        Estimate {
+            value: change(self.value),
+            low: change(self.low),
+            high: change(self.high),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What `watch` adds to a run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::units;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Watched {
+    pub pid: i32,
+    pub state: BuildState,
+    /// Since the statement began.
+    pub running_seconds: f64,
+    pub watched_seconds: f64,
+    /// Left out where the server reports none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// Those that it is still waiting for.
+    pub blockers: Vec<Blocker>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum BuildState {
+    Running,
+    /// Its table has a new valid index.
+    Built,
+    /// It ended, and its table has no new valid index.
+    NoIndex,
+    /// It ended, and its table is not known.
+    Ended,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Progress {
+    pub phase: String,
+    /// Of the phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
+    /// Of the phase. Left out while the rate is falling.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_left: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rate {
+    pub unit: WorkUnit,
+    pub per_second: f64,
+    /// The earlier rate, if this one is much lower.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallen_from: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkUnit {
+    Pages,
+    Rows,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Wait {
+    pub event: String,
+    pub seconds: f64,
+}
+
+/// Another connection that holds a build up.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Blocker {
+    /// 0 for a prepared transaction.
+    pub pid: i32,
+    pub user: String,
+    pub application: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    /// For how long its transaction has been open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction_seconds: Option<f64>,
+    /// Left out if the build waits for its transaction to end, and not for a table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
+    pub waited_seconds: f64,
+}
+
+/// What `watch` prints when nothing is being built.
+#[derive(Debug, Clone, Serialize)]
+pub struct NoBuild {
+    /// Always false, so that a script can tell this from a run.
+    pub is_building: bool,
+    pub invalid_indexes: Vec<InvalidIndex>,
+    /// Those whose statements this user may not see.
+    pub hidden_connections: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct InvalidIndex {
+    /// With its schema, as SQL.
+    pub name: String,
+    pub table: String,
+    pub slows_writes: bool,
+}
+
+impl Blocker {
+    pub fn who(&self) -> String {
+        let Blocker {
+            pid,
+            user,
+            application,
+            ..
+        } = self;
+        match pid {
+            0 => "a prepared transaction".into(),
+            _ => format!("process {pid} (user {user:?}, application {application:?})"),
+        }
+    }
+
+    pub fn with_table(&self) -> String {
+        match &self.table {
+            Some(table) => format!("a lock on {table}, behind {}", self.who()),
+            None => self.who(),
+        }
+    }
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "in the phase {:?}", self.phase)?;
+        if let Some(percent) = self.percent {
+            write!(out, ", {:.0}% done", percent.floor())?;
+        }
+        if let Some(rate) = self.rate {
+            let unit = match rate.unit {
+                WorkUnit::Pages => "pages",
+                WorkUnit::Rows => "rows",
+            };
+            write!(
+                out,
+                ", at {} {unit} a second",
+                units::amount(rate.per_second)
+            )?;
+            if let Some(earlier) = rate.fallen_from {
+                let earlier = units::amount(earlier);
+                write!(
+                    out,
+                    "; that has fallen from {earlier}, so the time left cannot be told"
+                )?;
+            }
+        }
+        if let Some(seconds) = self.seconds_left {
+            write!(
+                out,
+                ", with about {} of the phase left",
+                units::seconds(seconds)
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! What is said about a forecast.
+
+use super::blocks::{Block, Table};
+use super::growth_plot::{self, Curve, Point};
+use super::summary::diagnoses;
+use crate::record::forecast::{BuildForecast, Estimate, MeasuredSample, Needs};
+use crate::units;
+
+/// The settings that the sentence about the machine names.
+const NAMED_SETTINGS: [&str; 3] = [
+    "maintenance_work_mem",
+    "max_parallel_maintenance_workers",
+    "shared_buffers",
+];
+
+pub fn describe(forecast: &BuildForecast) -> Vec<Block> {
+    let BuildForecast { seconds, needs, .. } = forecast;
+    let mut blocks = vec![Block::Lead(format!(
+        "The build will take about {} ({}), and make an index of about {}.",
+        units::seconds(seconds.value),
+        range(*seconds, units::seconds),
+        bytes(needs.index_bytes.value)
+    ))];
+    if let Some(why) = &forecast.stopped {
+        blocks.push(Block::Warning(format!(
+            "the sampling ended early, and the forecast rests on the samples that had finished: {why}"
+        )));
+    }
+    blocks.extend(forecast.warnings.iter().cloned().map(Block::Warning));
+    blocks.push(Block::Text(machine(forecast)));
+    blocks.push(Block::Sql(format!("{};", forecast.statement.trim_end())));
+    let title = format!(
+        "Forecast for {}, of about {}",
+        forecast.table,
+        units::plural(forecast.rows, "row")
+    );
+    blocks.extend(needs_table(title, Some(*seconds), needs).into_block());
+    blocks.push(Block::Text(workers_and_memory(needs)));
+    blocks.extend(samples(forecast).into_block());
+    blocks.extend(forecast.notes.iter().cloned().map(Block::Note));
+    blocks.extend(diagnoses(&forecast.diagnoses));
+    blocks
+}
+
+fn bytes(bytes: f64) -> String {
+    units::bytes(bytes as u64)
+}
+
+fn range(estimate: Estimate, show: fn(f64) -> String) -> String {
+    format!("{} to {}", show(estimate.low), show(estimate.high))
+}
+
+fn machine(forecast: &BuildForecast) -> String {
+    let server = &forecast.server;
+    let setting = |name: &&str| Some(format!("{name} = {}", server.settings.get(*name)?));
+    let settings: Vec<String> = NAMED_SETTINGS.iter().filter_map(setting).collect();
+    let with = format!(
+        "with PostgreSQL {} and {}",
+        server.version,
+        settings.join(", ")
+    );
+    let Some(machine) = &forecast.machine else {
+        let address = forecast.built_on.as_deref().unwrap_or_default();
+        return format!(
+            "That time is for the server at {address}, {with}. It holds if the table is in its \
+             cache, and leaves out waiting for locks."
+        );
+    };
+    let mut text = format!(
+        "That time is for the machine that built the samples ({}, {}), {with}. It holds if the \
+         table is in the cache, and leaves out syncing to disk, other work and waiting for locks.",
+        machine.processor,
+        units::plural(machine.cores, "core")
+    );
+    if forecast.needs.workers as usize >= machine.cores {
+        text +=
+            " That machine has too few cores for all the workers, so one with more will be faster.";
+    }
+    text
+}
+
+pub(super) fn needs_table(title: String, seconds: Option<Estimate>, needs: &Needs) -> Table {
+    let row = |name: &str, estimate: Option<Estimate>, show: fn(f64) -> String| {
+        Some(vec![
+            name.to_string(),
+            show(estimate?.value),
+            range(estimate?, show),
+        ])
+    };
+    let rows = [
+        row("time", seconds, units::seconds),
+        row("index", Some(needs.index_bytes), bytes),
+        row("temporary files", Some(needs.temp_bytes), bytes),
+        row("WAL", needs.wal_bytes, bytes),
+    ];
+    Table::new(
+        title,
+        ["figure", "forecast", "range"],
+        rows.into_iter().flatten(),
+    )
+}
+
+pub(super) fn workers_and_memory(needs: &Needs) -> String {
+    let mut text = match needs.workers {
+        0 => "No parallel worker will be planned.".to_string(),
+        workers => format!(
+            "{} will be planned.",
+            units::plural(workers, "parallel worker")
+        ),
+    };
+    if let Some(memory) = needs.memory_bytes {
+        let memory = units::bytes(memory);
+        text += &format!(
+            " The build stays in memory from a maintenance_work_mem of about {memory} on."
+        );
+    }
+    text
+}
+
+fn samples(forecast: &BuildForecast) -> Table {
+    let row = |sample: &MeasuredSample| {
+        vec![
+            units::plural(sample.rows, "row"),
+            units::seconds(sample.seconds),
+            units::bytes(sample.index_bytes),
+            units::bytes(sample.temp_bytes),
+        ]
+    };
+    Table::new(
+        format!(
+            "Measured, in {} all told",
+            units::seconds(forecast.sampling_seconds)
+        ),
+        ["sample", "time", "index", "temporary files"],
+        forecast.samples.iter().map(row),
+    )
+}
+
+pub fn plot(forecast: &BuildForecast) -> String {
+    let with_rows = forecast.samples.iter().filter(|sample| sample.rows > 0);
+    let measured = with_rows.map(|sample| Point {
+        rows: sample.rows,
+        seconds: sample.seconds,
+    });
+    let curve = Curve {
+        label: format!(
+            "about {} for the whole table",
+            units::seconds(forecast.seconds.value)
+        ),
+        measured: measured.collect(),
+        forecast: Some(Point {
+            rows: forecast.rows.max(1),
+            seconds: forecast.seconds,
+        }),
+    };
+    growth_plot::render(&forecast.table, &[curve])
+}

@@ -1,0 +1,67 @@
+//! What is said about a build that was watched, or about there being none.
+
+use super::blocks::{Block, Table};
+use crate::record::{BuildState, InvalidIndex, NoBuild, Run, Wait, Watched};
+use crate::units;
+
+pub(super) fn sentence(watched: &Watched) -> String {
+    let build = format!("The build in process {}", watched.pid);
+    let time = units::seconds(watched.running_seconds);
+    let mut text = match watched.state {
+        BuildState::Built => return format!("{build} finished after about {time}."),
+        BuildState::Running => format!("{build} had run for {time}, and was still going."),
+        BuildState::Ended => format!("{build} ended after about {time}."),
+        BuildState::NoIndex => format!(
+            "{build} ended after about {time} without a new valid index: it failed or was \
+             cancelled, or its transaction has not committed yet."
+        ),
+    };
+    if let Some(progress) = &watched.progress {
+        text += &format!(" It was last seen {progress}.");
+    }
+    for blocker in &watched.blockers {
+        let waited = units::seconds(blocker.waited_seconds);
+        text += &format!(
+            " For {waited} it had been waiting for {}.",
+            blocker.with_table()
+        );
+    }
+    text
+}
+
+pub(super) fn waits(run: &Run) -> Table {
+    let row = |wait: &Wait| vec![wait.event.clone(), units::seconds(wait.seconds)];
+    Table::new(
+        "What the backend waited for, from four looks a second",
+        ["event", "time"],
+        run.baseline().waits.iter().flatten().map(row),
+    )
+}
+
+pub fn no_build(idle: &NoBuild) -> Vec<Block> {
+    let mut blocks = vec![Block::Lead("No index is being built.".into())];
+    if idle.hidden_connections > 0 {
+        blocks.push(Block::Warning(format!(
+            "this user may not see the statements of {}, so a build there may have been missed; \
+             connect as a member of pg_monitor",
+            units::plural(idle.hidden_connections, "other connection")
+        )));
+    }
+    if idle.invalid_indexes.is_empty() {
+        blocks.push(Block::Text("This database has no invalid index.".into()));
+        return blocks;
+    }
+    let row = |index: &InvalidIndex| {
+        let slows_writes = if index.slows_writes { "yes" } else { "no" };
+        vec![index.name.clone(), index.table.clone(), slows_writes.into()]
+    };
+    let title = "Invalid indexes in this database, which failed builds left";
+    let header = ["index", "table", "slows writes"];
+    blocks.extend(Table::new(title, header, idle.invalid_indexes.iter().map(row)).into_block());
+    blocks.push(Block::Text(
+        "No query uses them. Drop them, and build again those that you need:".into(),
+    ));
+    let drop = |index: &InvalidIndex| format!("DROP INDEX CONCURRENTLY {};\n", index.name);
+    blocks.push(Block::Sql(idle.invalid_indexes.iter().map(drop).collect()));
+    blocks
+}
