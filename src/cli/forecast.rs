@@ -35,7 +35,7 @@ pub struct ForecastArgs {
     /// A setting for the build [default: the memory and workers of --from]
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
-    /// The most time to spend on samples [default: a sixth of the forecast, and at most 300]
+    /// The most time to spend on samples [default: a seventh of the forecast, and at most 300]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     budget: Option<Duration>,
     /// Copy rows to a running --server without asking

@@ -82,6 +82,10 @@ impl Repeats {
     pub fn chain_pages(self) -> f64 {
         self.rows_alike / HASH_ENTRIES_A_PAGE
     }
+
+    pub fn make_long_chains(self) -> bool {
+        self.chain_pages() > 10.0
+    }
 }
 
 /// One reason for fewer workers than are allowed, with as many as it leaves.
@@ -224,10 +228,12 @@ impl Survey {
         Some(bytes > self.memory_bytes as f64)
     }
 
-    /// In memory. `None` if the build did not sort.
+    /// In memory. `None` if the build did not sort its rows. GIN and BRIN sort lists and summaries.
     pub fn sort_bytes_a_row(&self, usage: &ServerUsage, rows: u64) -> Option<f64> {
         const LENGTH_ON_TAPE: f64 = 4.0;
-        let rows = Some(rows).filter(|rows| *rows > 0)?;
+        if rows == 0 || ["gin", "brin"].contains(&self.method.as_str()) {
+            return None;
+        }
         if usage.temp_bytes == 0 {
             // The array doubles as it grows, so a part of it is empty.
             let empty_slots = SORT_SLOT_BYTES * (rows.next_power_of_two() - rows) as f64;

@@ -3,7 +3,7 @@
 use super::contender::Contender;
 use super::gin_pages;
 use crate::bench::survey::covered_rows;
-use crate::engine::page::{PAGE_SIZE, Page};
+use crate::engine::page::{HEADER_SIZE, PAGE_SIZE, POINTER_SIZE, Page};
 use crate::error::Result;
 use crate::measure::Survey;
 use crate::measure::forecast::{Anatomy, KeyCensus};
@@ -105,16 +105,18 @@ fn key_census(session: &mut Session, index: &CreateIndex, sample: &Survey) -> Re
 
 /// With the room that is left over on a full page.
 fn brin_bytes_a_range(pages: &[Page]) -> f64 {
-    const SUMMARIES: [u8; 2] = 0xF093_u16.to_le_bytes();
-    let of_summaries: Vec<&Page> = pages
+    const OF_SUMMARIES: [u8; 2] = 0xF093_u16.to_le_bytes();
+    const SPECIAL_SIZE: usize = 8;
+    let (mut ranges, mut bytes) = (0, 0);
+    for page in pages
         .iter()
-        .filter(|page| page.bytes().ends_with(&SUMMARIES))
-        .collect();
-    let ranges: usize = of_summaries.iter().map(|page| page.offsets().count()).sum();
-    let unfilled = of_summaries
-        .iter()
-        .map(|page| page.free())
-        .max()
-        .unwrap_or(0);
-    (of_summaries.len() * PAGE_SIZE - unfilled) as f64 / ranges.max(1) as f64
+        .filter(|page| page.bytes().ends_with(&OF_SUMMARIES))
+    {
+        for offset in page.offsets().filter(|offset| page.pointer_in_use(*offset)) {
+            ranges += 1;
+            bytes += page.item(offset).len() + POINTER_SIZE;
+        }
+    }
+    let ranges_a_page = (PAGE_SIZE - HEADER_SIZE - SPECIAL_SIZE) * ranges / bytes.max(1);
+    PAGE_SIZE as f64 / ranges_a_page.max(1) as f64
 }

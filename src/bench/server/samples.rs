@@ -28,6 +28,8 @@ const METHODS_THAT_SCALE: [&str; 4] = ["btree", "hash", "gist", "gin"];
 /// With less, a sort would merge in more passes than the real one.
 const LEAST_MEMORY: u64 = 4 * MEGABYTE;
 const LEAST_BUFFERS: u64 = MEGABYTE;
+/// One hiccup of the machine can double so short a build, and the forecast with it.
+const REPEATED_BELOW_SECONDS: f64 = 0.2;
 
 /// The binaries on this machine that are most like the server's.
 pub fn local_server(like: &Address, stop: Stop) -> Result<Installation> {
@@ -75,7 +77,7 @@ impl SampleServer {
             )
         })?;
         let mut contender = Contender::new("the sample", workspace, binaries);
-        contender.trial(false, host)?;
+        contender.ready(host)?.run(None, host.ui)?;
         contender.find_built(true)?;
         contender.examine_server(&spec.setting_names())?;
 
@@ -229,7 +231,11 @@ impl SampleBench for SampleServer {
             .workspace
             .set(Setting::new("maintenance_work_mem", &memory));
         self.restart_with_scaled_buffers()?;
-        let timing = self.contender.ready(host)?.run(None, host.ui)?.timing;
+        let mut timing = self.contender.ready(host)?.run(None, host.ui)?.timing;
+        if timing.wall < REPEATED_BELOW_SECONDS {
+            let again = self.contender.ready(host)?.run(None, host.ui)?.timing;
+            timing.wall = timing.wall.min(again.wall);
+        }
 
         let examining = Instant::now();
         let workspace = &mut self.contender.workspace;

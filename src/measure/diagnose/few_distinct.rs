@@ -11,11 +11,9 @@ pub const CHECK: Check = Check {
     judge,
 };
 
-const LONGEST_HEALTHY_CHAIN: f64 = 10.0;
-
 fn long_chains(case: &Case) -> Option<Repeats> {
     let repeats = case.survey?.repeats;
-    repeats.filter(|repeats| repeats.chain_pages() > LONGEST_HEALTHY_CHAIN)
+    repeats.filter(|repeats| repeats.make_long_chains())
 }
 
 fn remedy(case: &Case) -> Option<Remedy> {

@@ -2,6 +2,7 @@
 
 use super::case::set_memory;
 use super::{Case, Check, Finding, Remedy};
+use crate::measure::survey::MEGABYTE;
 use crate::record::{DiagnosisKind, TriedCure};
 use crate::units;
 
@@ -17,10 +18,12 @@ fn memory_needed(case: &Case) -> Option<u64> {
     if !usage.sorted_on_disk || usage.temp_bytes == 0 {
         return None;
     }
+    // In memory each item has a slot and a header as well.
+    let roughly = (4 * usage.temp_bytes).next_multiple_of(MEGABYTE);
+    let needed = case.memory_needed.unwrap_or(roughly);
     // It did spill, whatever the estimate says.
     let has = case.survey?.memory_bytes;
-    case.memory_needed
-        .map(|needed| if needed > has { needed } else { 2 * has })
+    Some(if needed > has { needed } else { 2 * has })
 }
 
 fn remedy(case: &Case) -> Option<Remedy> {

@@ -28,6 +28,15 @@ impl Trend<'_> {
     fn temp_bytes(&self, survey: &Survey, workers: u32) -> Estimate {
         let SampleBuild { usage, rows, .. } = self.last;
         let in_proportion = Estimate::within(usage.temp_bytes as f64 * self.reach, 1.15);
+        if survey.method == "gin" && !self.is_whole() {
+            // Workers write each key once for each list, and a small sample has short lists.
+            let most = in_proportion.high;
+            return Estimate {
+                value: most / 2.5,
+                low: most / 10.0,
+                high: most,
+            };
+        }
         let Some(in_memory) = survey
             .sort_bytes_a_row(usage, *rows)
             .filter(|_| !self.is_whole())
@@ -71,7 +80,7 @@ impl Trend<'_> {
         let estimate = match survey.method.as_str() {
             "hash" | "brin" => Estimate::within(by_rows, 1.15),
             "gin" => Estimate {
-                value: by_rows.min(index_bytes.value),
+                value: by_rows.min(by_size.value.midpoint(index_bytes.value)),
                 low: by_rows.min(index_bytes.low / 2.0),
                 high: index_bytes.high,
             },

@@ -74,6 +74,7 @@ impl GinCensus {
 pub(super) struct Trend<'a> {
     /// On no rows, which shows the fixed costs.
     pub empty: &'a SampleBuild,
+    pub all: &'a [SampleBuild],
     /// The one before the last, unless it has no fewer rows, or none.
     pub earlier: Option<&'a SampleBuild>,
     pub last: &'a SampleBuild,
@@ -87,6 +88,7 @@ impl<'a> Trend<'a> {
         let last = &samples[samples.len() - 1];
         Trend {
             empty,
+            all: samples,
             earlier: samples
                 .iter()
                 .rfind(|other| (1..last.rows).contains(&other.rows)),

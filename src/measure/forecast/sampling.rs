@@ -13,7 +13,7 @@ use crate::units;
 
 const FIRST_PAGES: f64 = 12.0;
 /// Without a budget of the user's, the samples get this share of the forecast, within these limits.
-const SHARE_OF_THE_BUILD: f64 = 0.16;
+const SHARE_OF_THE_BUILD: f64 = 0.14;
 const SHORTEST_BUDGET: f64 = 1.5;
 const LONGEST_BUDGET: f64 = 300.0;
 /// Growth of an unforeseen kind must not make one sample take for ever.
@@ -142,7 +142,7 @@ impl Sampling {
     /// Of a sample that is `step` times the last, with the cures that would be tried on it.
     fn cost_of_next(&self, step: f64) -> f64 {
         let last = self.trend(0).last;
-        let fixed = last.total_seconds - last.handling_seconds - last.seconds;
+        let fixed = self.empty.total_seconds;
         let build = self
             .trend((last.rows as f64 * step) as u64)
             .seconds(&self.survey)

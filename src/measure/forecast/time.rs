@@ -1,21 +1,24 @@
 //! The time of the whole build, from how the time grew between the two largest samples.
 
 use super::sample::{SampleBuild, Trend};
-use crate::measure::survey::Survey;
+use crate::measure::survey::{Repeats, Survey};
 use crate::record::TriedCure;
 use crate::record::forecast::Estimate;
+use crate::stats::median;
 
-/// A measured time is off by about this share, and by about these seconds.
+/// A measured time is off by about this share of itself, and by the second share of its fixed costs.
 const RELATIVE_NOISE: f64 = 0.1;
-const NOISE_SECONDS: f64 = 0.01;
+const NOISE_OF_FIXED_COSTS: f64 = 0.7;
 /// Time usually grows as the rows to about this power, as trees deepen and caches fill. Two noisy
 /// samples say less than that does, so what they show is weighed against it.
-const USUAL_EXPONENT: f64 = 1.06;
+const USUAL_EXPONENT: f64 = 1.04;
 const USUAL_GRAPH_EXPONENT: f64 = 1.25;
 const SPREAD_OF_EXPONENTS: f64 = 0.08;
 /// Beyond these by more than the noise, growth is of another kind.
 const QUADRATIC_FROM: f64 = 1.3;
 const FIXED_COST_BELOW: f64 = 0.85;
+/// A hiccup of the machine can pass for a smaller fixed cost.
+const SMALLEST_FIXED_SECONDS: f64 = 0.2;
 /// The range's factor is `exp(NEAR + FAR × distance)`.
 const NEAR: f64 = 0.25;
 const FAR: f64 = 0.065;
@@ -29,9 +32,23 @@ struct Growth {
 }
 
 impl Trend<'_> {
-    /// Its time without that of an empty build.
+    /// Of starting a build and its workers. An empty build shows them, and so does each small sample
+    /// once its rows are taken off at what they cost in the last one.
+    fn fixed_seconds(&self) -> f64 {
+        let small = self
+            .all
+            .iter()
+            .filter(|sample| 8 * sample.rows < self.last.rows);
+        let without_rows = |sample: &SampleBuild| {
+            let each_row =
+                (self.last.seconds - sample.seconds) / (self.last.rows - sample.rows) as f64;
+            (sample.seconds - each_row * sample.rows as f64).max(self.empty.seconds)
+        };
+        median(small.map(without_rows).chain([self.empty.seconds]))
+    }
+
     fn work(&self, sample: &SampleBuild) -> f64 {
-        (sample.seconds - self.empty.seconds).max(sample.seconds / 4.0)
+        (sample.seconds - self.fixed_seconds()).max(sample.seconds / 4.0)
     }
 
     fn growth(&self) -> Option<Growth> {
@@ -40,7 +57,8 @@ impl Trend<'_> {
             step,
             earlier_work,
             exponent: (self.work(self.last) / earlier_work).ln() / step.ln(),
-            error: RELATIVE_NOISE.hypot(NOISE_SECONDS / earlier_work) / step.ln(),
+            error: RELATIVE_NOISE.hypot(NOISE_OF_FIXED_COSTS * self.fixed_seconds() / earlier_work)
+                / step.ln(),
         })
     }
 
@@ -55,12 +73,18 @@ impl Trend<'_> {
         } else {
             USUAL_EXPONENT
         };
+        let has_chains = survey.repeats.is_some_and(Repeats::make_long_chains);
         let work = match self.growth() {
             None => Estimate::within(self.deepening(usual), spread),
-            Some(growth) if !is_graph && growth.exponent - growth.error > QUADRATIC_FROM => {
+            Some(growth)
+                if has_chains || (!is_graph && growth.exponent - growth.error > QUADRATIC_FROM) =>
+            {
                 self.quadratic(&growth)
             }
-            Some(growth) if growth.exponent + 2.0 * growth.error < FIXED_COST_BELOW => {
+            Some(growth)
+                if growth.exponent + growth.error < FIXED_COST_BELOW
+                    && growth.earlier_work > SMALLEST_FIXED_SECONDS =>
+            {
                 self.with_fixed_cost(&growth, usual)
             }
             Some(growth) => {
@@ -71,7 +95,7 @@ impl Trend<'_> {
                 )
             }
         };
-        work.widened(spread).map(|work| work + self.empty.seconds)
+        work.widened(spread).map(|work| work + self.fixed_seconds())
     }
 
     /// Each doubling of the rows adds as much to the cost of a row as the last one did.
@@ -84,7 +108,7 @@ impl Trend<'_> {
     fn quadratic(&self, growth: &Growth) -> Estimate {
         let work = self.work(self.last);
         let dearer = work / (growth.earlier_work * growth.step);
-        let square_share = ((1.0 - 1.0 / dearer) / (1.0 - 1.0 / growth.step)).min(1.0);
+        let square_share = ((1.0 - 1.0 / dearer) / (1.0 - 1.0 / growth.step)).clamp(0.0, 1.0);
         let value = work * self.reach * (1.0 + square_share * (self.reach - 1.0));
         let power = work * self.reach.powf(growth.exponent.min(2.0));
         Estimate {
