@@ -112,27 +112,35 @@ pub fn cost(mut command: Command) -> Cost {
 
 pub struct Server {
     pub session: Session,
-    _cluster: Cluster,
+    cluster: Cluster,
 }
 
 impl Server {
-    /// With a table `t` of the rows that `query` gives.
-    pub fn start(version: &str, query: &str) -> Server {
+    pub fn empty(version: &str) -> Server {
         let mut cluster = Cluster::create(
             &Installation::find(server_folder(version).as_ref()).unwrap(),
             Stop::default(),
         )
         .unwrap();
         cluster.restart().unwrap();
-        let mut session =
-            Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
-        session
-            .execute(&format!("CREATE TABLE t AS {query}"))
-            .unwrap();
-        Server {
-            session,
-            _cluster: cluster,
-        }
+        let session = Session::connect(&cluster.address(), "benchmark", OnStop::CarryOn).unwrap();
+        Server { session, cluster }
+    }
+
+    /// With a table `t` of the rows that `query` gives.
+    pub fn start(version: &str, query: &str) -> Server {
+        let mut server = Server::empty(version);
+        server.run(&format!("CREATE TABLE t AS {query}"));
+        server
+    }
+
+    pub fn run(&mut self, sql: &str) {
+        self.session.execute(sql).unwrap();
+    }
+
+    pub fn url(&self) -> String {
+        let host = self.cluster.home().display();
+        format!("postgresql://postgres@/postgres?host={host}")
     }
 
     pub fn time_build(&mut self) -> f64 {

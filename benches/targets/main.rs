@@ -5,6 +5,7 @@ mod bulk;
 mod calibration;
 mod common;
 mod engine;
+mod forecast;
 mod hunts;
 mod layouts;
 mod reading;
@@ -14,7 +15,7 @@ mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 
-const BENCHMARKS: [(&str, fn()); 16] = [
+const BENCHMARKS: [(&str, fn()); 17] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
@@ -26,6 +27,7 @@ const BENCHMARKS: [(&str, fn()); 16] = [
     ("hunt-gist", hunts::gist),
     ("hunt-planted", hunts::planted),
     ("hunt-itself", hunts::itself),
+    ("forecast", forecast::run),
     ("sampler", sampler::run),
     ("calibration", calibration::run),
     ("relink", relink::run),

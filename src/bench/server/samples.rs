@@ -51,6 +51,8 @@ pub struct SampleServer {
     buffer_bytes: u64,
     /// That of the last sample.
     share: f64,
+    /// How many other rows of the last sample had the key of its average row, for a hash index.
+    others_alike: Option<f64>,
 }
 
 impl SampleServer {
@@ -110,6 +112,7 @@ impl SampleServer {
             whole,
             buffer_bytes,
             share: 0.0,
+            others_alike: None,
         })
     }
 
@@ -161,7 +164,9 @@ impl SampleServer {
             Some(1.0) => sample
                 .memory_needed(None, sample.rows)
                 .map_or(memory, |needed| memory.min(2 * needed)),
-            Some(_) => memory.min(MEGABYTE),
+            // The least that the server takes, so that the sample shows the pace on disk.
+            Some(_) if self.whole.version >= 170_000 => 64 * 1024,
+            Some(_) => MEGABYTE,
             None if METHODS_THAT_SCALE.contains(&self.whole.method.as_str()) => {
                 self.scaled(memory, LEAST_MEMORY)
             }
@@ -188,12 +193,18 @@ impl SampleServer {
     fn learn_from(&mut self, sample: &Survey) {
         self.whole.correlation = sample.correlation;
         self.whole.graph_bytes_a_row = sample.graph_bytes_a_row;
-        // Fewer may be neighbours on one page, of which the table has no more than the sample.
-        let spread_out = sample
-            .repeats
-            .filter(|repeats| repeats.rows_alike > HASH_ENTRIES_A_PAGE);
-        self.whole.repeats = spread_out.map(|repeats| Repeats {
-            rows_alike: repeats.rows_alike * self.whole.rows as f64 / sample.rows as f64,
+        let Some(repeats) = sample.repeats.filter(|_| sample.rows > 0) else {
+            return;
+        };
+        // Equal keys that are neighbours on a page do not grow in number with the sample.
+        let others = repeats.rows_alike - 1.0;
+        let is_spread_out = repeats.rows_alike > HASH_ENTRIES_A_PAGE
+            || self
+                .others_alike
+                .is_some_and(|earlier| others > 1.5 * earlier);
+        self.others_alike = Some(others);
+        self.whole.repeats = is_spread_out.then(|| Repeats {
+            rows_alike: 1.0 + others * self.whole.rows as f64 / sample.rows as f64,
             ..repeats
         });
     }

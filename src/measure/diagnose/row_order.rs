@@ -43,7 +43,10 @@ fn remedy(case: &Case) -> Option<Remedy> {
 
 fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     let evidence = match tried {
-        Some(tried) => slower(case, tried).or_else(|| larger(case, tried))?,
+        Some(tried) => [slower(case, tried), larger(case, tried)]
+            .into_iter()
+            .flatten()
+            .reduce(|time, size| format!("{time} {size}"))?,
         None => slowing(case)?,
     };
     let table = case.survey.map_or("t", |survey| &survey.table);

@@ -75,7 +75,7 @@ pub(super) struct Trend<'a> {
     /// On no rows, which shows the fixed costs.
     pub empty: &'a SampleBuild,
     pub all: &'a [SampleBuild],
-    /// The one before the last, unless it has no fewer rows, or none.
+    /// The one to compare the last with. It has fewer rows, but some.
     pub earlier: Option<&'a SampleBuild>,
     pub last: &'a SampleBuild,
     /// The rows of the whole, divided by the last one's.
@@ -86,12 +86,16 @@ impl<'a> Trend<'a> {
     /// `samples` are not empty, and the smallest comes first.
     pub fn new(empty: &'a SampleBuild, samples: &'a [SampleBuild], rows: u64) -> Trend<'a> {
         let last = &samples[samples.len() - 1];
+        let latest_below = |rows: u64| {
+            samples
+                .iter()
+                .rfind(|other| (1..rows).contains(&other.rows))
+        };
         Trend {
             empty,
             all: samples,
-            earlier: samples
-                .iter()
-                .rfind(|other| (1..last.rows).contains(&other.rows)),
+            // Over a shorter step, noise passes for growth.
+            earlier: latest_below(last.rows / 3).or(latest_below(last.rows)),
             last,
             reach: rows.max(1) as f64 / last.rows.max(1) as f64,
         }

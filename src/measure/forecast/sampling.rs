@@ -20,6 +20,8 @@ const LONGEST_BUDGET: f64 = 300.0;
 const LONGEST_STEP: f64 = 8.0;
 /// The last two samples should be this far apart to show a trend.
 const LAST_STEP: f64 = 4.0;
+/// A shorter build shows little but its fixed costs, so the next sample is worth any budget of ours.
+const SHORTEST_TELLING_SECONDS: f64 = 0.05;
 /// The trend is stable once a sample of this length changes the forecast by less than this factor.
 const STABLE_SECONDS: f64 = 10.0;
 const STABLE_CHANGE: f64 = 1.1;
@@ -128,15 +130,26 @@ impl Sampling {
         while affordable < room && self.cost_of_next(2.0 * affordable) <= left {
             affordable *= 2.0;
         }
+        if budget.is_none() && whole.last.seconds < SHORTEST_TELLING_SECONDS {
+            affordable = affordable.max(LAST_STEP.min(room));
+        }
         if affordable > LONGEST_STEP {
             Some(share * LONGEST_STEP.min(affordable / LAST_STEP))
         } else if affordable > 1.0 {
             Some(share * affordable)
-        } else if whole.earlier.is_none() && budget.is_none() {
+        } else if budget.is_none() && (whole.earlier.is_none() || self.has_missed_the_cliff()) {
             Some(share * 2.0)
         } else {
             None
         }
+    }
+
+    /// Whether the whole graph will outgrow the memory, and the last sample's hardly did.
+    fn has_missed_the_cliff(&self) -> bool {
+        let last = self.trend(0).last;
+        let fitted = last.usage.graph_overflowed_at.unwrap_or(last.rows);
+        let fitting = self.survey.share_in_graph_memory();
+        fitting.is_some_and(|share| share < 1.0) && 4 * fitted > 3 * last.rows
     }
 
     /// Of a sample that is `step` times the last, with the cures that would be tried on it.
@@ -239,6 +252,8 @@ impl Sampling {
             Vec::new()
         } else if trend.earlier.is_none() {
             vec!["one sample cannot show how the time grows, so the build may take far longer than the range says; raise --budget".into()]
+        } else if self.has_missed_the_cliff() {
+            vec!["no sample was large enough to show the pace once the graph has outgrown the memory, so the build may take far longer than the range says; raise --budget".into()]
         } else if trend.reach > FURTHEST_TESTED {
             vec![format!(
                 "the table has {} times the rows of the largest sample, so the build may meet a limit that no sample met; raise --budget",

@@ -9,6 +9,8 @@ use crate::stats::unseen::RareKinds;
 const PAGE: f64 = PAGE_BYTES as f64;
 /// The count of the rows, and the luck of the sample, leave this much doubt in any size.
 const DOUBT: f64 = 1.08;
+/// A sample's root and its last, unfilled page do not grow with the rows.
+const SPARE_BYTES: f64 = 2.0 * PAGE;
 /// An index of fewer pages grows in steps too large to show a trend.
 const FEWEST_PAGES_FOR_A_TREND: f64 = 30.0;
 
@@ -18,6 +20,10 @@ impl Trend<'_> {
             return Estimate::within(self.last.index_bytes as f64, 1.02);
         }
         let bytes = match &self.last.anatomy {
+            // The gaps between a sample's pages change how ordered rows are divided.
+            Anatomy::Plain if survey.method.ends_with("gist") => {
+                self.following_the_trend().widened(1.15)
+            }
             Anatomy::Plain => self.following_the_trend(),
             Anatomy::Deduplicated(census) => self.deduplicated(census),
             Anatomy::Gin(census) => gin_size::project(census, self.reach, survey),
@@ -48,7 +54,7 @@ impl Trend<'_> {
         let [straight, bent] = [1.0, exponent].map(|exponent| self.reach.powf(exponent));
         let estimate = Estimate {
             value: grown * (straight * bent).sqrt(),
-            low: (grown - PAGE).max(0.0) * straight.min(bent),
+            low: (grown - SPARE_BYTES).max(0.0) * straight.min(bent),
             high: (grown + PAGE) * straight.max(bent),
         };
         estimate.map(|bytes| bytes + self.empty.index_bytes as f64)
@@ -74,7 +80,7 @@ impl Trend<'_> {
         };
         Estimate {
             value: with_doubt(-0.5),
-            low: with_doubt(-2.0) / 1.05,
+            low: (with_doubt(f64::NEG_INFINITY) / 1.05 - SPARE_BYTES * self.reach).max(PAGE),
             high: with_doubt(2.0) * 1.05 + PAGE * self.reach,
         }
     }

@@ -104,3 +104,16 @@ fn a_stop_keeps_the_samples_that_finished_and_says_what_they_cannot_show() {
     assert!(sampling.stopped.is_some());
     assert!(sampling.doubts()[0].starts_with("one sample"));
 }
+
+#[test]
+fn one_slow_sample_is_not_taken_for_quadratic_growth() {
+    let built = |(rows, seconds)| SampleBuild {
+        rows,
+        seconds,
+        ..SampleBuild::default()
+    };
+    let samples = [(8_000, 0.024), (64_000, 0.192), (128_000, 0.55)].map(built);
+    let forecast = sample::Trend::new(&SampleBuild::default(), &samples, 4_000_000)
+        .seconds(&Survey::default());
+    assert!(forecast.value < 2.0 * 12.0, "{forecast:?}");
+}

@@ -1,4 +1,4 @@
-//! The time of the whole build, from how the time grew between the two largest samples.
+//! The time of the whole build, from how the time grew up to the largest sample.
 
 use super::sample::{SampleBuild, Trend};
 use crate::measure::survey::{Repeats, Survey};
@@ -7,11 +7,11 @@ use crate::record::forecast::Estimate;
 use crate::stats::median;
 
 /// A measured time is off by about this share of itself, and by the second share of its fixed costs.
-const RELATIVE_NOISE: f64 = 0.1;
+const RELATIVE_NOISE: f64 = 0.2;
 const NOISE_OF_FIXED_COSTS: f64 = 0.7;
 /// Time usually grows as the rows to about this power, as trees deepen and caches fill. Two noisy
 /// samples say less than that does, so what they show is weighed against it.
-const USUAL_EXPONENT: f64 = 1.04;
+const USUAL_EXPONENT: f64 = 1.025;
 const USUAL_GRAPH_EXPONENT: f64 = 1.25;
 const SPREAD_OF_EXPONENTS: f64 = 0.08;
 /// Beyond these by more than the noise, growth is of another kind.
@@ -73,12 +73,11 @@ impl Trend<'_> {
         } else {
             USUAL_EXPONENT
         };
-        let has_chains = survey.repeats.is_some_and(Repeats::make_long_chains);
+        let chains = survey.repeats.filter(|repeats| repeats.chain_pages() > 1.0);
         let work = match self.growth() {
+            _ if let Some(repeats) = chains => self.walking_chains(repeats),
             None => Estimate::within(self.deepening(usual), spread),
-            Some(growth)
-                if has_chains || (!is_graph && growth.exponent - growth.error > QUADRATIC_FROM) =>
-            {
+            Some(growth) if !is_graph && growth.exponent - growth.error > QUADRATIC_FROM => {
                 self.quadratic(&growth)
             }
             Some(growth)
@@ -95,6 +94,15 @@ impl Trend<'_> {
                 )
             }
         };
+        // A sample of GIN has fewer rows for each key, and so pays more for the keys.
+        let work = match survey.method.as_str() {
+            "gin" => Estimate {
+                value: work.value / 1.2,
+                low: work.low / 1.4,
+                high: work.high,
+            },
+            _ => work,
+        };
         work.widened(spread).map(|work| work + self.fixed_seconds())
     }
 
@@ -102,6 +110,17 @@ impl Trend<'_> {
     fn deepening(&self, exponent: f64) -> f64 {
         let dearer = 1.0 + (exponent - 1.0).max(0.0) * self.reach.ln();
         self.work(self.last) * self.reach * dearer.max(0.5)
+    }
+
+    /// Each insert into a hash index walks its bucket, on average half of its final length. That of
+    /// a sample is often too short for the cost to show.
+    fn walking_chains(&self, repeats: Repeats) -> Estimate {
+        const PAGE_IN_INSERTS: f64 = 0.15;
+        let walked = repeats.chain_pages() / 2.0;
+        Estimate::within(PAGE_IN_INSERTS, 1.5).map(|page| {
+            let dearer = (1.0 + page * walked) / (1.0 + page * walked / self.reach);
+            self.work(self.last) * self.reach * dearer
+        })
     }
 
     /// One part in proportion to the rows, and one to their square. The low end is for a plain power.
@@ -116,6 +135,8 @@ impl Trend<'_> {
             low: power.min(value),
             high: value,
         }
+        // An error in the count of the rows is squared too.
+        .widened(1.1)
     }
 
     /// Work such as clustering a fixed number of rows, which an empty build does not show. The high

@@ -1,0 +1,195 @@
+//! The builds that forecasts are judged on. Nothing may be tuned on them.
+
+pub struct Build {
+    pub name: &'static str,
+    /// Of the table `t`, from the row's number `i`.
+    pub columns: &'static str,
+    /// The fewest.
+    pub rows: u64,
+    /// What follows USING.
+    index: &'static str,
+    pub settings: &'static [&'static str],
+}
+
+impl Build {
+    pub fn statement(&self) -> String {
+        format!("CREATE INDEX t_idx ON t USING {}", self.index)
+    }
+}
+
+pub const BUILDS: [Build; 24] = [
+    Build {
+        name: "btree, random uuids, no workers",
+        columns: "uuidv4() v",
+        rows: 14_000_000,
+        index: "btree (v)",
+        settings: &["max_parallel_maintenance_workers=0"],
+    },
+    Build {
+        name: "btree, lower() of addresses",
+        columns: "'Reader.' || (random() * 1e9)::int || '@example.org' v",
+        rows: 10_000_000,
+        index: "btree (lower(v))",
+        settings: &[],
+    },
+    Build {
+        name: "btree, prices with duplicates",
+        columns: "(random() * 5000)::numeric(8, 2) v",
+        rows: 20_000_000,
+        index: "btree (v)",
+        settings: &[],
+    },
+    Build {
+        name: "btree, two columns of few values",
+        columns: "'state-' || (random() * 6)::int s, date '2020-01-01' + (random() * 2000)::int d",
+        rows: 14_000_000,
+        index: "btree (s, d)",
+        settings: &[],
+    },
+    Build {
+        name: "btree, URLs in memory",
+        columns: "'https://example.org/p/' || md5(i::text) v",
+        rows: 7_000_000,
+        index: "btree (v)",
+        settings: &[
+            "maintenance_work_mem=1GB",
+            "max_parallel_maintenance_workers=0",
+        ],
+    },
+    Build {
+        name: "btree, ordered, on an expression",
+        columns: "timestamp '2020-01-01' + i * interval '1 second' v",
+        rows: 16_000_000,
+        index: "btree (extract(epoch FROM v), extract(dow FROM v))",
+        settings: &["max_parallel_maintenance_workers=0"],
+    },
+    Build {
+        name: "hash, unique tokens",
+        columns: "md5(i::text) v",
+        rows: 12_000_000,
+        index: "hash (v)",
+        settings: &[],
+    },
+    Build {
+        name: "hash, 30 rows a key",
+        columns: "(random() * 500000)::bigint v",
+        rows: 15_000_000,
+        index: "hash (v)",
+        settings: &[],
+    },
+    Build {
+        name: "hash, 40 distinct keys",
+        columns: "'region-' || (random() * 39)::int v",
+        rows: 1_500_000,
+        index: "hash (v)",
+        settings: &[],
+    },
+    Build {
+        name: "GIN, arrays of skewed tags",
+        columns: "ARRAY[(random() ^ 3 * 50000)::int, (random() ^ 3 * 50000)::int, (random() * 300)::int, i / 50] v",
+        rows: 7_000_000,
+        index: "gin (v)",
+        settings: &[],
+    },
+    Build {
+        name: "GIN, jsonb documents",
+        columns: "jsonb_build_object('id', i, 'kind', 'k' || i % 17, 'owner', (random() * 90000)::int, 'open', random() < 0.3) v",
+        rows: 2_500_000,
+        index: "gin (v)",
+        settings: &[],
+    },
+    Build {
+        name: "GIN, trigrams",
+        columns: "translate(md5(i::text), '0123456789', 'ghilnorst ') v",
+        rows: 2_000_000,
+        index: "gin (v gin_trgm_ops)",
+        settings: &[],
+    },
+    Build {
+        name: "GIN, words of texts",
+        columns: "(SELECT string_agg('w' || (exp(random() * 12))::int, ' ') FROM generate_series(1, 15 + i % 10)) v",
+        rows: 800_000,
+        index: "gin (to_tsvector('simple', v))",
+        settings: &[],
+    },
+    Build {
+        name: "GiST, random points",
+        columns: "point(random() * 360, random() * 180) v",
+        rows: 14_000_000,
+        index: "gist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "GiST, random boxes",
+        columns: "box(point(0, 0), point(random(), random())) + point(random() * 5000, random() * 5000) v",
+        rows: 1_500_000,
+        index: "gist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "GiST, ordered circles",
+        columns: "circle(point(i, random() * 100), 5) v",
+        rows: 1_500_000,
+        index: "gist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "SP-GiST, paths",
+        columns: "'/srv/' || (random() * 200)::int || '/' || substr(md5(i::text), 1, 12) v",
+        rows: 3_500_000,
+        index: "spgist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "SP-GiST, random addresses",
+        columns: "'10.0.0.0'::inet + (random() * 16000000)::int v",
+        rows: 3_500_000,
+        index: "spgist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "SP-GiST, points along a track",
+        columns: "point(i * 3 + random(), i * 2 + random()) v",
+        rows: 170_000,
+        index: "spgist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "SP-GiST, ordered periods",
+        columns: "tsrange(timestamp '2020-01-01' + i * interval '1 hour', timestamp '2020-01-01' + (i + 3) * interval '1 hour') v",
+        rows: 130_000,
+        index: "spgist (v)",
+        settings: &[],
+    },
+    Build {
+        name: "BRIN, many ranges of amounts",
+        columns: "(random() * 1e6)::numeric(12, 2) v",
+        rows: 3_000_000,
+        index: "brin (v numeric_minmax_multi_ops) WITH (pages_per_range = 16)",
+        settings: &[],
+    },
+    Build {
+        name: "BRIN, ordered, on an expression",
+        columns: "timestamp '2020-01-01' + i * interval '1 second' v",
+        rows: 20_000_000,
+        index: "brin (extract(epoch FROM v), md5(extract(day FROM v)::text)) WITH (pages_per_range = 4)",
+        settings: &["max_parallel_maintenance_workers=0"],
+    },
+    Build {
+        name: "HNSW in memory",
+        columns: "(SELECT array_agg(random() + i % 20 * (j % 3) / 10.0) FROM generate_series(1, 48) j)::vector(48) v",
+        rows: 60_000,
+        index: "hnsw (v vector_cosine_ops)",
+        settings: &["maintenance_work_mem=512MB"],
+    },
+    Build {
+        name: "HNSW past its memory",
+        columns: "(SELECT array_agg(random() + i % 20 * (j % 3) / 10.0) FROM generate_series(1, 96) j)::vector(96) v",
+        rows: 16_000,
+        index: "hnsw (v vector_l2_ops)",
+        settings: &[
+            "maintenance_work_mem=8MB",
+            "max_parallel_maintenance_workers=0",
+        ],
+    },
+];

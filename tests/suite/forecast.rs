@@ -1,0 +1,212 @@
+//! `forecast`, and `scale` on SQL, against the real builds. Times are for the benchmark to judge.
+
+use serde_json::Value;
+
+use crate::common::{Ran, Sandbox, number};
+use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
+use crate::snapshots::shape;
+
+const EVENTS: &str = "CREATE TABLE t AS SELECT i, md5(i::text) v, i * 7919 % 5003 AS few, \
+    point(random(), random()) p, ARRAY[i % 100, i % 9973] tags FROM generate_series(1, 250000) i; \
+    ANALYZE t";
+
+fn forecast(sandbox: &Sandbox, server: &Server, version: &str, arguments: &str) -> Ran {
+    let (url, bindir) = (server.url(), bindir(version).unwrap());
+    sandbox.run(&format!(
+        "forecast --from '{url}' --server {bindir} {arguments}"
+    ))
+}
+
+#[track_caller]
+fn assert_holds(estimate: &Value, truth: &str, what: &str) {
+    let range = number(&estimate["low"])..=number(&estimate["high"]);
+    assert!(
+        range.contains(&truth.parse().unwrap()),
+        "{what}: {truth} and {estimate}"
+    );
+    assert!(range.end() / range.start() <= 4.0, "{what}: {estimate}");
+}
+
+#[test]
+fn a_small_table_is_built_whole_and_the_folder_can_be_shown() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT generate_series(1, 2000) i; CREATE INDEX t_i ON t (i)");
+    let sandbox = Sandbox::new();
+    let found = forecast(&sandbox, &server, NEWEST, "--like-index t_i --out f --json").json();
+    assert_eq!(found["rows"], 2000);
+    assert_eq!(
+        number(&found["index_bytes"]["value"]).to_string(),
+        server.value("SELECT pg_relation_size('t_i')")
+    );
+    insta::assert_snapshot!("json-forecast", shape(&found));
+    assert_eq!(
+        sandbox.listing("f"),
+        ["forecast.json", "forecast.md", "forecast.svg"]
+    );
+    roxmltree::Document::parse(&sandbox.read("f/forecast.svg")).unwrap();
+    sandbox
+        .run("show f")
+        .exits(0)
+        .says("The build will take about")
+        .says("That time is for the machine");
+    sandbox.assert_clean();
+}
+
+#[test]
+fn the_range_holds_the_size_for_every_built_in_method() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(EVENTS);
+    for index in [
+        "btree (v)",
+        "btree (few)",
+        "hash (v)",
+        "gin (tags)",
+        "gist (p)",
+        "spgist (p)",
+        "brin (i, v) WITH (pages_per_range = 1)",
+    ] {
+        let statement = format!("CREATE INDEX real ON t USING {index}");
+        let found = forecast(
+            &Sandbox::new(),
+            &server,
+            NEWEST,
+            &format!("'{statement}' --json"),
+        )
+        .json();
+        server.run(&statement);
+        assert_holds(
+            &found["index_bytes"],
+            &server.value("SELECT pg_relation_size('real')"),
+            index,
+        );
+        assert_eq!(found["diagnoses"], serde_json::json!([]), "{index}");
+        server.run("DROP INDEX real");
+    }
+}
+
+#[test]
+fn workers_temporary_files_and_memory_are_those_of_the_real_build() {
+    let Some((mut server, bindir)) = Server::start(DEBIAN).zip(bindir(DEBIAN)) else {
+        return;
+    };
+    server.run(EVENTS);
+    let (sandbox, statement) = (Sandbox::new(), "'CREATE INDEX ON t (v)'");
+    let both = |memory: &str| {
+        let set = format!("--set maintenance_work_mem={memory} --json");
+        let real = format!(
+            "build --index {statement} --from '{}' --server {bindir} --runs 1 --no-profile {set}",
+            server.url()
+        );
+        (
+            forecast(&sandbox, &server, DEBIAN, &format!("{statement} {set}")).json(),
+            sandbox.run(&real).json()["variants"][0].take(),
+        )
+    };
+    let (found, real) = both("4MB");
+    assert_eq!(found["workers"], 0);
+    assert_holds(
+        &found["temp_bytes"],
+        &real["temp_bytes"].to_string(),
+        "temporary files",
+    );
+    assert_holds(&found["wal_bytes"], &real["wal_bytes"].to_string(), "WAL");
+    assert_eq!(found["diagnoses"][0]["kind"], "spill");
+
+    let (enough, real) = both(&format!("{}B", found["memory_bytes"]));
+    assert_eq!(
+        [
+            number(&enough["temp_bytes"]["value"]),
+            number(&real["temp_bytes"])
+        ],
+        [0.0; 2]
+    );
+
+    let (parallel, real) = both("1GB");
+    assert_eq!(parallel["workers"], real["workers"]["requested"]);
+    assert_eq!(parallel["workers"], 2);
+}
+
+#[test]
+fn a_graph_that_will_outgrow_its_memory_is_foreseen_with_a_value_that_holds_it() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE EXTENSION vector; CREATE TABLE t AS
+         SELECT ARRAY[random(), random(), random()]::vector(3) v FROM generate_series(1, 12000)",
+    );
+    let statement = "CREATE INDEX ON t USING hnsw (v vector_l2_ops)";
+    let arguments = format!("'{statement}' --set maintenance_work_mem=2MB --json");
+    let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
+    assert_eq!(found["diagnoses"][0]["kind"], "memory-cliff");
+    let enough = format!(
+        "build --index '{statement}' --from '{}' --server {} --runs 1 --no-profile --json \
+         --set maintenance_work_mem={}B",
+        server.url(),
+        bindir(NEWEST).unwrap(),
+        found["memory_bytes"]
+    );
+    let run = Sandbox::new().run(&enough).json();
+    assert!(!run.to_string().contains("no longer fits"), "{run}");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT 1 i");
+    let sandbox = Sandbox::new();
+    for (arguments, cause) in [
+        ("'DROP TABLE t'", "CREATE INDEX"),
+        ("'CREATE INDEX ON t (i); DROP TABLE t'", "CREATE INDEX"),
+        ("'CREATE INDEX ON missing (i)'", "no table called missing"),
+        ("'CREATE INDEX ON t (i, j)'", "\"j\" does not exist"),
+        (
+            "'CREATE INDEX ON t USING gist (i)'",
+            "no default operator class",
+        ),
+        ("--like-index missing", "missing"),
+        ("'CREATE INDEX ON t (i)' --set no_such=1", "no_such"),
+    ] {
+        forecast(&sandbox, &server, DEBIAN, arguments)
+            .exits(2)
+            .says(cause);
+    }
+    assert_eq!(server.value("SELECT count(*) FROM t"), "1");
+    assert_eq!(sandbox.listing("reports"), [""; 0]);
+    sandbox.assert_clean();
+}
+
+#[test]
+fn scale_takes_sql_by_its_first_rows_or_by_a_variable() {
+    let Some((mut server, bindir)) = Server::start(NEWEST).zip(bindir(NEWEST)) else {
+        return;
+    };
+    let workload = |rows: &str| {
+        format!(
+            "CREATE TABLE t AS SELECT md5(i::text)::uuid k FROM generate_series(1, {rows}) i;
+             CREATE INDEX t_k ON t (k)"
+        )
+    };
+    server.run(&workload("200000"));
+    let size = server.value("SELECT pg_relation_size('t_k')");
+    for rows in ["40000", ":rows"] {
+        let command = format!(
+            "scale w.sql --rows 10k,20k,40k --forecast 200k --runs 1 --server {bindir} --json"
+        );
+        let scaled = Sandbox::new()
+            .write("w.sql", workload(rows))
+            .run(&command)
+            .json();
+        assert_holds(
+            &scaled["variants"][0]["forecast"]["index_bytes"],
+            &size,
+            rows,
+        );
+    }
+}

@@ -1,0 +1,245 @@
+//! `watch` on builds that another connection runs.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::thread::JoinHandle;
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+use spgbench::error::Result;
+use spgbench::os::process::Process;
+
+use crate::common::{Ran, Sandbox, named, number, wait_until};
+use crate::postgres::{DEBIAN, NEWEST, Server};
+use crate::running::GATED;
+
+struct Build {
+    pid: String,
+    thread: JoinHandle<Result<()>>,
+}
+
+/// Returns once the server shows the statement.
+fn start_build(server: &mut Server, settings: &str, statement: &'static str) -> Build {
+    let mut session = server.connect();
+    session.execute(settings).unwrap();
+    let pid = session
+        .row("SELECT pg_backend_pid()")
+        .unwrap()
+        .text(0)
+        .to_string();
+    let thread = std::thread::spawn(move || session.execute(statement));
+    let active =
+        format!("SELECT count(*) FROM pg_stat_activity WHERE pid = {pid} AND state = 'active'");
+    wait_until("the build has begun", || server.value(&active) == "1");
+    Build { pid, thread }
+}
+
+/// Its last row waits at the gate, which is closed.
+fn with_gated_table(version: &str) -> Option<Server> {
+    let mut server = Server::start(version)?;
+    server.run(&format!(
+        "{GATED}; CREATE TABLE t AS SELECT generate_series(60000, 1, -1) i; ANALYZE t;
+         SELECT pg_advisory_lock(7)"
+    ));
+    Some(server)
+}
+
+/// Returns once it has said `words`.
+fn watch_until(sandbox: &Sandbox, server: &Server, words: &str) -> Child {
+    let mut child = sandbox.start(&format!("watch '{}' --out run --timeout 120", server.url()));
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    assert!(
+        lines.any(|line| line.unwrap().contains(words)),
+        "it never said {words:?}"
+    );
+    child
+}
+
+fn ended(child: Child) -> Ran {
+    child.wait_with_output().unwrap().into()
+}
+
+fn interrupted(child: Child) -> Ran {
+    Process::from(&child).signal(Signal::SIGINT);
+    ended(child).exits(1)
+}
+
+fn cancel(server: &mut Server, build: Build) {
+    server.run(&format!("SELECT pg_cancel_backend({})", build.pid));
+    build.thread.join().unwrap().unwrap_err();
+}
+
+#[test]
+fn with_no_build_it_says_so_and_lists_the_invalid_indexes() {
+    for mut server in Server::both() {
+        server.run("CREATE TABLE t AS SELECT 1 i FROM generate_series(1, 2)");
+        server
+            .session
+            .execute("CREATE UNIQUE INDEX CONCURRENTLY failed ON t (i)")
+            .unwrap_err();
+        let (sandbox, command) = (Sandbox::new(), format!("watch '{}'", server.url()));
+        sandbox
+            .run(&command)
+            .exits(0)
+            .says("No index is being built")
+            .says("DROP INDEX CONCURRENTLY public.failed;");
+        let idle = sandbox.run(&format!("{command} --json")).json();
+        assert_eq!(idle["is_building"], false);
+        assert_eq!(idle["invalid_indexes"][0]["name"], "public.failed");
+        assert_eq!(sandbox.listing("reports"), [""; 0]);
+    }
+}
+
+#[test]
+fn it_follows_a_build_to_its_end_with_its_phases_and_temporary_files() {
+    let Some(mut server) = with_gated_table(NEWEST) else {
+        return;
+    };
+    let build = start_build(
+        &mut server,
+        "SET maintenance_work_mem = '1MB'",
+        "CREATE INDEX ON t (gated(i))",
+    );
+    let sandbox = Sandbox::new();
+    let child = watch_until(&sandbox, &server, "of temporary files; waiting");
+    server.run("SELECT pg_advisory_unlock(7)");
+    build.thread.join().unwrap().unwrap();
+    ended(child).exits(0).says("finished after about");
+
+    let run = sandbox.json("run/run.json");
+    assert_eq!(run["watched"]["state"], "built");
+    assert_eq!(run["comparisons"], serde_json::json!([]));
+    let [variant] = &run["variants"].as_array().unwrap()[..] else {
+        panic!("{run}")
+    };
+    named(&variant["phases"], "name", "building index: scanning table");
+    named(&variant["waits"], "event", "Lock: advisory");
+    assert!(number(&variant["temp_bytes"]) > 0.0);
+    sandbox
+        .run("show run")
+        .exits(0)
+        .says("finished after about");
+}
+
+#[test]
+fn it_names_who_blocks_the_build_and_ctrl_c_leaves_a_folder_and_the_build() {
+    for version in ["9.5.4", DEBIAN, NEWEST] {
+        let Some(mut server) = Server::start(version) else {
+            return;
+        };
+        server.run("CREATE TABLE t (i int)");
+        let mut writer = server.connect();
+        writer.execute("BEGIN; INSERT INTO t VALUES (1)").unwrap();
+        let holder = writer
+            .row("SELECT pg_backend_pid()")
+            .unwrap()
+            .text(0)
+            .to_string();
+        let build = start_build(&mut server, "SELECT", "CREATE INDEX CONCURRENTLY ON t (i)");
+        let sandbox = Sandbox::new();
+        let child = watch_until(&sandbox, &server, &format!("process {holder}"));
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        interrupted(child).says("idle in transaction");
+
+        let run = sandbox.json("run/run.json");
+        assert_eq!(run["watched"]["state"], "running");
+        assert_eq!(run["watched"]["blockers"][0]["pid"].to_string(), holder);
+        assert_eq!(run["diagnoses"][0]["kind"], "blocked");
+        writer.execute("COMMIT").unwrap();
+        build.thread.join().unwrap().unwrap();
+    }
+}
+
+#[test]
+fn a_falling_rate_is_not_extrapolated_and_the_profile_shows_the_cause() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT point(i, i) p FROM generate_series(1, 3000000) i");
+    let build = start_build(&mut server, "SELECT", "CREATE INDEX ON t USING spgist (p)");
+    let sandbox = Sandbox::new();
+    interrupted(watch_until(
+        &sandbox,
+        &server,
+        "the time left cannot be told",
+    ));
+    cancel(&mut server, build);
+    assert!(sandbox.json("run/run.json")["watched"]["progress"]["percent"].is_number());
+    let folded = sandbox
+        .listing("run")
+        .into_iter()
+        .find(|name| name.ends_with(".folded"));
+    assert!(
+        sandbox
+            .read(&format!("run/{}", folded.unwrap()))
+            .contains("spgdoinsert")
+    );
+}
+
+#[test]
+fn workers_that_are_already_running_are_counted_and_sampled() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE FUNCTION slow(int) RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql
+             AS 'BEGIN FOR n IN 1..1000000 LOOP END LOOP; RETURN $1; END';
+         CREATE TABLE t WITH (parallel_workers = 1) AS SELECT generate_series(1, 100000) i",
+    );
+    let build = start_build(&mut server, "SELECT", "CREATE INDEX ON t (slow(i))");
+    let sandbox = Sandbox::new();
+    let child = watch_until(&sandbox, &server, "1 worker");
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    interrupted(child).says("goes into slow()");
+    let folded = sandbox.read(&format!("run/pid-{}.folded", build.pid));
+    cancel(&mut server, build);
+    assert!(
+        folded
+            .lines()
+            .any(|line| line.starts_with("parallel worker;")),
+        "{folded}"
+    );
+    assert_eq!(
+        sandbox.json("run/run.json")["variants"][0]["workers"]["started"],
+        1
+    );
+}
+
+#[test]
+fn of_several_builds_one_must_be_chosen_and_one_that_fails_is_not_called_built() {
+    let Some(mut server) = with_gated_table(DEBIAN) else {
+        return;
+    };
+    let [first, second] =
+        [(); 2].map(|()| start_build(&mut server, "SELECT", "CREATE INDEX ON t (gated(i))"));
+    let (sandbox, command) = (Sandbox::new(), format!("watch '{}'", server.url()));
+    sandbox
+        .run(&command)
+        .exits(2)
+        .says("2 builds are running")
+        .says(&second.pid);
+    sandbox
+        .run(&format!("{command} --pid 1"))
+        .exits(2)
+        .says("is building no index");
+    let ran = sandbox
+        .run(&format!(
+            "{command} --pid {} --timeout 1 --json",
+            second.pid
+        ))
+        .exits(1);
+    let run: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!(run["watched"]["pid"].to_string(), second.pid);
+    cancel(&mut server, second);
+
+    server.run("CREATE ROLE stranger LOGIN");
+    sandbox
+        .run(&format!("watch '{}'", server.url_as("stranger")))
+        .exits(2)
+        .says("pg_monitor");
+
+    let child = watch_until(&sandbox, &server, "waiting");
+    cancel(&mut server, first);
+    ended(child).says("without a new valid index");
+    assert_eq!(sandbox.json("run/run.json")["watched"]["state"], "no-index");
+}
