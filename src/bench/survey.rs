@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::Result;
-use crate::measure::{CalledFunction, Parallelism, Repeats, Survey};
+use crate::measure::{CalledFunction, Coverage, Parallelism, Repeats, Survey};
 use crate::postgres::connect::{Row, Session};
 use crate::postgres::functions;
 use crate::postgres::locale::Locale;
@@ -57,6 +57,7 @@ pub fn survey(session: &mut Session, index: &CreateIndex, access: Access) -> Res
         table: table.text(0).into(),
     };
     let mut survey = surveyor.table_and_settings()?;
+    survey.coverage = surveyor.coverage(survey.rows)?;
     survey.functions = surveyor.functions()?;
     match index.method.as_str() {
         "btree" => survey.collation = surveyor.collation()?,
@@ -123,6 +124,20 @@ impl Surveyor<'_> {
             parallelism: workers.first().filter(|_| !is_temporary).map(parallelism),
             ..Survey::default()
         })
+    }
+
+    fn coverage(&mut self, rows: u64) -> Result<Coverage> {
+        if self.index.predicate().is_none() {
+            return Ok(Coverage::All);
+        }
+        if !self.access.covers(self.index) {
+            return Ok(Coverage::Unknown);
+        }
+        let covered = covered_rows(self.index, &self.table);
+        let count = self
+            .session
+            .row(&format!("SELECT count(*) FROM {covered}"))?;
+        Ok(Coverage::Share(count.number::<f64>(0) / rows.max(1) as f64))
     }
 
     fn functions(&mut self) -> Result<Vec<CalledFunction>> {

@@ -25,6 +25,7 @@ pub struct Survey {
     pub keys: Vec<String>,
     pub rows: u64,
     pub pages: u64,
+    pub coverage: Coverage,
     /// Partitions are indexed one by one, so the largest decides on workers and memory.
     pub largest_part_pages: u64,
     /// `maintenance_work_mem`.
@@ -42,6 +43,16 @@ pub struct Survey {
     /// For HNSW.
     pub graph_bytes_a_row: Option<u64>,
     pub live_index: Option<LiveIndex>,
+}
+
+/// How many of the table's rows the index holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Coverage {
+    #[default]
+    All,
+    Share(f64),
+    /// It has a predicate that we may not run.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -125,8 +136,18 @@ impl Survey {
         self.largest_part_pages == self.pages
     }
 
-    fn largest_part_rows(&self) -> f64 {
-        self.rows as f64 * self.largest_part_pages as f64 / self.pages.max(1) as f64
+    /// How many of this many rows the index holds.
+    pub fn indexed_of(&self, rows: u64) -> Option<f64> {
+        match self.coverage {
+            Coverage::All => Some(rows as f64),
+            Coverage::Share(share) => Some(share * rows as f64),
+            Coverage::Unknown => None,
+        }
+    }
+
+    /// How many of this many rows go into the largest single sort or graph.
+    pub fn largest_part_of(&self, rows: u64) -> Option<f64> {
+        Some(self.indexed_of(rows)? * self.largest_part_pages as f64 / self.pages.max(1) as f64)
     }
 
     pub fn unsafe_functions(&self) -> impl Iterator<Item = &CalledFunction> {
@@ -204,7 +225,7 @@ impl Survey {
             0.0
         };
         let room = (self.memory_bytes as f64 - reserve).max(0.0);
-        let graph = self.graph_bytes_a_row? as f64 * self.largest_part_rows();
+        let graph = self.graph_bytes_a_row? as f64 * self.largest_part_of(self.rows)?;
         Some((room / graph.max(1.0)).min(1.0))
     }
 
@@ -212,8 +233,8 @@ impl Survey {
     /// is that of a build of this many `rows`.
     pub fn memory_needed(&self, usage: Option<&ServerUsage>, rows: u64) -> Option<u64> {
         let bytes = match self.graph_bytes_a_row {
-            Some(bytes) => bytes as f64 * self.largest_part_rows() + GRAPH_RESERVE,
-            None => self.sort_bytes_a_row(usage?, rows)? * self.largest_part_rows(),
+            Some(bytes) => bytes as f64 * self.largest_part_of(self.rows)? + GRAPH_RESERVE,
+            None => self.sort_bytes_a_row(usage?, rows)? * self.largest_part_of(self.rows)?,
         };
         Some(
             ((MEMORY_MARGIN * bytes) as u64)
@@ -224,23 +245,25 @@ impl Survey {
 
     /// Whether the sort of all rows is too large for the memory. `None` if there is no sort.
     pub fn sort_spills(&self, usage: &ServerUsage, rows: u64) -> Option<bool> {
-        let bytes = self.sort_bytes_a_row(usage, rows)? * self.largest_part_rows();
+        let bytes = self.sort_bytes_a_row(usage, rows)? * self.largest_part_of(self.rows)?;
         Some(bytes > self.memory_bytes as f64)
     }
 
     /// In memory. `None` if the build did not sort its rows. GIN and BRIN sort lists and summaries.
     pub fn sort_bytes_a_row(&self, usage: &ServerUsage, rows: u64) -> Option<f64> {
         const LENGTH_ON_TAPE: f64 = 4.0;
-        if rows == 0 || ["gin", "brin"].contains(&self.method.as_str()) {
+        let indexed = self.indexed_of(rows)?;
+        if indexed < 1.0 || ["gin", "brin"].contains(&self.method.as_str()) {
             return None;
         }
         if usage.temp_bytes == 0 {
-            // The array doubles as it grows, so a part of it is empty.
-            let empty_slots = SORT_SLOT_BYTES * (rows.next_power_of_two() - rows) as f64;
             let bytes = usage.sort_bytes? as f64;
-            return Some((bytes - empty_slots).max(bytes / 2.0) / rows as f64);
+            let sorted = (self.largest_part_of(rows)?.round() as u64).max(1);
+            // The array doubles as it grows, so a part of it is empty.
+            let empty_slots = SORT_SLOT_BYTES * (sorted.next_power_of_two() - sorted) as f64;
+            return Some((bytes - empty_slots).max(bytes / 2.0) / sorted as f64);
         }
-        let tuple = (usage.temp_bytes as f64 / rows as f64 - LENGTH_ON_TAPE).max(1.0);
+        let tuple = (usage.temp_bytes as f64 / indexed - LENGTH_ON_TAPE).max(1.0);
         // Sorts have had ever leaner allocators.
         let chunk = match self.version {
             170_000.. => tuple,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::connect::{Row, Session};
 use crate::error::{Context, Result};
-use crate::record::InvalidIndex;
+use crate::record::{InvalidIndex, Partitions};
 use crate::text::Text;
 use crate::workload::sql::{Statement, literal, split};
 
@@ -27,6 +27,10 @@ pub struct RunningBuild {
     pub phase: Option<String>,
     /// As SQL, if it is in our database.
     pub table: Option<String>,
+    /// Whether another build is at the same table.
+    pub has_company: bool,
+    partitions_done: Option<u64>,
+    partitions_total: Option<u64>,
     pub blocks_done: Option<u64>,
     pub blocks_total: Option<u64>,
     pub tuples_done: Option<u64>,
@@ -56,6 +60,7 @@ impl RunningBuild {
         let rows = session.rows(&format!(
             "SELECT to_jsonb(a) || coalesce(to_jsonb(p), '{{}}') || jsonb_build_object(
                  'has_progress', p.pid IS NOT NULL,
+                 'has_company', EXISTS (SELECT FROM {progress} o WHERE o.relid = p.relid AND o.pid <> p.pid),
                  'query_start', extract(epoch FROM query_start)::text,
                  'running_seconds', extract(epoch FROM clock_timestamp() - query_start),
                  'backend_seconds', extract(epoch FROM clock_timestamp() - backend_start),
@@ -80,6 +85,13 @@ impl RunningBuild {
         let statements =
             split(&Text::new("", query)).unwrap_or_else(|_| vec![Statement::of_text(query)]);
         statements.into_iter().find(Statement::builds_index)
+    }
+
+    pub fn partitions(&self) -> Option<Partitions> {
+        Some(Partitions {
+            done: self.partitions_done?,
+            total: self.partitions_total.filter(|total| *total > 0)?,
+        })
     }
 
     pub fn is_hidden(&self) -> bool {
@@ -131,11 +143,17 @@ pub struct StoredIndex {
     file: String,
 }
 
-/// Unlike `indexes::list`, this takes no lock on them.
-pub fn valid_indexes(session: &mut Session, table: &str) -> Result<Vec<StoredIndex>> {
+/// All of the table's, or the one with this `name`. Unlike `indexes::list`, this takes no lock on them.
+pub fn valid_indexes(
+    session: &mut Session,
+    table: &str,
+    name: Option<&str>,
+) -> Result<Vec<StoredIndex>> {
+    let name = name.map_or("relname".into(), literal);
     let rows = session.rows(&format!(
         "SELECT indexrelid::regclass, relfilenode FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-         WHERE indrelid = to_regclass({}) AND indisvalid ORDER BY indexrelid",
+         WHERE indrelid = to_regclass({}) AND indisvalid AND relname = {name}::name
+         ORDER BY indexrelid",
         literal(table)
     ))?;
     let index = |row: &Row| StoredIndex {

@@ -27,12 +27,15 @@ pub enum BuildState {
     Built,
     /// It ended, and its table has no new valid index.
     NoIndex,
-    /// It ended, and its table is not known.
+    /// It ended, and the catalogs cannot tell how.
     Ended,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
+    /// The partitions are indexed one by one, each with all the phases.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<Partitions>,
     pub phase: String,
     /// Of the phase.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +45,12 @@ pub struct Progress {
     /// Of the phase. Left out while the rate is falling.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_left: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Partitions {
+    pub done: u64,
+    pub total: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +98,8 @@ pub struct Blocker {
 pub struct NoBuild {
     /// Always false, so that a script can tell this from a run.
     pub is_building: bool,
+    /// A standby shows none of its primary's builds, and cannot tell their indexes from failed ones.
+    pub is_standby: bool,
     pub invalid_indexes: Vec<InvalidIndex>,
     /// Those whose statements this user may not see.
     pub hidden_connections: u64,
@@ -126,6 +137,9 @@ impl Blocker {
 
 impl std::fmt::Display for Progress {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if let Some(Partitions { done, total }) = self.partitions {
+            write!(out, "at partition {} of {total}, ", total.min(done + 1))?;
+        }
         write!(out, "in the phase {:?}", self.phase)?;
         if let Some(percent) = self.percent {
             write!(out, ", {:.0}% done", percent.floor())?;

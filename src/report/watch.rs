@@ -10,7 +10,9 @@ pub(super) fn sentence(watched: &Watched) -> String {
     let mut text = match watched.state {
         BuildState::Built => return format!("{build} finished after about {time}."),
         BuildState::Running => format!("{build} had run for {time}, and was still going."),
-        BuildState::Ended => format!("{build} ended after about {time}."),
+        BuildState::Ended => {
+            format!("{build} ended after about {time}. Its own client knows whether it succeeded.")
+        }
         BuildState::NoIndex => format!(
             "{build} ended after about {time} without a new valid index: it failed or was \
              cancelled, or its transaction has not committed yet."
@@ -39,6 +41,9 @@ pub(super) fn waits(run: &Run) -> Table {
 }
 
 pub fn no_build(idle: &NoBuild) -> Vec<Block> {
+    if idle.is_standby {
+        return on_a_standby(idle);
+    }
     let mut blocks = vec![Block::Lead("No index is being built.".into())];
     if idle.hidden_connections > 0 {
         blocks.push(Block::Warning(format!(
@@ -63,5 +68,15 @@ pub fn no_build(idle: &NoBuild) -> Vec<Block> {
     ));
     let drop = |index: &InvalidIndex| format!("DROP INDEX CONCURRENTLY {};\n", index.name);
     blocks.push(Block::Sql(idle.invalid_indexes.iter().map(drop).collect()));
+    blocks
+}
+
+fn on_a_standby(idle: &NoBuild) -> Vec<Block> {
+    let lead = "This server is a standby, which shows no builds. Watch its primary.";
+    let title = "Invalid indexes in this database, which are still being built or have failed";
+    let row = |index: &InvalidIndex| vec![index.name.clone(), index.table.clone()];
+    let rows = idle.invalid_indexes.iter().map(row);
+    let mut blocks = vec![Block::Lead(lead.into())];
+    blocks.extend(Table::new(title, ["index", "table"], rows).into_block());
     blocks
 }

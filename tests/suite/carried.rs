@@ -131,11 +131,7 @@ fn a_standby_will_do() {
     let Some((mut server, bindir)) = origin(NEWEST, PAY) else {
         return;
     };
-    server.run("CHECKPOINT");
-    std::fs::write(server.cluster.data().join("standby.signal"), "").unwrap();
-    server.cluster.settings.push("hot_standby=on".into());
-    server.restart();
-    assert_eq!(server.value("SELECT pg_is_in_recovery()"), "t");
+    server.become_standby();
     let run = build(&server.url(), &bindir, "--like-index pay_v").json();
     assert_same_size(&run, &mut server, "pay_v");
 }

@@ -131,6 +131,37 @@ fn workers_temporary_files_and_memory_are_those_of_the_real_build() {
 }
 
 #[test]
+fn the_memory_for_partitions_and_for_a_partial_index_is_enough_and_not_far_more() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(&format!(
+        "{EVENTS}; CREATE TABLE p (LIKE t) PARTITION BY HASH (i);
+         CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (modulus 4, remainder 3);
+         CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (modulus 4, remainder 1);
+         CREATE TABLE p2 PARTITION OF p FOR VALUES WITH (modulus 2, remainder 0);
+         INSERT INTO p SELECT * FROM t; ANALYZE p"
+    ));
+    for index in ["ON p (v)", "ON t (v) WHERE i % 4 = 0"] {
+        let arguments =
+            format!("'CREATE INDEX {index}' --set max_parallel_maintenance_workers=0 --json");
+        let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
+        let kilobytes = number(&found["memory_bytes"]) as u64 / 1024;
+        let mut stays_in_memory = |kilobytes: u64| {
+            let built = server.session.rolled_back(|session| {
+                session.execute(&format!(
+                    "SET max_parallel_maintenance_workers = 0; SET temp_file_limit = 0;
+                     SET maintenance_work_mem = {kilobytes}; CREATE INDEX {index}"
+                ))
+            });
+            built.is_ok()
+        };
+        assert!(stays_in_memory(kilobytes), "{index}: {found}");
+        assert!(!stays_in_memory(kilobytes / 2), "{index}: {found}");
+    }
+}
+
+#[test]
 fn a_graph_that_will_outgrow_its_memory_is_foreseen_with_a_value_that_holds_it() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;

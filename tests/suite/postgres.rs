@@ -71,6 +71,14 @@ impl Server {
         connect(&self.cluster)
     }
 
+    pub fn become_standby(&mut self) {
+        self.run("CHECKPOINT");
+        std::fs::write(self.cluster.data().join("standby.signal"), "").unwrap();
+        self.cluster.settings.push("hot_standby=on".into());
+        self.restart();
+        assert_eq!(self.value("SELECT pg_is_in_recovery()"), "t");
+    }
+
     pub fn restart(&mut self) {
         self.cluster.restart().unwrap();
         self.session = self.connect();

@@ -46,7 +46,12 @@ fn with_gated_table(version: &str) -> Option<Server> {
 
 /// Returns once it has said `words`.
 fn watch_until(sandbox: &Sandbox, server: &Server, words: &str) -> Child {
-    let mut child = sandbox.start(&format!("watch '{}' --out run --timeout 120", server.url()));
+    watch_with(sandbox, server, "", words)
+}
+
+fn watch_with(sandbox: &Sandbox, server: &Server, flags: &str, words: &str) -> Child {
+    let url = server.url();
+    let mut child = sandbox.start(&format!("watch '{url}' --out run --timeout 120 {flags}"));
     let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
     assert!(
         lines.any(|line| line.unwrap().contains(words)),
@@ -88,6 +93,67 @@ fn with_no_build_it_says_so_and_lists_the_invalid_indexes() {
         assert_eq!(idle["invalid_indexes"][0]["name"], "public.failed");
         assert_eq!(sandbox.listing("reports"), [""; 0]);
     }
+}
+
+#[test]
+fn on_a_standby_it_advises_no_drop() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT 1 i FROM generate_series(1, 2)");
+    let failing = "CREATE UNIQUE INDEX CONCURRENTLY unfinished ON t (i)";
+    server.session.execute(failing).unwrap_err();
+    server.become_standby();
+    let ran = Sandbox::new()
+        .run(&format!("watch '{}'", server.url()))
+        .exits(0)
+        .says("Watch its primary")
+        .says("public.unfinished");
+    assert!(!ran.out.contains("DROP"), "{}", ran.out);
+}
+
+#[test]
+fn the_index_of_another_build_is_not_taken_for_its_own() {
+    for (statement, state) in [
+        ("CREATE INDEX own ON t (gated(i))", "no-index"),
+        ("CREATE INDEX ON t (gated(i))", "ended"),
+    ] {
+        let Some(mut server) = with_gated_table(NEWEST) else {
+            return;
+        };
+        server.run("SELECT pg_advisory_lock(8)");
+        server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
+        let own = start_build(&mut server, "SELECT", statement);
+        let other = start_build(&mut server, "SELECT", "CREATE INDEX ON t (also_gated(i))");
+        let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+        wait_until("both are at their gates", || server.value(waiting) == "2");
+        let sandbox = Sandbox::new();
+        let child = watch_with(&sandbox, &server, &format!("--pid {}", own.pid), "waiting");
+        server.run("SELECT pg_advisory_unlock(8)");
+        other.thread.join().unwrap().unwrap();
+        cancel(&mut server, own);
+        ended(child);
+        assert_eq!(sandbox.json("run/run.json")["watched"]["state"], state);
+    }
+}
+
+#[test]
+fn the_progress_of_a_partitioned_table_names_the_partition() {
+    let Some(mut server) = with_gated_table(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE p (i int) PARTITION BY RANGE (i);
+         CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (-9) TO (0);
+         ALTER TABLE p ATTACH PARTITION t FOR VALUES FROM (0) TO (70000);
+         CREATE TABLE p3 PARTITION OF p FOR VALUES FROM (70000) TO (80000)",
+    );
+    let build = start_build(&mut server, "SELECT", "CREATE INDEX ON p (gated(i))");
+    let sandbox = Sandbox::new();
+    let child = watch_until(&sandbox, &server, "at partition 2 of 3");
+    server.run("SELECT pg_advisory_unlock(7)");
+    build.thread.join().unwrap().unwrap();
+    ended(child).exits(0).says("finished after about");
 }
 
 #[test]

@@ -25,11 +25,17 @@ impl Contender {
         let is_single = self.indexes.len() == 1;
         Ok(match index.method.as_str() {
             _ if sample.rows == 0 => Anatomy::Plain,
-            "btree" => self.workspace.with_session(|session, _| {
-                if deduplicates(session, &built)? {
-                    return key_census(session, &index, sample).map(Anatomy::Deduplicated);
+            "btree" => self.workspace.with_session(|session, workspace| {
+                if !deduplicates(session, &built)? {
+                    return Ok(Anatomy::Plain);
                 }
-                Ok(Anatomy::Plain)
+                session.rolled_back(|session| {
+                    // On someone's server we take no more memory than we were given.
+                    if workspace.is_temporary() {
+                        session.execute("SET LOCAL work_mem = '256MB'")?;
+                    }
+                    key_census(session, &index, sample).map(Anatomy::Deduplicated)
+                })
             })?,
             "hash" if is_single => Anatomy::Hash {
                 fillfactor: index.option("fillfactor").unwrap_or(75),
@@ -84,8 +90,7 @@ fn key_census(session: &mut Session, index: &CreateIndex, sample: &Survey) -> Re
     let rows = covered_rows(index, &sample.table);
     let two_pages = 2 * sample.rows / sample.pages.max(1);
     let row = session.row(&format!(
-        "SET LOCAL work_mem = '256MB';
-         SELECT sum(alike), count(*), count(*) FILTER (WHERE seen = 1),
+        "SELECT sum(alike), count(*), count(*) FILTER (WHERE seen = 1),
                 count(*) FILTER (WHERE seen = 2), count(*) FILTER (WHERE seen = 3),
                 (SELECT avg((pg_column_size(ROW({keys})) - {HEADER_DIFFERENCE} + 7) / 8 * 8)
                  FROM (SELECT * FROM {rows} LIMIT 2000) AS {name})

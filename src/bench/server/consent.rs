@@ -27,14 +27,24 @@ fn profiled_too(spec: &Spec) -> &'static str {
     }
 }
 
+fn cures_too(spec: &Spec) -> &'static str {
+    if spec.collect.diagnoses {
+        " (to explain a slow build, up to 3 times more for each cure, some of them on one further \
+         copy of the table)"
+    } else {
+        ""
+    }
+}
+
 /// For a workload that brings its own rows. `variants` are those on this server.
 pub fn describe_workload(spec: &Spec, variants: usize) -> String {
     format!(
         "the workload is loaded into {} on the running server, and its index is built up to {} \
-         times{}; the rows and every build also go to the WAL, and so to replicas and archives",
+         times{}{}; the rows and every build also go to the WAL, and so to replicas and archives",
         plural(variants, "scratch database"),
         variants * (1 + most_rounds(spec)),
-        profiled_too(spec)
+        profiled_too(spec),
+        cures_too(spec)
     )
 }
 
@@ -47,8 +57,9 @@ pub fn describe_builds(spec: &Spec, runs: usize) -> String {
     };
     let builds = 1 + most_rounds(spec);
     format!(
-        "builds the index in each up to {builds} times{}{again}",
-        profiled_too(spec)
+        "builds the index in each up to {builds} times{}{}{again}",
+        profiled_too(spec),
+        cures_too(spec)
     )
 }
 

@@ -134,13 +134,20 @@ impl Contender {
         remedy: Option<&Remedy>,
         usual_seconds: f64,
     ) -> Result<Option<Attempt>> {
+        let survey = match self.facts.survey.clone() {
+            None if remedy == Some(&Remedy::StoredKeys) => self.survey()?,
+            known => known,
+        };
+        let workers = survey
+            .filter(|survey| survey.parallelism.is_some())
+            .map(|survey| survey.planned_workers());
         let is_logged = self.indexes.iter().all(|index| index.is_permanent);
         self.workspace.with_session(|session, workspace| {
             session.rolled_back(|session| {
                 undo_build(session, workspace)?;
                 let copy = match workspace.schema() {
-                    Some(schema) => TrialTable::new(&format!("{schema}."), false),
-                    None => TrialTable::new("", is_logged),
+                    Some(schema) => TrialTable::new(&format!("{schema}."), false, workers),
+                    None => TrialTable::new("", is_logged, workers),
                 };
                 let Some(statement) = prepare(session, index, remedy, &copy)? else {
                     return Ok(None);
@@ -179,19 +186,30 @@ impl Contender {
 struct TrialTable {
     name: String,
     persistence: &'static str,
+    /// Those of the measured build. With more, they would pass for the remedy's gain.
+    workers: Option<u32>,
 }
 
 impl TrialTable {
-    fn new(prefix: &str, is_logged: bool) -> TrialTable {
+    fn new(prefix: &str, is_logged: bool, workers: Option<u32>) -> TrialTable {
         TrialTable {
             name: format!("{prefix}spgbench_trial"),
             persistence: if is_logged { "" } else { "UNLOGGED" },
+            workers,
         }
     }
 
     fn create(&self, session: &mut Session, query: &str) -> Result<()> {
-        let TrialTable { name, persistence } = self;
-        session.execute(&format!("CREATE {persistence} TABLE {name} AS {query}"))
+        let TrialTable {
+            name,
+            persistence,
+            workers,
+        } = self;
+        session.execute(&format!("CREATE {persistence} TABLE {name} AS {query}"))?;
+        match workers {
+            Some(workers) => set_parallel_workers(session, name, *workers),
+            None => Ok(()),
+        }
     }
 }
 

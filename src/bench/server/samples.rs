@@ -191,6 +191,7 @@ impl SampleServer {
 
     /// Takes over what only rows can show.
     fn learn_from(&mut self, sample: &Survey) {
+        self.whole.coverage = sample.coverage;
         self.whole.correlation = sample.correlation;
         self.whole.graph_bytes_a_row = sample.graph_bytes_a_row;
         let Some(repeats) = sample.repeats.filter(|_| sample.rows > 0) else {

@@ -35,6 +35,7 @@ pub fn find(address: &Address, pid: Option<i32>, stop: Stop) -> Result<Found> {
         ([], _) => {
             return Ok(Found::Nothing(NoBuild {
                 is_building: false,
+                is_standby: session.row("SELECT pg_is_in_recovery()")?.is_true(0),
                 invalid_indexes: invalid_indexes(&mut session)?,
                 hidden_connections: hidden_connections(&mut session)?,
             }));

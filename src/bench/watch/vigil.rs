@@ -34,6 +34,8 @@ pub struct Vigil {
     /// As it was last seen.
     build: RunningBuild,
     table: Option<String>,
+    /// If a `CREATE INDEX` gives one.
+    index_name: Option<String>,
     indexes_before: Vec<StoredIndex>,
     temp_files: TempFiles,
     workload: WorkloadFacts,
@@ -55,6 +57,9 @@ struct Seen {
     most_temp_bytes: u64,
     /// Workers may have left by the later phases.
     has_seen_the_scan: bool,
+    had_company: bool,
+    /// As `REINDEX SCHEMA` does, which commits each table by itself.
+    has_left_its_table: bool,
 }
 
 /// What makes a line worth saying when it changes.
@@ -109,6 +114,7 @@ impl Vigil {
             build: build.again(&mut session)?.unwrap_or(build),
             session,
             table: None,
+            index_name: None,
             indexes_before: Vec::new(),
             workload: WorkloadFacts::default(),
             seen: Seen::default(),
@@ -137,6 +143,9 @@ impl Vigil {
             .build
             .statement()
             .filter(|statement| statement.as_create_index().is_some());
+        self.index_name = typed
+            .as_ref()
+            .and_then(|typed| typed.as_create_index()?.name);
         let definition = match typed {
             Some(statement) => Some(statement),
             None => unless_refused(definition_in_progress(session, self.build.pid))?.flatten(),
@@ -153,7 +162,7 @@ impl Vigil {
             .map(|survey| survey.table.clone());
         self.table = self.build.table.clone().or(surveyed);
         if let Some(table) = &self.table {
-            match unless_refused(valid_indexes(session, table))? {
+            match unless_refused(valid_indexes(session, table, self.index_name.as_deref()))? {
                 Some(indexes) => self.indexes_before = indexes,
                 None => self.table = None,
             }
@@ -174,7 +183,7 @@ impl Vigil {
             state: *state.as_ref().unwrap_or(&BuildState::Running),
             running_seconds: self.build.running_seconds.unwrap_or(0.0),
             watched_seconds: (ended - started).as_secs_f64(),
-            progress: self.seen.pace.progress(),
+            progress: self.progress(),
             blockers: self.seen.blockers.current(),
         };
         let timing = Timing {
@@ -237,9 +246,14 @@ impl Vigil {
         let Vigil {
             session,
             build,
+            table,
             seen,
             ..
         } = self;
+        seen.had_company |= build.has_company;
+        if let (Some(first), Some(now)) = (table, &build.table) {
+            seen.has_left_its_table |= now != first && !now.starts_with("pg_toast.");
+        }
         if let Some(phase) = &build.phase {
             let work = work_done(build);
             seen.timeline.enter(Instant::now(), phase);
@@ -267,8 +281,15 @@ impl Vigil {
         Ok(())
     }
 
+    fn progress(&self) -> Option<Progress> {
+        Some(Progress {
+            partitions: self.build.partitions(),
+            ..self.seen.pace.progress()?
+        })
+    }
+
     fn status(&self) -> (String, News) {
-        let progress = self.seen.pace.progress();
+        let progress = self.progress();
         let blockers = self.seen.blockers.current();
         let running = units::seconds(self.build.running_seconds.unwrap_or(0.0));
         let mut parts = vec![match &progress {
@@ -306,14 +327,21 @@ impl Vigil {
 
     fn state_after_its_end(&mut self) -> Result<BuildState> {
         self.seen.blockers.see(Vec::new());
-        let Some(table) = &self.table else {
+        let Some(table) = self
+            .table
+            .as_ref()
+            .filter(|_| !self.seen.has_left_its_table)
+        else {
             return Ok(BuildState::Ended);
         };
-        let now = valid_indexes(&mut self.session, table)?;
-        if now.iter().any(|index| !self.indexes_before.contains(index)) {
-            Ok(BuildState::Built)
-        } else {
+        let now = valid_indexes(&mut self.session, table, self.index_name.as_deref())?;
+        let may_be_anothers = self.seen.had_company && self.index_name.is_none();
+        if now.iter().all(|index| self.indexes_before.contains(index)) {
             Ok(BuildState::NoIndex)
+        } else if may_be_anothers {
+            Ok(BuildState::Ended)
+        } else {
+            Ok(BuildState::Built)
         }
     }
 

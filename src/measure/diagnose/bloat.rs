@@ -12,13 +12,13 @@ pub const CHECK: Check = Check {
 };
 
 /// Inserts alone leave an index about half as large again as a rebuild.
-const SMALLEST_RATIO: f64 = 2.0;
+const SMALLEST_RATIO: u64 = 2;
 
 fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
     let survey = case.survey?;
     let (live, rebuilt) = (survey.live_index.as_ref()?, case.index?.bytes);
-    let ratio = live.bytes as f64 / rebuilt as f64;
-    if ratio < SMALLEST_RATIO || live.bytes < rebuilt + MEGABYTE {
+    let at_most = case.most_index_bytes.unwrap_or(rebuilt);
+    if live.bytes < SMALLEST_RATIO * at_most || live.bytes < at_most + MEGABYTE {
         return None;
     }
     let concurrently = if survey.version >= 120_000 {
@@ -28,10 +28,11 @@ fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
     };
     Some(Finding {
         evidence: format!(
-            "The live index {} takes {}, which is {} times the {} of a rebuilt one.",
+            "The live index {} takes {}, which is {}{} times the {} of a rebuilt one.",
             live.name,
             units::bytes(live.bytes),
-            units::three_digits(ratio),
+            case.tense("", "about "),
+            units::three_digits(live.bytes as f64 / rebuilt as f64),
             units::bytes(rebuilt)
         ),
         advice: format!(

@@ -34,6 +34,8 @@ pub struct Case<'a> {
     /// The `maintenance_work_mem` that would hold its sort or its graph.
     pub memory_needed: Option<u64>,
     pub index: Option<&'a Index>,
+    /// The high end of its size, if that is projected.
+    pub most_index_bytes: Option<u64>,
     pub queries: Option<&'a Queries>,
     pub stacks: Option<&'a Stacks>,
 }
@@ -52,6 +54,7 @@ impl<'a> Case<'a> {
             usage,
             memory_needed: survey.and_then(|survey| survey.memory_needed(usage, survey.rows)),
             index: variant.facts.index.as_ref(),
+            most_index_bytes: None,
             queries: variant.facts.queries.as_ref(),
             stacks: variant.samples().map(|recording| &recording.stacks),
         };

@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::measure::outcome::ServerUsage;
-use crate::measure::survey::{CalledFunction, MEGABYTE, Parallelism, Survey};
+use crate::measure::survey::{CalledFunction, Coverage, MEGABYTE, Parallelism, Survey};
+use crate::record::{Index, LiveIndex};
 
 fn btree_of_a_gigabyte() -> Survey {
     Survey {
@@ -80,4 +81,72 @@ fn a_gain_of_milliseconds_proves_nothing() {
             .len()
     };
     assert_eq!([found(0.02), found(2.0)], [0, 1]);
+}
+
+#[test]
+fn the_memory_for_a_sort_is_for_the_rows_that_go_into_it() {
+    let needed = |survey: Survey| {
+        // A million rows of 40 bytes fill the array of the sort.
+        let usage = ServerUsage {
+            sort_bytes: Some(40 << 20),
+            ..ServerUsage::default()
+        };
+        let survey = Survey {
+            rows: 4 << 20,
+            ..survey
+        };
+        survey.memory_needed(Some(&usage), survey.rows)
+    };
+    let in_four_parts = Survey {
+        largest_part_pages: 131_072 / 4,
+        ..btree_of_a_gigabyte()
+    };
+    let partial = |coverage| Survey {
+        coverage,
+        ..btree_of_a_gigabyte()
+    };
+    assert_eq!(needed(in_four_parts), Some(46 * MEGABYTE));
+    assert_eq!(needed(partial(Coverage::Share(0.25))), Some(46 * MEGABYTE));
+    assert_eq!(needed(partial(Coverage::Unknown)), None);
+}
+
+#[test]
+fn a_graph_has_only_the_rows_of_its_predicate() {
+    let fitting = |coverage| {
+        let survey = Survey {
+            coverage,
+            graph_bytes_a_row: Some(1000),
+            ..btree_of_a_gigabyte()
+        };
+        survey.share_in_graph_memory()
+    };
+    assert!(fitting(Coverage::All).unwrap() < 0.11);
+    assert_eq!(fitting(Coverage::Share(0.01)), Some(1.0));
+    assert_eq!(fitting(Coverage::Unknown), None);
+}
+
+#[test]
+fn bloat_is_foreseen_only_beyond_the_range_of_the_size() {
+    let survey = Survey {
+        live_index: Some(LiveIndex {
+            name: "live".into(),
+            bytes: 300 * MEGABYTE,
+        }),
+        ..Survey::default()
+    };
+    let index = Index {
+        bytes: 100 * MEGABYTE,
+        ..Index::default()
+    };
+    let found = |most: u64| {
+        let case = Case {
+            standpoint: Standpoint::Forecast,
+            survey: Some(&survey),
+            index: Some(&index),
+            most_index_bytes: Some(most * MEGABYTE),
+            ..Case::default()
+        };
+        case.diagnoses(&Cures::new()).len()
+    };
+    assert_eq!([found(110), found(250)], [1, 0]);
 }

@@ -43,26 +43,20 @@ impl Trend<'_> {
         else {
             return in_proportion;
         };
+        let indexed = survey.indexed_of(survey.rows).unwrap_or(0.0);
         // Workers always hand their sorted rows over in files.
         if workers == 0 && survey.sort_spills(usage, *rows) == Some(false) {
             let is_close = survey.memory_needed(Some(usage), *rows) > Some(survey.memory_bytes);
             return Estimate {
                 value: 0.0,
                 low: 0.0,
-                high: if is_close {
-                    in_memory * survey.rows as f64
-                } else {
-                    0.0
-                },
+                high: if is_close { in_memory * indexed } else { 0.0 },
             };
         }
         if usage.temp_bytes > 0 {
             return in_proportion;
         }
-        Estimate::within(
-            (in_memory - SORT_SLOT_BYTES).max(0.0) * survey.rows as f64,
-            2.0,
-        )
+        Estimate::within((in_memory - SORT_SLOT_BYTES).max(0.0) * indexed, 2.0)
     }
 
     fn wal_bytes(&self, survey: &Survey, index_bytes: Estimate) -> Option<Estimate> {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::measure::diagnose::{Case, Remedy, Standpoint};
 use crate::measure::host::Host;
 use crate::measure::outcome::{Cures, Remarks, ServerUsage};
-use crate::measure::survey::Survey;
+use crate::measure::survey::{Coverage, Survey};
 use crate::record::forecast::{Estimate, Needs};
 use crate::record::{Diagnosis, DiagnosisKind, Index, TriedCure, Workers};
 use crate::units;
@@ -146,10 +146,9 @@ impl Sampling {
 
     /// Whether the whole graph will outgrow the memory, and the last sample's hardly did.
     fn has_missed_the_cliff(&self) -> bool {
-        let last = self.trend(0).last;
-        let fitted = last.usage.graph_overflowed_at.unwrap_or(last.rows);
+        let fitted = self.trend(0).share_fitted(&self.survey).unwrap_or(1.0);
         let fitting = self.survey.share_in_graph_memory();
-        fitting.is_some_and(|share| share < 1.0) && 4 * fitted > 3 * last.rows
+        fitting.is_some_and(|share| share < 1.0) && fitted > 0.75
     }
 
     /// Of a sample that is `step` times the last, with the cures that would be tried on it.
@@ -232,6 +231,7 @@ impl Sampling {
             usage: Some(&usage),
             memory_needed: needs.memory_bytes,
             index: Some(&index),
+            most_index_bytes: Some(needs.index_bytes.high as u64),
             ..Case::default()
         })
     }
@@ -247,13 +247,23 @@ impl Sampling {
     /// What makes the forecast less sure than its range says.
     pub fn doubts(&self) -> Vec<String> {
         const FURTHEST_TESTED: f64 = 200.0;
+        const FEWEST_COVERED: f64 = 500.0;
         let trend = self.trend(self.survey.rows);
+        let covered = match self.survey.coverage {
+            Coverage::Share(share) => Some(share * trend.last.rows as f64),
+            _ => None,
+        };
         if trend.is_whole() {
             Vec::new()
         } else if trend.earlier.is_none() {
             vec!["one sample cannot show how the time grows, so the build may take far longer than the range says; raise --budget".into()]
         } else if self.has_missed_the_cliff() {
             vec!["no sample was large enough to show the pace once the graph has outgrown the memory, so the build may take far longer than the range says; raise --budget".into()]
+        } else if let Some(covered) = covered.filter(|rows| *rows < FEWEST_COVERED) {
+            vec![format!(
+                "the index holds only {} of the largest sample, so the whole may be far larger or slower than the ranges say; raise --budget",
+                units::plural(covered.round() as u64, "row")
+            )]
         } else if trend.reach > FURTHEST_TESTED {
             vec![format!(
                 "the table has {} times the rows of the largest sample, so the build may meet a limit that no sample met; raise --budget",

@@ -154,11 +154,17 @@ impl Trend<'_> {
         }
     }
 
+    /// The share of its rows that the last sample's graph took, if it outgrew the memory.
+    pub fn share_fitted(&self, survey: &Survey) -> Option<f64> {
+        let fitted = self.last.usage.graph_overflowed_at? as f64;
+        Some(fitted / survey.largest_part_of(self.last.rows)?.max(fitted))
+    }
+
     /// The samples of a graph that will outgrow the memory are built mostly on disk, but the real
     /// build has its first rows in memory. `in_memory` is the last sample with enough of it.
     pub fn share_of_disk_time(&self, survey: &Survey, in_memory: &TriedCure) -> Option<f64> {
         let fitting = survey.share_in_graph_memory()?;
-        let fitted = self.last.usage.graph_overflowed_at? as f64 / self.last.rows as f64;
+        let fitted = self.share_fitted(survey)?;
         let memory_time = (1.0 / in_memory.speedup()).min(1.0);
         let disk_time = (1.0 - fitted * memory_time) / (1.0 - fitted).max(0.1);
         Some(fitting * memory_time + (1.0 - fitting) * disk_time)
