@@ -33,7 +33,7 @@ fn shrunk(command: &str) -> String {
     if !command.starts_with("spgbench build") {
         return command.replace("spgbench scale", "spgbench scale --runs 1");
     }
-    let has_own_rows = [".sql", "--data", "--like-index"]
+    let has_own_rows = [".sql", "--data", "--like-index", "--from"]
         .iter()
         .any(|mark| command.contains(mark));
     let sized = regex::Regex::new(r" --(rows|runs) \S+")
