@@ -92,7 +92,7 @@ impl Surveyor<'_> {
                     max(substring(reloptions::text FROM 'parallel_workers=([0-9]+)')::int),
                     bool_or(relpersistence = 't'),
                     (SELECT setting::bigint * 1024 FROM pg_settings WHERE name = 'maintenance_work_mem')
-             FROM tree JOIN pg_class USING (oid) WHERE relkind <> 'p'",
+             FROM pg_class WHERE oid IN (SELECT oid FROM tree) AND relkind <> 'p'",
             partition_tree(table)
         ))?;
         let workers = self.session.rows(

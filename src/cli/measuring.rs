@@ -126,6 +126,8 @@ A .sql workload gets each count as :rows. If it has no such variable, its table 
 
 #[derive(clap::Args)]
 #[command(after_help = SCALE_EXAMPLES)]
+// They are taken only to be refused with a pointer to `forecast`.
+#[command(mut_arg("like_index", |arg| arg.hide(true)), mut_arg("from", |arg| arg.hide(true)))]
 pub struct ScaleArgs {
     /// Two or more row counts
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', required = true)]

@@ -15,6 +15,8 @@ use crate::units;
 
 /// A build reads every row, so in the end its time grows at least in proportion.
 const LOWEST_LIKELY_EXPONENT: f64 = 0.5;
+/// As the ratio of its ends.
+const WIDEST_USEFUL_RANGE: f64 = 100.0;
 
 /// Runs of the same variants, all timed by one clock. There is at least one.
 pub struct Series {
@@ -149,6 +151,10 @@ fn first_failure(runs: &[Run], at: usize) -> Option<String> {
 
 fn doubt_about(growth: &Growth) -> Option<String> {
     let name = &growth.name;
+    let is_vague = growth
+        .forecast
+        .interval
+        .is_some_and(|range| range.high > WIDEST_USEFUL_RANGE * range.low);
     match growth.interval {
         _ if growth.exponent < LOWEST_LIKELY_EXPONENT => Some(format!(
             "fixed costs outweigh the rows of {name} at these sizes, so its forecast means \
@@ -156,6 +162,10 @@ fn doubt_about(growth: &Growth) -> Option<String> {
         )),
         None => Some(format!(
             "two sizes cannot show how sure the growth of {name} is; use three or more"
+        )),
+        Some(_) if is_vague => Some(format!(
+            "these sizes leave the time of {name} at {} wide open; use more sizes, or larger ones",
+            units::plural(growth.forecast.rows, "row")
         )),
         Some(_) => None,
     }

@@ -132,6 +132,11 @@ impl Survey {
         }
     }
 
+    /// IVFFlat clusters some rows before it sorts all, and fails if that outgrows the memory.
+    pub fn clusters_in_memory(&self) -> bool {
+        self.method == "ivfflat"
+    }
+
     pub fn is_in_one_part(&self) -> bool {
         self.largest_part_pages == self.pages
     }

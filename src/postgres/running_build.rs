@@ -78,13 +78,25 @@ impl RunningBuild {
         rows.iter().map(parse).collect()
     }
 
-    /// The one that builds an index, of those that the client sent together.
-    pub fn statement(&self) -> Option<Statement> {
-        let query = self.query.as_deref()?;
+    /// Those that the client sent together.
+    fn statements(&self) -> Vec<Statement> {
+        let query = self.query.as_deref().unwrap_or_default();
         // The server cuts a long query short, perhaps inside a quote.
-        let statements =
-            split(&Text::new("", query)).unwrap_or_else(|_| vec![Statement::of_text(query)]);
-        statements.into_iter().find(Statement::builds_index)
+        split(&Text::new("", query)).unwrap_or_else(|_| vec![Statement::of_text(query)])
+    }
+
+    /// The first that builds an index.
+    pub fn statement(&self) -> Option<Statement> {
+        self.statements().into_iter().find(Statement::builds_index)
+    }
+
+    pub fn is_one_of_several_statements(&self) -> bool {
+        self.statements().len() > 1
+    }
+
+    /// Whether by `now` the build is over, and a statement that was sent with it runs.
+    pub fn has_given_way_to(&self, now: &RunningBuild) -> bool {
+        self.has_progress && !now.has_progress && self.is_one_of_several_statements()
     }
 
     pub fn partitions(&self) -> Option<Partitions> {

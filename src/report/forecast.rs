@@ -113,6 +113,9 @@ pub(super) fn workers_and_memory(needs: &Needs) -> String {
         text += &format!(
             " The build stays in memory from a maintenance_work_mem of about {memory} on."
         );
+        if needs.workers > 0 && needs.temp_bytes.value > 0.0 {
+            text += " Workers still hand their sorted rows over in temporary files.";
+        }
     }
     text
 }

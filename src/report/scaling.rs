@@ -13,7 +13,7 @@ pub fn describe(scaling: &Scaling) -> Vec<Block> {
     let lead = |growth| Block::Lead(sentence(scaling, growth));
     let mut blocks: Vec<Block> = scaling.variants.iter().map(lead).collect();
     if blocks.is_empty() {
-        let nothing = "No size finished, so there is no growth to report.";
+        let nothing = "Too few sizes finished for any growth to be reported.";
         blocks.push(Block::Lead(nothing.into()));
     }
     blocks.extend(scaling.warnings.iter().cloned().map(Block::Warning));

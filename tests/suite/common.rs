@@ -217,6 +217,10 @@ pub fn variant<'a>(run: &'a Value, name: &str) -> &'a Value {
     named(&run["variants"], "name", name)
 }
 
+pub fn mentions(list: &Value, words: &str) -> bool {
+    list.to_string().contains(words)
+}
+
 pub fn share(variant: &Value, symbol: &str) -> f64 {
     let top = variant["profile"]["top"].as_array().unwrap();
     top.iter()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Ran, Sandbox, number};
+use crate::common::{Ran, Sandbox, mentions, number};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::snapshots::shape;
 
@@ -186,6 +186,43 @@ fn a_graph_that_will_outgrow_its_memory_is_foreseen_with_a_value_that_holds_it()
 }
 
 #[test]
+fn what_a_sample_cannot_show_is_said() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE EXTENSION vector; CREATE TABLE t AS
+         SELECT i, ARRAY[random(), random()]::vector(2) v FROM generate_series(1, 200000) i; ANALYZE t",
+    );
+    let of = |statement: &str| {
+        let arguments = format!("'{statement}' --budget 0.001 --json");
+        forecast(&Sandbox::new(), &server, NEWEST, &arguments).json()
+    };
+    let unique = of("CREATE UNIQUE INDEX ON t (i)");
+    assert!(mentions(&unique["warnings"], "one duplicate fails"));
+    let clustered = of("CREATE INDEX ON t USING ivfflat (v)");
+    assert!(mentions(&clustered["warnings"], "IVFFlat first clusters"));
+    assert_eq!(clustered["memory_bytes"], Value::Null);
+}
+
+#[test]
+fn across_major_versions_a_live_index_is_not_called_bloated() {
+    const OLD: &str = "9.6.3";
+    let Some(mut server) = Server::start(OLD) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE t AS SELECT i % 10 k FROM generate_series(1, 200000) i;
+         CREATE INDEX t_k ON t (k); ANALYZE t",
+    );
+    for (version, is_other) in [(OLD, false), (NEWEST, true)] {
+        let found = forecast(&Sandbox::new(), &server, version, "--like-index t_k --json").json();
+        assert_eq!(found["diagnoses"], serde_json::json!([]), "{version}");
+        assert_eq!(mentions(&found["warnings"], "another major"), is_other);
+    }
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause() {
     let Some(mut server) = Server::start(DEBIAN) else {
         return;
@@ -201,6 +238,7 @@ fn bad_input_is_refused_with_its_cause() {
             "'CREATE INDEX ON t USING gist (i)'",
             "no default operator class",
         ),
+        ("'CREATE INDEX ON t (nope)'", "(nope) names no column"),
         ("--like-index missing", "missing"),
         ("'CREATE INDEX ON t (i)' --set no_such=1", "no_such"),
     ] {

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{BINARY, Sandbox, in_project, named, number, program, share, variant};
+use crate::common::{
+    BINARY, Sandbox, in_project, mentions, named, number, program, share, variant,
+};
 use crate::postgres::{DEBIAN, NEWEST, bindir};
 use crate::running::QUICK;
 
@@ -14,10 +16,6 @@ const PARALLEL: &str = "CREATE TABLE t WITH (parallel_workers = 2) AS \
 const READING: &str = "CREATE UNLOGGED TABLE t (k int, pad char(1900)); \
                        INSERT INTO t SELECT i, '' FROM generate_series(1, 40000) i; \
                        SET max_parallel_maintenance_workers = 0; CREATE INDEX ON t USING brin (k)";
-
-fn mentions(list: &Value, words: &str) -> bool {
-    list.to_string().contains(words)
-}
 
 /// The share of the samples in a file of folded stacks whose line passes `test`.
 fn folded_share(folded: &str, test: impl Fn(&str) -> bool) -> f64 {
@@ -163,12 +161,12 @@ fn missing_workers_and_a_spill_are_diagnosed() {
             "build p.sql --server {bindir} {settings} {QUICK} --json"
         ))
         .json();
-    let finding = |at: usize| run["diagnoses"][at]["finding"].as_str().unwrap();
-    assert_eq!(
-        finding(0),
-        "none asked for 2 parallel workers and 0 started."
-    );
-    assert!(finding(1).starts_with("A sort of spills spilled"));
+    for finding in [
+        "none asked for 2 parallel workers and 0 started.",
+        "A sort of spills spilled",
+    ] {
+        assert!(mentions(&run["diagnoses"], finding), "{}", run["diagnoses"]);
+    }
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn json_of_the_commands_that_use_the_engine() {
     for (name, command) in [
         (
             "build",
-            "build --rows 9000 --runs 2 --opt labels --keep-index --out run",
+            "build --rows 30000 --runs 2 --opt labels --keep-index --out run",
         ),
         ("inspect", "inspect run/baseline.idx --opclass range_ops"),
         ("scale", "scale --rows 2000,4000,8000 --runs 1"),

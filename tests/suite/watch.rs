@@ -188,6 +188,21 @@ fn it_follows_a_build_to_its_end_with_its_phases_and_temporary_files() {
 }
 
 #[test]
+fn a_later_statement_of_the_same_query_is_not_taken_for_the_build() {
+    let Some(mut server) = with_gated_table(NEWEST) else {
+        return;
+    };
+    let both = "CREATE INDEX ON t (gated(i)); SELECT pg_sleep(600)";
+    let build = start_build(&mut server, "SELECT", both);
+    let sandbox = Sandbox::new();
+    let child = watch_until(&sandbox, &server, "; waiting");
+    server.run("SELECT pg_advisory_unlock(7)");
+    ended(child).exits(0).says("sent together with other");
+    assert_eq!(sandbox.json("run/run.json")["watched"]["state"], "ended");
+    cancel(&mut server, build);
+}
+
+#[test]
 fn it_names_who_blocks_the_build_and_ctrl_c_leaves_a_folder_and_the_build() {
     for version in ["9.5.4", DEBIAN, NEWEST] {
         let Some(mut server) = Server::start(version) else {

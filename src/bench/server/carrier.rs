@@ -11,6 +11,7 @@ use crate::error::{Context, Error, Result, bad_input};
 use crate::measure::Host;
 use crate::postgres::connect::Session;
 use crate::postgres::locale::Locale;
+use crate::postgres::major;
 use crate::postgres::origin::{Blueprint, Dependency, Origin};
 use crate::postgres::settings::{self, Scope};
 use crate::spec::{ServerSource, ServerVariant, Spec, WorkloadSpec};
@@ -131,9 +132,14 @@ impl Carrier {
         let blueprint = &self.blueprint;
         let mut loaded = Loaded {
             statement,
-            live_index: blueprint.live_index.clone(),
             ..Loaded::default()
         };
+        // A newer version may store the same rows in a third of the space.
+        if major(session.version) == major(blueprint.version) {
+            loaded.live_index.clone_from(&blueprint.live_index);
+        } else if blueprint.live_index.is_some() {
+            loaded.notes.push("the size of the live index is not judged, since the copy is on another major version".into());
+        }
         for setting in &blueprint.settings {
             match setting.check(session) {
                 Ok(()) => loaded.settings.push(setting.clone()),

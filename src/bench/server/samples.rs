@@ -22,6 +22,7 @@ use crate::postgres::settings::{self, Setting};
 use crate::postgres::table_tree::set_parallel_workers;
 use crate::record::TriedCure;
 use crate::spec::Spec;
+use crate::workload::sql::Statement;
 
 /// These spill or flush as often with a share of the memory on that share of the rows.
 const METHODS_THAT_SCALE: [&str; 4] = ["btree", "hash", "gist", "gin"];
@@ -136,6 +137,17 @@ impl SampleServer {
             facts.remarks.warnings.push(
                 "the samples were built on another major version than that of --from, whose \
                  builds may differ a lot; give its binaries with --server"
+                    .into(),
+            );
+        }
+        let statement = Statement::of_text(&self.carrier.blueprint.statement);
+        if self.share < 1.0
+            && statement
+                .as_create_index()
+                .is_some_and(|index| index.is_unique)
+        {
+            facts.remarks.warnings.push(
+                "a sample cannot show that all keys are unique, and one duplicate fails the build"
                     .into(),
             );
         }

@@ -58,8 +58,8 @@ struct Seen {
     /// Workers may have left by the later phases.
     has_seen_the_scan: bool,
     had_company: bool,
-    /// As `REINDEX SCHEMA` does, which commits each table by itself.
-    has_left_its_table: bool,
+    /// To another table, as `REINDEX SCHEMA` does, or to a later statement before it has committed.
+    has_moved_on: bool,
 }
 
 /// What makes a line worth saying when it changes.
@@ -235,6 +235,10 @@ impl Vigil {
                 samplers.iter_mut().for_each(Samplers::drain);
             }
             match self.build.again(&mut self.session)? {
+                Some(now) if self.build.has_given_way_to(&now) => {
+                    self.seen.has_moved_on = true;
+                    return Ok(());
+                }
                 Some(now) => self.build = now,
                 None => return Ok(()),
             }
@@ -252,7 +256,7 @@ impl Vigil {
         } = self;
         seen.had_company |= build.has_company;
         if let (Some(first), Some(now)) = (table, &build.table) {
-            seen.has_left_its_table |= now != first && !now.starts_with("pg_toast.");
+            seen.has_moved_on |= now != first && !now.starts_with("pg_toast.");
         }
         if let Some(phase) = &build.phase {
             let work = work_done(build);
@@ -306,11 +310,11 @@ impl Vigil {
             ));
         }
         for blocker in &blockers {
-            let waited = units::seconds(blocker.waited_seconds);
-            parts.push(format!(
-                "waiting since {waited} ago for {}",
-                blocker.with_table()
-            ));
+            let since = match blocker.waited_seconds {
+                0.0 => String::new(),
+                seconds => format!(" since {} ago", units::seconds(seconds)),
+            };
+            parts.push(format!("waiting{since} for {}", blocker.with_table()));
         }
         if let Some(event) = self.build.wait().filter(|_| blockers.is_empty()) {
             parts.push(format!("waiting on {event}"));
@@ -327,11 +331,7 @@ impl Vigil {
 
     fn state_after_its_end(&mut self) -> Result<BuildState> {
         self.seen.blockers.see(Vec::new());
-        let Some(table) = self
-            .table
-            .as_ref()
-            .filter(|_| !self.seen.has_left_its_table)
-        else {
+        let Some(table) = self.table.as_ref().filter(|_| !self.seen.has_moved_on) else {
             return Ok(BuildState::Ended);
         };
         let now = valid_indexes(&mut self.session, table, self.index_name.as_deref())?;
@@ -383,6 +383,9 @@ impl Vigil {
             .filter(|_| !self.seen.has_seen_the_scan)
         {
             survey.parallelism = None;
+        }
+        if self.build.is_one_of_several_statements() {
+            self.facts.remarks.warnings.push("the build was sent together with other statements, and the server times them as one, so its time may include theirs".into());
         }
         let notes = &mut self.facts.remarks.notes;
         notes.push("the settings are those that a new connection gets; the build's own session may have changed them".into());

@@ -6,8 +6,10 @@ use crate::profile::Stacks;
 use crate::record::{Index, Metric, Queries, TriedCure};
 use crate::units;
 
-/// A smaller gain may be the noise of the machine, whatever its ratio.
+/// A smaller gain may be the noise of the machine.
 const FEWEST_SECONDS_GAINED: f64 = 0.05;
+/// Noise seldom makes a build this many times slower, so then half that gain will do.
+const PLAIN_SPEEDUP: f64 = 4.0;
 /// A share of fewer samples means little.
 const FEWEST_SAMPLES: f64 = 50.0;
 
@@ -133,7 +135,12 @@ impl<'a> Case<'a> {
 /// `None` if it is too little to trust.
 pub(super) fn share_saved(tried: &TriedCure) -> Option<f64> {
     let saved = tried.seconds_before - tried.seconds;
-    Some(saved / tried.seconds_before).filter(|_| saved >= FEWEST_SECONDS_GAINED)
+    let fewest = if tried.speedup() >= PLAIN_SPEEDUP {
+        FEWEST_SECONDS_GAINED / 2.0
+    } else {
+        FEWEST_SECONDS_GAINED
+    };
+    Some(saved / tried.seconds_before).filter(|_| saved >= fewest)
 }
 
 /// Noise only ever adds time, so a cure is held against the best that the build can do.

@@ -47,6 +47,9 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
         case.gain("In memory", tried)
     );
     let advice = match tried {
+        Some(tried) if tried.speedup() < 1.1 && case.usage?.workers.started > 0 => {
+            "More memory would spare little time, and workers use temporary files in any case."
+        }
         Some(tried) if tried.speedup() < 1.1 => {
             "More memory would spare the temporary files, but little time."
         }

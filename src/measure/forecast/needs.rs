@@ -20,7 +20,9 @@ pub fn project_needs(survey: &Survey, empty: &SampleBuild, samples: &[SampleBuil
             .wal_bytes(survey, index_bytes)
             .map(|bytes| bytes.map(f64::round)),
         workers,
-        memory_bytes: survey.memory_needed(Some(usage), trend.last.rows),
+        memory_bytes: survey
+            .memory_needed(Some(usage), trend.last.rows)
+            .filter(|_| !survey.clusters_in_memory()),
     }
 }
 

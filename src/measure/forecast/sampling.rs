@@ -246,31 +246,50 @@ impl Sampling {
 
     /// What makes the forecast less sure than its range says.
     pub fn doubts(&self) -> Vec<String> {
-        const FURTHEST_TESTED: f64 = 200.0;
-        const FEWEST_COVERED: f64 = 500.0;
-        let trend = self.trend(self.survey.rows);
-        let covered = match self.survey.coverage {
-            Coverage::Share(share) => Some(share * trend.last.rows as f64),
-            _ => None,
-        };
-        if trend.is_whole() {
-            Vec::new()
-        } else if trend.earlier.is_none() {
-            vec!["one sample cannot show how the time grows, so the build may take far longer than the range says; raise --budget".into()]
-        } else if self.has_missed_the_cliff() {
-            vec!["no sample was large enough to show the pace once the graph has outgrown the memory, so the build may take far longer than the range says; raise --budget".into()]
-        } else if let Some(covered) = covered.filter(|rows| *rows < FEWEST_COVERED) {
-            vec![format!(
-                "the index holds only {} of the largest sample, so the whole may be far larger or slower than the ranges say; raise --budget",
-                units::plural(covered.round() as u64, "row")
-            )]
-        } else if trend.reach > FURTHEST_TESTED {
-            vec![format!(
-                "the table has {} times the rows of the largest sample, so the build may meet a limit that no sample met; raise --budget",
-                units::amount(trend.reach)
-            )]
-        } else {
-            Vec::new()
+        if self.trend(self.survey.rows).is_whole() {
+            return Vec::new();
         }
+        let mut doubts = Vec::from_iter(self.why_too_small());
+        if self.survey.clusters_in_memory() {
+            doubts.push("IVFFlat first clusters up to 50 rows for each list, and fails if that outgrows maintenance_work_mem; a sample has fewer rows to cluster, so it shows neither that memory nor that time".into());
+        }
+        doubts
+    }
+
+    fn why_too_small(&self) -> Option<String> {
+        const FURTHEST_TESTED: f64 = 200.0;
+        let trend = self.trend(self.survey.rows);
+        let why = if trend.earlier.is_none() {
+            "one sample cannot show how the time grows, so the build may take far longer than the range says".into()
+        } else if self.has_missed_the_cliff() {
+            "no sample was large enough to show the pace once the graph has outgrown the memory, so the build may take far longer than the range says".into()
+        } else if let Some(covered) = self.too_few_covered() {
+            format!(
+                "the index holds only {} of the largest sample, so the whole may be far larger or slower than the ranges say",
+                units::plural(covered, "row")
+            )
+        } else if trend.reach > FURTHEST_TESTED {
+            format!(
+                "the table has {} times the rows of the largest sample, so the build may meet a limit that no sample met",
+                units::amount(trend.reach)
+            )
+        } else {
+            return None;
+        };
+        Some(why + "; raise --budget")
+    }
+
+    /// The rows of the last sample that a partial index holds, if they leave much to chance. Rows
+    /// that lie together are sampled together, so it also matters how few pages they could fill.
+    fn too_few_covered(&self) -> Option<u64> {
+        const FEWEST_ROWS: f64 = 500.0;
+        const FEWEST_PAGES: f64 = 30.0;
+        let Coverage::Share(share) = self.survey.coverage else {
+            return None;
+        };
+        let trend = self.trend(self.survey.rows);
+        let rows = share * trend.last.rows as f64;
+        let pages = share * self.survey.pages as f64 / trend.reach;
+        (rows < FEWEST_ROWS || pages < FEWEST_PAGES).then_some(rows.round() as u64)
     }
 }

@@ -154,7 +154,7 @@ impl Blueprint {
     fn read(session: &mut Session, wanted: &Wanted, other_sql: Option<&str>) -> Result<Blueprint> {
         let subject = Subject::find(session, wanted)?;
         let tables = tables(session, &subject.table)?;
-        let mut sql = subject.definitions;
+        let mut sql = subject.definitions.clone();
         sql.extend(
             tables
                 .iter()
@@ -167,6 +167,13 @@ impl Blueprint {
         let uses_whole_row = names.contains(&tables[0].name) && !is_column(&tables[0].name);
         if !uses_whole_row && other_sql.is_none() {
             columns.retain(|column| names.contains(&column.name));
+        }
+        if columns.is_empty() {
+            return Err(bad_input!(
+                "--from: {} names no column of {}",
+                subject.definitions.trim(),
+                subject.table
+            ));
         }
         refuse_unreadable(session, &subject.table, &tables, &columns)?;
         let mut extent = Extent::of(session, &tables, &source(&tables), &listed(&columns))?;
@@ -207,6 +214,11 @@ impl Blueprint {
 
     /// Without rows. Returns how its columns could not be stored.
     pub fn create_tables(&self, session: &mut Session) -> Result<Vec<String>> {
+        if !self.tables[0].holds_rows() && session.version < 110_000 {
+            return Err(bad_input!(
+                "before PostgreSQL 11, a partitioned table cannot have an index; use a newer --server, or name one partition"
+            ));
+        }
         let mut refusals = Vec::new();
         for table in &self.tables {
             create_schema(session, &quoted_identifier(&table.schema))?;
@@ -280,9 +292,6 @@ fn refuse_unreadable(
     tables: &[OriginalTable],
     columns: &[Column],
 ) -> Result<()> {
-    if columns.is_empty() {
-        return Err(bad_input!("--from: the index names no column of {table}"));
-    }
     if let Some(column) = columns.iter().find(|column| !column.may_be_read) {
         return Err(bad_input!(
             "--from: this user may not read the column {:?} of {table}; it needs SELECT",

@@ -13,7 +13,7 @@ pub struct CreateIndex<'a> {
     pub table_name: String,
     pub method: String,
     pub is_concurrent: bool,
-    is_unique: bool,
+    pub is_unique: bool,
     /// All that follows the table.
     pub definition: &'a str,
 }
