@@ -11,7 +11,7 @@ pub fn opening(opened: &Opened) -> Vec<Block> {
     let mut blocks = vec![Block::Lead(answer::sentence(run))];
     blocks.extend(layout_allowance(run).map(Block::Note));
     blocks.extend(warnings(opened).into_iter().map(Block::Warning));
-    let sentences = [Some(workload(run)), rounds(run), layouts(run)];
+    let sentences = [workload(run), rounds(run), layouts(run)];
     let sentences: Vec<String> = sentences.into_iter().flatten().collect();
     blocks.push(Block::Text(sentences.join(" ")));
     blocks
@@ -57,8 +57,11 @@ fn layout_allowance(run: &Run) -> Option<String> {
     ))
 }
 
-fn workload(run: &Run) -> String {
+fn workload(run: &Run) -> Option<String> {
     let workload = &run.workload;
+    if run.watched.is_some() && workload.rows == 0 {
+        return None;
+    }
     let mut text = workload.name.clone();
     // A run that ends early may not have counted its rows.
     if workload.rows > 0 || !workload.digest.is_empty() {
@@ -67,7 +70,7 @@ fn workload(run: &Run) -> String {
     if let Some(order) = &workload.order {
         text += &format!(", {order}");
     }
-    text + "."
+    Some(text + ".")
 }
 
 fn rounds(run: &Run) -> Option<String> {
