@@ -1,6 +1,6 @@
 //! What `build` and `scale` measure on temporary clusters.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::common::{
     BINARY, Sandbox, in_project, mentions, named, number, program, share, variant,
