@@ -1,7 +1,7 @@
 //! The time of the whole build, from how the time grew up to the largest sample.
 
 use super::sample::{SampleBuild, Trend};
-use crate::measure::survey::{Repeats, Survey};
+use crate::measure::survey::{MEGABYTE, Repeats, Survey};
 use crate::record::TriedCure;
 use crate::record::forecast::Estimate;
 use crate::stats::median;
@@ -88,10 +88,8 @@ impl Trend<'_> {
             }
             Some(growth) => {
                 let trust = 1.0 / (1.0 + (growth.error / SPREAD_OF_EXPONENTS).powi(2));
-                Estimate::within(
-                    self.deepening(usual + trust * (growth.exponent - usual)),
-                    1.0,
-                )
+                let work = self.deepening(usual + trust * (growth.exponent - usual));
+                self.leaving_the_caches(survey).map(|dearer| work * dearer)
             }
         };
         // A sample of GIN has fewer rows for each key, and so pays more for the keys.
@@ -110,6 +108,25 @@ impl Trend<'_> {
     fn deepening(&self, exponent: f64) -> f64 {
         let dearer = 1.0 + (exponent - 1.0).max(0.0) * self.reach.ln();
         self.work(self.last) * self.reach * dearer.max(0.5)
+    }
+
+    /// How much dearer an insert gets as its tree outgrows the processor's caches, which a small
+    /// sample fits in. The low end is for rows in order, which keep to a few pages.
+    fn leaving_the_caches(&self, survey: &Survey) -> Estimate {
+        const PAST_ALL_CACHES: f64 = 256.0 * MEGABYTE as f64;
+        // GiST computes more for each page that it visits, so a miss weighs less.
+        let weight = match survey.method.as_str() {
+            "spgist" => 0.2,
+            "gist" => 0.08,
+            _ => 0.0,
+        };
+        let room = PAST_ALL_CACHES / self.last.index_bytes.max(MEGABYTE) as f64;
+        let dearer = 1.0 + weight * room.min(self.reach).max(1.0).ln();
+        Estimate {
+            value: dearer,
+            low: 1.0,
+            high: dearer,
+        }
     }
 
     /// Each insert into a hash index walks its bucket, on average half of its final length. That of
