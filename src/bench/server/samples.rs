@@ -151,6 +151,14 @@ impl SampleServer {
                     .into(),
             );
         }
+        if self.share < 1.0
+            && self.whole.planned_workers() > 0
+            && statement.text.to_lowercase().contains("minmax_multi")
+        {
+            facts.remarks.warnings.push(
+                "the samples' minmax_multi summaries shrink when workers merge them, so the index may be several times larger than the range says".into(),
+            );
+        }
         if let (Some(server), true) = (&mut facts.server, self.contender.workspace.is_temporary()) {
             server.settings.insert(
                 "shared_buffers".into(),

@@ -114,10 +114,13 @@ impl Trend<'_> {
     /// sample fits in. The low end is for rows in order, which keep to a few pages.
     fn leaving_the_caches(&self, survey: &Survey) -> Estimate {
         const PAST_ALL_CACHES: f64 = 256.0 * MEGABYTE as f64;
+        let is_sorted = survey
+            .sort_bytes_a_row(&self.last.usage, self.last.rows)
+            .is_some();
         // GiST computes more for each page that it visits, so a miss weighs less.
         let weight = match survey.method.as_str() {
             "spgist" => 0.2,
-            "gist" => 0.08,
+            "gist" if !is_sorted => 0.08,
             _ => 0.0,
         };
         let room = PAST_ALL_CACHES / self.last.index_bytes.max(MEGABYTE) as f64;
