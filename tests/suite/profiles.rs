@@ -95,7 +95,7 @@ fn perf_script_is_read_with_any_fields() {
             "pg 7 1.000100: 3 cycles:\n",
             "\t4a10 split+0x1 (inlined)\n",
             "  split.c:12\n",
-            "\t4a10 main+0x9 (pg)\n",
+            "\t4c00 main+0x9 (pg)\n",
             "\n",
             "pg 7 1.000200: 1 cycles:\n",
             "\t4b10 pick+0x2 (pg)\n",
@@ -107,6 +107,80 @@ fn perf_script_is_read_with_any_fields() {
             "pg 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
         ),
     ]);
+}
+
+#[test]
+fn one_event_on_two_types_of_core_is_one_profile() {
+    assert_all_read_the_same(&[
+        concat!(
+            "pg 7 1.000100: 1 cpu_atom/cycles/P: 4a10 pick (pg)\n",
+            "pg 7 1.000200: 3 cpu_core/cycles/P: 4b10 split (pg)\n",
+            "pg 7 1.000300: 9 cpu_core/branches/P: 4b10 other (pg)\n",
+        ),
+        concat!(
+            "# Samples: 10  of event 'cpu_atom/cycles/P'\n# Event count (approx.): 100\n",
+            "  70.00%  pg  pg  [.] pick\n  30.00%  pg  pg  [.] split\n\n",
+            "# Samples: 30  of event 'cpu_core/cycles/P'\n# Event count (approx.): 300\n",
+            "  90.00%  pg  pg  [.] split\n  10.00%  pg  pg  [.] pick\n",
+        ),
+    ]);
+}
+
+#[test]
+fn a_colon_in_a_process_name_is_part_of_it() {
+    let script = perf_script(&[("split", 3), ("pick", 1)]);
+    for name in ["sshd: me ", "job 1: x "] {
+        assert_all_read_the_same(&[&script.replacen("pg ", name, 1)]);
+    }
+}
+
+#[test]
+fn inlined_leaves_count_for_the_function_at_their_address() {
+    assert_all_read_the_same(&[concat!(
+        "pg 7 1.000100: 3 cycles:\n\t4a10 min+0x1 (inlined)\n\t4a10 clamp+0x1 (inlined)\n",
+        "\t4a10 split+0x1 (pg)\n\t4c00 main+0x1 (pg)\n\n",
+        "pg 7 1.000200: 1 cycles:\n\t4b10 min+0x1 (inlined)\n\t4b10 pick+0x1 (inlined)\n",
+        "\t4c00 main+0x1 (pg)\n",
+    )]);
+}
+
+#[test]
+fn of_a_group_the_first_event_counts() {
+    assert_all_read_the_same(&[
+        concat!(
+            "# Samples: 2K of events 'anon group { cycles, branches }'\n",
+            "# Children  Self  Command  Shared Object  Symbol\n",
+            "  100.00%  90.00%   25.00%  40.00%  pg  pg  [.] pick\n",
+            "   75.00%  60.00%   75.00%  60.00%  pg  pg  [.] split\n",
+        ),
+        concat!(
+            "# Samples: 2K of events 'cycles, branches'\n",
+            "   75.00%  60.00%  pg  pg  [.] split\n   25.00%  20.00%  pg  pg  [.] pick\n",
+        ),
+    ]);
+}
+
+#[test]
+fn a_list_of_gains_beside_a_table_is_no_profile() {
+    let table = "  75.00%  pg  pg  [.] split\n  25.00%  pg  pg  [.] pick\n";
+    for gains in [
+        "  9.5%  text\n  3.0%  inet\n",
+        "  95.5%  text\n  80.0%  inet\n",
+    ] {
+        assert_all_read_the_same(&[&format!("It gains:\n{gains}\nBefore:\n{table}")]);
+    }
+}
+
+#[test]
+fn self_times_that_cannot_add_up_are_refused() {
+    Sandbox::new()
+        .write(
+            "p",
+            "  99.00%  pg  pg  [.] main\n  75.00%  pg  pg  [.] split\n",
+        )
+        .run("show p")
+        .exits(2)
+        .says("add up to 174%");
 }
 
 #[test]
@@ -136,7 +210,7 @@ fn the_tables_of_perf_are_read() {
         ),
         concat!(
             "# Baseline  Delta Abs  Symbol\n",
-            "  25.00%  +9.00%  [.] pick\n",
+            "  25.00%  -1.00%  [.] pick\n",
             "          +3.00%  [.] fresh\n",
             "  75.00%  -2.00%  [.] split\n",
         ),

@@ -3,6 +3,7 @@
 //! Each reader is fed lines. Until one recognises a line for sure, the tolerant ones see them all.
 
 mod bounds;
+mod event;
 mod folded;
 mod paste;
 mod script;
@@ -80,8 +81,24 @@ pub fn profiles(mut lines: Lines) -> Result<Vec<Profile>> {
         } else {
             title.clone()
         };
+        check_shares(profile)?;
     }
     Ok(found)
+}
+
+/// Shares that include callees, or rows of two profiles, must not pass for self time.
+fn check_shares(profile: &Profile) -> Result<()> {
+    // Rounding can add to the sum of thousands of rows.
+    let most = 102.0 + 0.005 * profile.functions.len() as f64;
+    let sum: f64 = profile.leaves().map(|function| function.self_percent).sum();
+    if sum > most {
+        return Err(bad_input!(
+            "{}: the functions' own shares add up to {sum:.0}%; keep the table's header, or use \
+             `perf report --no-children`",
+            profile.title
+        ));
+    }
+    Ok(())
 }
 
 /// A file that we wrote ourselves, which needs no guessing.

@@ -5,16 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::bounds::check_size;
+use super::event::{is_clock, on_any_core};
 use super::paste;
 use crate::profile::model::Profile;
 use crate::profile::names::UNKNOWN;
 use crate::profile::stacks::{FrameId, Stacks};
 use crate::text::decode_line;
-
-/// Whether the periods of one of perf's events are nanoseconds.
-pub fn is_clock(event: &[u8]) -> bool {
-    event.starts_with(b"cpu-clock") || event.starts_with(b"task-clock")
-}
 
 /// Whether a line can only be a sample's header or one of its frames.
 pub fn starts_sample(line: &str) -> bool {
@@ -34,6 +30,8 @@ pub struct ScriptReader {
     stacks: Stacks,
     /// Leaf first.
     frames: Vec<FrameId>,
+    /// The line of an inlined leaf, until the next shows whether it has a function around it.
+    inlined_leaf: Option<Vec<u8>>,
     /// The weight of the sample being read, unless it is one to pass over.
     weight: Option<f64>,
     /// Periods of different events do not add up, so the first event counts.
@@ -66,14 +64,19 @@ fn integer(word: &[u8]) -> Option<f64> {
 
 impl<'a> SampleHeader<'a> {
     fn parse(line: &'a [u8]) -> Option<SampleHeader<'a>> {
-        let colon = memchr::memchr_iter(b':', line)
-            .find(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))?;
+        // The first colons may be in the process's name.
+        memchr::memchr_iter(b':', line)
+            .filter(|at| line.get(at + 1).is_none_or(u8::is_ascii_whitespace))
+            .find_map(|colon| SampleHeader::around(line, colon))
+    }
+
+    fn around(line: &'a [u8], colon: usize) -> Option<SampleHeader<'a>> {
         let rest = &line[colon + 1..];
         let mut words_before = line[..colon]
             .rsplit(u8::is_ascii_whitespace)
             .filter(|word| !word.is_empty());
         let last = words_before.next()?;
-        if last.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')) {
+        if last.contains(&b'.') && last.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')) {
             return Some(SampleHeader::after_time(rest));
         }
         // No time was printed. One number is then the thread's id, and a second is the period.
@@ -139,7 +142,7 @@ impl ScriptReader {
     pub fn feed(&mut self, line: &[u8]) -> Result<(), String> {
         // Nearly every line of a large file is a frame after a tab, as perf wrote it.
         if let Some(frame) = line.strip_prefix(b"\t").and_then(symbol) {
-            return self.push(frame);
+            return self.push(frame, line);
         }
         if line.is_ascii() && !line.starts_with(b">") && !line.contains(&0x1B) {
             self.feed_clean(line)
@@ -155,30 +158,47 @@ impl ScriptReader {
             && let Some(header) = SampleHeader::parse(line)
         {
             self.end_sample();
-            if self.event.get_or_insert_with(|| header.event.to_vec()) == header.event {
+            let event = on_any_core(header.event);
+            if self.event.get_or_insert_with(|| event.to_vec()) == event {
                 self.has_periods = header.period.is_some();
                 self.weight = Some(header.period.unwrap_or(1.0).min(1e30));
             }
             if let Some(frame) = symbol(header.rest) {
-                return self.push(frame);
+                return self.push(frame, header.rest);
             }
         } else if let Some(frame) = symbol(line) {
-            return self.push(frame);
+            return self.push(frame, line);
         }
         Ok(())
     }
 
-    fn push(&mut self, symbol: &[u8]) -> Result<(), String> {
-        if self.weight.is_some() {
+    /// As in `perf report`, the time of inlined code is that of the outermost function at its address.
+    fn push(&mut self, symbol: &[u8], line: &[u8]) -> Result<(), String> {
+        if self.weight.is_none() {
+            return Ok(());
+        }
+        self.inlined_leaf
+            .take_if(|leaf| first_word(leaf).0 == first_word(line).0);
+        self.keep_inlined_leaf();
+        if self.frames.is_empty() && line.trim_ascii_end().ends_with(b"(inlined)") {
+            self.inlined_leaf = Some(line.to_vec());
+        } else {
             self.frames.push(self.stacks.frame(symbol));
         }
         check_size(self.frames.len(), self.stacks.distinct())
+    }
+
+    fn keep_inlined_leaf(&mut self) {
+        if let Some(name) = self.inlined_leaf.take().as_deref().and_then(symbol) {
+            self.frames.push(self.stacks.frame(name));
+        }
     }
 
     fn end_sample(&mut self) {
         let Some(weight) = self.weight.take() else {
             return;
         };
+        self.keep_inlined_leaf();
         if self.frames.is_empty() {
             self.frames.push(self.stacks.frame(UNKNOWN.as_bytes()));
         }

@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::script::is_clock;
-use super::table_rows::{RowShares, TableRows};
+use super::table_rows::{RowShares, TableRows, profiles_of};
 use crate::profile::model::Profile;
 
 macro_rules! patterns {
@@ -20,6 +19,7 @@ patterns! {
     PERF_HEADER = r"(?i)^[\s#]*(overhead|children|self|baseline)\b.*\b(symbol|function)\b";
     /// The one or two percentages that start a row, after the browser's fold mark.
     PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?([-+]?\d+(?:[.,]\d+)?) ?%(?:[\s,;|]*([-+]?\d+[.,]\d+) ?%)?";
+    PERCENTAGE = r"\d+[.,]\d+%";
     /// A row after a count.
     AFTER_COUNT = r"^\s*[\d.]+\s+(\d+[.,]\d+%.*)";
     /// What is surely a row, after a log's time or a quoter's initials.
@@ -37,7 +37,7 @@ patterns! {
         r"(?:\d+\s+\d+[.,]\d+\s+\d+[.,]\d+\s+)?",
         r"([^\s\d].*)$"
     );
-    SAMPLES = r"Samples: (\d+)([KM]?)\s+of event '([^']*)'";
+    SAMPLES = r"Samples: (\d+)([KM]?)\s+of events? '([^']*)'";
     EVENT_COUNT = r"Event count \(approx\.\): (\d+)";
 }
 
@@ -59,7 +59,7 @@ enum TableColumns {
 
 #[derive(Default)]
 pub struct TableReader {
-    done: Vec<Profile>,
+    done: Vec<TableRows>,
     table: TableRows,
     columns: TableColumns,
     /// Whether the header names columns after the symbol's.
@@ -148,12 +148,10 @@ impl TableReader {
             };
             let samples = (number(&found[1]) * unit) as u64;
             self.table.samples = Some(samples).filter(|samples| *samples > 0);
-            self.table.counts_nanoseconds = is_clock(found[3].as_bytes());
+            self.table.event = found[3].to_string();
         }
-        if self.table.counts_nanoseconds
-            && let Some(found) = EVENT_COUNT.captures(line)
-        {
-            self.table.seconds = Some(number(&found[1]) / 1e9);
+        if let Some(found) = EVENT_COUNT.captures(line) {
+            self.table.event_count = Some(number(&found[1]));
         }
     }
 
@@ -200,9 +198,20 @@ impl TableReader {
         let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty()) else {
             return false;
         };
-        let shares = self.perf_shares(&numbers[1], numbers.get(2).map(|second| second.as_str()));
+        // In a group, each column has a figure for every event. The first event counts.
+        let second = match self.table.events() {
+            1 => numbers.get(2).map(|second| second.as_str()),
+            events => PERCENTAGE
+                .find_iter(line)
+                .nth(events)
+                .map(|own| own.as_str().trim_end_matches('%')),
+        };
+        let shares = self.perf_shares(&numbers[1], second);
         if mode.is_some() {
             self.table.drop_remark();
+            if self.gap_since_row && self.table.is_bare() {
+                self.end_table();
+            }
         }
         self.add(symbol, shares);
         if mode.is_some() {
@@ -332,14 +341,13 @@ impl TableReader {
         self.table.drop_remark();
         // Without rows it keeps its totals, which come before the names of its columns.
         if !self.table.is_empty() {
-            let table = std::mem::take(&mut self.table);
-            self.done.extend(table.into_profiles());
+            self.done.push(std::mem::take(&mut self.table));
         }
     }
 
     pub fn finish(mut self) -> Vec<Profile> {
         self.end_table();
-        self.done
+        profiles_of(self.done)
     }
 }
 
