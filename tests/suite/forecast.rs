@@ -70,13 +70,17 @@ fn the_range_holds_the_size_for_every_built_in_method() {
         "brin (i, v) WITH (pages_per_range = 1)",
     ] {
         let statement = format!("CREATE INDEX real ON t USING {index}");
-        let found = forecast(
-            &Sandbox::new(),
-            &server,
-            NEWEST,
-            &format!("'{statement}' --json"),
-        )
-        .json();
+        let with_budget = |seconds| {
+            let arguments = format!("'{statement}' --budget {seconds} --json");
+            forecast(&Sandbox::new(), &server, NEWEST, &arguments).json()
+        };
+        // A busy machine gets less far in the same time.
+        let is_large_enough = |found: &Value| {
+            let largest = found["samples"].as_array().unwrap().last().unwrap();
+            number(&largest["rows"]) > 10_000.0
+        };
+        let mut forecasts = [1, 2, 4, 8, 16].into_iter().map(with_budget);
+        let found = forecasts.find(is_large_enough).unwrap();
         server.run(&statement);
         assert_holds(
             &found["index_bytes"],

@@ -220,7 +220,7 @@ fn unlike_servers_get_warnings_equal_rows_and_honest_unknowns() {
     sandbox.write(
         "r.sql",
         "CREATE TABLE t AS SELECT int4range(i, i + 1 + (random() * 9)::int) v
-         FROM generate_series(1, 12000) i; CREATE INDEX ON t USING spgist (v)",
+         FROM generate_series(1, 30000) i; CREATE INDEX ON t USING spgist (v)",
     );
     let run = sandbox
         .run(&format!(

@@ -89,6 +89,8 @@ fn key_census(session: &mut Session, index: &CreateIndex, sample: &Survey) -> Re
     let keys = sample.keys.join(", ");
     let rows = covered_rows(index, &sample.table);
     let two_pages = 2 * sample.rows / sample.pages.max(1);
+    // Through the new index, equal keys would all seem to lie together.
+    session.execute("SET LOCAL enable_indexscan = off; SET LOCAL enable_indexonlyscan = off")?;
     let row = session.row(&format!(
         "SELECT sum(alike), count(*), count(*) FILTER (WHERE seen = 1),
                 count(*) FILTER (WHERE seen = 2), count(*) FILTER (WHERE seen = 3),
