@@ -77,7 +77,7 @@ fn the_range_holds_the_size_for_every_built_in_method() {
         // A busy machine gets less far in the same time.
         let is_large_enough = |found: &Value| {
             let largest = found["samples"].as_array().unwrap().last().unwrap();
-            number(&largest["rows"]) > 10_000.0
+            number(&largest["rows"]) > 20_000.0
         };
         let mut forecasts = [1, 2, 4, 8, 16].into_iter().map(with_budget);
         let found = forecasts.find(is_large_enough).unwrap();
