@@ -6,7 +6,7 @@ use spgbench::engine::opclass::{BOX_OPS, QUAD_POINT_OPS, RANGE_OPS};
 use spgbench::engine::spgist::check::check;
 use spgbench::engine::value::ValueType;
 
-use crate::common::{Sandbox, number, rows_of, variant};
+use crate::common::{Sandbox, mentions, number, rows_of, variant};
 use crate::shared::{BULK_WORKLOADS, BulkOverInserts};
 
 /// Just past the sizes at which a tree needs another leaf page, or another level of inner pages.
@@ -104,11 +104,7 @@ fn reported(workload: &str, rows: usize) -> [[f64; 2]; 2] {
     let options = "--order shuffled --opt bulk --runs 1 --no-profile --json";
     let build = format!("build {workload} --rows {rows} {options}");
     let run = Sandbox::new().run(&build).json();
-    assert!(
-        !run["warnings"].to_string().contains("index"),
-        "{}",
-        run["warnings"]
-    );
+    assert!(!mentions(&run["warnings"], "index"), "{}", run["warnings"]);
     ["/index/pages", "/queries/pages_read"].map(|figure| {
         ["baseline", "bulk"].map(|name| number(variant(&run, name).pointer(figure).unwrap()))
     })

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Ran, Sandbox, wait_until};
+use crate::common::{Ran, Sandbox, mentions, wait_until};
 use crate::pooler::Pooler;
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::running::QUICK;
@@ -77,7 +77,7 @@ fn what_the_index_depends_on_comes_along() {
     for index in [r#""My app".sorted"#, r#""My app".inverted"#] {
         let run = build(&server.url(), &bindir, &format!("--like-index '{index}'")).json();
         assert_same_size(&run, &mut server, index);
-        assert!(!run["warnings"].to_string().contains("carr"), "{run}");
+        assert!(!mentions(&run["warnings"], "carr"), "{run}");
     }
 }
 

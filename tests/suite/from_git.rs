@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Ran, Sandbox, named, number, variant, wait_until};
+use crate::common::{Ran, Sandbox, mentions, named, number, variant, wait_until};
 use crate::postgres::{DEBIAN, bindir};
 use crate::repository::{extension_repository, set_steps};
 use crate::shared::GitRepository;
@@ -204,11 +204,7 @@ fn a_range_has_a_row_for_each_commit_and_its_own_step() {
         &slower[..10],
         &harmless[..10]
     );
-    assert!(
-        run["warnings"].to_string().contains(&warning),
-        "{}",
-        run["warnings"]
-    );
+    assert!(mentions(&run["warnings"], &warning), "{}", run["warnings"]);
 }
 
 #[test]

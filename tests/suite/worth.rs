@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Ran, Sandbox, named, number, variant};
+use crate::common::{Ran, Sandbox, mentions, named, number, variant};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::running::QUICK;
 
@@ -282,7 +282,7 @@ fn writes_that_need_the_index_are_timed_only_with_it() {
         let run = ran.json();
         let writes = &variant(&run, "pg")["writes"];
         assert!(number(&writes["seconds"]) > 0.0 && writes["seconds_without_index"].is_null());
-        assert!(run["notes"].to_string().contains("seem to need the index"));
+        assert!(mentions(&run["notes"], "seem to need the index"));
     }
 }
 
