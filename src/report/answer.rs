@@ -103,6 +103,11 @@ fn build_and_index(run: &Run, variant: &Variant, comparison: &Comparison) -> Str
     sentence + "."
 }
 
+/// The verdict on one pair's time, as a sentence.
+pub fn of_comparison(run: &Run, comparison: &Comparison) -> String {
+    verdict(run, comparison, "is") + "."
+}
+
 fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
     let (variant, against) = (&comparison.variant, &comparison.against);
     let unclear = format!("It is unclear whether {variant} differs from {against}");

@@ -113,10 +113,7 @@ pub fn write_comparison(
         write_differences(before, after, "", output)?;
     }
     output.write("compare.md", markdown::render(blocks))?;
-    output.write(
-        "compare.html",
-        html::profiles_page(blocks, &[before.clone(), after.clone()]),
-    )
+    output.write("compare.html", html::comparison_page(blocks, before, after))
 }
 
 /// Both directions, since a graph cannot show frames that its own side lacks.

@@ -11,22 +11,21 @@ use crate::record::Opened;
 use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
 use crate::report::grid::grids;
-use crate::report::{answer, summary, sweep};
+use crate::report::{summary, sweep};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 pub fn run_page(opened: &Opened) -> String {
-    let Opened { run, profiles, .. } = opened;
-    let subject = answer::subject(run)
-        .and_then(|subject| profiles.iter().position(|p| p.title == subject.name));
+    let run = &opened.run;
     let body = [
         markup::render(&summary::opening(opened)),
         charts::ratios(run),
         layout_chart::render(run),
         markup::render(&summary::advice(run)),
         charts::phases(run),
-        markup::render(&summary::evidence(opened, 10)),
-        explorer::render(profiles, subject.unwrap_or(0)),
+        markup::render(&summary::evidence(run)),
+        without_scripts(&summary::function_tables(opened, 10)),
+        explorer::of_run(opened),
         markup::render(&summary::details(run)),
     ];
     page(&run.workload.name, &body.concat())
@@ -40,9 +39,39 @@ pub fn sweep_page(record: &Sweep) -> String {
 }
 
 /// `profiles` is not empty.
-pub fn profiles_page(lead: &[Block], profiles: &[Profile]) -> String {
-    let body = markup::render(lead) + &explorer::render(profiles, profiles.len() - 1);
-    page(&profiles[0].title, &body)
+pub fn profiles_page(blocks: &[Block], profiles: &[Profile]) -> String {
+    let titles: Vec<&str> = profiles.iter().map(|found| found.title.as_str()).collect();
+    let title = titles.join(", ");
+    let body = [
+        markup::render(&[Block::Lead(title.clone())]),
+        without_scripts(blocks),
+        explorer::of_profiles(&Vec::from_iter(profiles)),
+    ];
+    page(&title, &body.concat())
+}
+
+/// `blocks` are those of `functions::comparison`.
+pub fn comparison_page(blocks: &[Block], before: &Profile, after: &Profile) -> String {
+    let is_lead = |block: &Block| matches!(block, Block::Lead(_) | Block::Warning(_));
+    let (lead, rest): (Vec<Block>, Vec<Block>) = blocks.iter().cloned().partition(is_lead);
+    let body = [
+        markup::render(&lead),
+        without_scripts(&rest),
+        explorer::of_profiles(&[before, after]),
+    ];
+    page(
+        &format!("{} to {}", before.title, after.title),
+        &body.concat(),
+    )
+}
+
+/// What the explorer says itself, for a viewer that runs no scripts.
+fn without_scripts(blocks: &[Block]) -> String {
+    let hidden = "<style>#explorer { display: none; }</style>";
+    format!(
+        "<noscript>{hidden}\n{}</noscript>\n",
+        markup::render(blocks)
+    )
 }
 
 fn page(title: &str, body: &str) -> String {
@@ -50,9 +79,10 @@ fn page(title: &str, body: &str) -> String {
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
-         <title>spgbench: {}</title>\n<style>\n{}</style></head>\n\
+         <title>spgbench: {}</title>\n<style>\n{}{}</style></head>\n\
          <body><main>\n{body}</main></body></html>\n",
         markup::escape(title),
         include_str!("page.css"),
+        include_str!("explorer/panels.css"),
     )
 }

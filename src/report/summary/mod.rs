@@ -3,38 +3,40 @@
 mod indexes;
 pub mod layouts;
 mod opening;
+mod profiles;
 mod provenance;
 mod resources;
 mod tables;
 mod times;
 
 pub use opening::opening;
+pub use profiles::{function_tables, partial_profile, shown_profiles};
 pub use resources::phase_names;
 
 use crate::record::{Diagnosis, Opened, Run};
 use crate::report::blocks::{Block, Table};
-use crate::report::{answer, functions, watch};
-use crate::units;
+use crate::report::watch;
 
 /// For the terminal.
 pub fn brief(opened: &Opened) -> Vec<Block> {
     let mut blocks = opening(opened);
     blocks.extend(provenance::statement(&opened.run));
-    blocks.extend(evidence(opened, 10));
+    blocks.extend(evidence(&opened.run));
+    blocks.extend(function_tables(opened, 10));
     blocks.extend(advice(&opened.run));
     blocks
 }
 
 pub fn full(opened: &Opened) -> Vec<Block> {
     let mut blocks = opening(opened);
-    blocks.extend(evidence(opened, 15));
+    blocks.extend(evidence(&opened.run));
+    blocks.extend(function_tables(opened, 15));
     blocks.extend(advice(&opened.run));
     blocks.extend(details(&opened.run));
     blocks
 }
 
-pub fn evidence(opened: &Opened, most_functions: usize) -> Vec<Block> {
-    let run = &opened.run;
+pub fn evidence(run: &Run) -> Vec<Block> {
     let tables = [
         times::times(run),
         times::steps(run),
@@ -50,34 +52,6 @@ pub fn evidence(opened: &Opened, most_functions: usize) -> Vec<Block> {
     let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
     blocks.extend(indexes::checks(run));
     blocks.extend(provenance::search(run));
-    blocks.extend(profiles(opened, most_functions));
-    blocks
-}
-
-fn profiles(opened: &Opened, most_functions: usize) -> Vec<Block> {
-    let run = &opened.run;
-    let baseline = opened.baseline_profile();
-    let subject = answer::subject(run).and_then(|variant| opened.profile(&variant.name).ok());
-    // Without a comparison, one of the two may cover only a part of its build.
-    if let (Some(before), Some(after)) = (baseline, subject)
-        && run.time_comparison(&after.title).is_some()
-    {
-        return functions::changed(before, after, most_functions);
-    }
-    let Some(only) = baseline.or(subject).or(opened.profiles.first()) else {
-        return Vec::new();
-    };
-    let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
-    if let (Ok(variant), Some(sampled)) = (run.variant(&only.title), only.seconds)
-        && run.profiled_seconds(variant).is_none()
-        && run.watched.is_none()
-    {
-        blocks.push(Block::Note(format!(
-            "no round of {} finished, so its profile stands only for the {} that were sampled",
-            variant.name,
-            units::seconds(sampled)
-        )));
-    }
     blocks
 }
 

@@ -1,0 +1,49 @@
+// The selectors and the search, and what must be known about the chosen pair.
+
+addViewKey("search", "");
+// The function whose name was clicked in a table.
+addViewKey("fn", "");
+
+function matchesSearch(name) {
+  return view.search !== "" && name.toLowerCase().includes(view.search.toLowerCase());
+}
+
+function pairNotes({ before, after, isSingle, isFlat, unit }) {
+  const notes = [...new Set([before.caveat, after.caveat])].filter((caveat) => caveat !== null);
+  if (isSingle) return notes;
+  const isOfPair = (found) => found.against === before.title && found.variant === after.title;
+  const verdict = data.verdicts.find(isOfPair);
+  if (verdict) notes.unshift(verdict.sentence);
+  if (unit === "%") {
+    notes.push("The time behind the shares is unknown, and a share can rise while its time falls.");
+  }
+  if (before.samples === null || after.samples === null) {
+    notes.push("The number of samples is unknown, so noise cannot be told from change.");
+  }
+  if (isFlat) {
+    notes.push(
+      "A table has no stacks, so both graphs show self time alone. It may also be cut short, " +
+        "so a function that it lacks gets no colour.",
+    );
+  }
+  return notes;
+}
+
+for (const key of ["before", "after"]) {
+  for (const { title } of profiles) byId(key).add(new Option(title, title));
+  byId(key).onchange = () => changeView({ [key]: byId(key).value });
+  byId(key).parentElement.hidden = profiles.length === 1;
+}
+
+// One search is one step back, however many letters it has.
+byId("search").oninput = () => {
+  const search = byId("search").value;
+  changeView({ search }, { amends: view.search !== "" && search !== "" });
+};
+
+addPanel((pair) => {
+  byId("before").value = pair.before.title;
+  byId("after").value = pair.after.title;
+  if (byId("search").value !== view.search) byId("search").value = view.search;
+  byId("pair-notes").textContent = pairNotes(pair).join(" ");
+});

@@ -1,0 +1,164 @@
+//! Profiles packed for the page. `profiles.js` unpacks them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::profile::names::match_key;
+use crate::profile::{Profile, Stacks};
+use crate::record::Opened;
+use crate::report::{answer, summary};
+
+/// A place in the list of names.
+type Frame = u32;
+
+#[derive(Serialize)]
+pub struct ExplorerData<'a> {
+    names: Vec<&'a str>,
+    /// Groups of names that `compare` may take for one function.
+    spellings: Vec<Vec<Frame>>,
+    profiles: Vec<PackedProfile>,
+    /// The two profiles that are shown at first.
+    first: usize,
+    second: usize,
+    verdicts: Vec<PairVerdict<'a>>,
+}
+
+/// What a run's timing says about two of its variants.
+#[derive(Serialize)]
+struct PairVerdict<'a> {
+    against: &'a str,
+    variant: &'a str,
+    sentence: String,
+}
+
+#[derive(Serialize)]
+struct PackedProfile {
+    /// No other profile has it, since the address names a profile by its title.
+    title: String,
+    seconds: Option<f64>,
+    samples: Option<u64>,
+    caveat: Option<String>,
+    /// A table has none.
+    stacks: Option<Vec<StackRow>>,
+    functions: Vec<FunctionRow>,
+}
+
+/// How many outer frames a stack shares with the one before it, its further frames, and its
+/// percentage. Rows are arrays, which keeps the page small.
+#[derive(Serialize)]
+struct StackRow(usize, Box<[Frame]>, f32);
+
+/// The frame, its own percentage and its total one.
+#[derive(Serialize)]
+struct FunctionRow(Frame, f64, Option<f32>);
+
+impl<'a> ExplorerData<'a> {
+    pub fn of_run(opened: &'a Opened) -> ExplorerData<'a> {
+        let Opened { run, profiles, .. } = opened;
+        let mut data = ExplorerData::of_profiles(&Vec::from_iter(profiles));
+        for (packed, profile) in data.profiles.iter_mut().zip(profiles) {
+            let caveat = summary::partial_profile(run, profile);
+            packed.caveat = caveat.map(|caveat| format!("Note: {caveat}."));
+        }
+        let shown = summary::shown_profiles(opened);
+        let place = |shown: Option<&&Profile>| {
+            let title = &shown?.title;
+            profiles.iter().position(|found| found.title == *title)
+        };
+        data.first = place(shown.first()).unwrap_or(0);
+        data.second = place(shown.last()).unwrap_or(0);
+        let timed = run
+            .variants
+            .iter()
+            .filter_map(|v| run.time_comparison(&v.name));
+        for comparison in timed.chain(&run.steps) {
+            data.verdicts.push(PairVerdict {
+                against: &comparison.against,
+                variant: &comparison.variant,
+                sentence: answer::of_comparison(run, comparison),
+            });
+        }
+        data
+    }
+
+    pub fn of_profiles(profiles: &[&'a Profile]) -> ExplorerData<'a> {
+        let mut names = Names::default();
+        let mut packed: Vec<PackedProfile> = Vec::new();
+        for profile in profiles {
+            let mut one = names.pack(profile);
+            while packed.iter().any(|other| other.title == one.title) {
+                one.title += &format!(" ({})", packed.len() + 1);
+            }
+            packed.push(one);
+        }
+        ExplorerData {
+            spellings: names.spellings(),
+            names: names.in_order,
+            profiles: packed,
+            first: 0,
+            second: usize::from(profiles.len() > 1),
+            verdicts: Vec::new(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Names<'a> {
+    in_order: Vec<&'a str>,
+    frames: FxHashMap<&'a str, Frame>,
+}
+
+impl<'a> Names<'a> {
+    fn frame(&mut self, name: &'a str) -> Frame {
+        *self.frames.entry(name).or_insert_with(|| {
+            self.in_order.push(name);
+            self.in_order.len() as Frame - 1
+        })
+    }
+
+    fn pack(&mut self, profile: &'a Profile) -> PackedProfile {
+        let mut functions = Vec::new();
+        for row in &profile.functions {
+            let total = row.total_percent.map(|percent| percent as f32);
+            functions.push(FunctionRow(
+                self.frame(&row.symbol),
+                row.self_percent,
+                total,
+            ));
+        }
+        PackedProfile {
+            title: profile.title.clone(),
+            seconds: profile.seconds,
+            samples: profile.samples,
+            caveat: None,
+            stacks: profile.stacks.as_ref().map(|stacks| self.rows(stacks)),
+            functions,
+        }
+    }
+
+    fn rows(&mut self, stacks: &'a Stacks) -> Vec<StackRow> {
+        let percent_per_weight = 100.0 / stacks.total();
+        let mut rows = Vec::with_capacity(stacks.distinct());
+        let mut previous = Vec::new();
+        for (names, weight) in stacks.sorted() {
+            let pairs = names.iter().zip(&previous);
+            let shared = pairs.take_while(|(name, other)| name == other).count();
+            let further = names[shared..].iter().map(|name| self.frame(name));
+            let percent = (weight * percent_per_weight) as f32;
+            rows.push(StackRow(shared, further.collect(), percent));
+            previous = names;
+        }
+        rows
+    }
+
+    fn spellings(&self) -> Vec<Vec<Frame>> {
+        let mut by_key: BTreeMap<String, Vec<Frame>> = BTreeMap::new();
+        for (frame, name) in (0..).zip(&self.in_order) {
+            by_key.entry(match_key(name)).or_default().push(frame);
+        }
+        let groups = by_key.into_values();
+        groups.filter(|group| group.len() > 1).collect()
+    }
+}

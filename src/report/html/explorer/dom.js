@@ -1,0 +1,39 @@
+// Small helpers for every panel. Text reaches the page only as text nodes, never as markup.
+
+const byId = (id) => document.getElementById(id);
+
+// The value that the Rust function `embed` wrote under this id.
+const embedded = (id) => JSON.parse(byId(id).textContent);
+
+function element(tag, text = "", className = "") {
+  const created = document.createElement(tag);
+  created.textContent = text;
+  if (className) created.className = className;
+  return created;
+}
+
+// After a redraw, the keyboard's focus goes to the new button that has the same `focusKey`.
+function button(text, focusKey, onClick) {
+  const created = element("button", text);
+  created.dataset.focusKey = focusKey;
+  created.onclick = onClick;
+  return created;
+}
+
+function keepingFocus(redraw) {
+  const focused = document.activeElement;
+  redraw();
+  const key = focused?.dataset.focusKey;
+  if (key === undefined || focused.isConnected) return;
+  const candidates = [...document.querySelectorAll("[data-focus-key]")];
+  candidates.find((found) => found.dataset.focusKey === key)?.focus({ preventScroll: true });
+}
+
+// A figure in "ms" or "%", with the digits that `compare` prints.
+function figure(value, unit) {
+  const size = Math.abs(value);
+  if (unit === "%" || size < 9.995) return value.toFixed(2);
+  return value.toFixed(size < 99.95 ? 1 : 0);
+}
+
+const withUnit = (value, unit) => figure(value, unit) + (unit === "%" ? "%" : " " + unit);

@@ -1,0 +1,50 @@
+//! The part of a page that follows the reader's choices: flamegraphs and tables of functions.
+//!
+//! A panel is a section of `panels.html` and a script in `SCRIPTS` that calls `addPanel`. It keeps
+//! its choices in the view (`view.js`), and gets data of its own through `embed`.
+
+mod data;
+
+use serde::Serialize;
+
+use crate::profile::Profile;
+use crate::record::Opened;
+use data::ExplorerData;
+
+/// They share one scope, and run in this order.
+const SCRIPTS: &[&str] = &[
+    include_str!("dom.js"),
+    include_str!("view.js"),
+    include_str!("profiles.js"),
+    include_str!("pair.js"),
+    include_str!("controls.js"),
+    include_str!("frame_tree.js"),
+    include_str!("flame.js"),
+    include_str!("graphs.js"),
+    include_str!("tables.js"),
+];
+
+pub fn of_run(opened: &Opened) -> String {
+    if opened.profiles.is_empty() {
+        return String::new();
+    }
+    with_panels(embed("data", &ExplorerData::of_run(opened)))
+}
+
+/// `profiles` is not empty.
+pub fn of_profiles(profiles: &[&Profile]) -> String {
+    with_panels(embed("data", &ExplorerData::of_profiles(profiles)))
+}
+
+/// A value for the scripts, which read it with `embedded(id)`.
+fn embed(id: &str, value: &impl Serialize) -> String {
+    let json = serde_json::to_string(value).expect("strings and numbers can be written");
+    // With no `<` in it, the data cannot close its element.
+    let json = json.replace('<', "\\u003c");
+    format!("<script type=\"application/json\" id=\"{id}\">{json}</script>\n")
+}
+
+fn with_panels(embedded: String) -> String {
+    let (panels, scripts) = (include_str!("panels.html"), SCRIPTS.join("\n"));
+    format!("{panels}{embedded}<script>\n\"use strict\";\n{scripts}\nstart();\n</script>\n")
+}

@@ -1,0 +1,46 @@
+//! Which of a run's profiles its report shows.
+
+use crate::profile::Profile;
+use crate::record::{Opened, Run};
+use crate::report::blocks::Block;
+use crate::report::{answer, functions};
+use crate::units;
+
+/// The baseline's and the subject's, or one alone, or none.
+pub fn shown_profiles(opened: &Opened) -> Vec<&Profile> {
+    let run = &opened.run;
+    let baseline = opened.baseline_profile();
+    let subject = answer::subject(run).and_then(|variant| opened.profile(&variant.name).ok());
+    // Without a comparison, one of the two may cover only a part of its build.
+    if let (Some(before), Some(after)) = (baseline, subject)
+        && run.time_comparison(&after.title).is_some()
+    {
+        return vec![before, after];
+    }
+    Vec::from_iter(baseline.or(subject).or(opened.profiles.first()))
+}
+
+pub fn function_tables(opened: &Opened, most_functions: usize) -> Vec<Block> {
+    match shown_profiles(opened)[..] {
+        [before, after] => functions::changed(before, after, most_functions),
+        [only] => {
+            let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
+            blocks.extend(partial_profile(&opened.run, only).map(Block::Note));
+            blocks
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// What must be said of a profile that covers only a part of its build.
+pub fn partial_profile(run: &Run, profile: &Profile) -> Option<String> {
+    let variant = run.variant(&profile.title).ok()?;
+    if run.profiled_seconds(variant).is_some() || run.watched.is_some() {
+        return None;
+    }
+    Some(format!(
+        "no round of {} finished, so its profile stands only for the {} that were sampled",
+        variant.name,
+        units::seconds(profile.seconds?)
+    ))
+}
