@@ -14,6 +14,8 @@ pub const PATCH_BYTES: u64 = 256 << 20;
 pub const RUN_JSON_BYTES: u64 = 256 << 20;
 pub const STACK_DEPTH: usize = 4096;
 pub const DISTINCT_STACKS: usize = 5_000_000;
+/// Of one recording of another tool's.
+pub const EVENTS: usize = 1000;
 /// Of comments and of brackets in SQL.
 pub const NESTING: usize = 1000;
 /// A run forecast to take longer needs `--yes`.

@@ -6,14 +6,16 @@ use super::reply::Reply;
 use super::results_folder::{Destination, shown_path};
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
-use crate::profile::Profile;
 use crate::profile::compare::{Change, aligned, changes};
-use crate::report::{self, COMPARISON_FILES, answer, functions, plain};
+use crate::profile::read::EventChoice;
+use crate::profile::{Coverage, Profile};
+use crate::report::{self, COMPARISON_FILES, answer, coverage, functions, plain};
 
 pub struct CompareRequest {
     pub before: String,
     /// `None` if `before` holds both profiles.
     pub after: Option<String>,
+    pub event: Option<String>,
     /// How many functions each table lists.
     pub top: usize,
     pub destination: Destination,
@@ -23,14 +25,19 @@ pub struct CompareRequest {
 struct ComparisonJson<'a> {
     before: &'a str,
     after: &'a str,
+    /// If both sides name the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event: Option<&'a str>,
+    before_coverage: &'a Coverage,
+    after_coverage: &'a Coverage,
     symbols: Vec<Change>,
 }
 
 pub fn run(request: &CompareRequest) -> Result<Reply> {
     let destination = &request.destination;
     let [before, after] = both_profiles(request)?;
-    let after = aligned(&before, &after);
-    let blocks = functions::comparison(&before, &after, request.top);
+    let mut blocks = functions::comparison(&before, &after, request.top);
+    blocks.extend(coverage::of_pair(&before, &after));
     let mut text = plain::terminal(&blocks);
     let has_flamegraphs = before.stacks.is_some() && after.stacks.is_some();
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
@@ -47,34 +54,42 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
         return Reply::json(&ComparisonJson {
             before: &before.title,
             after: &after.title,
+            event: coverage::shared_event(&before, &after),
+            before_coverage: &before.coverage,
+            after_coverage: &after.coverage,
             symbols,
         });
     }
     Ok(Reply::success(text))
 }
 
+/// The second has the first's names for their functions.
 fn both_profiles(request: &CompareRequest) -> Result<[Profile; 2]> {
-    let mut found = profiles_in(&request.before)?;
+    let event = EventChoice::asked(request.event.as_deref());
+    let mut found = profiles_in(&request.before, event)?;
     if let Some(argument) = &request.after {
         found.truncate(1);
-        found.extend(profiles_in(argument)?);
+        let more = profiles_in(argument, event.beside(found[0].coverage.event.as_deref()))?;
+        found.extend(more);
         if found[0].title == found[1].title {
             found[0].title.clone_from(&request.before);
             found[1].title.clone_from(argument);
         }
     }
-    found.truncate(2);
-    found.try_into().map_err(|_| {
-        bad_input!(
+    let mut found = found.into_iter();
+    let (Some(before), Some(after)) = (found.next(), found.next()) else {
+        return Err(bad_input!(
             "{} holds one profile; name a second to compare it with",
             request.before
-        )
-    })
+        ));
+    };
+    let after = aligned(&before, &after);
+    Ok([before, after])
 }
 
 /// A run stands for its baseline, and then for the variant that it is about.
-fn profiles_in(argument: &str) -> Result<Vec<Profile>> {
-    let opened = match Shown::open(argument)? {
+fn profiles_in(argument: &str, event: EventChoice) -> Result<Vec<Profile>> {
+    let opened = match Shown::open(argument, event)? {
         Shown::Profiles(profiles) => return Ok(profiles),
         Shown::Run(opened) => opened,
     };

@@ -12,6 +12,8 @@ pub struct Reply {
 
 pub enum Ending {
     Success,
+    /// A success, with notes that the text's format has no place for.
+    Noted(Vec<String>),
     /// The text tells of a fault in what was examined.
     ProblemFound,
     Regression,

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::reply::Reply;
+use super::reply::{Ending, Reply};
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
-use crate::profile::{Function, Profile};
+use crate::profile::read::EventChoice;
+use crate::profile::{Coverage, Function, Profile};
 use crate::record::Opened;
 use crate::record::bisection::BISECTION_FILE;
 use crate::record::folder::{RUN_FILE, read_json};
@@ -17,8 +18,8 @@ use crate::record::scaling::SCALING_FILE;
 use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
 use crate::report::{
-    bisection, csv, firefox, flamegraph, forecast, functions, html, hunt, markdown, perf_table,
-    plain, scaling, summary, sweep,
+    bisection, coverage, csv, firefox, flamegraph, forecast, functions, html, hunt, markdown,
+    perf_table, plain, scaling, summary, sweep,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -45,6 +46,7 @@ pub struct ShowRequest {
     /// The folders of a sweep's other shards.
     pub further_shards: Vec<PathBuf>,
     pub format: ShowFormat,
+    pub event: Option<String>,
     /// How many functions a table lists.
     pub top: usize,
     pub prints_json: bool,
@@ -59,6 +61,8 @@ struct ProfileJson<'a> {
     seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     samples: Option<u64>,
+    #[serde(flatten)]
+    coverage: &'a Coverage,
     symbols: &'a [Function],
 }
 
@@ -101,7 +105,10 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
             );
         }
     }
-    match Shown::open(&request.source)? {
+    match Shown::open(
+        &request.source,
+        EventChoice::asked(request.event.as_deref()),
+    )? {
         Shown::Run(opened) if request.prints_json => Reply::json(&opened.run),
         Shown::Run(opened) => render_run(&opened, request).map(Reply::success),
         Shown::Profiles(profiles) if request.prints_json => Reply::json(&ProfileJson {
@@ -109,9 +116,10 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
             profiles_in_file: profiles.len(),
             seconds: profiles[0].seconds,
             samples: profiles[0].samples,
+            coverage: &profiles[0].coverage,
             symbols: &profiles[0].functions,
         }),
-        Shown::Profiles(profiles) => render_profiles(&profiles, request).map(Reply::success),
+        Shown::Profiles(profiles) => show_profiles(&profiles, request),
     }
 }
 
@@ -161,9 +169,20 @@ fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
     })
 }
 
+fn show_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<Reply> {
+    use ShowFormat::{Html, Mail, Markdown, Terminal};
+    let ending = match request.format {
+        Terminal | Markdown | Mail | Html => Ending::Success,
+        _ => Ending::Noted(coverage::omissions(&profiles[0].coverage)),
+    };
+    let text = render_profiles(profiles, request)?;
+    Ok(Reply { text, ending })
+}
+
 fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String> {
     let first = &profiles[0];
     let mut blocks = Vec::from_iter(functions::hottest(first, request.top));
+    blocks.extend(coverage::of_profile(first));
     if profiles.len() > 1 {
         blocks.push(Block::Note(format!(
             "the file holds {} profiles; `spgbench compare {}` compares the first two",

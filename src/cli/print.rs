@@ -12,6 +12,12 @@ pub fn reply(reply: Result<Reply>) -> ExitCode {
     let ending = reply.and_then(|reply| to_stdout(&reply.text).map(|()| reply.ending));
     match ending {
         Ok(Ending::Success) => ExitCode::SUCCESS,
+        Ok(Ending::Noted(notes)) => {
+            for note in notes {
+                to_stderr(&format!("note: {note}"));
+            }
+            ExitCode::SUCCESS
+        }
         Ok(Ending::ProblemFound) => ExitCode::from(1),
         Ok(Ending::Regression) => ExitCode::from(3),
         Ok(Ending::Inconclusive) => ExitCode::from(4),

@@ -27,6 +27,9 @@ pub struct ShowArgs {
     further_shards: Vec<PathBuf>,
     #[arg(long, default_value = "terminal")]
     format: ShowFormat,
+    /// The event to read, such as cycles, where a file has several
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
     /// How many functions a table lists
     #[arg(long, value_name = "N", default_value_t = 30)]
     top: usize,
@@ -41,6 +44,7 @@ impl From<ShowArgs> for ShowRequest {
             source: args.source,
             further_shards: args.further_shards,
             format: args.format,
+            event: args.event,
             top: args.top,
             prints_json: args.json,
         }
@@ -65,6 +69,9 @@ pub struct CompareArgs {
     /// Replace an earlier comparison in that folder
     #[arg(long)]
     overwrite: bool,
+    /// The event to read, such as cycles, where a file has several
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
     /// How many functions each table lists
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -78,6 +85,7 @@ impl From<CompareArgs> for CompareRequest {
         CompareRequest {
             before: args.before,
             after: args.after,
+            event: args.event,
             top: args.top,
             destination: Destination {
                 folder: args.out,

@@ -32,6 +32,26 @@ pub fn available_memory() -> u64 {
     limits.into_iter().flatten().min().unwrap_or(u64::MAX)
 }
 
+/// Our own resident memory, in bytes.
+pub fn memory_in_use() -> u64 {
+    own_pages().map_or(0, |pages| pages.resident * procfs::page_size())
+}
+
+/// As `available_memory`, less what we hold already.
+pub fn memory_left() -> u64 {
+    let free = Meminfo::current().ok().and_then(|info| info.mem_available);
+    let in_group = group_memory_limit().map(|limit| limit.saturating_sub(memory_in_use()));
+    let mapped = own_pages().map_or(0, |pages| pages.size * procfs::page_size());
+    let address_space = getrlimit(Resource::RLIMIT_AS).ok();
+    let unmapped = address_space.map(|(soft, _)| soft.saturating_sub(mapped));
+    let limits = [free, in_group, unmapped];
+    limits.into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+fn own_pages() -> Option<procfs::process::StatM> {
+    procfs::process::Process::myself().ok()?.statm().ok()
+}
+
 /// The lowest limit on our control group and those above it.
 fn group_memory_limit() -> Option<u64> {
     let root = Path::new("/sys/fs/cgroup");

@@ -53,6 +53,9 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
         .difference(&in_before)
         .filter_map(|name| Some((name.as_str(), *spellings.get(&match_key(name))?)))
         .collect();
+    if renames.is_empty() {
+        return after.clone();
+    }
     let renamed = match &after.stacks {
         Some(stacks) => Profile::of_stacks(
             &after.title,
@@ -71,6 +74,7 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
     Profile {
         seconds: after.seconds,
         samples: after.samples,
+        coverage: after.coverage.clone(),
         ..renamed
     }
 }

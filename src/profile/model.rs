@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use super::coverage::Coverage;
 use super::function::Function;
+use super::names::is_unknown_code;
 use super::stacks::Stacks;
 
 #[derive(Debug, Clone, Default)]
@@ -17,6 +19,8 @@ pub struct Profile {
     /// The time that 100% stands for.
     pub seconds: Option<f64>,
     pub samples: Option<u64>,
+    /// Empty for our own profiles.
+    pub coverage: Coverage,
 }
 
 impl Profile {
@@ -34,11 +38,13 @@ impl Profile {
         for row in rows {
             let add = |sum: &mut Function| {
                 sum.self_percent += row.self_percent;
-                // A clone may run inside its original, so totals cannot be added.
+                // A clone may run inside its original, so totals cannot be added. Nameless rows
+                // are unrelated functions, for which not even the largest total will do.
                 sum.total_percent = sum
                     .total_percent
                     .zip(row.total_percent)
-                    .map(|(a, b)| a.max(b).max(sum.self_percent));
+                    .map(|(a, b)| a.max(b).max(sum.self_percent))
+                    .filter(|_| !is_unknown_code(&row.symbol));
             };
             by_name
                 .entry(row.symbol.clone())

@@ -8,6 +8,29 @@ use crate::text::printable;
 
 pub const UNKNOWN: &str = "[unknown]";
 
+/// Whether a tool printed an address or a placeholder where it had no name.
+pub fn is_unknown(symbol: &str) -> bool {
+    let is_hex = |digits: &str| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_hexdigit());
+    symbol == UNKNOWN
+        || symbol == "0000000000000000"
+        || symbol.strip_prefix("0x").is_some_and(is_hex)
+}
+
+/// The one name for all of a binary's code that has no symbol.
+pub fn unknown_in(module: &str) -> String {
+    let path = module.trim_end_matches(" (deleted)");
+    let file = path.rsplit('/').next().unwrap_or(path);
+    match file.trim_matches(['[', ']']) {
+        "" | "unknown" => UNKNOWN.to_string(),
+        file => format!("[unknown in {file}]"),
+    }
+}
+
+/// Whether `unknown_in` made the name.
+pub fn is_unknown_code(name: &str) -> bool {
+    name.starts_with("[unknown")
+}
+
 /// Drops what compilers append to their clones of a function, and makes the name safe to print.
 pub fn clean(name: &str) -> String {
     static SUFFIXES: LazyLock<Regex> = LazyLock::new(|| {

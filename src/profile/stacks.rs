@@ -76,11 +76,28 @@ impl Stacks {
         stacks
     }
 
+    /// Each stack, root first, with its weight. Unlike `sorted`, it takes no memory.
+    pub fn iter(&self) -> impl Iterator<Item = (&[FrameId], f64)> {
+        self.weights
+            .iter()
+            .map(|(frames, weight)| (&**frames, *weight))
+    }
+
+    /// Adds the stacks of `other`, with each name passed through `rename`.
+    pub fn add_all<'a>(&mut self, other: &'a Stacks, rename: impl Fn(&'a str) -> &'a str) {
+        let names = other.names.iter();
+        let ours: Vec<FrameId> = names
+            .map(|name| self.frame(rename(name).as_bytes()))
+            .collect();
+        for (frames, weight) in other.iter() {
+            let frames: Vec<FrameId> = frames.iter().map(|frame| ours[frame.0 as usize]).collect();
+            self.add(&frames, weight);
+        }
+    }
+
     pub fn renamed<'a>(&'a self, rename: impl Fn(&'a str) -> &'a str) -> Stacks {
         let mut renamed = Stacks::default();
-        for (names, weight) in self.sorted() {
-            renamed.add_named(names.into_iter().map(&rename), weight);
-        }
+        renamed.add_all(self, rename);
         renamed
     }
 

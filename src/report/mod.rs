@@ -6,6 +6,7 @@
 pub mod answer;
 pub mod bisection;
 pub mod blocks;
+pub mod coverage;
 pub mod csv;
 mod files;
 pub mod firefox;
@@ -18,6 +19,7 @@ pub mod html;
 pub mod hunt;
 pub mod inspection;
 pub mod markdown;
+mod panels;
 pub mod perf_table;
 pub mod plain;
 pub mod scaling;

@@ -5,11 +5,17 @@ use crate::text::printable;
 
 pub fn render(profile: &Profile) -> String {
     let mut out = format!("# {}\n#\n", printable(&profile.title));
-    if let Some((samples, seconds)) = profile.samples.zip(profile.seconds) {
-        out += &format!(
-            "# Samples: {samples} of event 'cpu-clock'\n# Event count (approx.): {:.0}\n#\n",
-            seconds * 1e9
-        );
+    let clock = profile.seconds.map(|_| "cpu-clock");
+    match (profile.samples, profile.coverage.event.as_deref().or(clock)) {
+        (Some(samples), Some(event)) => {
+            out += &format!("# Samples: {samples} of event '{event}'\n");
+            if let Some(seconds) = profile.seconds {
+                out += &format!("# Event count (approx.): {:.0}\n", seconds * 1e9);
+            }
+            out += "#\n";
+        }
+        (None, Some(event)) => out += &format!("# Event '{event}'\n#\n"),
+        (_, None) => {}
     }
     out += "# Overhead  Symbol\n# ........  ..............................\n#\n";
     out.extend(

@@ -9,7 +9,7 @@ use tabled::settings::{Alignment, Padding, Style, Width};
 use textwrap::WordSplitter;
 
 use super::blocks::{Block, Fact, Table, code_lines};
-use super::wrap;
+use super::{panels, wrap};
 use crate::text::printable;
 
 const MAIL_WIDTH: usize = 72;
@@ -125,6 +125,12 @@ impl TextPage {
     }
 
     fn table(&self, table: &Table) -> String {
+        let panels = panels::split(table, self.width);
+        let drawn: Vec<String> = panels.iter().map(|panel| self.panel(panel)).collect();
+        drawn.join("\n\n")
+    }
+
+    fn panel(&self, table: &Table) -> String {
         let header = printable_cells(&table.header);
         let mut grid = draw(table, header.clone());
         if grid.total_width() > self.width {

@@ -29,8 +29,8 @@ const VALUE_FORMS: &[&str] = &["A", "[A,B]", "(A,B)", "(A,B),(C,D)", "A.B.C/D", 
 const SQL_PIECES: &str = "'~\"~$~a~E~\\~;~(~)~/*~*/~--~\n~é~:~.~,~ ~\\set a ~COPY FROM stdin~\
     DO ~EXECUTE ~GRANT ~ON ~SET ~ALTER TABLE ~ADD ~s.";
 const DATA_PIECES: &str = "x~y~1~2~,~;~|~\t~\"~\n~(~)~\\~.~é~ ~\\N~\n---\n~\n(1 row)\n";
-const PROFILE_PIECES: &str =
-    "12.50%~+~ ~[.] ~f~;~\n~\t~7~1.000001:~cycles:~(~)~é~# Children Self Symbol\n~>~|";
+const PROFILE_PIECES: &str = "12.50%~+~ ~[.] ~f~;~\n~\t~7~1.000001:~cycles:~(~)~é~# Children Self Symbol\n~>~|\
+     ~a:\n~[3] ~@ E [3 samples]\n~Samples: 4 of events 'a, b'\n~# Overhead Source:Line\n~0x1f";
 
 fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
     let pieces: Vec<&str> = pieces.split('~').collect();

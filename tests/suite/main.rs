@@ -23,6 +23,7 @@ mod pages;
 mod pooler;
 mod postgres;
 mod profiles;
+mod profiles_coverage;
 mod reports;
 mod repository;
 mod running;

@@ -27,7 +27,7 @@ pub fn perf_script(leaves: &[(&str, u32)]) -> String {
 }
 
 /// The functions with self time, as `name=percent`.
-fn shown(content: &str) -> String {
+pub fn shown(content: &str) -> String {
     let symbols = Sandbox::new()
         .write("p", content)
         .run("show p --json")
@@ -52,7 +52,7 @@ fn shown(content: &str) -> String {
 
 /// Each is another form of one profile.
 #[track_caller]
-fn assert_all_read_the_same(forms: &[&str]) {
+pub fn assert_all_read_the_same(forms: &[&str]) {
     for content in forms {
         assert_eq!(shown(content), "split=75.0 pick=25.0", "{content}");
     }
@@ -88,6 +88,7 @@ fn perf_script_is_read_with_any_fields() {
             "  my proc 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
         ),
         concat!(
+            "perf 0 0.000000: PERF_RECORD_COMM: perf:7/7\n",
             "kworker/0:1 7 1.000100: 3 cycles: 4a10 split (pg)\n",
             "kworker/0:1 7 1.000200: 1 cycles: 4a10 pick (pg)\n",
         ),
@@ -129,19 +130,31 @@ fn one_event_on_two_types_of_core_is_one_profile() {
 #[test]
 fn a_colon_in_a_process_name_is_part_of_it() {
     let script = perf_script(&[("split", 3), ("pick", 1)]);
-    for name in ["sshd: me ", "job 1: x "] {
+    for name in [
+        "sshd: me ",
+        "job 1: x ",
+        "pg 9.6: wal ",
+        "pool 2 w: ",
+        ":77 ",
+    ] {
         assert_all_read_the_same(&[&script.replacen("pg ", name, 1)]);
     }
 }
 
 #[test]
 fn inlined_leaves_count_for_the_function_at_their_address() {
-    assert_all_read_the_same(&[concat!(
-        "pg 7 1.000100: 3 cycles:\n\t4a10 min+0x1 (inlined)\n\t4a10 clamp+0x1 (inlined)\n",
-        "\t4a10 split+0x1 (pg)\n\t4c00 main+0x1 (pg)\n\n",
-        "pg 7 1.000200: 1 cycles:\n\t4b10 min+0x1 (inlined)\n\t4b10 pick+0x1 (inlined)\n",
-        "\t4c00 main+0x1 (pg)\n",
-    )]);
+    assert_all_read_the_same(&[
+        concat!(
+            "pg 7 1.000100: 3 cycles:\n\t4a10 min+0x1\n  c.h:2 (inlined)\n\t4a10 split+0x1 (pg)\n",
+            "  split.c:9\n\npg 7 1.000200: 1 cycles:\n\t4b10 pick+0x1 (pg)\n  pick.c:3\n",
+        ),
+        concat!(
+            "pg 7 1.000100: 3 cycles:\n\t4a10 min+0x1 (inlined)\n\t4a10 clamp+0x1 (inlined)\n",
+            "\t4a10 split+0x1 (pg)\n\t4c00 main+0x1 (pg)\n\n",
+            "pg 7 1.000200: 1 cycles:\n\t4b10 min+0x1 (inlined)\n\t4b10 pick+0x1 (inlined)\n",
+            "\t4c00 main+0x1 (pg)\n",
+        ),
+    ]);
 }
 
 #[test]
@@ -152,6 +165,11 @@ fn of_a_group_the_first_event_counts() {
             "# Children  Self  Command  Shared Object  Symbol\n",
             "  100.00%  90.00%   25.00%  40.00%  pg  pg  [.] pick\n",
             "   75.00%  60.00%   75.00%  60.00%  pg  pg  [.] split\n",
+        ),
+        concat!(
+            "# Children  Self  Symbol\n",
+            "  100.00%  90.00%   25.00%  40.00%  [.] pick\n",
+            "   75.00%  60.00%   75.00%  60.00%  [.] split\n",
         ),
         concat!(
             "# Samples: 2K of events 'cycles, branches'\n",

@@ -1,6 +1,7 @@
 //! Folded stacks: `root;caller;leaf 12`, or with two weights as `difffolded` writes them.
 
 use super::bounds::check_size;
+use super::parts::Part;
 use crate::profile::model::Profile;
 use crate::profile::stacks::{FrameId, Stacks};
 
@@ -38,14 +39,15 @@ pub fn add(stacks: &mut Stacks, stack: &str, weight: f64) -> Result<(), String> 
 }
 
 impl FoldedReader {
-    pub fn feed(&mut self, line: &str) -> Result<(), String> {
+    /// Says whether the line was taken for a stack.
+    pub fn feed(&mut self, line: &str) -> Result<bool, String> {
         let line = line.trim();
         if line.is_empty() || line.starts_with("# ") || line.starts_with("```") {
-            return Ok(());
+            return Ok(false);
         }
         let Some((stack, weight)) = split_weight(line) else {
             self.other_lines += 1;
-            return Ok(());
+            return Ok(false);
         };
         let has_callers = stack
             .split(';')
@@ -55,7 +57,7 @@ impl FoldedReader {
         // Among prose, only what is surely a stack counts.
         if !has_callers && !is_name && self.other_lines > 0 {
             self.other_lines += 1;
-            return Ok(());
+            return Ok(false);
         }
         self.has_callers |= has_callers;
         if has_callers || is_name {
@@ -69,7 +71,8 @@ impl FoldedReader {
             add(&mut self.two_sided[1], stack, weight)?;
         }
         self.stack_lines += 1;
-        add(&mut self.stacks, stack, weight)
+        add(&mut self.stacks, stack, weight)?;
+        Ok(true)
     }
 
     /// Whether the file is folded stacks, given how many table rows it seems to hold.
@@ -79,16 +82,13 @@ impl FoldedReader {
                 || (self.other_lines == 0 && 2 * self.sure_lines > self.stack_lines))
     }
 
-    pub fn finish(self) -> Vec<Profile> {
+    pub fn finish(self) -> Part {
         let is_two_sided = self.two_sided_lines == self.stack_lines && self.stack_lines > 1;
-        let sides = if is_two_sided {
-            Vec::from(self.two_sided)
-        } else {
-            vec![self.stacks]
-        };
-        sides
-            .into_iter()
-            .map(|stacks| Profile::of_stacks("", stacks))
-            .collect()
+        let [before, after] = self.two_sided;
+        Part {
+            profile: Profile::of_stacks("", if is_two_sided { before } else { self.stacks }),
+            after: is_two_sided.then(|| Profile::of_stacks("", after)),
+            ..Part::default()
+        }
     }
 }

@@ -1,35 +1,28 @@
 //! Tables of percentages from perf report, perf top, perf diff, opreport and gprof, among prose.
 
-use std::sync::LazyLock;
+use std::mem::take;
 
-use regex::Regex;
-
-use super::table_rows::{RowShares, TableRows, profiles_of};
-use crate::profile::model::Profile;
-
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = $pattern:expr;)*) => {$(
-        $(#[$doc])*
-        static $name: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));
-    )*};
-}
+use super::event::members;
+use super::label::Preamble;
+use super::parts::Part;
+use super::patterns::patterns;
+use super::perf_header::{Figure, PerfHeader};
+use super::row_name;
+use super::table_rows::{RowShares, TableRows, drop_prose};
+use crate::profile::coverage::Skipped;
+use crate::profile::names::unknown_in;
+use crate::text::printable;
 
 patterns! {
-    PERF_HEADER = r"(?i)^[\s#]*(overhead|children|self|baseline)\b.*\b(symbol|function)\b";
-    /// The one or two percentages that start a row, after the browser's fold mark.
-    PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?([-+]?\d+(?:[.,]\d+)?) ?%(?:[\s,;|]*([-+]?\d+[.,]\d+) ?%)?";
-    PERCENTAGE = r"\d+[.,]\d+%";
+    /// The percentages that start a row, after the browser's fold mark.
+    PERF_NUMBERS = r"^\s*(?:[-+*]\s+)?[-+]?\d+(?:[.,]\d+)? ?%(?:[\s,;|]*[-+]?\d+[.,]\d+ ?%)*";
+    PERCENTAGE = r"[-+]?\d+(?:[.,]\d+)? ?%";
     /// A row after a count.
     AFTER_COUNT = r"^\s*[\d.]+\s+(\d+[.,]\d+%.*)";
     /// What is surely a row, after a log's time or a quoter's initials.
     AFTER_WORDS = r"^\s*(?:[^\s%]+\s+){1,2}(\d+[.,]\d+%.*\s\[[.k]\]\s.*)";
     /// `[.]` for user code, `[k]` for the kernel's, and so on.
     MODE = r"(?:^|[\s,;|])\[[.kguH]\](?:\s+|$)";
-    /// What may follow a symbol: more columns, after padding.
-    LATER_COLUMNS = r"(\s{2,}|\t).*$";
-    LIBRARY = r"^(postgres|postmaster|\[[\w.]+\]|\S+\.so[.\d]*|/\S+)$";
-    IDENTIFIER = r"^[A-Za-z_][\w.:@$]*$";
     OPROFILE_ROW = r"^\s*(\d+)\s+(\d+[.,]\d{4}|\d\.\d+e-\d+|100\.000)\s+(\S.*)$";
     GPROF_ROW = concat!(
         r"^\s*(\d+[.,]\d\d)\s+(\d+[.,]\d\d)\s+\d+[.,]\d\d\s+",
@@ -39,17 +32,17 @@ patterns! {
     );
     SAMPLES = r"Samples: (\d+)([KM]?)\s+of events? '([^']*)'";
     EVENT_COUNT = r"Event count \(approx\.\): (\d+)";
+    DIFF_EVENT = r"^[\s#]*Event '([^']*)'";
+    LOST_SAMPLES = r"Total Lost Samples: (\d+)";
+    OPROFILE_EVENT = r"^\s*Counted (\w+) events";
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 enum TableColumns {
-    /// No header was seen: two percentages are Children and Self.
+    /// No header was seen.
     #[default]
     Unknown,
-    /// The first percentage is the function's own.
-    SelfFirst,
-    ChildrenFirst,
-    Diff,
+    Perf(PerfHeader),
     /// The number of columns that name a binary before the symbol.
     Oprofile(usize),
     Gprof,
@@ -62,16 +55,16 @@ pub struct TableReader {
     done: Vec<TableRows>,
     table: TableRows,
     columns: TableColumns,
-    /// Whether the header names columns after the symbol's.
-    symbol_is_not_last: bool,
-    separator: Option<char>,
+    line_number: usize,
     /// The start of a row that a mailer wrapped.
     wrapped: Option<String>,
     /// The same, for a line that quoted-printable broke with `=`.
     broken: String,
     gap_since_row: bool,
+    since_row: Preamble,
     /// How far oprofile's rows are indented; the details under them are indented further.
     indent: Option<usize>,
+    skipped: Skipped,
 }
 
 /// Keeps a file in which every line ends in `=` from becoming one line.
@@ -95,13 +88,27 @@ fn number(text: &str) -> f64 {
         .clamp(-1e15, 1e15)
 }
 
+fn figures(text: &str) -> Vec<Figure> {
+    let figure = |text: &str| Figure {
+        value: number(text.trim_end_matches([' ', '%'])),
+        is_signed: text.starts_with(['+', '-']),
+    };
+    PERCENTAGE
+        .find_iter(text)
+        .map(|found| figure(found.as_str()))
+        .collect()
+}
+
 impl TableReader {
-    pub fn is_empty(&self) -> bool {
-        self.done.is_empty() && self.table.is_empty()
+    /// Whether all that looked like rows so far may have been prose.
+    pub fn has_no_table(&self) -> bool {
+        let is_doubtful = |table: &TableRows| table.is_empty() || table.is_bare();
+        is_doubtful(&self.table) && self.done.last().is_none_or(is_doubtful)
     }
 
-    pub fn feed(&mut self, line: &str) {
-        let line = std::mem::take(&mut self.broken) + line;
+    pub fn feed(&mut self, line: &str, line_number: usize) -> Result<(), String> {
+        self.line_number = line_number;
+        let line = take(&mut self.broken) + line;
         if let Some(start) = line.strip_suffix('=')
             && PERF_NUMBERS.is_match(start)
             // A C++ function may be called `operator=`.
@@ -109,63 +116,85 @@ impl TableReader {
             && start.len() < LONGEST_BROKEN_ROW
         {
             self.broken = start.to_string();
-            return;
+            return Ok(());
         }
-        self.whole_line(without_lead_in(&line));
+        self.whole_line(without_lead_in(&line))
     }
 
-    fn whole_line(&mut self, line: &str) {
-        if let Some(start) = self.wrapped.take()
-            && !line.trim().is_empty()
-            && !PERF_NUMBERS.is_match(line)
-            && (MODE.is_match(&start) || MODE.is_match(line))
-            && self.perf_row(&format!("{start} {}", line.trim()))
-        {
-            return;
+    fn whole_line(&mut self, line: &str) -> Result<(), String> {
+        if let Some(start) = self.wrapped.take() {
+            if !line.trim().is_empty()
+                && !PERF_NUMBERS.is_match(line)
+                && (MODE.is_match(&start) || MODE.is_match(line))
+                && self.perf_row(&format!("{start} {}", line.trim()))?
+            {
+                return Ok(());
+            }
+            self.skip(&start, self.line_number - 1);
         }
-        if self.perf_row(line) {
-            return;
+        if self.perf_row(line)? {
+            return Ok(());
         }
         // Percentages without a symbol may go on in the next line.
         if PERF_NUMBERS.is_match(line) {
             self.wrapped = Some(line.to_string());
         } else if !self.oprofile_row(line) && !self.gprof_row(line) {
             self.gap_since_row = true;
-            self.totals(line);
-            self.column_names(line);
+            if !self.totals(line) && !self.column_names(line) {
+                self.since_row.see(line);
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts a line that starts like a row and is none, unless it is a call graph's entry.
+    fn skip(&mut self, line: &str, line_number: usize) {
+        if !(self.table.has_modes && is_bullet(line)) {
+            self.skipped.add_lines(1, line_number);
         }
     }
 
-    /// The lines above a table of perf's that count its samples and its time.
-    fn totals(&mut self, line: &str) {
-        if let Some(found) = SAMPLES.captures(line) {
-            self.end_table();
+    /// The lines above a table that name its event and count its samples. Says whether it was one.
+    fn totals(&mut self, line: &str) -> bool {
+        let samples = SAMPLES.captures(line);
+        if let Some(found) = &samples {
+            self.start_table_of(&found[3]);
             // "1K" is too rough a count to judge noise by, but as a lower bound it is safe.
             let unit = match &found[2] {
                 "K" => 1e3,
                 "M" => 1e6,
                 _ => 1.0,
             };
-            let samples = (number(&found[1]) * unit) as u64;
-            self.table.samples = Some(samples).filter(|samples| *samples > 0);
-            self.table.event = found[3].to_string();
+            self.table.samples = Some((number(&found[1]) * unit) as u64);
         }
+        // perf's browser has the count on the same line.
         if let Some(found) = EVENT_COUNT.captures(line) {
             self.table.event_count = Some(number(&found[1]));
+        } else if let Some(found) = DIFF_EVENT.captures(line) {
+            self.start_table_of(&found[1]);
+        } else if let Some(found) = OPROFILE_EVENT.captures(line) {
+            self.end_table();
+            self.table.events.push(found[1].to_string());
+        } else if let Some(found) = LOST_SAMPLES.captures(line) {
+            let lost = &mut self.skipped.lost_samples;
+            *lost = lost.saturating_add(number(&found[1]) as u64);
+        } else {
+            return samples.is_some();
         }
+        true
     }
 
-    /// A line that names the columns starts a table.
-    fn column_names(&mut self, line: &str) {
+    fn start_table_of(&mut self, events: &str) {
+        self.end_table();
+        self.table = TableRows::default();
+        self.table.events = members(&printable(events));
+    }
+
+    /// A line that names the columns starts a table. Says whether it was one.
+    fn column_names(&mut self, line: &str) -> bool {
         let lower = line.trim().to_lowercase();
-        let columns = if let Some(found) = PERF_HEADER.captures(line) {
-            self.symbol_is_not_last = line[found.get_match().end()..].contains(char::is_alphabetic);
-            self.separator = line.chars().find(|c| ",;".contains(*c));
-            match found[1].to_lowercase().as_str() {
-                "children" => TableColumns::ChildrenFirst,
-                "baseline" => TableColumns::Diff,
-                _ => TableColumns::SelfFirst,
-            }
+        let columns = if let Some(header) = PerfHeader::parse(line) {
+            TableColumns::Perf(header)
         } else if lower.starts_with("samples") && lower.ends_with("symbol name") {
             let binaries = ["image name", "app name", "linenr info"];
             TableColumns::Oprofile(binaries.iter().filter(|name| lower.contains(*name)).count())
@@ -175,114 +204,105 @@ impl TableReader {
         } else if lower.starts_with("index") && lower.contains("% time") {
             TableColumns::GprofGraph
         } else {
-            return;
+            // A mailer may have wrapped the header before its last column.
+            if let TableColumns::Perf(header) = &mut self.columns
+                && lower == "symbol"
+            {
+                header.sorted_by = None;
+            }
+            return false;
         };
         self.end_table();
         self.columns = columns;
         self.indent = None;
+        true
+    }
+
+    fn perf_header(&self) -> Option<&PerfHeader> {
+        match &self.columns {
+            TableColumns::Perf(header) => Some(header),
+            _ => None,
+        }
     }
 
     /// Takes the line if it is a row of perf's, and says whether it was.
-    fn perf_row(&mut self, line: &str) -> bool {
-        let Some(numbers) = PERF_NUMBERS.captures(line) else {
-            return false;
+    fn perf_row(&mut self, line: &str) -> Result<bool, String> {
+        let Some(numbers) = PERF_NUMBERS.find(line) else {
+            return Ok(false);
         };
-        let rest = &line[numbers.get_match().end()..];
+        let rest = &line[numbers.end()..];
         let mode = MODE.find(rest);
-        let symbol = match mode {
-            Some(mode) => self.symbol_after_mode(&rest[mode.end()..]),
-            // Prose has whole percentages; without `[.]` a row needs decimals.
-            None if numbers[1].contains(['.', ',']) => self.symbol_without_mode(line, rest),
-            None => None,
+        let header = self.perf_header();
+        let name = match mode {
+            Some(mode) => row_name::around_mode(&rest[..mode.start()], &rest[mode.end()..], header),
+            None => self.name_without_mode(numbers.as_str(), rest),
         };
-        let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty()) else {
-            return false;
+        let Some(name) = name else {
+            return Ok(false);
         };
-        // In a group, each column has a figure for every event. The first event counts.
-        let second = match self.table.events() {
-            1 => numbers.get(2).map(|second| second.as_str()),
-            events => PERCENTAGE
-                .find_iter(line)
-                .nth(events)
-                .map(|own| own.as_str().trim_end_matches('%')),
+        let sorted_by = header.and_then(|header| header.sorted_by.clone());
+        let shares = self.perf_shares(&figures(numbers.as_str()));
+        let Some(shares) = shares else {
+            if mode.is_none() {
+                return Ok(false);
+            }
+            return Err(
+                "nothing says which of this row's percentages is the function's own; \
+                        keep the lines above the table that name its events and columns"
+                    .into(),
+            );
         };
-        let shares = self.perf_shares(&numbers[1], second);
         if mode.is_some() {
-            self.table.drop_remark();
+            self.table.drop_remark(&mut self.skipped);
             if self.gap_since_row && self.table.is_bare() {
                 self.end_table();
             }
         }
-        self.add(symbol, shares);
+        self.add(&name, &shares);
         if mode.is_some() {
             self.table.has_modes = true;
-        } else if self.columns == TableColumns::Unknown {
+        } else if matches!(self.columns, TableColumns::Unknown) {
             self.table.bare_rows += 1;
+        } else {
+            self.table.sorted_by = sorted_by;
         }
-        true
+        Ok(true)
     }
 
-    /// What the one or two percentages at the start of a row mean.
-    fn perf_shares(&self, first: &str, second: Option<&str>) -> RowShares {
-        let is_signed = |text: &str| text.starts_with(['+', '-']);
-        // In a diff, a function that the first side lacks has only its change.
-        let is_only_a_change = (is_signed(first) && self.columns == TableColumns::Diff)
-            || (first.starts_with('+') && second.is_none() && self.table.is_diff());
-        if is_only_a_change {
-            return RowShares {
-                after: Some(number(first)),
-                ..RowShares::own(0.0)
-            };
-        }
-        let may_have_total = matches!(
-            self.columns,
-            TableColumns::ChildrenFirst | TableColumns::Unknown
-        );
-        let first = number(first);
-        match second {
-            Some(change) if is_signed(change) => RowShares {
-                after: Some(first + number(change)),
-                ..RowShares::own(first)
-            },
-            Some(own) if may_have_total && number(own) <= first.abs() => RowShares {
-                total: Some(first.abs()),
-                ..RowShares::own(number(own))
-            },
-            _ => RowShares::own(first.abs()),
-        }
-    }
-
-    fn symbol_after_mode<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let mut symbol = LATER_COLUMNS
-            .find(text)
-            .map_or(text, |later| &text[..later.start()]);
-        if let Some(separator) = self.separator.filter(|_| self.symbol_is_not_last) {
-            symbol = symbol.split(separator).next()?;
-        }
-        // With its spaces collapsed, a library after the symbol is one space away.
-        if symbol.len() == text.len()
-            && let Some((before, last)) = symbol.rsplit_once(' ')
-            && LIBRARY.is_match(last)
-        {
-            symbol = before;
-        }
-        Some(symbol.trim())
-    }
-
-    /// A row trimmed by hand, such as `12.34%  postgres  spgdoinsert`. A sentence is none, nor is
-    /// a call graph's entry under a full row.
-    fn symbol_without_mode<'a>(&self, line: &str, rest: &'a str) -> Option<&'a str> {
-        let mut words = rest
-            .split_whitespace()
-            .filter(|word| !LIBRARY.is_match(word) && word.parse::<u64>().is_err());
-        let (symbol, None) = (words.next()?, words.next()) else {
+    /// Among rows with `[.]`, a line without is prose or a call graph's entry.
+    fn name_without_mode(&self, numbers: &str, rest: &str) -> Option<String> {
+        // Prose has whole percentages.
+        let has_decimals = numbers.split('%').next()?.contains(['.', ',']);
+        if !has_decimals || self.table.has_modes {
             return None;
-        };
-        let is_bullet = line.trim_start().starts_with(['-', '+', '*']);
+        }
+        let has_other_keys = self
+            .perf_header()
+            .is_some_and(|found| found.sorted_by.is_some());
+        if has_other_keys && (self.table.is_empty() || !self.since_row.has_prose) {
+            return Some(row_name::of_other_keys(rest));
+        }
+        row_name::without_mode(rest)
+            .filter(|_| rest.starts_with([' ', '\t']) && !is_bullet(numbers))
+    }
 
-        let is_symbol = IDENTIFIER.is_match(symbol) && !symbol.ends_with('.');
-        (rest.starts_with([' ', '\t']) && !self.table.has_modes && !is_bullet && is_symbol)
-            .then_some(symbol)
+    /// What the percentages at the start of a row mean, for each event.
+    fn perf_shares(&self, figures: &[Figure]) -> Option<Vec<RowShares>> {
+        let header = self.perf_header();
+        let is_diff = match figures {
+            _ if header.is_some_and(|header| header.is_diff) => true,
+            [only] => only.is_signed && only.value >= 0.0 && self.table.is_diff(),
+            [_, second, ..] => second.is_signed,
+            [] => return None,
+        };
+        if is_diff {
+            let header = header.cloned().unwrap_or_default();
+            return Some(vec![header.diff_shares(figures)]);
+        }
+        Some(match header {
+            Some(header) => header.shares(figures),
+            None => PerfHeader::guess(figures, self.table.events.len().max(1))?.shares(figures),
+        })
     }
 
     fn oprofile_row(&mut self, line: &str) -> bool {
@@ -304,12 +324,18 @@ impl TableReader {
             TableColumns::Oprofile(binaries) => binaries,
             _ => columns_in(rest) - 1,
         };
+        let mut image = None;
         for _ in 0..binaries {
-            if let Some((_, after_binary)) = rest.split_once(char::is_whitespace) {
+            if let Some((binary, after_binary)) = rest.split_once(char::is_whitespace) {
+                image = image.or(Some(binary).filter(|word| !row_name::is_source_line(word)));
                 rest = after_binary.trim_start();
             }
         }
-        self.add(rest, RowShares::own(number(&row[2])));
+        let shares = [RowShares::own(number(&row[2]))];
+        match image {
+            Some(image) if rest == "(no symbols)" => self.add(&unknown_in(image), &shares),
+            _ => self.add(rest, &shares),
+        }
         true
     }
 
@@ -320,35 +346,53 @@ impl TableReader {
         let Some(row) = GPROF_ROW.captures(line) else {
             return false;
         };
-        self.add(&row[3], RowShares::own(number(&row[1])));
+        self.add(&row[3], &[RowShares::own(number(&row[1]))]);
         // The second column is the time so far.
         self.table.seconds = Some(number(&row[2]));
         true
     }
 
-    fn add(&mut self, symbol: &str, shares: RowShares) {
+    fn add(&mut self, symbol: &str, shares: &[RowShares]) {
+        let preamble = take(&mut self.since_row);
+        let is_diff = self.perf_header().is_some_and(|header| header.is_diff)
+            || shares[0].after.is_some()
+            || self.table.is_diff();
         // Rows descend. A rise after other text is a second profile that came without a header.
-        let is_diff =
-            self.columns == TableColumns::Diff || shares.after.is_some() || self.table.is_diff();
-        if self.gap_since_row && shares.rank() > self.table.last_rank && !is_diff {
+        let rises = self.gap_since_row && shares[0].rank > self.table.last_rank && !is_diff;
+        if rises || (preamble.label.is_some() && self.table.preamble.label.is_some()) {
             self.end_table();
+        }
+        if self.table.is_empty() {
+            self.table.first_line = self.line_number;
+            if preamble.has_prose {
+                self.table.preamble = preamble;
+            }
         }
         self.gap_since_row = false;
         self.table.push(symbol, shares);
     }
 
     fn end_table(&mut self) {
-        self.table.drop_remark();
+        self.table.drop_remark(&mut self.skipped);
         // Without rows it keeps its totals, which come before the names of its columns.
         if !self.table.is_empty() {
-            self.done.push(std::mem::take(&mut self.table));
+            self.done.push(take(&mut self.table));
         }
     }
 
-    pub fn finish(mut self) -> Vec<Profile> {
+    pub fn finish(mut self) -> (Vec<Part>, Skipped) {
+        if let Some(start) = self.wrapped.take() {
+            self.skip(&start, self.line_number);
+        }
         self.end_table();
-        profiles_of(self.done)
+        drop_prose(&mut self.done, &mut self.skipped);
+        let parts = self.done.into_iter().flat_map(TableRows::into_parts);
+        (parts.collect(), self.skipped)
     }
+}
+
+fn is_bullet(line: &str) -> bool {
+    line.trim_start().starts_with(['-', '+', '*'])
 }
 
 /// For rows without a header. Where a mailer collapsed the padding, one space parts two columns.

@@ -1,0 +1,94 @@
+//! What is said of the event that a profile shows, and of all that its file holds besides.
+
+use super::blocks::{Block, cell};
+use crate::profile::read::bare_event;
+use crate::profile::{Coverage, Profile};
+use crate::units::{count, plural};
+
+/// What was left out of the file.
+pub fn omissions(coverage: &Coverage) -> Vec<String> {
+    let skipped = coverage.skipped;
+    let mut notes = Vec::new();
+    if !coverage.other_events.is_empty() {
+        let samples = Some(skipped.samples).filter(|samples| *samples > 0);
+        notes.push(format!(
+            "only {} is shown, and not {}{}; choose with --event",
+            coverage.event.as_deref().unwrap_or("the first event"),
+            coverage.other_events.join(", "),
+            cell(samples, |samples| format!(
+                " ({})",
+                plural(samples, "sample")
+            ))
+        ));
+    }
+    if skipped.lost_samples > 0 {
+        let lost = plural(skipped.lost_samples, "sample");
+        notes.push(format!("the profiler lost {lost}, which no share includes"));
+    }
+    match (skipped.lines, skipped.first_line) {
+        (_, None) => {}
+        (1, Some(line)) => notes.push(format!("skipped line {line}, which is no row or stack")),
+        (lines, Some(line)) => notes.push(format!(
+            "skipped {} lines that are no rows or stacks; the first is line {line}",
+            count(lines)
+        )),
+    }
+    if let Some(keys) = &coverage.sorted_by {
+        notes.push(format!(
+            "the rows are by {keys}, not by function; add `sym` to perf's --sort for functions"
+        ));
+    }
+    notes
+}
+
+fn event_note(event: &str) -> Block {
+    Block::Note(format!("the event is {event}"))
+}
+
+pub fn of_profile(profile: &Profile) -> Vec<Block> {
+    let coverage = &profile.coverage;
+    let mut blocks = Vec::new();
+    if coverage.other_events.is_empty() {
+        blocks.extend(coverage.event.as_deref().map(event_note));
+    }
+    blocks.extend(omissions(coverage).into_iter().map(Block::Note));
+    blocks
+}
+
+pub fn shared_event<'a>(before: &'a Profile, after: &Profile) -> Option<&'a str> {
+    let event = before.coverage.event.as_deref();
+    event.filter(|_| before.coverage.event == after.coverage.event)
+}
+
+pub fn of_pair(before: &Profile, after: &Profile) -> Vec<Block> {
+    let mut blocks = Vec::from_iter(events(before, after));
+    let [of_before, of_after] = [before, after].map(|side| omissions(&side.coverage));
+    if of_before == of_after {
+        blocks.extend(of_before.into_iter().map(Block::Note));
+        return blocks;
+    }
+    for (side, notes) in [(before, of_before), (after, of_after)] {
+        let about_side = |note| Block::Note(format!("{}: {note}", side.title));
+        blocks.extend(notes.into_iter().map(about_side));
+    }
+    blocks
+}
+
+fn events(before: &Profile, after: &Profile) -> Option<Block> {
+    if let Some(event) = shared_event(before, after) {
+        return Some(event_note(event));
+    }
+    let of_side = |side: &Profile| {
+        let event = side.coverage.event.as_ref()?;
+        Some(format!("{event} in {}", side.title))
+    };
+    let named: Vec<String> = [before, after].into_iter().filter_map(of_side).collect();
+    let named = named.join(", and ");
+    match [before, after].map(|side| side.coverage.event.as_deref().map(bare_event)) {
+        [None, None] => None,
+        [Some(was), Some(is)] if was != is => Some(Block::Warning(format!(
+            "the event is {named}, so their shares are of different things"
+        ))),
+        _ => Some(event_note(&named)),
+    }
+}
