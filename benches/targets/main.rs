@@ -15,7 +15,7 @@ mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 
-const BENCHMARKS: [(&str, fn()); 17] = [
+const BENCHMARKS: [(&str, fn()); 18] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
@@ -32,6 +32,7 @@ const BENCHMARKS: [(&str, fn()); 17] = [
     ("calibration", calibration::run),
     ("relink", relink::run),
     ("profiles", reading::profiles),
+    ("compare", reading::comparison),
     ("rows", reading::rows),
 ];
 

@@ -1,5 +1,7 @@
-//! Reading large files: `perf script` beside inferno, and rows at ten times the size.
+//! Reading large files: `perf script` beside inferno, `compare` beside `show`, and rows at ten
+//! times the size.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
@@ -66,6 +68,62 @@ pub fn profiles() {
         cost.seconds, cost.megabytes
     );
     std::fs::remove_file(larger).unwrap();
+}
+
+/// 100,000 distinct stacks of 15 to 45 frames among 5,000 functions. Each function has four
+/// callees, and calls the first most often.
+fn write_folded(seed: u64) -> String {
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
+    let mut stacks = BTreeSet::new();
+    while stacks.len() < 100_000 {
+        let mut stack = vec![0];
+        for depth in 1..random.random_range(15..=45) {
+            let callee = if random.random_bool(0.8) {
+                1
+            } else {
+                random.random_range(2..=4)
+            };
+            stack.push((stack[depth - 1] * 31 + callee * 977) % 5000);
+        }
+        stacks.insert(stack);
+    }
+    let path = scratch(&format!("stacks-{seed}.folded"));
+    let mut file = BufWriter::new(File::create(&path).unwrap());
+    for stack in stacks {
+        let names = stack
+            .iter()
+            .map(|function| format!("heapam_index_build_{function}"));
+        let line = Vec::from_iter(names).join(";");
+        writeln!(file, "{line} {}", random.random_range(1..100)).unwrap();
+    }
+    path.display().to_string()
+}
+
+pub fn comparison() {
+    let [before, after] = [1, 2].map(write_folded);
+    let out = scratch("comparison").display().to_string();
+    let show = cost(command(BINARY, &format!("show {before}")));
+    println!(
+        "show, of one profile: {:.2} s, {:.0} MB",
+        show.seconds, show.megabytes
+    );
+    for (name, arguments) in [
+        ("compare --json", format!("compare {before} {after} --json")),
+        (
+            "compare --out",
+            format!("compare {before} {after} --overwrite --out {out}"),
+        ),
+        ("show --format svg", format!("show {before} --format svg")),
+        ("show --format html", format!("show {before} --format html")),
+    ] {
+        let cost = cost(command(BINARY, &arguments));
+        println!(
+            "{name}: {:.2} s, {:.1} times show; {:.0} MB (target 200)",
+            cost.seconds,
+            cost.seconds / show.seconds,
+            cost.megabytes
+        );
+    }
 }
 
 pub fn rows() {

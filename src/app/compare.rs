@@ -4,11 +4,13 @@ use serde::Serialize;
 
 use super::reply::Reply;
 use super::results_folder::{Destination, shown_path};
+use super::room;
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
 use crate::profile::compare::{Change, aligned, changes};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Profile};
+use crate::report::blocks::Block;
 use crate::report::{self, COMPARISON_FILES, answer, coverage, functions, plain};
 
 pub struct CompareRequest {
@@ -35,32 +37,32 @@ struct ComparisonJson<'a> {
 
 pub fn run(request: &CompareRequest) -> Result<Reply> {
     let destination = &request.destination;
-    let [before, after] = both_profiles(request)?;
-    let mut blocks = functions::comparison(&before, &after, request.top);
-    blocks.extend(coverage::of_pair(&before, &after));
-    let mut text = plain::terminal(&blocks);
+    let mut profiles = both_profiles(request)?;
+    let [before, after] = &profiles;
+    let mut blocks = functions::comparison(before, after, request.top);
+    blocks.extend(coverage::of_pair(before, after));
     let has_flamegraphs = before.stacks.is_some() && after.stacks.is_some();
+    let mut pointer = String::new();
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
+        blocks.extend(room::for_drawing(&mut profiles)?.map(Block::Note));
         let output = destination.claim("compare", &COMPARISON_FILES.map(String::from))?;
-        report::write_comparison(&before, &after, &blocks, &output)?;
-        text += &format!(
-            "\nReport: {}\n",
-            shown_path(&output.path().join("compare.html"))
-        );
+        report::write_comparison(&profiles[0], &profiles[1], &blocks, &output)?;
+        let page = output.path().join("compare.html");
+        pointer = format!("\nReport: {}\n", shown_path(&page));
         output.commit()?;
     }
     if destination.prints_json {
-        let symbols = changes(&before, &after);
+        let [before, after] = &profiles;
         return Reply::json(&ComparisonJson {
             before: &before.title,
             after: &after.title,
-            event: coverage::shared_event(&before, &after),
+            event: coverage::shared_event(before, after),
             before_coverage: &before.coverage,
             after_coverage: &after.coverage,
-            symbols,
+            symbols: changes(before, after),
         });
     }
-    Ok(Reply::success(text))
+    Ok(Reply::success(plain::terminal(&blocks) + &pointer))
 }
 
 /// The second has the first's names for their functions.
@@ -76,6 +78,8 @@ fn both_profiles(request: &CompareRequest) -> Result<[Profile; 2]> {
             found[1].title.clone_from(argument);
         }
     }
+    found.truncate(2);
+    room::for_tables(&found)?;
     let mut found = found.into_iter();
     let (Some(before), Some(after)) = (found.next(), found.next()) else {
         return Err(bad_input!(

@@ -13,6 +13,7 @@ mod occasion;
 pub mod once;
 mod reply;
 mod results_folder;
+mod room;
 pub mod scale;
 mod scout;
 pub mod show;

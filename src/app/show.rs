@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::reply::{Ending, Reply};
+use super::room;
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
 use crate::profile::read::EventChoice;
@@ -111,15 +112,7 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
     )? {
         Shown::Run(opened) if request.prints_json => Reply::json(&opened.run),
         Shown::Run(opened) => render_run(&opened, request).map(Reply::success),
-        Shown::Profiles(profiles) if request.prints_json => Reply::json(&ProfileJson {
-            title: &profiles[0].title,
-            profiles_in_file: profiles.len(),
-            seconds: profiles[0].seconds,
-            samples: profiles[0].samples,
-            coverage: &profiles[0].coverage,
-            symbols: &profiles[0].functions,
-        }),
-        Shown::Profiles(profiles) => show_profiles(&profiles, request),
+        Shown::Profiles(profiles) => show_profiles(profiles, request),
     }
 }
 
@@ -169,14 +162,32 @@ fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
     })
 }
 
-fn show_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<Reply> {
-    use ShowFormat::{Html, Mail, Markdown, Terminal};
-    let ending = match request.format {
-        Terminal | Markdown | Mail | Html => Ending::Success,
-        _ => Ending::Noted(coverage::omissions(&profiles[0].coverage)),
-    };
-    let text = render_profiles(profiles, request)?;
-    Ok(Reply { text, ending })
+fn show_profiles(mut profiles: Vec<Profile>, request: &ShowRequest) -> Result<Reply> {
+    use ShowFormat::{Firefox, Folded, Html, Mail, Markdown, Svg, Terminal};
+    room::for_tables(&profiles)?;
+    if request.prints_json {
+        return Reply::json(&ProfileJson {
+            title: &profiles[0].title,
+            profiles_in_file: profiles.len(),
+            seconds: profiles[0].seconds,
+            samples: profiles[0].samples,
+            coverage: &profiles[0].coverage,
+            symbols: &profiles[0].functions,
+        });
+    }
+    let mut notes = Vec::new();
+    match request.format {
+        Html | Svg => notes.extend(room::for_drawing(&mut profiles)?),
+        Firefox | Folded => room::for_export(&profiles)?,
+        _ => {}
+    }
+    if !matches!(request.format, Terminal | Markdown | Mail | Html) {
+        notes.extend(coverage::omissions(&profiles[0].coverage));
+    }
+    Ok(Reply {
+        text: render_profiles(&profiles, request)?,
+        ending: Ending::Noted(notes),
+    })
 }
 
 fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String> {

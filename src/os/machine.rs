@@ -41,10 +41,17 @@ pub fn memory_in_use() -> u64 {
 pub fn memory_left() -> u64 {
     let free = Meminfo::current().ok().and_then(|info| info.mem_available);
     let in_group = group_memory_limit().map(|limit| limit.saturating_sub(memory_in_use()));
-    let mapped = own_pages().map_or(0, |pages| pages.size * procfs::page_size());
-    let address_space = getrlimit(Resource::RLIMIT_AS).ok();
-    let unmapped = address_space.map(|(soft, _)| soft.saturating_sub(mapped));
-    let limits = [free, in_group, unmapped];
+    let left_of = |resource, pages: u64| {
+        let (limit, _) = getrlimit(resource).ok()?;
+        Some(limit.saturating_sub(pages * procfs::page_size()))
+    };
+    let (all, data) = own_pages().map_or((0, 0), |pages| (pages.size, pages.data));
+    let limits = [
+        free,
+        in_group,
+        left_of(Resource::RLIMIT_AS, all),
+        left_of(Resource::RLIMIT_DATA, data),
+    ];
     limits.into_iter().flatten().min().unwrap_or(u64::MAX)
 }
 

@@ -5,6 +5,7 @@ mod coverage;
 mod function;
 mod model;
 pub mod names;
+pub mod narrow;
 pub mod read;
 pub mod sample;
 mod stacks;

@@ -64,6 +64,24 @@ impl Stacks {
         self.weights.values().sum()
     }
 
+    /// About what the stacks take once each is a list of names.
+    pub fn written_bytes(&self) -> u64 {
+        const BESIDE_EACH_NAME: usize = 24;
+        let frames = self.weights.keys().flatten();
+        frames
+            .map(|frame| (self.name(*frame).len() + BESIDE_EACH_NAME) as u64)
+            .sum()
+    }
+
+    /// With the same frames, so that a `FrameId` of ours holds there too.
+    pub(super) fn without_stacks(&self) -> Stacks {
+        Stacks {
+            names: self.names.clone(),
+            ids: self.ids.clone(),
+            weights: FxHashMap::default(),
+        }
+    }
+
     /// Each stack by name with its weight, in alphabetical order.
     pub fn sorted(&self) -> Vec<(Vec<&str>, f64)> {
         let named = |frames: &[FrameId]| frames.iter().map(|frame| self.name(*frame)).collect();

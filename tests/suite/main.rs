@@ -24,6 +24,7 @@ mod pooler;
 mod postgres;
 mod profiles;
 mod profiles_coverage;
+mod profiles_large;
 mod reports;
 mod repository;
 mod running;
