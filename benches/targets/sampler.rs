@@ -5,8 +5,9 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use spgbench::os::process::Process;
 use spgbench::profile::compare::{aligned, changes};
-use spgbench::profile::sample::remote::Sampler;
-use spgbench::profile::{Profile, Stacks, read};
+use spgbench::profile::sample::remote::{Crew, Sampler};
+use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
+use spgbench::profile::{Profile, Recording, read};
 use spgbench::record::Opened;
 use spgbench::stats::{Pair, compare};
 use spgbench::text::Lines;
@@ -14,8 +15,9 @@ use spgbench::text::Lines;
 use crate::common::{RANGES, Server, build, command, output, scratch};
 use crate::shared::NEWEST;
 
-fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
-    let mut sampler = Sampler::attach(Process(server.session.pid), false, &[]).unwrap();
+fn sampled_build(server: &mut Server, binaries: &BinaryCache, recording: &mut Recording) -> f64 {
+    let crew = Crew::alone(Process(server.session.pid));
+    let mut sampler = Sampler::start(&crew, SERVER_HZ, binaries).unwrap();
     let seconds = std::thread::scope(|scope| {
         let building = scope.spawn(|| server.time_build());
         while !building.is_finished() {
@@ -24,7 +26,7 @@ fn sampled_build(server: &mut Server, stacks: &mut Stacks) -> f64 {
         }
         building.join().unwrap()
     });
-    sampler.finish(|_| false, stacks);
+    sampler.finish(None, recording);
     seconds
 }
 
@@ -54,7 +56,8 @@ fn print_gaps(reference: &Profile, other: &Profile, rows: usize) {
 
 pub fn run() {
     let mut server = Server::start(NEWEST, &RANGES.replace('N', "100000"));
-    let (data, mut stacks) = (scratch("perf.data"), Stacks::default());
+    let (data, mut recording) = (scratch("perf.data"), Recording::default());
+    let binaries = BinaryCache::default();
     // Both watch the same build, at rates that do not beat against each other.
     let mut perf = command(
         "perf",
@@ -67,7 +70,7 @@ pub fn run() {
     .spawn()
     .unwrap();
     std::thread::sleep(Duration::from_secs(1));
-    sampled_build(&mut server, &mut stacks);
+    sampled_build(&mut server, &binaries, &mut recording);
     Process::from(&perf).signal(Signal::SIGINT);
     perf.wait().unwrap();
     let report = output(command(
@@ -76,7 +79,7 @@ pub fn run() {
     ));
     let by_perf =
         read::profiles(Lines::new(std::io::Cursor::new(report), "perf").unwrap()).unwrap();
-    let ours = Profile::of_stacks("ours", stacks);
+    let ours = Profile::of_stacks("ours", recording.stacks);
     println!("  perf   ours  (target: within 3 points)");
     print_gaps(&by_perf[0], &ours, 10);
 
@@ -92,7 +95,7 @@ pub fn run() {
     let mut server = Server::start(NEWEST, &RANGES.replace('N', "10000"));
     let mut pair = |nth: u32| {
         let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
-        let variant = sampled_build(&mut server, &mut Stacks::default());
+        let variant = sampled_build(&mut server, &binaries, &mut Recording::default());
         Pair {
             variant,
             against: plain_before.unwrap_or_else(|| server.time_build()),

@@ -1,5 +1,6 @@
 //! `spgbench build`: measures a spec, and writes the run folder.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -100,12 +101,22 @@ pub(super) fn analyse_and_save(
 
 pub(super) fn with_profiles(run: Run, outcome: &Outcome) -> Opened {
     let mut stacks = Vec::new();
+    let mut sources = BTreeMap::new();
+    let mut timelines = BTreeMap::new();
     for (variant, measured) in run.variants.iter().zip(&outcome.variants) {
         if let Some(recording) = measured.samples() {
             stacks.push((variant.name.clone(), recording.stacks.clone()));
+            sources.insert(variant.name.clone(), Ok(recording.sources.clone()));
+        }
+        if let Some(timeline) = &measured.facts.timeline {
+            timelines.insert(variant.name.clone(), Ok(timeline.clone()));
         }
     }
-    Opened::new(run, stacks)
+    Opened {
+        sources,
+        timelines,
+        ..Opened::new(run, stacks)
+    }
 }
 
 /// Why the run is not whole: it was stopped, or a variant failed.

@@ -17,6 +17,7 @@ mod room;
 pub mod scale;
 mod scout;
 pub mod show;
+mod show_lines;
 mod shown;
 pub mod sweep;
 mod sweep_folder;

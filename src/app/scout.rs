@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 use crate::measure::hunt::{
     Ending, MOST_CONFIRMATIONS, Reading, Scout, Sighting, SoloRun, Suspect,
 };
-use crate::measure::{Host, Outcome, Recording, analyse, measure};
-use crate::profile::Profile;
+use crate::measure::{Host, Outcome, analyse, measure};
 use crate::profile::compare::{aligned, changes};
+use crate::profile::{Profile, Recording};
 use crate::record::Opened;
 use crate::record::hunt::{GrownFunction, LossMetric};
 use crate::spec::shape::TableShape;

@@ -50,6 +50,8 @@ pub struct ShowRequest {
     pub event: Option<String>,
     /// How many functions a table lists.
     pub top: usize,
+    /// The function whose lines are shown.
+    pub lines_of: Option<String>,
     pub prints_json: bool,
 }
 
@@ -68,6 +70,9 @@ struct ProfileJson<'a> {
 }
 
 pub fn run(request: &ShowRequest) -> Result<Reply> {
+    if let Some(symbol) = &request.lines_of {
+        return super::show_lines::run(request, symbol);
+    }
     let folder = Path::new(&request.source);
     if !request.further_shards.is_empty() {
         let folders = [&[folder.into()], &request.further_shards[..]].concat();
@@ -152,9 +157,7 @@ fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
         ShowFormat::Mail => plain::mail(&summary::full(opened)),
         ShowFormat::Csv => csv::variants(&opened.run)?,
         ShowFormat::Html => html::run_page(opened),
-        ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => {
-            firefox::render(&opened.profiles)?
-        }
+        ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => firefox::render_run(opened)?,
         _ => {
             let baseline = opened.profile(&opened.run.baseline().name)?;
             render_profiles(std::slice::from_ref(baseline), request)?

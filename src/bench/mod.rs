@@ -1,10 +1,12 @@
 //! The two things that can be measured: the engine, and real servers. `watch` follows a build
 //! that someone else runs.
 
+mod activity_log;
 mod blockers;
 mod callgrind;
 pub mod engine;
 mod index_pages;
+mod observer;
 mod phases;
 mod random;
 mod server;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::postgres::connect::Notice;
-use crate::record::Phase;
+use crate::record::{NamedSpan, Phase};
 
 const VALIDATION: &str = "index validation";
 
@@ -27,9 +27,9 @@ struct PhaseStart {
 
 /// The moments at which a phase was seen to begin.
 #[derive(Debug, Default)]
-pub struct Timeline(Vec<PhaseStart>);
+pub struct PhaseLog(Vec<PhaseStart>);
 
-impl Timeline {
+impl PhaseLog {
     pub fn enter(&mut self, at: Instant, name: &str) {
         if self.0.last().is_none_or(|current| current.name != name) {
             self.0.push(PhaseStart {
@@ -40,8 +40,8 @@ impl Timeline {
     }
 
     /// For servers before 12, which have no progress view.
-    pub fn from_trace_sort(notices: &[Notice]) -> Timeline {
-        let mut timeline = Timeline::default();
+    pub fn from_trace_sort(notices: &[Notice]) -> PhaseLog {
+        let mut log = PhaseLog::default();
         let mut names = BUILD_STEPS;
         for Notice { at, text, .. } in notices {
             if text.starts_with("begin datum sort") {
@@ -49,25 +49,31 @@ impl Timeline {
             }
             let is_leaders = !text.contains("of worker ") || text.contains("of worker -1");
             if let Some(step) = sort_step(text).filter(|_| is_leaders) {
-                timeline.enter(*at, names[step]);
+                log.enter(*at, names[step]);
             }
         }
-        timeline
+        log
     }
 
     /// The first phase is taken to begin with the build, and the last to end with it.
+    pub fn spans(&self, start: Instant, end: Instant) -> Vec<NamedSpan> {
+        let since_start = |at: Instant| at.min(end).saturating_duration_since(start).as_secs_f64();
+        let span = |(nth, PhaseStart { at, name }): (usize, &PhaseStart)| NamedSpan {
+            name: name.clone(),
+            from: if nth == 0 { 0.0 } else { since_start(*at) },
+            to: since_start(self.0.get(nth + 1).map_or(end, |next| next.at)),
+        };
+        self.0.iter().enumerate().map(span).collect()
+    }
+
+    /// A phase that comes again is added to its first time.
     pub fn phases(&self, start: Instant, end: Instant) -> Vec<Phase> {
         let mut phases: Vec<Phase> = Vec::new();
-        for (nth, PhaseStart { at, name }) in self.0.iter().enumerate() {
-            let from = if nth == 0 { start } else { *at };
-            let until = self.0.get(nth + 1).map_or(end, |next| next.at.min(end));
-            let seconds = until.saturating_duration_since(from).as_secs_f64();
-            match phases.iter_mut().find(|phase| phase.name == *name) {
+        for NamedSpan { name, from, to } in self.spans(start, end) {
+            let seconds = to - from;
+            match phases.iter_mut().find(|phase| phase.name == name) {
                 Some(phase) => phase.seconds += seconds,
-                None => phases.push(Phase {
-                    name: name.clone(),
-                    seconds,
-                }),
+                None => phases.push(Phase { name, seconds }),
             }
         }
         phases

@@ -14,6 +14,7 @@ const SHOW_EXAMPLES: &str = "\
 Examples:
   spgbench show reports/RUN --format mail
   spgbench show reports/RUN:procinfo
+  spgbench show reports/RUN:memset --lines spg_do_insert
   perf script | spgbench show - --format svg > flame.svg";
 
 #[derive(clap::Args)]
@@ -30,7 +31,10 @@ pub struct ShowArgs {
     /// The event to read, such as cycles, where a file has several
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
-    /// How many functions a table lists
+    /// This function's time by line of source, beside the baseline's
+    #[arg(long, value_name = "SYMBOL", conflicts_with = "further_shards")]
+    lines: Option<String>,
+    /// How many functions or lines a table lists
     #[arg(long, value_name = "N", default_value_t = 30)]
     top: usize,
     /// Print JSON alone
@@ -45,6 +49,7 @@ impl From<ShowArgs> for ShowRequest {
             further_shards: args.further_shards,
             format: args.format,
             event: args.event,
+            lines_of: args.lines,
             top: args.top,
             prints_json: args.json,
         }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::diagnose::Remedy;
 use super::host::Host;
-use super::outcome::{Facts, Instructions, Plan, Recording, Round, Trial, WorkloadFacts};
+use super::outcome::{Facts, Instructions, Plan, Round, Trial, WorkloadFacts};
 use crate::error::{Error, Result};
+use crate::profile::Recording;
 use crate::record::TriedCure;
 
 /// Why the timing could not go on.

@@ -6,10 +6,10 @@ use std::fs::File;
 
 use super::survey::Survey;
 use crate::error::Error;
-use crate::profile::Stacks;
+use crate::profile::Recording;
 use crate::record::{
-    Blocker, DiagnosisKind, Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, TriedCure,
-    Wait, Watched, Workers, WorkloadInfo,
+    Blocker, DiagnosisKind, Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, Timeline,
+    TriedCure, Watched, Workers, WorkloadInfo,
 };
 
 #[derive(Debug, Default)]
@@ -195,7 +195,8 @@ pub struct Facts {
     pub source: Option<Source>,
     pub code: CodeIdentity,
     pub survey: Option<Survey>,
-    pub waits: Option<Vec<Wait>>,
+    /// Of the first build, as far as it came.
+    pub timeline: Option<Timeline>,
     /// What the server said during set-up.
     pub notices: Vec<String>,
     pub remarks: Remarks,
@@ -216,20 +217,6 @@ pub struct CodeIdentity {
     pub code: Option<u64>,
     /// How many different layouts were timed.
     pub layouts: usize,
-}
-
-/// The samples of one or more builds.
-#[derive(Debug, Default)]
-pub struct Recording {
-    pub stacks: Stacks,
-    /// The CPU time that was sampled.
-    pub seconds: f64,
-    /// Samples that the kernel dropped.
-    pub lost: u64,
-    /// The kernel may not be sampled, so its share was worked out from the CPU clock.
-    pub infers_kernel: bool,
-    /// Why there are no samples.
-    pub refusal: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -13,7 +13,7 @@ use super::plan::plan_whole_builds;
 use crate::error::{Error, Result};
 use crate::os::stop::Stop;
 use crate::postgres::connect::Address;
-use crate::profile::Stacks;
+use crate::profile::{Recording, Stacks};
 use crate::record::{Machine, Role, Run, ServerInfo, TriedCure, Workers};
 use crate::spec::{
     Collect, EngineVariant, ServerSource, ServerVariant, Spec, VariantSpec, WorkloadSpec,

@@ -3,6 +3,8 @@
 
 use super::connect::{Row, Session};
 use crate::error::Result;
+use crate::os::process::Process;
+use crate::record::ProcessRole;
 
 #[derive(Debug, Clone)]
 pub struct BuildProgress {
@@ -29,21 +31,70 @@ pub fn progress(session: &mut Session, backend: i32) -> Result<Option<BuildProgr
     Ok(rows.first().map(progress))
 }
 
-/// The process numbers of the backend's parallel workers.
-pub fn workers(session: &mut Session, backend: i32) -> Result<Vec<i32>> {
-    let are_its_own = match session.version {
-        ..110_000 => return Ok(Vec::new()),
+/// A process that works for a build, at one moment.
+#[derive(Debug, Clone)]
+pub struct Activity {
+    pub process: Process,
+    pub role: ProcessRole,
+    /// As in `IO: DataFileRead`. `None` while it computes.
+    pub wait: Option<String>,
+}
+
+/// The backend unless it is idle, its parallel workers, and those of `helpers` that can be seen.
+pub fn of_crew(session: &mut Session, backend: i32, helpers: &[Process]) -> Result<Vec<Activity>> {
+    let is_its_worker = match session.version {
+        ..110_000 => "false".into(),
         // Before `leader_pid`, a worker shows its leader's statement.
         110_000..130_000 => format!(
-            "query = (SELECT query FROM pg_stat_activity WHERE pid = {backend}) \
-             AND datname = current_database()"
+            "backend_type = 'parallel worker' AND datname = current_database() \
+             AND query = (SELECT query FROM pg_stat_activity WHERE pid = {backend})"
         ),
-        _ => format!("leader_pid = {backend}"),
+        _ => format!("backend_type = 'parallel worker' AND leader_pid = {backend}"),
     };
+    let wait = match session.version {
+        ..90_600 => "CASE WHEN waiting THEN 'Lock' END",
+        _ => "wait_event_type || ': ' || wait_event",
+    };
+    let numbers: Vec<String> = helpers.iter().map(|helper| helper.0.to_string()).collect();
     let rows = session.rows(&format!(
-        "SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker' AND {are_its_own}"
+        "SELECT pid, {wait} FROM pg_stat_activity
+         WHERE pid = {backend} AND state NOT LIKE 'idle%' OR {is_its_worker}
+         OR pid = ANY ('{{{}}}'::int[]) ORDER BY pid",
+        numbers.join(",")
     ))?;
-    Ok(rows.iter().map(|row| row.number(0)).collect())
+    let activity = |row: &Row| {
+        let process = Process(row.number(0));
+        let role = if process.0 == backend {
+            ProcessRole::Leader
+        } else if helpers.contains(&process) {
+            ProcessRole::Helper
+        } else {
+            ProcessRole::Worker
+        };
+        Activity {
+            process,
+            role,
+            wait: row.optional(1),
+        }
+    };
+    Ok(rows.iter().map(activity).collect())
+}
+
+pub fn workers_among(crew: &[Activity]) -> Vec<Process> {
+    let workers = crew.iter().filter(|it| it.role == ProcessRole::Worker);
+    workers.map(|worker| worker.process).collect()
+}
+
+/// How many parallel workers a build in this session can have at once.
+pub fn most_workers(session: &mut Session) -> Result<usize> {
+    if session.version < 110_000 {
+        return Ok(0);
+    }
+    let row = session.row(
+        "SELECT least(current_setting('max_parallel_maintenance_workers')::int, \
+                      current_setting('max_worker_processes')::int)",
+    )?;
+    Ok(row.number(0))
 }
 
 /// Of the whole server. `None` where the server or the user's rights refuse to tell.

@@ -4,9 +4,13 @@ use serde::Deserialize;
 
 use super::connect::{Row, Session};
 use crate::error::{Context, Result};
+use crate::os::process::Process;
 use crate::record::{InvalidIndex, Partitions};
 use crate::text::Text;
 use crate::workload::sql::{Statement, literal, split};
+
+/// The server and the kernel note a process's start at slightly different moments.
+const SAME_START_SECONDS: f64 = 2.0;
 
 /// A row of `pg_stat_activity` with that of `pg_stat_progress_create_index`. What this version
 /// lacks, or this user may not see, is `None`.
@@ -18,7 +22,7 @@ pub struct RunningBuild {
     /// Tells one statement of the backend from its next.
     pub query_start: Option<String>,
     pub running_seconds: Option<f64>,
-    pub backend_seconds: Option<f64>,
+    backend_seconds: Option<f64>,
     wait_event_type: Option<String>,
     wait_event: Option<String>,
     /// Before 9.6.
@@ -104,6 +108,14 @@ impl RunningBuild {
             done: self.partitions_done?,
             total: self.partitions_total.filter(|total| *total > 0)?,
         })
+    }
+
+    /// On another machine, or in a container, the backend's number means another process here.
+    pub fn is_on_this_machine(&self) -> bool {
+        let here = Process(self.pid);
+        let is_postgres = here.title().is_some_and(|it| it.starts_with("postgres"));
+        let ages = here.age().zip(self.backend_seconds);
+        is_postgres && ages.is_some_and(|(here, there)| (here - there).abs() < SAME_START_SECONDS)
     }
 
     pub fn is_hidden(&self) -> bool {

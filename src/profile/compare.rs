@@ -102,6 +102,20 @@ impl SampledShare {
 }
 
 impl Change {
+    /// For any part of two profiles, each given with its percentage there.
+    pub fn of_shares(symbol: &str, before: (&Profile, f64), after: (&Profile, f64)) -> Change {
+        let is_timed = before.0.seconds.is_some() && after.0.seconds.is_some();
+        let [before, after] = [before, after].map(|(profile, percent)| SampledShare {
+            percent,
+            weight: profile
+                .milliseconds(1.0)
+                .filter(|_| is_timed)
+                .unwrap_or(1.0),
+            samples: profile.samples,
+        });
+        Change::between(symbol, before, after, is_timed)
+    }
+
     fn between(symbol: &str, before: SampledShare, after: SampledShare, is_timed: bool) -> Change {
         let delta = after.amount() - before.amount();
         let variances = before.variance().zip(after.variance());
@@ -139,19 +153,9 @@ pub fn changes(before: &Profile, after: &Profile) -> Vec<Change> {
             percents.entry(&function.symbol).or_default()[side] = function.self_percent;
         }
     }
-    let is_timed = before.seconds.is_some() && after.seconds.is_some();
-    let share = |profile: &Profile, percent: f64| SampledShare {
-        percent,
-        weight: profile
-            .milliseconds(1.0)
-            .filter(|_| is_timed)
-            .unwrap_or(1.0),
-        samples: profile.samples,
-    };
     let mut changes = Vec::new();
     for (symbol, [was, is]) in percents {
-        let [was, is] = [share(before, was), share(after, is)];
-        changes.push(Change::between(symbol, was, is, is_timed));
+        changes.push(Change::of_shares(symbol, (before, was), (after, is)));
     }
     changes.sort_by(|a, b| {
         b.delta

@@ -3,14 +3,18 @@
 pub mod compare;
 mod coverage;
 mod function;
+pub mod lines;
 mod model;
 pub mod names;
 pub mod narrow;
 pub mod read;
+mod recording;
 pub mod sample;
+pub mod sources;
 mod stacks;
 
 pub use coverage::{Coverage, Skipped};
 pub use function::Function;
 pub use model::Profile;
+pub use recording::{Recording, ReplacedFile};
 pub use stacks::{FrameId, Stacks};

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{FORMAT, Run};
+use super::{FORMAT, Run, Variant};
 use crate::error::{Context, Result, bad_input};
 use crate::{limits, text};
 
@@ -277,11 +277,8 @@ pub fn read_run(folder: &Path) -> Result<Run> {
         ));
     }
     let run: Run = serde_json::from_str(&json).or_unreadable(&path)?;
-    let mut profiles = run
-        .variants
-        .iter()
-        .filter_map(|variant| variant.profile.as_ref());
-    if run.variants.is_empty() || profiles.any(|profile| !is_plain_name(&profile.file)) {
+    let is_outside = |variant: &Variant| variant.data_files().any(|file| !is_plain_name(file));
+    if run.variants.is_empty() || run.variants.iter().any(is_outside) {
         return Err(bad_input!(
             "{} is damaged: it has no variants, or names a file outside its folder",
             path.display()

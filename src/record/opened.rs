@@ -1,10 +1,13 @@
-//! A run together with its profiles.
+//! A run together with its profiles, their source text and its timelines.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::folder::read_run;
+use super::folder::{read_json, read_run};
 use super::run::{ProfileSummary, Run};
+use super::timeline::Timeline;
 use crate::error::{Error, Result, bad_input};
+use crate::profile::sources::Sources;
 use crate::profile::{Profile, Stacks, read};
 use crate::text::Lines;
 
@@ -14,6 +17,9 @@ pub struct Opened {
     pub profiles: Vec<Profile>,
     /// The profiles that the run names but that are missing or damaged.
     pub unreadable: Vec<UnreadableProfile>,
+    /// Both by the variant's name. An error is that of a missing or damaged file.
+    pub sources: BTreeMap<String, Result<Sources>>,
+    pub timelines: BTreeMap<String, Result<Timeline>>,
 }
 
 pub struct UnreadableProfile {
@@ -35,6 +41,8 @@ impl Opened {
             run,
             profiles,
             unreadable: Vec::new(),
+            sources: BTreeMap::new(),
+            timelines: BTreeMap::new(),
         }
     }
 
@@ -46,11 +54,20 @@ impl Opened {
     pub fn with_profiles(run: Run, folder: &Path) -> Opened {
         let mut stacks = Vec::new();
         let mut unreadable = Vec::new();
+        let mut sources = BTreeMap::new();
+        let mut timelines = BTreeMap::new();
         for variant in &run.variants {
+            if let Some(summary) = &variant.timeline {
+                let timeline = read_timeline(&folder.join(&summary.file));
+                timelines.insert(variant.name.clone(), timeline);
+            }
             let Some(summary) = &variant.profile else {
                 continue;
             };
             let variant = variant.name.clone();
+            if let Some(file) = &summary.source_file {
+                sources.insert(variant.clone(), read_json(&folder.join(file)));
+            }
             match read_stacks(summary, folder) {
                 Ok(read) => stacks.push((variant, read)),
                 Err(error) => unreadable.push(UnreadableProfile { variant, error }),
@@ -58,6 +75,8 @@ impl Opened {
         }
         Opened {
             unreadable,
+            sources,
+            timelines,
             ..Opened::new(run, stacks)
         }
     }
@@ -75,6 +94,14 @@ impl Opened {
         found.ok_or_else(|| {
             bad_input!("the run has no profile of {variant:?}; build again without --no-profile")
         })
+    }
+
+    pub fn timeline(&self, variant: &str) -> Option<&Timeline> {
+        self.timelines.get(variant)?.as_ref().ok()
+    }
+
+    pub fn sources_of(&self, variant: &str) -> Option<&Sources> {
+        self.sources.get(variant)?.as_ref().ok()
     }
 
     /// For what needs every profile that the run took.
@@ -115,4 +142,15 @@ fn read_stacks(summary: &ProfileSummary, folder: &Path) -> Result<Stacks> {
         ));
     }
     Ok(stacks)
+}
+
+fn read_timeline(path: &Path) -> Result<Timeline> {
+    let timeline: Timeline = read_json(path)?;
+    if !timeline.is_consistent() {
+        return Err(bad_input!(
+            "{} is damaged; copy it again, or build again",
+            path.display()
+        ));
+    }
+    Ok(timeline)
 }

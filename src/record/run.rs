@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Comparison, Diagnosis, Index, Metric, Queries, ServerInfo, Source, Wait, Watched, Writes,
+    Comparison, Diagnosis, Index, Line, Metric, Queries, ServerInfo, Source, TimelineSummary, Wait,
+    Watched, Writes,
 };
 use crate::error::{Result, unknown_name};
 
@@ -164,9 +165,12 @@ pub struct Variant {
     pub temp_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
-    /// From `watch`: what the backend waited for, longest first.
+    /// What the leader waited for in the build of `timeline`, longest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits: Option<Vec<Wait>>,
+    /// On servers: of the untimed first build, or of the one that was watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<TimelineSummary>,
     /// What the server said during the build.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
@@ -191,6 +195,12 @@ pub struct ProfileSummary {
     pub hz: f64,
     /// Every function with 0.1% or more.
     pub top: Vec<Share>,
+    /// Where there is debug information. The most self time comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Line>,
+    /// The source text around `lines`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_file: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -278,6 +288,13 @@ impl Variant {
     /// The control and the probes are there to explain, not to be judged.
     pub fn is_judged(&self) -> bool {
         !matches!(self.role, Role::Control | Role::Probe)
+    }
+
+    /// The files that hold what was measured of it.
+    pub fn data_files(&self) -> impl Iterator<Item = &String> {
+        let of_profile = self.profile.iter();
+        let of_profile = of_profile.flat_map(|it| [&it.file].into_iter().chain(&it.source_file));
+        of_profile.chain(self.timeline.iter().map(|timeline| &timeline.file))
     }
 
     pub fn had_workers(&self) -> bool {

@@ -69,12 +69,6 @@ pub enum WorkUnit {
     Rows,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Wait {
-    pub event: String,
-    pub seconds: f64,
-}
-
 /// Another connection that holds a build up.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Blocker {

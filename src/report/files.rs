@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
+
 use super::blocks::Block;
 use super::{csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
-use crate::error::{Result, bad_input};
+use crate::error::{Context, Result, bad_input};
 use crate::profile::Profile;
 use crate::record::Opened;
 use crate::record::folder::{Output, RUN_FILE};
@@ -18,8 +20,10 @@ const RUN_FILES: [&str; 7] = [
     "functions.csv",
     "firefox-profile.json",
 ];
-const VARIANT_EXTENSIONS: [&str; 7] = [
+const VARIANT_EXTENSIONS: [&str; 9] = [
     "folded",
+    "source.json",
+    "timeline.json",
     "svg",
     "txt",
     "diff.svg",
@@ -30,7 +34,7 @@ const VARIANT_EXTENSIONS: [&str; 7] = [
 pub const COMPARISON_FILES: [&str; 4] =
     ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
 
-fn variant_file_names(name: &str) -> [String; 7] {
+fn variant_file_names(name: &str) -> [String; 9] {
     VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}"))
 }
 
@@ -63,14 +67,27 @@ pub fn check_labels(names: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Stages the `.folded` files, which with `run.json` are all that is needed to open a run.
+/// Stages the samples, their source text and the timelines, which with `run.json` are all that is needed to open a run.
 pub fn write_samples(opened: &Opened, output: &Output) -> Result<()> {
     for profile in &opened.profiles {
         if let Some(summary) = &opened.run.variant(&profile.title)?.profile {
             output.write(&summary.file, profile.stacks_or_leaves().to_folded())?;
+            if let Some(file) = &summary.source_file {
+                write_json(file, &opened.sources_of(&profile.title), output)?;
+            }
+        }
+    }
+    for variant in &opened.run.variants {
+        if let Some(summary) = &variant.timeline {
+            write_json(&summary.file, &opened.timeline(&variant.name), output)?;
         }
     }
     Ok(())
+}
+
+fn write_json(name: &str, content: &impl Serialize, output: &Output) -> Result<()> {
+    let json = serde_json::to_vec(content).or_fail(format_args!("cannot write {name}"))?;
+    output.write(name, json)
 }
 
 /// Stages the tables, graphs and pages of a run.
@@ -81,7 +98,7 @@ pub fn write_reports(opened: &Opened, output: &Output) -> Result<()> {
     }
     if !profiles.is_empty() {
         output.write("functions.csv", csv::functions(profiles)?)?;
-        output.write("firefox-profile.json", firefox::render(profiles)?)?;
+        output.write("firefox-profile.json", firefox::render_run(opened)?)?;
     }
     let blocks = summary::full(opened);
     output.write("variants.csv", csv::variants(run)?)?;

@@ -1,54 +1,203 @@
-//! Profiles in the Firefox Profiler's format, each as a thread. Stacks carry no times, so they are
-//! laid end to end in alphabetical order.
+//! The Firefox Profiler's format. A timeline becomes its processes, with their samples at their
+//! real times. A profile has no times, so its stacks are laid end to end in alphabetical order.
 
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use fxprof_processed_profile::{
-    CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, SamplingInterval, Timestamp,
+    CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, MarkerFieldFlags, MarkerFieldFormat,
+    MarkerLocations, MarkerTiming, Profile as Export, SamplingInterval, StackHandle,
+    StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, ThreadHandle, Timestamp,
 };
 
 use crate::error::{Context, Result};
 use crate::profile::Profile;
+use crate::record::{NamedSpan, Opened, ProcessRole, Timeline, Track};
 
 const SAMPLES_IF_UNKNOWN: f64 = 100_000.0;
 
+/// A phase or a wait.
+struct Stretch {
+    kind: StringHandle,
+    name: StringHandle,
+}
+
+impl StaticSchemaMarker for Stretch {
+    const UNIQUE_MARKER_TYPE_NAME: &'static str = "Stretch";
+    const LOCATIONS: MarkerLocations = MarkerLocations::MARKER_CHART
+        .union(MarkerLocations::MARKER_TABLE)
+        .union(MarkerLocations::TIMELINE_OVERVIEW);
+    const CHART_LABEL: Option<&'static str> = Some("{marker.data.name}");
+    const TABLE_LABEL: Option<&'static str> = Some("{marker.name}: {marker.data.name}");
+    const FIELDS: &'static [StaticSchemaMarkerField] = &[StaticSchemaMarkerField {
+        key: "name",
+        label: "Name",
+        format: MarkerFieldFormat::String,
+        flags: MarkerFieldFlags::SEARCHABLE,
+    }];
+
+    fn name(&self, _export: &mut Export) -> StringHandle {
+        self.kind
+    }
+
+    fn category(&self, _export: &mut Export) -> CategoryHandle {
+        CategoryHandle::OTHER
+    }
+
+    fn string_field_value(&self, _field: u32) -> StringHandle {
+        self.name
+    }
+
+    fn number_field_value(&self, _field: u32) -> f64 {
+        unreachable!("its one field is a string")
+    }
+}
+
 pub fn render(profiles: &[Profile]) -> Result<String> {
-    let mut out = fxprof_processed_profile::Profile::new(
-        "spgbench",
-        UNIX_EPOCH.into(),
-        SamplingInterval::from_millis(1),
-    );
-    out.set_symbolicated(true);
-    let zero = Timestamp::from_millis_since_reference(0.0);
-    for (profile, id) in profiles.iter().zip(1..) {
-        let process = out.add_process(&profile.title, id, zero);
-        let thread = out.add_thread(process, id, zero, true);
-        out.set_thread_name(thread, &profile.title);
-        let stacks = profile.stacks_or_leaves();
-        // Weights are whole numbers there, and ours may be nanoseconds or fractions.
-        let per_weight = profile
-            .samples
-            .map_or(SAMPLES_IF_UNKNOWN, |samples| samples as f64)
-            / stacks.total();
-        let mut elapsed = 0.0;
-        for (names, weight) in stacks.sorted() {
-            let frame = |name: &&str| FrameInfo {
-                frame: Frame::Label(out.intern_string(name)),
+    let mut export = Exporter::new(UNIX_EPOCH, 0.001);
+    profiles.iter().for_each(|it| export.add_profile(it));
+    export.finish()
+}
+
+/// Each variant's build starts at zero, so that they lie side by side.
+pub fn render_run(opened: &Opened) -> Result<String> {
+    let sampled_timeline = |profile: &Profile| {
+        let timeline = opened.timeline(&profile.title);
+        timeline.filter(|timeline| timeline.has_samples())
+    };
+    let timelines = opened.profiles.iter().filter_map(sampled_timeline);
+    let interval = timelines.map(|it| it.sample_seconds).reduce(f64::min);
+    let started = opened.run.started.parse::<jiff::Timestamp>();
+    let started = started.map_or(UNIX_EPOCH, SystemTime::from).max(UNIX_EPOCH);
+    let mut export = Exporter::new(started, interval.unwrap_or(0.001));
+    for profile in &opened.profiles {
+        match sampled_timeline(profile) {
+            Some(timeline) => export.add_timeline(&profile.title, timeline),
+            None => export.add_profile(profile),
+        }
+    }
+    export.finish()
+}
+
+fn time(seconds: f64) -> Timestamp {
+    Timestamp::from_millis_since_reference(1000.0 * seconds)
+}
+
+struct Exporter {
+    out: Export,
+    /// The time that a sample of weight one stands for.
+    interval_seconds: f64,
+    profiles: u32,
+}
+
+impl Exporter {
+    fn new(started: SystemTime, interval_seconds: f64) -> Exporter {
+        let interval = SamplingInterval::from_nanos((interval_seconds * 1e9) as u64);
+        let mut out = Export::new("spgbench", started.into(), interval);
+        out.set_symbolicated(true);
+        Exporter {
+            out,
+            interval_seconds,
+            profiles: 0,
+        }
+    }
+
+    fn finish(self) -> Result<String> {
+        serde_json::to_string(&self.out).or_fail("cannot write the Firefox profile")
+    }
+
+    /// With its one thread. The viewer hides most threads unless told otherwise.
+    fn add_process(&mut self, name: &str, pid: u32, from: f64) -> ThreadHandle {
+        let process = self.out.add_process(name, pid, time(from));
+        let thread = self.out.add_thread(process, pid, time(from), true);
+        self.out.set_thread_name(thread, name);
+        self.out.add_initial_visible_thread(thread);
+        thread
+    }
+
+    fn stack(&mut self, thread: ThreadHandle, names: &[impl AsRef<str>]) -> Option<StackHandle> {
+        let mut frames = Vec::new();
+        for name in names {
+            frames.push(FrameInfo {
+                frame: Frame::Label(self.out.intern_string(name.as_ref())),
                 category_pair: CategoryHandle::OTHER.into(),
                 flags: FrameFlags::empty(),
-            };
-            let frames: Vec<FrameInfo> = names.iter().map(frame).collect();
-            let stack = out.intern_stack_frames(thread, frames.into_iter());
+            });
+        }
+        self.out.intern_stack_frames(thread, frames.into_iter())
+    }
+
+    fn add_profile(&mut self, profile: &Profile) {
+        self.profiles += 1;
+        let thread = self.add_process(&profile.title, self.profiles, 0.0);
+        let stacks = profile.stacks_or_leaves();
+        // Weights are whole numbers there, and ours may be nanoseconds or fractions.
+        let all_samples = profile.samples.map_or(SAMPLES_IF_UNKNOWN, |it| it as f64);
+        let per_weight = all_samples / stacks.total();
+        let mut elapsed = 0.0;
+        for (names, weight) in stacks.sorted() {
+            let stack = self.stack(thread, &names);
             let samples = (weight * per_weight).round().max(1.0);
-            out.add_sample(
-                thread,
-                Timestamp::from_millis_since_reference(elapsed),
-                stack,
-                CpuDelta::ZERO,
-                samples as i32,
-            );
+            let at = time(elapsed * self.interval_seconds);
+            self.out
+                .add_sample(thread, at, stack, CpuDelta::ZERO, samples as i32);
             elapsed += samples;
         }
     }
-    serde_json::to_string(&out).or_fail("cannot write the Firefox profile")
+
+    fn add_timeline(&mut self, variant: &str, timeline: &Timeline) {
+        // A longer build's samples were thinned out, and so weigh more.
+        let weight = (timeline.sample_seconds / self.interval_seconds).round() as i32;
+        let cpu = CpuDelta::from_millis(1000.0 * timeline.sample_seconds);
+        for track in &timeline.processes {
+            let Some((first, last)) = track.spans.first().zip(track.spans.last()) else {
+                continue;
+            };
+            let name = format!("{variant}: {}", track.name);
+            let thread = self.add_process(&name, track.pid as u32, first.from);
+            self.out.set_thread_end_time(thread, time(last.to()));
+            for sample in &track.samples {
+                let stack = self.stack(thread, &timeline.stacks[sample.stack]);
+                self.out
+                    .add_sample(thread, time(sample.at.into()), stack, cpu, weight);
+            }
+            if track.role == ProcessRole::Leader {
+                for phase in &timeline.phases {
+                    self.add_marker(thread, "Phase", phase);
+                }
+            }
+            for wait in long_waits(track) {
+                self.add_marker(thread, "Wait", &wait);
+            }
+        }
+    }
+
+    fn add_marker(&mut self, thread: ThreadHandle, kind: &str, span: &NamedSpan) {
+        let marker = Stretch {
+            kind: self.out.intern_string(kind),
+            name: self.out.intern_string(&span.name),
+        };
+        let timing = MarkerTiming::Interval(time(span.from), time(span.to));
+        self.out.add_marker(thread, timing, marker);
+    }
+}
+
+/// The stretches that a process spent mostly in one wait.
+fn long_waits(track: &Track) -> Vec<NamedSpan> {
+    let mut waits: Vec<NamedSpan> = Vec::new();
+    let mut goes_on = false;
+    for span in &track.spans {
+        let longest = span.account.waits.first();
+        let main = longest.filter(|wait| wait.seconds > span.account.seconds / 2.0);
+        match (main, waits.last_mut()) {
+            (Some(wait), Some(last)) if goes_on && last.name == wait.event => last.to = span.to(),
+            (Some(wait), _) => waits.push(NamedSpan {
+                name: wait.event.clone(),
+                from: span.from,
+                to: span.to(),
+            }),
+            (None, _) => {}
+        }
+        goes_on = main.is_some();
+    }
+    waits
 }

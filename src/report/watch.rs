@@ -1,7 +1,7 @@
 //! What is said about a build that was watched, or about there being none.
 
 use super::blocks::{Block, Table};
-use crate::record::{BuildState, InvalidIndex, NoBuild, Run, Wait, Watched};
+use crate::record::{BuildState, InvalidIndex, NoBuild, Watched};
 use crate::units;
 
 pub(super) fn sentence(watched: &Watched) -> String {
@@ -29,15 +29,6 @@ pub(super) fn sentence(watched: &Watched) -> String {
         );
     }
     text
-}
-
-pub(super) fn waits(run: &Run) -> Table {
-    let row = |wait: &Wait| vec![wait.event.clone(), units::seconds(wait.seconds)];
-    Table::new(
-        "What the backend waited for, from four looks a second",
-        ["event", "time"],
-        run.baseline().waits.iter().flatten().map(row),
-    )
 }
 
 pub fn no_build(idle: &NoBuild) -> Vec<Block> {

@@ -3,8 +3,9 @@
 use std::process::{Command, Stdio};
 
 use spgbench::os::process::Process;
-use spgbench::profile::Stacks;
-use spgbench::profile::sample::remote::Sampler;
+use spgbench::profile::Recording;
+use spgbench::profile::sample::remote::{Crew, Sampler};
+use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
 
 use crate::common::{Sandbox, named, number, skip, wait_until};
 
@@ -451,8 +452,11 @@ fn a_helper_that_runs_already_is_sampled_and_one_that_has_ended_is_passed_over()
     let mut helper = shell_waiting_to("for ((i = 0; i < 30000; i++)); do :; done");
     let mut ended = shell_waiting_to(":");
     ended.wait().unwrap();
-    let helpers = [&ended, &helper].map(Process::from);
-    let mut attached = Sampler::attach(Process::from(&backend), false, &helpers);
+    let crew = Crew {
+        helpers: [&ended, &helper].map(Process::from).into(),
+        ..Crew::alone(Process::from(&backend))
+    };
+    let mut attached = Sampler::start(&crew, SERVER_HZ, &BinaryCache::default());
     drop(helper.stdin.take());
     wait_until("the helper ends", || {
         if let Ok(sampler) = &mut attached {
@@ -465,9 +469,9 @@ fn a_helper_that_runs_already_is_sampled_and_one_that_has_ended_is_passed_over()
         Ok(sampler) => sampler,
         Err(refusal) => return skip(&format!("perf events: {refusal}")).unwrap_or_default(),
     };
-    let mut stacks = Stacks::default();
-    sampler.finish(|_| true, &mut stacks);
-    let folded = stacks.to_folded();
+    let mut recording = Recording::default();
+    sampler.finish(None, &mut recording);
+    let folded = recording.stacks.to_folded();
     assert!(folded.contains("helper process;"), "{folded}");
     assert!(!folded.contains("parallel worker"), "{folded}");
 }

@@ -8,14 +8,15 @@ use super::job::{Job, Launcher, ProfileReply, Stretch};
 use super::legs::{self, BuiltLeg};
 use super::parallel::in_parallel;
 use super::plan::LegPlan;
+use super::source;
 use crate::bench::{callgrind, stored};
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{
-    Bench, COUNTING_SLOWDOWN, Facts, Halt, Host, Instructions, Plan, Recording, Remedy, Round,
-    Trial, WorkloadFacts,
+    Bench, COUNTING_SLOWDOWN, Facts, Halt, Host, Instructions, Plan, Remedy, Round, Trial,
+    WorkloadFacts,
 };
-use crate::profile::Stacks;
+use crate::profile::Recording;
 use crate::record::TriedCure;
 use crate::spec::{EngineVariant, Spec, VariantSpec, WorkloadSpec};
 use crate::workload::{Dataset, Order, Overrides, arrange};
@@ -95,14 +96,12 @@ impl<'a> EngineBench<'a> {
             .launcher()
             .run(Job::Profile { stretches, toggles }, &[])?;
         host.ui.advance(self.plan.profile_seconds);
-        let mut stacks = Stacks::default();
-        for stack in reply.stacks {
-            stacks.add_named(stack.frames, stack.samples);
-        }
-        Ok(Recording {
-            stacks,
-            seconds: reply.seconds,
-            ..Recording::default()
+        Ok(match reply {
+            ProfileReply::Sampled { stacks, seconds } => source::recording_of(stacks, seconds),
+            ProfileReply::Stripped => Recording::refused(
+                "this spgbench was stripped of its functions' names; install it again without \
+                 stripping it, or pass --no-profile",
+            ),
         })
     }
 

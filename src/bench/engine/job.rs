@@ -18,6 +18,7 @@ use crate::os::clock::Elapsed;
 use crate::os::process;
 use crate::os::scratch::Scratch;
 use crate::os::stop::Stop;
+use crate::profile::sample::own::SampledStack;
 use crate::record::Phase;
 use crate::workload::Dataset;
 
@@ -73,17 +74,14 @@ pub struct Built {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct ProfileReply {
-    pub stacks: Vec<SampledStack>,
-    /// CPU time under the sampler.
-    pub seconds: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct SampledStack {
-    /// Root first.
-    pub frames: Vec<String>,
-    pub samples: f64,
+pub enum ProfileReply {
+    Sampled {
+        stacks: Vec<SampledStack>,
+        /// CPU time under the sampler.
+        seconds: f64,
+    },
+    /// The program has no names for its functions.
+    Stripped,
 }
 
 /// Starts the processes of one run, and owns the scratch folder that they share.

@@ -11,6 +11,7 @@ mod parallel;
 mod pilot;
 mod plan;
 mod queries;
+mod source;
 pub mod worker;
 
 pub use bench::{EngineBench, refuse_oversized};

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::build::{Build, BuildInput, ROOT, Slice};
 use super::files;
 pub use super::job::COMMAND;
-use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, SampledStack, Stretch};
+use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, Stretch};
 use crate::bench::random::unseeded_random;
 use crate::engine::counter;
 use crate::engine::layout::COPIES;
@@ -17,7 +17,7 @@ use crate::engine::toggle::Toggles;
 use crate::error::{Context, Result};
 use crate::os::clock::Stopwatch;
 use crate::profile::sample::own::OwnSampler;
-use crate::profile::sample::{ENOUGH_SAMPLES, HZ};
+use crate::profile::sample::{ENGINE_HZ, ENOUGH_SAMPLES};
 use crate::workload::Experiment;
 
 /// Enough to split a page, so that no variant is the first to fault that code in.
@@ -156,12 +156,15 @@ fn count(message: &JobMessage, stretch: &Stretch, toggles: Toggles) -> Result<()
 fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Result<ProfileReply> {
     use_one_thread()?;
     let sampler = OwnSampler::new()?;
+    if !sampler.knows_names() {
+        return Ok(ProfileReply::Stripped);
+    }
     let started = Instant::now();
     let mut layouts = (0..COPIES).cycle();
     // One stretch is kept for all repetitions; several are loaded in turn, to bound the memory.
     let mut input = load(message, &stretches[0])?;
     let mut seconds = 0.0;
-    let mut wanted_seconds = 1.1 * ENOUGH_SAMPLES as f64 / HZ as f64;
+    let mut wanted_seconds = 1.1 * ENOUGH_SAMPLES as f64 / ENGINE_HZ as f64;
     loop {
         while seconds < wanted_seconds && started.elapsed().as_secs_f64() < LONGEST_PROFILE_SECONDS
         {
@@ -176,15 +179,11 @@ fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Res
             }
         }
         let stacks = sampler.stacks_under(ROOT)?;
-        let has_given_up = stacks.distinct() == 0 || seconds < wanted_seconds;
-        if stacks.total() >= ENOUGH_SAMPLES as f64 || has_given_up {
-            let owned = |(names, samples): (Vec<&str>, f64)| SampledStack {
-                frames: names.into_iter().map(String::from).collect(),
-                samples,
-            };
-            let stacks = stacks.sorted().into_iter().map(owned).collect();
-            return Ok(ProfileReply { stacks, seconds });
+        let samples: f64 = stacks.iter().map(|stack| stack.samples).sum();
+        let has_given_up = stacks.is_empty() || seconds < wanted_seconds;
+        if samples >= ENOUGH_SAMPLES as f64 || has_given_up {
+            return Ok(ProfileReply::Sampled { stacks, seconds });
         }
-        wanted_seconds = seconds * 1.05 * ENOUGH_SAMPLES as f64 / stacks.total();
+        wanted_seconds = seconds * 1.05 * ENOUGH_SAMPLES as f64 / samples;
     }
 }

@@ -18,8 +18,8 @@ use super::rounds::time_round;
 use super::workspace::Workspace;
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
-    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Recording, Remedy, Round,
-    Timing, Trial, WorkloadFacts, plan_whole_builds,
+    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Remedy, Round, Timing,
+    Trial, WorkloadFacts, plan_whole_builds,
 };
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::locale::Locale;
@@ -27,6 +27,7 @@ use crate::postgres::queries::SearchableKey;
 use crate::postgres::scratch::ScratchKind;
 use crate::postgres::table_copy::TableCopy;
 use crate::postgres::{indexes, locks};
+use crate::profile::Recording;
 use crate::record::TriedCure;
 use crate::spec::{ServerSource, ServerVariant, Spec, WorkloadSpec};
 use crate::workload::queries::QuerySet;

@@ -3,20 +3,21 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::cpu::{Meter, Metered, ServerProcesses};
+use super::cpu::{Meter, ServerProcesses};
 use super::messages;
 use super::undo::undo_build;
 use super::watcher::Watcher;
 use super::workspace::Workspace;
-use crate::bench::phases::{Timeline, validation_seconds};
+use crate::bench::observer::{Observer, Sampling};
+use crate::bench::phases::{PhaseLog, validation_seconds};
 use crate::error::{Error, Result, failure};
-use crate::measure::{Recording, Timing, Ui};
-use crate::postgres::activity::{BuildProgress, wal_position};
-use crate::postgres::connect::{Notice, Session};
+use crate::measure::{Timing, Ui};
+use crate::os::process::Process;
+use crate::postgres::activity::{self, BuildProgress, wal_position};
+use crate::postgres::connect::Session;
 use crate::postgres::locks::LOCK_NOT_AVAILABLE;
-use crate::profile::sample::HZ;
-use crate::profile::sample::remote::{KERNEL, STATEMENT, Sampler};
-use crate::record::Phase;
+use crate::profile::sample::remote::Crew;
+use crate::record::Timeline;
 use crate::units;
 
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
@@ -24,11 +25,10 @@ const DRAIN_EVERY: Duration = Duration::from_millis(5);
 const SHORTEST_POLL: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
-/// Where a build's samples go.
-pub struct Sampling<'a> {
-    pub recording: &'a mut Recording,
-    /// Sampling workers means following every process that the postmaster starts.
-    pub follows_workers: bool,
+/// What is kept of a build besides its timing, even if it fails or is stopped.
+pub struct Observation<'a> {
+    pub sampling: Option<Sampling<'a>>,
+    pub timeline: &'a mut Option<Timeline>,
 }
 
 /// A build that can start at once.
@@ -80,9 +80,16 @@ impl ReadyBuild {
         ))
     }
 
-    /// The samples are kept even if the build fails or is stopped.
-    pub fn run(mut self, mut sampling: Option<Sampling>, ui: &dyn Ui) -> Result<FinishedBuild> {
-        let mut sampler = sampling.as_mut().and_then(|sampling| self.attach(sampling));
+    pub fn run(self, ui: &dyn Ui) -> Result<FinishedBuild> {
+        self.build(None, ui)
+    }
+
+    pub fn run_observed(self, observation: Observation, ui: &dyn Ui) -> Result<FinishedBuild> {
+        self.build(Some(observation), ui)
+    }
+
+    fn build(mut self, mut observation: Option<Observation>, ui: &dyn Ui) -> Result<FinishedBuild> {
+        let crew = observation.as_ref().map(|_| self.crew()).transpose()?;
         let wal_before = wal_position(&mut self.watcher.session)?;
         if self.needs_transaction {
             // Our settings come with the BEGIN. Before version 13, a timeout that is lifted in the
@@ -90,8 +97,11 @@ impl ReadyBuild {
             self.builder.execute("BEGIN")?;
         }
         self.builder.take_notices();
+        let sampling = observation.as_mut().and_then(|it| it.sampling.take());
+        let is_local = self.processes.is_some();
+        let mut observer = crew.map(|crew| Observer::start(crew, &[], is_local, sampling));
         let mut meter = self.processes.clone().and_then(Meter::start);
-        let Execution { result, start, end } = self.execute(&mut sampler, &mut meter, ui);
+        let Execution { result, start, end } = self.execute(&mut observer, &mut meter, ui);
 
         let notices = self.builder.take_notices();
         let mut usage = messages::usage(&notices);
@@ -99,8 +109,13 @@ impl ReadyBuild {
         let metered = meter.and_then(|meter| meter.read(usage.workers.started > 0));
         let wall = (end - start).as_secs_f64();
         let cpu = metered.as_ref().map(|metered| metered.cpu);
-        if let (Some(sampler), Some(sampling)) = (sampler, sampling) {
-            self.keep_samples(sampler, sampling, metered.as_ref());
+        // Before version 12 there is no view of progress, but sorts say when they begin and end.
+        if self.builder.version < 120_000 {
+            self.watcher.phases = PhaseLog::from_trace_sort(&notices);
+        }
+        if let (Some(observer), Some(observation)) = (observer, observation) {
+            let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
+            *observation.timeline = Some(observer.finish(end, &self.watcher.phases, workers_cpu));
         }
         result.map_err(|error| with_progress(error, wall, &self.watcher))?;
         if self.needs_transaction {
@@ -112,7 +127,7 @@ impl ReadyBuild {
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.peak_memory = metered.map(|metered| metered.peak_memory);
         usage.blockers = self.watcher.blockers.all();
-        let phases = self.phases(&notices, start, end);
+        let phases = self.watcher.phases.phases(start, end);
         let validation_seconds = validation_seconds(&phases);
         Ok(FinishedBuild {
             timing: Timing {
@@ -133,34 +148,21 @@ impl ReadyBuild {
         Ok(now.zip(before).map(|(now, then)| now.saturating_sub(then)))
     }
 
-    /// Before version 12 there is no view of progress, but the sorts say when they begin and end.
-    fn phases(&self, notices: &[Notice], start: Instant, end: Instant) -> Vec<Phase> {
-        if self.builder.version >= 120_000 {
-            self.watcher.timeline.phases(start, end)
-        } else {
-            Timeline::from_trace_sort(notices).phases(start, end)
-        }
-    }
-
-    fn attach(&self, sampling: &mut Sampling) -> Option<Sampler> {
-        let processes = self.processes.as_ref()?;
-        match Sampler::attach(
-            processes.backend,
-            sampling.follows_workers,
-            &processes.helpers,
-        ) {
-            Ok(sampler) => Some(sampler),
-            Err(refusal) => {
-                sampling.recording.refusal = Some(refusal);
-                None
-            }
-        }
+    fn crew(&mut self) -> Result<Crew> {
+        let Some(processes) = &self.processes else {
+            return Ok(Crew::alone(Process(self.builder.pid)));
+        };
+        Ok(Crew {
+            leader: processes.backend,
+            helpers: processes.helpers.clone(),
+            most_workers: activity::most_workers(&mut self.builder)?,
+        })
     }
 
     /// The statement runs on a thread of its own, and this one watches until it ends.
     fn execute(
         &mut self,
-        sampler: &mut Option<Sampler>,
+        observer: &mut Option<Observer>,
         meter: &mut Option<Meter>,
         ui: &dyn Ui,
     ) -> Execution {
@@ -170,7 +172,7 @@ impl ReadyBuild {
             statement,
             ..
         } = self;
-        let pause = if sampler.is_some() {
+        let pause = if observer.as_ref().is_some_and(Observer::is_sampling) {
             DRAIN_EVERY
         } else {
             SHORTEST_POLL
@@ -187,15 +189,20 @@ impl ReadyBuild {
             let started = Instant::now();
             let mut next_poll = started + SHORTEST_POLL;
             while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                if let Some(sampler) = sampler {
-                    sampler.drain();
-                }
+                observer.iter_mut().for_each(Observer::drain);
                 if Instant::now() < next_poll {
                     continue;
                 }
+                let helpers = observer.as_ref().map(Observer::helpers);
                 // If the server is in trouble, the builder's error says more than ours would.
-                for worker in watcher.poll(ui).unwrap_or_default() {
-                    if let Some(meter) = meter {
+                let crew = watcher
+                    .poll(helpers.unwrap_or_default(), ui)
+                    .unwrap_or_default();
+                if let Some(observer) = observer {
+                    observer.look(&crew);
+                }
+                if let Some(meter) = meter {
+                    for worker in activity::workers_among(&crew) {
                         meter.see_worker(worker);
                     }
                 }
@@ -204,37 +211,6 @@ impl ReadyBuild {
             }
             building.join().expect("the builder does not panic")
         })
-    }
-
-    /// `metered` is `None` if the backend has died.
-    fn keep_samples(&self, mut sampler: Sampler, sampling: Sampling, metered: Option<&Metered>) {
-        let recording = sampling.recording;
-        sampler.drain();
-        let (lost, sees_kernel) = (sampler.lost, sampler.sees_kernel);
-        // On a server that others use too, a new process may be anyone's.
-        let is_own_server = self
-            .processes
-            .as_ref()
-            .is_some_and(|processes| processes.postmaster.is_some());
-        let before = recording.stacks.total();
-        sampler.finish(
-            |process| is_own_server || self.watcher.workers.contains(&process),
-            &mut recording.stacks,
-        );
-        let taken = recording.stacks.total() - before + lost as f64;
-        let seconds = match metered {
-            Some(metered) if sampling.follows_workers => metered.cpu,
-            Some(metered) => metered.cpu - metered.workers_cpu,
-            None => taken / HZ as f64,
-        };
-        if !sees_kernel {
-            // Left out, the kernel's time would be spread over all other functions.
-            let missing = (seconds * HZ as f64 - taken).round().max(0.0);
-            recording.stacks.add_named([STATEMENT, KERNEL], missing);
-            recording.infers_kernel = true;
-        }
-        recording.lost += lost;
-        recording.seconds += seconds;
     }
 }
 

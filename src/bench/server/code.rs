@@ -13,7 +13,9 @@ use crate::measure::{CodeIdentity, Host, LayoutSupply};
 use crate::os::process::Process;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::{Cluster, Installation};
-use crate::postgres::compile::{Compiled, code_digest, compile};
+use crate::postgres::compile::{Compiled, Repository, SourceTree, code_digest, compile};
+use crate::profile::Recording;
+use crate::profile::sources::read_unchanged;
 use crate::record::Source;
 use crate::spec::ServerSource;
 
@@ -25,6 +27,7 @@ pub enum Binaries {
     Compiled {
         compiled: Box<Compiled>,
         first_seed: u64,
+        repository: Repository,
     },
 }
 
@@ -40,6 +43,7 @@ impl Binaries {
                 Binaries::Compiled {
                     compiled: Box::new(compiled),
                     first_seed,
+                    repository: git.options.repository.clone(),
                 }
             }
         })
@@ -70,6 +74,7 @@ impl Binaries {
             Binaries::Compiled {
                 compiled,
                 first_seed,
+                ..
             } if compiled.fixed_layout().is_none() => {
                 cluster.stop();
                 compiled.relink(*first_seed + layout as u64, stop)?;
@@ -86,12 +91,29 @@ impl Binaries {
             Binaries::Compiled {
                 compiled,
                 first_seed,
+                ..
             } => Some(Source {
                 first_seed: Some(*first_seed).filter(|_| compiled.fixed_layout().is_none()),
                 ..compiled.source()
             }),
             _ => None,
         }
+    }
+
+    /// What we compiled names its files from the root of the revision. Others' lie on disk.
+    pub fn keep_sources(&self, recording: &mut Recording) {
+        let tree = match self {
+            Binaries::Compiled {
+                compiled,
+                repository,
+                ..
+            } => SourceTree::of(repository, compiled.revision()).ok(),
+            _ => None,
+        };
+        recording.keep_sources(|file, binary| match &tree {
+            Some(tree) if !file.starts_with('/') => tree.content(file),
+            _ => read_unchanged(file, binary),
+        });
     }
 
     pub fn compiled(&self) -> Option<&Compiled> {

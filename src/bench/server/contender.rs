@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::build::{FinishedBuild, ReadyBuild, Sampling};
+use super::build::{FinishedBuild, Observation, ReadyBuild};
 use super::code::{Binaries, CodeLog, binary_digest, own_files};
 use super::consent::MOST_PROFILED_BUILDS;
 use super::workspace::Workspace;
+use crate::bench::observer::{ELSEWHERE, Sampling};
 use crate::error::{Error, Result};
-use crate::measure::{Facts, Host, LayoutSupply, Recording, Timing, Trial};
+use crate::measure::{Facts, Host, LayoutSupply, Timing, Trial};
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
 use crate::postgres::queries::{CheckedQueries, SearchableKey};
-use crate::profile::sample::ENOUGH_SAMPLES;
+use crate::profile::Recording;
+use crate::profile::sample::{BinaryCache, ENOUGH_SAMPLES, SERVER_HZ};
 use crate::record::HashedFile;
 
 /// A build of a few milliseconds would need hundreds of repetitions.
@@ -34,7 +36,6 @@ pub struct Contender {
     pub hashes: Vec<HashedFile>,
     code: CodeLog,
     sees_backend: bool,
-    has_workers: bool,
 }
 
 impl Contender {
@@ -70,7 +71,6 @@ impl Contender {
             hashes: Vec::new(),
             code: CodeLog::default(),
             sees_backend: false,
-            has_workers: false,
         }
     }
 
@@ -83,24 +83,22 @@ impl Contender {
     pub fn trial(&mut self, is_sampled: bool, host: &Host) -> Result<Trial> {
         let is_own_server = self.workspace.is_temporary();
         let ready = self.ready(host)?;
-        let mut sampling = None;
-        if is_sampled {
-            let recording = self.facts.first_build.insert(Recording::default());
-            sampling = Some(Sampling {
+        let binaries = BinaryCache::default();
+        self.facts.first_build = is_sampled.then(Recording::default);
+        let observation = Observation {
+            sampling: self.facts.first_build.as_mut().map(|recording| Sampling {
+                hz: SERVER_HZ,
+                binaries: &binaries,
                 recording,
-                follows_workers: is_own_server,
-            });
-        }
+            }),
+            timeline: &mut self.facts.timeline,
+        };
         let FinishedBuild {
             timing,
             builder,
             processes,
-        } = ready.run(sampling, host.ui)?;
+        } = ready.run_observed(observation, host.ui)?;
         self.sees_backend = processes.is_some();
-        self.has_workers = timing
-            .server
-            .as_ref()
-            .is_some_and(|usage| usage.workers.started > 0);
         if let Some(processes) = processes {
             let files = own_files(processes.backend);
             self.code.first = binary_digest(&files);
@@ -193,6 +191,9 @@ impl Contender {
     }
 
     pub fn take_facts(&mut self) -> Facts {
+        if let Some(recording) = &mut self.facts.first_build {
+            self.binaries.keep_sources(recording);
+        }
         Facts {
             code: self.code.identity(&self.binaries),
             ..std::mem::take(&mut self.facts)
@@ -201,11 +202,11 @@ impl Contender {
 
     /// Builds until there are enough samples. With `layouts`, each build has another one.
     pub fn profile(&mut self, layouts: Option<usize>, host: &Host) -> Result<Recording> {
-        let mut recording = Recording::default();
         if !self.sees_backend {
-            recording.refusal =
-                Some("its backend is not a process that this machine can see".into());
+            return Ok(Recording::refused(ELSEWHERE));
         }
+        let mut recording = Recording::default();
+        let binaries = BinaryCache::default();
         let most_builds = if self.workspace.is_in_users_database() {
             MOST_PROFILED_BUILDS
         } else {
@@ -222,14 +223,19 @@ impl Contender {
             if let Some(layouts) = layouts {
                 self.restart(Some(build % layouts), host)?;
             }
-            let sampling = Sampling {
-                recording: &mut recording,
-                follows_workers: self.has_workers,
+            let observation = Observation {
+                sampling: Some(Sampling {
+                    hz: SERVER_HZ,
+                    binaries: &binaries,
+                    recording: &mut recording,
+                }),
+                timeline: &mut None,
             };
-            let built = self.ready(host)?.run(Some(sampling), host.ui)?;
+            let built = self.ready(host)?.run_observed(observation, host.ui)?;
             self.workspace.release(built.builder);
             host.ui.advance(built.timing.wall);
         }
+        self.binaries.keep_sources(&mut recording);
         Ok(recording)
     }
 }

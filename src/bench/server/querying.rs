@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::contender::Contender;
 use crate::error::Result;
-use crate::measure::Recording;
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::IndexInfo;
 use crate::postgres::queries::{CheckedQueries, SearchableKey, TypicalQueries};
-use crate::profile::sample::HZ;
-use crate::profile::sample::remote::Sampler;
+use crate::profile::Recording;
+use crate::profile::sample::remote::{Crew, Sampler};
+use crate::profile::sample::{BinaryCache, SERVER_HZ};
 use crate::workload::queries::QuerySet;
 
 /// The pages and the recall are taken from this many builds, which is enough to know their spread.
@@ -116,7 +116,8 @@ impl Contender {
         self.facts.query_samples = self.workspace.with_session(|session, _| {
             // The first pass loads the modules and fills the caches.
             self.queries.time_pass(session)?;
-            let Ok(mut sampler) = Sampler::attach(Process(session.pid), false, &[]) else {
+            let crew = Crew::alone(Process(session.pid));
+            let Ok(mut sampler) = Sampler::start(&crew, SERVER_HZ, &BinaryCache::default()) else {
                 return Ok(None);
             };
             let started = Instant::now();
@@ -127,9 +128,8 @@ impl Contender {
                 passes += 1.0;
             }
             let mut recording = Recording::default();
-            let lost = sampler.lost as f64;
-            sampler.finish(|_| false, &mut recording.stacks);
-            recording.seconds = (recording.stacks.total() + lost) / HZ as f64 / passes;
+            sampler.finish(None, &mut recording);
+            recording.seconds /= passes;
             Ok(Some(recording))
         })?;
         Ok(())

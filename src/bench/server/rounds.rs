@@ -129,7 +129,7 @@ fn in_turn(entrants: &mut [Entrant], host: &Host) -> Result<Vec<FinishedBuild>, 
         let result = entrant
             .contender
             .ready(host)
-            .and_then(|ready| ready.run(None, host.ui));
+            .and_then(|ready| ready.run(host.ui));
         let has_failed = result.is_err();
         results.push(result);
         if has_failed {
@@ -151,7 +151,7 @@ fn paired(entrants: &mut [Entrant], host: &Host) -> Result<Vec<FinishedBuild>, H
     let results = std::thread::scope(|scope| {
         let threads: Vec<_> = ready_builds
             .into_iter()
-            .map(|ready| scope.spawn(|| ready.run(None, host.ui)))
+            .map(|ready| scope.spawn(|| ready.run(host.ui)))
             .collect();
         threads
             .into_iter()

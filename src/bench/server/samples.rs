@@ -80,7 +80,7 @@ impl SampleServer {
             )
         })?;
         let mut contender = Contender::new("the sample", workspace, binaries);
-        contender.ready(host)?.run(None, host.ui)?;
+        contender.ready(host)?.run(host.ui)?;
         contender.find_built(true)?;
         contender.examine_server(&spec.setting_names())?;
 
@@ -263,9 +263,9 @@ impl SampleBench for SampleServer {
             .workspace
             .set(Setting::new("maintenance_work_mem", &memory));
         self.restart_with_scaled_buffers()?;
-        let mut timing = self.contender.ready(host)?.run(None, host.ui)?.timing;
+        let mut timing = self.contender.ready(host)?.run(host.ui)?.timing;
         if timing.wall < REPEATED_BELOW_SECONDS {
-            let again = self.contender.ready(host)?.run(None, host.ui)?.timing;
+            let again = self.contender.ready(host)?.run(host.ui)?.timing;
             timing.wall = timing.wall.min(again.wall);
         }
 

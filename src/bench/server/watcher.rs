@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::bench::blockers::BlockerLog;
-use crate::bench::phases::Timeline;
+use crate::bench::phases::PhaseLog;
 use crate::error::Result;
 use crate::measure::Ui;
 use crate::os::process::Process;
-use crate::postgres::activity::{self, BuildProgress};
+use crate::postgres::activity::{self, Activity, BuildProgress};
 use crate::postgres::connect::Session;
 use crate::postgres::locks;
 
@@ -16,7 +16,7 @@ pub struct Watcher {
     pub session: Session,
     variant: String,
     backend: i32,
-    pub timeline: Timeline,
+    pub phases: PhaseLog,
     pub progress: Option<BuildProgress>,
     pub workers: BTreeSet<Process>,
     pub blockers: BlockerLog,
@@ -28,18 +28,18 @@ impl Watcher {
             session,
             variant: variant.into(),
             backend,
-            timeline: Timeline::default(),
+            phases: PhaseLog::default(),
             progress: None,
             workers: BTreeSet::new(),
             blockers: BlockerLog::default(),
         }
     }
 
-    /// Returns the workers that are running now.
-    pub fn poll(&mut self, ui: &dyn Ui) -> Result<Vec<Process>> {
+    /// Returns what the backend, its workers and these `helpers` are doing now.
+    pub fn poll(&mut self, helpers: &[Process], ui: &dyn Ui) -> Result<Vec<Activity>> {
         let name = &self.variant;
         if let Some(progress) = activity::progress(&mut self.session, self.backend)? {
-            self.timeline.enter(Instant::now(), &progress.phase);
+            self.phases.enter(Instant::now(), &progress.phase);
             match progress.percent {
                 Some(percent) => ui.doing(&format!("{name}: {}, {percent}%", progress.phase)),
                 None => ui.doing(&format!("{name}: {}", progress.phase)),
@@ -55,9 +55,8 @@ impl Watcher {
                 blocker.who()
             ));
         }
-        let running = activity::workers(&mut self.session, self.backend)?;
-        let running: Vec<Process> = running.into_iter().map(Process).collect();
-        self.workers.extend(&running);
-        Ok(running)
+        let crew = activity::of_crew(&mut self.session, self.backend, helpers)?;
+        self.workers.extend(activity::workers_among(&crew));
+        Ok(crew)
     }
 }

@@ -2,7 +2,6 @@
 //! transaction of its own, and takes no lock on the table.
 
 mod find;
-mod samplers;
 mod vigil;
 
 pub use find::{Found, find};

@@ -1,11 +1,10 @@
 //! Looks at one running build again and again, until it ends or we are stopped.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::samplers::Samplers;
 use crate::bench::blockers::BlockerLog;
-use crate::bench::phases::Timeline;
+use crate::bench::observer::{Observer, Sampling};
+use crate::bench::phases::PhaseLog;
 use crate::bench::survey::{Access, survey};
 use crate::error::Result;
 use crate::measure::{
@@ -20,7 +19,11 @@ use crate::postgres::running_build::{
 };
 use crate::postgres::temp_files::TempFiles;
 use crate::postgres::{activity, locks};
-use crate::record::{BuildState, Progress, Wait, Watched, WorkUnit, Workers};
+use crate::profile::Recording;
+use crate::profile::sample::remote::Crew;
+use crate::profile::sample::{BinaryCache, GENTLE_HZ};
+use crate::profile::sources::read_unchanged;
+use crate::record::{BuildState, Progress, Watched, WorkUnit, Workers};
 use crate::units;
 use crate::workload::sql::Statement;
 
@@ -47,10 +50,8 @@ pub struct Vigil {
 #[derive(Default)]
 struct Seen {
     pace: Pace,
-    timeline: Timeline,
+    phases: PhaseLog,
     blockers: BlockerLog,
-    /// Seconds, by event.
-    waits: BTreeMap<String, f64>,
     workers: Vec<Process>,
     most_workers: usize,
     temp_bytes: u64,
@@ -172,11 +173,20 @@ impl Vigil {
 
     /// A stop, or a lost connection, ends it with what was seen so far.
     pub fn keep(mut self, is_profiled: bool, host: &Host) -> Outcome {
+        let mut recording = is_profiled.then(Recording::default);
+        let binaries = BinaryCache::default();
+        let mut observer = self.observer(recording.as_mut().map(|recording| Sampling {
+            hz: GENTLE_HZ,
+            binaries: &binaries,
+            recording,
+        }));
         let started = Instant::now();
-        let mut samplers =
-            is_profiled.then(|| Samplers::new(Process(self.build.pid), self.build.backend_seconds));
-        let followed = self.follow(&mut samplers, host);
+        let followed = self.follow(&mut observer, host);
         let ended = Instant::now();
+        self.facts.timeline = Some(observer.finish(ended, &self.seen.phases, None));
+        if let Some(recording) = &mut recording {
+            recording.keep_sources(read_unchanged);
+        }
         let state = followed.and_then(|()| self.state_after_its_end());
         let watched = Watched {
             pid: self.build.pid,
@@ -188,7 +198,7 @@ impl Vigil {
         };
         let timing = Timing {
             wall: watched.watched_seconds,
-            phases: self.seen.timeline.phases(started, ended),
+            phases: self.seen.phases.phases(started, ended),
             server: Some(self.usage()),
             ..Timing::default()
         };
@@ -200,7 +210,7 @@ impl Vigil {
                 layouts: LayoutSupply::One,
             }),
             facts: self.facts,
-            recording: samplers.map(Samplers::finish),
+            recording,
             ..VariantOutcome::default()
         };
         Outcome {
@@ -212,11 +222,23 @@ impl Vigil {
         }
     }
 
-    fn follow(&mut self, samplers: &mut Option<Samplers>, host: &Host) -> Result<()> {
-        let mut looked = Instant::now();
+    fn observer<'a>(&mut self, sampling: Option<Sampling<'a>>) -> Observer<'a> {
+        // If the connection is lost, the first look says so.
+        let seen = activity::of_crew(&mut self.session, self.build.pid, &[]).unwrap_or_default();
+        let workers = activity::workers_among(&seen);
+        let allowed = activity::most_workers(&mut self.session).unwrap_or(0);
+        let crew = Crew {
+            most_workers: allowed.max(workers.len()),
+            ..Crew::alone(Process(self.build.pid))
+        };
+        Observer::start(crew, &workers, self.build.is_on_this_machine(), sampling)
+    }
+
+    fn follow(&mut self, observer: &mut Observer, host: &Host) -> Result<()> {
         let mut said: Option<(Instant, News)> = None;
         loop {
-            self.note(std::mem::replace(&mut looked, Instant::now()).elapsed())?;
+            let looked = Instant::now();
+            self.note(observer)?;
             let (line, news) = self.status();
             host.ui.doing(&line);
             if said
@@ -226,13 +248,10 @@ impl Vigil {
                 host.ui.say(&line);
                 said = Some((Instant::now(), news));
             }
-            if let Some(samplers) = samplers {
-                samplers.follow(&self.seen.workers);
-            }
             while looked.elapsed() < LOOK_EVERY {
                 host.stop.check()?;
                 std::thread::sleep(DRAIN_EVERY);
-                samplers.iter_mut().for_each(Samplers::drain);
+                observer.drain();
             }
             match self.build.again(&mut self.session)? {
                 Some(now) if self.build.has_given_way_to(&now) => {
@@ -245,8 +264,7 @@ impl Vigil {
         }
     }
 
-    /// Takes the build to have been as it is now `since` the last look.
-    fn note(&mut self, since: Duration) -> Result<()> {
+    fn note(&mut self, observer: &mut Observer) -> Result<()> {
         let Vigil {
             session,
             build,
@@ -260,14 +278,11 @@ impl Vigil {
         }
         if let Some(phase) = &build.phase {
             let work = work_done(build);
-            seen.timeline.enter(Instant::now(), phase);
+            seen.phases.enter(Instant::now(), phase);
             seen.pace
                 .see(build.running_seconds.unwrap_or(0.0), phase, work);
             seen.has_seen_the_scan |= phase.starts_with("building")
                 && work.is_some_and(|work| work.unit == WorkUnit::Pages && work.done > 0);
-        }
-        if let Some(event) = build.wait() {
-            *seen.waits.entry(event).or_default() += since.as_secs_f64();
         }
         // Asking takes the lock manager's own locks, so it is done only when there is cause.
         let mut blockers = Vec::new();
@@ -275,10 +290,9 @@ impl Vigil {
             blockers = locks::blockers(session, build.pid)?;
         }
         seen.blockers.see(blockers);
-        seen.workers = activity::workers(session, build.pid)?
-            .into_iter()
-            .map(Process)
-            .collect();
+        let crew = activity::of_crew(session, build.pid, &[])?;
+        observer.look(&crew);
+        seen.workers = activity::workers_among(&crew);
         seen.most_workers = seen.most_workers.max(seen.workers.len());
         seen.temp_bytes = unless_refused(self.temp_files.bytes(session, build.pid))?.unwrap_or(0);
         seen.most_temp_bytes = seen.most_temp_bytes.max(seen.temp_bytes);
@@ -369,13 +383,6 @@ impl Vigil {
     }
 
     fn conclude_facts(&mut self) {
-        let waits = self.seen.waits.iter().map(|(event, seconds)| Wait {
-            event: event.clone(),
-            seconds: *seconds,
-        });
-        let mut waits: Vec<Wait> = waits.collect();
-        waits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        self.facts.waits = Some(waits);
         if let Some(survey) = self
             .facts
             .survey

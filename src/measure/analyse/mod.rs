@@ -3,6 +3,7 @@
 mod code;
 mod comparisons;
 mod profiles;
+mod timeline;
 mod variant;
 mod waiting;
 mod warnings;
@@ -62,7 +63,11 @@ fn notes(spec: &Spec, outcome: &Outcome) -> Vec<String> {
     let mut notes = outcome.workload.remarks.notes.clone();
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
         notes.extend_from_slice(&measured.facts.remarks.notes);
-        notes.extend(profiles::notes(variant.name(), measured));
+        notes.extend(profiles::notes(
+            variant.name(),
+            measured,
+            outcome.watched.is_some(),
+        ));
         notes.extend(variant::note_on_phases(measured));
     }
     notes.extend(comparisons::note_on_counts(outcome));

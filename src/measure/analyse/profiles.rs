@@ -1,10 +1,11 @@
 //! What the record says of a variant's samples.
 
-use crate::measure::outcome::{Recording, VariantOutcome};
-use crate::profile::Profile;
+use crate::measure::outcome::VariantOutcome;
+use crate::profile::lines::SampledLine;
 use crate::profile::sample::ENOUGH_SAMPLES;
-use crate::profile::sample::remote::TRUNCATED;
-use crate::record::{ProfileSummary, Share};
+use crate::profile::sample::roots::{TRUNCATED, UNSAMPLED};
+use crate::profile::{Profile, Recording, ReplacedFile};
+use crate::record::{InlinedLine, Line, ProfileSummary, Share};
 
 const SMALLEST_SHARE_RECORDED: f64 = 0.1;
 const NOTEWORTHY_PERCENT: f64 = 5.0;
@@ -20,12 +21,42 @@ pub fn summary(name: &str, variant: &VariantOutcome) -> Option<ProfileSummary> {
             self_percent: function.self_percent,
         });
     let samples = recording.stacks.total();
+    let lines = recording.hottest_lines().into_iter();
     Some(ProfileSummary {
         file: format!("{name}.folded"),
         samples: samples as u64,
         hz: (samples / recording.seconds).round(),
         top: top.collect(),
+        lines: lines.map(|sampled| line(sampled, samples)).collect(),
+        source_file: (!recording.sources.is_empty()).then(|| format!("{name}.source.json")),
     })
+}
+
+fn line(sampled: &SampledLine, all_samples: f64) -> Line {
+    let place = &sampled.origin.place;
+    let innermost = place.inlined.as_ref().map_or(&place.own, |it| &it.at);
+    Line {
+        symbol: sampled.symbol.clone(),
+        file: innermost.file.clone(),
+        line: innermost.line,
+        self_percent: 100.0 * sampled.own / all_samples,
+        calls_percent: 100.0 * sampled.calls / all_samples,
+        inlined: place.inlined.as_ref().map(|inlined| InlinedLine {
+            function: inlined.function.clone(),
+            into_file: place.own.file.clone(),
+            into_line: place.own.line,
+        }),
+    }
+}
+
+fn note_on_replaced(name: &str, file: &ReplacedFile) -> String {
+    let consequence = if file.is_readable {
+        "the profile is of the code that was loaded, not of the file that is there now"
+    } else {
+        "only root may read the code that was loaded, so its functions have no names"
+    };
+    let path = file.path.display();
+    format!("{path} was replaced on disk after {name}'s server had loaded it; {consequence}")
 }
 
 /// The percentage of the samples whose stack passes `test`.
@@ -35,20 +66,22 @@ fn percent_where(recording: &Recording, test: impl Fn(&[&str]) -> bool) -> f64 {
     100.0 * passing.map(|(_, weight)| weight).sum::<f64>() / recording.stacks.total()
 }
 
-pub fn notes(name: &str, variant: &VariantOutcome) -> Vec<String> {
+pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<String> {
+    // The engine samples itself, so the other gaps are a server's.
+    let is_server = variant.facts.server.is_some() || variant.facts.first_build.is_some();
     if let Some(Recording {
         refusal: Some(refusal),
         ..
     }) = &variant.recording
     {
-        return vec![format!("{name} was timed but not profiled: {refusal}")];
+        let subject = if is_server { name } else { "the engine" };
+        return vec![format!("{subject} was timed but not profiled: {refusal}")];
     }
-    // The engine is built with its names and samples itself, so these gaps are a server's.
-    let is_server = variant.facts.server.is_some() || variant.facts.first_build.is_some();
     let Some(recording) = variant.samples().filter(|_| is_server) else {
         return Vec::new();
     };
-    let mut notes = Vec::new();
+    let replaced = recording.replaced.iter();
+    let mut notes = Vec::from_iter(replaced.map(|file| note_on_replaced(name, file)));
     let is_unnamed = |names: &[&str]| {
         names
             .last()
@@ -67,6 +100,13 @@ pub fn notes(name: &str, variant: &VariantOutcome) -> Vec<String> {
             "{truncated:.0}% of {name}'s stacks could not be followed to their root"
         ));
     }
+    let unsampled = percent_where(recording, |names| names.contains(&UNSAMPLED));
+    if unsampled > NOTEWORTHY_PERCENT {
+        notes.push(format!(
+            "{unsampled:.0}% of {name}'s time is {UNSAMPLED}: its parallel workers used it before \
+             they were seen; a longer build would make that matter less"
+        ));
+    }
     if recording.lost > 0 {
         notes.push(format!(
             "the kernel dropped {} samples of {name}",
@@ -78,7 +118,7 @@ pub fn notes(name: &str, variant: &VariantOutcome) -> Vec<String> {
         notes.push(format!(
             "the profile of {name} is that of its first build, as far as it came"
         ));
-    } else if samples < ENOUGH_SAMPLES as f64 && variant.facts.waits.is_some() {
+    } else if samples < ENOUGH_SAMPLES as f64 && is_watched {
         notes.push(format!(
             "the profile has only {samples} samples; watch for longer to get more"
         ));

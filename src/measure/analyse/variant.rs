@@ -1,6 +1,6 @@
 //! One variant's builds, boiled down to its entry in the record.
 
-use super::profiles;
+use super::{profiles, timeline};
 use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, WriteCost};
 use crate::record::{Metric, Phase, Queries, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
@@ -28,6 +28,8 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         .iter()
         .flat_map(|trial| &trial.server)
         .flat_map(|usage| &usage.notices);
+    let timeline = facts.timeline.as_ref();
+    let timeline = timeline.and_then(|timeline| timeline::summary(spec.name(), timeline));
     Variant {
         name: spec.name().into(),
         role: spec.role(at),
@@ -62,7 +64,8 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes))
             .filter(|bytes| *bytes > 0 || watched_seconds.is_none()),
         workers: most_workers(outcome.all_builds(at)),
-        waits: facts.waits.clone(),
+        waits: timeline.as_ref().map(|it| it.leader.waits.clone()),
+        timeline,
         notices: facts.notices.iter().chain(trial_notices).cloned().collect(),
         server: facts.server.clone(),
         source: facts.source.clone().map(|source| Source {

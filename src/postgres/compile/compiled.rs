@@ -59,6 +59,10 @@ impl Compiled {
         &self.installation
     }
 
+    pub fn revision(&self) -> &Revision {
+        &self.revision
+    }
+
     /// Why it cannot be linked again, if so.
     pub fn fixed_layout(&self) -> Option<&str> {
         self.entry.manifest.fixed_layout.as_deref()

@@ -38,3 +38,4 @@ pub use options::CompileOptions;
 pub use pipeline::{compile, compile_into};
 pub use repository::Repository;
 pub use revision::Revision;
+pub use source_tree::SourceTree;

@@ -142,6 +142,12 @@ impl SourceTree {
         text_of(command.args(["rev-parse", "--verify", &name])).ok()
     }
 
+    /// `None` if the tree has no such file.
+    pub fn content(&self, path: &str) -> Option<Vec<u8>> {
+        let mut command = self.reading(&self.own_checkout());
+        output_of(command.args(["cat-file", "blob", &format!("{}:{path}", self.id)])).ok()
+    }
+
     /// Whether an `#include` line in the tree names a file of this name.
     pub fn includes(&self, name: &str) -> bool {
         let mut grep = self.reading(&self.own_checkout());

@@ -1,15 +1,22 @@
-//! An ELF file's function names and unwind tables.
+//! An ELF file's function names, lines and unwind tables.
 
+use std::cell::RefCell;
+use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::rc::Rc;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use framehop::ExplicitModuleSectionInfo;
 use object::{
-    Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind, SymbolMap,
-    SymbolMapEntry,
+    Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind, SymbolMap, SymbolMapEntry,
 };
+use rustc_hash::FxHashMap;
 
+use super::debug_files::{Elf, FileSystem, Located, embedded_symbol_file, hex, with_elf};
+use super::line_table::LineTable;
+use crate::profile::lines::{BinaryStamp, Origin};
 use crate::profile::names::demangle;
 
 pub type SectionBytes = Arc<[u8]>;
@@ -39,17 +46,40 @@ pub struct Binary {
     functions: SymbolMap<FunctionSymbol>,
     segments: Vec<Segment>,
     pub sections: ExplicitModuleSectionInfo<SectionBytes>,
+    lines: Option<(LineTable, BinaryStamp)>,
 }
 
-type Elf<'a> = object::File<'a, &'a ReadCache<std::fs::File>>;
+#[derive(PartialEq, Eq, Hash)]
+struct FileVersion {
+    device: u64,
+    inode: u64,
+    modified: SystemTime,
+}
 
-fn with_elf<T>(path: &Path, read: impl FnOnce(&Elf) -> T) -> Option<T> {
-    let cache = ReadCache::new(std::fs::File::open(path).ok()?);
-    Some(read(&object::File::parse(&cache).ok()?))
+/// Reads each file once, however many processes and builds map it. Clones share what was read.
+#[derive(Clone, Default)]
+pub struct BinaryCache(Rc<RefCell<FxHashMap<FileVersion, Rc<Binary>>>>);
+
+impl BinaryCache {
+    pub(super) fn read(&self, found: Located, files: &FileSystem) -> Option<Rc<Binary>> {
+        let metadata = found.file.metadata().ok()?;
+        let version = FileVersion {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            modified: metadata.modified().ok()?,
+        };
+        if let Some(known) = self.0.borrow().get(&version) {
+            return Some(known.clone());
+        }
+        let read = |elf: &Elf| Binary::read(elf, &found, &version, files);
+        let binary = Rc::new(with_elf(&found.file, read)?);
+        self.0.borrow_mut().insert(version, binary.clone());
+        Some(binary)
+    }
 }
 
 /// A symbol without a size is left out, since it would name all the code up to the next symbol.
-fn functions(file: &Elf) -> Vec<FunctionSymbol> {
+fn functions<'data>(file: &impl Object<'data>) -> Vec<FunctionSymbol> {
     let mut functions = Vec::new();
     for symbol in file.symbols().chain(file.dynamic_symbols()) {
         if symbol.kind() == SymbolKind::Text
@@ -66,17 +96,15 @@ fn functions(file: &Elf) -> Vec<FunctionSymbol> {
     functions
 }
 
-/// The names in a distribution's separate package of debug symbols.
-fn separate_functions(file: &Elf) -> Option<Vec<FunctionSymbol>> {
-    let (first, rest) = file.build_id().ok()??.split_first()?;
-    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-    let path = format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug");
-    with_elf(Path::new(&path), functions)
-}
-
-fn function_map(file: &Elf) -> SymbolMap<FunctionSymbol> {
+fn function_map(file: &Elf, debug: Option<&File>) -> SymbolMap<FunctionSymbol> {
     let mut symbols = functions(file);
-    symbols.extend(separate_functions(file).unwrap_or_default());
+    if let Some(debug) = debug {
+        symbols.extend(with_elf(debug, |elf| functions(elf)).unwrap_or_default());
+    } else if let Some(embedded) = embedded_symbol_file(file)
+        && let Ok(embedded) = object::File::parse(&*embedded)
+    {
+        symbols.extend(functions(&embedded));
+    }
     // Of several names for one address, the shortest is the one that people know.
     symbols.sort_by_key(|symbol| (symbol.address, symbol.name.len()));
     symbols.dedup_by_key(|symbol| symbol.address);
@@ -112,18 +140,38 @@ fn unwind_sections(file: &Elf) -> ExplicitModuleSectionInfo<SectionBytes> {
     }
 }
 
+fn line_table(holder: &Located, files: &FileSystem) -> Option<LineTable> {
+    if !with_elf(&holder.file, |elf| elf.has_debug_symbols())? {
+        return None;
+    }
+    let shared = files.shared_debug_file(holder).map(|shared| shared.file);
+    Some(LineTable::new(holder.file.try_clone().ok()?, shared))
+}
+
 impl Binary {
-    /// A file that cannot be read has no names.
-    pub fn open(path: &Path) -> Binary {
-        let read = with_elf(path, |file| Binary {
-            functions: function_map(file),
-            segments: segments(file),
-            sections: unwind_sections(file),
-        });
-        read.unwrap_or_else(|| Binary {
-            functions: SymbolMap::new(Vec::new()),
-            segments: Vec::new(),
-            sections: ExplicitModuleSectionInfo::default(),
+    fn read(elf: &Elf, found: &Located, version: &FileVersion, files: &FileSystem) -> Binary {
+        let debug = files.debug_file(elf, &found.path);
+        let stamp = BinaryStamp {
+            id: match elf.build_id() {
+                Ok(Some(id)) => hex(id),
+                _ => format!("{}:{}", version.device, version.inode),
+            },
+            modified: version.modified,
+        };
+        let lines = line_table(debug.as_ref().unwrap_or(found), files);
+        Binary {
+            functions: function_map(elf, debug.as_ref().map(|debug| &debug.file)),
+            segments: segments(elf),
+            sections: unwind_sections(elf),
+            lines: lines.map(|lines| (lines, stamp)),
+        }
+    }
+
+    pub fn origin_at(&self, linked_address: u64) -> Option<Origin> {
+        let (lines, stamp) = self.lines.as_ref()?;
+        Some(Origin {
+            place: lines.place_at(linked_address)?,
+            binary: stamp.clone(),
         })
     }
 
@@ -146,7 +194,9 @@ mod tests {
 
     #[test]
     fn code_past_the_end_of_a_function_does_not_take_its_name() {
-        let binary = Binary::open(&std::env::current_exe().unwrap());
+        let files = FileSystem { root: "/".into() };
+        let own = files.open(&std::env::current_exe().unwrap()).unwrap();
+        let binary = BinaryCache::default().read(own, &files).unwrap();
         let mut neighbours = binary.functions.symbols().windows(2);
         let apart = neighbours.find(|pair| pair[0].address + pair[0].size < pair[1].address);
         let function = &apart.expect("some function is followed by padding")[0];

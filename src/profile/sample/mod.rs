@@ -2,10 +2,17 @@
 
 mod address_space;
 mod binary;
+mod debug_files;
+mod followed;
+mod line_table;
 pub mod own;
 mod rate;
 mod registers;
 pub mod remote;
 mod rings;
+pub mod roots;
+mod timed;
 
-pub use rate::{ENOUGH_SAMPLES, GENTLE_HZ, HZ};
+pub use binary::BinaryCache;
+pub use rate::{ENGINE_HZ, ENOUGH_SAMPLES, GENTLE_HZ, SERVER_HZ};
+pub use timed::{TimedSample, TimedSamples};

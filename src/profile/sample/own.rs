@@ -9,12 +9,14 @@ use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
 use nix::time::ClockId;
 use pprof::{ProfilerGuard, ProfilerGuardBuilder};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::address_space::{AddressSpace, BinaryCache};
-use super::rate::HZ;
+use super::address_space::{AddressSpace, Mapping};
+use super::binary::BinaryCache;
+use super::rate::ENGINE_HZ;
 use crate::error::{Context, Result, failure};
 use crate::os::process::Process;
-use crate::profile::stacks::Stacks;
+use crate::profile::lines::Frame;
 
 /// pprof merges the samples whose frames get equal answers from this function. libgcc's answer for
 /// a function's first instruction is the function before it, so samples would change owner. With
@@ -65,6 +67,13 @@ fn profiling_signal_handler() -> Result<u64> {
     Ok(action.sa_sigaction as u64)
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct SampledStack {
+    /// Root first.
+    pub frames: Vec<Frame>,
+    pub samples: f64,
+}
+
 pub struct OwnSampler {
     // Declared first, so that signals stop before pprof's handler goes.
     _timer: Timer,
@@ -76,7 +85,7 @@ pub struct OwnSampler {
 
 impl OwnSampler {
     pub fn new() -> Result<OwnSampler> {
-        let space = AddressSpace::of(Process::own(), &mut BinaryCache::default());
+        let space = AddressSpace::of(Process::own(), &BinaryCache::default());
         // pprof's own timer cannot beat the kernel's tick. So it is set as slow as it goes, and
         // ours sends the signals.
         let guard = ProfilerGuardBuilder::default()
@@ -91,7 +100,7 @@ impl OwnSampler {
         };
         let mut timer = Timer::new(ClockId::CLOCK_MONOTONIC, SigEvent::new(target))
             .or_fail("cannot make the profiler's timer")?;
-        let interval = Expiration::Interval(Duration::from_nanos(1_000_000_000 / HZ).into());
+        let interval = Expiration::Interval(Duration::from_nanos(1_000_000_000 / ENGINE_HZ).into());
         timer
             .set(interval, TimerSetTimeFlags::empty())
             .or_fail("cannot start the profiler's timer")?;
@@ -103,15 +112,27 @@ impl OwnSampler {
         })
     }
 
+    /// The code of spgbench itself.
+    fn program(&self) -> Option<&Mapping> {
+        self.space.mapping_at(self.handler)
+    }
+
+    /// False for a stripped program, in which no function can be found.
+    pub fn knows_names(&self) -> bool {
+        let name = self.program().and_then(|own| own.function_at(self.handler));
+        name.is_some()
+    }
+
     /// The samples so far that were taken inside the function called `root`.
-    pub fn stacks_under(&self, root: &str) -> Result<Stacks> {
+    pub fn stacks_under(&self, root: &str) -> Result<Vec<SampledStack>> {
         let report = self
             .guard
             .report()
             .build_unresolved()
             .or_fail("cannot read the profile")?;
         let mut names: FxHashMap<u64, String> = FxHashMap::default();
-        let mut stacks = Stacks::default();
+        let mut known: FxHashMap<u64, Frame> = FxHashMap::default();
+        let mut stacks = Vec::new();
         let mut found_handler = false;
         for (sample, count) in &report.data {
             let addresses: Vec<u64> = sample.frames.iter().map(|at| at.ip() as u64).collect();
@@ -119,16 +140,21 @@ impl OwnSampler {
                 continue;
             };
             found_handler = true;
-            let mut frames = Vec::new();
-            for address in interrupted.into_iter().rev() {
-                let name = names
-                    .entry(address)
-                    .or_insert_with(|| self.name_at(address));
-                frames.push(name.clone());
-            }
-            if let Some(start) = frames.iter().position(|name| name == root) {
-                stacks.add_named(&frames[start..], *count as f64);
-            }
+            let is_root = |address: &u64| {
+                let name = names.entry(*address);
+                name.or_insert_with(|| self.space.name_at(*address)) == root
+            };
+            let Some(root_at) = interrupted.iter().rposition(is_root) else {
+                continue;
+            };
+            let frame = |address: &u64| {
+                let frame = known.entry(*address);
+                frame.or_insert_with(|| self.frame_at(*address)).clone()
+            };
+            stacks.push(SampledStack {
+                frames: interrupted[..=root_at].iter().rev().map(frame).collect(),
+                samples: *count as f64,
+            });
         }
         if !found_handler && !report.data.is_empty() {
             return Err(failure!(
@@ -152,10 +178,14 @@ impl OwnSampler {
         Some(stack)
     }
 
-    fn name_at(&self, address: u64) -> String {
+    /// Only our own code gets lines: reading the C library's would take longer than the build.
+    fn frame_at(&self, address: u64) -> Frame {
         match libc_routine(address) {
-            Some(routine) => routine.to_string(),
-            None => self.space.name_at(address),
+            Some(routine) => Frame::named(routine),
+            None if self.program().is_some_and(|own| own.holds(address)) => {
+                self.space.frame_at(address)
+            }
+            None => Frame::named(&self.space.name_at(address)),
         }
     }
 }
@@ -179,7 +209,9 @@ mod tests {
         let _alone = PROFILER.lock();
         let sampler = OwnSampler::new().unwrap();
         take_one_sample();
-        let stacks = sampler.stacks_under("take_one_sample").unwrap().to_folded();
+        let stacks = sampler.stacks_under("take_one_sample").unwrap();
+        let frames = stacks.iter().flat_map(|stack| &stack.frames);
+        let stacks: String = frames.map(|frame| format!("{};", frame.name)).collect();
         assert!(
             stacks.contains("raise") && !stacks.contains("pprof"),
             "pprof's samples no longer hold its handler, the signal's return code and the \

@@ -1,96 +1,119 @@
-//! The perf events that sample a server's processes, each with the ring buffer that it fills.
+//! The perf event that samples one process, with the ring buffer that it fills. Rings are locked
+//! in memory, of which a user may have very little.
 
 use std::io::{self, ErrorKind};
 
 use perf_event::events::Software;
-use perf_event::{Builder, SampleFlag};
+use perf_event::{Builder, Clock, SampleFlag};
 
-use super::rate::HZ;
 use super::registers::Registers;
+use super::roots::ProcessRole;
 use crate::os::process::Process;
 
 pub type Ring = perf_event::Sampler;
 
 /// perf's default of 8 kB loses the root of most GiST stacks.
-const STACK_COPY: u32 = 32 << 10;
-/// What an unprivileged user may usually lock in memory.
-const ALL_RINGS: usize = 8 << 20;
-const SMALLEST_RING: usize = 256 << 10;
+const STACK_COPY: usize = 32 << 10;
 /// Helper processes have shallow stacks and mostly sleep, and a server may have dozens of them.
-const HELPER_STACK_COPY: u32 = 8 << 10;
+const HELPER_STACK_COPY: usize = 8 << 10;
 const HELPER_RING: usize = 128 << 10;
+const ALL_RINGS: usize = 8 << 20;
+const SMALLEST_RING: usize = 16 << 10;
+/// Each ring takes this much besides its size.
+const HEADER: usize = 4 << 10;
+/// If there is room, a ring holds the samples of this part of a second.
+const RING_SECONDS: f64 = 0.125;
 
-/// The processes to sample.
-pub struct Sampled<'a> {
-    pub backend: Process,
-    /// Stands for every process that it forks from now on.
-    pub postmaster: Option<Process>,
-    pub helpers: &'a [Process],
+/// How the processes of one build are sampled.
+#[derive(Debug, Clone, Copy)]
+pub struct RingPlan {
     pub hz: u64,
+    pub with_kernel: bool,
+    builder_bytes: usize,
+    helper_bytes: usize,
 }
 
-impl Sampled<'_> {
-    pub fn open_rings(&self, with_kernel: bool) -> io::Result<Vec<Ring>> {
-        let mut rings = Vec::new();
-        // These come first, since the others can shrink to the locked memory that is left.
-        for helper in self.helpers {
-            match open_ring(
-                &self.event(*helper, HELPER_STACK_COPY, with_kernel),
-                HELPER_RING,
-            ) {
-                Ok(ring) => rings.push(ring),
-                // A server may end an idle helper at any time.
-                Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        let cores = self.postmaster.map(Process::allowed_cores);
-        let cores = cores.unwrap_or_default();
-        let room = ALL_RINGS * self.hz as usize / HZ as usize;
-        let share = room.saturating_sub(rings.len() * HELPER_RING) / (cores.len() + 1);
-        // A ring's size must be a power of two.
-        let size = 1 << share.clamp(SMALLEST_RING, ALL_RINGS / 2).ilog2();
-        let of_backend = self.event(self.backend, STACK_COPY, with_kernel);
-        rings.push(open_ring(&of_backend, size)?);
-        if let Some(postmaster) = self.postmaster {
-            // The kernel maps an inherited event only for one core at a time.
-            for core in cores {
-                let mut of_children = self.event(postmaster, STACK_COPY, with_kernel);
-                rings.push(open_ring(of_children.one_cpu(core).inherit(true), size)?);
-            }
-        }
-        Ok(rings)
+impl RingPlan {
+    /// `builders` counts the leader and the workers that may come.
+    pub fn new(hz: u64, builders: usize, helpers: usize) -> RingPlan {
+        RingPlan::within(lockable_bytes(), hz, builders, helpers)
     }
 
-    fn event(&self, process: Process, stack_copy: u32, with_kernel: bool) -> Builder<'static> {
+    fn within(room: usize, hz: u64, builders: usize, helpers: usize) -> RingPlan {
+        // A ring's size must be a power of two.
+        let fitting = |share: usize, wanted: usize| {
+            1 << (share.saturating_sub(HEADER).clamp(SMALLEST_RING, wanted)).ilog2()
+        };
+        let helper_bytes: usize = fitting(room / 4 / helpers.max(1), HELPER_RING);
+        let left = room.saturating_sub(helpers * (helper_bytes + HEADER));
+        let wanted = (hz as f64 * RING_SECONDS) as usize * STACK_COPY;
+        RingPlan {
+            hz,
+            with_kernel: true,
+            builder_bytes: fitting(left / builders, wanted.next_power_of_two()),
+            helper_bytes,
+        }
+    }
+
+    /// Another program of this user may have taken some of the room, so the ring can be smaller.
+    pub fn open(&self, process: Process, role: ProcessRole) -> io::Result<Ring> {
+        let mut bytes = match role {
+            ProcessRole::Helper => self.helper_bytes,
+            _ => self.builder_bytes,
+        };
+        loop {
+            // A small ring must still hold several samples.
+            let stack_copy = match role {
+                ProcessRole::Helper => HELPER_STACK_COPY.min(bytes / 4),
+                _ => STACK_COPY.min(bytes / 8),
+            };
+            match self.event(process, stack_copy).build()?.sampled(bytes) {
+                Err(_) if bytes > SMALLEST_RING => bytes /= 2,
+                Err(cause) => return Err(io::Error::new(ErrorKind::OutOfMemory, cause)),
+                ring => return ring,
+            }
+        }
+    }
+
+    fn event(&self, process: Process, stack_copy: usize) -> Builder<'static> {
         let mut builder = Builder::new(Software::CPU_CLOCK);
         builder
             .observe_pid(process.0)
-            .exclude_kernel(!with_kernel)
+            .exclude_kernel(!self.with_kernel)
             .sample_period(1_000_000_000 / self.hz)
+            .clockid(Clock::MONOTONIC)
             .mmap(true)
             .mmap2(true)
             .sample(
-                SampleFlag::IP | SampleFlag::TID | SampleFlag::REGS_USER | SampleFlag::STACK_USER,
+                SampleFlag::IP | SampleFlag::TIME | SampleFlag::REGS_USER | SampleFlag::STACK_USER,
             )
             .sample_regs_user(Registers::MASK)
-            .sample_stack_user(stack_copy)
+            .sample_stack_user(stack_copy as u32)
             .enabled(true);
         builder
     }
 }
 
-fn open_ring(event: &Builder, mut size: usize) -> io::Result<Ring> {
-    loop {
-        match event.build()?.sampled(size) {
-            // Locked memory is limited.
-            Err(_) if size > SMALLEST_RING => size /= 2,
-            ring => return ring,
-        }
+/// Found by trying: it depends on a limit, a setting, privileges and the user's other programs.
+fn lockable_bytes() -> usize {
+    let fits = |bytes: usize| {
+        let idle = Builder::new(Software::DUMMY).build();
+        idle.and_then(|event| event.sampled(bytes)).is_ok()
+    };
+    let mut bytes = ALL_RINGS;
+    while bytes > SMALLEST_RING && !fits(bytes) {
+        bytes /= 2;
     }
+    bytes
 }
 
 pub fn explain_refusal(error: &io::Error) -> String {
+    if error.kind() == ErrorKind::OutOfMemory {
+        return format!(
+            "no memory can be locked for its samples ({error}); raise `ulimit -l` or \
+             kernel.perf_event_mlock_kb"
+        );
+    }
     let setting = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
     let advice = match error.kind() {
         ErrorKind::PermissionDenied => {
@@ -103,4 +126,21 @@ pub fn explain_refusal(error: &io::Error) -> String {
         "the kernel refuses sampling ({error}); kernel.perf_event_paranoid is {}: {advice}",
         setting.unwrap_or_default().trim()
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rings_of_all_processes_fit_into_the_room() {
+        for room in [512 << 10, 1 << 20, ALL_RINGS] {
+            for (builders, helpers) in [(1, 0), (3, 8), (9, 8)] {
+                let plan = RingPlan::within(room, 499, builders, helpers);
+                let needed = builders * (plan.builder_bytes + HEADER)
+                    + helpers * (plan.helper_bytes + HEADER);
+                assert!(needed <= room, "{plan:?} in {room}");
+            }
+        }
+    }
 }

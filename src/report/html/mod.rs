@@ -23,7 +23,7 @@ pub fn run_page(opened: &Opened) -> String {
         layout_chart::render(run),
         markup::render(&summary::advice(run)),
         charts::phases(run),
-        markup::render(&summary::evidence(run)),
+        markup::render(&summary::evidence(opened)),
         without_scripts(&summary::function_tables(opened, 10)),
         explorer::of_run(opened),
         markup::render(&summary::details(run)),

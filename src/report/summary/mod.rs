@@ -15,13 +15,13 @@ pub use resources::phase_names;
 
 use crate::record::{Diagnosis, Opened, Run};
 use crate::report::blocks::{Block, Table};
-use crate::report::watch;
+use crate::report::timeline;
 
 /// For the terminal.
 pub fn brief(opened: &Opened) -> Vec<Block> {
     let mut blocks = opening(opened);
     blocks.extend(provenance::statement(&opened.run));
-    blocks.extend(evidence(&opened.run));
+    blocks.extend(evidence(opened));
     blocks.extend(function_tables(opened, 10));
     blocks.extend(advice(&opened.run));
     blocks
@@ -29,14 +29,15 @@ pub fn brief(opened: &Opened) -> Vec<Block> {
 
 pub fn full(opened: &Opened) -> Vec<Block> {
     let mut blocks = opening(opened);
-    blocks.extend(evidence(&opened.run));
+    blocks.extend(evidence(opened));
     blocks.extend(function_tables(opened, 15));
     blocks.extend(advice(&opened.run));
     blocks.extend(details(&opened.run));
     blocks
 }
 
-pub fn evidence(run: &Run) -> Vec<Block> {
+pub fn evidence(opened: &Opened) -> Vec<Block> {
+    let run = &opened.run;
     let tables = [
         times::times(run),
         times::steps(run),
@@ -47,9 +48,9 @@ pub fn evidence(run: &Run) -> Vec<Block> {
         times::writes(run),
         indexes::sizes(run),
         resources::resources(run),
-        watch::waits(run),
     ];
     let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(timeline::describe(opened));
     blocks.extend(indexes::checks(run));
     blocks.extend(provenance::search(run));
     blocks
