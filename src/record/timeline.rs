@@ -124,6 +124,29 @@ impl Track {
         self.spans.iter().for_each(|span| sum.add(&span.account));
         sum
     }
+
+    /// The stretches that it spent mostly in one wait.
+    pub fn long_waits(&self) -> Vec<NamedSpan> {
+        let mut waits: Vec<NamedSpan> = Vec::new();
+        let mut goes_on = false;
+        for span in &self.spans {
+            let longest = span.account.waits.first();
+            let main = longest.filter(|wait| wait.seconds > span.account.seconds / 2.0);
+            match (main, waits.last_mut()) {
+                (Some(wait), Some(last)) if goes_on && last.name == wait.event => {
+                    last.to = span.to()
+                }
+                (Some(wait), _) => waits.push(NamedSpan {
+                    name: wait.event.clone(),
+                    from: span.from,
+                    to: span.to(),
+                }),
+                (None, _) => {}
+            }
+            goes_on = main.is_some();
+        }
+        waits
+    }
 }
 
 impl Timeline {

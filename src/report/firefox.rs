@@ -1,17 +1,16 @@
 //! The Firefox Profiler's format. A timeline becomes its processes, with their samples at their
 //! real times. A profile has no times, so its stacks are laid end to end in alphabetical order.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use fxprof_processed_profile::{
     CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, MarkerFieldFlags, MarkerFieldFormat,
-    MarkerLocations, MarkerTiming, Profile as Export, SamplingInterval, StackHandle,
-    StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, ThreadHandle, Timestamp,
+    MarkerLocations, MarkerTiming, Profile as Export, ReferenceTimestamp, SamplingInterval,
+    StackHandle, StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, ThreadHandle,
+    Timestamp,
 };
 
 use crate::error::{Context, Result};
 use crate::profile::Profile;
-use crate::record::{NamedSpan, Opened, ProcessRole, Timeline, Track};
+use crate::record::{NamedSpan, Opened, ProcessRole, Timeline};
 
 const SAMPLES_IF_UNKNOWN: f64 = 100_000.0;
 
@@ -53,7 +52,7 @@ impl StaticSchemaMarker for Stretch {
 }
 
 pub fn render(profiles: &[Profile]) -> Result<String> {
-    let mut export = Exporter::new(UNIX_EPOCH, 0.001);
+    let mut export = Exporter::new(0.0, 0.001);
     profiles.iter().for_each(|it| export.add_profile(it));
     export.finish()
 }
@@ -67,7 +66,7 @@ pub fn render_run(opened: &Opened) -> Result<String> {
     let timelines = opened.profiles.iter().filter_map(sampled_timeline);
     let interval = timelines.map(|it| it.sample_seconds).reduce(f64::min);
     let started = opened.run.started.parse::<jiff::Timestamp>();
-    let started = started.map_or(UNIX_EPOCH, SystemTime::from).max(UNIX_EPOCH);
+    let started = started.map_or(0.0, |started| started.as_millisecond() as f64);
     let mut export = Exporter::new(started, interval.unwrap_or(0.001));
     for profile in &opened.profiles {
         match sampled_timeline(profile) {
@@ -90,9 +89,11 @@ struct Exporter {
 }
 
 impl Exporter {
-    fn new(started: SystemTime, interval_seconds: f64) -> Exporter {
+    /// `started` is in milliseconds since 1970.
+    fn new(started: f64, interval_seconds: f64) -> Exporter {
         let interval = SamplingInterval::from_nanos((interval_seconds * 1e9) as u64);
-        let mut out = Export::new("spgbench", started.into(), interval);
+        let started = ReferenceTimestamp::from_millis_since_unix_epoch(started);
+        let mut out = Export::new("spgbench", started, interval);
         out.set_symbolicated(true);
         Exporter {
             out,
@@ -165,7 +166,7 @@ impl Exporter {
                     self.add_marker(thread, "Phase", phase);
                 }
             }
-            for wait in long_waits(track) {
+            for wait in track.long_waits() {
                 self.add_marker(thread, "Wait", &wait);
             }
         }
@@ -179,25 +180,4 @@ impl Exporter {
         let timing = MarkerTiming::Interval(time(span.from), time(span.to));
         self.out.add_marker(thread, timing, marker);
     }
-}
-
-/// The stretches that a process spent mostly in one wait.
-fn long_waits(track: &Track) -> Vec<NamedSpan> {
-    let mut waits: Vec<NamedSpan> = Vec::new();
-    let mut goes_on = false;
-    for span in &track.spans {
-        let longest = span.account.waits.first();
-        let main = longest.filter(|wait| wait.seconds > span.account.seconds / 2.0);
-        match (main, waits.last_mut()) {
-            (Some(wait), Some(last)) if goes_on && last.name == wait.event => last.to = span.to(),
-            (Some(wait), _) => waits.push(NamedSpan {
-                name: wait.event.clone(),
-                from: span.from,
-                to: span.to(),
-            }),
-            (None, _) => {}
-        }
-        goes_on = main.is_some();
-    }
-    waits
 }

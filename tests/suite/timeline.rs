@@ -1,0 +1,143 @@
+//! A build's processes across time, and whom the sampler follows.
+
+use serde_json::Value;
+
+use crate::common::{BINARY, Sandbox, mentions, named, number, variant};
+use crate::postgres::{NEWEST, Server, bindir};
+
+/// One worker joins the scan, which computes. The second half of the statement only sleeps.
+pub const PARALLEL_THEN_ASLEEP: &str = "
+    CREATE TABLE t (k int) PARTITION BY RANGE (k);
+    CREATE TABLE wide PARTITION OF t FOR VALUES FROM (1) TO (1000000) WITH (parallel_workers = 1);
+    CREATE TABLE last PARTITION OF t DEFAULT;
+    INSERT INTO t SELECT generate_series(0, 150000);
+    CREATE FUNCTION slow(k int) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
+        BEGIN
+            IF k = 0 THEN PERFORM pg_sleep(1); END IF;
+            RETURN md5(repeat(k::text, 200));
+        END $$;
+    CREATE INDEX ON t (slow(k));";
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+#[track_caller]
+fn assert_adds_up(account: &Value) {
+    let parts = ["cpu_seconds", "queued_seconds", "other_seconds"].map(|key| &account[key]);
+    let waits = items(&account["waits"]).map(|wait| &wait["seconds"]);
+    let sum: f64 = parts.into_iter().chain(waits).map(number).sum();
+    assert!(
+        (sum - number(&account["seconds"])).abs() < 1e-6,
+        "{account}"
+    );
+}
+
+fn worker_share(folded: &str) -> f64 {
+    let samples = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap();
+    let is_workers = |line: &&str| line.starts_with("parallel worker;") && !line.contains("[not ");
+    let of_workers: f64 = folded.lines().filter(is_workers).map(samples).sum();
+    of_workers / folded.lines().map(samples).sum::<f64>()
+}
+
+#[test]
+fn the_account_adds_up_and_a_sleeping_leader_is_serial() {
+    let Some(bindir) = bindir(NEWEST) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("w.sql", PARALLEL_THEN_ASLEEP);
+    let ran = sandbox.run(&format!(
+        "build w.sql --server pg={bindir} --runs 1 --out run"
+    ));
+    ran.exits(0).says("worked alone").says("Timeout: PgSleep");
+
+    let run = sandbox.json("run/run.json");
+    let summary = &variant(&run, "pg")["timeline"];
+    assert_adds_up(&summary["leader"]);
+    assert_adds_up(&summary["workers"]);
+    let asleep = named(&variant(&run, "pg")["waits"], "event", "Timeout: PgSleep");
+    assert!((0.7..1.3).contains(&number(&asleep["seconds"])), "{asleep}");
+    let wall = number(&summary["leader"]["seconds"]);
+    let serial = wall * number(&summary["serial_share"]);
+    let gain = number(&summary["most_gain_seconds"]);
+    assert!(
+        serial > 0.9 && (serial + gain - wall).abs() < 1e-6,
+        "{summary}"
+    );
+    assert!(gain >= number(&summary["workers"]["seconds"]), "{summary}");
+
+    let timeline = sandbox.json("run/pg.timeline.json");
+    let worker = named(&timeline["processes"], "name", "worker 1");
+    let export = sandbox.json("run/firefox-profile.json");
+    let thread = named(&export["threads"], "name", "pg: worker 1");
+    assert_eq!(thread["pid"], worker["pid"].to_string());
+    assert_eq!(
+        thread["samples"]["length"],
+        items(&worker["samples"]).count()
+    );
+    let first_at = number(&thread["samples"]["timeDeltas"][0]) / 1000.0;
+    assert!((first_at - number(&worker["samples"][0]["at"])).abs() < 1e-3);
+    assert!(first_at >= number(&worker["spans"][0]["from"]));
+    let leader = named(&export["threads"], "name", "pg: leader");
+    for marker in ["building index: scanning table", "Timeout: PgSleep"] {
+        assert!(mentions(leader, marker), "{marker}");
+    }
+
+    sandbox.write("run/pg.timeline.json", "{}");
+    sandbox.run("show run").exits(0).says("a timeline is lost");
+}
+
+#[test]
+fn a_parallel_build_is_profiled_with_little_locked_memory() {
+    let Some(bindir) = bindir(NEWEST) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("w.sql", PARALLEL_THEN_ASLEEP);
+    // Root may lock as much as it likes. This user is not shared with another test's samplers.
+    let unprivileged = match nix::unistd::geteuid().is_root() {
+        true => "setpriv --reuid=daemon --regid=daemon --clear-groups",
+        false => "",
+    };
+    let build = format!("./copy build w.sql --server pg={bindir} --runs 1 --out run");
+    let ready = format!("cp {BINARY} copy && chmod 777 . tmp && ulimit -l 64");
+    sandbox
+        .sh(&format!("{ready} && {unprivileged} {build}"))
+        .exits(0);
+    let folded = sandbox.read("run/pg.folded");
+    assert!(worker_share(&folded) > 0.1, "{folded}");
+}
+
+#[test]
+fn the_workers_of_another_connection_are_not_sampled() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run("CREATE TABLE done ()");
+    let mut neighbour = server.connect();
+    let busy = std::thread::spawn(move || {
+        neighbour.execute("SET debug_parallel_query = on").unwrap();
+        let work = "SELECT count(sha512(repeat('x', i)::bytea)), (SELECT count(*) FROM done) \
+                    FROM generate_series(1, 5000) i";
+        while neighbour.row(work).unwrap().text(1) == "0" {}
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("w.sql", PARALLEL_THEN_ASLEEP);
+    let url = server.url();
+    let ran = sandbox.run(&format!(
+        "build w.sql --server 'pg={url}' --yes --runs 1 --out run"
+    ));
+    server.run("INSERT INTO done DEFAULT VALUES");
+    busy.join().unwrap();
+    ran.exits(0);
+    let folded = sandbox.read("run/pg.folded");
+    assert!(
+        worker_share(&folded) > 0.1 && !folded.contains("sha512"),
+        "{folded}"
+    );
+    assert_eq!(
+        items(&sandbox.json("run/pg.timeline.json")["processes"]).count(),
+        2
+    );
+}
