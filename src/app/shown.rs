@@ -1,6 +1,6 @@
 //! What an argument of `show` or `compare` names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Result, bad_input};
 use crate::profile::Profile;
@@ -15,28 +15,37 @@ pub enum Shown {
     Profiles(Vec<Profile>),
 }
 
-impl Shown {
-    /// A run's folder or its `run.json`, `RUN_DIR:VARIANT`, or a profile's file.
-    pub fn open(argument: &str, event: EventChoice) -> Result<Shown> {
+/// A run's folder or its `run.json`, or `RUN_DIR:VARIANT`.
+pub struct NamedRun<'a> {
+    pub folder: PathBuf,
+    pub variant: Option<&'a str>,
+}
+
+impl NamedRun<'_> {
+    pub fn of(argument: &str) -> Option<NamedRun<'_>> {
         let path = Path::new(argument);
-        let folder = if path.ends_with(RUN_FILE) {
-            path.with_file_name(".")
-        } else {
-            path.to_path_buf()
+        let (folder, variant) = match argument.rsplit_once(':') {
+            _ if path.ends_with(RUN_FILE) => (path.with_file_name("."), None),
+            Some((folder, variant)) if !path.exists() => (folder.into(), Some(variant)),
+            _ => (path.into(), None),
         };
-        if folder.is_dir() {
-            check_event_of_run(argument, event)?;
-            return Ok(Shown::Run(Box::new(Opened::read(&folder)?)));
-        }
-        if let Some((folder, variant)) = argument.rsplit_once(':')
-            && !path.exists()
-            && Path::new(folder).is_dir()
-        {
-            check_event_of_run(argument, event)?;
-            let opened = Opened::read(folder.as_ref())?;
-            return Ok(Shown::Profiles(vec![opened.profile(variant)?.clone()]));
-        }
-        read::profiles_of_event(Lines::open(path)?, event).map(Shown::Profiles)
+        folder.is_dir().then_some(NamedRun { folder, variant })
+    }
+}
+
+impl Shown {
+    /// A run, one variant of it, or a profile's file.
+    pub fn open(argument: &str, event: EventChoice) -> Result<Shown> {
+        let Some(NamedRun { folder, variant }) = NamedRun::of(argument) else {
+            let lines = Lines::open(Path::new(argument))?;
+            return read::profiles_of_event(lines, event).map(Shown::Profiles);
+        };
+        check_event_of_run(argument, event)?;
+        let opened = Opened::read(&folder)?;
+        Ok(match variant {
+            Some(variant) => Shown::Profiles(vec![opened.profile(variant)?.clone()]),
+            None => Shown::Run(Box::new(opened)),
+        })
     }
 }
 

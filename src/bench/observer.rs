@@ -1,6 +1,7 @@
 //! Follows the processes of one build on a server, for its timeline and its samples.
 
-use std::time::Instant;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::activity_log::{ActivityLog, Sighting};
 use super::phases::PhaseLog;
@@ -24,7 +25,6 @@ pub struct Observer<'a> {
     crew: Crew,
     /// Whether the crew's numbers are those of this machine's processes.
     is_local: bool,
-    started: Instant,
     log: ActivityLog,
     sampling: Option<(Sampler, &'a mut Recording)>,
 }
@@ -41,7 +41,6 @@ impl<'a> Observer<'a> {
             sampling: sampling.and_then(|sampling| start_sampler(&crew, is_local, sampling)),
             crew,
             is_local,
-            started: Instant::now(),
             log: ActivityLog::default(),
         };
         if let Some((sampler, _)) = &mut observer.sampling {
@@ -50,7 +49,6 @@ impl<'a> Observer<'a> {
         let workers = workers.iter().map(|it| computing(*it, ProcessRole::Worker));
         let present = observer.sightings(&Vec::from_iter(workers));
         observer.log = ActivityLog::new(&present, name_of_helper);
-        observer.started = Instant::now();
         observer
     }
 
@@ -69,14 +67,13 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// `seen` is what the server has just said of the crew.
-    pub fn look(&mut self, seen: &[Activity]) {
+    /// `seen` is what the server said of the crew when it was asked, this long after the start.
+    pub fn look(&mut self, asked: Duration, seen: &[Activity]) {
         // An idle leader has not begun yet, or has finished.
         if !seen.iter().any(|it| it.role == ProcessRole::Leader) {
             return;
         }
-        let at = self.started.elapsed().as_secs_f64();
-        self.log.look(at, &self.sightings(seen));
+        self.log.look(asked.as_secs_f64(), &self.sightings(seen));
         if let Some((sampler, _)) = &mut self.sampling {
             sampler.follow_workers(&workers_among(seen));
         }
@@ -105,17 +102,17 @@ impl<'a> Observer<'a> {
     /// `workers_seconds` is all the CPU time of the workers, if that is known.
     pub fn finish(
         mut self,
-        end: Instant,
+        Range { start, end }: Range<Instant>,
         phases: &PhaseLog,
         workers_seconds: Option<f64>,
     ) -> Timeline {
-        let at = end.saturating_duration_since(self.started).as_secs_f64();
+        let at = (end - start).as_secs_f64();
         self.log.look(at, &self.sightings(&[]));
         let mut timeline = self.log.into_timeline();
-        timeline.phases = phases.spans(self.started, end);
+        timeline.phases = phases.spans(start, end);
         if let Some((sampler, recording)) = self.sampling {
             let samples = sampler.finish(workers_seconds, recording);
-            add_samples(&mut timeline, samples, self.started);
+            add_samples(&mut timeline, samples, start);
         }
         timeline
     }

@@ -32,7 +32,7 @@ pub struct ShowArgs {
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     /// This function's time by line of source, beside the baseline's
-    #[arg(long, value_name = "SYMBOL", conflicts_with = "further_shards")]
+    #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["further_shards", "event"])]
     lines: Option<String>,
     /// How many functions or lines a table lists
     #[arg(long, value_name = "N", default_value_t = 30)]

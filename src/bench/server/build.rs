@@ -1,5 +1,6 @@
 //! Runs the measured statement once, while it is watched, metered and perhaps sampled.
 
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -115,7 +116,8 @@ impl ReadyBuild {
         }
         if let (Some(observer), Some(observation)) = (observer, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
-            *observation.timeline = Some(observer.finish(end, &self.watcher.phases, workers_cpu));
+            *observation.timeline =
+                Some(observer.finish(start..end, &self.watcher.phases, workers_cpu));
         }
         result.map_err(|error| with_progress(error, wall, &self.watcher))?;
         if self.needs_transaction {
@@ -177,29 +179,31 @@ impl ReadyBuild {
         } else {
             SHORTEST_POLL
         };
+        let start = &OnceLock::new();
         std::thread::scope(|scope| {
             let (hangs_up_when_done, done) = mpsc::channel::<()>();
             let building = scope.spawn(move || {
-                let start = Instant::now();
+                let start = *start.get_or_init(Instant::now);
                 let result = builder.execute(statement);
                 let end = Instant::now();
                 drop(hangs_up_when_done);
                 Execution { result, start, end }
             });
-            let started = Instant::now();
+            let started = *start.wait();
             let mut next_poll = started + SHORTEST_POLL;
             while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 observer.iter_mut().for_each(Observer::drain);
                 if Instant::now() < next_poll {
                     continue;
                 }
+                let asked = started.elapsed();
                 let helpers = observer.as_ref().map(Observer::helpers);
                 // If the server is in trouble, the builder's error says more than ours would.
                 let crew = watcher
                     .poll(helpers.unwrap_or_default(), ui)
                     .unwrap_or_default();
                 if let Some(observer) = observer {
-                    observer.look(&crew);
+                    observer.look(asked, &crew);
                 }
                 if let Some(meter) = meter {
                     for worker in activity::workers_among(&crew) {

@@ -181,9 +181,9 @@ impl Vigil {
             recording,
         }));
         let started = Instant::now();
-        let followed = self.follow(&mut observer, host);
+        let followed = self.follow(started, &mut observer, host);
         let ended = Instant::now();
-        self.facts.timeline = Some(observer.finish(ended, &self.seen.phases, None));
+        self.facts.timeline = Some(observer.finish(started..ended, &self.seen.phases, None));
         if let Some(recording) = &mut recording {
             recording.keep_sources(read_unchanged);
         }
@@ -234,11 +234,11 @@ impl Vigil {
         Observer::start(crew, &workers, self.build.is_on_this_machine(), sampling)
     }
 
-    fn follow(&mut self, observer: &mut Observer, host: &Host) -> Result<()> {
+    fn follow(&mut self, started: Instant, observer: &mut Observer, host: &Host) -> Result<()> {
         let mut said: Option<(Instant, News)> = None;
         loop {
             let looked = Instant::now();
-            self.note(observer)?;
+            self.note(looked - started, observer)?;
             let (line, news) = self.status();
             host.ui.doing(&line);
             if said
@@ -264,7 +264,7 @@ impl Vigil {
         }
     }
 
-    fn note(&mut self, observer: &mut Observer) -> Result<()> {
+    fn note(&mut self, elapsed: Duration, observer: &mut Observer) -> Result<()> {
         let Vigil {
             session,
             build,
@@ -291,7 +291,7 @@ impl Vigil {
         }
         seen.blockers.see(blockers);
         let crew = activity::of_crew(session, build.pid, &[])?;
-        observer.look(&crew);
+        observer.look(elapsed, &crew);
         seen.workers = activity::workers_among(&crew);
         seen.most_workers = seen.most_workers.max(seen.workers.len());
         seen.temp_bytes = unless_refused(self.temp_files.bytes(session, build.pid))?.unwrap_or(0);
