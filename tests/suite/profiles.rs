@@ -260,6 +260,8 @@ fn tables_are_read_from_mails_and_web_pages() {
         "The top two:\n\n75.0% split\n25.0% postgres pick\n",
         "75.0%  split  postgres\n25.0%  pick  libc.so.6\n",
         "JD> 75.00% pg [.] split\n2026-01-01T10:00:00Z 25.00% pg [.] pick\n",
+        "Overhead is in one function:\n 90.00% 75.00% pg [.] split\n 30.00% 25.00% pg [.] pick\n",
+        "master:\n75.00% pg [.] split\n|\n---scan\nmain\n\n25.00% pg [.] pick\n",
         "9.5% slower\n75% pg [.] spl=\nit\n25% pg [.] pick\n",
         "before:\n 75.00% pg [.] split\n 25.00% pg [.] pick\n\nafter:\n 90.00% pg [.] pick\n",
     ]);

@@ -159,7 +159,9 @@ fn skipped_lines_and_lost_samples_are_counted() {
             "{content}"
         );
     }
-    assert_eq!(json_of(&script, "show p")["skipped"], Value::Null);
+    for whole in [&script, "50% of it is new.\n\n 9.50% pg [.] a\n"] {
+        assert_eq!(json_of(whole, "show p")["skipped"], Value::Null);
+    }
 }
 
 #[test]

@@ -38,7 +38,9 @@ impl Preamble {
             self.is_in_paragraph = false;
             return false;
         }
-        self.label = label_in(text, self.is_in_paragraph);
+        // A call graph that lost its indentation, as in `---main`.
+        let is_branch = text.starts_with('|') || (text.starts_with("--") && !text.contains(' '));
+        self.label = label_in(text, self.is_in_paragraph).filter(|_| !is_branch);
         self.has_prose = true;
         self.is_in_paragraph = true;
         self.label.is_some()
@@ -82,7 +84,12 @@ mod tests {
 
     #[test]
     fn a_sentence_or_a_signature_is_no_label() {
-        for text in ["master:\nIt is slow.", "Regards,\nAnn", "Ann wrote:"] {
+        for text in [
+            "master:\nIt is slow.",
+            "Regards,\nAnn",
+            "Ann wrote:",
+            "---scan\nmain",
+        ] {
             assert_eq!(label_of(text), None, "{text}");
         }
     }

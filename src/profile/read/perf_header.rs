@@ -7,13 +7,7 @@ use regex::Regex;
 use super::table_rows::RowShares;
 
 /// What a table may be sorted by in place of the symbol.
-const OTHER_KEYS: [&str; 5] = [
-    "Source:Line",
-    "Source File",
-    "Shared Object",
-    "Command",
-    "CPU",
-];
+const OTHER_KEYS: [&str; 4] = ["Source:Line", "Source File", "Shared Object", "Command"];
 
 #[derive(Debug, Clone, Default)]
 pub struct PerfHeader {
@@ -38,7 +32,7 @@ impl PerfHeader {
             Regex::new(&format!(r"(?i)^[\s#]*((samples|period)\W+)*({shares})\b"))
                 .expect("a valid pattern")
         });
-        if !START.is_match(line) {
+        if !START.is_match(line) || is_sentence(line) {
             return None;
         }
         let lower = line.to_lowercase();
@@ -126,6 +120,16 @@ impl PerfHeader {
             ..RowShares::own(before)
         }
     }
+}
+
+/// A sentence may start with "Baseline" and mention a function. Headers have few small words.
+fn is_sentence(line: &str) -> bool {
+    let in_headers = "overhead children self samples command shared object symbol function \
+                      guest sys usr";
+    let is_small = |word: &&str| word.bytes().all(|letter| letter.is_ascii_lowercase());
+    let small = line.split_whitespace().filter(is_small);
+    let foreign = small.filter(|word| !in_headers.split(' ').any(|known| known == *word));
+    foreign.count() >= 2
 }
 
 /// A percentage in a row.

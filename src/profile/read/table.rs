@@ -149,7 +149,8 @@ impl TableReader {
 
     /// Counts a line that starts like a row and is none, unless it is a call graph's entry.
     fn skip(&mut self, line: &str, line_number: usize) {
-        if !(self.table.has_modes && is_bullet(line)) {
+        let is_in_call_graph = self.table.has_modes && is_bullet(line);
+        if has_decimals(line) && !is_in_call_graph {
             self.skipped.add_lines(1, line_number);
         }
     }
@@ -271,9 +272,7 @@ impl TableReader {
 
     /// Among rows with `[.]`, a line without is prose or a call graph's entry.
     fn name_without_mode(&self, numbers: &str, rest: &str) -> Option<String> {
-        // Prose has whole percentages.
-        let has_decimals = numbers.split('%').next()?.contains(['.', ',']);
-        if !has_decimals || self.table.has_modes {
+        if !has_decimals(numbers) || self.table.has_modes {
             return None;
         }
         let has_other_keys = self
@@ -389,6 +388,12 @@ impl TableReader {
         let parts = self.done.into_iter().flat_map(TableRows::into_parts);
         (parts.collect(), self.skipped)
     }
+}
+
+/// Of the first percentage. Those in prose are mostly whole.
+fn has_decimals(line: &str) -> bool {
+    line.split_once('%')
+        .is_some_and(|(figure, _)| figure.contains(['.', ',']))
 }
 
 fn is_bullet(line: &str) -> bool {
