@@ -1,15 +1,20 @@
 //! Numbers as people read them.
 
 pub fn seconds(seconds: f64) -> String {
-    let (value, unit) = match seconds {
-        ..1e-3 => (seconds * 1e6, "us"),
-        ..1.0 => (seconds * 1e3, "ms"),
-        ..120.0 => (seconds, "s"),
-        ..7200.0 => (seconds / 60.0, "minutes"),
-        ..172_800.0 => (seconds / 3600.0, "hours"),
-        _ => (seconds / 86_400.0, "days"),
-    };
-    format!("{} {unit}", three_digits(value))
+    let (unit, per_second) = time_unit(seconds);
+    format!("{} {unit}", three_digits(seconds * per_second))
+}
+
+/// The unit that suits a time, and how many of it make a second.
+pub fn time_unit(seconds: f64) -> (&'static str, f64) {
+    match seconds {
+        ..1e-3 => ("us", 1e6),
+        ..1.0 => ("ms", 1e3),
+        ..120.0 => ("s", 1.0),
+        ..7200.0 => ("minutes", 1.0 / 60.0),
+        ..172_800.0 => ("hours", 1.0 / 3600.0),
+        _ => ("days", 1.0 / 86_400.0),
+    }
 }
 
 pub fn bytes(bytes: u64) -> String {
@@ -79,9 +84,41 @@ pub fn change(ratio: f64) -> String {
     format!("{percent:+.decimals$}%")
 }
 
+/// An interval of ratios. Where percentages would be too large to grasp, it is said in words.
+pub fn change_interval(low: f64, high: f64) -> String {
+    /// An interval around "no change" whose ends are this factor apart says nothing.
+    const SAYS_NOTHING: f64 = 100.0;
+    const SAID_AS_FACTOR: f64 = 10.0;
+    if low < 1.0 && high > 1.0 && high >= SAYS_NOTHING * low {
+        "too wide to tell".into()
+    } else if low >= SAID_AS_FACTOR {
+        format!("{} to {} times as much", amount(low), amount(high))
+    } else if high >= SAID_AS_FACTOR {
+        format!("{} to {} times as much", change(low), amount(high))
+    } else {
+        format!("{} to {}", change(low), change(high))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_huge_interval_is_said_in_words() {
+        for (low, high, said) in [
+            (0.9, 1.2, "-10.0% to +20.0%"),
+            (0.01, 0.02, "-99.0% to -98.0%"),
+            (0.0003, 3162.91, "too wide to tell"),
+            (-0.5, 2.5, "too wide to tell"),
+            (0.5, f64::INFINITY, "too wide to tell"),
+            (0.95, 16.0, "-5.0% to 16.0 times as much"),
+            (1.2, 3162.91, "+20.0% to 3,163 times as much"),
+            (12.0, 14.0, "12.0 to 14.0 times as much"),
+        ] {
+            assert_eq!(change_interval(low, high), said);
+        }
+    }
 
     #[test]
     fn units_follow_the_size() {

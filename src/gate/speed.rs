@@ -86,10 +86,7 @@ fn can_vouch(counts: &Comparison, time: &Comparison, ceiling: f64) -> bool {
 
 pub(super) fn describe(what: &str, comparison: &Comparison) -> String {
     let mut certainty = match comparison.interval {
-        Some(interval) => {
-            let low = units::change(interval.low);
-            format!("{low} to {}", units::change(interval.high))
-        }
+        Some(interval) => units::change_interval(interval.low, interval.high),
         None => "too little work for an interval".to_string(),
     };
     if let Some(allowance) = comparison.layout_allowance {

@@ -144,7 +144,7 @@ fn by_size(what: &str, before: &[u64], after: &[u64], is_exact: bool, ceiling: f
         interval = ratio_interval(before, after).map(Interval::from);
         evidence += &match interval {
             Some(Interval { low, high }) => {
-                format!(" ({} to {})", units::change(low), units::change(high))
+                format!(" ({})", units::change_interval(low, high))
             }
             None => " (too few builds to know their spread)".into(),
         };

@@ -121,6 +121,9 @@ pub struct Variant {
     pub role: Role,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub toggles: Vec<String>,
+    /// What each of `toggles` does, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub toggle_effects: Vec<String>,
     /// From `--index`: what it builds in place of the workload's statement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub statement: Option<String>,

@@ -33,8 +33,7 @@ pub fn subject(run: &Run) -> Option<&Variant> {
 }
 
 pub fn interval(interval: Interval) -> String {
-    let low = units::change(interval.low);
-    format!("{low} to {}", units::change(interval.high))
+    units::change_interval(interval.low, interval.high)
 }
 
 pub fn sentence(run: &Run) -> String {

@@ -8,6 +8,7 @@ use super::blocks::Block;
 use super::{csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
 use crate::error::{Context, Result, bad_input};
 use crate::profile::Profile;
+use crate::profile::compare::aligned;
 use crate::record::Opened;
 use crate::record::folder::{Output, RUN_FILE};
 
@@ -104,18 +105,20 @@ pub fn write_reports(opened: &Opened, output: &Output) -> Result<()> {
     output.write("variants.csv", csv::variants(run)?)?;
     output.write("report.md", markdown::render(&blocks))?;
     output.write("report.mail.txt", plain::mail(&blocks))?;
-    output.write("report.html", html::run_page(opened))
+    output.write("report.html", html::run_page_in_folder(opened))
 }
 
 fn write_profile(opened: &Opened, profile: &Profile, output: &Output) -> Result<()> {
     let name = &profile.title;
     output.write(&format!("{name}.txt"), perf_table::render(profile))?;
     output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
-    // The profile of a build that never finished covers only a part of the work.
-    if opened.run.time_comparison(name).is_some()
-        && let Some(baseline) = opened.baseline_profile()
-    {
-        write_differences(baseline, profile, &format!("{name}."), output)?;
+    if let Some(baseline) = flamegraph::compared_with(opened, name) {
+        write_differences(
+            baseline,
+            &aligned(baseline, profile),
+            &format!("{name}."),
+            output,
+        )?;
     }
     Ok(())
 }
@@ -140,14 +143,11 @@ fn write_differences(
     prefix: &str,
     output: &Output,
 ) -> Result<()> {
-    output.write(
-        &format!("{prefix}diff.svg"),
-        flamegraph::difference(before, after, flamegraph::Widths::After)?,
-    )?;
-    output.write(
-        &format!("{prefix}diff-reverse.svg"),
-        flamegraph::difference(before, after, flamegraph::Widths::Before)?,
-    )
+    for widths in [flamegraph::Widths::After, flamegraph::Widths::Before] {
+        let svg = flamegraph::difference(before, after, widths, prefix)?;
+        output.write(&widths.file(prefix), svg)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,11 +1,14 @@
 //! Flamegraphs as SVG, through inferno.
 
-use std::collections::BTreeMap;
-
+use inferno::flamegraph::color::{Color, StrokeColor};
 use inferno::flamegraph::{Options, from_lines};
+use rustc_hash::FxHashMap;
 
+use super::visible_frames::{VisibleFrame, Weighted, visible_frames};
 use crate::error::{Context, Result};
+use crate::profile::compare::changes;
 use crate::profile::{Profile, Stacks};
+use crate::record::Opened;
 use crate::text::printable;
 
 /// Whose stacks give a differential graph its widths.
@@ -13,6 +16,22 @@ use crate::text::printable;
 pub enum Widths {
     Before,
     After,
+}
+
+impl Widths {
+    pub fn file(self, prefix: &str) -> String {
+        match self {
+            Widths::After => format!("{prefix}diff.svg"),
+            Widths::Before => format!("{prefix}diff-reverse.svg"),
+        }
+    }
+}
+
+/// The profile against which a variant's differential graphs are drawn, if it has any. The profile
+/// of a build that never finished covers only a part of the work.
+pub fn compared_with<'a>(opened: &'a Opened, variant: &str) -> Option<&'a Profile> {
+    opened.run.time_comparison(variant)?;
+    opened.baseline_profile()
 }
 
 /// inferno counts in whole numbers, so weights are scaled to a fine unit.
@@ -41,19 +60,19 @@ impl Unit {
         }
     }
 
-    fn lines(&self, profile: &Profile) -> Vec<(String, u64)> {
-        let stacks = profile.stacks_or_leaves();
+    fn weighted<'a>(&self, profile: &Profile, stacks: &'a Stacks) -> Weighted<'a> {
         let whole = self
             .per_second
             .zip(profile.seconds)
             .map_or(1e6, |(per_second, seconds)| (per_second * seconds).max(1.0));
         let scale = whole / stacks.total();
-        stacks
-            .sorted()
-            .iter()
-            .map(|(names, weight)| (folded(names), (weight * scale).ceil() as u64))
-            .collect()
+        Weighted { stacks, scale }
     }
+}
+
+/// What has any weight keeps some.
+fn whole_number(weight: f64) -> u64 {
+    (weight.round() as u64).max(u64::from(weight > 0.0))
 }
 
 /// inferno takes `#` at the start for a comment, and a number after a space at the end for a count.
@@ -88,35 +107,62 @@ fn draw(lines: &[String], mut options: Options) -> Result<String> {
 
 pub fn single(profile: &Profile) -> Result<String> {
     let unit = Unit::for_profiles(&[profile]);
+    let stacks = profile.stacks_or_leaves();
     let mut lines = Vec::new();
-    for (stack, weight) in unit.lines(profile) {
-        lines.push(format!("{stack} {weight}"));
-    }
+    visible_frames(unit.weighted(profile, &stacks), None, |frame| {
+        let weight = whole_number(frame.own + frame.hidden);
+        lines.push(format!("{} {weight}", folded(frame.path)));
+    });
     draw(&lines, options(&profile.title, &unit))
 }
 
-/// Red is more time after, blue less, whichever side gives the widths.
-pub fn difference(before: &Profile, after: &Profile, widths: Widths) -> Result<String> {
+/// Red is more self time after, blue less, whichever side gives the widths. A frame is coloured
+/// only for its part in a change that `compare` does not mark as noise. `prefix` is that of the
+/// files' names.
+pub fn difference(
+    before: &Profile,
+    after: &Profile,
+    widths: Widths,
+    prefix: &str,
+) -> Result<String> {
     let unit = Unit::for_profiles(&[before, after]);
-    let [other, drawn] = match widths {
-        Widths::After => [before, after],
-        Widths::Before => [after, before],
+    let (other, drawn, reverse) = match widths {
+        Widths::After => (before, after, Widths::Before),
+        Widths::Before => (after, before, Widths::After),
     };
-    let mut weights: BTreeMap<String, [u64; 2]> = BTreeMap::new();
-    for (side, profile) in [other, drawn].into_iter().enumerate() {
-        for (stack, weight) in unit.lines(profile) {
-            weights.entry(stack).or_default()[side] += weight;
-        }
-    }
-    let lines: Vec<String> = weights
+    let clear_changes: FxHashMap<String, f64> = changes(other, drawn)
         .into_iter()
-        .map(|(stack, [other, drawn])| format!("{stack} {other} {drawn}"))
+        .filter(|change| change.within_noise != Some(true))
+        .map(|change| (change.symbol, change.delta))
         .collect();
-    let mut options = options(&format!("From {} to {}", before.title, after.title), &unit);
+    let mut lines = Vec::new();
+    let add_line = |frame: VisibleFrame| {
+        let of_function = frame.path.last().and_then(|name| clear_changes.get(*name));
+        let is_clear = of_function.is_some_and(|delta| delta * (frame.own - frame.other) > 0.0);
+        let other = if is_clear { frame.other } else { frame.own };
+        let [other, drawn] = [other, frame.own].map(|own| whole_number(own + frame.hidden));
+        lines.push(format!("{} {other} {drawn}", folded(frame.path)));
+    };
+    visible_frames(
+        unit.weighted(drawn, &drawn.stacks_or_leaves()),
+        Some(unit.weighted(other, &other.stacks_or_leaves())),
+        add_line,
+    );
+    let title = format!(
+        "Change in self time from {} to {}",
+        before.title, after.title
+    );
+    let mut options = options(&title, &unit);
     options.negate_differentials = widths == Widths::Before;
-    options.subtitle = Some(format!(
-        "Widths are those of {}. Red grew, blue shrank.",
-        printable(&drawn.title)
-    ));
+    // Most frames are white, and need an edge to be told apart.
+    options.stroke_color = StrokeColor::Color(Color::new(200, 200, 200));
+    let legend = format!(
+        "Colour is self time: red grew, blue shrank, white shows no clear change. \
+         Widths are those of {}; for those of {}, see {}.",
+        drawn.title,
+        other.title,
+        reverse.file(prefix)
+    );
+    options.subtitle = Some(printable(&legend).into_owned());
     draw(&lines, options)
 }

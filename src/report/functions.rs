@@ -5,6 +5,19 @@ use crate::profile::Profile;
 use crate::profile::compare::{Change, Movement, changes};
 use crate::units::{self, three_digits};
 
+const IN_SHARES: &str = "the tables are in shares of self time; the time behind the shares is \
+                         unknown, and a share can rise while its time falls";
+const MAY_BE_CUT: &str = "a table may be cut short, so a function that it lacks may only be small";
+
+/// The tables and their legends, which a page draws itself for the pair that its reader chooses.
+pub fn belongs_to_tables(block: &Block) -> bool {
+    match block {
+        Block::Table(_) | Block::Text(_) => true,
+        Block::Note(note) => note == IN_SHARES || note == MAY_BE_CUT,
+        _ => false,
+    }
+}
+
 fn percent(share: f64) -> String {
     format!("{share:.2}%")
 }
@@ -72,10 +85,12 @@ pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
     blocks
 }
 
-/// A table each for what grew, shrank, appeared and vanished.
+/// A table each for what grew, shrank, appeared and vanished, largest sure change first.
 pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
-    let all = changes(before, after);
-    let mut blocks = comparison_opening(before, after);
+    let mut all = changes(before, after);
+    all.sort_by_key(|change| change.within_noise);
+    let mut blocks = vec![Block::Lead(result(before, after, &all))];
+    blocks.push(what_is_compared(before, after));
     let mut shown = Vec::new();
     for (movement, word) in [
         (Movement::Grew, "Grew"),
@@ -83,41 +98,125 @@ pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> 
         (Movement::Appeared, "Appeared"),
         (Movement::Vanished, "Vanished"),
     ] {
-        let mut moved = all.clone();
-        moved.retain(|change| change.change == movement);
+        let has_moved = |change: &&Change| change.change == movement;
+        let count = all.iter().filter(has_moved).count();
+        let moved: Vec<Change> = all.iter().filter(has_moved).take(most).cloned().collect();
         let mut title = word.to_string();
-        if moved.len() > most {
-            title += &format!(" ({most} of {})", moved.len());
-            moved.truncate(most);
+        if count > most {
+            title += &format!(" ({most} of {count})");
         }
         let header = ["function", "before", "after", "change"];
         blocks.extend(Table::new(title, header, moved.iter().map(change_row)).into_block());
         shown.extend(moved);
     }
-    if shown.is_empty() {
-        blocks.push(Block::Text("No function changed.".into()));
-    }
     blocks.extend(noise_legend(&shown));
     if before.stacks.is_none() || after.stacks.is_none() {
-        let note = "a table may be cut short, so a function that it lacks may only be small";
-        blocks.push(Block::Note(note.into()));
+        blocks.push(Block::Note(MAY_BE_CUT.into()));
     }
     blocks
 }
 
-fn comparison_opening(before: &Profile, after: &Profile) -> Vec<Block> {
+fn what_is_compared(before: &Profile, after: &Profile) -> Block {
+    if before.seconds.is_some() && after.seconds.is_some() {
+        return Block::Text("The tables are in milliseconds of self time.".into());
+    }
+    Block::Note(IN_SHARES.into())
+}
+
+/// `changes` has the largest sure one first.
+fn result(before: &Profile, after: &Profile, changes: &[Change]) -> String {
     let (from, to) = (&before.title, &after.title);
-    let Some((was, is)) = before.seconds.zip(after.seconds) else {
-        let note = "the time behind the shares is unknown, \
-                    and a share can rise while its time falls";
-        return vec![
-            Block::Lead(format!("From {from} to {to}, in shares of self time.")),
-            Block::Note(note.into()),
-        ];
+    let sides = match before.seconds.zip(after.seconds) {
+        Some((was, is)) => {
+            let [was, is] = [was, is].map(units::seconds);
+            format!("From {from} ({was}) to {to} ({is})")
+        }
+        None => format!("From {from} to {to}"),
     };
-    vec![Block::Lead(format!(
-        "From {from} ({}) to {to} ({}), in milliseconds of self time.",
-        units::seconds(was),
-        units::seconds(is)
-    ))]
+    let moved = || changes.iter().filter(|change| change.delta != 0.0);
+    if moved().next().is_none() {
+        return format!("No function changed from {from} to {to}.");
+    }
+    let Some(largest) = moved().find(|change| change.within_noise != Some(true)) else {
+        return format!("{sides}, no function changed by more than sampling noise.");
+    };
+    let clear = cell(largest.within_noise, |_| "clear ".into());
+    let (symbol, how) = (&largest.symbol, movement(before, after, largest));
+    format!("{sides}, the largest {clear}change is in {symbol}: {how}.")
+}
+
+fn movement(before: &Profile, after: &Profile, change: &Change) -> String {
+    let (what, [was, is]) = match change.before_ms.zip(change.after_ms) {
+        Some((was, is)) => ("self time", [was, is].map(|ms| units::seconds(ms / 1e3))),
+        None => (
+            "share of self time",
+            [change.before_percent, change.after_percent].map(percent),
+        ),
+    };
+    let unlisted = |amount, side: &Profile, table: &Profile| {
+        let (side, table) = (&side.title, &table.title);
+        format!("its {what} is {amount} in {side}, and {table} does not list it")
+    };
+    match change.change {
+        Movement::Appeared if before.stacks.is_none() => unlisted(is, after, before),
+        Movement::Vanished if after.stacks.is_none() => unlisted(was, before, after),
+        Movement::Appeared => format!("its {what} rose from nothing to {is}"),
+        Movement::Vanished => format!("its {what} fell from {was} to nothing"),
+        Movement::Shrank => format!("its {what} fell from {was} to {is}"),
+        Movement::Grew | Movement::Unchanged => format!("its {what} rose from {was} to {is}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::Stacks;
+
+    fn profile(title: &str, samples: [f64; 2]) -> Profile {
+        let mut stacks = Stacks::default();
+        stacks.add_named(["f"], samples[0]);
+        stacks.add_named(["g"], samples[1]);
+        Profile {
+            seconds: Some(stacks.total() / 1e3),
+            samples: Some(stacks.total() as u64),
+            ..Profile::of_stacks(title, stacks)
+        }
+    }
+
+    #[test]
+    fn a_comparison_leads_with_no_more_than_is_known() {
+        let before = profile("a", [500.0, 500.0]);
+        let as_table = |profile| Profile {
+            stacks: None,
+            ..profile
+        };
+        for (after, ending) in [
+            (
+                profile("b", [500.0, 500.0]),
+                "No function changed from a to b.",
+            ),
+            (
+                profile("b", [510.0, 495.0]),
+                "no function changed by more than sampling noise.",
+            ),
+            (
+                profile("b", [500.0, 900.0]),
+                "in g: its self time rose from 500 ms to 900 ms.",
+            ),
+            (
+                profile("b", [0.0, 500.0]),
+                "in f: its self time fell from 500 ms to nothing.",
+            ),
+            (
+                as_table(profile("b", [0.0, 500.0])),
+                "is 500 ms in a, and b does not list it.",
+            ),
+        ] {
+            let first = &comparison(&before, &after, 10)[0];
+            assert!(
+                matches!(first, Block::Lead(lead) if lead.ends_with(ending)),
+                "{first:?}"
+            );
+        }
+    }
 }

@@ -5,11 +5,11 @@ use crate::text::printable;
 use crate::units;
 
 const WIDTH: f64 = 760.0;
-const HEIGHT: f64 = 440.0;
+const HEIGHT: f64 = 460.0;
 const LEFT: f64 = 100.0;
 const RIGHT: f64 = WIDTH - 50.0;
 const TOP: f64 = 40.0;
-const BOTTOM: f64 = HEIGHT - 50.0;
+const BOTTOM: f64 = HEIGHT - 70.0;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS: [&str; 6] = [
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
@@ -105,7 +105,7 @@ impl GrowthPlot {
         for seconds in self.seconds.ticks() {
             let y = self.y(seconds);
             svg += &format!(r##"<path d="M{LEFT} {y}H{RIGHT}" stroke="#ddd"/>"##);
-            let label = units::seconds(seconds);
+            let label = time_label(seconds);
             svg += &text(LEFT - 8.0, y + 4.0, r#"text-anchor="end""#, &label);
         }
         svg
@@ -134,6 +134,23 @@ impl GrowthPlot {
     }
 }
 
+/// `seconds` is a power of ten, and stays one: 1,000 s is rounder than 16.7 minutes.
+fn time_label(seconds: f64) -> String {
+    let (unit, per_second) = units::time_unit(seconds.min(1.0));
+    match seconds * per_second {
+        value @ ..0.5 => format!("{value:.0e} {unit}"),
+        value => format!("{} {unit}", units::count(value.round() as u64)),
+    }
+}
+
+fn axis_titles() -> String {
+    let centred = r#"text-anchor="middle""#;
+    let (x, y) = ((LEFT + RIGHT) / 2.0, (TOP + BOTTOM) / 2.0);
+    let turned = format!(r#"{centred} transform="rotate(-90 18 {y})""#);
+    text(x, BOTTOM + 48.0, centred, "Rows (logarithmic)")
+        + &text(18.0, y, &turned, "Time of one build (logarithmic)")
+}
+
 fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     let content = html_escape::encode_text(&printable(content)).into_owned();
     format!(r#"<text x="{x}" y="{y}" {attributes}>{content}</text>"#)
@@ -155,6 +172,7 @@ pub fn render(subject: &str, curves: &[Curve]) -> String {
     svg += &text(LEFT, 24.0, r#"font-size="15""#, &title);
     if let Some(plot) = GrowthPlot::covering(curves) {
         svg += &plot.grid();
+        svg += &axis_titles();
         for (nth, curve) in curves.iter().enumerate() {
             let colour = COLOURS[nth % COLOURS.len()];
             svg += &plot.curve(curve, colour);

@@ -27,6 +27,7 @@ pub mod scaling;
 pub mod summary;
 pub mod sweep;
 mod timeline;
+mod visible_frames;
 pub mod watch;
 mod worth;
 mod wrap;

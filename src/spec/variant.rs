@@ -112,6 +112,16 @@ impl VariantSpec {
         toggles.names().into_iter().map(String::from).collect()
     }
 
+    pub fn toggle_effects(&self) -> Vec<String> {
+        let toggles = self
+            .engine()
+            .into_iter()
+            .flat_map(|variant| variant.toggles.iter());
+        toggles
+            .map(|toggle| toggle.description().effect.into())
+            .collect()
+    }
+
     pub fn working_tree_changes(&self) -> Option<&[u8]> {
         match &self.server()?.source {
             ServerSource::Git(git) => git.revision.working_tree_changes(),

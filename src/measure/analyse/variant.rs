@@ -34,6 +34,7 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
         name: spec.name().into(),
         role: spec.role(at),
         toggles: spec.toggle_names(),
+        toggle_effects: spec.toggle_effects(),
         statement: spec
             .server()
             .and_then(|server| Some(server.index.as_ref()?.text.clone())),

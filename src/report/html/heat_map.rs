@@ -1,11 +1,8 @@
 //! A sweep's grid in colour. Each square leads to its cell's own report.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
-use super::markup::escape;
+use super::markup::{escape, link};
 use crate::report::grid::{Grid, Square};
 
-const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
 /// Full colour takes at least this logarithm of a ratio, so that a small change does not look large.
 const LEAST_FULL_HEAT: f64 = 0.2;
 
@@ -33,11 +30,10 @@ pub fn render(grid: &Grid) -> String {
 }
 
 fn square(square: &Square, full_heat: f64) -> String {
-    let mut content = escape(&square.text);
-    if let Some(cell) = square.cell {
-        let folder = utf8_percent_encode(&cell.run, IN_A_PATH);
-        content = format!("<a href=\"{folder}/report.html\">{content}</a>");
-    }
+    let content = match square.cell {
+        Some(cell) => link(&format!("{}/report.html", cell.run), &square.text),
+        None => escape(&square.text),
+    };
     let Some(ratio) = square.heat else {
         return format!("<td>{content}</td>");
     };

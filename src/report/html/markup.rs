@@ -1,7 +1,11 @@
 //! Blocks as HTML.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::report::blocks::{Block, Fact, Table, code_lines};
 use crate::text::printable;
+
+const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
 
 pub fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
@@ -41,20 +45,37 @@ fn fact(Fact { name, value, .. }: &Fact) -> String {
     format!("<dt>{}</dt><dd>{}</dd>\n", escape(name), code(value))
 }
 
+/// On a narrow screen a table scrolls sideways, so there the verdict moves under the row's name.
 fn grid(table: &Table) -> String {
-    let columns = 0..table.header.len();
-    let are_numeric: Vec<bool> = columns.map(|column| table.is_numeric(column)).collect();
-    let row = |tag: &str, cells: &[String]| {
+    let verdict = table.header.iter().rposition(|name| name == "verdict");
+    let class_of = |column: usize| match column {
+        _ if Some(column) == verdict => " class=\"verdict\"",
+        _ if table.is_numeric(column) => " class=\"number\"",
+        _ => "",
+    };
+    let classes: Vec<&str> = (0..table.header.len()).map(class_of).collect();
+    let row = |tag: &str, cells: Vec<String>| {
         let mut html = "<tr>".to_string();
-        for (cell, is_numeric) in cells.iter().zip(&are_numeric) {
-            let class = if *is_numeric { " class=\"number\"" } else { "" };
-            html += &format!("<{tag}{class}>{}</{tag}>", escape(cell));
+        for (cell, class) in cells.iter().zip(&classes) {
+            html += &format!("<{tag}{class}>{cell}</{tag}>");
         }
         html + "</tr>\n"
     };
-    let mut html = row("th", &table.header);
+    let escaped = |cells: &[String]| Vec::from_iter(cells.iter().map(|cell| escape(cell)));
+    let mut html = row("th", escaped(&table.header));
     for cells in &table.rows {
+        let mut cells = escaped(cells);
+        if let Some(verdict) = verdict {
+            let beside = format!("<span class=\"beside-name\">{}</span>", cells[verdict]);
+            cells[0] += &beside;
+        }
         html += &row("td", cells);
     }
     html
+}
+
+/// A link to a file that lies beside the page, or below it.
+pub fn link(path: &str, text: &str) -> String {
+    let path = utf8_percent_encode(path, IN_A_PATH);
+    format!("<a href=\"{path}\">{}</a>", escape(text))
 }

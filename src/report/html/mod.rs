@@ -1,27 +1,47 @@
 //! One page that works offline.
 
+mod axis;
 mod charts;
 mod explorer;
 mod heat_map;
 mod layout_chart;
 mod markup;
+mod variants;
 
 use crate::profile::Profile;
 use crate::record::Opened;
 use crate::record::sweep::Sweep;
 use crate::report::blocks::Block;
+use crate::report::flamegraph::Widths;
 use crate::report::grid::grids;
-use crate::report::{summary, sweep};
+use crate::report::{functions, summary, sweep};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
+/// The files beside a page, to which it can link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Neighbours {
+    None,
+    Svgs,
+}
+
+/// For a file that may be saved anywhere.
 pub fn run_page(opened: &Opened) -> String {
+    page_of_run(opened, Neighbours::None)
+}
+
+pub fn run_page_in_folder(opened: &Opened) -> String {
+    page_of_run(opened, Neighbours::Svgs)
+}
+
+fn page_of_run(opened: &Opened, neighbours: Neighbours) -> String {
     let run = &opened.run;
     let body = [
         markup::render(&summary::opening(opened)),
         charts::ratios(run),
         layout_chart::render(run),
         markup::render(&summary::advice(run)),
+        variants::render(opened, neighbours),
         charts::phases(run),
         markup::render(&summary::evidence(opened)),
         without_scripts(&summary::function_tables(opened, 10)),
@@ -42,26 +62,49 @@ pub fn sweep_page(record: &Sweep) -> String {
 pub fn profiles_page(blocks: &[Block], profiles: &[Profile]) -> String {
     let titles: Vec<&str> = profiles.iter().map(|found| found.title.as_str()).collect();
     let title = titles.join(", ");
+    let (tables, notes): (Vec<Block>, Vec<Block>) = blocks
+        .iter()
+        .cloned()
+        .partition(functions::belongs_to_tables);
     let body = [
         markup::render(&[Block::Lead(title.clone())]),
-        without_scripts(blocks),
+        markup::render(&notes),
+        without_scripts(&tables),
         explorer::of_profiles(&Vec::from_iter(profiles)),
     ];
     page(&title, &body.concat())
 }
 
-/// `blocks` are those of `functions::comparison`.
+/// For a folder that holds the SVGs too. `blocks` include those of `functions::comparison`.
 pub fn comparison_page(blocks: &[Block], before: &Profile, after: &Profile) -> String {
-    let is_lead = |block: &Block| matches!(block, Block::Lead(_) | Block::Warning(_));
-    let (lead, rest): (Vec<Block>, Vec<Block>) = blocks.iter().cloned().partition(is_lead);
+    let (tables, lead): (Vec<Block>, Vec<Block>) = blocks
+        .iter()
+        .cloned()
+        .partition(functions::belongs_to_tables);
     let body = [
         markup::render(&lead),
-        without_scripts(&rest),
+        difference_links(before, after),
+        without_scripts(&tables),
         explorer::of_profiles(&[before, after]),
     ];
     page(
         &format!("{} to {}", before.title, after.title),
         &body.concat(),
+    )
+}
+
+fn difference_links(before: &Profile, after: &Profile) -> String {
+    if before.stacks.is_none() || after.stacks.is_none() {
+        return String::new();
+    }
+    let link = |widths: Widths, drawn: &Profile| {
+        let text = format!("with the widths of {}", drawn.title);
+        markup::link(&widths.file(""), &text)
+    };
+    format!(
+        "<p>The difference as SVG: {}, and {}.</p>\n",
+        link(Widths::After, after),
+        link(Widths::Before, before)
     )
 }
 

@@ -8,6 +8,7 @@ mod provenance;
 mod resources;
 mod tables;
 mod times;
+pub mod variants;
 
 pub use opening::opening;
 pub use profiles::{function_tables, partial_profile, shown_profiles};

@@ -1,6 +1,7 @@
 //! Which of a run's profiles its report shows.
 
 use crate::profile::Profile;
+use crate::profile::compare::aligned;
 use crate::record::{Opened, Run};
 use crate::report::blocks::Block;
 use crate::report::{answer, functions};
@@ -22,7 +23,7 @@ pub fn shown_profiles(opened: &Opened) -> Vec<&Profile> {
 
 pub fn function_tables(opened: &Opened, most_functions: usize) -> Vec<Block> {
     match shown_profiles(opened)[..] {
-        [before, after] => functions::changed(before, after, most_functions),
+        [before, after] => functions::changed(before, &aligned(before, after), most_functions),
         [only] => {
             let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
             blocks.extend(partial_profile(&opened.run, only).map(Block::Note));

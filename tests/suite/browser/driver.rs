@@ -9,6 +9,11 @@ use serde_json::{Value, json};
 use crate::common::{Sandbox, program, wait_until};
 use crate::stored_run::StoredRun;
 
+pub const TAB: char = '\u{E004}';
+pub const ENTER: char = '\u{E007}';
+pub const RIGHT: char = '\u{E014}';
+pub const DOWN: char = '\u{E015}';
+
 const QUIET: [&str; 7] = [
     "--headless",
     "--disable-gpu",
@@ -84,14 +89,66 @@ impl Browser {
     pub fn show(&self, source: &str) {
         let command = format!("show {source} --format html > page.html");
         self.sandbox.run(&command).exits(0);
-        let url = format!("file://{}", self.sandbox.path("page.html").display());
+        self.open("page.html");
+    }
+
+    /// A file in the sandbox, which may be followed by a view. It is loaded afresh.
+    pub fn open(&self, file: &str) {
+        let url = format!("file://{}", self.sandbox.path(file).display());
+        self.send("url", json!({"url": "about:blank"}));
         self.send("url", json!({"url": url}));
+    }
+
+    /// Opens the page that `compare` makes of two files with this content.
+    pub fn compare(&self, before: &str, after: &str) {
+        self.sandbox.write("old", before).write("new", after);
+        self.sandbox.run("compare old new --out c").exits(0);
+        self.open("c/compare.html");
+    }
+
+    /// "back", "forward" or "refresh".
+    pub fn go(&self, whither: &str) {
+        self.send(whither, json!({}));
+    }
+
+    pub fn select(&self, id: &str, option: &str) {
+        self.click(&format!("//select[@id='{id}']/option[.='{option}']"));
+    }
+
+    pub fn search(&self, text: &str) {
+        self.act("//*[@id='search']", "value", json!({"text": text}));
+    }
+
+    pub fn click_frame(&self, name: &str) {
+        self.click(&format!(
+            "//*[@class='flame']/button[starts-with(@title, '{name}:')]"
+        ));
+    }
+
+    /// Real keys, wherever the focus is.
+    pub fn press(&self, keys: &[char]) {
+        let stroke = |key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key}));
+        let actions: Vec<Value> = keys.iter().flat_map(stroke).collect();
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": actions});
+        self.send("actions", json!({"actions": [keyboard]}));
+    }
+
+    #[track_caller]
+    pub fn holds(&self, condition: &str) {
+        assert_eq!(self.eval(condition), true, "{condition}");
+    }
+
+    pub fn text(&self, selector: &str) -> String {
+        let text = self.eval(&format!("texts('{selector}').join(' | ')"));
+        text.as_str().unwrap().into()
     }
 
     pub fn eval(&self, expression: &str) -> Value {
         let script = format!(
             "const all = (selector) => [...document.querySelectorAll(selector)];
              const texts = (selector) => all(selector).map((found) => found.textContent);
+             const rows = (table) => all(table + ' tbody tr').map((row) =>
+               [...row.cells].map((cell) => cell.textContent));
              const middle = (found) => {{
                const box = found.getBoundingClientRect();
                return (box.left + box.right) / 2;
@@ -104,6 +161,9 @@ impl Browser {
     /// A real click or real keys, on the first element that an XPath finds.
     pub fn act(&self, xpath: &str, action: &str, body: Value) {
         let found = self.send("element", json!({"using": "xpath", "value": xpath}));
+        // At the window's edge, it could lie under the controls that stay in sight.
+        let centre = "arguments[0].scrollIntoView({block: 'center'})";
+        self.send("execute/sync", json!({"script": centre, "args": [found]}));
         let id = found.as_object().unwrap().values().next().unwrap();
         self.send(&format!("element/{}/{action}", id.as_str().unwrap()), body);
     }

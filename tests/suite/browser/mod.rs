@@ -1,11 +1,16 @@
 //! The HTML report in real Chromium. Set SPGBENCH_SCREENSHOTS to a folder to keep pictures of it.
 
+mod address;
 mod driver;
+mod graphs;
+mod plots;
+mod reach;
+mod tables;
 
 use serde_json::json;
 
 use crate::profiles::{HOSTILE_NAMES, perf_script};
-use crate::stored_run::{StoredRun, comparison};
+use crate::stored_run::{BASELINE, PROCINFO, StoredRun, comparison};
 use crate::sweep::ON_ENGINE;
 use driver::Browser;
 
@@ -34,68 +39,6 @@ fn the_page_leads_with_the_answer_and_loads_nothing() {
         browser.eval("performance.getEntriesByType('resource').length"),
         0
     );
-}
-
-#[test]
-fn the_explorer_searches_and_sorts() {
-    let Some(browser) = fixture_in_browser() else {
-        return;
-    };
-    browser.click("//th/button[starts-with(., 'total in baseline')]");
-    let totals = browser.eval("texts('#functions td:nth-child(5)').map(Number)");
-    let totals: Vec<f64> = serde_json::from_value(totals).unwrap();
-    assert!(totals.len() > 10 && totals.is_sorted_by(|a, b| a >= b));
-
-    browser.act("//*[@id='search']", "value", json!({"text": "RANGE_deser"}));
-    let marked = browser.eval("all('.flame').map((flame) => !!flame.querySelector('.match'))");
-    assert_eq!(marked, json!([true, true]));
-    let listed = browser.eval("texts('#functions td:first-child')");
-    assert_eq!(listed, json!(["range_deserialize"]));
-}
-
-#[test]
-fn the_flamegraphs_zoom_together_and_mark_differences() {
-    let Some(browser) = fixture_in_browser() else {
-        return;
-    };
-    browser.click("//*[@class='flame']/button[.='get_quadrant']");
-    let roots = browser.eval("texts('.flame > :first-child')");
-    assert_eq!(roots, json!(["get_quadrant", "get_quadrant"]));
-
-    browser.click("//nav/button[.='whole profile']");
-    let shrank = "texts('.flame button').includes('\u{25BC} index_get_proc_info')";
-    assert_eq!(browser.eval(shrank), true);
-}
-
-#[test]
-fn the_page_fits_a_phone_and_follows_its_dark_scheme() {
-    let Some(browser) = Browser::showing(&run_in_layouts()) else {
-        return;
-    };
-    let background = "getComputedStyle(document.body).backgroundColor";
-    browser.emulate(1300, "light");
-    let light = browser.eval(background);
-    browser.emulate(375, "dark");
-    assert_ne!(browser.eval(background), light);
-    assert_eq!(
-        browser.eval("document.documentElement.scrollWidth <= 375"),
-        true
-    );
-}
-
-#[test]
-fn each_layout_has_a_dot_at_its_place_on_a_round_axis() {
-    let Some(browser) = Browser::showing(&run_in_layouts()) else {
-        return;
-    };
-    let ticks = browser.eval("texts('#layouts .ticks span')");
-    assert_eq!(ticks, json!(["-15%", "-10%", "-5%", "0%", "+5%", "+10%"]));
-    let title = browser.eval("texts('#layouts .axis-title')");
-    assert_eq!(title, json!(["Change in CPU time against baseline"]));
-    let dots = "all('#layouts .track.faster .layout')";
-    assert_eq!(browser.eval(&format!("{dots}.length")), 10);
-    let off_its_tick = format!("Math.abs(middle({dots}[0]) - middle(all('.ticks span')[2]))");
-    assert_eq!(browser.eval(&format!("{off_its_tick} < 1")), true);
 }
 
 #[test]
@@ -136,8 +79,7 @@ fn a_sweeps_heat_map_colours_its_differences_and_leads_to_each_cell() {
     sandbox
         .sh("spgbench show s --format html > s/page.html")
         .exits(0);
-    let url = format!("file://{}", sandbox.path("s/page.html").display());
-    browser.send("url", json!({"url": url}));
+    browser.open("s/page.html");
     let colours = "new Set(all('.heat td').map((td) => getComputedStyle(td).backgroundColor)).size";
     assert_eq!(browser.eval(colours), 4);
     assert_eq!(
@@ -151,4 +93,63 @@ fn a_sweeps_heat_map_colours_its_differences_and_leads_to_each_cell() {
         true
     );
     assert_eq!(browser.eval("all('#ratios').length"), 1);
+}
+
+#[test]
+fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    let build = "build --opt procinfo --rows 6000 --runs 2 --out run";
+    browser.sandbox.run(build).exits(0);
+    browser.open("run/report.html");
+    let said = browser.text(".variants td:nth-child(2)");
+    assert!(said.contains("baseline again, to show the noise"), "{said}");
+    assert!(said.contains("look choose up once per row"), "{said}");
+    let links = browser.eval("all('a').map((link) => link.getAttribute('href')).sort()");
+    let mut svgs = browser.sandbox.listing("run");
+    svgs.retain(|file| file.ends_with(".svg"));
+    assert_eq!((links, svgs.len()), (json!(svgs), 7));
+
+    browser.click("//a[@href='procinfo.diff.svg']");
+    let legend = browser.text("#subtitle");
+    assert!(legend.starts_with("Colour is self time"), "{legend}");
+    assert!(legend.ends_with("procinfo.diff-reverse.svg."), "{legend}");
+
+    // A page that is printed may be saved anywhere.
+    browser.show("run");
+    browser.holds("all('a').length == 0");
+}
+
+#[test]
+fn a_server_is_described_by_its_code_and_by_the_settings_that_differ() {
+    let settings = |memory| json!({"maintenance_work_mem": memory, "fsync": "off"});
+    let source = json!({"commit": "0123456789abcdef", "subject": "Sort <first>", "layouts": 1});
+    let run = StoredRun::of_servers()
+        .variant(BASELINE, "server/settings", settings("64MB"))
+        .variant(PROCINFO, "server/settings", settings("1GB"))
+        .variant(PROCINFO, "source", source);
+    let Some(browser) = Browser::showing(&run) else {
+        return;
+    };
+    assert_eq!(
+        browser.text(".variants tr:last-child td:nth-child(2)"),
+        "PostgreSQL 15.4; maintenance_work_mem = 1GB; commit 0123456789 (Sort <first>)"
+    );
+}
+
+#[test]
+fn a_comparison_leads_with_its_result_and_links_to_both_svgs() {
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    browser.compare(
+        "main;f 6000\nmain;g 3000\nmain;h 1000\n",
+        "main;f 2000\nmain;g 5000\nmain;h 3000\n",
+    );
+    let lead = browser.text("h1");
+    let result = "change is in f: its share of self time fell from 60.00% to 20.00%.";
+    assert!(lead.ends_with(result), "{lead}");
+    browser.click("//a[.='with the widths of old']");
+    assert!(browser.text("#subtitle").ends_with("see diff.svg."));
 }

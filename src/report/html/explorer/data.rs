@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::profile::names::match_key;
-use crate::profile::{Profile, Stacks};
+use crate::profile::{FrameId, Profile, Stacks};
 use crate::record::Opened;
 use crate::report::{answer, summary};
 
@@ -141,14 +141,18 @@ impl<'a> Names<'a> {
     fn rows(&mut self, stacks: &'a Stacks) -> Vec<StackRow> {
         let percent_per_weight = 100.0 / stacks.total();
         let mut rows = Vec::with_capacity(stacks.distinct());
-        let mut previous = Vec::new();
-        for (names, weight) in stacks.sorted() {
-            let pairs = names.iter().zip(&previous);
-            let shared = pairs.take_while(|(name, other)| name == other).count();
-            let further = names[shared..].iter().map(|name| self.frame(name));
+        let mut sorted: Vec<_> = stacks.iter().collect();
+        sorted.sort_unstable_by_key(|(frames, _)| *frames);
+        let mut previous: &[FrameId] = &[];
+        for (frames, weight) in sorted {
+            let pairs = frames.iter().zip(previous);
+            let shared = pairs.take_while(|(frame, other)| frame == other).count();
+            let further = frames[shared..]
+                .iter()
+                .map(|id| self.frame(stacks.name(*id)));
             let percent = (weight * percent_per_weight) as f32;
             rows.push(StackRow(shared, further.collect(), percent));
-            previous = names;
+            previous = frames;
         }
         rows
     }

@@ -39,7 +39,7 @@ function graphLegend(pair) {
     element("span", "▲ more", "swatch grew"),
     " or ",
     element("span", "▼ less", "swatch shrank"),
-    ` in ${pair.after.title}. Grey frames show no clear change.`,
+    ` in “${pair.after.title}”. Grey frames show no clear change.`,
   );
   return legend;
 }

@@ -54,10 +54,11 @@ function drawnSide({ profile, perPercent, rename }, isFlat) {
 // In a change, `self` and `total` hold the amounts before and after. A total may be null.
 function changesOf(both) {
   const percents = new Map();
+  const noTotals = () => both.map(({ profile }) => (profile.stacks === null ? null : 0));
   both.forEach(({ profile, rename }, side) => {
     for (const found of functionsOf(profile)) {
       const name = rename(found.name);
-      if (!percents.has(name)) percents.set(name, { self: [0, 0], total: [null, null] });
+      if (!percents.has(name)) percents.set(name, { self: [0, 0], total: noTotals() });
       const { self, total } = percents.get(name);
       self[side] += found.self;
       if (found.total !== null) total[side] = Math.max(total[side], found.total, self[side]);
