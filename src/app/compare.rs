@@ -71,6 +71,8 @@ fn both_profiles(request: &CompareRequest) -> Result<[Profile; 2]> {
     let mut found = profiles_in(&request.before, event)?;
     if let Some(argument) = &request.after {
         found.truncate(1);
+        // The second reader reuses what the first has freed, and so underrates its own growth.
+        room::for_tables(&found)?;
         let more = profiles_in(argument, event.beside(found[0].coverage.event.as_deref()))?;
         found.extend(more);
         if found[0].title == found[1].title {
