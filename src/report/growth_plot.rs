@@ -6,7 +6,7 @@ use crate::units;
 
 const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 460.0;
-const LEFT: f64 = 100.0;
+const LEFT: f64 = 110.0;
 const RIGHT: f64 = WIDTH - 50.0;
 const TOP: f64 = 40.0;
 const BOTTOM: f64 = HEIGHT - 70.0;
@@ -26,36 +26,65 @@ pub struct Point<T> {
     pub seconds: T,
 }
 
-/// Whole powers of ten.
+#[derive(Clone)]
+struct Tick {
+    value: f64,
+    label: String,
+}
+
+fn round_rows() -> Vec<Tick> {
+    let tick = |rows: u64| Tick {
+        value: rows as f64,
+        label: units::count(rows),
+    };
+    (0..20).map(|decade| tick(10u64.pow(decade))).collect()
+}
+
+fn round_times() -> Vec<Tick> {
+    let mut ticks = Vec::new();
+    let mut add = |seconds: f64, counts: &[u64], label: fn(u64) -> String| {
+        ticks.extend(counts.iter().map(|count| Tick {
+            value: seconds * *count as f64,
+            label: label(*count),
+        }));
+    };
+    add(1e-6, &[1, 10, 100], |count| format!("{count} us"));
+    add(1e-3, &[1, 10, 100], |count| format!("{count} ms"));
+    add(1.0, &[1, 10], |count| format!("{count} s"));
+    add(60.0, &[1, 10], |count| units::plural(count, "minute"));
+    add(3600.0, &[1, 6], |count| units::plural(count, "hour"));
+    add(86_400.0, &[1, 10, 100], |count| units::plural(count, "day"));
+    add(365.0 * 86_400.0, &[1, 10, 100], |count| {
+        units::plural(count, "year")
+    });
+    ticks
+}
+
+/// From one tick to another.
 struct LogAxis {
-    first_decade: i32,
-    last_decade: i32,
+    /// Two or more.
+    ticks: Vec<Tick>,
 }
 
 impl LogAxis {
-    fn covering(values: &[f64]) -> Option<LogAxis> {
-        let logs = values.iter().map(|value| log(*value));
-        let first_decade = logs.clone().reduce(f64::min)?.floor() as i32;
-        let last_decade = logs.reduce(f64::max)?.ceil() as i32;
+    /// Takes as many of the `round` ticks as it needs.
+    fn covering(values: &[f64], round: &[Tick]) -> Option<LogAxis> {
+        let lowest = values.iter().copied().reduce(f64::min)?;
+        let highest = values.iter().copied().reduce(f64::max)?;
+        let first = round.iter().rposition(|tick| tick.value <= lowest);
+        let first = first.unwrap_or(0).min(round.len() - 2);
+        let last = round.iter().position(|tick| tick.value >= highest);
+        let last = last.unwrap_or(round.len() - 1).max(first + 1);
         Some(LogAxis {
-            first_decade,
-            last_decade: last_decade.max(first_decade + 1),
+            ticks: round[first..=last].to_vec(),
         })
     }
 
-    /// From 0 to 1.
+    /// From 0 to 1. What lies beyond the axis is put at its end.
     fn share(&self, value: f64) -> f64 {
-        let decades = self.last_decade - self.first_decade;
-        (log(value) - f64::from(self.first_decade)) / f64::from(decades)
+        let (first, last) = (self.ticks[0].value, self.ticks[self.ticks.len() - 1].value);
+        (value.clamp(first, last) / first).ln() / (last / first).ln()
     }
-
-    fn ticks(&self) -> impl Iterator<Item = f64> {
-        (self.first_decade..=self.last_decade).map(|decade| 10f64.powi(decade))
-    }
-}
-
-fn log(value: f64) -> f64 {
-    value.clamp(1e-9, 1e30).log10()
 }
 
 struct GrowthPlot {
@@ -77,8 +106,8 @@ impl GrowthPlot {
             }
         }
         Some(GrowthPlot {
-            rows: LogAxis::covering(&rows)?,
-            seconds: LogAxis::covering(&seconds)?,
+            rows: LogAxis::covering(&rows, &round_rows())?,
+            seconds: LogAxis::covering(&seconds, &round_times())?,
         })
     }
 
@@ -96,17 +125,15 @@ impl GrowthPlot {
 
     fn grid(&self) -> String {
         let mut svg = String::new();
-        for rows in self.rows.ticks() {
-            let x = self.x(rows);
+        for Tick { value, label } in &self.rows.ticks {
+            let x = self.x(*value);
             svg += &format!(r##"<path d="M{x} {TOP}V{BOTTOM}" stroke="#ddd"/>"##);
-            let label = units::count(rows as u64);
-            svg += &text(x, BOTTOM + 20.0, r#"text-anchor="middle""#, &label);
+            svg += &text(x, BOTTOM + 20.0, r#"text-anchor="middle""#, label);
         }
-        for seconds in self.seconds.ticks() {
-            let y = self.y(seconds);
+        for Tick { value, label } in &self.seconds.ticks {
+            let y = self.y(*value);
             svg += &format!(r##"<path d="M{LEFT} {y}H{RIGHT}" stroke="#ddd"/>"##);
-            let label = time_label(seconds);
-            svg += &text(LEFT - 8.0, y + 4.0, r#"text-anchor="end""#, &label);
+            svg += &text(LEFT - 8.0, y + 4.0, r#"text-anchor="end""#, label);
         }
         svg
     }
@@ -131,15 +158,6 @@ impl GrowthPlot {
         // A line of no length with round ends is a dot.
         let dots = places.join("h0M");
         svg + &format!(r#"<path d="M{dots}h0" stroke-width="8" stroke-linecap="round"/></g>"#)
-    }
-}
-
-/// `seconds` is a power of ten, and stays one: 1,000 s is rounder than 16.7 minutes.
-fn time_label(seconds: f64) -> String {
-    let (unit, per_second) = units::time_unit(seconds.min(1.0));
-    match seconds * per_second {
-        value @ ..0.5 => format!("{value:.0e} {unit}"),
-        value => format!("{} {unit}", units::count(value.round() as u64)),
     }
 }
 
@@ -180,4 +198,23 @@ pub fn render(subject: &str, curves: &[Curve]) -> String {
         }
     }
     svg + "</svg>\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_axis_runs_from_one_round_time_to_another() {
+        let labels = |values: &[f64]| {
+            let axis = LogAxis::covering(values, &round_times()).unwrap();
+            Vec::from_iter(axis.ticks.into_iter().map(|tick| tick.label))
+        };
+        assert_eq!(
+            labels(&[25.0, 1000.0]),
+            ["10 s", "1 minute", "10 minutes", "1 hour"]
+        );
+        assert_eq!(labels(&[0.0]), ["1 us", "10 us"]);
+        assert_eq!(labels(&[f64::INFINITY]), ["10 years", "100 years"]);
+    }
 }

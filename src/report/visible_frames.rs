@@ -1,12 +1,11 @@
 //! The frames of a flamegraph that are wide enough to draw. inferno holds every frame in memory
 //! before it drops the narrow ones, and a large profile has millions.
 
+use crate::profile::narrow::NARROW;
 use crate::profile::{FrameId, Stacks};
 
 /// As in inferno.
 const NARROWEST_SHARE: f64 = 1e-4;
-/// Stands for the outermost frames that are too narrow, which have no caller to be added to.
-const NARROW_FRAMES: &str = "[narrow frames]";
 
 #[derive(Clone, Copy)]
 pub struct Weighted<'a> {
@@ -56,7 +55,8 @@ pub fn visible_frames(
     while let Some((path, stacks)) = waiting.pop() {
         let depth = path.len();
         let mut frame = VisibleFrame {
-            path: if depth == 0 { &[NARROW_FRAMES] } else { &path },
+            // Outermost frames that are too narrow have no caller to be added to.
+            path: if depth == 0 { &[NARROW] } else { &path },
             own: 0.0,
             other: 0.0,
             hidden: 0.0,
@@ -114,7 +114,7 @@ mod tests {
             },
         );
         let expected = [
-            (NARROW_FRAMES, [0.0, 0.0, 1.0]),
+            (NARROW, [0.0, 0.0, 1.0]),
             ("a", [0.0, 14.0, 5.0]),
             ("a;b", [1e5, 18.0, 0.0]),
         ];

@@ -100,7 +100,7 @@ fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
     let Some(browser) = Browser::start() else {
         return;
     };
-    let build = "build --opt procinfo --rows 6000 --runs 2 --out run";
+    let build = "build --opt procinfo --rows 3000 --runs 2 --out run";
     browser.sandbox.run(build).exits(0);
     browser.open("run/report.html");
     let said = browser.text(".variants td:nth-child(2)");

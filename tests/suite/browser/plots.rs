@@ -68,8 +68,11 @@ fn the_plot_of_growth_has_titles_and_round_ticks() {
             .text("text")
             .contains("Rows (logarithmic) | Time of one build")
     );
-    browser.holds("texts('[text-anchor=end]').includes('1,000 s')");
-    browser.holds("texts('[text-anchor=end]').every((tick) => /^1[0,]* (us|ms|s)$/.test(tick))");
+    let ticks = "texts('[text-anchor=end]')";
+    browser.holds(&format!("{ticks}.length >= 2"));
+    browser.holds(&format!(
+        "{ticks}.every((tick) => /^(1|6|10|100) [a-z]+$/.test(tick))"
+    ));
 }
 
 #[test]
