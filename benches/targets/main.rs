@@ -19,6 +19,7 @@ const BENCHMARKS: [(&str, fn()); 18] = [
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
+    ("bulk-radix", bulk::radix),
     ("bulk-index", bulk::index),
     ("servers", servers::run),
     ("dead-code", layouts::dead_code),

@@ -1,6 +1,6 @@
 //! Why a build stops.
 
-/// A server stops on the same rows, but for `Unordered`.
+/// A server stops on the same rows, but for those that only `bulk` refuses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum BuildError {
     #[error(
@@ -11,4 +11,9 @@ pub enum BuildError {
     NoQuadrant,
     #[error("`bulk` cannot partition NaN coordinates")]
     Unordered,
+    #[error(
+        "`bulk` cannot build a tree of over {0} levels, which these rows need: a text is \
+         megabytes long, or thousands of texts each continue another"
+    )]
+    TooDeep(u32),
 }

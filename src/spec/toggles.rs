@@ -227,7 +227,7 @@ mod tests {
     #[test]
     fn a_toggle_that_does_nothing_is_refused() {
         let refused = engine_variants(
-            &WorkloadSpec::named("words", &Default::default()).unwrap(),
+            &WorkloadSpec::named("count-scan", &Default::default()).unwrap(),
             "bulk",
             None,
         );

@@ -4,6 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use spgbench::engine::btree::{Entry, build_concurrently};
 use spgbench::engine::bulk;
+use spgbench::engine::datum::{Datum, Header};
 use spgbench::engine::heap::{self, HeapScan, Snapshot, heap_getnext};
 use spgbench::engine::opclass::{self, OpClass, Operator, Search};
 use spgbench::engine::page::{Page, digest};
@@ -12,6 +13,7 @@ use spgbench::engine::spgist::check::check;
 use spgbench::engine::spgist::search::{scan, search};
 use spgbench::engine::toggle::{Toggle, Toggles};
 use spgbench::engine::value::ValueType;
+use spgbench::engine::value::inet::{Family, Inet};
 
 use crate::seed::seeded;
 use crate::shared::build_index;
@@ -66,6 +68,48 @@ fn random_rows(value_type: ValueType) -> impl Strategy<Value = Rows> {
     })
 }
 
+/// Each value comes with how often it occurs.
+fn repeated(
+    value_type: ValueType,
+    value: impl Strategy<Value = Vec<u8>>,
+) -> impl Strategy<Value = Rows> {
+    let times = prop_oneof![60 => 1..4usize, 1 => 100..700usize];
+    vec((value, times), 0..150).prop_map(move |values| {
+        let mut rows = Rows::new(value_type);
+        for (body, times) in values {
+            let stored = Header::Packed.wrap(&body);
+            for _ in 0..times {
+                rows.push(Some(Datum(&stored)));
+            }
+        }
+        rows
+    })
+}
+
+/// Stems whose lengths lie around those of a short header, the longest prefix and a page.
+fn random_texts() -> impl Strategy<Value = Rows> {
+    let stem =
+        prop_oneof![8 => 0..9usize, 2 => 120..135usize, 1 => 3960..3970usize, 1 => 8130..8145usize];
+    let ending = vec(prop_oneof![Just(b'x'), Just(255), 1..=255u8], 0..4);
+    let text = (stem, ending).prop_map(|(stem, ending)| [vec![b'x'; stem], ending].concat());
+    repeated(ValueType::Text, text)
+}
+
+/// Both families and all masks, with addresses that share any number of bits.
+fn random_addresses() -> impl Strategy<Value = Rows> {
+    let parts = (any::<bool>(), any::<u128>(), 0..128u8, 0..=200u8);
+    let address = parts.prop_map(|(is_v6, bits, zeros, mask)| {
+        let family = if is_v6 { Family::V6 } else { Family::V4 };
+        let inet = Inet {
+            family,
+            mask: mask.min(128) / (128 / family.bits()),
+            address: bits >> (zeros % family.bits()),
+        };
+        inet.body(&mut [0; 18]).to_vec()
+    });
+    repeated(ValueType::Inet, address)
+}
+
 fn class_and_rows() -> impl Strategy<Value = (&'static OpClass, Rows)> {
     let pairs: Vec<_> = opclass::ALL
         .iter()
@@ -91,6 +135,23 @@ fn assert_sound(pages: &[Page], class: &OpClass, rows: &Rows) {
             let wanted = value.map(|value| Search { operator, value });
             assert_eq!(search(pages, class, wanted).rows, scan(rows, class, wanted));
         }
+    }
+}
+
+fn assert_bulk_finds_every_row(class: &OpClass, rows: &Rows) {
+    let pages = bulk::for_class(class).unwrap()(rows).unwrap();
+    assert_eq!(check(&pages, Some(class)).problems, [""; 0]);
+    let mut values: Vec<Datum> = rows.values().flatten().collect();
+    values.dedup();
+    for value in values {
+        let wanted = Some(Search {
+            operator: Operator::Same,
+            value,
+        });
+        assert_eq!(
+            search(&pages, class, wanted).rows,
+            scan(rows, class, wanted)
+        );
     }
 }
 
@@ -128,9 +189,17 @@ proptest! {
 
     #[test]
     fn bulk_answers_as_a_scan((class, rows) in class_and_rows()) {
-        if let Some(bulk) = bulk::for_class(class) {
-            assert_sound(&bulk(&rows).unwrap(), class, &rows);
-        }
+        assert_sound(&bulk::for_class(class).unwrap()(&rows).unwrap(), class, &rows);
+    }
+
+    #[test]
+    fn bulk_finds_every_text(rows in random_texts()) {
+        assert_bulk_finds_every_row(&opclass::TEXT_OPS, &rows);
+    }
+
+    #[test]
+    fn bulk_finds_every_address(rows in random_addresses()) {
+        assert_bulk_finds_every_row(&opclass::INET_OPS, &rows);
     }
 
     #[test]

@@ -17,7 +17,14 @@ use spgbench::workload::{Experiment, Order, Overrides, builtin};
 
 pub const DEBIAN: &str = "15";
 pub const NEWEST: &str = "18.6";
-pub const BULK_WORKLOADS: [&str; 4] = ["range-series", "points-quad", "points-kd", "boxes"];
+pub const BULK_WORKLOADS: [&str; 6] = [
+    "range-series",
+    "points-quad",
+    "points-kd",
+    "boxes",
+    "words",
+    "networks",
+];
 
 fn servers_root() -> String {
     std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into())

@@ -48,6 +48,25 @@ fn replayed_draws(pages: &[Page]) -> Draws {
     Box::new(move |row, nth| taken[&row][nth])
 }
 
+/// The column `v` of table `t`, each row where the server has put it.
+pub fn rows_of_table(server: &mut Server) -> Rows {
+    let value_type = ValueType::named(&server.value("SELECT pg_typeof(v) FROM t LIMIT 1")).unwrap();
+    let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
+    for row in server
+        .session
+        .rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t")
+        .unwrap()
+    {
+        let stored = if row.text(1) == "f" {
+            Some(value_type.parse(row.text(0)).unwrap().encode(&mut buffer))
+        } else {
+            None
+        };
+        rows.push_at(stored, Tid::new(row.number(2), row.number(3)));
+    }
+    rows
+}
+
 /// `value` is SQL over `i`, which counts up, and `j`, which jumps about.
 fn assert_same_pages(
     server: &mut Server,
@@ -63,20 +82,7 @@ fn assert_same_pages(
         class.name
     ));
     let theirs = index_file::read(&server.file("t_idx")).unwrap().pages;
-    let value_type = ValueType::named(&server.value("SELECT pg_typeof(v) FROM t LIMIT 1")).unwrap();
-    let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
-    for row in server
-        .session
-        .rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t")
-        .unwrap()
-    {
-        let stored = if row.text(1) == "f" {
-            Some(value_type.parse(row.text(0)).unwrap().encode(&mut buffer))
-        } else {
-            None
-        };
-        rows.push_at(stored, Tid::new(row.number(2), row.number(3)));
-    }
+    let rows = rows_of_table(server);
     let mut builder = Builder::new(
         Definition { class, fillfactor },
         Toggles::default(),
@@ -165,7 +171,7 @@ fn postgresqls_own_faults_are_reproduced_and_named() {
 }
 
 #[track_caller]
-fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
+pub fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
     for condition in conditions.iter().chain(&["IS NULL", "IS NOT NULL"]) {
         let query = format!(
             "SELECT count(*) || ' ' || coalesce(sum(hashtext(ctid::text)), 0) \

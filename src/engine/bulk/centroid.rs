@@ -1,4 +1,4 @@
-//! Chooses the key around which items are divided, and puts them in node order.
+//! Chooses the key around which items are divided.
 
 use std::cmp::Ordering;
 
@@ -57,8 +57,29 @@ pub fn cut_after<C: Coordinate, const D: usize>(
 ) -> C {
     let (low, next, _) =
         items.select_nth_unstable_by(low_side, |a, b| order(&a.key[axis], &b.key[axis]));
+    cut_before(low, next.key[axis], axis)
+}
+
+/// The cut between the `low` items and the coordinate that follows them.
+#[inline(always)]
+fn cut_before<C: Coordinate, const D: usize>(low: &[Item<[C; D]>], next: C, axis: usize) -> C {
     let last = low.iter().map(|item| item.key[axis]).max_by(order);
-    last.map_or(next.key[axis], |last| C::between(last, next.key[axis]))
+    last.map_or(next, |last| C::between(last, next))
+}
+
+/// As `cut_after`, if the items are in place already. They are for upper bounds once they are for
+/// lower ones, unless a range lies inside another.
+#[inline(always)]
+fn cut_in_place<C: Coordinate, const D: usize>(
+    items: &[Item<[C; D]>],
+    low_side: usize,
+    axis: usize,
+) -> Option<C> {
+    let (low, high) = items.split_at(low_side);
+    let coordinates = high.iter().map(|item| item.key[axis]);
+    let next = coordinates.reduce(|a, b| if b < a { b } else { a })?;
+    let is_parted = low.iter().all(|item| item.key[axis] < next);
+    is_parted.then(|| cut_before(low, next, axis))
 }
 
 /// A centroid near the median that leaves whole pages on its low sides.
@@ -74,6 +95,11 @@ fn at_page_boundary<C: Coordinate, const D: usize>(items: &mut [Item<[C; D]>], c
                 half_in_pages(column, cut.per_page),
                 axis,
             );
+        }
+        if axis > 0
+            && let Some(at) = cut_in_place(items, low_side, axis)
+        {
+            return at;
         }
         let at = cut_after(items, low_side, axis);
         // A cut among equal keys does not part them, which leaves the work to the second dimension.
@@ -136,31 +162,4 @@ fn keys_beyond<C: Coordinate, const D: usize>(
         .map(|times| keys.len() >> times)
         .take_while(|left| *left > 0);
     halvings.map(|left| keys[keys.len() - left]).collect()
-}
-
-/// Orders items into four nodes: those that pass `outer` first, then each half by its own test.
-#[inline(always)]
-pub fn arrange_in_four<K: Copy>(
-    items: &mut [Item<K>],
-    outer: impl Fn(&K) -> bool,
-    first_of_front: impl Fn(&K) -> bool,
-    first_of_back: impl Fn(&K) -> bool,
-) -> Vec<usize> {
-    let middle = move_to_front(items, |item| outer(&item.key));
-    let (front, back) = items.split_at_mut(middle);
-    let first = move_to_front(front, |item| first_of_front(&item.key));
-    let third = move_to_front(back, |item| first_of_back(&item.key));
-    vec![first, front.len() - first, third, back.len() - third]
-}
-
-/// Moves the items that pass `test` to the front and counts them. It has no branch to mispredict.
-#[inline(always)]
-pub fn move_to_front<T: Copy>(items: &mut [T], test: impl Fn(&T) -> bool) -> usize {
-    let mut front = 0;
-    for next in 0..items.len() {
-        let passes = test(&items[next]);
-        items.swap(front, next);
-        front += usize::from(passes);
-    }
-    front
 }

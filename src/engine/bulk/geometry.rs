@@ -1,11 +1,10 @@
 //! How points and boxes are read, divided and written.
 
-use super::centroid::{
-    Coordinate, Cut, arrange_in_four, cut_after, divide_near_median, half_in_pages,
-};
+use super::arrange::arrange_in_four;
+use super::centroid::{Coordinate, Cut, cut_after, divide_near_median, half_in_pages};
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
-use super::partition::{Division, Item, Space, subtree};
+use super::partition::{Division, Item, Space, per_page, subtree};
 use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::opclass::{kd_point, rect};
@@ -35,10 +34,6 @@ impl<const D: usize> Space for Floats<D> {
     type Key = [f64; D];
 
     fn leaf_size(&self, _: &[f64; D]) -> usize {
-        self.largest_leaf()
-    }
-
-    fn largest_leaf(&self) -> usize {
         LEAF_HEADER + 8 * D
     }
 
@@ -47,7 +42,7 @@ impl<const D: usize> Space for Floats<D> {
     }
 
     fn divide(&self, items: &mut [Item<[f64; D]>], level: u32) -> Division {
-        (self.divide)(items, level, self.per_page())
+        (self.divide)(items, level, per_page(LEAF_HEADER + 8 * D))
     }
 }
 
@@ -60,9 +55,11 @@ impl<const D: usize> Floats<D> {
         let without_nan = |value: Datum| {
             Some(key(value)).filter(|key| !key.iter().any(|coordinate| coordinate.is_nan()))
         };
-        let Keys { mut values, nulls } =
-            read_keys(rows, without_nan).ok_or(BuildError::Unordered)?;
-        Ok(pack_pages(self, subtree(self, &mut values, 0), &nulls))
+        let Keys {
+            mut values,
+            mut nulls,
+        } = read_keys(rows, without_nan).ok_or(BuildError::Unordered)?;
+        Ok(pack_pages(self, subtree(self, &mut values, 0)?, &mut nulls))
     }
 }
 
@@ -89,10 +86,7 @@ pub fn quad_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
                 |key| !fuzzy_gt(key[1], y),
             )
         });
-        Division {
-            prefix: Point { x, y }.encode().into(),
-            counts,
-        }
+        Division::unlabelled(Point { x, y }.encode().into(), counts)
     })
 }
 
@@ -102,10 +96,8 @@ pub fn kd_points(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     points(rows, |items, level, per_page| {
         let low_side = half_in_pages(items.len(), per_page);
         let boundary = cut_after(items, low_side, kd_point::axis(level));
-        Division {
-            prefix: boundary.to_le_bytes().into(),
-            counts: vec![low_side, items.len() - low_side],
-        }
+        let counts = vec![low_side, items.len() - low_side];
+        Division::unlabelled(boundary.to_le_bytes().into(), counts)
     })
 }
 
@@ -132,10 +124,7 @@ pub fn boxes(rows: &Rows) -> Result<Vec<Page>, BuildError> {
                 .flat_map(|column| in_four(column, 2))
                 .collect()
         });
-        Division {
-            prefix: rect::from_axes(centroid).encode().into(),
-            counts,
-        }
+        Division::unlabelled(rect::from_axes(centroid).encode().into(), counts)
     };
     let encode = |key, value: &mut [u8]| value.copy_from_slice(&rect::from_axes(key).encode());
     Floats { encode, divide }.build(rows, |value| rect::axes(Rect::decode(value)))

@@ -4,7 +4,10 @@
 use super::partition::{Branching, Subtree};
 use crate::engine::spgist::page::CAPACITY;
 
-/// A page, counted in tuples of one size. Only allTheSame tuples have another.
+/// Labelled tuples have all sizes. Smaller slots would waste less of a page, but take longer.
+const LABELLED_SLOT: usize = 32;
+
+/// A page, counted in slots of one size. Without labels, nearly every tuple takes exactly one.
 #[derive(Clone, Copy)]
 struct Slots {
     bytes_each: usize,
@@ -33,9 +36,14 @@ struct Child {
 
 /// `top` starts a page.
 pub fn group_by_page<K>(top: &mut Branching<K>) {
+    let bytes_each = if top.is_labelled() {
+        LABELLED_SLOT
+    } else {
+        top.cost()
+    };
     let slots = Slots {
-        bytes_each: top.cost(),
-        per_page: CAPACITY / top.cost(),
+        bytes_each,
+        per_page: CAPACITY / bytes_each,
     };
     let choices = weigh(top, slots);
     assign(top, &choices, 0, slots);
@@ -104,29 +112,28 @@ mod tests {
     use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64Mcg;
 
-    use super::super::partition::{Item, branch};
+    use super::super::partition::{Heading, Item, branch, chain};
     use super::*;
-    use crate::engine::tid::Tid;
 
     const PER_PAGE: usize = 4;
-    static ITEMS: [Item<()>; 50] = [Item {
+    const ITEM: Item<()> = Item {
         key: (),
         row: [0; 6],
-    }; 50];
+    };
 
     fn random_tree(tuples: usize, random: &mut Pcg64Mcg) -> Subtree<'static, ()> {
         if tuples == 0 {
-            return Subtree::Chain {
-                items: &ITEMS[..random.random_range(0..50)],
-                bytes: 0,
-                at: Tid::INVALID,
-            };
+            return chain(vec![ITEM; random.random_range(0..50)].leak(), 0);
         }
         let first = random.random_range(0..tuples);
         let second = random.random_range(0..tuples - first);
         let children =
             [first, second, tuples - 1 - first - second].map(|tuples| random_tree(tuples, random));
-        branch(vec![0; 1800], false, children.into())
+        let heading = Heading {
+            prefix: vec![0; 1800],
+            labels: Vec::new(),
+        };
+        branch(heading, false, children.into())
     }
 
     /// The pages on the way to each row, summed, or `None` if a page overflows.

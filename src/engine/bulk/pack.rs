@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use super::arena;
+use super::filling::{Filling, Size};
 use super::group::group_by_page;
-use super::partition::{Branching, Division, Item, Space, Subtree, spread};
+use super::partition::{Branching, Division, Heading, Item, Space, Subtree, spread};
 use crate::engine::page::Page;
 use crate::engine::spgist::empty_index;
-use crate::engine::spgist::page::{CAPACITY, PageRole, Tree};
+use crate::engine::spgist::page::{PageRole, Tree};
 use crate::engine::tid::{Block, Offset, Tid};
 use crate::engine::tuple::{LEAF_HEADER, Leaf, Node, spg_form_inner_tuple};
 
@@ -23,17 +24,10 @@ impl Space for Nulls {
         LEAF_HEADER
     }
 
-    fn largest_leaf(&self) -> usize {
-        LEAF_HEADER
-    }
-
     fn write_value(&self, _: &(), _: &mut [u8]) {}
 
     fn divide(&self, items: &mut [Item<()>], _: u32) -> Division {
-        Division {
-            prefix: Vec::new(),
-            counts: vec![items.len()],
-        }
+        Division::unlabelled(Vec::new(), vec![items.len()])
     }
 }
 
@@ -41,9 +35,9 @@ impl Space for Nulls {
 pub fn pack_pages<S: Space>(
     space: &S,
     mut values: Subtree<S::Key>,
-    nulls: &[Item<()>],
+    nulls: &mut [Item<()>],
 ) -> Vec<Page> {
-    let mut nulls = spread(&Nulls, nulls, Vec::new());
+    let mut nulls = spread(&Nulls, nulls, Heading::default());
     let mut blocks = Blocks::default();
     place_inner_tuples(&mut values, Tree::Values, &mut blocks);
     place_inner_tuples(&mut nulls, Tree::Nulls, &mut blocks);
@@ -91,49 +85,6 @@ impl Blocks {
         self.next[parity] += 3;
         self.end = self.end.max(block + 1);
         block
-    }
-}
-
-/// Tuples that must share a page.
-struct Size {
-    bytes: usize,
-    tuples: usize,
-}
-
-struct OpenPage {
-    block: Block,
-    free: usize,
-    tuples: Offset,
-}
-
-/// The pages being filled. Keeping only a few open keeps neighbours in the tree on the same page.
-#[derive(Default)]
-struct Filling {
-    open: Vec<OpenPage>,
-}
-
-impl Filling {
-    const MOST_OPEN: usize = 16;
-
-    /// Reserves room for the tuples, and returns the address of the first.
-    fn reserve(&mut self, Size { bytes, tuples }: Size, new_block: impl FnOnce() -> Block) -> Tid {
-        self.open.sort_unstable_by_key(|page| page.free);
-        let tightest = self.open.partition_point(|page| page.free < bytes);
-        if tightest == self.open.len() {
-            self.open.push(OpenPage {
-                block: new_block(),
-                free: CAPACITY,
-                tuples: 0,
-            });
-        }
-        let page = &mut self.open[tightest];
-        let first = Tid::new(page.block, page.tuples + 1);
-        page.free -= bytes;
-        page.tuples += tuples as Offset;
-        if self.open.len() > Filling::MOST_OPEN {
-            self.open.remove(0);
-        }
-        first
     }
 }
 
@@ -269,15 +220,17 @@ fn write_page<S: Space>(space: &S, tuples: &[&Subtree<S::Key>], tree: Tree, page
                 }
             }
             Subtree::Inner(inner) => {
+                let Heading { prefix, labels } = &inner.heading;
                 let nodes: Vec<Node> = inner
                     .children
                     .iter()
-                    .map(|child| Node {
+                    .enumerate()
+                    .map(|(node, child)| Node {
                         downlink: child.address(),
-                        label: None,
+                        label: labels.get(node).copied(),
                     })
                     .collect();
-                let bytes = spg_form_inner_tuple(&inner.prefix, &nodes, inner.all_the_same);
+                let bytes = spg_form_inner_tuple(prefix, &nodes, inner.all_the_same);
                 page.append(bytes.len()).copy_from_slice(&bytes);
             }
         }

@@ -1,14 +1,19 @@
 //! How ranges are read, divided and written.
 
-use bytemuck::Zeroable;
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::centroid::{Coordinate, Cut, arrange_in_four, divide_near_median, move_to_front};
+use bytemuck::Zeroable;
+
+use super::arrange::{arrange_in_four, move_to_front};
+use super::centroid::{Coordinate, Cut, divide_near_median};
 use super::keys::{Keys, read_keys};
 use super::pack::pack_pages;
-use super::partition::{Division, Item, Space, Subtree, branch, children, spread};
+use super::partition::{
+    Division, Heading, Item, Space, Subtree, branch, chain_bytes, children, per_page, spread,
+    write_packed,
+};
 use crate::engine::build_error::BuildError;
-use crate::engine::datum::{Header, align8};
+use crate::engine::datum::align8;
 use crate::engine::opclass::range;
 use crate::engine::page::Page;
 use crate::engine::rows::Rows;
@@ -40,47 +45,57 @@ impl<C: BoundInteger> Ranges<C> {
         }
     }
 
+    /// Hands over the bytes after the header. Each arm is compiled for its own length.
     #[inline(always)]
-    fn body<'b>(&self, key: &[C; 2], buffer: &'b mut [u8; 21]) -> &'b [u8] {
-        let range = if key[0] == key[1] {
-            Range::Empty
-        } else {
-            Range::Span(Self::span(*key))
-        };
-        range.body(self.0, buffer)
+    fn with_body<R>(&self, key: &[C; 2], take: impl FnOnce(&[u8]) -> R) -> R {
+        let (span, buffer) = (Range::Span(Self::span(*key)), &mut [0; 21]);
+        match self.0 {
+            element if key[0] == key[1] => take(Range::Empty.body(element, buffer)),
+            Element::Int4 => take(span.body(Element::Int4, buffer)),
+            Element::Int8 => take(span.body(Element::Int8, buffer)),
+        }
     }
 
-    fn try_build(rows: &Rows, element: Element) -> Option<Vec<Page>> {
+    /// `None` if a bound does not fit in `C`.
+    fn try_build(rows: &Rows, element: Element) -> Option<Result<Vec<Page>, BuildError>> {
         let space = Ranges::<C>(element, std::marker::PhantomData);
-        let Keys { mut values, nulls } = read_keys(rows, |value| {
-            let Span { lower, upper } = Range::decode(value)
-                .1
-                .span()
-                .unwrap_or(Span { lower: 0, upper: 0 });
+        let any_empty = AtomicBool::new(false);
+        let Keys {
+            mut values,
+            mut nulls,
+        } = read_keys(rows, |value| {
+            let Some(Span { lower, upper }) = Range::decode(value).1.span() else {
+                any_empty.store(true, Ordering::Relaxed);
+                return Some([C::zeroed(); 2]);
+            };
             Some([C::try_from(lower).ok()?, C::try_from(upper).ok()?])
         })?;
-        Some(pack_pages(&space, space.root(&mut values), &nulls))
+        let spans = if any_empty.into_inner() {
+            move_to_front(&mut values, |item| item.key[0] != item.key[1])
+        } else {
+            values.len()
+        };
+        let root = space.root(&mut values, spans);
+        Some(root.map(|root| pack_pages(&space, root, &mut nulls)))
     }
 
-    /// The root has a fifth node, for empty ranges.
-    fn root<'a>(&self, items: &'a mut [Item<[C; 2]>]) -> Subtree<'a, [C; 2]> {
-        let is_span = |item: &Item<[C; 2]>| item.key[0] != item.key[1];
-        let spans = if items.par_iter().all(is_span) {
-            items.len()
-        } else {
-            move_to_front(items, is_span)
-        };
-        if spans == 0 || self.fit_a_page(items) {
-            return spread(self, items, Vec::new());
+    /// The root has a fifth node for the empty ranges, which follow the first `spans` items.
+    fn root<'a>(
+        &self,
+        items: &'a mut [Item<[C; 2]>],
+        spans: usize,
+    ) -> Result<Subtree<'a, [C; 2]>, BuildError> {
+        if spans == 0 || chain_bytes(self, items).is_some() {
+            return Ok(spread(self, items, Heading::default()));
         }
         let (spans, empties) = items.split_at_mut(spans);
-        let Division { prefix, counts } = self.divide(spans, 0);
+        let Division { heading, counts } = self.divide(spans, 0);
         if empties.is_empty() && counts.contains(&spans.len()) {
-            return spread(self, spans, prefix);
+            return Ok(spread(self, spans, heading));
         }
-        let mut children = children(self, spans, &counts, 0);
-        children.insert(range::EMPTY_NODE, spread(self, empties, Vec::new()));
-        branch(prefix, false, children)
+        let mut children = children(self, spans, &counts, 0)?;
+        children.insert(range::EMPTY_NODE, spread(self, empties, Heading::default()));
+        Ok(branch(heading, false, children))
     }
 }
 
@@ -89,27 +104,18 @@ impl<C: BoundInteger> Space for Ranges<C> {
 
     #[inline(always)]
     fn leaf_size(&self, key: &[C; 2]) -> usize {
-        LEAF_HEADER + align8(1 + self.body(key, &mut [0; 21]).len())
-    }
-
-    fn largest_leaf(&self) -> usize {
-        LEAF_HEADER + align8(6 + 2 * self.0.size())
+        LEAF_HEADER + align8(1 + self.with_body(key, <[u8]>::len))
     }
 
     #[inline(always)]
-    fn write_value(&self, key: &[C; 2], mut value: &mut [u8]) {
-        Header::Packed.write(self.body(key, &mut [0; 21]), |bytes| {
-            value
-                .split_off_mut(..bytes.len())
-                .expect("the leaf was sized for it")
-                .copy_from_slice(bytes);
-        });
+    fn write_value(&self, key: &[C; 2], value: &mut [u8]) {
+        self.with_body(key, |body| write_packed(body, value));
     }
 
     #[inline(never)]
     fn divide(&self, items: &mut [Item<[C; 2]>], _level: u32) -> Division {
         let cut = Cut {
-            per_page: self.per_page(),
+            per_page: per_page(LEAF_HEADER + align8(6 + 2 * self.0.size())),
             dimensions: 1,
         };
         let arrange = |items: &mut [Item<[C; 2]>], [lower, upper]: [C; 2]| {
@@ -125,10 +131,7 @@ impl<C: BoundInteger> Space for Ranges<C> {
             centroid[1] = upper;
             counts = arrange(items, centroid);
         }
-        Division {
-            prefix: range::prefix_of(Self::span(centroid), self.0),
-            counts,
-        }
+        Division::unlabelled(range::prefix_of(Self::span(centroid), self.0), counts)
     }
 }
 
@@ -137,14 +140,14 @@ impl<C: BoundInteger> Space for Ranges<C> {
 fn upper_past_spanning<C: BoundInteger>(items: &[Item<[C; 2]>], counts: &[usize]) -> Option<C> {
     let (high, spanning) = (&items[..counts[0]], &items[items.len() - counts[3]..]);
     let furthest = spanning.iter().map(|item| item.key[1]).max()?;
-    let later = || {
-        high.iter()
-            .map(|item| item.key[1])
-            .filter(|upper| *upper > furthest)
-    };
-    later()
-        .min()
-        .filter(|_| 4 * later().count() >= 3 * high.len())
+    let later = high
+        .iter()
+        .map(|item| item.key[1])
+        .filter(|upper| *upper > furthest);
+    if 4 * later.clone().count() < 3 * high.len() {
+        return None;
+    }
+    later.min()
 }
 
 pub fn ranges(rows: &Rows) -> Result<Vec<Page>, BuildError> {
@@ -152,5 +155,5 @@ pub fn ranges(rows: &Rows) -> Result<Vec<Page>, BuildError> {
     Ranges::<i32>::try_build(rows, element)
         .or_else(|| Ranges::<i64>::try_build(rows, element))
         .or_else(|| Ranges::<i128>::try_build(rows, element))
-        .ok_or(BuildError::Unordered)
+        .expect("every bound fits in an i128")
 }

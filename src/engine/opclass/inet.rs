@@ -35,6 +35,10 @@ fn inet_spg_node_number(value: Inet, bits: u8) -> usize {
     next_bit as usize + 2 * usize::from(value.mask > bits)
 }
 
+pub fn prefix_of(network: Inet) -> Vec<u8> {
+    Header::Long.wrap(network.body(&mut [0; 18]))
+}
+
 /// The value's node, or `None` if it lies outside the prefix.
 #[inline(always)]
 fn node_under(prefix: Option<Inet>, value: Inet) -> Option<usize> {
@@ -102,11 +106,7 @@ fn inet_spg_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError
         .iter()
         .map(|value| inet_spg_node_number(*value, bits))
         .collect();
-    Ok(Split::unlabelled(
-        Header::Long.wrap(first.cut_to(bits).body(&mut [0; 18])),
-        4,
-        node_of,
-    ))
+    Ok(Split::unlabelled(prefix_of(first.cut_to(bits)), 4, node_of))
 }
 
 fn consistent(search: Search, branch: Branch) -> Option<u32> {

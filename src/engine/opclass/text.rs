@@ -22,21 +22,29 @@ pub static TEXT_OPS: OpClass = OpClass {
 };
 
 /// Leaves room on a page for a node of every label.
-const LONGEST_PREFIX: usize = 3964;
-const ENDS_HERE: Label = -1;
+pub const LONGEST_PREFIX: usize = 3964;
+pub const ENDS_HERE: Label = -1;
 /// Spells nothing: it hangs an allTheSame tuple below one that can take new nodes.
 const DUMMY: Label = -2;
 
 #[inline(always)]
-fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 /// The label for what follows a prefix, and what follows the label.
 #[inline(always)]
-fn split_label(text: &[u8]) -> (Label, &[u8]) {
+pub fn split_label(text: &[u8]) -> (Label, &[u8]) {
     text.split_first()
         .map_or((ENDS_HERE, text), |(byte, rest)| (Label::from(*byte), rest))
+}
+
+/// An inner tuple's prefix. The empty text is stored as none.
+pub fn prefix_of(text: &[u8]) -> Vec<u8> {
+    if text.is_empty() {
+        return Vec::new();
+    }
+    Header::Packed.wrap(text)
 }
 
 #[inline(never)]
@@ -98,11 +106,7 @@ fn spg_text_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError
     labels.sort_unstable();
     labels.dedup();
     Ok(Split {
-        prefix: if shared == 0 {
-            Vec::new()
-        } else {
-            Header::Packed.wrap(&first[..shared])
-        },
+        prefix: prefix_of(&first[..shared]),
         node_of: own_labels
             .iter()
             .map(|own| labels.partition_point(|label| label < own))
