@@ -11,11 +11,12 @@ mod layouts;
 mod reading;
 mod relink;
 mod sampler;
+mod sampling_cost;
 mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 
-const BENCHMARKS: [(&str, fn()); 19] = [
+const BENCHMARKS: &[(&str, fn())] = &[
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
     ("bulk", bulk::speed),
@@ -30,6 +31,7 @@ const BENCHMARKS: [(&str, fn()); 19] = [
     ("hunt-itself", hunts::itself),
     ("forecast", forecast::run),
     ("sampler", sampler::run),
+    ("sampling-cost", sampling_cost::run),
     ("calibration", calibration::run),
     ("relink", relink::run),
     ("profiles", reading::profiles),
@@ -42,14 +44,14 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let names = BENCHMARKS.map(|(name, _)| name);
+    let names: Vec<&str> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
     assert!(
         wanted.iter().all(|name| names.contains(&name.as_str())),
         "the benchmarks are: {}",
         names.join(", ")
     );
     for (name, run) in BENCHMARKS
-        .into_iter()
+        .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         println!("== {name}");

@@ -1,4 +1,4 @@
-//! Our sampler beside perf, what it costs the build, and the engine's profile beside the server's.
+//! Our sampler beside perf, and the engine's profile beside the server's.
 
 use std::time::Duration;
 
@@ -9,24 +9,31 @@ use spgbench::profile::sample::remote::{Crew, Sampler};
 use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
 use spgbench::profile::{Profile, Recording, read};
 use spgbench::record::Opened;
-use spgbench::stats::{Pair, compare};
 use spgbench::text::Lines;
 
 use crate::common::{RANGES, Server, build, command, output, scratch};
 use crate::shared::NEWEST;
 
-fn sampled_build(server: &mut Server, binaries: &BinaryCache, recording: &mut Recording) -> f64 {
+/// Without a rate, it waits in the same way and takes no samples.
+pub fn sampled_build(
+    server: &mut Server,
+    hz: Option<u64>,
+    binaries: &BinaryCache,
+    recording: &mut Recording,
+) -> f64 {
     let crew = Crew::alone(Process(server.session.pid));
-    let mut sampler = Sampler::start(&crew, SERVER_HZ, binaries).unwrap();
+    let mut sampler = hz.map(|hz| Sampler::start(&crew, hz, binaries).unwrap());
     let seconds = std::thread::scope(|scope| {
         let building = scope.spawn(|| server.time_build());
         while !building.is_finished() {
-            sampler.drain();
+            sampler.iter_mut().for_each(Sampler::drain);
             std::thread::sleep(Duration::from_millis(5));
         }
         building.join().unwrap()
     });
-    sampler.finish(None, recording);
+    if let Some(sampler) = sampler {
+        sampler.finish(None, recording);
+    }
     seconds
 }
 
@@ -70,7 +77,7 @@ pub fn run() {
     .spawn()
     .unwrap();
     std::thread::sleep(Duration::from_secs(1));
-    sampled_build(&mut server, &binaries, &mut recording);
+    sampled_build(&mut server, Some(SERVER_HZ), &binaries, &mut recording);
     Process::from(&perf).signal(Signal::SIGINT);
     perf.wait().unwrap();
     let report = output(command(
@@ -89,22 +96,5 @@ pub fn run() {
         &ours,
         &Opened::read(&scratch("run")).unwrap().profiles[0],
         20,
-    );
-
-    // Many short builds in alternating order, since the machine's speed drifts within seconds.
-    let mut server = Server::start(NEWEST, &RANGES.replace('N', "10000"));
-    let mut pair = |nth: u32| {
-        let plain_before = nth.is_multiple_of(2).then(|| server.time_build());
-        let variant = sampled_build(&mut server, &binaries, &mut Recording::default());
-        Pair {
-            variant,
-            against: plain_before.unwrap_or_else(|| server.time_build()),
-        }
-    };
-    let ratio = compare(&(0..200).map(|nth| vec![pair(nth)]).collect::<Vec<_>>(), 1);
-    println!(
-        "a sampled build takes {:.3} times a plain one's wall time (target 1.05), {:.3?}",
-        ratio.value,
-        ratio.interval().unwrap()
     );
 }

@@ -7,6 +7,7 @@ mod heat_map;
 mod layout_chart;
 mod markup;
 mod variants;
+mod timeline;
 
 use crate::profile::Profile;
 use crate::record::Opened;
@@ -122,10 +123,11 @@ fn page(title: &str, body: &str) -> String {
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
-         <title>spgbench: {}</title>\n<style>\n{}{}</style></head>\n\
+         <title>spgbench: {}</title>\n<style>\n{}{}{}</style></head>\n\
          <body><main>\n{body}</main></body></html>\n",
         markup::escape(title),
         include_str!("page.css"),
         include_str!("explorer/panels.css"),
+        include_str!("timeline.css"),
     )
 }

@@ -1,6 +1,7 @@
 //! The HTML report in real Chromium. Set SPGBENCH_SCREENSHOTS to a folder to keep pictures of it.
 
 mod address;
+mod depth;
 mod driver;
 mod graphs;
 mod plots;

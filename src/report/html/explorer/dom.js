@@ -2,8 +2,8 @@
 
 const byId = (id) => document.getElementById(id);
 
-// The value that the Rust function `embed` wrote under this id.
-const embedded = (id) => JSON.parse(byId(id).textContent);
+// The value that the Rust function `embed` wrote under this id. It is empty if there is none.
+const embedded = (id) => JSON.parse(byId(id)?.textContent ?? "{}");
 
 function element(tag, text = "", className = "") {
   const created = document.createElement(tag);

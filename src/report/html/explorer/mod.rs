@@ -4,9 +4,12 @@
 //! its choices in the view (`view.js`), and gets data of its own through `embed`.
 
 mod data;
+mod lines;
+mod stretch;
 
 use serde::Serialize;
 
+use super::timeline;
 use crate::profile::Profile;
 use crate::record::Opened;
 use data::ExplorerData;
@@ -22,18 +25,26 @@ const SCRIPTS: &[&str] = &[
     include_str!("flame.js"),
     include_str!("graphs.js"),
     include_str!("tables.js"),
+    include_str!("lines.js"),
+    include_str!("stretch.js"),
 ];
 
 pub fn of_run(opened: &Opened) -> String {
+    let timelines = timeline::render(opened);
     if opened.profiles.is_empty() {
-        return String::new();
+        return timelines;
     }
-    with_panels(embed("data", &ExplorerData::of_run(opened)))
+    let embedded = [
+        embed("data", &ExplorerData::of_run(opened)),
+        embed("lines", &lines::pack(opened)),
+        embed("timed-samples", &stretch::pack(opened)),
+    ];
+    with_panels(&embedded.concat(), &timelines)
 }
 
 /// `profiles` is not empty.
 pub fn of_profiles(profiles: &[&Profile]) -> String {
-    with_panels(embed("data", &ExplorerData::of_profiles(profiles)))
+    with_panels(&embed("data", &ExplorerData::of_profiles(profiles)), "")
 }
 
 /// A value for the scripts, which read it with `embedded(id)`.
@@ -44,7 +55,8 @@ fn embed(id: &str, value: &impl Serialize) -> String {
     format!("<script type=\"application/json\" id=\"{id}\">{json}</script>\n")
 }
 
-fn with_panels(embedded: String) -> String {
-    let (panels, scripts) = (include_str!("panels.html"), SCRIPTS.join("\n"));
+fn with_panels(embedded: &str, timelines: &str) -> String {
+    let panels = include_str!("panels.html").replace("<!-- timelines -->", timelines);
+    let scripts = SCRIPTS.join("\n");
     format!("{panels}{embedded}<script>\n\"use strict\";\n{scripts}\nstart();\n</script>\n")
 }

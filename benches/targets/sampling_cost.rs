@@ -1,0 +1,53 @@
+//! How much longer a server's build takes while it is sampled.
+//!
+//! The machine's speed drifts within seconds, so this takes many short builds in random order.
+//! A rate four times ours stands beside it, to show that a cost would be seen.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64;
+use spgbench::profile::Recording;
+use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
+use spgbench::stats::{Pair, compare};
+
+use crate::common::{RANGES, Server};
+use crate::sampler::sampled_build;
+use crate::shared::NEWEST;
+
+const ROUNDS: usize = 1200;
+/// The first is the plain build, and the second repeats it as a control.
+const RATES: [Option<u64>; 4] = [None, None, Some(SERVER_HZ), Some(4 * SERVER_HZ)];
+
+pub fn run() {
+    let mut server = Server::start(NEWEST, &RANGES.replace('N', "5000"));
+    let binaries = BinaryCache::default();
+    let mut rounds = Vec::new();
+    let mut order: Vec<usize> = (0..RATES.len()).collect();
+    let mut random = Pcg64::seed_from_u64(1);
+    for _ in 0..ROUNDS {
+        let mut seconds = [0.0; RATES.len()];
+        order.shuffle(&mut random);
+        for arm in order.iter().copied() {
+            let mut recording = Recording::default();
+            seconds[arm] = sampled_build(&mut server, RATES[arm], &binaries, &mut recording);
+        }
+        rounds.push(seconds);
+    }
+    println!("wall time against a plain build's (target: under 1.02 at {SERVER_HZ} Hz)");
+    for (arm, rate) in RATES.iter().enumerate().skip(1) {
+        let pair = |seconds: &[f64; 4]| Pair {
+            variant: seconds[arm],
+            against: seconds[0],
+        };
+        let blocks = rounds
+            .chunks(24)
+            .map(|block| block.iter().map(pair).collect());
+        let ratio = compare(&Vec::from_iter(blocks), 1);
+        let name = rate.map_or("control".into(), |hz| format!("{hz} Hz"));
+        println!(
+            "{name:>8}: {:.4}, {:.4?}",
+            ratio.value,
+            ratio.interval().unwrap()
+        );
+    }
+}
