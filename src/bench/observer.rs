@@ -99,19 +99,26 @@ impl<'a> Observer<'a> {
         all.into_iter().filter_map(sighting).collect()
     }
 
-    /// `workers_seconds` is all the CPU time of the workers, if that is known.
+    /// For the moment at which the build has ended. Unlike `finish`, it is quick.
+    pub fn stop(&mut self, elapsed: Duration) {
+        self.log.look(elapsed.as_secs_f64(), &self.sightings(&[]));
+        if let Some((sampler, _)) = &mut self.sampling {
+            sampler.stop();
+        }
+    }
+
+    /// Names the samples. `workers_seconds` is all the CPU time of the workers, if that is known.
     pub fn finish(
-        mut self,
+        self,
         Range { start, end }: Range<Instant>,
         phases: &PhaseLog,
         workers_seconds: Option<f64>,
     ) -> Timeline {
-        let at = (end - start).as_secs_f64();
-        self.log.look(at, &self.sightings(&[]));
         let mut timeline = self.log.into_timeline();
         timeline.phases = phases.spans(start, end);
         if let Some((sampler, recording)) = self.sampling {
             let samples = sampler.finish(workers_seconds, recording);
+            timeline.lacks_kernel = recording.infers_kernel;
             add_samples(&mut timeline, samples, start);
         }
         timeline

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::names::clean;
 
-/// The rest have too few samples to tell anything.
-const MOST_LINES: usize = 1000;
-/// A line that only calls is kept if it stands for this share of the samples.
-const SMALLEST_CALLING_SHARE: f64 = 0.005;
+/// No further function is kept once there are this many lines.
+const ENOUGH_LINES: usize = 1500;
+/// Beside self time, this much of the time in its calls counts towards keeping a function.
+const CALLS_WEIGHT: f64 = 0.1;
 
 /// One frame of a sampled stack.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -113,14 +113,24 @@ impl LineSamples {
         }
     }
 
-    /// Those worth keeping of a profile with `total` samples, with the most self time first.
-    pub fn hottest(&self, total: f64) -> Vec<&SampledLine> {
-        let matters =
-            |line: &&SampledLine| line.own > 0.0 || line.calls >= SMALLEST_CALLING_SHARE * total;
-        let mut lines: Vec<&SampledLine> = self.0.values().filter(matters).collect();
-        lines.sort_by(|a, b| (b.own + b.calls).total_cmp(&(a.own + a.calls)));
-        lines.truncate(MOST_LINES);
-        lines.sort_by(|a, b| b.own.total_cmp(&a.own));
+    /// The lines of the functions with the most self time, hottest first. A function has all its
+    /// lines or none, since one that was left out would be read as having no samples.
+    pub fn hottest(&self) -> Vec<&SampledLine> {
+        let all: Vec<&SampledLine> = self.0.values().collect();
+        let mut functions: Vec<_> = all.chunk_by(|a, b| a.symbol == b.symbol).collect();
+        let weight = |lines: &[&SampledLine]| {
+            let own: f64 = lines.iter().map(|line| line.own).sum();
+            let calls: f64 = lines.iter().map(|line| line.calls).sum();
+            own + CALLS_WEIGHT * calls
+        };
+        functions.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        let mut lines = Vec::new();
+        for function in functions {
+            if lines.len() < ENOUGH_LINES {
+                lines.extend(function);
+            }
+        }
+        lines.sort_by(|a: &&SampledLine, b| b.own.total_cmp(&a.own));
         lines
     }
 }
@@ -153,7 +163,7 @@ mod tests {
         let mut lines = LineSamples::default();
         lines.add(&[call.clone(), call.clone(), leaf], 3.0);
         lines.add(&[call, Frame::named("memset")], 1.0);
-        let hottest = lines.hottest(4.0);
+        let hottest = lines.hottest();
         let found = hottest.iter().map(|line| {
             let number = line.origin.place.own.line;
             (line.symbol.as_str(), number, line.own, line.calls)

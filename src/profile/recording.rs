@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::lines::{BinaryStamp, Frame, LineSamples, SampledLine};
+use super::lines::{BinaryStamp, Frame, LineSamples};
 use super::sources::{Sources, excerpts};
 use super::stacks::Stacks;
 
@@ -19,6 +19,8 @@ pub struct Recording {
     /// The kernel may not be sampled, so its share was worked out from the CPU clock.
     pub infers_kernel: bool,
     pub replaced: BTreeSet<ReplacedFile>,
+    /// Why some parallel worker has no samples.
+    pub worker_refusal: Option<String>,
     /// Why there are no samples.
     pub refusal: Option<String>,
 }
@@ -46,12 +48,8 @@ impl Recording {
         self.lines.add(frames, samples);
     }
 
-    pub fn hottest_lines(&self) -> Vec<&SampledLine> {
-        self.lines.hottest(self.stacks.total())
-    }
-
     /// For when all samples are in.
     pub fn keep_sources(&mut self, read: impl Fn(&str, &BinaryStamp) -> Option<Vec<u8>>) {
-        self.sources = excerpts(&self.hottest_lines(), read);
+        self.sources = excerpts(&self.lines.hottest(), read);
     }
 }

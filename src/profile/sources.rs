@@ -56,6 +56,10 @@ pub fn excerpts(
 }
 
 impl Excerpt {
+    pub fn has_text(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
     fn of(content: &[u8], numbers: &[u32]) -> Excerpt {
         let mut lines = BTreeMap::new();
         for (number, line) in (1u32..).zip(content.split(|byte| *byte == b'\n')) {
@@ -73,8 +77,9 @@ impl Excerpt {
 
 /// The file where the compiler found it. One that was changed since would show the wrong lines.
 pub fn read_unchanged(file: &str, binary: &BinaryStamp) -> Option<Vec<u8>> {
-    let path = Path::new(file);
-    if !path.is_absolute() || !SOURCE_EXTENSIONS.contains(&path.extension()?.to_str()?) {
+    // A link with a harmless name could lead anywhere.
+    let path = Path::new(file).canonicalize().ok()?;
+    if !file.starts_with('/') || !SOURCE_EXTENSIONS.contains(&path.extension()?.to_str()?) {
         return None;
     }
     let found = path.metadata().ok()?;
@@ -109,5 +114,7 @@ mod tests {
         assert_eq!(read("a.c", now + minute), Some(b"text".into()));
         assert_eq!(read("a.c", now - minute), None);
         assert_eq!(read("a.pgpass", now + minute), None);
+        std::os::unix::fs::symlink("a.pgpass", folder.path().join("link.c")).unwrap();
+        assert_eq!(read("link.c", now + minute), None);
     }
 }

@@ -57,6 +57,8 @@ pub struct Timeline {
     pub stacks: Vec<Vec<String>>,
     /// The CPU time that one sample stands for.
     pub sample_seconds: f64,
+    /// Whether no samples could be taken while a process was in the kernel.
+    pub lacks_kernel: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -166,6 +168,7 @@ impl Timeline {
     /// False for a file that was tampered with.
     pub fn is_consistent(&self) -> bool {
         let mut samples = self.processes.iter().flat_map(|track| &track.samples);
-        self.seconds > 0.0 && samples.all(|sample| sample.stack < self.stacks.len())
+        (1e-6..1e9).contains(&self.seconds)
+            && samples.all(|sample| sample.stack < self.stacks.len())
     }
 }

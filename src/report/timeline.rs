@@ -24,7 +24,7 @@ pub fn describe(opened: &Opened) -> Vec<Block> {
         blocks.push(Block::Text(text.into()));
     }
     for (variant, timeline) in summaries(run) {
-        blocks.extend(on_workers(run, variant, timeline).map(Block::Text));
+        blocks.extend(on_workers(variant, timeline).map(Block::Text));
     }
     let lost = opened.timelines.values().filter_map(|it| it.as_ref().err());
     blocks.extend(lost.map(|error| Block::Note(format!("a timeline is lost: {error}"))));
@@ -77,21 +77,15 @@ fn waits(run: &Run) -> Table {
 }
 
 /// `None` for a build without parallel workers.
-pub fn on_workers(run: &Run, variant: &Variant, timeline: &TimelineSummary) -> Option<String> {
+fn on_workers(variant: &Variant, timeline: &TimelineSummary) -> Option<String> {
     let (workers, gain) = timeline.workers.as_ref().zip(timeline.most_gain_seconds)?;
-    let is_whole = run.watched.is_none() && variant.wall_seconds.is_some();
     let mut text = format!(
-        "The leader of {} worked alone for {} of {}, so further workers could save at most {} \
-         of these {}.",
-        variant.name,
+        "For {} of its {}, the leader of {} had no worker beside it. Further workers in the rest \
+         could save at most {}.",
         units::share(timeline.serial_share),
-        if is_whole {
-            "the build"
-        } else {
-            "what was seen"
-        },
-        units::seconds(gain),
         units::seconds(timeline.leader.seconds),
+        variant.name,
+        units::seconds(gain),
     );
     let queued = workers.queued_seconds.unwrap_or(0.0) / workers.seconds;
     if queued >= CROWDED {

@@ -1,9 +1,16 @@
 //! Time by line of source, and the debug information that it comes from.
 
+use std::io::Read;
+use std::process::Stdio;
+
 use serde_json::Value;
+use spgbench::os::process::Process;
+use spgbench::profile::Recording;
+use spgbench::profile::sample::remote::{Crew, Sampler};
+use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
 
 use crate::common::{
-    BINARY, Sandbox, in_project, mentions, named, number, program, share, variant,
+    BINARY, Sandbox, in_project, mentions, named, number, program, share, skip, variant, wait_until,
 };
 use crate::postgres::{DEBIAN, Server, bindir};
 use crate::repository::extension_repository;
@@ -165,6 +172,52 @@ fn a_library_that_was_replaced_under_a_running_server_is_said_to_be() {
     if !mentions(&run["notes"], "only root may read") {
         assert_finds_the_hot_line(variant(&run, "pg"));
     }
+}
+
+#[test]
+fn a_program_that_was_replaced_keeps_its_names() {
+    let sandbox = Sandbox::new();
+    let spin = "#include <stdio.h>\nint main(void) { puts(\"\"); fflush(stdout); for (;;); }";
+    if program("gcc").is_none() {
+        return;
+    }
+    sandbox.write("a.c", spin).sh("gcc -g a.c -o spin").exits(0);
+    let mut running = sandbox.shell("exec ./spin");
+    let mut running = running.stdout(Stdio::piped()).spawn().unwrap();
+    running.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    sandbox.sh("strip spin -o new && mv new spin").exits(0);
+    let process = Process::from(&running);
+    let sampler = Sampler::start(&Crew::alone(process), SERVER_HZ, &BinaryCache::default());
+    let cpu = || process.scheduling().unwrap().running;
+    let before = cpu();
+    wait_until("it has run a little", || cpu() > before + 0.05);
+    running.kill().and_then(|()| running.wait()).unwrap();
+    let mut recording = Recording::default();
+    match sampler {
+        Ok(sampler) => sampler.finish(None, &mut recording),
+        Err(refusal) => return skip(&format!("perf events: {refusal}")).unwrap_or_default(),
+    };
+    assert_eq!(recording.lines.hottest()[0].symbol, "main");
+    assert_eq!(
+        recording.replaced.first().unwrap().path,
+        sandbox.path("spin")
+    );
+}
+
+#[test]
+fn lines_that_cannot_be_matched_show_no_change() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("build --opt memset --rows 5000 --runs 2 --out run")
+        .exits(0);
+    let show = || {
+        sandbox
+            .run("show run --lines spg_do_insert --format markdown")
+            .exits(0)
+    };
+    show().says("| change |");
+    sandbox.sh("rm run/memset.source.json").exits(0);
+    assert!(!show().says("cannot be matched").out.contains("| change |"));
 }
 
 #[test]

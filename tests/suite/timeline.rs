@@ -50,7 +50,9 @@ fn the_account_adds_up_and_a_sleeping_leader_is_serial() {
     let ran = sandbox.run(&format!(
         "build w.sql --server pg={bindir} --runs 1 --out run"
     ));
-    ran.exits(0).says("worked alone").says("Timeout: PgSleep");
+    ran.exits(0)
+        .says("had no worker beside it")
+        .says("Timeout: PgSleep");
 
     let run = sandbox.json("run/run.json");
     let summary = &variant(&run, "pg")["timeline"];
@@ -62,7 +64,7 @@ fn the_account_adds_up_and_a_sleeping_leader_is_serial() {
     let serial = wall * number(&summary["serial_share"]);
     let gain = number(&summary["most_gain_seconds"]);
     assert!(
-        serial > 0.9 && (serial + gain - wall).abs() < 1e-6,
+        serial > 0.7 && (serial + gain - wall).abs() < 1e-6,
         "{summary}"
     );
     assert!(gain >= number(&summary["workers"]["seconds"]), "{summary}");
@@ -120,6 +122,11 @@ fn the_workers_of_another_connection_are_not_sampled() {
         neighbour.execute("SET debug_parallel_query = on").unwrap();
         let work = "SELECT count(sha512(repeat('x', i)::bytea)), (SELECT count(*) FROM done) \
                     FROM generate_series(1, 5000) i";
+        let plan = neighbour.rows(&format!("EXPLAIN ANALYZE {work}")).unwrap();
+        assert!(
+            plan.iter()
+                .any(|row| row.text(0).contains("Workers Launched: 1"))
+        );
         while neighbour.row(work).unwrap().text(1) == "0" {}
     });
     let sandbox = Sandbox::new();

@@ -90,7 +90,10 @@ impl ReadyBuild {
     }
 
     fn build(mut self, mut observation: Option<Observation>, ui: &dyn Ui) -> Result<FinishedBuild> {
-        let crew = observation.as_ref().map(|_| self.crew()).transpose()?;
+        let crew = match observation {
+            Some(_) => Some(self.crew()?),
+            None => None,
+        };
         let wal_before = wal_position(&mut self.watcher.session)?;
         if self.needs_transaction {
             // Our settings come with the BEGIN. Before version 13, a timeout that is lifted in the
@@ -103,6 +106,9 @@ impl ReadyBuild {
         let mut observer = crew.map(|crew| Observer::start(crew, &[], is_local, sampling));
         let mut meter = self.processes.clone().and_then(Meter::start);
         let Execution { result, start, end } = self.execute(&mut observer, &mut meter, ui);
+        if let Some(observer) = &mut observer {
+            observer.stop(end - start);
+        }
 
         let notices = self.builder.take_notices();
         let mut usage = messages::usage(&notices);
@@ -114,17 +120,16 @@ impl ReadyBuild {
         if self.builder.version < 120_000 {
             self.watcher.phases = PhaseLog::from_trace_sort(&notices);
         }
+        // Naming the samples can take seconds, for which no lock may be held.
+        let result = result.map_err(|error| with_progress(error, wall, &self.watcher));
+        let wal_bytes = result.and_then(|()| self.commit_and_count_wal(wal_before));
         if let (Some(observer), Some(observation)) = (observer, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
             *observation.timeline =
                 Some(observer.finish(start..end, &self.watcher.phases, workers_cpu));
         }
-        result.map_err(|error| with_progress(error, wall, &self.watcher))?;
-        if self.needs_transaction {
-            self.builder.execute("COMMIT")?;
-        }
 
-        usage.wal_bytes = self.wal_since(wal_before)?;
+        usage.wal_bytes = wal_bytes?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.peak_memory = metered.map(|metered| metered.peak_memory);
@@ -145,7 +150,10 @@ impl ReadyBuild {
         })
     }
 
-    fn wal_since(&mut self, before: Option<u64>) -> Result<Option<u64>> {
+    fn commit_and_count_wal(&mut self, before: Option<u64>) -> Result<Option<u64>> {
+        if self.needs_transaction {
+            self.builder.execute("COMMIT")?;
+        }
         let now = wal_position(&mut self.watcher.session)?;
         Ok(now.zip(before).map(|(now, then)| now.saturating_sub(then)))
     }

@@ -183,6 +183,7 @@ impl Vigil {
         let started = Instant::now();
         let followed = self.follow(started, &mut observer, host);
         let ended = Instant::now();
+        observer.stop(ended - started);
         self.facts.timeline = Some(observer.finish(started..ended, &self.seen.phases, None));
         if let Some(recording) = &mut recording {
             recording.keep_sources(read_unchanged);

@@ -21,7 +21,7 @@ pub fn summary(name: &str, variant: &VariantOutcome) -> Option<ProfileSummary> {
             self_percent: function.self_percent,
         });
     let samples = recording.stacks.total();
-    let lines = recording.hottest_lines().into_iter();
+    let lines = recording.lines.hottest().into_iter();
     Some(ProfileSummary {
         file: format!("{name}.folded"),
         samples: samples as u64,
@@ -101,7 +101,11 @@ pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<Stri
         ));
     }
     let unsampled = percent_where(recording, |names| names.contains(&UNSAMPLED));
-    if unsampled > NOTEWORTHY_PERCENT {
+    if let Some(refusal) = &recording.worker_refusal {
+        notes.push(format!(
+            "not all of {name}'s workers were sampled: {refusal}"
+        ));
+    } else if unsampled > NOTEWORTHY_PERCENT {
         notes.push(format!(
             "{unsampled:.0}% of {name}'s time is {UNSAMPLED}: its parallel workers used it before \
              they were seen; a longer build would make that matter less"

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -80,12 +81,19 @@ impl FileSystem {
             Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").ok()?),
         ];
         let open = |folder: &PathBuf| self.open(&folder.join(OsStr::from_bytes(name)));
-        let is_the_one = |found: &Located| {
-            std::fs::read(path_of(&found.file))
-                .is_ok_and(|content| crc32fast::hash(&content) == checksum)
-        };
+        let is_the_one = |found: &Located| crc32(&found.file) == Some(checksum);
         folders.iter().filter_map(open).find(is_the_one)
     }
+}
+
+fn crc32(file: &File) -> Option<u32> {
+    let (mut reader, mut sum) = (BufReader::new(file), crc32fast::Hasher::new());
+    while let piece @ [_, ..] = reader.fill_buf().ok()? {
+        let length = piece.len();
+        sum.update(piece);
+        reader.consume(length);
+    }
+    Some(sum.finalize())
 }
 
 /// Leads to an open file even if it has lost its name.

@@ -21,6 +21,8 @@ use crate::profile::lines::Frame;
 
 const DEEPEST: usize = 256;
 
+/// The names in some of a process's stacks, by the stack's number.
+pub type NamedStacks = FxHashMap<usize, Vec<String>>;
 pub type UnwindCache = CacheNative<MayAllocateDuringUnwind>;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -165,10 +167,9 @@ impl Followed {
         })
     }
 
-    /// Adds its samples once it is closed. Returns the names of each stack, by its number.
-    pub fn add_to(&self, recording: &mut Recording) -> Vec<Vec<String>> {
+    /// Adds its samples once it is closed. Fills in the stacks that are `wanted`.
+    pub fn add_to(&self, recording: &mut Recording, wanted: &mut NamedStacks) {
         let mut known: FxHashMap<u64, Frame> = FxHashMap::default();
-        let mut named = vec![Vec::new(); self.stacks.len()];
         for (stack, tally) in &self.stacks {
             let frame = |address: &u64| {
                 let frame = known.entry(*address);
@@ -182,7 +183,9 @@ impl Followed {
             }
             let frames = rooted(self.role, frames);
             recording.add(&frames, tally.samples as f64);
-            named[tally.number] = frames.into_iter().map(|frame| frame.name).collect();
+            if let Some(names) = wanted.get_mut(&tally.number) {
+                names.extend(frames.into_iter().map(|frame| frame.name));
+            }
         }
         let replaced = known
             .keys()
@@ -202,6 +205,5 @@ impl Followed {
         }
         recording.lost += self.lost;
         recording.seconds += self.seconds;
-        named
     }
 }

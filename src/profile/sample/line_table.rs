@@ -42,9 +42,11 @@ impl LineTable {
 
     pub fn place_at(&self, linked_address: u64) -> Option<Place> {
         let levels = self.levels_at(linked_address)?;
-        let outermost = &levels.last()?.function;
+        let outermost = levels.last()?;
         // A compiler that splits a function describes the part as inlined into the whole.
-        let own = levels.iter().position(|at| at.function == *outermost)?;
+        let is_own =
+            |it: &Level| it.function == outermost.function && it.at.file == outermost.at.file;
+        let own = levels.iter().position(is_own)?;
         // Nearly all of Rust ends in some step of an iterator, which tells its reader nothing.
         let inlined = levels[..own].iter().find(|level| !level.is_rust_library);
         Some(Place {

@@ -6,7 +6,7 @@ use nix::time::ClockId;
 use rustc_hash::FxHashMap;
 
 use super::binary::BinaryCache;
-use super::followed::{Followed, Seen, UnwindCache};
+use super::followed::{Followed, NamedStacks, Seen, UnwindCache};
 use super::rings::{RingPlan, explain_refusal};
 use super::roots::{ProcessRole, UNSAMPLED};
 use super::timed::{Thinned, TimedSample, TimedSamples};
@@ -44,6 +44,7 @@ pub struct Sampler {
     followed: Vec<Followed>,
     cache: UnwindCache,
     moments: Thinned<Moment>,
+    worker_refusal: Option<String>,
 }
 
 impl Sampler {
@@ -62,17 +63,22 @@ impl Sampler {
             followed: vec![leader.map_err(|error| explain_refusal(&error))?],
             cache: UnwindCache::new(),
             moments: Thinned::new(),
+            worker_refusal: None,
         };
-        for helper in &crew.helpers {
+        for helper in crew.helpers.iter().take(plan.helpers) {
             sampler.follow(*helper, ProcessRole::Helper);
         }
         Ok(sampler)
     }
 
-    /// A process that has ended meanwhile is passed over.
     fn follow(&mut self, process: Process, role: ProcessRole) {
-        let started = Followed::start(process, role, self.plan, &self.binaries);
-        self.followed.extend(started);
+        match Followed::start(process, role, self.plan, &self.binaries) {
+            Ok(followed) => self.followed.push(followed),
+            Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
+            // A helper does so little that it is not missed.
+            Err(_) if role == ProcessRole::Helper => {}
+            Err(error) => self.worker_refusal = Some(explain_refusal(&error)),
+        }
     }
 
     /// Takes up the workers that are new, and lets go of those that are gone.
@@ -100,6 +106,11 @@ impl Sampler {
         }
     }
 
+    pub fn stop(&mut self) {
+        self.drain();
+        self.followed.iter_mut().for_each(Followed::close);
+    }
+
     /// `workers_seconds` is all the CPU time of the workers, if that is known. Each has used some
     /// before it was seen, which would otherwise be spread over all functions.
     pub fn finish(
@@ -107,10 +118,18 @@ impl Sampler {
         workers_seconds: Option<f64>,
         recording: &mut Recording,
     ) -> TimedSamples {
-        self.drain();
-        self.followed.iter_mut().for_each(Followed::close);
-        let add = |followed: &Followed| followed.add_to(recording);
-        let stacks: Vec<Vec<Vec<String>>> = self.followed.iter().map(add).collect();
+        self.stop();
+        // A long build has far more stacks than moments are kept.
+        let mut timed_stacks = vec![NamedStacks::default(); self.followed.len()];
+        for Moment { of, seen } in &self.moments.kept {
+            timed_stacks[*of].insert(seen.stack, Vec::new());
+        }
+        for (followed, wanted) in self.followed.iter().zip(&mut timed_stacks) {
+            followed.add_to(recording, wanted);
+        }
+        if let Some(refusal) = self.worker_refusal.take() {
+            recording.worker_refusal = Some(refusal);
+        }
 
         let is_worker = |followed: &&Followed| followed.role == ProcessRole::Worker;
         let workers = self.followed.iter().filter(is_worker);
@@ -120,11 +139,11 @@ impl Sampler {
         let stack = [ProcessRole::Worker.root(), UNSAMPLED];
         recording.stacks.add_named(stack, samples);
         recording.seconds += unsampled;
-        self.timed_samples(&stacks)
+        self.timed_samples(&timed_stacks)
     }
 
-    /// `stacks` has each process's, by their numbers.
-    fn timed_samples(&self, stacks: &[Vec<Vec<String>>]) -> TimedSamples {
+    /// `stacks` has those of each process.
+    fn timed_samples(&self, stacks: &[NamedStacks]) -> TimedSamples {
         let clock = ClockId::CLOCK_MONOTONIC.now();
         let clock = Duration::from(clock.expect("the monotonic clock can be read"));
         let now = Instant::now();
@@ -134,7 +153,7 @@ impl Sampler {
         };
         let mut places: FxHashMap<&[String], usize> = FxHashMap::default();
         for Moment { of, seen } in &self.moments.kept {
-            let names = &stacks[*of][seen.stack];
+            let names = &stacks[*of][&seen.stack];
             let stack = *places.entry(names).or_insert_with(|| {
                 timed.stacks.push(names.clone());
                 timed.stacks.len() - 1

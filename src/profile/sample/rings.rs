@@ -29,6 +29,8 @@ const RING_SECONDS: f64 = 0.125;
 pub struct RingPlan {
     pub hz: u64,
     pub with_kernel: bool,
+    /// For how many helpers there is room. They may take a quarter of it.
+    pub helpers: usize,
     builder_bytes: usize,
     helper_bytes: usize,
 }
@@ -44,12 +46,14 @@ impl RingPlan {
         let fitting = |share: usize, wanted: usize| {
             1 << (share.saturating_sub(HEADER).clamp(SMALLEST_RING, wanted)).ilog2()
         };
+        let helpers = helpers.min(room / 4 / (SMALLEST_RING + HEADER));
         let helper_bytes: usize = fitting(room / 4 / helpers.max(1), HELPER_RING);
         let left = room.saturating_sub(helpers * (helper_bytes + HEADER));
         let wanted = (hz as f64 * RING_SECONDS) as usize * STACK_COPY;
         RingPlan {
             hz,
             with_kernel: true,
+            helpers,
             builder_bytes: fitting(left / builders, wanted.next_power_of_two()),
             helper_bytes,
         }
@@ -134,13 +138,11 @@ mod tests {
 
     #[test]
     fn the_rings_of_all_processes_fit_into_the_room() {
-        for room in [512 << 10, 1 << 20, ALL_RINGS] {
-            for (builders, helpers) in [(1, 0), (3, 8), (9, 8)] {
-                let plan = RingPlan::within(room, 499, builders, helpers);
-                let needed = builders * (plan.builder_bytes + HEADER)
-                    + helpers * (plan.helper_bytes + HEADER);
-                assert!(needed <= room, "{plan:?} in {room}");
-            }
+        for (room, builders) in [(64 << 10, 3), (512 << 10, 9), (1 << 20, 3), (ALL_RINGS, 1)] {
+            let plan = RingPlan::within(room, 499, builders, 8);
+            let of_helpers = plan.helpers * (plan.helper_bytes + HEADER);
+            let needed = builders * (plan.builder_bytes + HEADER) + of_helpers;
+            assert!(needed <= room, "{plan:?} in {room}");
         }
     }
 }

@@ -40,6 +40,10 @@ impl Axis {
         }
     }
 
+    pub fn end(&self) -> f64 {
+        self.last as f64 * self.step
+    }
+
     /// As a percentage of the track's width. What lies beyond the axis is put at its end.
     pub fn place(&self, value: f64) -> f64 {
         let steps = value / self.step - self.first as f64;

@@ -6,8 +6,8 @@ mod explorer;
 mod heat_map;
 mod layout_chart;
 mod markup;
-mod variants;
 mod timeline;
+mod variants;
 
 use crate::profile::Profile;
 use crate::record::Opened;

@@ -18,6 +18,10 @@ pub struct Listing<'a> {
     pub file: &'a str,
     /// In the order of the source, with those around them.
     pub lines: Vec<Row<'a>>,
+    /// The pairs of variants whose lines cannot be set against each other: one lacks debug
+    /// information, or their code differs and there is no source to match the lines by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unmatched: Vec<[usize; 2]>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,10 +95,44 @@ pub fn listings<'a>(
                 inlined: *inlined,
                 file: hits[0].file,
                 lines: rows(opened, variants, &hits),
+                unmatched: unmatched(opened, variants, symbol, &hits),
             });
         }
     }
     listings
+}
+
+fn excerpt_of<'a>(opened: &'a Opened, variants: &[&Variant], hit: &Hit) -> Option<&'a Excerpt> {
+    opened.sources_of(&variants[hit.column].name)?.get(hit.file)
+}
+
+fn unmatched(
+    opened: &Opened,
+    variants: &[&Variant],
+    symbol: &str,
+    hits: &[&Hit],
+) -> Vec<[usize; 2]> {
+    let lacks_lines = |variant: &&Variant| {
+        let mut functions = opened
+            .profile(&variant.name)
+            .into_iter()
+            .flat_map(|it| &it.functions);
+        let has_lines = recorded_lines(variant)
+            .iter()
+            .any(|line| line.symbol == symbol);
+        !has_lines && functions.any(|function| function.symbol == symbol)
+    };
+    let lacking: Vec<bool> = variants.iter().map(lacks_lines).collect();
+    let can_match = |pair: [usize; 2]| {
+        let [Some(a), Some(b)] = pair.map(|column| hits.iter().find(|it| it.column == column))
+        else {
+            return !lacking[pair[0]] && !lacking[pair[1]];
+        };
+        let excerpts = excerpt_of(opened, variants, a).zip(excerpt_of(opened, variants, b));
+        excerpts.is_some_and(|(a, b)| a.version == b.version || a.has_text() && b.has_text())
+    };
+    let pairs = (0..variants.len()).flat_map(|after| (0..after).map(move |before| [before, after]));
+    pairs.filter(|pair| !can_match(*pair)).collect()
 }
 
 /// Two builds have their source in different folders, so a file goes by its name unless a variant
@@ -126,8 +164,7 @@ fn rows<'a>(opened: &'a Opened, variants: &[&Variant], hits: &[&Hit]) -> Vec<Row
     let mut groups: Vec<Sharers> = Vec::new();
     let mut versions: Vec<Version> = Vec::new();
     for hit in hits {
-        let sources = opened.sources_of(&variants[hit.column].name);
-        let excerpt = sources.and_then(|sources| sources.get(hit.file));
+        let excerpt = excerpt_of(opened, variants, hit);
         let version = excerpt.map(|excerpt| excerpt.version.as_str());
         let is_its = |group: &Sharers| {
             group.columns.contains(&hit.column) || version.is_some() && group.version == version

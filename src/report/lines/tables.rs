@@ -180,7 +180,7 @@ impl FunctionLines<'_> {
         cells.extend(columns().map(|(at, column)| column.cell(row.side(at).self_percent)));
         cells.extend(columns().map(|(at, column)| column.cell(row.side(at).calls_percent)));
         cells.push(match &self.variants[..] {
-            [before, after] => {
+            [before, after] if listing.unmatched.is_empty() => {
                 let [was, is] = [0, 1].map(|at| total(row.side(at)));
                 let change = Change::of_shares("", (before.profile, was), (after.profile, is));
                 let noise = if change.within_noise == Some(true) {
@@ -199,6 +199,11 @@ impl FunctionLines<'_> {
 
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
+        if self.listings.iter().any(|it| !it.unmatched.is_empty()) {
+            notes.push(
+                "a change is left out where the two variants' lines cannot be matched".into(),
+            );
+        }
         let own = self.listings.iter().filter(|it| it.inlined.is_none());
         let rows: Vec<&Row> = own.flat_map(|listing| &listing.lines).collect();
         for (at, column) in self.variants.iter().enumerate() {

@@ -26,11 +26,16 @@ function rowsOf(listing, pair) {
   return known.filter((_, at) => around(at).some((row) => row.change.hasSelfTime));
 }
 
-function lineRow({ source, sides, change }, pair) {
+function canBeMatched({ unmatched }, { before, after, isSingle }) {
+  const columns = [before, after].map((profile) => profiles.indexOf(profile));
+  return !isSingle && !unmatched.some((pair) => columns.every((column) => pair.includes(column)));
+}
+
+function lineRow({ source, sides, change }, pair, hasChange) {
   const row = element("tr", "", change.hasSelfTime ? "hot" : "");
   const numbers = new Set(sides.map(({ number }) => number ?? "-"));
   row.append(element("td", [...numbers].join("/"), "number"));
-  if (!pair.isSingle) row.append(changeCell(change, "ms"));
+  if (hasChange) row.append(changeCell(change, "ms"));
   for (const kind of ["self", "calls"]) {
     sides.forEach((side, at) => {
       const milliseconds = 10 * [pair.before, pair.after][at].seconds * side[kind];
@@ -46,14 +51,15 @@ function linesTable(listing, rows, pair) {
   const of = listing.inlined === null ? "" : `Of that, inlined from ${listing.inlined} in `;
   table.createCaption().textContent = of + listing.file;
   const titles = pair.sides.map(({ title }) => (pair.isSingle ? "" : ` in ${title}`));
-  const labels = ["line", ...(pair.isSingle ? [] : ["change"])];
+  const hasChange = canBeMatched(listing, pair);
+  const labels = hasChange ? ["line", "change"] : ["line"];
   for (const kind of ["self", "calls"]) labels.push(...titles.map((title) => kind + title));
   const header = table.createTHead().insertRow();
   header.append(...labels.map((label) => element("th", label, "number")), element("th", "source"));
   const body = table.createTBody();
   rows.forEach((row, at) => {
     const follows = ({ number }, side) => number === rows[at - 1].sides[side].number + 1;
-    const drawn = body.appendChild(lineRow(row, pair));
+    const drawn = body.appendChild(lineRow(row, pair, hasChange));
     drawn.classList.toggle("after-gap", at > 0 && !row.sides.some(follows));
   });
   const scroller = element("div", "", "scroll");
@@ -68,6 +74,9 @@ function linesNote(name, listed, pair) {
   }
   const notes = ["Times are in milliseconds, and “calls” is the time in the functions that a line called."];
   if (!pair.isSingle) notes.push("The change is that of both together.", NOISE_LEGEND);
+  if (!pair.isSingle && !listed.every(({ listing }) => canBeMatched(listing, pair))) {
+    notes.push("It is left out where the two variants' lines cannot be matched.");
+  }
   if (listed.some(({ listing, rows }) => listing.inlined === null && rows[0].source === null)) {
     notes.push("The source was not where it had been compiled, or had changed since.");
   }

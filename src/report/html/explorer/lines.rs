@@ -15,6 +15,7 @@ pub struct PackedListing<'a> {
     inlined: Option<&'a str>,
     file: &'a str,
     rows: Vec<PackedRow<'a>>,
+    unmatched: Vec<[usize; 2]>,
 }
 
 /// The source, and a side for each of the page's profiles.
@@ -59,5 +60,6 @@ fn pack_listing(listing: Listing) -> PackedListing {
         inlined: listing.inlined,
         file: listing.file,
         rows,
+        unmatched: listing.unmatched,
     }
 }

@@ -88,7 +88,8 @@ function drawStretch(timeline, variant, timed) {
   const title = `${variant} from ${stretch.from} to ${stretch.to} s`;
   const clear = button("Clear", `all of ${variant}`, () => changeView({ stretch: [], "stretch-zoom": [] }));
   const count = samples === 0 ? "No samples were taken in this stretch." : `Samples in this stretch: ${samples}.`;
-  note.replaceChildren(count, " ", clear);
+  const gap = timed.lacks_kernel ? "Time in the kernel could not be sampled, and is left out. " : "";
+  note.replaceChildren(count, " ", gap, clear);
   if (samples > 0) drawFlamegraphs(graph, [{ title, stacks }], { unit: "ms", zoomKey: "stretch-zoom" });
 }
 

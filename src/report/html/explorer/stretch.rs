@@ -10,6 +10,7 @@ use crate::record::Opened;
 pub struct PackedSamples<'a> {
     seconds: f64,
     sample_seconds: f64,
+    lacks_kernel: bool,
     names: Vec<&'a str>,
     /// A frame is an index into `names`.
     stacks: Vec<Vec<usize>>,
@@ -32,6 +33,7 @@ pub fn pack(opened: &Opened) -> BTreeMap<&str, PackedSamples<'_>> {
         let samples = timeline.processes.iter().flat_map(|track| &track.samples);
         let samples = PackedSamples {
             seconds: timeline.seconds,
+            lacks_kernel: timeline.lacks_kernel,
             sample_seconds: timeline.sample_seconds,
             stacks: stacks.map(|it| it.iter().map(frame).collect()).collect(),
             samples: samples
