@@ -79,7 +79,7 @@ fn why_none(variants: &[&Variant], columns: &[Column], symbol: &str) -> Error {
     if !functions().any(|function| function.symbol == symbol) {
         let mut known = symbols_with_lines(variants);
         known.extend(functions().map(|function| function.symbol.as_str()));
-        return unknown_name("function of this profile", symbol, known.into_iter());
+        return unknown_name("function of this profile", symbol, known);
     }
     bad_input!(
         "the run has no lines of {symbol}: it has hardly any samples, or no debug information; \
