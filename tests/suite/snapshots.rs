@@ -13,7 +13,14 @@ use crate::common::{Sandbox, in_project};
 use crate::postgres::{NEWEST, bindir};
 
 /// Keys that come and go with the noise of the machine.
-const BY_CHANCE: [&str; 4] = [".rounds_to_settle", ".warnings[]", ".notes[]", ".phases"];
+const BY_CHANCE: [&str; 6] = [
+    ".rounds_to_settle",
+    ".waits[]",
+    ".leader.waits",
+    ".warnings[]",
+    ".notes[]",
+    ".phases",
+];
 
 fn collect_keys(value: &Value, path: &str, keys: &mut BTreeSet<String>) {
     let kind = match value {
