@@ -187,3 +187,19 @@ fn an_index_of_another_class_is_not_taken_for_ranges() {
         }
     }
 }
+
+#[test]
+fn a_moved_centroid_at_the_top_of_a_chain_misplaces_rows_far_below() {
+    let texts = (0..5000).map(|i| Some(format!("[{i},{})", i + 20)));
+    let rows = rows_of(ValueType::Int4Range, texts);
+    let mut pages = build_index(&RANGE_OPS, &rows, Toggles::default());
+    // The bounds follow the tuple's header, the value's, and the type's OID.
+    let bounds = &mut pages[1].item_mut(1)[16..24];
+    let was = i32::from_le_bytes(bounds[..4].try_into().unwrap());
+    bounds.copy_from_slice(bytemuck::bytes_of(&[3000i32, 3020]));
+
+    let problems = check(&pages, Some(&RANGE_OPS)).problems;
+    let (summary, listed) = problems.split_last().unwrap();
+    assert!(listed.iter().all(|problem| problem.ends_with("at block 1, offset 1")));
+    assert_eq!(*summary, format!("and {} more problems", 3000 - was - 100));
+}

@@ -37,7 +37,7 @@ fn coordinate(point: Point, level: u32) -> f64 {
 }
 
 #[inline(always)]
-fn boundary(prefix: Datum) -> f64 {
+pub(super) fn boundary(prefix: Datum) -> f64 {
     f64::from_le_bytes(bytes_at(prefix.0, 0))
 }
 

@@ -4,6 +4,7 @@
 pub mod inet;
 mod interface;
 pub mod kd_point;
+pub mod nesting;
 pub mod other_range;
 pub mod quad_point;
 pub mod range;

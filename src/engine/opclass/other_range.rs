@@ -3,7 +3,8 @@
 //! Every stored range names its type's OID. That is enough for the built-in types whose bounds are
 //! integers inside. How numeric bounds and those of users' types compare is not known here.
 
-use super::interface::layout_fault;
+use super::interface::{Branch, layout_fault};
+use super::nesting::range_within;
 use super::range::quadrant;
 use crate::engine::datum::Datum;
 use crate::engine::tuple::Inner;
@@ -72,6 +73,12 @@ impl OtherRange {
     pub fn node_for(self, centroid: Datum, value: Datum) -> Option<usize> {
         let centroid = self.span(&self.stored(centroid)?)?;
         Some(quadrant(centroid, self.span(&self.stored(value)?)))
+    }
+
+    /// As [`lies_within`](super::nesting::lies_within).
+    pub fn lies_within(self, inner: Branch, outer: Branch) -> bool {
+        let centroid = |branch: Branch| self.span(&self.stored(branch.prefix?)?);
+        inner.node == outer.node && range_within(inner.node, centroid(inner), centroid(outer))
     }
 
     /// `None` unless the type, the flags and the length agree.

@@ -151,7 +151,7 @@ fn range_cmp_bounds<const L: usize>(types: &TypeCache, a: &RangeBound, b: &Range
     }
 }
 
-fn span_of(value: Datum) -> Option<Span> {
+pub(super) fn span_of(value: Datum) -> Option<Span> {
     Range::decode(value).1.span()
 }
 

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use super::check_page::{Census, check_page, wrong_checksums};
-use super::check_value::{Ancestor, ValueCheck};
+use super::check_path::{Ancestor, Path};
+use super::check_value::ValueCheck;
 use super::page::{CAPACITY, PageRole, Tree, is_fixed};
 use super::shape::TreeFigures;
 use crate::engine::opclass::OpClass;
@@ -138,10 +139,12 @@ impl<'a> Walk<'a> {
                 via: None,
             })
             .collect();
-        let mut path: Vec<Ancestor> = Vec::new();
+        let mut path = Path::default();
         while let Some(step) = pending.pop() {
-            path.truncate(step.depth.saturating_sub(1));
-            path.extend(step.via);
+            path.climb_to(step.depth.saturating_sub(1));
+            if let Some(parent) = step.via {
+                self.descend(&mut path, parent, tree);
+            }
             if let Some(Ancestor { at, node, .. }) = step.via
                 && let Err(fault) = self.check_link(step.to, tree, is_fixed(step.to.block))
             {
@@ -154,6 +157,15 @@ impl<'a> Walk<'a> {
             } else {
                 self.check_inner(&step, tree, &mut pending);
             }
+        }
+    }
+
+    fn descend(&self, path: &mut Path<'a>, parent: Ancestor<'a>, tree: Tree) {
+        match self.values {
+            Some(values) if tree == Tree::Values && values.can_follow(parent) => {
+                path.descend(parent, |earlier| values.lies_within(parent, earlier));
+            }
+            _ => path.descend_unchecked(parent),
         }
     }
 
@@ -193,6 +205,7 @@ impl<'a> Walk<'a> {
         let depth = step.depth + 1;
         let inner = Inner(self.reach(at));
         self.count_inner(inner, tree, depth as u32);
+        let level = step.via.map_or(0, |parent| parent.level + u32::from(parent.divides()));
         let mut readable = step.via.is_none_or(|parent| parent.readable);
         if let Some(values) = self.values {
             if let Err(fault) = values.inner(inner, tree) {
@@ -215,6 +228,7 @@ impl<'a> Walk<'a> {
                         at,
                         inner,
                         node,
+                        level,
                         readable,
                     }),
                 });
@@ -244,11 +258,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn check_chain(&mut self, mut at: Tid, tree: Tree, path: &[Ancestor]) {
+    fn check_chain(&mut self, mut at: Tid, tree: Tree, path: &Path) {
         loop {
             let leaf = Leaf(self.reach(at));
             if tuple::state(leaf.0) == State::Live {
-                self.count_row(leaf, at.block, tree, path.len());
+                self.count_row(leaf, at.block, tree, path.ancestors().len());
                 if tree == Tree::Values
                     && let Some(values) = self.values
                     && let Err(fault) = values.leaf(leaf, path)

@@ -2,27 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use super::check_path::{Ancestor, Path};
 use super::page::Tree;
-use super::search::follow;
 use crate::engine::datum::Datum;
+use crate::engine::opclass::nesting::lies_within;
 use crate::engine::opclass::other_range::{OtherRange, type_oid};
-use crate::engine::opclass::{Branch, OpClass, Operator, RANGE_OPS, Search};
+use crate::engine::opclass::{OpClass, Operator, RANGE_OPS, Search};
 use crate::engine::page::Page;
 use crate::engine::tid::Tid;
 use crate::engine::tuple::{self, Inner, Leaf, State};
 
 /// How many values are asked for their type.
 const VALUES_POLLED: usize = 1000;
-
-/// An inner tuple on the way down from the root, and the node that was taken there.
-#[derive(Clone, Copy)]
-pub(super) struct Ancestor<'a> {
-    pub at: Tid,
-    pub inner: Inner<'a>,
-    pub node: usize,
-    /// Whether the class can read this tuple and all above it.
-    pub readable: bool,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct ValueCheck<'a> {
@@ -70,7 +61,7 @@ impl<'a> ValueCheck<'a> {
     }
 
     /// Whether the leaf's value can be read, and a search for it would come down `path`.
-    pub fn leaf(self, leaf: Leaf, path: &[Ancestor]) -> Result<(), String> {
+    pub fn leaf(self, leaf: Leaf, path: &Path) -> Result<(), String> {
         let class = self.class;
         let value = leaf.value();
         let is_sound = match self.other_range {
@@ -80,8 +71,7 @@ impl<'a> ValueCheck<'a> {
         if !is_sound {
             return Err(format!("the value is none that {} indexes", class.name));
         }
-        // A labelled path is the start of the value itself, so it cannot disagree with the leaf.
-        if class.labelled || path.last().is_some_and(|parent| !parent.readable) {
+        if !path.ancestors().last().is_some_and(|parent| self.can_follow(*parent)) {
             return Ok(());
         }
         let Some(turn) = self.wrong_turn(value, path) else {
@@ -97,33 +87,43 @@ impl<'a> ValueCheck<'a> {
         ))
     }
 
+    /// Whether a row below this ancestor can be checked against its path.
+    pub fn can_follow(self, ancestor: Ancestor) -> bool {
+        // A labelled path is the start of the value itself, so it cannot disagree with the leaf.
+        ancestor.readable
+            && !self.class.labelled
+            && self.other_range.is_none_or(OtherRange::can_compare)
+    }
+
+    /// Whether every value that belongs under `inner` belongs under `outer`.
+    pub fn lies_within(self, inner: Ancestor, outer: Ancestor) -> bool {
+        match self.other_range {
+            Some(range) => range.lies_within(inner.branch(), outer.branch()),
+            None => lies_within(self.class, inner.branch(), outer.branch()),
+        }
+    }
+
     /// The first tuple of the path at which a search for the value would take another node.
-    fn wrong_turn(self, value: Datum, path: &[Ancestor]) -> Option<Tid> {
+    fn wrong_turn(self, value: Datum, path: &Path) -> Option<Tid> {
+        let turns_away = |ancestor: &Ancestor| !self.belongs_under(value, *ancestor);
+        path.binding().find(turns_away)?;
+        Some(path.ancestors().iter().copied().find(turns_away)?.at)
+    }
+
+    fn belongs_under(self, value: Datum, ancestor: Ancestor) -> bool {
+        if !ancestor.divides() {
+            return true;
+        }
+        let branch = ancestor.branch();
+        if let Some(range) = self.other_range {
+            let node = branch.prefix.and_then(|centroid| range.node_for(centroid, value));
+            return node.is_none_or(|node| node == branch.node);
+        }
         let search = Search {
             operator: Operator::Same,
             value,
         };
-        let mut level = 0;
-        for ancestor in path {
-            let branch = Branch {
-                prefix: ancestor.inner.prefix(),
-                label: None,
-                node: ancestor.node,
-                level,
-            };
-            if let Some(range) = self.other_range {
-                let centroid = branch.prefix.filter(|_| !ancestor.inner.all_the_same());
-                let node = centroid.and_then(|centroid| range.node_for(centroid, value));
-                if node.is_some_and(|node| node != ancestor.node) {
-                    return Some(ancestor.at);
-                }
-            } else if let Some(below) = follow(self.class, search, ancestor.inner, branch) {
-                level = below;
-            } else {
-                return Some(ancestor.at);
-            }
-        }
-        None
+        (self.class.consistent)(search, branch).is_some()
     }
 }
 

@@ -4,6 +4,7 @@ mod builder;
 mod cache;
 pub mod check;
 mod check_page;
+mod check_path;
 mod check_value;
 mod inner_edit;
 mod insert;

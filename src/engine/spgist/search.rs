@@ -17,7 +17,7 @@ pub struct Found {
 }
 
 /// The level below a node, if the search has to go there.
-pub(super) fn follow(class: &OpClass, search: Search, inner: Inner, branch: Branch) -> Option<u32> {
+fn follow(class: &OpClass, search: Search, inner: Inner, branch: Branch) -> Option<u32> {
     // Labels still spell part of the value in an allTheSame tuple; node numbers mean nothing there.
     if inner.all_the_same() && !class.labelled {
         Some(branch.level)
