@@ -13,6 +13,21 @@ use crate::common::{
 
 const SHORT: &str = "--rows 8000";
 const PLANTED: &str = "--rows 20000";
+/// One row in this many descends twice, which is 1% more work.
+const ONE_PERCENT: &str = "100";
+const HALF_A_PERCENT: &str = "200";
+
+/// `SPGBENCH_TRIALS` asks for fewer or more.
+fn trials() -> usize {
+    let Ok(asked) = std::env::var("SPGBENCH_TRIALS") else {
+        return 100;
+    };
+    let even = asked
+        .parse()
+        .ok()
+        .filter(|count: &usize| *count > 0 && count.is_multiple_of(2));
+    even.expect("SPGBENCH_TRIALS is an even number above 0")
+}
 
 /// Runs `trial` `count` times: the first half idle, the second beside a spinning thread.
 fn idle_and_busy<T>(count: usize, mut trial: impl FnMut() -> T) -> [Vec<T>; 2] {
@@ -29,7 +44,7 @@ fn idle_and_busy<T>(count: usize, mut trial: impl FnMut() -> T) -> [Vec<T>; 2] {
 }
 
 /// hyperfine gives no verdict. As its users do, we believe a ratio whose stated error excludes 1.
-fn hyperfine(binary: &Path, rows: &str, runs: u32, second: &str) -> std::cmp::Ordering {
+fn hyperfine(binary: &Path, rows: &str, runs: u64, second: &str) -> std::cmp::Ordering {
     let file = scratch("hyperfine.json");
     let mut hyperfine = command(
         "hyperfine",
@@ -39,7 +54,7 @@ fn hyperfine(binary: &Path, rows: &str, runs: u32, second: &str) -> std::cmp::Or
         ),
     );
     hyperfine
-        .env("SPGBENCH_PLANT_EVERY", "50")
+        .env("SPGBENCH_PLANT_EVERY", ONE_PERCENT)
         .args(["", second].map(|more| format!("{} internal-once {rows} {more}", binary.display())));
     output(hyperfine);
     let results =
@@ -66,9 +81,59 @@ fn tally<T>(halves: &[Vec<T>; 2], test: impl Fn(&T) -> bool) -> String {
     )
 }
 
-pub fn run() {
-    let planted = compile("planted", "--features planted");
-    let equal = idle_and_busy(200, || {
+/// A run of the baseline, its control and the planted slowdown.
+fn planted_run(binary: &Path, every: &str, arguments: &str) -> Value {
+    let mut command = build_command(binary, &format!("{arguments} --opt planted --no-profile"));
+    command.env("SPGBENCH_PLANT_EVERY", every);
+    json(command)
+}
+
+struct PlantedTrial {
+    seconds: f64,
+    ratio: f64,
+    is_found: bool,
+    is_found_by_hyperfine: bool,
+    is_false_alarm: bool,
+}
+
+/// With the default number of rounds. hyperfine gets as many builds.
+fn planted_trial(binary: &Path) -> PlantedTrial {
+    let mut run = Value::Null;
+    let seconds = seconds(|| run = planted_run(binary, ONE_PERCENT, PLANTED));
+    let planted = comparison(&run, "planted", "cpu");
+    let builds = run["variants"][0]["samples"].as_array().unwrap().len() as u64;
+    PlantedTrial {
+        seconds,
+        ratio: number(&planted["ratio"]),
+        is_found: planted["verdict"] == "slower",
+        is_found_by_hyperfine: hyperfine(binary, PLANTED, builds.max(2), "--base planted").is_gt(),
+        is_false_alarm: is_difference(comparison(&run, "control", "cpu")),
+    }
+}
+
+fn one_percent(binary: &Path) {
+    let halves = idle_and_busy(trials(), || planted_trial(binary));
+    println!(
+        "planted 1% found (target 9 in 10): spgbench {}, hyperfine {}",
+        tally(&halves, |trial| trial.is_found),
+        tally(&halves, |trial| trial.is_found_by_hyperfine)
+    );
+    // A run's two comparisons share its 5%, so the intervals promise 2.5 in 100 for this one.
+    println!(
+        "the control of those runs called different (target 5 in 100): {}",
+        tally(&halves, |trial| trial.is_false_alarm)
+    );
+    let all = || halves.iter().flatten();
+    println!(
+        "median ratio {:.4}; longest run {:.1} s (target 30)",
+        median(all().map(|trial| trial.ratio)),
+        all().map(|trial| trial.seconds).fold(0.0, f64::max)
+    );
+}
+
+/// Short runs with one comparison, which has the whole 5% to itself.
+fn equal_builds() {
+    let halves = idle_and_busy(2 * trials(), || {
         let run = json(build_command(
             BINARY,
             &format!("{SHORT} --opt control --runs 3 --no-profile"),
@@ -79,50 +144,28 @@ pub fn run() {
         )
     });
     println!(
-        "equal builds called different (target 15): spgbench {}, hyperfine {}",
-        tally(&equal, |trial| trial.0),
-        tally(&equal, |trial| trial.1)
+        "equal builds called different in short runs (5 in 100 promised): spgbench {}, hyperfine {}",
+        tally(&halves, |trial| trial.0),
+        tally(&halves, |trial| trial.1)
     );
+}
 
-    let with_planted = |every: &str, arguments: &str| {
-        let mut command =
-            build_command(&planted, &format!("{arguments} --opt planted --no-profile"));
-        command.env("SPGBENCH_PLANT_EVERY", every);
-        json(command)
-    };
-    let (mut longest, mut ratios) = (0.0f64, Vec::new());
-    let slower = idle_and_busy(40, || {
-        let mut run = Value::Null;
-        longest = longest.max(seconds(|| {
-            run = with_planted("50", &format!("{PLANTED} --runs 4"))
-        }));
-        ratios.push(number(&comparison(&run, "planted", "cpu")["ratio"]));
-        (
-            comparison(&run, "planted", "cpu")["verdict"] == "slower",
-            hyperfine(&planted, PLANTED, 4, "--base planted").is_gt(),
-        )
-    });
-    println!(
-        "planted 2% found (target 36): spgbench {}, hyperfine {}",
-        tally(&slower, |trial| trial.0),
-        tally(&slower, |trial| trial.1)
-    );
-    println!(
-        "median ratio {:.4}; longest run {longest:.1} s (target 20)",
-        median(ratios)
-    );
-
-    let counted = idle_and_busy(4, || {
-        comparison(
-            &with_planted("200", &format!("{SHORT} --runs 1 --count-instructions")),
-            "planted",
-            "instructions",
-        )
-        .clone()
+fn by_instructions(binary: &Path) {
+    let arguments = format!("{SHORT} --runs 1 --count-instructions");
+    let halves = idle_and_busy(trials().min(4), || {
+        let run = planted_run(binary, HALF_A_PERCENT, &arguments);
+        comparison(&run, "planted", "instructions").clone()
     });
     println!(
         "planted 0.5% found by instructions: {}, ratio {:.4}",
-        tally(&counted, |found| found["verdict"] == "slower"),
-        number(&counted[0][0]["ratio"])
+        tally(&halves, |found| found["verdict"] == "slower"),
+        number(&halves[0][0]["ratio"])
     );
+}
+
+pub fn run() {
+    let planted = compile("planted", "--features planted");
+    one_percent(&planted);
+    equal_builds();
+    by_instructions(&planted);
 }

@@ -7,6 +7,7 @@ mod common;
 mod engine;
 mod forecast;
 mod hunts;
+mod inspect;
 mod layouts;
 mod reading;
 mod relink;
@@ -19,6 +20,9 @@ mod shared;
 const BENCHMARKS: &[(&str, fn())] = &[
     ("engine", engine::against_servers),
     ("workloads", engine::workloads),
+    ("sorts", engine::sorts),
+    ("scan-memory", engine::scan_memory),
+    ("inspect", inspect::run),
     ("bulk", bulk::speed),
     ("bulk-radix", bulk::radix),
     ("bulk-index", bulk::index),

@@ -4,24 +4,56 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 #[inline(never)]
 pub fn pg_qsort<T>(mut items: &mut [T], compare: &impl Fn(&T, &T) -> Ordering) {
-    loop {
-        if items.len() < 7 {
-            return insertion_sort(items, compare);
-        }
-        if items.is_sorted_by(|a, b| compare(a, b) != Greater) {
-            return;
-        }
-        items.swap(0, pivot_position(items, compare));
-        let (below, above) = partition(items, compare);
+    while let Some(sides) = divide(items, compare) {
         // Recursing into the smaller side bounds the stack.
-        let (smaller, larger) = if below.len() <= above.len() {
-            (below, above)
-        } else {
-            (above, below)
-        };
-        pg_qsort(smaller, compare);
-        items = larger;
+        pg_qsort(sides.smaller, compare);
+        items = sides.larger;
     }
+}
+
+/// What is left to sort after one pass.
+pub struct Sides<'a, T> {
+    pub smaller: &'a mut [T],
+    pub larger: &'a mut [T],
+}
+
+/// The first pass of `pg_qsort` alone. `None` if that has left the items sorted.
+#[inline(always)]
+pub fn begin_sort<'a, T>(
+    items: &'a mut [T],
+    compare: &impl Fn(&T, &T) -> Ordering,
+) -> Option<Sides<'a, T>> {
+    /// Has this name so that profiles show the whole sort as one function.
+    #[inline(never)]
+    fn pg_qsort<'a, T>(
+        items: &'a mut [T],
+        compare: &impl Fn(&T, &T) -> Ordering,
+    ) -> Option<Sides<'a, T>> {
+        divide(items, compare)
+    }
+    pg_qsort(items, compare)
+}
+
+#[inline(always)]
+fn divide<'a, T>(
+    items: &'a mut [T],
+    compare: &impl Fn(&T, &T) -> Ordering,
+) -> Option<Sides<'a, T>> {
+    if items.len() < 7 {
+        insertion_sort(items, compare);
+        return None;
+    }
+    if items.is_sorted_by(|a, b| compare(a, b) != Greater) {
+        return None;
+    }
+    items.swap(0, pivot_position(items, compare));
+    let (below, above) = partition(items, compare);
+    let (smaller, larger) = if below.len() <= above.len() {
+        (below, above)
+    } else {
+        (above, below)
+    };
+    Some(Sides { smaller, larger })
 }
 
 #[inline(always)]

@@ -208,7 +208,7 @@ proptest! {
         late_percent in 0..=100usize,
     ) {
         let heap = heap::load(&rows, rows.len() * late_percent / 100);
-        let build = |toggles| build_concurrently(&heap, toggles, 0, &mut |_| ());
+        let build = |toggles| build_concurrently(&heap, toggles, 0).finish();
         let by_reference = build(Toggles::default());
         let by_value = build(Toggles::from_iter([Toggle::TidInt8]));
         prop_assert_eq!(digest(&by_reference.pages), digest(&by_value.pages));

@@ -200,6 +200,10 @@ fn a_moved_centroid_at_the_top_of_a_chain_misplaces_rows_far_below() {
 
     let problems = check(&pages, Some(&RANGE_OPS)).problems;
     let (summary, listed) = problems.split_last().unwrap();
-    assert!(listed.iter().all(|problem| problem.ends_with("at block 1, offset 1")));
+    assert!(
+        listed
+            .iter()
+            .all(|problem| problem.ends_with("at block 1, offset 1"))
+    );
     assert_eq!(*summary, format!("and {} more problems", 3000 - was - 100));
 }

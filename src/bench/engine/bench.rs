@@ -80,10 +80,7 @@ impl<'a> EngineBench<'a> {
     }
 
     fn whole_table(&self) -> Stretch {
-        Stretch {
-            rows: self.dataset.rows.all(),
-            snapshot: None,
-        }
+        Stretch::from_nothing(self.dataset.rows.all())
     }
 
     fn profile_one(&self, at: usize, host: &Host) -> Result<Recording> {
@@ -107,8 +104,9 @@ impl<'a> EngineBench<'a> {
 
     fn count_one(&self, at: usize, host: &Host) -> Result<Instructions> {
         let file = self.launcher().file(&format!("counts-{at:02}"));
+        let pieces = self.plan.pieces.iter().cloned();
         let job = Job::Count {
-            stretch: self.whole_table(),
+            pieces: pieces.map(Stretch::from_nothing).collect(),
             toggles: self.variants[at].toggles,
         };
         self.launcher()

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::btree::{ConcurrentBuild, build_concurrently};
 use crate::engine::bulk;
 use crate::engine::count_scan::count_rows;
 use crate::engine::page::{PAGE_SIZE, Page};
@@ -12,7 +13,7 @@ use crate::engine::rows::Rows;
 use crate::engine::spgist::{Builder, empty_index, seeded_draws};
 use crate::engine::toggle::{Toggle, Toggles};
 use crate::engine::value::ValueType;
-use crate::engine::{BuildError, btree, heap};
+use crate::engine::{BuildError, heap};
 use crate::error::{Result, bad_input};
 use crate::os::clock::{Elapsed, Stopwatch};
 use crate::record::Phase;
@@ -69,7 +70,8 @@ pub fn index_bytes(rows: &Rows) -> usize {
     2 * (rows.value_bytes() + 24 * rows.len()) + 8 * PAGE_SIZE
 }
 
-/// The `nth` of `count` equal parts of a build.
+/// The `nth` of `count` equal parts of a build. A sort has no equal parts, so there a slice is the
+/// work up to its next pause, and it takes as many as it needs.
 #[derive(Debug, Clone, Copy)]
 pub struct Slice {
     pub nth: usize,
@@ -78,6 +80,10 @@ pub struct Slice {
 
 impl Slice {
     pub const WHOLE: Slice = Slice { nth: 0, count: 1 };
+
+    fn is_whole(self) -> bool {
+        self.count == 1
+    }
 
     fn of(self, len: usize) -> Range<usize> {
         self.nth * len / self.count..(self.nth + 1) * len / self.count
@@ -89,6 +95,8 @@ pub struct Build<'a> {
     input: &'a BuildInput,
     toggles: Toggles,
     builder: Option<Builder>,
+    /// A concurrent build that has begun and not ended.
+    paused: Option<ConcurrentBuild<'a>>,
     pages: Vec<Page>,
     pub depth: Option<u32>,
     pub phases: Vec<Phase>,
@@ -107,6 +115,7 @@ impl<'a> Build<'a> {
             input,
             toggles,
             builder: None,
+            paused: None,
             pages,
             depth: None,
             phases: Vec::new(),
@@ -116,6 +125,34 @@ impl<'a> Build<'a> {
     /// Work that cannot be sliced must be given `Slice::WHOLE`.
     pub fn run(&mut self, slice: Slice, layout: usize) -> Result<()> {
         index_build(self, slice, layout).map_err(|error| bad_input!("{error}"))
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused.is_some()
+    }
+
+    /// Takes a concurrent build to its next pause, and books the time to its phase.
+    #[inline(always)]
+    fn step(&mut self, layout: usize) {
+        let begin = || build_concurrently(&self.input.heap, self.toggles, layout);
+        let mut build = self.paused.take().unwrap_or_else(begin);
+        let mut watch = Stopwatch::of_thread();
+        let step = build.step();
+        let (name, seconds) = (step.stage.name(), watch.lap().cpu);
+        match self.phases.last_mut() {
+            Some(phase) if phase.name == name => phase.seconds += seconds,
+            _ => self.phases.push(Phase {
+                name: name.into(),
+                seconds,
+            }),
+        }
+        match step.tree {
+            Some(tree) => {
+                self.pages = tree.pages;
+                self.depth = Some(tree.depth);
+            }
+            None => self.paused = Some(build),
+        }
     }
 
     pub fn into_pages(self) -> Vec<Page> {
@@ -157,16 +194,10 @@ fn index_build(build: &mut Build, slice: Slice, layout: usize) -> Result<(), Bui
             layout,
         ))),
         Experiment::BtreeConcurrently { .. } => {
-            let mut watch = Stopwatch::of_thread();
-            let mut on_phase = |phase: btree::BuildStage| {
-                build.phases.push(Phase {
-                    name: phase.name().into(),
-                    seconds: watch.lap().cpu,
-                })
-            };
-            let tree = btree::build_concurrently(&input.heap, toggles, layout, &mut on_phase);
-            build.pages = tree.pages;
-            build.depth = Some(tree.depth);
+            build.step(layout);
+            while slice.is_whole() && build.is_paused() {
+                build.step(layout);
+            }
         }
         Experiment::OnServers { .. } => unreachable!("no engine variant is chosen for it"),
     }

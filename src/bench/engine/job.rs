@@ -33,6 +33,15 @@ pub struct Stretch {
     pub snapshot: Option<PathBuf>,
 }
 
+impl Stretch {
+    pub fn from_nothing(rows: Range<usize>) -> Stretch {
+        Stretch {
+            rows,
+            snapshot: None,
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LegJob {
     pub stretch: Stretch,
@@ -53,7 +62,10 @@ pub enum Job {
         toggles: Toggles,
     },
     /// Builds once, for Valgrind to count.
-    Count { stretch: Stretch, toggles: Toggles },
+    Count {
+        pieces: Vec<Stretch>,
+        toggles: Toggles,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

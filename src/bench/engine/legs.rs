@@ -54,9 +54,13 @@ pub fn index_file(launcher: &Launcher, variant: usize) -> PathBuf {
     launcher.file(&format!("index-{variant}"))
 }
 
-/// Stretches that together stand for a build too long to sample whole. Empty for a short one.
+/// Stretches that together stand for a build too long or large to sample whole. Otherwise empty.
 pub fn profiled_stretches(launcher: &Launcher, plan: &LegPlan) -> Vec<Stretch> {
     let profiled = plan.profiled_legs();
+    if profiled.is_empty() && plan.pieces.len() > 1 {
+        // A scan does the same work all the way through.
+        return vec![Stretch::from_nothing(plan.pieces[0].clone())];
+    }
     let seconds_of_those = plan.build_seconds * profiled.len() as f64 / plan.legs.len() as f64;
     let share = (PROFILE_SECONDS / seconds_of_those).min(1.0);
     let stretch = |leg: usize| {

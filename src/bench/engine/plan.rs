@@ -19,10 +19,12 @@ const SLICE_SECONDS: f64 = 1e-3;
 const SHORTEST_LEG_SECONDS: f64 = 3e-3;
 const FEWEST_LEGS: usize = 2 * COPIES;
 const MOST_DEFAULT_LEGS: usize = 10 * COPIES;
-/// A scan's heap is made anew in every leg.
-const MOST_SCANNED_ROWS_A_LEG: usize = 1_000_000;
+/// A scan's heap is made anew in every process. This much of it already overflows a core's caches.
+const MOST_SCANNED_ROWS: usize = 1_000_000;
 const LOCK_STEP_BUDGET_SECONDS: f64 = 16.0;
-const IN_TURN_BUDGET_SECONDS: f64 = 45.0;
+const SORTS_BUDGET_SECONDS: f64 = 45.0;
+/// Each is one block, and an interval from fewer is wide however little they differ.
+const FEWEST_SORTED_ROUNDS: usize = 6;
 /// What a profile takes, and so what is sampled of a longer build.
 pub const PROFILE_SECONDS: f64 = 1.3;
 /// The places in a long build at which its profile is sampled.
@@ -37,6 +39,8 @@ pub struct LegPlan {
     pub outline: Plan,
     /// The rows of each leg of a round.
     pub legs: Vec<Range<usize>>,
+    /// The whole table, in the largest parts that a process holds at a time.
+    pub pieces: Vec<Range<usize>>,
     /// Of each leg.
     pub slices: usize,
     /// How many run at a time.
@@ -49,8 +53,8 @@ pub struct LegPlan {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Turns {
     Slices,
-    /// A sort cannot be sliced.
-    WholeSorts,
+    /// A sort pauses where it can, and its leg is a whole build.
+    Pauses,
     /// `bulk` uses all cores.
     WholeMachine,
 }
@@ -63,7 +67,7 @@ impl Turns {
         {
             Turns::WholeMachine
         } else if matches!(experiment, Experiment::BtreeConcurrently { .. }) {
-            Turns::WholeSorts
+            Turns::Pauses
         } else {
             Turns::Slices
         }
@@ -72,7 +76,7 @@ impl Turns {
     fn reason(self) -> &'static str {
         match self {
             Turns::Slices => "variants that take turns every millisecond share the machine's drift",
-            Turns::WholeSorts => "a sort cannot be cut into slices",
+            Turns::Pauses => "variants that take turns within each sort share the machine's drift",
             Turns::WholeMachine => {
                 "bulk uses all cores, so whole builds are compared by the wall clock"
             }
@@ -81,23 +85,24 @@ impl Turns {
 
     fn schedule(self) -> Schedule {
         match self {
-            Turns::Slices => Schedule::LockStep,
-            Turns::WholeSorts | Turns::WholeMachine => Schedule::InTurn,
+            Turns::Slices | Turns::Pauses => Schedule::LockStep,
+            Turns::WholeMachine => Schedule::InTurn,
         }
     }
 
     fn metric(self) -> Metric {
         match self {
-            Turns::Slices | Turns::WholeSorts => Metric::Cpu,
+            Turns::Slices | Turns::Pauses => Metric::Cpu,
             Turns::WholeMachine => Metric::Wall,
         }
     }
 
-    /// How many turns each variant gets in one leg.
+    /// How many turns each variant gets in one leg, at the least.
     fn slices(self, leg_seconds: f64) -> usize {
         match self {
             Turns::Slices => ((leg_seconds / SLICE_SECONDS).ceil() as usize).max(2),
-            Turns::WholeSorts | Turns::WholeMachine => 1,
+            Turns::Pauses => 2,
+            Turns::WholeMachine => 1,
         }
     }
 
@@ -107,7 +112,7 @@ impl Turns {
             Turns::Slices => within(LOCK_STEP_BUDGET_SECONDS)
                 .min(MOST_DEFAULT_LEGS / fewest_legs)
                 .clamp(1, FEWEST_LEGS),
-            Turns::WholeSorts => within(IN_TURN_BUDGET_SECONDS).clamp(4, COPIES),
+            Turns::Pauses => within(SORTS_BUDGET_SECONDS).clamp(FEWEST_SORTED_ROUNDS, COPIES),
             Turns::WholeMachine => within(LOCK_STEP_BUDGET_SECONDS).clamp(3, COPIES),
         }
     }
@@ -132,10 +137,8 @@ impl LegPlan {
         )?;
         let build_seconds = curve.seconds.max(1e-6);
         let building_seconds = build_seconds * builds_like_the_baseline(variants) as f64;
-        let fewest_legs = match experiment {
-            Experiment::CountScan => total.div_ceil(MOST_SCANNED_ROWS_A_LEG),
-            _ => 1,
-        };
+        let pieces = pieces(experiment, total);
+        let fewest_legs = pieces.len();
         let rounds = match spec.rounds {
             Some(rounds) => rounds as usize,
             None => {
@@ -179,6 +182,7 @@ impl LegPlan {
             },
             slices: turns.slices(build_seconds / legs.len() as f64),
             legs,
+            pieces,
             processes,
             build_seconds,
             profile_seconds,
@@ -220,6 +224,17 @@ fn seconds_after_timing(collect: Collect, profile_seconds: f64, build_seconds: f
     seconds
 }
 
+/// Only a scan can be cut without a snapshot. The cuts do not depend on the pilot's times, so that
+/// instruction counts repeat.
+fn pieces(experiment: &Experiment, total: usize) -> Vec<Range<usize>> {
+    let count = match experiment {
+        Experiment::CountScan => total.div_ceil(MOST_SCANNED_ROWS).max(1),
+        _ => 1,
+    };
+    let piece = |nth: usize| nth * total / count..(nth + 1) * total / count;
+    (0..count).map(piece).collect()
+}
+
 /// Equal in forecast time, not in rows.
 fn equal_legs(curve: &WorkCurve, total: usize, count: usize) -> Vec<Range<usize>> {
     let mut cuts: Vec<usize> = (0..count)
@@ -242,14 +257,16 @@ fn processes(
     let for_all_rows = |bytes: usize| (bytes as f64 * total as f64 / rows.len() as f64) as u64;
     let table = for_all_rows(rows.value_bytes() + 14 * rows.len());
     let index = for_all_rows(index_bytes(rows));
-    let builds_at_once = if turns == Turns::Slices {
-        variants as u64
-    } else {
+    let builds_at_once = if turns == Turns::WholeMachine {
         1
+    } else {
+        variants as u64
     };
     let (parent, mut child) = match dataset.experiment {
-        Experiment::CountScan => (table, 60 * total.min(2 * MOST_SCANNED_ROWS_A_LEG) as u64),
-        Experiment::BtreeConcurrently { .. } => (table, table + 140 * total as u64),
+        Experiment::CountScan => (table, 60 * total.min(MOST_SCANNED_ROWS) as u64),
+        Experiment::BtreeConcurrently { .. } => {
+            (table, table + (40 + 100 * builds_at_once) * total as u64)
+        }
         _ => (table + index, table + index * (builds_at_once + 1)),
     };
     if collect.profiles {

@@ -34,7 +34,7 @@ pub fn serve() -> Result<()> {
     match &message.job {
         Job::Leg(leg) => answer(run_leg(&message, leg)),
         Job::Profile { stretches, toggles } => answer(profile(&message, stretches, *toggles)),
-        Job::Count { stretch, toggles } => answer(count(&message, stretch, *toggles)),
+        Job::Count { pieces, toggles } => answer(count(&message, pieces, *toggles)),
     }
 }
 
@@ -78,14 +78,15 @@ fn run_leg(message: &JobMessage, leg: &LegJob) -> Result<Vec<Built>> {
                 Experiment::CountScan => place * leg.slices / group.len(),
                 _ => 0,
             },
+            turns: 0,
             built: Built::default(),
         };
         let mut runners: Vec<Runner> = group.iter().enumerate().map(start).collect();
         let mut random = unseeded_random();
-        for turn in 0..leg.slices {
+        while runners.iter().any(|runner| runner.has_work(leg)) {
             runners.shuffle(&mut random);
-            for runner in &mut runners {
-                runner.take_turn(turn, leg)?;
+            for runner in runners.iter_mut().filter(|runner| runner.has_work(leg)) {
+                runner.take_turn(leg)?;
             }
         }
         for runner in runners {
@@ -101,15 +102,22 @@ struct Runner<'a> {
     variant: usize,
     build: Build<'a>,
     first_slice: usize,
+    /// Taken so far.
+    turns: usize,
     built: Built,
 }
 
 impl Runner<'_> {
-    fn take_turn(&mut self, turn: usize, leg: &LegJob) -> Result<()> {
+    fn has_work(&self, leg: &LegJob) -> bool {
+        self.turns < leg.slices || self.build.is_paused()
+    }
+
+    fn take_turn(&mut self, leg: &LegJob) -> Result<()> {
         let slice = Slice {
-            nth: (self.first_slice + turn) % leg.slices,
+            nth: (self.first_slice + self.turns) % leg.slices,
             count: leg.slices,
         };
+        self.turns += 1;
         counter::take();
         let mut watch = if leg.slices == 1 {
             Stopwatch::of_process()
@@ -148,9 +156,12 @@ fn use_one_thread() -> Result<()> {
         .or_fail("cannot set up threads")
 }
 
-fn count(message: &JobMessage, stretch: &Stretch, toggles: Toggles) -> Result<()> {
+fn count(message: &JobMessage, pieces: &[Stretch], toggles: Toggles) -> Result<()> {
     use_one_thread()?;
-    Build::new(&message.task, &load(message, stretch)?, toggles).run(Slice::WHOLE, 0)
+    for piece in pieces {
+        Build::new(&message.task, &load(message, piece)?, toggles).run(Slice::WHOLE, 0)?;
+    }
+    Ok(())
 }
 
 fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Result<ProfileReply> {

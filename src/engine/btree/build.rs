@@ -1,36 +1,36 @@
 //! The whole statement, and its first part: the sorted build.
 
-use super::phase::{BuildStage, OnPhase};
+use super::steps::{ConcurrentBuild, Pacer, Work, not_inlined};
 use super::tree::{Btree, Entry, SortTuple, bt_load};
 use super::validate;
 use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
 use crate::engine::layout::{COPIES, copies};
 use crate::engine::memory::{MemoryContext, Pbox};
 use crate::engine::page::Page;
-use crate::engine::sort::pg_qsort;
 use crate::engine::toggle::Toggles;
 
-pub fn build_concurrently(
-    heap: &[Page],
-    toggles: Toggles,
-    layout: usize,
-    on_phase: OnPhase,
-) -> Btree {
-    type BuildFn = fn(&[Page], Toggles, OnPhase) -> Btree;
-    const BUILDS: [BuildFn; COPIES] = copies!(define_index);
-    BUILDS[layout](heap, toggles, on_phase)
+/// Nothing is done before the first step.
+pub fn build_concurrently(heap: &[Page], toggles: Toggles, layout: usize) -> ConcurrentBuild<'_> {
+    const BUILDS: [fn(&[Page], Toggles, Pacer) -> Work; COPIES] = copies!(define_index);
+    let pacer = Pacer::new();
+    ConcurrentBuild {
+        work: BUILDS[layout](heap, toggles, pacer.clone()),
+        pacer,
+    }
 }
 
-#[inline(never)]
-fn define_index<const L: usize>(heap: &[Page], toggles: Toggles, on_phase: OnPhase) -> Btree {
-    let mut tree = btbuild::<L>(heap, toggles);
-    on_phase(BuildStage::Build);
-    validate::validate_index::<L>(&mut tree, heap, toggles, on_phase);
-    tree
+fn define_index<const L: usize>(heap: &[Page], toggles: Toggles, pacer: Pacer) -> Work<'_> {
+    Box::pin(async move {
+        let mut tree = not_inlined(btbuild::<L>(heap, toggles, &pacer)).await;
+        not_inlined(validate::validate_index::<L>(
+            &mut tree, heap, toggles, &pacer,
+        ))
+        .await;
+        tree
+    })
 }
 
-#[inline(never)]
-fn btbuild<const L: usize>(heap: &[Page], toggles: Toggles) -> Btree {
+async fn btbuild<const L: usize>(heap: &[Page], toggles: Toggles, pacer: &Pacer) -> Btree {
     let context = MemoryContext::new::<L>(toggles);
     let (mut scan, mut slots) = (HeapScan::new(heap, Snapshot::Early), Vec::new());
     while let Some(entry) = heap_getnext::<L>(&mut scan).map(Entry::of) {
@@ -41,8 +41,10 @@ fn btbuild<const L: usize>(heap: &[Page], toggles: Toggles) -> Btree {
         });
     }
     let comparator = std::hint::black_box(validate::btint8fastcmp::<L> as validate::Comparator);
-    pg_qsort(&mut slots, &|a, b| {
+    let compare = |a: &SortTuple, b: &SortTuple| {
         comparator(&a.key, &b.key).then_with(|| a.tuple.row.cmp(&b.tuple.row))
-    });
+    };
+    pacer.sort(&mut slots, &compare).await;
+    pacer.pause().await;
     bt_load(&slots)
 }

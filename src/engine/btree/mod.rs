@@ -4,9 +4,11 @@
 
 mod build;
 mod phase;
+mod steps;
 mod tree;
 mod validate;
 
 pub use build::build_concurrently;
-pub use phase::{BuildStage, OnPhase};
+pub use phase::BuildStage;
+pub use steps::{ConcurrentBuild, Step};
 pub use tree::{Btree, Entry};

@@ -19,6 +19,3 @@ impl BuildStage {
         }
     }
 }
-
-/// Is told of each phase as it ends.
-pub type OnPhase<'a> = &'a mut dyn FnMut(BuildStage);

@@ -4,7 +4,8 @@
 use std::cmp::Ordering;
 use std::hint::black_box;
 
-use super::phase::{BuildStage, OnPhase};
+use super::phase::BuildStage;
+use super::steps::Pacer;
 use super::tree::{Btree, Entry};
 use crate::engine::counter::{Counter, add, count};
 use crate::engine::fmgr::{CallInfo, FmgrInfo, invoke};
@@ -12,7 +13,6 @@ use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
 use crate::engine::layout::scatter;
 use crate::engine::memory::{MemoryContext, Pbox};
 use crate::engine::page::Page;
-use crate::engine::sort::pg_qsort;
 use crate::engine::tid::Tid;
 use crate::engine::toggle::{Toggle, Toggles};
 
@@ -29,13 +29,13 @@ pub(super) type Comparator = fn(&i64, &i64) -> Ordering;
 type TidBytes = [u8; 6];
 type TidFn = fn(&mut CallInfo<&TidBytes, &TidBytes>) -> i64;
 
-#[inline(never)]
-pub(super) fn validate_index<const L: usize>(
+pub(super) async fn validate_index<const L: usize>(
     tree: &mut Btree,
     heap: &[Page],
     toggles: Toggles,
-    on_phase: OnPhase,
+    pacer: &Pacer,
 ) {
+    pacer.begin(BuildStage::TidCollect).await;
     // Sorting integers by value, not copies of TIDs through the function manager, is the `tid-int8`
     // toggle.
     if toggles.has(Toggle::TidInt8) {
@@ -48,7 +48,7 @@ pub(super) fn validate_index<const L: usize>(
             count(Counter::FreesAvoided);
             Tid::from_int8(encoded)
         };
-        let sorted = collect_and_sort::<L, _>(tree, encode, comparator, 0, on_phase);
+        let sorted = collect_and_sort::<L, _>(tree, encode, comparator, 0, pacer).await;
         validate_index_heapscan::<L>(
             tree,
             heap,
@@ -65,7 +65,7 @@ pub(super) fn validate_index<const L: usize>(
         );
         let copy = |tid: Tid| Pbox::new(&context, tid.to_bytes());
         let sorted =
-            collect_and_sort::<L, _>(tree, copy, |a, b| shim(&info, a, b), COPY_SIZE, on_phase);
+            collect_and_sort::<L, _>(tree, copy, |a, b| shim(&info, a, b), COPY_SIZE, pacer).await;
         let read_and_free = |copy: Pbox<TidBytes>| {
             let tid = Tid::from_bytes(*copy);
             copy.pfree::<L>();
@@ -77,28 +77,27 @@ pub(super) fn validate_index<const L: usize>(
             sorted.into_iter().map(|slot| read_and_free(slot.datum)),
         );
     }
-    on_phase(BuildStage::Merge);
 }
 
-#[inline(always)]
-fn collect_and_sort<const L: usize, D>(
+async fn collect_and_sort<const L: usize, D>(
     tree: &Btree,
     to_datum: impl Fn(Tid) -> D,
     compare: impl Fn(&D, &D) -> Ordering,
     bytes_by_reference: usize,
-    on_phase: OnPhase,
+    pacer: &Pacer,
 ) -> Vec<SortDatum<D>> {
     let mut slots = btvacuumscan(tree, to_datum);
     add(
         Counter::TidSortBytes,
         (slots.len() * (size_of::<SortDatum<D>>() + bytes_by_reference)) as u64,
     );
-    on_phase(BuildStage::TidCollect);
-    pg_qsort(&mut slots, &|a, b| {
+    pacer.begin(BuildStage::TidSort).await;
+    let counted = |a: &SortDatum<D>, b: &SortDatum<D>| {
         count(Counter::TidComparisons);
         compare(&a.datum, &b.datum)
-    });
-    on_phase(BuildStage::TidSort);
+    };
+    pacer.sort(&mut slots, &counted).await;
+    pacer.begin(BuildStage::Merge).await;
     slots
 }
 

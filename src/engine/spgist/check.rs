@@ -205,7 +205,9 @@ impl<'a> Walk<'a> {
         let depth = step.depth + 1;
         let inner = Inner(self.reach(at));
         self.count_inner(inner, tree, depth as u32);
-        let level = step.via.map_or(0, |parent| parent.level + u32::from(parent.divides()));
+        let level = step
+            .via
+            .map_or(0, |parent| parent.level + u32::from(parent.divides()));
         let mut readable = step.via.is_none_or(|parent| parent.readable);
         if let Some(values) = self.values {
             if let Err(fault) = values.inner(inner, tree) {

@@ -60,7 +60,8 @@ impl<'a> Path<'a> {
             return self.descend_unchecked(ancestor);
         }
         let is_relieved = |depth: &mut usize| answers_for(self.ancestors[*depth]);
-        self.relieved.push(self.binding.extract_if(.., is_relieved).collect());
+        self.relieved
+            .push(self.binding.extract_if(.., is_relieved).collect());
         self.binding.push(self.ancestors.len());
         self.ancestors.push(ancestor);
     }

@@ -71,7 +71,11 @@ impl<'a> ValueCheck<'a> {
         if !is_sound {
             return Err(format!("the value is none that {} indexes", class.name));
         }
-        if !path.ancestors().last().is_some_and(|parent| self.can_follow(*parent)) {
+        if !path
+            .ancestors()
+            .last()
+            .is_some_and(|parent| self.can_follow(*parent))
+        {
             return Ok(());
         }
         let Some(turn) = self.wrong_turn(value, path) else {
@@ -116,7 +120,9 @@ impl<'a> ValueCheck<'a> {
         }
         let branch = ancestor.branch();
         if let Some(range) = self.other_range {
-            let node = branch.prefix.and_then(|centroid| range.node_for(centroid, value));
+            let node = branch
+                .prefix
+                .and_then(|centroid| range.node_for(centroid, value));
             return node.is_none_or(|node| node == branch.node);
         }
         let search = Search {
