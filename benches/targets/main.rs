@@ -9,6 +9,7 @@ mod forecast;
 mod hunts;
 mod inspect;
 mod layouts;
+mod likeness;
 mod reading;
 mod relink;
 mod sampler;
@@ -36,6 +37,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("forecast", forecast::run),
     ("sampler", sampler::run),
     ("sampling-cost", sampling_cost::run),
+    ("likeness", likeness::run),
     ("calibration", calibration::run),
     ("relink", relink::run),
     ("profiles", reading::profiles),

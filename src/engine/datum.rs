@@ -87,10 +87,23 @@ pub fn pg_detoast_datum<'a, const L: usize>(
     }
 }
 
+#[cfg(not(feature = "planted"))]
 #[inline(never)]
 fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) -> Datum<'a> {
     scatter!(L);
     Header::Long.wrap_in(context, value.body())
+}
+
+/// Copies as some builds of PostgreSQL do, for the benchmark that explains their profile.
+#[cfg(feature = "planted")]
+#[inline(never)]
+fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) -> Datum<'a> {
+    scatter!(L);
+    let body = value.body();
+    let mut copy = Pvec::with_capacity(context, 4 + body.len());
+    copy.extend_from_slice(&((body.len() as u32 + 4) << 2).to_le_bytes());
+    copy.extend_by_rep_movsq(body);
+    Datum(copy.leak())
 }
 
 /// The `N` bytes at `at`, for `from_le_bytes`.

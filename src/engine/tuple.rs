@@ -152,12 +152,21 @@ impl Node {
 
 /// A node in place.
 #[derive(Clone, Copy)]
-pub struct NodeRef<'a>(&'a [u8]);
+pub struct NodeRef<'a> {
+    tuple: &'a [u8],
+    /// Too narrow for an address to overflow, so that a read takes only one bounds check.
+    at: u32,
+}
 
 impl NodeRef<'_> {
     #[inline(always)]
+    fn bytes<const N: usize>(self, from: usize) -> [u8; N] {
+        bytes_at(self.tuple, self.at as usize + from)
+    }
+
+    #[inline(always)]
     fn info(self) -> u16 {
-        u16::from_le_bytes(bytes_at(self.0, 6))
+        u16::from_le_bytes(self.bytes(6))
     }
 
     #[inline(always)]
@@ -166,8 +175,16 @@ impl NodeRef<'_> {
     }
 
     #[inline(always)]
+    fn next(self) -> Self {
+        NodeRef {
+            at: self.at + self.size() as u32,
+            ..self
+        }
+    }
+
+    #[inline(always)]
     pub fn downlink(self) -> Tid {
-        Tid::from_bytes(bytes_at(self.0, 0))
+        Tid::from_bytes(self.bytes(0))
     }
 
     #[inline(always)]
@@ -178,7 +195,7 @@ impl NodeRef<'_> {
     #[inline(always)]
     pub fn label(self) -> Option<Label> {
         self.has_label()
-            .then(|| Label::from_le_bytes(bytes_at(self.0, BARE_NODE)))
+            .then(|| Label::from_le_bytes(self.bytes(BARE_NODE)))
     }
 
     pub fn to_node(self) -> Node {
@@ -219,23 +236,30 @@ impl<'a> Inner<'a> {
         (!bytes.is_empty()).then_some(Datum(bytes))
     }
 
+    #[inline(always)]
+    fn first_node(self) -> NodeRef<'a> {
+        NodeRef {
+            tuple: self.0,
+            at: self.nodes_start() as u32,
+        }
+    }
+
     /// Walks from node to node by each one's size, as PostgreSQL does.
     #[inline(always)]
     pub fn nodes(self) -> impl Iterator<Item = NodeRef<'a>> {
-        let mut rest = &self.0[self.nodes_start()..];
+        let mut next = self.first_node();
         (0..self.node_count()).map(move |_| {
-            let node = NodeRef(rest);
-            rest = &rest[node.size()..];
+            let node = next;
+            next = node.next();
             node
         })
     }
 
     #[inline(always)]
     pub fn downlink(self, node: usize) -> Tid {
-        self.nodes()
-            .take(node + 1)
-            .last()
-            .map_or(Tid::INVALID, NodeRef::downlink)
+        (0..node)
+            .fold(self.first_node(), |before, _| before.next())
+            .downlink()
     }
 
     /// Whether the other methods are safe to call on bytes from a file.
@@ -245,26 +269,22 @@ impl<'a> Inner<'a> {
         {
             return false;
         }
-        let mut at = self.nodes_start();
+        let mut node = self.first_node();
         for _ in 0..self.node_count() {
-            let Some(node) = self
-                .0
-                .get(at..)
-                .filter(|rest| rest.len() >= BARE_NODE)
-                .map(NodeRef)
-            else {
-                return false;
-            };
-            if if node.has_label() {
-                node.size() < LABELLED_NODE
-            } else {
-                node.size() != BARE_NODE
-            } {
+            if node.at as usize + BARE_NODE > self.0.len() {
                 return false;
             }
-            at += node.size();
+            let has_right_size = if node.has_label() {
+                node.size() >= LABELLED_NODE
+            } else {
+                node.size() == BARE_NODE
+            };
+            if !has_right_size {
+                return false;
+            }
+            node = node.next();
         }
-        self.node_count() > 0 && at == self.0.len()
+        self.node_count() > 0 && node.at as usize == self.0.len()
     }
 
     pub fn set_downlink(tuple: &mut [u8], node: usize, downlink: Tid) {

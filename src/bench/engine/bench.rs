@@ -117,16 +117,16 @@ impl<'a> EngineBench<'a> {
             spread: 0.0,
         })
     }
+}
 
-    /// One variant's failure does not hold the others back.
-    fn for_each_variant<T: Send>(
-        &self,
-        variants: &[usize],
-        work: impl Fn(usize) -> Result<T> + Sync,
-    ) -> Vec<Result<T>> {
-        let jobs = variants.iter().copied().map(Ok);
-        in_parallel(self.plan.processes, jobs, |at| Ok(work(at))).done
-    }
+/// One variant's failure does not hold the others back.
+fn for_each_variant<T: Send>(
+    processes: usize,
+    variants: &[usize],
+    work: impl Fn(usize) -> Result<T> + Sync,
+) -> Vec<Result<T>> {
+    let jobs = variants.iter().copied().map(Ok);
+    in_parallel(processes, jobs, |at| Ok(work(at))).done
 }
 
 impl Bench for EngineBench<'_> {
@@ -189,7 +189,8 @@ impl Bench for EngineBench<'_> {
 
     fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>> {
         host.ui.doing("profiling");
-        self.for_each_variant(variants, |at| self.profile_one(at, host))
+        let processes = self.plan.profiles_at_once();
+        for_each_variant(processes, variants, |at| self.profile_one(at, host))
     }
 
     fn try_remedy(
@@ -219,7 +220,7 @@ impl Bench for EngineBench<'_> {
 
     fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {
         host.ui.doing("counting instructions");
-        self.for_each_variant(variants, |at| self.count_one(at, host))
+        for_each_variant(self.plan.processes, variants, |at| self.count_one(at, host))
     }
 
     fn finish(&mut self) -> WorkloadFacts {

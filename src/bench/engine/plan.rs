@@ -189,6 +189,16 @@ impl LegPlan {
         })
     }
 
+    /// A sampler takes more memory than the piece of a scan that it watches, and the whole table is
+    /// held beside them.
+    pub fn profiles_at_once(&self) -> usize {
+        if self.pieces.len() > 1 {
+            1
+        } else {
+            self.processes
+        }
+    }
+
     /// Legs hold equal work, so the starts of evenly spaced ones stand for a build that is too long
     /// to sample whole. Empty for a short build.
     pub fn profiled_legs(&self) -> Vec<usize> {
@@ -265,7 +275,7 @@ fn processes(
     let (parent, mut child) = match dataset.experiment {
         Experiment::CountScan => (table, 60 * total.min(MOST_SCANNED_ROWS) as u64),
         Experiment::BtreeConcurrently { .. } => {
-            (table, table + (40 + 100 * builds_at_once) * total as u64)
+            (table, table + (40 + 80 * builds_at_once) * total as u64)
         }
         _ => (table + index, table + index * (builds_at_once + 1)),
     };

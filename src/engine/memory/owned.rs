@@ -50,6 +50,28 @@ impl<'c, T: Copy> Pvec<'c, T> {
     }
 }
 
+#[cfg(feature = "planted")]
+impl Pvec<'_, u8> {
+    /// Copies with the string instruction that GCC can make of a `memcpy`, which is slow to start.
+    #[inline(always)]
+    pub fn extend_by_rep_movsq(&mut self, bytes: &[u8]) {
+        let (words, tail) = bytes.as_chunks::<8>();
+        let target = &mut self.slots[self.len..][..size_of_val(words)];
+        // SAFETY: `target` is as long as `words`, and the direction flag is clear in Rust code.
+        unsafe {
+            std::arch::asm!(
+                "rep movsq",
+                inout("rcx") words.len() => _,
+                inout("rdi") target.as_mut_ptr() => _,
+                inout("rsi") words.as_ptr() => _,
+                options(nostack, preserves_flags),
+            );
+        }
+        self.len += size_of_val(words);
+        self.extend_from_slice(tail);
+    }
+}
+
 /// One value, behind a one-word pointer.
 pub struct Pbox<'c, T>(NonNull<T>, PhantomData<&'c MemoryContext>);
 

@@ -1,6 +1,7 @@
 //! The descent of one row: the hot path, where the `memset`, `procinfo` and `labels` toggles act.
 
 use std::cell::OnceCell;
+use std::hint::cold_path;
 use std::ops::Range;
 
 use bytemuck::Zeroable;
@@ -10,7 +11,7 @@ use super::inner_edit::{spg_add_node_action, spg_split_node_action};
 use super::leaf_edit::{add_leaf_tuple, move_leafs};
 use super::page::{CAPACITY, Tree, cost};
 use super::picksplit::{NewLeaf, do_pick_split};
-use super::state::{BuildState, Cursor, Parent};
+use super::state::{BuildState, Cursor, Parent, Store};
 use crate::engine::buffer::{read_buffer, release_buffer};
 use crate::engine::build_error::BuildError;
 use crate::engine::counter::{Counter, count};
@@ -110,7 +111,10 @@ fn spg_do_insert<const L: usize>(
     let mut out = ChooseOut::zeroed();
 
     loop {
+        // A row passes many inner tuples and meets one leaf. Told so, the compiler keeps more of
+        // the descent in registers.
         if !cursor.current.is_valid() {
+            cold_path();
             #[cfg(feature = "planted")]
             if !heap_tid.is_valid() {
                 return planted::turn_back::<L>(store, cursor);
@@ -124,6 +128,7 @@ fn spg_do_insert<const L: usize>(
             read_buffer::<L>(&mut store.buffers, cursor.current.block);
         }
         if store.buffers[cursor.current.block].is_leaf() {
+            cold_path();
             #[cfg(feature = "planted")]
             if !heap_tid.is_valid() {
                 return planted::turn_back::<L>(store, cursor);
@@ -153,7 +158,7 @@ fn spg_do_insert<const L: usize>(
             }
         }
 
-        let node = loop {
+        let (node, child) = loop {
             let inner = Inner(store.buffers[cursor.current.block].item(cursor.current.offset));
             if let (Some(value), Some(rest)) = (value, rest) {
                 let input = ChooseIn {
@@ -189,20 +194,18 @@ fn spg_do_insert<const L: usize>(
                 count(Counter::ChooseCalls);
                 function_call2_coll::<L, _, _, _, _>(choose, &input, &mut out);
             }
-            match out.action {
-                Action::MatchNode if inner.all_the_same() => {
+            if out.action == Action::MatchNode {
+                let mut node = out.node.into();
+                if inner.all_the_same() {
+                    cold_path();
                     count(Counter::RandomDraws);
+                    node = draws(heap_tid, draws_made);
                     draws_made += 1;
-                    break draws(heap_tid, draws_made - 1);
                 }
-                Action::MatchNode => break out.node.into(),
-                Action::AddNode => {
-                    let moved = spg_add_node_action(store, cursor, &out);
-                    cursor.move_to::<L>(store, moved);
-                }
-                Action::SplitTuple => spg_split_node_action(store, cursor, class, &out),
-                Action::NoQuadrant => return Err(BuildError::NoQuadrant),
+                break (node, inner.downlink(node));
             }
+            cold_path();
+            change_inner_tuple::<L>(store, &mut cursor, class, &out)?;
         };
 
         if let Some(block) = cursor.separate_parent_block() {
@@ -213,8 +216,7 @@ fn spg_do_insert<const L: usize>(
             tuple: cursor.current,
             node,
         });
-        cursor.current =
-            Inner(store.buffers[cursor.current.block].item(cursor.current.offset)).downlink(node);
+        cursor.current = child;
         level += out.level_add;
         if let Some(shorter) = out.value.map(Datum) {
             rest = Some(shorter);
@@ -225,6 +227,26 @@ fn spg_do_insert<const L: usize>(
     for block in std::iter::once(cursor.current.block).chain(cursor.separate_parent_block()) {
         store.note(tree, block);
         release_buffer::<L>(&mut store.buffers, block);
+    }
+    Ok(())
+}
+
+/// Does what `choose` asks for before the row can go on.
+#[inline(always)]
+fn change_inner_tuple<const L: usize>(
+    store: &mut Store,
+    cursor: &mut Cursor,
+    class: &OpClass,
+    out: &ChooseOut,
+) -> Result<(), BuildError> {
+    match out.action {
+        Action::MatchNode => {}
+        Action::AddNode => {
+            let moved = spg_add_node_action(store, *cursor, out);
+            cursor.move_to::<L>(store, moved);
+        }
+        Action::SplitTuple => spg_split_node_action(store, *cursor, class, out),
+        Action::NoQuadrant => return Err(BuildError::NoQuadrant),
     }
     Ok(())
 }
@@ -255,8 +277,9 @@ fn spg_extract_node_labels<'c, const L: usize>(
     scatter!(L);
     const MIXED: &str = "nodes are all labelled or all unlabelled";
     // Looking at the first node before allocating is the `labels` toggle.
-    if peek && inner.nodes().next().is_some_and(|first| !first.has_label()) {
-        assert!(!inner.nodes().any(NodeRef::has_label), "{MIXED}");
+    let mut nodes = inner.nodes();
+    if peek && nodes.next().is_some_and(|first| !first.has_label()) {
+        assert!(!nodes.any(NodeRef::has_label), "{MIXED}");
         count(Counter::AllocationsAvoided);
         count(Counter::FreesAvoided);
         return &[];
@@ -282,8 +305,7 @@ fn spg_extract_node_labels<'c, const L: usize>(
 mod planted {
     use std::sync::LazyLock;
 
-    use super::{BuildError, Cursor, Tid, Toggle, release_buffer};
-    use crate::engine::spgist::state::Store;
+    use super::{BuildError, Cursor, Store, Tid, Toggle, release_buffer};
     use crate::engine::toggle::Toggles;
 
     static EVERY: LazyLock<Option<u32>> =
