@@ -55,20 +55,22 @@ impl Pvec<'_, u8> {
     /// Copies with the string instruction that GCC can make of a `memcpy`, which is slow to start.
     #[inline(always)]
     pub fn extend_by_rep_movsq(&mut self, bytes: &[u8]) {
-        let (words, tail) = bytes.as_chunks::<8>();
-        let target = &mut self.slots[self.len..][..size_of_val(words)];
-        // SAFETY: `target` is as long as `words`, and the direction flag is clear in Rust code.
+        let Some(last_word) = bytes.last_chunk::<8>() else {
+            return self.extend_from_slice(bytes);
+        };
+        let target = &mut self.slots[self.len..][..bytes.len()];
+        target[bytes.len() - 8..].write_copy_of_slice(last_word);
+        // SAFETY: `target` is as long as `bytes`, and the direction flag is clear in Rust code.
         unsafe {
             std::arch::asm!(
                 "rep movsq",
-                inout("rcx") words.len() => _,
+                inout("rcx") (bytes.len() - 1) / 8 => _,
                 inout("rdi") target.as_mut_ptr() => _,
-                inout("rsi") words.as_ptr() => _,
+                inout("rsi") bytes.as_ptr() => _,
                 options(nostack, preserves_flags),
             );
         }
-        self.len += size_of_val(words);
-        self.extend_from_slice(tail);
+        self.len += bytes.len();
     }
 }
 
