@@ -11,7 +11,8 @@ use crate::engine::toggle::Toggles;
 
 /// Nothing is done before the first step.
 pub fn build_concurrently(heap: &[Page], toggles: Toggles, layout: usize) -> ConcurrentBuild<'_> {
-    const BUILDS: [fn(&[Page], Toggles, Pacer) -> Work; COPIES] = copies!(define_index);
+    type BuildFn = fn(&[Page], Toggles, Pacer) -> Work;
+    const BUILDS: [BuildFn; COPIES] = copies!(define_index);
     let pacer = Pacer::new();
     ConcurrentBuild {
         work: BUILDS[layout](heap, toggles, pacer.clone()),
