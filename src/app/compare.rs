@@ -37,10 +37,17 @@ struct ComparisonJson<'a> {
 
 pub fn run(request: &CompareRequest) -> Result<Reply> {
     let destination = &request.destination;
-    let mut profiles = both_profiles(request)?;
+    let mut notes = Vec::new();
+    let mut profiles = both_profiles(request, &mut notes)?;
     let [before, after] = &profiles;
     let mut blocks = functions::comparison(before, after, request.top);
-    blocks.extend(coverage::of_pair(before, after));
+    for remark in coverage::of_pair(before, after).into_iter().chain(notes) {
+        match remark {
+            // It belongs next to the result that it casts doubt on.
+            Block::Warning(_) => blocks.insert(1, remark),
+            _ => blocks.push(remark),
+        }
+    }
     let has_flamegraphs = before.stacks.is_some() && after.stacks.is_some();
     let mut pointer = String::new();
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
@@ -66,7 +73,7 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
 }
 
 /// The second has the first's names for their functions.
-fn both_profiles(request: &CompareRequest) -> Result<[Profile; 2]> {
+fn both_profiles(request: &CompareRequest, notes: &mut Vec<Block>) -> Result<[Profile; 2]> {
     let event = EventChoice::asked(request.event.as_deref());
     let mut found = profiles_in(&request.before, event)?;
     if let Some(argument) = &request.after {
@@ -79,6 +86,11 @@ fn both_profiles(request: &CompareRequest) -> Result<[Profile; 2]> {
             found[0].title.clone_from(&request.before);
             found[1].title.clone_from(argument);
         }
+    }
+    if request.after.is_none() && found.len() > 2 {
+        let (file, count) = (&request.before, found.len());
+        let note = format!("{file} holds {count} profiles, and these are the first two");
+        notes.push(Block::Note(note));
     }
     found.truncate(2);
     room::for_tables(&found)?;

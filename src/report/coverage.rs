@@ -1,7 +1,7 @@
 //! What is said of the event that a profile shows, and of all that its file holds besides.
 
 use super::blocks::{Block, cell};
-use crate::profile::read::bare_event;
+use crate::profile::read::count_the_same;
 use crate::profile::{Coverage, Profile};
 use crate::units::{count, plural};
 
@@ -84,9 +84,9 @@ fn events(before: &Profile, after: &Profile) -> Option<Block> {
     };
     let named: Vec<String> = [before, after].into_iter().filter_map(of_side).collect();
     let named = named.join(", and ");
-    match [before, after].map(|side| side.coverage.event.as_deref().map(bare_event)) {
+    match [before, after].map(|side| side.coverage.event.as_deref()) {
         [None, None] => None,
-        [Some(was), Some(is)] if was != is => Some(Block::Warning(format!(
+        [Some(was), Some(is)] if !count_the_same(was, is) => Some(Block::Warning(format!(
             "the event is {named}, so their shares are of different things"
         ))),
         _ => Some(event_note(&named)),

@@ -157,7 +157,7 @@ pub fn difference(
     // Most frames are white, and need an edge to be told apart.
     options.stroke_color = StrokeColor::Color(Color::new(200, 200, 200));
     let legend = format!(
-        "Colour is self time: red grew, blue shrank, white shows no clear change. \
+        "Colour is self time: red grew, blue shrank, white shows no clear change and reads 0%. \
          Widths are those of {}; for those of {}, see {}.",
         drawn.title,
         other.title,

@@ -140,7 +140,10 @@ fn result(before: &Profile, after: &Profile, changes: &[Change]) -> String {
     let Some(largest) = moved().find(|change| change.within_noise != Some(true)) else {
         return format!("{sides}, no function changed by more than sampling noise.");
     };
-    let clear = cell(largest.within_noise, |_| "clear ".into());
+    let is_unlisted = (largest.before_percent == 0.0 && before.stacks.is_none())
+        || (largest.after_percent == 0.0 && after.stacks.is_none());
+    let is_clear = largest.within_noise.is_some() && !is_unlisted;
+    let clear = if is_clear { "clear " } else { "" };
     let (symbol, how) = (&largest.symbol, movement(before, after, largest));
     format!("{sides}, the largest {clear}change is in {symbol}: {how}.")
 }

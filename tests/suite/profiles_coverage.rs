@@ -287,3 +287,30 @@ fn profiles_that_labels_do_not_tell_apart_are_numbered() {
     let compared = json_of("top:\n 7.50% [.] a\n\ntop:\n 9.50% [.] a\n", "compare p");
     assert_eq!([&compared["before"], &compared["after"]], ["p #1", "p #2"]);
 }
+
+#[test]
+fn each_labelled_profile_keeps_its_own_tables_and_its_own_losses() {
+    let table = |event: &str, function: &str| {
+        format!(
+            "# Samples: 100 of event '{event}/cycles/'\n# Event count (approx.): 100\n \
+             100.00%  [.] {function}\n"
+        )
+    };
+    let mail = format!(
+        "master:\n{}\npatched:\n# Total Lost Samples: 900\n{}{}",
+        table("cpu_core", "f"),
+        table("cpu_atom", "g"),
+        table("cpu_core", "f")
+    );
+    let compared = json_of(&mail, "compare p");
+    let f = named(&compared["symbols"], "symbol", "f");
+    assert_eq!([&f["before_percent"], &f["after_percent"]], [100.0, 50.0]);
+    assert!(compared["before_coverage"]["skipped"].is_null());
+    assert_eq!(compared["after_coverage"]["skipped"]["lost_samples"], 900);
+}
+
+#[test]
+fn a_remark_between_descending_rows_starts_no_profile() {
+    let mail = "master:\n 50.00%  [.] f\n-- snip --\n 5.00%  [.] g\n\npatched:\n 40.00%  [.] f\n";
+    assert_eq!(json_of(mail, "compare p")["after"], "patched");
+}

@@ -66,6 +66,25 @@ pub fn bare(event: &str) -> String {
     }
 }
 
+/// Whether two events are of the same thing, in the same code. `cycles:u` leaves out the kernel, and
+/// `cpu_atom/cycles/` the other cores.
+pub fn count_the_same(a: &str, b: &str) -> bool {
+    let population = |event: &str| {
+        let anywhere = on_any_core(event);
+        let modifiers = anywhere.strip_prefix(&bare(event)).unwrap_or_default();
+        let modifiers = modifiers.rsplit([':', '/']).next().unwrap_or_default();
+        let one_side = ['u', 'k'].map(|side| modifiers.contains(side));
+        let one_side = Some(one_side).filter(|[user, kernel]| user != kernel);
+        let core = event.split_once('/').filter(|_| anywhere != event);
+        (
+            bare(event),
+            one_side,
+            core.map(|(core, _)| core.to_string()),
+        )
+    };
+    population(a) == population(b)
+}
+
 /// The members of `anon group { a, b }` or of `a, b`, or else the one event.
 pub fn members(group: &str) -> Vec<String> {
     let list = group.split_once('{').map_or(group, |(_, list)| list);
@@ -89,5 +108,18 @@ mod tests {
             assert_eq!(bare(spelling), "cycles", "{spelling}");
         }
         assert_eq!(bare("sched:sched_switch"), "sched:sched_switch");
+    }
+
+    #[test]
+    fn user_code_alone_or_one_type_of_core_is_another_population() {
+        for (other, is_same) in [
+            ("cycles:P", true),
+            ("cycles:uk", true),
+            ("cycles:u", false),
+            ("cycles/period=1000/k", false),
+            ("cpu_atom/cycles/", false),
+        ] {
+            assert_eq!(count_the_same("cycles", other), is_same, "{other}");
+        }
     }
 }

@@ -17,6 +17,8 @@ const DEEPEST_PROSE: usize = 4;
 pub struct Preamble {
     /// Its last line, if that is one like `master:` or `## With the patch`.
     pub label: Option<String>,
+    /// Whether that line ends in a colon or is a heading, which `-- snip --` and `etc` do not.
+    pub is_surely_label: bool,
     /// Whether a person wrote any of it.
     pub has_prose: bool,
     is_in_paragraph: bool,
@@ -41,6 +43,8 @@ impl Preamble {
         // A call graph that lost its indentation, as in `---main`.
         let is_branch = text.starts_with('|') || (text.starts_with("--") && !text.contains(' '));
         self.label = label_in(text, self.is_in_paragraph).filter(|_| !is_branch);
+        let is_announced = text.trim_end_matches('*').ends_with(':') || text.starts_with('#');
+        self.is_surely_label = self.label.is_some() && is_announced;
         self.has_prose = true;
         self.is_in_paragraph = true;
         self.label.is_some()

@@ -22,7 +22,7 @@ mod table_rows;
 
 use rustc_hash::FxHashSet;
 
-pub use event::{EventChoice, bare as bare_event};
+pub use event::{EventChoice, count_the_same};
 
 use super::model::Profile;
 use super::stacks::Stacks;
@@ -82,7 +82,7 @@ fn give_titles(profiles: &mut [Profile], file: &str) {
 /// Shares that include callees, or rows of two profiles, must not pass for self time.
 fn check_shares(profile: &Profile, file: &str) -> Result<()> {
     // Rounding can add to the sum of thousands of rows.
-    let most = 102.0 + 0.005 * profile.functions.len() as f64;
+    let most = 102.0 + 0.005 * profile.leaves().count() as f64;
     let sum: f64 = profile.leaves().map(|function| function.self_percent).sum();
     if sum > most {
         let place = match &profile.title {

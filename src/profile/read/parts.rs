@@ -7,6 +7,7 @@ use super::bounds::check_events;
 use super::event::{EventChoice, bare, on_any_core};
 use super::label::Preamble;
 use crate::error::{Result, bad_input, unknown_name};
+use crate::profile::coverage::Skipped;
 use crate::profile::function::Function;
 use crate::profile::model::Profile;
 
@@ -24,9 +25,12 @@ pub struct Part {
 
 impl Part {
     fn is_on_other_core_than(&self, other: &Part) -> bool {
-        let has_weight = |part: &Part| part.profile.stacks.is_some() || part.count > Some(0.0);
-        has_weight(self)
-            && has_weight(other)
+        let can_be_joined = |part: &Part| {
+            let has_weight = part.profile.stacks.is_some() || part.count > Some(0.0);
+            has_weight && on_any_core(&part.event) != part.event
+        };
+        can_be_joined(self)
+            && can_be_joined(other)
             && on_any_core(&self.event) == on_any_core(&other.event)
     }
 }
@@ -39,7 +43,9 @@ impl Session {
     fn goes_on_with(&self, part: &Part) -> bool {
         let is_new = |event: &str| !event.is_empty() && event != part.event;
         let is_other_core = |known| part.is_on_other_core_than(known);
+        let has_own_label = part.preamble.label.is_some() && self.0[0].preamble.label.is_some();
         !part.event.is_empty()
+            && !has_own_label
             && self.0.iter().all(|known| is_new(&known.event))
             && (!part.preamble.has_prose || self.0.iter().any(is_other_core))
     }
@@ -90,7 +96,10 @@ impl Session {
         coverage.event = Some(part.event).filter(|event| !event.is_empty());
         for other in others {
             let samples = other.profile.samples.unwrap_or(0);
-            coverage.skipped.samples = coverage.skipped.samples.saturating_add(samples);
+            coverage.skipped.add(Skipped {
+                samples,
+                ..other.profile.coverage.skipped
+            });
             coverage.other_events.push(other.event);
         }
         let title = label.filter(|_| part.after.is_none()).unwrap_or_default();

@@ -111,6 +111,7 @@ impl AllReaders {
         };
         if let Some(first) = parts.first_mut() {
             first.preamble = self.above.take().unwrap_or_default();
+            first.profile.coverage.skipped.add(take(&mut self.skipped));
         }
         self.done.extend(parts);
     }

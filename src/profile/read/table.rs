@@ -64,6 +64,8 @@ pub struct TableReader {
     since_row: Preamble,
     /// How far oprofile's rows are indented; the details under them are indented further.
     indent: Option<usize>,
+    /// perf says this above the table that it belongs to.
+    lost_samples_ahead: u64,
     skipped: Skipped,
 }
 
@@ -177,8 +179,7 @@ impl TableReader {
             self.end_table();
             self.table.events.push(found[1].to_string());
         } else if let Some(found) = LOST_SAMPLES.captures(line) {
-            let lost = &mut self.skipped.lost_samples;
-            *lost = lost.saturating_add(number(&found[1]) as u64);
+            self.lost_samples_ahead = number(&found[1]) as u64;
         } else {
             return samples.is_some();
         }
@@ -358,11 +359,12 @@ impl TableReader {
             || self.table.is_diff();
         // Rows descend. A rise after other text is a second profile that came without a header.
         let rises = self.gap_since_row && shares[0].rank > self.table.last_rank && !is_diff;
-        if rises || (preamble.label.is_some() && self.table.preamble.label.is_some()) {
+        if rises || (preamble.is_surely_label && self.table.preamble.label.is_some()) {
             self.end_table();
         }
         if self.table.is_empty() {
             self.table.first_line = self.line_number;
+            self.table.lost_samples = take(&mut self.lost_samples_ahead);
             if preamble.has_prose {
                 self.table.preamble = preamble;
             }

@@ -41,6 +41,7 @@ pub struct TableRows {
     /// The second side of `perf diff`.
     after: Vec<Function>,
     pub samples: Option<u64>,
+    pub lost_samples: u64,
     /// Several for a group.
     pub events: Vec<String>,
     /// What 100% stands for.
@@ -127,6 +128,7 @@ impl TableRows {
                 .map(profile_of),
             preamble: self.preamble,
         }];
+        parts[0].profile.coverage.skipped.lost_samples = self.lost_samples;
         parts.extend(events.zip(self.further_rows).map(|(event, rows)| Part {
             event,
             profile: profile_of(rows),
