@@ -58,13 +58,13 @@ fn folded_profile(binary: &Path, arguments: &str) -> String {
 
 pub fn run() {
     // This build's `detoast_attr` copies with `rep movsq`, as conda-forge's PostgreSQL 18 does.
-    let planted = compile("planted", "--features planted");
+    let copying_alike = compile("rep-movsq", "--features rep-movsq");
     let on_server = format!("--server {}", server_folder(NEWEST));
     let [mut server, mut engine, mut experiment] = [(); 3].map(|()| SelfSamples::default());
     for _ in 0..PROFILES {
         server.add_folded(&folded_profile(BINARY.as_ref(), &on_server));
         engine.add_folded(&folded_profile(BINARY.as_ref(), ENGINE));
-        experiment.add_folded(&folded_profile(&planted, ENGINE));
+        experiment.add_folded(&folded_profile(&copying_alike, ENGINE));
     }
 
     let mut functions = server.top_ten();

@@ -87,7 +87,7 @@ pub fn pg_detoast_datum<'a, const L: usize>(
     }
 }
 
-#[cfg(not(feature = "planted"))]
+#[cfg(not(feature = "rep-movsq"))]
 #[inline(never)]
 fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) -> Datum<'a> {
     scatter!(L);
@@ -95,7 +95,7 @@ fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) ->
 }
 
 /// Copies as some builds of PostgreSQL do, for the benchmark that explains their profile.
-#[cfg(feature = "planted")]
+#[cfg(feature = "rep-movsq")]
 #[inline(never)]
 fn detoast_attr<'a, const L: usize>(context: &'a MemoryContext, value: Datum) -> Datum<'a> {
     scatter!(L);

@@ -101,6 +101,7 @@ impl Turns {
     fn slices(self, leg_seconds: f64) -> usize {
         match self {
             Turns::Slices => ((leg_seconds / SLICE_SECONDS).ceil() as usize).max(2),
+            // A single slice would be a whole build. Turns go on for as long as one is paused.
             Turns::Pauses => 2,
             Turns::WholeMachine => 1,
         }
@@ -153,7 +154,11 @@ impl LegPlan {
             let most_legs = (build_seconds / SHORTEST_LEG_SECONDS) as usize;
             leg_count = FEWEST_LEGS.div_ceil(rounds).min(most_legs).max(fewest_legs);
         }
-        let legs = equal_legs(&curve, total, leg_count);
+        let legs = match experiment {
+            // Every row of a scan costs the same, and no leg may be larger than a piece.
+            Experiment::CountScan => equal_parts(total, leg_count),
+            _ => equal_legs(&curve, total, leg_count),
+        };
         let mut round_seconds = building_seconds + PROCESS_START_SECONDS * legs.len() as f64;
         if legs.len() > 1 && matches!(experiment, Experiment::Spgist(_)) {
             // The snapshots take one more build.
@@ -241,8 +246,12 @@ fn pieces(experiment: &Experiment, total: usize) -> Vec<Range<usize>> {
         Experiment::CountScan => total.div_ceil(MOST_SCANNED_ROWS).max(1),
         _ => 1,
     };
-    let piece = |nth: usize| nth * total / count..(nth + 1) * total / count;
-    (0..count).map(piece).collect()
+    equal_parts(total, count)
+}
+
+fn equal_parts(total: usize, count: usize) -> Vec<Range<usize>> {
+    let part = |nth: usize| nth * total / count..(nth + 1) * total / count;
+    (0..count).map(part).collect()
 }
 
 /// Equal in forecast time, not in rows.

@@ -50,7 +50,7 @@ impl<'c, T: Copy> Pvec<'c, T> {
     }
 }
 
-#[cfg(feature = "planted")]
+#[cfg(feature = "rep-movsq")]
 impl Pvec<'_, u8> {
     /// Copies with the string instruction that GCC can make of a `memcpy`, which is slow to start.
     #[inline(always)]

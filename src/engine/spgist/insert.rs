@@ -240,7 +240,7 @@ fn change_inner_tuple<const L: usize>(
     out: &ChooseOut,
 ) -> Result<(), BuildError> {
     match out.action {
-        Action::MatchNode => {}
+        Action::MatchNode => unreachable!("the descent follows a match itself"),
         Action::AddNode => {
             let moved = spg_add_node_action(store, *cursor, out);
             cursor.move_to::<L>(store, moved);
