@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
 use super::names::clean;
 
 /// No further function is kept once there are this many lines.
@@ -13,7 +11,7 @@ const ENOUGH_LINES: usize = 1500;
 const CALLS_WEIGHT: f64 = 0.1;
 
 /// One frame of a sampled stack.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Frame {
     pub name: String,
     /// `None` without debug information.
@@ -30,20 +28,20 @@ impl Frame {
 }
 
 /// What an instruction was compiled from, and into.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Origin {
     pub place: Place,
     pub binary: BinaryStamp,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct BinaryStamp {
     /// Equal only for the same code.
     pub id: String,
     pub modified: SystemTime,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     /// In the body of the function that the stack shows.
     pub own: SourceLine,
@@ -51,13 +49,13 @@ pub struct Place {
     pub inlined: Option<Inlined>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Inlined {
     pub function: String,
     pub at: SourceLine,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceLine {
     pub file: String,
     pub line: u32,

@@ -17,6 +17,7 @@ use crate::measure::{
     WorkloadFacts,
 };
 use crate::profile::Recording;
+use crate::profile::sample::OwnLines;
 use crate::record::TriedCure;
 use crate::spec::{EngineVariant, Spec, VariantSpec, WorkloadSpec};
 use crate::workload::{Dataset, Order, Overrides, arrange};
@@ -83,7 +84,7 @@ impl<'a> EngineBench<'a> {
         Stretch::from_nothing(self.dataset.rows.all())
     }
 
-    fn profile_one(&self, at: usize, host: &Host) -> Result<Recording> {
+    fn profile_one(&self, at: usize, host: &Host) -> Result<ProfileReply> {
         let toggles = self.variants[at].toggles;
         let mut stretches = legs::profiled_stretches(self.launcher(), &self.plan);
         if stretches.is_empty() || toggles.has(Toggle::Bulk) {
@@ -93,13 +94,7 @@ impl<'a> EngineBench<'a> {
             .launcher()
             .run(Job::Profile { stretches, toggles }, &[])?;
         host.ui.advance(self.plan.profile_seconds);
-        Ok(match reply {
-            ProfileReply::Sampled { stacks, seconds } => source::recording_of(stacks, seconds),
-            ProfileReply::Stripped => Recording::refused(
-                "this spgbench was stripped of its functions' names; install it again without \
-                 stripping it, or pass --no-profile",
-            ),
-        })
+        Ok(reply)
     }
 
     fn count_one(&self, at: usize, host: &Host) -> Result<Instructions> {
@@ -190,7 +185,10 @@ impl Bench for EngineBench<'_> {
     fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>> {
         host.ui.doing("profiling");
         let processes = self.plan.profiles_at_once();
-        for_each_variant(processes, variants, |at| self.profile_one(at, host))
+        let replies = for_each_variant(processes, variants, |at| self.profile_one(at, host));
+        let mut lines = OwnLines::read();
+        let recording = |reply: Result<_>| Ok(source::recording_of(reply?, &mut lines));
+        replies.into_iter().map(recording).collect()
     }
 
     fn try_remedy(

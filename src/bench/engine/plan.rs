@@ -30,7 +30,7 @@ pub const PROFILE_SECONDS: f64 = 1.3;
 /// The places in a long build at which its profile is sampled.
 const PROFILED_LEGS: usize = 12;
 const PROCESS_START_SECONDS: f64 = 0.005;
-const SAMPLER_BYTES: u64 = 130 << 20;
+const SAMPLER_BYTES: u64 = 220 << 20;
 const QUADRATIC: &str =
     ", because rows in this order make the work quadratic (--order shuffled does not)";
 

@@ -105,14 +105,18 @@ impl Mapping {
         self.range.contains(&address)
     }
 
-    pub fn function_at(&self, address: u64) -> Option<String> {
-        let binary = self.binary.as_ref()?;
-        binary.function_at(address.wrapping_sub(self.bias))
+    pub fn linked_address(&self, address: u64) -> u64 {
+        address.wrapping_sub(self.bias)
     }
 
-    pub fn origin_at(&self, address: u64) -> Option<Origin> {
+    pub fn function_at(&self, address: u64) -> Option<String> {
         let binary = self.binary.as_ref()?;
-        binary.origin_at(address.wrapping_sub(self.bias))
+        binary.function_at(self.linked_address(address))
+    }
+
+    fn origin_at(&self, address: u64) -> Option<Origin> {
+        let binary = self.binary.as_ref()?;
+        binary.origin_at(self.linked_address(address))
     }
 }
 

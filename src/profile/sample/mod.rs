@@ -6,6 +6,7 @@ mod debug_files;
 mod followed;
 mod line_table;
 pub mod own;
+mod own_lines;
 mod rate;
 mod registers;
 pub mod remote;
@@ -14,5 +15,6 @@ pub mod roots;
 mod timed;
 
 pub use binary::BinaryCache;
+pub use own_lines::OwnLines;
 pub use rate::{ENGINE_HZ, ENOUGH_SAMPLES, GENTLE_HZ, SERVER_HZ};
 pub use timed::{TimedSample, TimedSamples};

@@ -16,7 +16,6 @@ use super::binary::BinaryCache;
 use super::rate::ENGINE_HZ;
 use crate::error::{Context, Result, failure};
 use crate::os::process::Process;
-use crate::profile::lines::Frame;
 
 /// pprof merges the samples whose frames get equal answers from this function. libgcc's answer for
 /// a function's first instruction is the function before it, so samples would change owner. With
@@ -70,8 +69,15 @@ fn profiling_signal_handler() -> Result<u64> {
 #[derive(Serialize, Deserialize)]
 pub struct SampledStack {
     /// Root first.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<OwnFrame>,
     pub samples: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OwnFrame {
+    pub name: String,
+    /// For spgbench's own code. `OwnLines` finds its line, in any process.
+    pub linked_address: Option<u64>,
 }
 
 pub struct OwnSampler {
@@ -93,6 +99,8 @@ impl OwnSampler {
             .blocklist(&["libgcc"])
             .build()
             .or_fail("cannot start the profiler")?;
+        // pprof has just had one backtrace named, which loaded 100 MB that nothing here needs.
+        backtrace::clear_symbol_cache();
         let target = SigevNotify::SigevThreadId {
             signal: Signal::SIGPROF,
             thread_id: nix::unistd::gettid().as_raw(),
@@ -131,7 +139,7 @@ impl OwnSampler {
             .build_unresolved()
             .or_fail("cannot read the profile")?;
         let mut names: FxHashMap<u64, String> = FxHashMap::default();
-        let mut known: FxHashMap<u64, Frame> = FxHashMap::default();
+        let mut known: FxHashMap<u64, OwnFrame> = FxHashMap::default();
         let mut stacks = Vec::new();
         let mut found_handler = false;
         for (sample, count) in &report.data {
@@ -178,14 +186,11 @@ impl OwnSampler {
         Some(stack)
     }
 
-    /// Only our own code gets lines: reading the C library's would take longer than the build.
-    fn frame_at(&self, address: u64) -> Frame {
-        match libc_routine(address) {
-            Some(routine) => Frame::named(routine),
-            None if self.program().is_some_and(|own| own.holds(address)) => {
-                self.space.frame_at(address)
-            }
-            None => Frame::named(&self.space.name_at(address)),
+    fn frame_at(&self, address: u64) -> OwnFrame {
+        let program = self.program().filter(|own| own.holds(address));
+        OwnFrame {
+            name: libc_routine(address).map_or_else(|| self.space.name_at(address), String::from),
+            linked_address: program.map(|own| own.linked_address(address)),
         }
     }
 }
