@@ -101,6 +101,15 @@ fn both_profiles(request: &CompareRequest, notes: &mut Vec<Block>) -> Result<[Pr
             request.before
         ));
     };
+    if before.coverage.sorted_by != after.coverage.sorted_by {
+        let [first, second] = [&before, &after].map(|side| {
+            let keys = side.coverage.sorted_by.as_deref().unwrap_or("function");
+            format!("{} is by {keys}", side.title)
+        });
+        return Err(bad_input!(
+            "{first} and {second}, so their rows cannot be matched; make both with the same --sort"
+        ));
+    }
     let after = aligned(&before, &after);
     Ok([before, after])
 }

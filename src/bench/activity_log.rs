@@ -133,13 +133,14 @@ impl ActivityLog {
         if at <= before {
             return;
         }
-        // A worker that is gone may have run until a moment ago.
-        let had_workers = self.workers().any(|worker| worker.is_running);
-        let mut parallel_from = if had_workers { before } else { at };
+        let mut parallel_from = at;
         for sighting in sightings {
             let activity = &sighting.activity;
             if let Some(known) = self.processes.iter_mut().find(|it| it.is(activity.process)) {
                 known.book(before, at, sighting);
+                if activity.role == ProcessRole::Worker {
+                    parallel_from = before;
+                }
             } else if activity.role == ProcessRole::Worker {
                 let busy = sighting.used.map(|used| used.running + used.queued);
                 let from = busy.map_or(before, |busy| before.max(at - busy));
@@ -214,14 +215,14 @@ mod tests {
     }
 
     #[test]
-    fn the_serial_part_is_the_time_in_which_no_worker_can_have_run() {
+    fn the_serial_part_is_the_time_in_which_no_worker_was_seen_to_run() {
         let mut log = log_of_a_leader();
         log.look(1.0, &[seen(1, 101.0, 0.0, None), seen(2, 0.5, 0.0, None)]);
         log.look(2.0, &[seen(1, 102.0, 0.0, None), seen(2, 1.5, 0.0, None)]);
         log.look(3.0, &[seen(1, 103.0, 0.0, None)]);
         log.look(9.0, &[seen(1, 109.0, 0.0, None)]);
         let timeline = log.into_timeline();
-        assert_eq!(timeline.serial_seconds, 6.5);
+        assert_eq!(timeline.serial_seconds, 7.5);
         assert_eq!(timeline.processes[1].spans[0].from, 0.5);
     }
 

@@ -53,7 +53,8 @@ pub fn of_crew(session: &mut Session, backend: i32, helpers: &[Process]) -> Resu
     };
     let wait = match session.version {
         ..90_600 => "CASE WHEN waiting THEN 'Lock' END",
-        _ => "wait_event_type || ': ' || wait_event",
+        // A helper in an `Activity` wait is idle, and holds nothing up.
+        _ => "nullif(wait_event_type, 'Activity') || ': ' || wait_event",
     };
     let numbers: Vec<String> = helpers.iter().map(|helper| helper.0.to_string()).collect();
     let rows = session.rows(&format!(

@@ -35,9 +35,9 @@ pub fn describe(opened: &Opened) -> Vec<Block> {
 fn named_accounts(run: &Run) -> Vec<(String, &Account)> {
     let mut accounts = Vec::new();
     for (variant, timeline) in summaries(run) {
-        accounts.push((variant.name.clone(), &timeline.leader));
+        accounts.push((format!("{}, leader", variant.name), &timeline.leader));
         if let Some(workers) = &timeline.workers {
-            accounts.push((format!("{}'s workers", variant.name), workers));
+            accounts.push((format!("{}, sum of workers", variant.name), workers));
         }
     }
     accounts
@@ -80,18 +80,18 @@ fn waits(run: &Run) -> Table {
 fn on_workers(variant: &Variant, timeline: &TimelineSummary) -> Option<String> {
     let (workers, gain) = timeline.workers.as_ref().zip(timeline.most_gain_seconds)?;
     let mut text = format!(
-        "For {} of its {}, the leader of {} had no worker beside it. Further workers in the rest \
-         could save at most {}.",
+        "{} has a serial share of {}: for that much of its {}, the leader had no worker beside \
+         it. Further workers could save at most {}.",
+        variant.name,
         units::share(timeline.serial_share),
         units::seconds(timeline.leader.seconds),
-        variant.name,
         units::seconds(gain),
     );
     let queued = workers.queued_seconds.unwrap_or(0.0) / workers.seconds;
     if queued >= CROWDED {
         text += &format!(
-            " Its workers spent {} of their time queued for a core, so it lacks cores and not \
-             workers.",
+            " Its workers spent {} of their time queued: the machine had too few cores, or other \
+             work had them.",
             units::share(queued)
         );
     }

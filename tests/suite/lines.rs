@@ -117,6 +117,16 @@ fn a_modules_hot_line_is_shown_with_its_source_after_that_is_gone() {
     shown.says("stir spin.c:5").says("is lost");
 }
 
+/// lld packs the segments of a small library into one page of its file.
+#[test]
+fn a_library_whose_segments_share_a_page_has_its_lines() {
+    let relink = "gcc -O2 -g -shared -fPIC -I/usr/include/postgresql/15/server spin.c -o spin.so \
+         -fuse-ld=lld -B$(rustc --print target-libdir)/../bin/gcc-ld";
+    if let Some(module) = Module::compile(relink) {
+        assert_finds_the_hot_line(&module.build());
+    }
+}
+
 #[test]
 fn source_that_was_edited_after_compiling_is_not_shown() {
     let Some(module) = Module::compile("touch -d '1 minute' spin.c") else {

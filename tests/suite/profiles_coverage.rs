@@ -314,3 +314,10 @@ fn a_remark_between_descending_rows_starts_no_profile() {
     let mail = "master:\n 50.00%  [.] f\n-- snip --\n 5.00%  [.] g\n\npatched:\n 40.00%  [.] f\n";
     assert_eq!(json_of(mail, "compare p")["after"], "patched");
 }
+
+#[test]
+fn a_table_of_lines_is_not_compared_with_one_of_functions() {
+    let sandbox = with_file("# Overhead  Source:Line\n 100.00%  a.c:7\n");
+    sandbox.write("q", " 100.00%  [.] f\n");
+    sandbox.run("compare p q").exits(2).says("same --sort");
+}

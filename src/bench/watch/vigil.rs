@@ -49,6 +49,8 @@ pub struct Vigil {
 /// What adds up over the looks.
 #[derive(Default)]
 struct Seen {
+    /// Since the watching began.
+    last_look: Option<Duration>,
     pace: Pace,
     phases: PhaseLog,
     blockers: BlockerLog,
@@ -183,8 +185,13 @@ impl Vigil {
         let started = Instant::now();
         let followed = self.follow(started, &mut observer, host);
         let ended = Instant::now();
-        observer.stop(ended - started);
-        self.facts.timeline = Some(observer.finish(started..ended, &self.seen.phases, None));
+        // A build that ended did so at an unknown time after the last look.
+        let last_seen = match self.seen.last_look {
+            Some(look) if followed.is_ok() && look >= LOOK_EVERY => started + look,
+            _ => ended,
+        };
+        observer.stop(last_seen - started);
+        self.facts.timeline = Some(observer.finish(started..last_seen, &self.seen.phases, None));
         if let Some(recording) = &mut recording {
             recording.keep_sources(read_unchanged);
         }
@@ -293,6 +300,7 @@ impl Vigil {
         seen.blockers.see(blockers);
         let crew = activity::of_crew(session, build.pid, &[])?;
         observer.look(elapsed, &crew);
+        seen.last_look = Some(elapsed);
         seen.workers = activity::workers_among(&crew);
         seen.most_workers = seen.most_workers.max(seen.workers.len());
         seen.temp_bytes = unless_refused(self.temp_files.bytes(session, build.pid))?.unwrap_or(0);

@@ -69,18 +69,15 @@ impl Mapping {
         };
         let found = mapped.open(&folder, &files);
         let binary = found.and_then(|found| binaries.read(found, &files));
-        // The first and last page of a mapping can belong to a neighbouring segment, but its
-        // middle cannot.
         let range = mapped.range.clone();
-        let half = (range.end - range.start) / 2;
-        let middle_in_file = mapped.file_offset + half;
-        let middle_as_linked = binary
-            .as_ref()
-            .and_then(|binary| binary.linked_address(middle_in_file));
+        let in_file = mapped.file_offset..mapped.file_offset + (range.end - range.start);
+        let linked_at = binary.as_ref().and_then(|it| it.linked_address(in_file));
         let path = mapped.path_before_deletion().unwrap_or(mapped.path);
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         Mapping {
-            bias: (range.start + half).wrapping_sub(middle_as_linked.unwrap_or(middle_in_file)),
+            bias: range
+                .start
+                .wrapping_sub(linked_at.unwrap_or(mapped.file_offset)),
             range,
             file_name: file_name.trim_matches(['[', ']']).to_string(),
             replaced: mapped.path_before_deletion().map(|path| ReplacedFile {

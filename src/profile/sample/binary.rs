@@ -19,6 +19,9 @@ use super::line_table::LineTable;
 use crate::profile::lines::{BinaryStamp, Origin};
 use crate::profile::names::demangle;
 
+/// How many bytes before an instruction its line is looked for.
+const FURTHEST_LINE: usize = 128;
+
 pub type SectionBytes = Arc<[u8]>;
 
 struct FunctionSymbol {
@@ -111,9 +114,9 @@ fn function_map(file: &Elf, debug: Option<&File>) -> SymbolMap<FunctionSymbol> {
     SymbolMap::new(symbols)
 }
 
-fn segments(file: &Elf) -> Vec<Segment> {
+fn code_segments(file: &Elf) -> Vec<Segment> {
     let mut segments = Vec::new();
-    for segment in file.segments() {
+    for segment in file.segments().filter(|it| it.permissions().executable()) {
         let (start, length) = segment.file_range();
         segments.push(Segment {
             in_file: start..start + length,
@@ -161,25 +164,34 @@ impl Binary {
         let lines = line_table(debug.as_ref().unwrap_or(found), files);
         Binary {
             functions: function_map(elf, debug.as_ref().map(|debug| &debug.file)),
-            segments: segments(elf),
+            segments: code_segments(elf),
             sections: unwind_sections(elf),
             lines: lines.map(|lines| (lines, stamp)),
         }
     }
 
+    /// A compiler gives no line to an instruction that it made for several. Such a one counts
+    /// towards the line before it in the code, as it does in a debugger.
     pub fn origin_at(&self, linked_address: u64) -> Option<Origin> {
         let (lines, stamp) = self.lines.as_ref()?;
+        let function = self.functions.containing(linked_address)?;
+        let mut backwards = (function.address..=linked_address)
+            .rev()
+            .take(FURTHEST_LINE);
         Some(Origin {
-            place: lines.place_at(linked_address)?,
+            place: backwards.find_map(|address| lines.place_at(address))?,
             binary: stamp.clone(),
         })
     }
 
-    /// The address that a byte of the file was linked at.
-    pub fn linked_address(&self, file_offset: u64) -> Option<u64> {
-        let holds_it = |segment: &&Segment| segment.in_file.contains(&file_offset);
-        let segment = self.segments.iter().find(holds_it)?;
-        Some(segment.linked_at + (file_offset - segment.in_file.start))
+    /// The address that the start of this stretch of the file has when it is mapped as code. Its
+    /// pages can hold other segments too, which are linked at other addresses.
+    pub fn linked_address(&self, mapped: Range<u64>) -> Option<u64> {
+        let overlaps =
+            |it: &&Segment| it.in_file.start < mapped.end && mapped.start < it.in_file.end;
+        let segment = self.segments.iter().find(overlaps)?;
+        let from_segment = mapped.start.wrapping_sub(segment.in_file.start);
+        Some(segment.linked_at.wrapping_add(from_segment))
     }
 
     /// Only a function that holds the address: in a stripped file the nearest name is a wrong one.

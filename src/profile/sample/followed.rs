@@ -18,6 +18,7 @@ use super::roots::{KERNEL, ProcessRole, rooted};
 use crate::os::process::Process;
 use crate::profile::Recording;
 use crate::profile::lines::Frame;
+use crate::profile::names::clean;
 
 const DEEPEST: usize = 256;
 
@@ -184,7 +185,7 @@ impl Followed {
             let frames = rooted(self.role, frames);
             recording.add(&frames, tally.samples as f64);
             if let Some(names) = wanted.get_mut(&tally.number) {
-                names.extend(frames.into_iter().map(|frame| frame.name));
+                names.extend(frames.iter().map(|frame| clean(&frame.name)));
             }
         }
         let replaced = known

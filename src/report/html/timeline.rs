@@ -37,7 +37,7 @@ impl Part {
             Part::Cpu => "CPU",
             Part::Queued => "queued for a core",
             Part::Waiting => "wait event",
-            Part::Other => "other",
+            Part::Other => "idle or other",
         }
     }
 

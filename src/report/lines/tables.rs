@@ -1,5 +1,7 @@
 //! What `show --lines` says: one variant's lines, or the baseline's beside another's.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::listing::{Listing, Row, Side, listings, symbols_with_lines};
@@ -81,11 +83,26 @@ fn why_none(variants: &[&Variant], columns: &[Column], symbol: &str) -> Error {
         known.extend(functions().map(|function| function.symbol.as_str()));
         return unknown_name("function of this profile", symbol, known);
     }
+    let hint = main_caller(columns, symbol).map(|caller| {
+        format!("; its time is under \"calls\" in the lines of {caller}, if that has any")
+    });
     bad_input!(
-        "the run has no lines of {symbol}: it has hardly any samples, or no debug information; \
-         for that, compile it with -g (PostgreSQL's --enable-debug) or install its debug symbols, \
-         and build again"
+        "the run has no lines of {symbol}: it has no debug information, as from -g or a package \
+         of debug symbols{}",
+        hint.unwrap_or_default()
     )
+}
+
+fn main_caller<'a>(columns: &[Column<'a>], symbol: &str) -> Option<&'a str> {
+    let mut callers: BTreeMap<&str, f64> = BTreeMap::new();
+    let stacks = columns.iter().flat_map(|column| &column.profile.stacks);
+    for (names, weight) in stacks.flat_map(|stacks| stacks.sorted()) {
+        if let Some(call) = names.windows(2).find(|call| call[1] == symbol) {
+            *callers.entry(call[0]).or_default() += weight;
+        }
+    }
+    let main = callers.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    main.map(|(caller, _)| caller)
 }
 
 /// One row of a table.
@@ -197,6 +214,16 @@ impl FunctionLines<'_> {
         cells
     }
 
+    fn own_rows(&self) -> impl Iterator<Item = &Row<'_>> {
+        let own = self.listings.iter().filter(|it| it.inlined.is_none());
+        own.flat_map(|listing| &listing.lines)
+    }
+
+    fn percent_without_line(&self, column: usize) -> f64 {
+        let listed: f64 = self.own_rows().map(|it| it.side(column).self_percent).sum();
+        self.variants[column].self_percent - listed
+    }
+
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         if self.listings.iter().any(|it| !it.unmatched.is_empty()) {
@@ -204,20 +231,17 @@ impl FunctionLines<'_> {
                 "a change is left out where the two variants' lines cannot be matched".into(),
             );
         }
-        let own = self.listings.iter().filter(|it| it.inlined.is_none());
-        let rows: Vec<&Row> = own.flat_map(|listing| &listing.lines).collect();
         for (at, column) in self.variants.iter().enumerate() {
             let name = column.name;
-            let listed: f64 = rows.iter().map(|row| row.side(at).self_percent).sum();
-            let unlisted = column.self_percent - listed;
+            let unlisted = self.percent_without_line(at);
             if unlisted > 0.01 * column.self_percent {
                 let milliseconds = column.cell(unlisted);
                 notes.push(format!("{milliseconds} ms of it in {name} have no line"));
             }
             if let Some(error) = column.lost_source {
                 notes.push(format!("the source of {name} is lost: {error}"));
-            } else if rows
-                .iter()
+            } else if self
+                .own_rows()
                 .any(|row| row.variants[at].is_some() && row.source.is_none())
             {
                 notes.push(format!(

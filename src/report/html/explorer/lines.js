@@ -70,17 +70,34 @@ function linesTable(listing, rows, pair) {
 function linesNote(name, listed, pair) {
   if (name === "") return "Click on a function in a table, or zoom to it, to see its lines.";
   if (listed.length === 0) {
-    return "The run has no lines of it: it has hardly any samples, or no debug information.";
+    return "The run has no lines of it: it has no debug information, or is too small to be kept.";
   }
   const notes = ["Times are in milliseconds, and “calls” is the time in the functions that a line called."];
   if (!pair.isSingle) notes.push("The change is that of both together.", NOISE_LEGEND);
   if (!pair.isSingle && !listed.every(({ listing }) => canBeMatched(listing, pair))) {
     notes.push("It is left out where the two variants' lines cannot be matched.");
   }
+  const ownRows = listed.filter(({ listing }) => listing.inlined === null).flatMap(({ rows }) => rows);
+  pair.sides.forEach(({ title }, side) => {
+    const whole = pair.changes.get(name)?.self[side] ?? 0;
+    const percent = ownRows.reduce((sum, row) => sum + row.sides[side].self, 0);
+    const rest = whole - 10 * [pair.before, pair.after][side].seconds * percent;
+    if (rest > 0.01 * whole) notes.push(`In ${title}, ${withUnit(rest, "ms")} of its self time have no line.`);
+  });
   if (listed.some(({ listing, rows }) => listing.inlined === null && rows[0].source === null)) {
     notes.push("The source was not where it had been compiled, or had changed since.");
   }
   return notes.join(" ");
+}
+
+// To the largest clear change, or else to the hottest line.
+function scrollToMainLine(rows) {
+  const clear = rows.filter(({ change }) => change.isColoured);
+  const size = ({ change }) => (clear.length > 0 ? Math.abs(change.delta) : Math.max(...change.self));
+  const main = (clear.length > 0 ? clear : rows).reduce((a, b) => (size(b) > size(a) ? b : a));
+  const box = byId("lines-tables");
+  const drawn = box.querySelector("tbody").rows[rows.indexOf(main)];
+  box.scrollTop += drawn.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }
 
 let lastChosenFunction = null;
@@ -97,6 +114,7 @@ addPanel((pair) => {
   byId("lines-title").textContent = name === "" ? "Lines of source" : `Lines of ${name}`;
   byId("lines-note").textContent = linesNote(name, listed, pair);
   byId("lines-tables").replaceChildren(...listed.map(({ listing, rows }) => linesTable(listing, rows, pair)));
+  if (listed.length > 0) scrollToMainLine(listed[0].rows);
   // The table that was clicked may be far from here.
   const wasClicked = lastChosenFunction !== null && view.fn !== "" && view.fn !== lastChosenFunction;
   if (wasClicked) byId("lines-panel").scrollIntoView({ block: "nearest" });

@@ -67,7 +67,8 @@ function enableChoosing(timeline, variant, { seconds }) {
     rows.onpointercancel = end;
     rows.onpointerup = (up) => {
       const { from, to } = upTo(up);
-      if (Math.abs(up.clientX - down.clientX) >= SHORTEST_DRAG_PIXELS) chooseStretch(variant, from, to);
+      const isDrag = Math.abs(up.clientX - down.clientX) >= SHORTEST_DRAG_PIXELS;
+      if (isDrag && from < to) chooseStretch(variant, from, to);
       end();
     };
   };
