@@ -1,4 +1,4 @@
-//! Our sampler beside perf, and the engine's profile beside the server's.
+//! Our sampler beside perf.
 
 use std::time::Duration;
 
@@ -8,10 +8,9 @@ use spgbench::profile::compare::{aligned, changes};
 use spgbench::profile::sample::remote::{Crew, Sampler};
 use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
 use spgbench::profile::{Profile, Recording, read};
-use spgbench::record::Opened;
 use spgbench::text::Lines;
 
-use crate::common::{RANGES, Server, build, command, output, scratch};
+use crate::common::{RANGES, Server, command, output, scratch};
 use crate::shared::NEWEST;
 
 /// Without a rate, it waits in the same way and takes no samples.
@@ -89,12 +88,4 @@ pub fn run() {
     let ours = Profile::of_stacks("ours", recording.stacks);
     println!("  perf   ours  (target: within 3 points)");
     print_gaps(&by_perf[0], &ours, 10);
-
-    build("--base procinfo+labels+is-reset+short-values --opt none");
-    println!("server engine");
-    print_gaps(
-        &ours,
-        &Opened::read(&scratch("run")).unwrap().profiles[0],
-        20,
-    );
 }

@@ -220,14 +220,14 @@ fn lines_that_cannot_be_matched_show_no_change() {
     sandbox
         .run("build --opt memset --rows 5000 --runs 2 --out run")
         .exits(0);
-    let show = || {
-        sandbox
-            .run("show run --lines spg_do_insert --format markdown")
-            .exits(0)
+    let own_table = || {
+        let shown = sandbox.run("show run --lines spg_do_insert").exits(0).out;
+        let header = shown.lines().find(|line| line.starts_with("line "));
+        header.unwrap().to_string()
     };
-    show().says("| change |");
+    assert!(own_table().contains("change"));
     sandbox.sh("rm run/memset.source.json").exits(0);
-    assert!(!show().says("cannot be matched").out.contains("| change |"));
+    assert!(!own_table().contains("change"));
 }
 
 #[test]

@@ -303,9 +303,14 @@ fn each_labelled_profile_keeps_its_own_tables_and_its_own_losses() {
         table("cpu_core", "f")
     );
     let compared = json_of(&mail, "compare p");
-    let f = named(&compared["symbols"], "symbol", "f");
-    assert_eq!([&f["before_percent"], &f["after_percent"]], [100.0, 50.0]);
-    assert!(compared["before_coverage"]["skipped"].is_null());
+    assert_eq!(
+        compared["before_coverage"],
+        json!({"event": "cpu_core/cycles/"})
+    );
+    assert_eq!(
+        compared["after_coverage"]["other_events"],
+        json!(["cpu_atom/cycles/"])
+    );
     assert_eq!(compared["after_coverage"]["skipped"]["lost_samples"], 900);
 }
 

@@ -120,14 +120,15 @@ fn the_workers_of_another_connection_are_not_sampled() {
     let mut neighbour = server.connect();
     let busy = std::thread::spawn(move || {
         neighbour.execute("SET debug_parallel_query = on").unwrap();
-        let work = "SELECT count(sha512(repeat('x', i)::bytea)), (SELECT count(*) FROM done) \
-                    FROM generate_series(1, 5000) i";
+        let work = "SELECT count(sha512(repeat('x', i)::bytea)) FROM generate_series(1, 5000) i";
         let plan = neighbour.rows(&format!("EXPLAIN ANALYZE {work}")).unwrap();
         assert!(
             plan.iter()
                 .any(|row| row.text(0).contains("Workers Launched: 1"))
         );
-        while neighbour.row(work).unwrap().text(1) == "0" {}
+        while neighbour.rows("SELECT FROM done").unwrap().is_empty() {
+            neighbour.execute(work).unwrap();
+        }
     });
     let sandbox = Sandbox::new();
     sandbox.write("w.sql", PARALLEL_THEN_ASLEEP);
