@@ -14,9 +14,9 @@ use crate::common::{RANGES, Server};
 use crate::sampler::sampled_build;
 use crate::shared::NEWEST;
 
-const ROUNDS: usize = 1200;
-/// The first is the plain build, and the second repeats it as a control.
-const RATES: [Option<u64>; 4] = [None, None, Some(SERVER_HZ), Some(4 * SERVER_HZ)];
+const ROUNDS: usize = 3600;
+/// The first is the plain build.
+const RATES: [Option<u64>; 3] = [None, Some(SERVER_HZ), Some(4 * SERVER_HZ)];
 
 pub fn run() {
     let mut server = Server::start(NEWEST, &RANGES.replace('N', "5000"));
@@ -35,7 +35,7 @@ pub fn run() {
     }
     println!("wall time against a plain build's (target: under 1.02 at {SERVER_HZ} Hz)");
     for (arm, rate) in RATES.iter().enumerate().skip(1) {
-        let pair = |seconds: &[f64; 4]| Pair {
+        let pair = |seconds: &[f64; 3]| Pair {
             variant: seconds[arm],
             against: seconds[0],
         };
@@ -43,9 +43,9 @@ pub fn run() {
             .chunks(24)
             .map(|block| block.iter().map(pair).collect());
         let ratio = compare(&Vec::from_iter(blocks), 1);
-        let name = rate.map_or("control".into(), |hz| format!("{hz} Hz"));
+        let hz = rate.unwrap_or(0);
         println!(
-            "{name:>8}: {:.4}, {:.4?}",
+            "{hz:>5} Hz: {:.4}, {:.4?}",
             ratio.value,
             ratio.interval().unwrap()
         );
