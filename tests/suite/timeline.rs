@@ -119,7 +119,8 @@ fn the_workers_of_another_connection_are_not_sampled() {
     server.run("CREATE TABLE done ()");
     let mut neighbour = server.connect();
     let busy = std::thread::spawn(move || {
-        neighbour.execute("SET debug_parallel_query = on").unwrap();
+        let in_a_worker = "SET debug_parallel_query = on; SET max_parallel_workers_per_gather = 1";
+        neighbour.execute(in_a_worker).unwrap();
         let work = "SELECT count(sha512(repeat('x', i)::bytea)) FROM generate_series(1, 5000) i";
         let plan = neighbour.rows(&format!("EXPLAIN ANALYZE {work}")).unwrap();
         assert!(
