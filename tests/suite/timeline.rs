@@ -67,7 +67,8 @@ fn the_account_adds_up_and_a_sleeping_leader_is_serial() {
         serial > 0.7 && (serial + gain - wall).abs() < 1e-6,
         "{summary}"
     );
-    assert!(gain >= number(&summary["workers"]["seconds"]), "{summary}");
+    let of_the_worker = number(&summary["workers"]["seconds"]);
+    assert!((gain - of_the_worker).abs() < 1e-6, "{summary}");
 
     let timeline = sandbox.json("run/pg.timeline.json");
     let worker = named(&timeline["processes"], "name", "worker 1");
