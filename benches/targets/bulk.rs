@@ -18,6 +18,18 @@ const MILLION: usize = 1_000_000;
 /// Debian's `wamerican-insane` puts 660,000 words here.
 const WORD_LIST: &str = "/usr/share/dict/words";
 
+/// Of the server's build and of the engine's, which take turns.
+fn median_seconds(server: &mut Server, arguments: &str) -> (f64, f64) {
+    let pair = |_| {
+        (
+            server.time_build(),
+            number(&once(arguments)["wall_seconds"]),
+        )
+    };
+    let (theirs, ours): (Vec<f64>, Vec<f64>) = (0..3).map(pair).unzip();
+    (median(theirs), median(ours))
+}
+
 pub fn speed() {
     for (rows, order, sql_order, target) in [
         (100_000, "ordered", "", 100),
@@ -27,16 +39,8 @@ pub fn speed() {
             NEWEST,
             &format!("{} {sql_order}", RANGES.replace('N', &rows.to_string())),
         );
-        let pair = |_| {
-            (
-                server.time_build(),
-                number(
-                    &once(&format!("--base bulk --rows {rows} --order {order}"))["wall_seconds"],
-                ),
-            )
-        };
-        let (theirs, ours): (Vec<f64>, Vec<f64>) = (0..3).map(pair).unzip();
-        let (theirs, ours) = (median(theirs), median(ours));
+        let arguments = format!("--base bulk --rows {rows} --order {order}");
+        let (theirs, ours) = median_seconds(&mut server, &arguments);
         println!(
             "{rows} {order} ranges: PostgreSQL 18 {theirs:.2} s, bulk {:.1} ms: {:.0} \
              times faster (target {target})",
@@ -135,14 +139,7 @@ fn compare(name: &str, class: &'static OpClass, values: &[String]) {
         file.display(),
         value_type.name()
     );
-    let pair = |_| {
-        (
-            server.time_build(),
-            number(&once(&arguments)["wall_seconds"]),
-        )
-    };
-    let (theirs, ours): (Vec<f64>, Vec<f64>) = (0..3).map(pair).unzip();
-    let (theirs, ours) = (median(theirs), median(ours));
+    let (theirs, ours) = median_seconds(&mut server, &arguments);
 
     let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
     for value in values {

@@ -42,6 +42,18 @@ pub enum ShowFormat {
     Perf,
 }
 
+impl ShowFormat {
+    /// `None` for a format that is not plain text or Markdown.
+    pub(super) fn text_of(self, blocks: &[Block]) -> Option<String> {
+        match self {
+            ShowFormat::Terminal => Some(plain::terminal(blocks)),
+            ShowFormat::Markdown => Some(markdown::render(blocks)),
+            ShowFormat::Mail => Some(plain::mail(blocks)),
+            _ => None,
+        }
+    }
+}
+
 pub struct ShowRequest {
     pub source: String,
     /// The folders of a sweep's other shards.
@@ -137,17 +149,13 @@ fn show_record<T: Serialize>(
     if request.prints_json {
         return Reply::json(record);
     }
-    Ok(Reply::success(match request.format {
-        ShowFormat::Terminal => plain::terminal(&describe(record)),
-        ShowFormat::Markdown => markdown::render(&describe(record)),
-        ShowFormat::Mail => plain::mail(&describe(record)),
-        _ => {
-            return Err(bad_input!(
-                "{} can be shown as terminal, markdown, mail or --json",
-                request.source
-            ));
-        }
-    }))
+    let text = request.format.text_of(&describe(record));
+    text.map(Reply::success).ok_or_else(|| {
+        bad_input!(
+            "{} can be shown as terminal, markdown, mail or --json",
+            request.source
+        )
+    })
 }
 
 fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {

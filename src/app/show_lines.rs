@@ -1,11 +1,11 @@
 //! `spgbench show --lines`: one function of a run, by line of source.
 
 use super::reply::Reply;
-use super::show::{ShowFormat, ShowRequest};
+use super::show::ShowRequest;
 use super::shown::NamedRun;
 use crate::error::{Result, bad_input};
 use crate::record::Opened;
-use crate::report::{answer, lines, markdown, plain};
+use crate::report::{answer, lines};
 
 pub fn run(request: &ShowRequest, symbol: &str) -> Result<Reply> {
     let source = &request.source;
@@ -19,15 +19,11 @@ pub fn run(request: &ShowRequest, symbol: &str) -> Result<Reply> {
         return Reply::json(&lines);
     }
     let blocks = lines::describe(&lines, request.top);
-    Ok(Reply::success(match request.format {
-        ShowFormat::Terminal => plain::terminal(&blocks),
-        ShowFormat::Markdown => markdown::render(&blocks),
-        ShowFormat::Mail => plain::mail(&blocks),
-        _ => {
-            return Err(bad_input!(
-                "--lines can be shown as terminal, markdown, mail or --json; in report.html, \
-                 click on the function"
-            ));
-        }
-    }))
+    let text = request.format.text_of(&blocks);
+    text.map(Reply::success).ok_or_else(|| {
+        bad_input!(
+            "--lines can be shown as terminal, markdown, mail or --json; in report.html, \
+             click on the function"
+        )
+    })
 }

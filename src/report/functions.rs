@@ -44,6 +44,18 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
 }
 
 fn change_row(change: &Change) -> Vec<String> {
+    let amounts = match change.before_ms.zip(change.after_ms) {
+        Some((before, after)) => [before, after].map(three_digits),
+        None => [change.before_percent, change.after_percent].map(percent),
+    };
+    let mut row = vec![change.symbol.clone()];
+    row.extend(amounts);
+    row.push(signed_change(change));
+    row
+}
+
+/// In milliseconds or in points, with `~` if it may be noise.
+pub(super) fn signed_change(change: &Change) -> String {
     let noise = if change.within_noise == Some(true) {
         "~ "
     } else {
@@ -51,15 +63,10 @@ fn change_row(change: &Change) -> Vec<String> {
     };
     let sign = if change.delta < 0.0 { '-' } else { '+' };
     let size = change.delta.abs();
-    let mut row = vec![change.symbol.clone()];
-    if let Some((before, after)) = change.before_ms.zip(change.after_ms) {
-        row.extend([before, after].map(three_digits));
-        row.push(format!("{noise}{sign}{}", three_digits(size)));
-    } else {
-        row.extend([change.before_percent, change.after_percent].map(percent));
-        row.push(format!("{noise}{sign}{size:.2}"));
+    match change.before_ms {
+        Some(_) => format!("{noise}{sign}{}", three_digits(size)),
+        None => format!("{noise}{sign}{size:.2}"),
     }
-    row
 }
 
 fn noise_legend(shown: &[Change]) -> Option<Block> {

@@ -2,6 +2,7 @@
 
 use crate::measure::outcome::VariantOutcome;
 use crate::profile::lines::SampledLine;
+use crate::profile::names::is_unknown_code;
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::profile::sample::roots::{TRUNCATED, UNSAMPLED};
 use crate::profile::{Profile, Recording, ReplacedFile};
@@ -82,11 +83,7 @@ pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<Stri
     };
     let replaced = recording.replaced.iter();
     let mut notes = Vec::from_iter(replaced.map(|file| note_on_replaced(name, file)));
-    let is_unnamed = |names: &[&str]| {
-        names
-            .last()
-            .is_some_and(|leaf| leaf.starts_with("[unknown"))
-    };
+    let is_unnamed = |names: &[&str]| names.last().is_some_and(|leaf| is_unknown_code(leaf));
     let unnamed = percent_where(recording, is_unnamed);
     if unnamed > NOTEWORTHY_PERCENT {
         notes.push(format!(

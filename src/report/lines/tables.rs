@@ -10,6 +10,7 @@ use crate::profile::Profile;
 use crate::profile::compare::Change;
 use crate::record::{Opened, Variant};
 use crate::report::blocks::{Block, Table, cell};
+use crate::report::functions::signed_change;
 use crate::units::three_digits;
 
 #[derive(Serialize)]
@@ -200,13 +201,7 @@ impl FunctionLines<'_> {
             [before, after] if listing.unmatched.is_empty() => {
                 let [was, is] = [0, 1].map(|at| total(row.side(at)));
                 let change = Change::of_shares("", (before.profile, was), (after.profile, is));
-                let noise = if change.within_noise == Some(true) {
-                    "~ "
-                } else {
-                    ""
-                };
-                let sign = if change.delta < 0.0 { '-' } else { '+' };
-                format!("{noise}{sign}{}", three_digits(change.delta.abs()))
+                signed_change(&change)
             }
             _ => String::new(),
         });
