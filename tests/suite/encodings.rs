@@ -1,0 +1,1 @@
+//! Text files in encodings other than UTF-8.

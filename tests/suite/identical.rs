@@ -1,0 +1,1 @@
+//! Whether two variants build the same index, page for page.

@@ -1,0 +1,1 @@
+//! A full disk or a killed process is never blamed on a variant.

@@ -1,0 +1,1 @@
+//! The default searches, and builds that leave nothing to search.
