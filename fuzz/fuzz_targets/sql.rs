@@ -2,7 +2,7 @@
 #![no_main]
 
 use spgbench::text::Text;
-use spgbench::workload::sql::{redirect_table, split};
+use spgbench::workload::sql::split;
 
 libfuzzer_sys::fuzz_target!(|content: &str| {
     for statement in split(&Text::new("fuzz", content)).unwrap_or_default() {
@@ -12,6 +12,5 @@ libfuzzer_sys::fuzz_target!(|content: &str| {
         statement.concerns_roles();
         statement.custom_settings();
         statement.loaded_library();
-        redirect_table(&statement.text, "s", "t", "copy");
     }
 });

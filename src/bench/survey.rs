@@ -19,21 +19,7 @@ const BYTEWISE_COLLATIONS: [&str; 3] = ["C", "POSIX", "ucs_basic"];
 pub enum Access {
     /// Nothing, not even for a lock.
     CatalogsOnly,
-    /// Its expressions would run with our rights, and not its owner's.
-    Columns,
-    Expressions,
-}
-
-impl Access {
-    pub fn covers(self, index: &CreateIndex) -> bool {
-        match self {
-            Access::CatalogsOnly => false,
-            Access::Columns => {
-                index.predicate().is_none() && index.keys().iter().all(|key| key.column.is_some())
-            }
-            Access::Expressions => true,
-        }
-    }
+    Rows,
 }
 
 struct Surveyor<'a> {
@@ -82,7 +68,7 @@ impl Surveyor<'_> {
                 "relpages",
                 "sum(greatest(reltuples::bigint, pg_stat_get_live_tuples(oid)))".into(),
             ),
-            _ => (
+            Access::Rows => (
                 "pg_relation_size(oid) / 8192",
                 format!("(SELECT count(*) FROM {table})"),
             ),
@@ -130,7 +116,7 @@ impl Surveyor<'_> {
         if self.index.predicate().is_none() {
             return Ok(Coverage::All);
         }
-        if !self.access.covers(self.index) {
+        if self.access == Access::CatalogsOnly {
             return Ok(Coverage::Unknown);
         }
         let covered = covered_rows(self.index, &self.table);
@@ -211,7 +197,7 @@ impl Surveyor<'_> {
 
     fn repeats(&mut self, rows: u64) -> Result<Option<Repeats>> {
         let found = match self.index.keys().first() {
-            Some(key) if self.access.covers(self.index) => Some(self.session.row(&format!(
+            Some(key) if self.access == Access::Rows => Some(self.session.row(&format!(
                 "SELECT count(*), sum(alike * alike) / sum(alike)
                  FROM (SELECT {} AS key, count(*)::float8 AS alike FROM {} GROUP BY 1) keys
                  WHERE key IS NOT NULL",
@@ -253,7 +239,7 @@ impl Surveyor<'_> {
             .into_iter()
             .chain(columns.iter().map(|column| column.text(0)));
         let mut value_bytes = types.find_map(vector_bytes);
-        if value_bytes.is_none() && self.access.covers(self.index) {
+        if value_bytes.is_none() && self.access == Access::Rows {
             let mean = self.session.row(&format!(
                 "SELECT avg(bytes)::int FROM (SELECT pg_column_size({}) AS bytes FROM {} LIMIT 1000) keys",
                 key.expression, self.table

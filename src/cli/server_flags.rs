@@ -99,6 +99,10 @@ impl ServerFlags {
         !self.ordered.0.is_empty()
     }
 
+    pub fn arguments(&self) -> &[ServerArgument] {
+        &self.ordered.0
+    }
+
     pub fn indexes(&self) -> Result<Vec<IndexChoice>> {
         IndexChoice::parse_all(&self.index)
     }

@@ -11,7 +11,7 @@ use crate::app::Destination;
 use crate::error::Result;
 use crate::postgres::connect::Address;
 use crate::spec::toggles::engine_variants;
-use crate::spec::{Collect, Spec, VariantSpec, WorkloadInputs, WorkloadSpec};
+use crate::spec::{Collect, Spec, VariantSpec, WorkloadInputs, WorkloadSpec, only_running_server};
 use crate::workload::{Order, Overrides, builtin, data};
 
 const ENGINE: &str = "Engine";
@@ -31,7 +31,7 @@ pub struct SpecFlags {
     data: DataFlags,
     #[command(flatten)]
     servers: ServerFlags,
-    /// Build an index like this one on a copy of its table. Without --from, the copy is in a scratch schema of the same database
+    /// Build an index like this one on a copy of its table. Without --from, it is read on --server URL
     #[arg(long, value_name = "NAME", help_heading = SERVERS, requires = SERVER_GROUP)]
     #[arg(conflicts_with_all = ["workload", "data", "index", "setup"])]
     like_index: Option<String>,
@@ -165,7 +165,10 @@ impl SpecFlags {
                 let from = Address::of_argument("--from", from)?;
                 WorkloadSpec::carried(from, like_index.as_deref(), &self.servers.indexes()?)
             }
-            (None, Some(index)) => Ok(WorkloadSpec::LikeIndex(index.clone())),
+            (None, Some(index)) => {
+                let from = only_running_server(self.servers.arguments())?;
+                WorkloadSpec::carried(from, Some(index), &[])
+            }
             (None, None) => self.run.workload(&self.data, &inputs),
         }
     }

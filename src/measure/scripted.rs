@@ -136,7 +136,7 @@ impl ScriptedBench {
     pub fn of(variants: impl Into<Vec<ScriptedVariant>>) -> ScriptedBench {
         let variants = variants.into();
         let spec = Spec::new(
-            WorkloadSpec::LikeIndex("scripted".into()),
+            WorkloadSpec::named("shape:type=integer", &Default::default()).unwrap(),
             variants.iter().map(ScriptedVariant::spec).collect(),
             Collect {
                 profiles: true,

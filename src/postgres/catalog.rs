@@ -24,13 +24,8 @@ const RECORDED_SETTINGS: [&str; 13] = [
     "work_mem",
 ];
 
-/// A condition on `pg_namespace n`: it is this schema, or else any but the system's.
-pub(super) fn in_schema(schema: Option<&str>) -> String {
-    match schema {
-        Some(schema) => format!("n.nspname = {}", literal(schema)),
-        None => "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'".into(),
-    }
-}
+/// A condition on `pg_namespace n`: it is any schema but the system's.
+pub(super) const IN_USER_SCHEMA: &str = "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'";
 
 /// Rows, and a hash of them that does not depend on their order or on the server's version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -106,17 +101,13 @@ pub struct NotNullColumn {
     pub column: String,
 }
 
-/// Those of one schema, or of all but the system's.
-pub fn not_null_columns(
-    session: &mut Session,
-    schema: Option<&str>,
-) -> Result<BTreeSet<NotNullColumn>> {
+/// Those of all schemas but the system's.
+pub fn not_null_columns(session: &mut Session) -> Result<BTreeSet<NotNullColumn>> {
     let rows = session.rows(&format!(
         "SELECT attinhcount > 0, format('%I.%I', nspname, relname), quote_ident(attname) \
          FROM pg_attribute JOIN pg_class c ON c.oid = attrelid \
          JOIN pg_namespace n ON n.oid = relnamespace \
-         WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND {}",
-        in_schema(schema)
+         WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND {IN_USER_SCHEMA}"
     ))?;
     let column = |row: &Row| NotNullColumn {
         is_inherited: row.text(0) == "t",

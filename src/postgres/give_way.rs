@@ -12,28 +12,18 @@ use crate::workload::sql::literal;
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
 
-/// How the server's views tell which backend is reading for us.
-#[derive(Clone, Copy)]
-pub enum Reader<'a> {
-    OwnBackend,
-    /// Through a pooler, each transaction may run in another one.
-    WithApplicationName(&'a str),
-}
-
-/// `watcher` is a second connection of the same user.
+/// `watcher` is a second connection of the same user. It knows `session` by its `application` name,
+/// since through a pooler each transaction may run in another backend.
 pub fn while_running<T>(
     session: &mut Session,
-    reader: Reader,
+    application: &str,
     mut watcher: Session,
     work: impl FnOnce(&mut Session) -> Result<T>,
 ) -> Result<T> {
-    let backends = match reader {
-        Reader::OwnBackend => session.pid.to_string(),
-        Reader::WithApplicationName(name) => format!(
-            "SELECT pid FROM pg_stat_activity WHERE application_name = {}",
-            literal(name)
-        ),
-    };
+    let backends = format!(
+        "SELECT pid FROM pg_stat_activity WHERE application_name = {}",
+        literal(application)
+    );
     let mut cancel = session
         .cancel_request()
         .ok_or_else(|| failure!("libpq ran out of memory"))?;

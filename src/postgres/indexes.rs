@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::catalog::in_schema;
+use super::catalog::IN_USER_SCHEMA;
 use super::connect::{Row, Session};
 use super::index_file;
 use super::table_tree::partition_tree;
@@ -72,9 +72,9 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
     Ok(rows.iter().map(index).collect())
 }
 
-/// The indexes of one schema, or of all but the system's. Largest first.
-pub fn list(session: &mut Session, schema: Option<&str>) -> Result<Vec<IndexInfo>> {
-    find(session, &in_schema(schema))
+/// The indexes of all schemas but the system's. Largest first.
+pub fn list(session: &mut Session) -> Result<Vec<IndexInfo>> {
+    find(session, IN_USER_SCHEMA)
 }
 
 /// An index by the name that the user would type in psql, or exactly as it is spelled.
@@ -121,13 +121,6 @@ pub fn total_pages(indexes: &[IndexInfo]) -> usize {
 }
 
 impl IndexInfo {
-    /// Whether an expression takes the whole row, whose type no other table has.
-    pub fn uses_whole_row(&self) -> bool {
-        let whole_row = format!("{}.*", self.table_name);
-        let mut outside_strings = self.definition.split('\'').step_by(2);
-        outside_strings.any(|code| code.contains(&whole_row))
-    }
-
     /// Builds the same index on `table`, with the check of its constraint if that takes a scan.
     pub fn statement_on(&self, name: &str, table: &str) -> String {
         match &self.exclusion {

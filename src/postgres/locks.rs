@@ -1,11 +1,17 @@
 //! Who holds up a statement. None of these queries waits for a lock itself.
 
 use super::connect::{APPLICATION, Row, Session};
+use super::settings::Setting;
 use crate::error::{Error, Result};
 use crate::record::Blocker;
 use crate::workload::sql::literal;
 
 pub const LOCK_NOT_AVAILABLE: &str = "55P03";
+
+/// In the user's own database, a statement of ours that waits for a lock holds up others.
+pub fn short_lock_waits() -> Setting {
+    Setting::new("lock_timeout", "5s")
+}
 
 /// Of `pg_stat_activity a`, as `blocker` reads them after the process number.
 const HOLDER_COLUMNS: &str = "a.usename, a.application_name, a.state, \

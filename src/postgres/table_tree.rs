@@ -20,9 +20,6 @@ pub struct OriginalTable {
     /// What follows `PARTITION BY`, for a table that has partitions.
     pub partition_key: Option<String>,
     pub access_method: Option<String>,
-    /// Its storage parameters, as SQL.
-    pub options: Option<String>,
-    pub tablespace: Tablespace,
     pub is_permanent: bool,
     pub is_foreign: bool,
     pub parallel_workers: Option<u32>,
@@ -31,9 +28,6 @@ pub struct OriginalTable {
     pub pages: u64,
     /// An estimate.
     pub rows: u64,
-    /// The defaults of columns that were added later. The table stores them once, and a copy in
-    /// every row.
-    pub default_bytes_a_row: u64,
 }
 
 impl OriginalTable {
@@ -46,36 +40,6 @@ impl OriginalTable {
         self.partition_key.is_none()
     }
 }
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Tablespace {
-    OfTheDatabase,
-    Named(String),
-    /// This user may create nothing in it.
-    Denied(String),
-}
-
-impl Tablespace {
-    /// From the two columns that `TABLESPACE_COLUMNS` gives.
-    pub(super) fn read(row: &Row, first_column: usize) -> Tablespace {
-        match (row.text(first_column), row.text(first_column + 1)) {
-            ("", _) => Tablespace::OfTheDatabase,
-            (name, "t") => Tablespace::Named(name.into()),
-            (name, _) => Tablespace::Denied(name.into()),
-        }
-    }
-
-    /// As a value of `default_tablespace`.
-    pub fn for_the_copy(&self) -> &str {
-        match self {
-            Tablespace::Named(name) => name,
-            Tablespace::OfTheDatabase | Tablespace::Denied(_) => "",
-        }
-    }
-}
-
-/// Of `pg_tablespace s`.
-pub(super) const TABLESPACE_COLUMNS: &str = "s.spcname, has_tablespace_privilege(s.oid, 'CREATE')";
 
 /// Defines `tree`: a table or an index with its partitions at all levels.
 pub fn partition_tree(root: &str) -> String {
@@ -97,28 +61,17 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
     } else {
         "NULL, NULL"
     };
-    let default_bytes = if session.version >= 110_000 {
-        "(SELECT coalesce(sum(octet_length(attmissingval::text)), 0) \
-         FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing)"
-    } else {
-        "0"
-    };
-    // Autovacuum is kept off the copy, and a catalog table's rows would reach logical decoding.
     let rows = session.rows(&format!(
         "{} SELECT c.oid, parent, c.relkind = 'f', n.nspname, c.relname, {partitioning},
                 quote_ident(am.amname),
-                (SELECT string_agg(format('%I = %L', option_name, option_value), ', ')
-                 FROM pg_options_to_table(c.reloptions)
-                 WHERE option_name NOT IN ('autovacuum_enabled', 'user_catalog_table')),
-                {TABLESPACE_COLUMNS}, c.relpersistence = 'p', pg_table_size(c.oid),
-                greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)), {default_bytes},
+                c.relpersistence = 'p', pg_table_size(c.oid),
+                greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
                 pg_relation_size(c.oid) / current_setting('block_size')::int,
                 (SELECT option_value FROM pg_options_to_table(c.reloptions)
                  WHERE option_name = 'parallel_workers')
          FROM tree JOIN pg_class c ON c.oid = tree.oid
          JOIN pg_namespace n ON n.oid = c.relnamespace
          LEFT JOIN pg_am am ON am.oid = c.relam
-         LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
          ORDER BY level, c.relname, n.nspname",
         partition_tree(root)
     ))?;
@@ -129,17 +82,14 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
         bound: row.text(5).into(),
         partition_key: row.optional(6),
         access_method: row.optional(7),
-        options: row.optional(8),
-        tablespace: Tablespace::read(row, 9),
-        is_permanent: row.text(11) == "t",
-        bytes: row.number(12),
-        rows: match row.number(13) {
-            0 => row.number::<u64>(12) / SHORTEST_ROW_BYTES,
+        is_permanent: row.is_true(8),
+        bytes: row.number(9),
+        rows: match row.number(10) {
+            0 => row.number::<u64>(9) / SHORTEST_ROW_BYTES,
             counted => counted,
         },
-        default_bytes_a_row: row.number(14),
-        pages: row.number(15),
-        parallel_workers: row.optional(16),
+        pages: row.number(11),
+        parallel_workers: row.optional(12),
         is_foreign: row.is_true(2),
     };
     Ok(rows.iter().map(table).collect())

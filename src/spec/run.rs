@@ -6,6 +6,7 @@ use super::variant::{ServerSource, ServerVariant, VariantSpec};
 use super::workload::WorkloadSpec;
 use crate::error::{Result, bad_input};
 use crate::postgres::connect::Address;
+use crate::postgres::origin::Wanted;
 use crate::record::Schedule;
 use crate::workload::Overrides;
 use crate::workload::queries::QuerySet;
@@ -76,7 +77,10 @@ impl Spec {
     /// For a build that someone else runs.
     pub fn of_watched(name: &str, address: &Address) -> Spec {
         let variant = ServerVariant::new(name, ServerSource::Running(address.clone()));
-        let workload = WorkloadSpec::LikeIndex(name.into());
+        let workload = WorkloadSpec::Carried {
+            from: address.clone(),
+            wanted: Wanted::Like(name.into()),
+        };
         Spec::new(
             workload,
             vec![VariantSpec::Server(variant)],

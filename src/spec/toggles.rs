@@ -130,10 +130,7 @@ pub fn engine_variants(
     let (experiment, probes) = match workload {
         WorkloadSpec::Recipe(recipe) => (&recipe.experiment, &recipe.probes[..]),
         WorkloadSpec::Data { experiment, .. } => (experiment, &[][..]),
-        WorkloadSpec::Script(_)
-        | WorkloadSpec::Shape(_)
-        | WorkloadSpec::LikeIndex(_)
-        | WorkloadSpec::Carried { .. } => {
+        WorkloadSpec::Script(_) | WorkloadSpec::Shape(_) | WorkloadSpec::Carried { .. } => {
             return Err(bad_input!(
                 "the engine cannot run SQL; give a server with --server BINDIR or --server URL"
             ));

@@ -26,8 +26,6 @@ pub enum WorkloadSpec {
     /// Shared, since a dump is large and a sweep has many specs.
     Script(Arc<Script>),
     Shape(ShapeWorkload),
-    /// An index on a running server, by name.
-    LikeIndex(String),
     /// A table that is read on one server, to be indexed on others.
     Carried {
         from: Address,
@@ -114,10 +112,7 @@ impl WorkloadSpec {
     }
 
     pub fn has_own_rows(&self) -> bool {
-        matches!(
-            self,
-            WorkloadSpec::Script(_) | WorkloadSpec::LikeIndex(_) | WorkloadSpec::Carried { .. }
-        )
+        matches!(self, WorkloadSpec::Script(_) | WorkloadSpec::Carried { .. })
     }
 
     pub fn of_data(
@@ -153,7 +148,6 @@ impl WorkloadSpec {
             WorkloadSpec::Data { .. } => "data",
             WorkloadSpec::Script(script) => &script.name,
             WorkloadSpec::Shape(_) => "shape",
-            WorkloadSpec::LikeIndex(name) => name,
             WorkloadSpec::Carried { wanted, .. } => wanted.name(),
         }
     }
@@ -202,7 +196,6 @@ impl WorkloadSpec {
                 };
                 Ok(Workload::Script(overridden.script()?.into()))
             }
-            WorkloadSpec::LikeIndex(name) => Ok(Workload::LikeIndex(name.clone())),
             WorkloadSpec::Carried { wanted, .. } => Ok(Workload::Carried(wanted.name().into())),
         }
     }

@@ -25,8 +25,6 @@ use script::Script;
 pub enum Workload {
     Table(Box<Dataset>),
     Script(Arc<Script>),
-    /// An index on a running server, by name.
-    LikeIndex(String),
     /// The name of an index or a table on the server of `--from`.
     Carried(String),
 }

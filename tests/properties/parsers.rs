@@ -80,12 +80,6 @@ proptest! {
     }
 
     #[test]
-    fn redirecting_leaves_no_reference_behind(content in soup(SQL_PIECES)) {
-        let once = sql::redirect_table(&content, "s", "a", "x.t");
-        prop_assert_eq!(&sql::redirect_table(&once, "s", "a", "x.t"), &once);
-    }
-
-    #[test]
     fn a_value_survives_its_bytes_and_its_text(
         value_type in value_type(),
         parts in vec("-?[0-9]{1,11}|[0-9]{1,2}||1e-7|inf", 4),

@@ -1,9 +1,8 @@
-//! `--like-index` in a database that someone depends on.
+//! `--like-index --server URL`: one running server has the table, and builds on a copy of it.
 
-use regex::Regex;
 use serde_json::json;
 
-use crate::common::{Ran, Sandbox, number, program, variant, wait_until};
+use crate::common::{Ran, Sandbox, number, program, variant};
 use crate::pooler::Pooler;
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::running::{GATED, QUICK};
@@ -44,7 +43,7 @@ fn it_asks_first_and_writes_nothing_without_a_yes() {
     sandbox
         .run(&command)
         .exits(2)
-        .says("copies public.pay (")
+        .says("copies \"id\" of public.pay (")
         .says("pass --yes");
     let on_terminal = |answer| {
         sandbox.sh(&format!(
@@ -77,7 +76,7 @@ fn a_sweep_asks_once_for_all_its_cells_and_keeps_to_that() {
     let ran = sandbox.sh(&format!(
         "echo y | TERM=dumb script -qec \"spgbench {command}\" /dev/null"
     ));
-    let ran = ran.exits(0).says("up to 42 times").says("for all 2 runs");
+    let ran = ran.exits(0).says("up to 21 times").says("each of 2 runs");
     assert_eq!(ran.out.matches("Go on?").count(), 1);
     let cell = sandbox.json("s/sweep.json")["cells"][0]["run"].clone();
     let run = sandbox.json(&format!("s/{}/run.json", cell.as_str().unwrap()));
@@ -188,42 +187,6 @@ fn no_setting_stays_on_a_connection_that_a_pooler_hands_on_without_a_reset() {
 }
 
 #[test]
-fn a_subscriber_to_all_tables_is_not_sent_the_copy() {
-    let Some((mut server, mut subscriber)) = with_logical_wal(DEBIAN).zip(Server::start(DEBIAN))
-    else {
-        return;
-    };
-    server.run("CREATE PUBLICATION everything FOR ALL TABLES");
-    subscriber.run("CREATE TABLE pay (id int PRIMARY KEY, v text)");
-    subscriber.run(&format!(
-        "CREATE SUBSCRIPTION s CONNECTION '{}' PUBLICATION everything",
-        server.url()
-    ));
-    let is_ready = "SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel";
-    wait_until("the subscriber is in step", || {
-        subscriber.value(is_ready) == "t"
-    });
-
-    let sandbox = Sandbox::new();
-    let held = server.start_held(
-        &sandbox,
-        &format!("{} {QUICK}", server.like_index("pay_gated")),
-    );
-    assert_eq!(
-        server.value("SELECT string_agg(schemaname, ',') FROM pg_publication_tables"),
-        "public"
-    );
-    held.finish(&mut server)
-        .exits(0)
-        .says("almost no WAL")
-        .says("the copy is unlogged");
-    server.run("INSERT INTO pay VALUES (-1, 'after')");
-    wait_until("a later row arrives", || {
-        subscriber.value("SELECT count(*) FROM pay WHERE id = -1") == "1"
-    });
-}
-
-#[test]
 fn a_slot_without_a_publication_is_not_sent_the_copy_either() {
     let Some(mut server) = with_logical_wal(DEBIAN) else {
         return;
@@ -240,75 +203,12 @@ fn a_slot_without_a_publication_is_not_sent_the_copy_either() {
 }
 
 #[test]
-fn a_partitioned_copy_that_a_publication_would_list_is_refused() {
-    let Some(mut server) = with_logical_wal(NEWEST) else {
-        return;
-    };
-    server.run(
-        "CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF ev DEFAULT;
-         CREATE INDEX ev_id ON ev (id);
-         CREATE PUBLICATION roots FOR ALL TABLES WITH (publish_via_partition_root)",
-    );
-    Sandbox::new()
-        .run(&server.like_index("ev_id"))
-        .exits(2)
-        .says("Name the index of one partition");
-}
-
-#[test]
-fn the_copy_is_closed_to_every_role_that_row_security_limits() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run(
-        "CREATE ROLE reader LOGIN; CREATE ROLE auditor LOGIN IN ROLE pg_read_all_data;
-         CREATE ROLE keeper LOGIN; ALTER TABLE pay OWNER TO keeper;
-         ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO reader, keeper, PUBLIC;
-         ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader, PUBLIC;
-         ALTER TABLE pay ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
-    );
-    let sandbox = Sandbox::new();
-    let held = server.start_held(
-        &sandbox,
-        &format!("{} {QUICK}", server.like_index("pay_gated")),
-    );
-    let count = format!("SELECT count(*) FROM {}.pay", held.schema);
-    assert_eq!(server.value(&count), "20000");
-    for role in ["reader", "keeper"] {
-        let refusal = server.connect_as(role).row(&count).err().unwrap();
-        assert_eq!(refusal.sqlstate(), Some("42501"), "{role}");
-    }
-    assert_eq!(
-        server.connect_as("auditor").row(&count).unwrap().text(0),
-        "0"
-    );
-    held.finish(&mut server).exits(0);
-}
-
-#[test]
-fn the_functions_of_an_index_do_not_get_a_superusers_rights() {
-    let Some(mut server) = Server::start(DEBIAN) else {
-        return;
-    };
-    server.run(
-        "CREATE ROLE keeper; CREATE TABLE t AS SELECT 1 AS k; ALTER TABLE t OWNER TO keeper;
-         CREATE FUNCTION who(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
-           AS $$ BEGIN RAISE NOTICE 'run by %', current_user; RETURN $1; END $$;
-         CREATE INDEX t_who ON t (who(k))",
-    );
-    let run = Sandbox::new()
-        .run(&format!("{} {QUICK} --json", server.like_index("t_who")))
-        .json();
-    assert_eq!(variant(&run, "pg")["notices"], json!(["run by keeper"]));
-}
-
-#[test]
 fn an_owner_from_whom_row_security_hides_rows_is_refused() {
     let Some(mut server) = with_payments(DEBIAN) else {
         return;
     };
     server.run(
-        "CREATE ROLE keeper LOGIN; GRANT CREATE ON DATABASE postgres TO keeper;
+        "CREATE ROLE keeper LOGIN CREATEDB;
          ALTER TABLE pay OWNER TO keeper, ENABLE ROW LEVEL SECURITY;
          CREATE POLICY tenth ON pay USING (id % 10 = 0)",
     );
@@ -350,7 +250,7 @@ fn a_partitioned_table_is_announced_whole_and_built_partition_by_partition() {
                 "{} --runs 2 --no-profile --json",
                 server.like_index("ev_body")
             ))
-            .says(&format!("copies public.ev ({size} in 3 partitions)"))
+            .says(&format!("of public.ev (up to 9,000 rows, in {size})"))
             .json();
         assert_eq!(run["workload"]["rows"], 9000);
         let built = variant(&run, "pg");
@@ -372,86 +272,6 @@ fn tables_that_only_inherit_are_not_copied() {
         .run(&format!("{} {QUICK} --json", server.like_index("pay_pkey")))
         .json();
     assert_eq!(run["workload"]["rows"], 20000);
-}
-
-#[test]
-fn the_announced_builds_and_wal_are_what_a_run_takes() {
-    let megabytes = Regex::new(r"about ([\d.]+) MB of WAL").unwrap();
-    for method in ["btree", "hash"] {
-        let Some(mut server) = with_payments(DEBIAN) else {
-            return;
-        };
-        server.run(&format!(
-            "CREATE INDEX pay_v ON pay USING {method} (v); ANALYZE pay"
-        ));
-        let start = server.value("SELECT pg_current_wal_insert_lsn()");
-        let variants = "--set work_mem=1MB --set work_mem=2MB --runs 3 --no-profile";
-        let ran = Sandbox::new()
-            .run(&format!("{} {variants}", server.like_index("pay_v")))
-            .exits(0)
-            .says("up to 8 times");
-        let written: f64 = server
-            .value(&format!("SELECT pg_current_wal_insert_lsn() - '{start}'"))
-            .parse()
-            .unwrap();
-        let announced = megabytes.captures(&ran.err).unwrap();
-        let ratio = announced[1].parse::<f64>().unwrap() * 1048576.0 / written;
-        assert!((0.95..1.6).contains(&ratio), "{method}: {ratio}");
-    }
-}
-
-#[test]
-fn event_triggers_are_named_in_the_question() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run(
-        "CREATE FUNCTION nothing() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
-         CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION nothing()",
-    );
-    let unasked = server.like_index("pay_pkey").replace(" --yes", "");
-    Sandbox::new()
-        .run(&unasked)
-        .exits(2)
-        .says("will fire for our statements: audit");
-}
-
-#[test]
-fn the_copy_has_the_tables_options_and_tablespaces() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run("SET allow_in_place_tablespaces = on");
-    server.run("CREATE TABLESPACE cold LOCATION ''");
-    server.run("CREATE TABLESPACE fast LOCATION ''");
-    server.run(
-        "ALTER TABLE pay SET (parallel_workers = 2, fillfactor = 70), SET TABLESPACE cold;
-         ALTER INDEX pay_gated SET TABLESPACE fast",
-    );
-    let files_in = |name| {
-        format!(
-            "SELECT count(*) FROM pg_tablespace s, pg_ls_dir('pg_tblspc/' || s.oid) version, \
-         pg_ls_dir(format('pg_tblspc/%s/%s/5', s.oid, version)) file \
-         WHERE spcname = '{name}' AND file ~ '^\\d+$'"
-        )
-    };
-    let sandbox = Sandbox::new();
-    let held = server.start_held(
-        &sandbox,
-        &format!("{} {QUICK}", server.like_index("pay_gated")),
-    );
-    let stored = server.value(&format!(
-        "SELECT spcname || reloptions::text FROM pg_class c \
-         JOIN pg_tablespace s ON s.oid = reltablespace WHERE c.oid = '{}.pay'::regclass",
-        held.schema
-    ));
-    assert_eq!(
-        stored,
-        "cold{autovacuum_enabled=off,parallel_workers=2,fillfactor=70}"
-    );
-    // The index that is being built is not in the catalog yet.
-    assert_eq!(server.value(&files_in("fast")), "2");
-    held.finish(&mut server).exits(0);
 }
 
 #[test]
@@ -509,64 +329,6 @@ fn queries_read_the_copy_however_they_name_the_table() {
 }
 
 #[test]
-fn a_query_cannot_write() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run("CREATE SEQUENCE numbers");
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "q.sql",
-        "SET TRANSACTION READ WRITE; SELECT nextval('numbers')",
-    );
-    sandbox
-        .run(&format!(
-            "{} --queries q.sql {QUICK}",
-            server.like_index("pay_pkey")
-        ))
-        .exits(1)
-        .says("read-only transaction");
-    assert_eq!(server.value("SELECT is_called FROM numbers"), "f");
-}
-
-#[test]
-fn a_query_through_a_view_is_not_counted_as_using_the_copy() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run("CREATE VIEW paid AS TABLE pay");
-    let sandbox = Sandbox::new();
-    sandbox.write("q.sql", "SELECT * FROM paid WHERE id = 5");
-    let command = format!("{} --queries q.sql {QUICK}", server.like_index("pay_pkey"));
-    let ran = sandbox
-        .run(&command)
-        .exits(0)
-        .says("1 of 1 queries did not use the index");
-    assert!(!ran.out.contains("right"), "{}", ran.out);
-}
-
-#[test]
-fn a_tablespace_that_the_user_may_not_use_is_named() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run("SET allow_in_place_tablespaces = on");
-    server.run("CREATE TABLESPACE cold LOCATION ''");
-    server.run(
-        "ALTER TABLE pay SET TABLESPACE cold; CREATE ROLE ann LOGIN;
-         GRANT SELECT ON pay TO ann; GRANT CREATE ON DATABASE postgres TO ann",
-    );
-    let command = format!(
-        "build --like-index pay_pkey --server '{}' -y {QUICK}",
-        server.url_as("ann")
-    );
-    Sandbox::new()
-        .run(&command)
-        .exits(0)
-        .says("anything in the tablespace \"cold\"");
-}
-
-#[test]
 fn a_foreign_partition_is_refused() {
     let Some(mut server) = Server::start(DEBIAN) else {
         return;
@@ -583,60 +345,6 @@ fn a_foreign_partition_is_refused() {
 }
 
 #[test]
-fn rows_are_never_copied_from_one_server_to_another() {
-    let Some((production, mut staging)) = with_payments(DEBIAN).zip(with_payments(DEBIAN)) else {
-        return;
-    };
-    staging.run("DELETE FROM pay WHERE id > 100");
-    let inserted = "SELECT pg_current_wal_insert_lsn() - '0/0'";
-    let before: u64 = staging.value(inserted).parse().unwrap();
-    let first = production.like_index("pay_pkey");
-    Sandbox::new()
-        .run(&format!(
-            "{first} --server 'staging={}' {QUICK}",
-            staging.url()
-        ))
-        .exits(2)
-        .says("never copied between servers");
-    // The other server's rows would take 2 MB.
-    assert!(staging.value(inserted).parse::<u64>().unwrap() - before < 1 << 20);
-}
-
-/// Starts a run that stands still at the gate while it holds a lock on `pay`, and alters `pay`.
-fn a_migration_goes_first(setup: &str, options: &str) {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run(setup);
-    let sandbox = Sandbox::new();
-    sandbox.write("q.sql", "SELECT gated(id) FROM paid");
-    let held = server.start_held(&sandbox, &server.like_index(options));
-    server.run("SET lock_timeout = '30s'; ALTER TABLE pay ADD COLUMN note text");
-    let ran = held.finish(&mut server);
-    ran.exits(1).says("let that one go first");
-    assert_eq!(server.leftovers(), 0);
-}
-
-#[test]
-fn copying_gives_way_to_a_migration() {
-    // The copy has the same key, so it waits at the gate as it routes a row.
-    a_migration_goes_first(
-        "DROP TABLE pay; CREATE TABLE pay (id int) PARTITION BY LIST (gated(id));
-         CREATE TABLE rest PARTITION OF pay DEFAULT; INSERT INTO pay VALUES (1);
-         CREATE INDEX pay_id ON pay (id)",
-        "pay_id",
-    );
-}
-
-#[test]
-fn a_query_on_the_users_table_gives_way_to_a_migration() {
-    a_migration_goes_first(
-        "DROP INDEX pay_gated; CREATE VIEW paid AS TABLE pay",
-        "pay_pkey --queries q.sql",
-    );
-}
-
-#[test]
 fn a_query_that_acts_on_the_server_is_refused() {
     let Some(server) = with_payments(DEBIAN) else {
         return;
@@ -646,36 +354,6 @@ fn a_query_that_acts_on_the_server_is_refused() {
         .run(&server.like_index("pay_pkey --queries q.sql"))
         .exits(2)
         .says("q.sql, line 2: pg_terminate_backend()");
-}
-
-#[test]
-fn an_invalid_index_is_not_announced_as_empty() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    let failing = "CREATE UNIQUE INDEX CONCURRENTLY halves ON pay ((id / 2))";
-    assert!(server.connect().execute(failing).is_err());
-    let bytes = server.value("SELECT pg_table_size('pay')").parse().unwrap();
-    Sandbox::new()
-        .run(&server.like_index("halves").replace(" --yes", ""))
-        .says(&format!("its index ({})", spgbench::units::bytes(bytes)))
-        .says("The index is invalid");
-}
-
-#[test]
-fn a_backup_works_during_the_run_with_the_option_that_the_question_names() {
-    let Some((mut server, bindir)) = with_payments(DEBIAN).zip(bindir(DEBIAN)) else {
-        return;
-    };
-    server.run("CREATE ROLE backup LOGIN IN ROLE pg_read_all_data");
-    let sandbox = Sandbox::new();
-    let command = format!("{} {QUICK}", server.like_index("pay_gated"));
-    let held = server.start_held(&sandbox, &command);
-    let option = "--exclude-schema='spgbench_scratch_*'";
-    let url = server.url_as("backup");
-    let dump = sandbox.sh(&format!("{bindir}/pg_dump {option} '{url}'"));
-    assert!(!dump.exits(0).out.contains("spgbench"));
-    held.finish(&mut server).exits(0).says(option);
 }
 
 #[test]
@@ -719,50 +397,6 @@ fn a_constraint_that_is_checked_by_a_scan_is_built_as_one() {
 }
 
 #[test]
-fn an_index_on_whole_rows_is_refused() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run(
-        "CREATE FUNCTION key(pay) RETURNS int IMMUTABLE RETURN $1.id;
-         CREATE INDEX by_row ON pay (key(pay))",
-    );
-    let ran = Sandbox::new().run(&server.like_index("by_row"));
-    ran.exits(2).says("is on whole rows");
-}
-
-#[test]
-fn the_announced_wal_allows_for_defaults_that_a_copy_writes_out() {
-    let Some(mut server) = with_payments(DEBIAN) else {
-        return;
-    };
-    server.run("ANALYZE pay; ALTER TABLE pay ADD terms text DEFAULT repeat('words ', 100)");
-    let start = server.value("SELECT pg_current_wal_insert_lsn()");
-    let command = format!("{} {QUICK}", server.like_index("pay_pkey"));
-    let ran = Sandbox::new().run(&command).exits(0);
-    let written = format!("SELECT (pg_current_wal_insert_lsn() - '{start}') / 1048576");
-    let written: f64 = server.value(&written).parse().unwrap();
-    let megabytes = Regex::new(r"about ([\d.]+) MB of WAL").unwrap();
-    let announced: f64 = megabytes.captures(&ran.err).unwrap()[1].parse().unwrap();
-    assert!((0.95..1.6).contains(&(announced / written)));
-    ran.says("larger than the table");
-}
-
-#[test]
-fn options_that_only_a_partitions_index_has_are_said_to_be_lost() {
-    let Some(mut server) = Server::start(DEBIAN) else {
-        return;
-    };
-    server.run(
-        "CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF ev DEFAULT;
-         CREATE INDEX ON rest (id) WITH (fillfactor = 30); CREATE INDEX ev_id ON ev (id)",
-    );
-    let command = format!("{} {QUICK}", server.like_index("ev_id"));
-    let ran = Sandbox::new().run(&command).exits(0);
-    ran.says("options of their own");
-}
-
-#[test]
 fn a_query_whose_result_changes_is_not_called_wrong() {
     let Some(server) = with_payments(DEBIAN) else {
         return;
@@ -773,4 +407,76 @@ fn a_query_whose_result_changes_is_not_called_wrong() {
     let ran = sandbox.run(&format!("{command} {QUICK}")).exits(0);
     ran.says("1 of 1 results were not checked");
     sandbox.run("gate run").exits(0);
+}
+
+#[test]
+fn the_users_database_gets_nothing_so_that_any_role_can_dump_it_during_the_run() {
+    let Some((mut server, bindir)) = with_payments(DEBIAN).zip(bindir(DEBIAN)) else {
+        return;
+    };
+    server.run(
+        "CREATE ROLE backup LOGIN IN ROLE pg_read_all_data; CREATE ROLE reader LOGIN;
+         CREATE TABLE audit (tag text);
+         CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql
+             AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
+         CREATE EVENT TRIGGER noting ON ddl_command_start EXECUTE FUNCTION note()",
+    );
+    let sandbox = Sandbox::new();
+    let command = format!("{} {QUICK}", server.like_index("pay_gated"));
+    let held = server.start_held(&sandbox, &command);
+    let url = server.url_as("backup");
+    let dump = sandbox.sh(&format!("{bindir}/pg_dump '{url}'"));
+    assert!(!dump.exits(0).out.contains("spgbench"));
+    let may_connect = format!(
+        "SELECT has_database_privilege('reader', '{}', 'CONNECT')",
+        held.database
+    );
+    assert_eq!(server.value(&may_connect), "f");
+    held.finish(&mut server).exits(0);
+    assert_eq!(server.value("SELECT count(*) FROM audit"), "0");
+    assert_eq!(server.leftovers(), 0);
+}
+
+#[test]
+fn a_role_without_createdb_is_told_to_build_locally() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "CREATE ROLE ann LOGIN; GRANT SELECT ON pay TO ann; GRANT CREATE ON DATABASE postgres TO ann",
+    );
+    let url = server.url_as("ann");
+    Sandbox::new()
+        .run(&format!("build --like-index pay_pkey --server '{url}' -y"))
+        .exits(2)
+        .says("lacks CREATEDB")
+        .says("--server BINDIR, and read the table with --from URL");
+}
+
+#[test]
+fn rows_go_to_another_server_only_with_from() {
+    let command = "build --like-index pay_pkey --yes --server 'a=postgresql:///shop?host=/none' \
+                   --server 'b=postgresql:///staging?host=/none'";
+    Sandbox::new()
+        .run(command)
+        .exits(2)
+        .says("needs --from URL");
+}
+
+#[test]
+fn a_virtual_column_is_not_written_out() {
+    let Some(mut server) = with_payments(NEWEST) else {
+        return;
+    };
+    server.run("ALTER TABLE pay ADD wide text GENERATED ALWAYS AS (repeat(v, 50)) VIRTUAL");
+    let table_bytes = server.value("SELECT pg_table_size('pay')");
+    let sandbox = Sandbox::new();
+    let command = format!("{} {QUICK}", server.like_index("pay_gated"));
+    let held = server.start_held(&sandbox, &command);
+    let growth = server.value(&format!(
+        "SELECT (pg_database_size('{}') - pg_database_size('template0')) / {table_bytes}.0",
+        held.database
+    ));
+    assert!(growth.parse::<f64>().unwrap() < 1.3, "{growth}");
+    held.finish(&mut server).exits(0);
 }

@@ -2,8 +2,6 @@
 
 use std::process::Child;
 
-use spgbench::postgres::connect::{Address, OnStop, Session};
-
 use crate::common::{Ran, Sandbox, wait_until};
 use crate::postgres::Server;
 
@@ -12,16 +10,14 @@ pub const QUICK: &str = "--runs 1 --no-profile";
 
 /// `gated(x)` is `x`, but an index on it cannot be built while the gate is closed.
 pub const GATED: &str = "CREATE FUNCTION gated(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ \
-     BEGIN PERFORM pg_advisory_xact_lock_shared(7) WHERE $1 = 1; RETURN $1; END $$";
+     BEGIN IF $1 = 1 THEN \
+         WHILE EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory') LOOP \
+             PERFORM pg_sleep(0.02); END LOOP; \
+     END IF; RETURN $1; END $$";
 
 impl Server {
     pub fn url_as(&self, user: &str) -> String {
         self.url().replacen("postgres@", &format!("{user}@"), 1)
-    }
-
-    pub fn connect_as(&self, user: &str) -> Session {
-        let address = Address::parse(&self.url_as(user)).unwrap();
-        Session::connect(&address, "test", OnStop::CarryOn).unwrap()
     }
 
     /// How many scratch databases and schemas there are.
@@ -44,16 +40,17 @@ impl Server {
     pub fn start_held(&mut self, sandbox: &Sandbox, command: &str) -> HeldRun {
         self.run("SELECT pg_advisory_lock(7)");
         let child = sandbox.start(command);
-        let waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
+        let waiting = "SELECT count(*) FROM pg_stat_activity \
+                       WHERE wait_event = 'PgSleep' AND datname ~ '^spgbench'";
         wait_until("the build waits at the gate", || self.value(waiting) != "0");
-        let schema = self.value("SELECT nspname FROM pg_namespace WHERE nspname ~ '^spgbench'");
-        HeldRun { child, schema }
+        let database = self.value("SELECT datname FROM pg_database WHERE datname ~ '^spgbench'");
+        HeldRun { child, database }
     }
 }
 
 pub struct HeldRun {
     child: Child,
-    pub schema: String,
+    pub database: String,
 }
 
 impl HeldRun {

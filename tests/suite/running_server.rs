@@ -135,13 +135,15 @@ fn wal_is_said_to_be_the_whole_servers_and_may_be_refused() {
         .says("1 scratch database on the running server")
         .says("WAL is that of the whole server");
 
-    server.run(&format!(
-        "{script}; CREATE ROLE ann LOGIN; GRANT CREATE ON DATABASE postgres TO ann"
-    ));
-    server.run(
-        "GRANT SELECT ON t TO ann; REVOKE EXECUTE ON FUNCTION \
-     pg_current_wal_insert_lsn FROM PUBLIC",
-    );
+    server.run(&format!("{script}; CREATE ROLE ann LOGIN CREATEDB"));
+    server.run("GRANT SELECT ON t TO ann");
+    // The scratch database is made from this one.
+    server.run("ALTER DATABASE template0 ALLOW_CONNECTIONS true");
+    let template = server.cluster.address().in_database("template0");
+    Session::connect(&template, "test", OnStop::CarryOn)
+        .unwrap()
+        .execute("REVOKE EXECUTE ON FUNCTION pg_current_wal_insert_lsn FROM PUBLIC")
+        .unwrap();
     let command = format!(
         "build --like-index t_k_idx --server 'pg={}' --yes {QUICK} --json",
         server.url_as("ann")

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use spgbench::text::Text;
 use spgbench::workload::script::Script;
-use spgbench::workload::sql::{self, Statement, redirect_table};
+use spgbench::workload::sql::{self, Statement};
 
 use crate::common::{Ran, Sandbox};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
@@ -321,17 +321,6 @@ fn dotted_settings_and_libraries_are_found() {
     );
     assert!(names("SET search_path = a").is_empty());
     assert_eq!(statement("LOAD 'x'").loaded_library().unwrap(), "x");
-}
-
-#[test]
-fn every_reference_to_a_table_is_redirected() {
-    let redirected = |query| redirect_table(query, "app", "Big", "s.t");
-    assert_eq!(
-        redirected(r#"SELECT APP."Big".a, db.app."Big".* FROM"app" . "Big"x, db.app."Big""#),
-        "SELECT s.t.a, s.t.* FROM s.t x, s.t"
-    );
-    let others = r#"SELECT 'app."Big"', app."Big"(1) FROM app.Big, myapp."Big" -- app."Big""#;
-    assert_eq!(redirected(others), others);
 }
 
 #[test]

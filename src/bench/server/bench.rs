@@ -11,7 +11,7 @@ use super::contender::Contender;
 use super::count::count_instructions;
 use super::ground::Ground;
 use super::guard::{self, RunningServer};
-use super::load::{Loaded, keep_first_rows, load_dataset, load_script};
+use super::load::{keep_first_rows, load_dataset, load_script};
 use super::recorded::workload_facts;
 use super::rehearsal::rehearse;
 use super::rounds::time_round;
@@ -22,14 +22,12 @@ use crate::measure::{
     Trial, WorkloadFacts, plan_whole_builds,
 };
 use crate::postgres::catalog::Fingerprint;
+use crate::postgres::indexes;
 use crate::postgres::locale::Locale;
 use crate::postgres::queries::SearchableKey;
-use crate::postgres::scratch::ScratchKind;
-use crate::postgres::table_copy::TableCopy;
-use crate::postgres::{indexes, locks};
 use crate::profile::Recording;
 use crate::record::TriedCure;
-use crate::spec::{ServerSource, ServerVariant, Spec, WorkloadSpec};
+use crate::spec::{ServerVariant, Spec, WorkloadSpec};
 use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
@@ -91,15 +89,10 @@ impl<'a> ServerBench<'a> {
     /// With the workload's table and its rows.
     fn workspace(&mut self, at: usize, binaries: &Binaries, host: &Host) -> Result<Workspace> {
         let variant = self.variants[at];
-        let kind = match self.workload {
-            Workload::LikeIndex(_) => ScratchKind::Schema,
-            _ => ScratchKind::Database,
-        };
         let mut make_ground = |locale: &Locale| {
             Ground::new(
                 &variant.source,
                 binaries,
-                kind,
                 locale,
                 self.blanks.as_deref_mut(),
                 host.stop,
@@ -122,7 +115,6 @@ impl<'a> ServerBench<'a> {
         match self.workload {
             Workload::Table(dataset) => workspace.fill(|session| load_dataset(session, dataset))?,
             Workload::Script(script) => workspace.fill(|session| load_script(session, script))?,
-            Workload::LikeIndex(_) => self.copy_table(at, &mut workspace)?,
             Workload::Carried(_) => unreachable!("`prepare` has made a carrier"),
         }
         if let Some(index) = &variant.index {
@@ -134,40 +126,9 @@ impl<'a> ServerBench<'a> {
             })?;
             // That rebuilt the table's other indexes.
             workspace.before.indexes =
-                workspace.with_session(|session, _| indexes::list(session, None))?;
+                workspace.with_session(|session, _| indexes::list(session))?;
         }
         Ok(workspace)
-    }
-
-    fn copy_table(&self, at: usize, workspace: &mut Workspace) -> Result<()> {
-        let source = &self.variants[at].source;
-        let is_its_server =
-            |server: &&RunningServer| *source == ServerSource::Running(server.address.clone());
-        let original = self
-            .running
-            .iter()
-            .find(is_its_server)
-            .and_then(|server| server.original.as_ref());
-        let original = original.expect("`prepare` has inspected the index");
-        let earlier = (0..at)
-            .filter(|earlier| self.variants[*earlier].source == *source)
-            .find_map(|earlier| {
-                self.contenders[earlier]
-                    .as_ref()?
-                    .workspace
-                    .loaded
-                    .copy
-                    .as_ref()
-            });
-        let schema = workspace
-            .schema()
-            .expect("a copy goes into a schema")
-            .to_string();
-        workspace.fill(|session| {
-            let copy = TableCopy::create(session, original, &schema, earlier);
-            copy.map(Loaded::of_copy)
-                .map_err(|error| locks::explain_timeout(error, session, &original.index.table))
-        })
     }
 
     /// Temporary tables live in one connection, which rules out whatever needs a new server.
@@ -227,14 +188,6 @@ impl<'a> ServerBench<'a> {
         else {
             unreachable!("two different variants have built");
         };
-        if own.workspace.is_in_users_database() {
-            return Err(bad_input!(
-                "--like-index: the table has other rows for {} than for {}, and your rows are \
-                 never copied between servers; measure one server at a time",
-                own.name,
-                other.name
-            ));
-        }
         let difference = format!("set-up gave {} other rows than {}", own.name, other.name);
         let failed = |cause: &str| {
             failure!(
@@ -310,7 +263,7 @@ impl<'a> ServerBench<'a> {
 
 impl Bench for ServerBench<'_> {
     fn prepare(&mut self, host: &Host) -> Result<()> {
-        self.running = guard::admit(self.spec, self.workload, 1, host)?;
+        self.running = guard::admit(self.spec, self.workload, host)?;
         self.carrier = Carrier::inspect(self.spec, host)?;
         if let Some(carrier) = &self.carrier {
             carrier.get_consent(self.spec, &consent::describe_builds(self.spec, 1), host)?;
@@ -337,7 +290,7 @@ impl Bench for ServerBench<'_> {
         let is_shape = matches!(self.spec.workload, WorkloadSpec::Shape(_));
         let has_users_sql =
             index.is_some() || self.spec.queries.is_some() || self.spec.writes.is_some();
-        if (has_users_sql || is_shape) && !contender.workspace.is_in_users_database() {
+        if has_users_sql || is_shape {
             contender.rehearsed_key = rehearse(&mut contender.workspace, self.spec)?;
         }
         self.contenders[at] = Some(contender);

@@ -38,7 +38,6 @@ pub struct ReadyBuild {
     watcher: Watcher,
     processes: Option<ServerProcesses>,
     statement: String,
-    needs_transaction: bool,
 }
 
 /// The building connection is handed back, since temporary tables live in it.
@@ -64,7 +63,6 @@ impl ReadyBuild {
             watcher: Watcher::new(watching, variant, builder.pid),
             builder,
             statement: workspace.loaded.statement.clone(),
-            needs_transaction: workspace.is_in_users_database(),
         })
     }
 
@@ -95,11 +93,6 @@ impl ReadyBuild {
             None => None,
         };
         let wal_before = wal_position(&mut self.watcher.session)?;
-        if self.needs_transaction {
-            // Our settings come with the BEGIN. Before version 13, a timeout that is lifted in the
-            // statement's own message would still end it.
-            self.builder.execute("BEGIN")?;
-        }
         self.builder.take_notices();
         let sampling = observation.as_mut().and_then(|it| it.sampling.take());
         let is_local = self.processes.is_some();
@@ -120,9 +113,9 @@ impl ReadyBuild {
         if self.builder.version < 120_000 {
             self.watcher.phases = PhaseLog::from_trace_sort(&notices);
         }
-        // Naming the samples can take seconds, for which no lock may be held.
+        // Naming the samples can take seconds, in which the server writes more WAL.
         let result = result.map_err(|error| with_progress(error, wall, &self.watcher));
-        let wal_bytes = result.and_then(|()| self.commit_and_count_wal(wal_before));
+        let wal_bytes = result.and_then(|()| self.count_wal(wal_before));
         if let (Some(observer), Some(observation)) = (observer, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
             *observation.timeline =
@@ -150,10 +143,7 @@ impl ReadyBuild {
         })
     }
 
-    fn commit_and_count_wal(&mut self, before: Option<u64>) -> Result<Option<u64>> {
-        if self.needs_transaction {
-            self.builder.execute("COMMIT")?;
-        }
+    fn count_wal(&mut self, before: Option<u64>) -> Result<Option<u64>> {
         let now = wal_position(&mut self.watcher.session)?;
         Ok(now.zip(before).map(|(now, then)| now.saturating_sub(then)))
     }

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use super::build::{FinishedBuild, Observation, ReadyBuild};
 use super::code::{Binaries, CodeLog, binary_digest, own_files};
-use super::consent::MOST_PROFILED_BUILDS;
 use super::workspace::Workspace;
 use crate::bench::observer::{ELSEWHERE, Sampling};
 use crate::error::{Error, Result};
@@ -207,13 +206,8 @@ impl Contender {
         }
         let mut recording = Recording::default();
         let binaries = BinaryCache::default();
-        let most_builds = if self.workspace.is_in_users_database() {
-            MOST_PROFILED_BUILDS
-        } else {
-            usize::MAX
-        };
         let started = Instant::now();
-        for build in 0..most_builds {
+        for build in 0.. {
             if recording.refusal.is_some()
                 || recording.stacks.total() >= ENOUGH_SAMPLES as f64
                 || started.elapsed().as_secs_f64() > LONGEST_PROFILE_SECONDS

@@ -4,7 +4,7 @@ use super::contender::Contender;
 use crate::bench::index_pages::{describe_spgist, index_file, index_of_size};
 use crate::engine::opclass;
 use crate::engine::page::Page;
-use crate::error::{Result, failure};
+use crate::error::Result;
 use crate::postgres::amcheck::{self, AMCHECK};
 use crate::postgres::catalog::server_info;
 use crate::postgres::indexes::{self, IndexInfo, total_pages};
@@ -71,8 +71,7 @@ impl Contender {
                 }
             }
         }
-        // That would take an extension, which we do not add to the user's database.
-        if collect.index_facts && !self.workspace.is_in_users_database() {
+        if collect.index_facts {
             self.run_amcheck(&mut index)?;
         }
         index.rebuilt_pages = vec![index.pages];
@@ -101,10 +100,6 @@ impl Contender {
     }
 
     pub fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
-        // That would take an extension, which we do not add to the user's database.
-        if self.workspace.is_in_users_database() {
-            return Err(failure!("it is in your database"));
-        }
         let data = self.workspace.cluster().map(|cluster| cluster.data());
         self.workspace
             .with_session(|session, _| index.pages(session, data.as_deref()))
@@ -115,7 +110,7 @@ impl Contender {
     fn warn_of_attached_indexes(&mut self) -> Result<()> {
         let now = self
             .workspace
-            .with_session(|session, workspace| indexes::list(session, workspace.schema()))?;
+            .with_session(|session, _| indexes::list(session))?;
         for old in self
             .workspace
             .before

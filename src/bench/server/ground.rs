@@ -6,28 +6,27 @@ use crate::error::Result;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::Cluster;
 use crate::postgres::locale::Locale;
-use crate::postgres::scratch::{ScratchKind, ScratchSpace};
+use crate::postgres::scratch::ScratchDatabase;
 use crate::spec::ServerSource;
 
 pub enum Ground {
     /// A cluster that we started.
     Temporary(Cluster),
-    /// A database or schema on the user's server.
-    Borrowed(ScratchSpace),
+    /// A database of ours on the user's server.
+    Borrowed(ScratchDatabase),
 }
 
 impl Ground {
-    /// `kind` is for a running server, and `blanks` spare a temporary cluster its `initdb`.
+    /// `blanks` spare a temporary cluster its `initdb`.
     pub fn new(
         source: &ServerSource,
         binaries: &Binaries,
-        kind: ScratchKind,
         locale: &Locale,
         blanks: Option<&mut BlankClusters>,
         stop: Stop,
     ) -> Result<Ground> {
         if let ServerSource::Running(address) = source {
-            return ScratchSpace::create(address, kind, locale, stop).map(Ground::Borrowed);
+            return ScratchDatabase::create(address, locale, stop).map(Ground::Borrowed);
         }
         let installation = binaries
             .installation()

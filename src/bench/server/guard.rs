@@ -6,10 +6,8 @@ use super::workspace::check_for_connections;
 use crate::error::{Result, bad_input};
 use crate::measure::{Host, Remarks};
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
-use crate::postgres::locks;
-use crate::postgres::original::Original;
+use crate::postgres::locks::short_lock_waits;
 use crate::postgres::pooler::refuse_shared_connections;
-use crate::postgres::scratch::short_lock_waits;
 use crate::postgres::settings::{self, Scope};
 use crate::postgres::shared_state::SharedState;
 use crate::spec::{ServerSource, ServerVariant, Spec};
@@ -17,35 +15,21 @@ use crate::workload::Workload;
 use crate::workload::script::Script;
 
 pub struct RunningServer {
-    pub address: Address,
-    /// For `--like-index`.
-    pub original: Option<Original>,
+    address: Address,
     /// For a `.sql` workload, whose functions may do anything.
     shared_before: Option<SharedState>,
     /// For `--from`, where the carrier asks for consent.
     gets_carried_table: bool,
 }
 
-/// Each running server of the spec, once. Nothing is written to any of them. The user agrees to the
-/// cost of this many `runs` of it.
-pub fn admit(
-    spec: &Spec,
-    workload: &Workload,
-    runs: usize,
-    host: &Host,
-) -> Result<Vec<RunningServer>> {
+/// Each running server of the spec, once. Nothing is written to any of them.
+pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<RunningServer>> {
     let variants = spec.servers();
     let mut addresses: Vec<&Address> = Vec::new();
     for variant in &variants {
         match &variant.source {
             ServerSource::Running(address) if addresses.contains(&address) => {}
             ServerSource::Running(address) => addresses.push(address),
-            _ if matches!(workload, Workload::LikeIndex(_)) => {
-                return Err(bad_input!(
-                    "--like-index needs the URL of the server that has the index: --from URL to \
-                     read it there and build here, or --server URL to build there"
-                ));
-            }
             _ => {}
         }
     }
@@ -90,15 +74,9 @@ pub fn admit(
             .filter(|variant| variant.source == source)
             .collect();
         let server = RunningServer::inspect(address, &own, workload, host)?;
-        match &server.original {
-            Some(_) if spec.is_agreed => {}
-            Some(original) => {
-                let cost = consent::describe_cost(original, spec, own.len(), runs);
-                host.ui.confirm(&cost, host.stop)?;
-            }
-            None if server.gets_carried_table => {}
-            // The user wrote the workload and chose its size, so this is said and not asked.
-            None => host.ui.say(&consent::describe_workload(spec, own.len())),
+        // The user wrote the workload and chose its size, so this is said and not asked.
+        if !server.gets_carried_table {
+            host.ui.say(&consent::describe_workload(spec, own.len()));
         }
         servers.push(server);
     }
@@ -140,22 +118,30 @@ impl RunningServer {
                  --from can read it, to build elsewhere"
             ));
         }
+        let role = session.row(
+            "SELECT rolsuper OR rolcreatedb, rolname FROM pg_roles WHERE rolname = current_user",
+        )?;
+        if !role.is_true(0) {
+            return Err(bad_input!(
+                "the role {:?} lacks CREATEDB on {address:?}, and spgbench builds only in a scratch \
+                 database of its own; nothing was written. Build on this machine with --server \
+                 BINDIR{}",
+                role.text(1),
+                match workload {
+                    Workload::Carried(_) => ", and read the table with --from URL",
+                    _ => "",
+                }
+            ));
+        }
         for setting in variants.iter().flat_map(|variant| &variant.settings) {
             check_for_connections(&mut session, setting)?;
         }
         let mut server = RunningServer {
             address: address.clone(),
-            original: None,
             shared_before: None,
             gets_carried_table: matches!(workload, Workload::Carried(_)),
         };
         match workload {
-            Workload::LikeIndex(name) => {
-                let original = Original::inspect(&mut session, name);
-                server.original = Some(
-                    original.map_err(|error| locks::explain_timeout(error, &mut session, name))?,
-                );
-            }
             Workload::Script(_) | Workload::Carried(_) => {
                 server.shared_before = Some(SharedState::read(&mut session)?)
             }
@@ -166,14 +152,12 @@ impl RunningServer {
 
     /// Call it once the scratch space is gone.
     pub fn review(&self, remarks: &mut Remarks) {
-        match &self.original {
-            Some(original) => remarks.notes.extend(consent::differences(original)),
-            None if self.gets_carried_table => {}
-            None => remarks.notes.push(
+        if !self.gets_carried_table {
+            remarks.notes.push(
                 "the scratch database has the C locale and none of your database's own settings; \
                  name a COLLATE in the workload, and settings with --set"
                     .into(),
-            ),
+            );
         }
         let Some(before) = &self.shared_before else {
             return;

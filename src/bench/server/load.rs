@@ -7,7 +7,6 @@ use super::messages;
 use crate::error::{Error, Result, bad_input};
 use crate::postgres::connect::Session;
 use crate::postgres::settings::{self, Setting};
-use crate::postgres::table_copy::TableCopy;
 use crate::record::LiveIndex;
 use crate::units;
 use crate::workload::Dataset;
@@ -27,30 +26,11 @@ pub struct Loaded {
     /// What every connection that builds is given.
     pub settings: Vec<Setting>,
     pub libraries: Vec<String>,
-    /// For `--like-index`.
-    pub copy: Option<TableCopy>,
     pub live_index: Option<LiveIndex>,
     /// What the server said meanwhile.
     pub notices: Vec<String>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-impl Loaded {
-    pub fn of_copy(copy: TableCopy) -> Loaded {
-        let original = copy.original();
-        let live_index = LiveIndex {
-            name: original.index.name.clone(),
-            bytes: original.index_bytes,
-        };
-        Loaded {
-            live_index: Some(live_index).filter(|_| original.index.is_valid),
-            statement: copy.statement(),
-            settings: copy.build_settings(),
-            copy: Some(copy),
-            ..Loaded::default()
-        }
-    }
 }
 
 pub fn table_definition(dataset: &Dataset) -> String {

@@ -27,13 +27,8 @@ impl Contender {
             "no row of the index has a value, or the class {} has no operator that takes one",
             index.opclass
         );
-        let typical = self.workspace.with_session(|session, workspace| {
+        let typical = self.workspace.with_session(|session, _| {
             let key = SearchableKey::of(session, index)?;
-            // The build runs the functions of an index with the rights of the table's owner.
-            if workspace.is_in_users_database() && !key.is_plain_column {
-                why_none = "they would run the index's expressions with your rights".into();
-                return Ok(None);
-            }
             match key.typical_queries(session, &index.table, others) {
                 Err(error) if error.sqlstate().is_some() => {
                     why_none = error.to_string();
@@ -56,14 +51,9 @@ impl Contender {
         if queries.queries.is_empty() {
             return Ok(None);
         }
-        let set = match &self.workspace.loaded.copy {
-            Some(copy) => queries.on_copy(copy),
-            None => queries.clone(),
-        };
         let mut session = self.workspace.session()?;
-        let (checked, answers) = self.workspace.giving_way(&mut session, |session| {
-            CheckedQueries::check(set, session, &self.indexes)
-        })?;
+        let (checked, answers) =
+            CheckedQueries::check(queries.clone(), &mut session, &self.indexes)?;
         for note in answers.notes() {
             self.facts
                 .remarks
@@ -90,13 +80,11 @@ impl Contender {
         if self.queries.is_empty() || facts.rebuilt_pages_read.len() == MOST_QUERIED_BUILDS {
             return Ok(());
         }
-        self.workspace.giving_way(session, |session| {
-            facts
-                .rebuilt_pages_read
-                .push(self.queries.pages_read(session, built)?);
-            facts.rebuilt_recall.extend(self.queries.recall(session)?);
-            Ok(())
-        })
+        facts
+            .rebuilt_pages_read
+            .push(self.queries.pages_read(session, built)?);
+        facts.rebuilt_recall.extend(self.queries.recall(session)?);
+        Ok(())
     }
 
     /// `None` if it has no queries to time.
@@ -104,8 +92,7 @@ impl Contender {
         if self.queries.is_empty() {
             return Ok(None);
         }
-        let pass = |session: &mut Session| self.queries.time_pass(session);
-        self.workspace.giving_way(session, pass).map(Some)
+        self.queries.time_pass(session).map(Some)
     }
 
     /// Samples the backend while it repeats the queries. It is for a cluster of ours.

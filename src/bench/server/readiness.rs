@@ -2,22 +2,19 @@
 
 use super::carrier::Carrier;
 use super::code::Binaries;
+use super::consent;
 use super::ground::Ground;
 use super::workspace::Workspace;
-use super::{consent, guard};
 use crate::error::{Result, bad_input};
 use crate::measure::Host;
 use crate::postgres::cluster::{Cluster, Installation};
 use crate::postgres::settings::Setting;
-use crate::spec::{Spec, WorkloadSpec};
+use crate::spec::Spec;
 
 const UNDEFINED_OBJECT: &str = "42704";
 
 /// Has the user agree to what this many runs cost their server, if they copy a table there.
 pub fn agree_to_runs(spec: &Spec, runs: usize, host: &Host) -> Result<()> {
-    if let WorkloadSpec::LikeIndex(_) = spec.workload {
-        guard::admit(spec, &spec.workload.load(spec.overrides)?, runs, host)?;
-    }
     if let Some(carrier) = Carrier::inspect(spec, host)? {
         carrier.get_consent(spec, &consent::describe_builds(spec, runs), host)?;
     }

@@ -48,7 +48,7 @@ pub fn workload_facts(
                 script.notes.clone(),
             )
         }
-        Workload::LikeIndex(name) | Workload::Carried(name) => (named(name), Vec::new()),
+        Workload::Carried(name) => (named(name), Vec::new()),
     };
     WorkloadFacts {
         info,

@@ -26,7 +26,7 @@ pub fn rehearse(workspace: &mut Workspace, spec: &Spec) -> Result<Option<Searcha
             created.map_err(|error| as_bad_input(error, &statement.text))?;
             explain_queries_and_writes(session, spec)?;
             let is_old = |name: &str| workspace.before.indexes.iter().any(|old| old.name == name);
-            let mut new = indexes::list(session, None)?.into_iter();
+            let mut new = indexes::list(session)?.into_iter();
             match new.find(|index| !index.is_partition && !is_old(&index.name)) {
                 Some(index) => SearchableKey::of(session, &index).map(Some),
                 None => Ok(None),

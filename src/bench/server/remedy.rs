@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use super::contender::Contender;
 use super::undo::undo_build;
-use super::workspace::Workspace;
 use crate::bench::survey::{Access, covered_rows, survey};
 use crate::error::Result;
 use crate::measure::{Remedy, Survey};
@@ -24,24 +23,6 @@ struct Attempt {
     seconds: f64,
     index_bytes: u64,
     heap_pages_read: Option<u64>,
-}
-
-impl Workspace {
-    fn access(&self) -> Access {
-        if self.is_in_users_database() {
-            Access::Columns
-        } else {
-            Access::Expressions
-        }
-    }
-
-    /// On someone's server we take no more memory and workers than we were given.
-    fn may_try(&self, remedy: &Remedy, index: &CreateIndex) -> bool {
-        match remedy {
-            Remedy::Memory { .. } | Remedy::Workers { .. } => self.is_temporary(),
-            _ => self.access().covers(index),
-        }
-    }
 }
 
 impl Contender {
@@ -64,11 +45,8 @@ impl Contender {
             return Ok(None);
         };
         self.workspace.with_session(|session, workspace| {
-            let mut found = survey(session, &index, workspace.access())?;
+            let mut found = survey(session, &index, Access::Rows)?;
             found.live_index.clone_from(&workspace.loaded.live_index);
-            if let Some(copy) = &workspace.loaded.copy {
-                found.table.clone_from(&copy.original().index.table);
-            }
             Ok(Some(found))
         })
     }
@@ -97,7 +75,8 @@ impl Contender {
         let Some(index) = definition.as_ref().and_then(Statement::as_create_index) else {
             return Ok(None);
         };
-        if !self.workspace.may_try(remedy, &index) {
+        // A running server gets no experiment that the user did not ask for.
+        if !self.workspace.is_temporary() {
             return Ok(None);
         }
         let Some(cured) = self.attempt(&index, Some(remedy), seconds)? else {
@@ -145,10 +124,7 @@ impl Contender {
         self.workspace.with_session(|session, workspace| {
             session.rolled_back(|session| {
                 undo_build(session, workspace)?;
-                let copy = match workspace.schema() {
-                    Some(schema) => TrialTable::new(&format!("{schema}."), false, workers),
-                    None => TrialTable::new("", is_logged, workers),
-                };
+                let copy = TrialTable::new(is_logged, workers);
                 let Some(statement) = prepare(session, index, remedy, &copy)? else {
                     return Ok(None);
                 };
@@ -157,7 +133,7 @@ impl Contender {
                     let limit = (1e3 * usual_seconds.max(1.0)).min(f64::from(i32::MAX)) as u64;
                     session.execute(&format!("SET LOCAL statement_timeout = {limit}"))?;
                 }
-                let before = indexes::list(session, workspace.schema())?;
+                let before = indexes::list(session)?;
                 let started = Instant::now();
                 match session.execute(&statement) {
                     Err(error) if is_hopeful && error.sqlstate() == Some(QUERY_CANCELED) => {
@@ -166,7 +142,7 @@ impl Contender {
                     built => built?,
                 }
                 let seconds = started.elapsed().as_secs_f64();
-                let mut built: Vec<IndexInfo> = indexes::list(session, workspace.schema())?;
+                let mut built: Vec<IndexInfo> = indexes::list(session)?;
                 built.retain(|index| before.iter().all(|old| old.name != index.name));
                 let mut heap_pages_read = None;
                 if remedy == Some(&Remedy::Btree) && index.method != "hash" {
@@ -182,7 +158,7 @@ impl Contender {
     }
 }
 
-/// A changed copy of the table. In the user's database it is unlogged, so that no replica gets it.
+/// A changed copy of the table.
 struct TrialTable {
     name: String,
     persistence: &'static str,
@@ -191,9 +167,9 @@ struct TrialTable {
 }
 
 impl TrialTable {
-    fn new(prefix: &str, is_logged: bool, workers: Option<u32>) -> TrialTable {
+    fn new(is_logged: bool, workers: Option<u32>) -> TrialTable {
         TrialTable {
-            name: format!("{prefix}spgbench_trial"),
+            name: "spgbench_trial".into(),
             persistence: if is_logged { "" } else { "UNLOGGED" },
             workers,
         }

@@ -17,7 +17,6 @@ use crate::postgres::cluster::Installation;
 use crate::postgres::connect::Address;
 use crate::postgres::major;
 use crate::postgres::origin::{Blueprint, read_only};
-use crate::postgres::scratch::ScratchKind;
 use crate::postgres::settings::{self, Setting};
 use crate::postgres::table_tree::set_parallel_workers;
 use crate::record::TriedCure;
@@ -60,7 +59,7 @@ impl SampleServer {
     /// `spec` has `--from`, and one variant.
     pub fn new(spec: &Spec, host: &Host) -> Result<SampleServer> {
         let variant = spec.servers()[0];
-        let running = guard::admit(spec, &spec.workload.load(spec.overrides)?, 1, host)?;
+        let running = guard::admit(spec, &spec.workload.load(spec.overrides)?, host)?;
         let carrier = Carrier::inspect(spec, host)?.expect("a forecast has --from");
         carrier.get_consent(
             spec,
@@ -70,14 +69,7 @@ impl SampleServer {
         host.ui.doing("preparing the server");
         let binaries = Binaries::obtain(&variant.source, &variant.name, host)?;
         let workspace = carrier.workspace(variant, |locale| {
-            Ground::new(
-                &variant.source,
-                &binaries,
-                ScratchKind::Database,
-                locale,
-                None,
-                host.stop,
-            )
+            Ground::new(&variant.source, &binaries, locale, None, host.stop)
         })?;
         let mut contender = Contender::new("the sample", workspace, binaries);
         contender.ready(host)?.run(host.ui)?;

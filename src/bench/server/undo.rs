@@ -9,7 +9,7 @@ use crate::postgres::indexes;
 /// Drops what the measured statement created, valid or not.
 pub fn undo_build(session: &mut Session, workspace: &Workspace) -> Result<()> {
     let before = &workspace.before;
-    let mut created = indexes::list(session, workspace.schema())?;
+    let mut created = indexes::list(session)?;
     // A partitioned index takes its partitions with it.
     created.retain(|index| {
         !index.is_partition && before.indexes.iter().all(|old| old.name != index.name)
@@ -22,7 +22,7 @@ pub fn undo_build(session: &mut Session, workspace: &Workspace) -> Result<()> {
     }
     // A primary key also makes its columns NOT NULL, which costs a scan of the table.
     if created.iter().any(|index| index.constraint.is_some()) {
-        while let Some(added) = not_null_columns(session, workspace.schema())?
+        while let Some(added) = not_null_columns(session)?
             .difference(&before.not_null)
             .next()
         {

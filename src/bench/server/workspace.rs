@@ -1,4 +1,4 @@
-//! Where one variant works: a cluster, database or schema of its own, loaded with the workload.
+//! Where one variant works: a cluster or database of its own, loaded with the workload.
 
 use std::collections::BTreeSet;
 
@@ -12,9 +12,7 @@ use crate::os::stop::Stop;
 use crate::postgres::catalog::{NotNullColumn, not_null_columns};
 use crate::postgres::cluster::Cluster;
 use crate::postgres::connect::{APPLICATION, OnStop, Session};
-use crate::postgres::give_way::{self, Reader};
 use crate::postgres::indexes::{self, IndexInfo};
-use crate::postgres::scratch::{ScratchKind, short_lock_waits};
 use crate::postgres::settings::{self, Scope, Setting};
 use crate::workload::sql::literal;
 
@@ -87,33 +85,18 @@ impl Workspace {
     /// `load` runs with the user's settings.
     pub fn fill(&mut self, load: impl FnOnce(&mut Session) -> Result<Loaded>) -> Result<()> {
         let mut session = self.connect_with(None, &self.overrides)?;
-        self.loaded = self.giving_way(&mut session, load)?;
-        if !self.is_in_users_database() {
-            session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
-            let temporary =
-                session.rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?;
-            self.has_temporary_tables = !temporary.is_empty();
-        }
-        self.before.not_null = not_null_columns(&mut session, self.schema())?;
-        self.before.indexes = indexes::list(&mut session, self.schema())?;
+        self.loaded = load(&mut session)?;
+        session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
+        let temporary =
+            session.rows("SELECT 1 FROM pg_class WHERE relnamespace = pg_my_temp_schema()")?;
+        self.has_temporary_tables = !temporary.is_empty();
+        self.before.not_null = not_null_columns(&mut session)?;
+        self.before.indexes = indexes::list(&mut session)?;
         if self.has_temporary_tables {
             settings::apply(&mut session, &self.build_settings(), Scope::Session)?;
         }
         self.release(session);
         Ok(())
-    }
-
-    /// For work that may read the user's own tables, and so holds locks on them.
-    pub fn giving_way<T>(
-        &self,
-        session: &mut Session,
-        work: impl FnOnce(&mut Session) -> Result<T>,
-    ) -> Result<T> {
-        if self.is_in_users_database() {
-            give_way::while_running(session, Reader::OwnBackend, self.connect()?, work)
-        } else {
-            work(session)
-        }
     }
 
     /// For later connections. It wins over the workload's and the user's.
@@ -144,18 +127,6 @@ impl Workspace {
         matches!(self.ground, Ground::Temporary(_))
     }
 
-    /// The schema that we must keep to, where the database is the user's.
-    pub fn schema(&self) -> Option<&str> {
-        match &self.ground {
-            Ground::Borrowed(space) if space.kind == ScratchKind::Schema => Some(&space.name),
-            _ => None,
-        }
-    }
-
-    pub fn is_in_users_database(&self) -> bool {
-        self.schema().is_some()
-    }
-
     /// A connection without the workload's settings.
     pub fn connect(&self) -> Result<Session> {
         self.connect_with(None, &[])
@@ -167,20 +138,17 @@ impl Workspace {
     }
 
     fn connect_with(&self, database: Option<&str>, settings: &[Setting]) -> Result<Session> {
-        let (mut address, on_stop) = match &self.ground {
-            Ground::Temporary(cluster) => (cluster.address(), OnStop::CancelThenKill(self.stop)),
-            Ground::Borrowed(space) => (space.address(), OnStop::Cancel(self.stop)),
+        let mut session = match &self.ground {
+            Ground::Temporary(cluster) => {
+                let mut address = cluster.address();
+                if let Some(database) = database {
+                    address = address.in_database(database);
+                }
+                Session::connect(&address, APPLICATION, OnStop::CancelThenKill(self.stop))?
+            }
+            Ground::Borrowed(scratch) => scratch.connect(self.stop)?,
         };
-        if let Some(database) = database {
-            address = address.in_database(database);
-        }
-        let mut session = Session::connect(&address, APPLICATION, on_stop)?;
-        if self.is_in_users_database() {
-            let settings = [&[short_lock_waits(), no_statement_timeout()], settings].concat();
-            settings::apply(&mut session, &settings, Scope::Transaction)?;
-        } else {
-            settings::apply(&mut session, settings, Scope::Session)?;
-        }
+        settings::apply(&mut session, settings, Scope::Session)?;
         Ok(session)
     }
 
@@ -277,7 +245,7 @@ impl Workspace {
                 .iter()
                 .any(|old| old.name == index.name && old.file == index.file)
         };
-        let mut found = indexes::list(session, self.schema())?;
+        let mut found = indexes::list(session)?;
         found.retain(|index| !is_old(index));
         Ok(found)
     }

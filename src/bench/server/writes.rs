@@ -114,7 +114,7 @@ impl Contender {
     }
 
     fn index_bytes(&self, session: &mut Session) -> Result<u64> {
-        let mut all = indexes::list(session, None)?;
+        let mut all = indexes::list(session)?;
         all.retain(|index| self.indexes.iter().any(|built| built.name == index.name));
         Ok(all.iter().map(|index| index.bytes).sum())
     }

@@ -12,9 +12,8 @@ pub use blueprint::{Blueprint, Wanted};
 pub use dependencies::Dependency;
 
 use super::connect::{APPLICATION, Address, OnStop, Session};
-use super::give_way::{self, Reader};
-use super::locks;
-use super::scratch::short_lock_waits;
+use super::give_way::{self};
+use super::locks::{self, short_lock_waits};
 use super::settings::{self, Scope, Setting};
 use crate::error::Result;
 use crate::os::stop::Stop;
@@ -61,12 +60,7 @@ impl Origin {
         let named = [Setting::new("application_name", &name)];
         let mut session = read_only(&self.address, &named, self.stop)?;
         let watcher = read_only(&self.address, &[], self.stop)?;
-        give_way::while_running(
-            &mut session,
-            Reader::WithApplicationName(&name),
-            watcher,
-            work,
-        )
-        .map_err(|error| locks::explain_timeout(error, &mut session, relation))
+        give_way::while_running(&mut session, &name, watcher, work)
+            .map_err(|error| locks::explain_timeout(error, &mut session, relation))
     }
 }

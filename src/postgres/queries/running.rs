@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::IndexInfo;
-use crate::postgres::table_copy::TableCopy;
 use crate::workload::queries::QuerySet;
 
 /// The kinds of plan that the planner is pushed towards.
@@ -43,18 +42,6 @@ impl Steering {
 }
 
 impl QuerySet {
-    /// The same queries, reading the copy wherever they name the user's table.
-    pub fn on_copy(&self, copy: &TableCopy) -> QuerySet {
-        let mut settings = self.settings.clone();
-        settings.push(copy.local_search_path());
-        let queries = self.queries.iter().map(|query| copy.redirect(query));
-        QuerySet {
-            settings,
-            queries: queries.collect(),
-            ..self.clone()
-        }
-    }
-
     /// The first of these steerings under which the query uses these indexes.
     pub(super) fn find_index_use(
         &self,

@@ -6,7 +6,6 @@ use rand_pcg::Pcg64Mcg;
 use crate::error::Result;
 use crate::postgres::connect::{Row, Session};
 use crate::postgres::indexes::IndexInfo;
-use crate::postgres::scratch;
 use crate::workload::queries::QuerySet;
 use crate::workload::sql::literal;
 
@@ -27,7 +26,6 @@ pub struct SearchableKey {
     collation: String,
     /// That of a partial index.
     predicate: Option<String>,
-    pub is_plain_column: bool,
     /// The most typical first.
     searches: Vec<SearchKind>,
 }
@@ -65,13 +63,11 @@ impl SearchableKey {
             "SELECT pg_get_indexdef(i.indexrelid, 1, true), pg_get_expr(i.indpred, i.indrelid),
                     (SELECT format(' COLLATE %I.%I', nspname, collname) FROM pg_collation c
                      JOIN pg_namespace n ON n.oid = collnamespace
-                     WHERE c.oid = i.indcollation[0] AND c.oid <> 100),
-                    i.indkey[0] <> 0 AND i.indpred IS NULL
+                     WHERE c.oid = i.indcollation[0] AND c.oid <> 100)
              FROM pg_index i WHERE {this_index}"
         ))?;
-        // Each variant has its copy, or its temporary table, in a schema of another name.
-        let has_own_schema =
-            index.table.starts_with(scratch::PREFIX) || index.table.starts_with("pg_temp");
+        // Each variant has its temporary table in a schema of another name.
+        let has_own_schema = index.table.starts_with("pg_temp");
         Ok(SearchableKey {
             table: if has_own_schema {
                 index.table_name.clone()
@@ -81,7 +77,6 @@ impl SearchableKey {
             key: row.text(0).into(),
             collation: row.text(2).into(),
             predicate: Some(row.text(1).to_string()).filter(|sql| !sql.is_empty()),
-            is_plain_column: row.text(3) == "t",
             searches: search_kinds(session, &this_index)?,
         })
     }
