@@ -156,10 +156,7 @@ impl RunningProber<'_> {
 
     /// Bad input is the user's, unless the same input has worked with other commits.
     fn is_fault_of_commit(&self, error: &Error) -> bool {
-        match error {
-            Error::Input(_) => self.has_timed(),
-            _ => !error.is_lack_of_room(),
-        }
+        !matches!(error, Error::Input(_)) || self.has_timed()
     }
 
     fn run_pair(&self, request: &LookRequest) -> Result<Look> {

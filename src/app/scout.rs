@@ -79,18 +79,23 @@ impl<'a> ServerScout<'a> {
         let measured = measure(&mut servers, spec, &host);
         self.host.stop.check()?;
         match measured {
-            Ok(outcome) if outcome.stopped.as_ref().is_some_and(Error::is_stop) => {
-                Ok(Attempt::OutOfTime)
+            Ok(Outcome {
+                stopped: Some(error),
+                ..
+            })
+            | Err(error)
+                if error.ends_run() =>
+            {
+                if error.is_stop() {
+                    Ok(Attempt::OutOfTime)
+                } else {
+                    Err(error)
+                }
             }
             Ok(outcome) => {
-                let mut errors = outcome.variants.iter().flat_map(|variant| &variant.error);
-                if let Some(error) = errors.find(|error| error.is_lack_of_disk()) {
-                    return Err(error.clone());
-                }
                 let opened = with_profiles(analyse(spec, &outcome, occasion::now()), &outcome);
                 Ok(Attempt::Ended(Box::new((opened, outcome))))
             }
-            Err(error) if error.is_stop() => Ok(Attempt::OutOfTime),
             Err(error) => Ok(Attempt::Failed(error)),
         }
     }

@@ -124,6 +124,12 @@ impl Sweeping<'_> {
                 Err(error) if error.is_stop() || self.record.cells.is_empty() => {
                     return Err(error.at(name));
                 }
+                // The cell stays missing, which is no failure of a variant. A smaller one may fit.
+                Err(error) if error.machine_fault().is_some() => {
+                    let error = error.at(name);
+                    self.record.stopped.get_or_insert(error.to_string());
+                    self.trouble.get_or_insert(error);
+                }
                 Err(error) => {
                     self.record
                         .explain_missing(&cell.values, Some(error.to_string()));
@@ -153,6 +159,9 @@ impl Sweeping<'_> {
             self.host.stop.check()?;
         }
         saved?;
+        if let Some(error) = trouble.clone().filter(Error::ends_run) {
+            return Err(error);
+        }
         self.record.add(Cell::of_run(
             cell.values.clone(),
             run_folder,

@@ -1,11 +1,12 @@
 //! The one order in which every run goes: load, trial, plan, time, describe, profile and count.
-//! A variant that fails is left behind, and the others go on.
+//! A variant that fails is left behind, and the others go on. A fault of the machine ends the run.
 
 use super::bench::{Bench, Halt};
 use super::diagnose::{Case, Remedy};
 use super::host::Host;
 use super::outcome::{Outcome, Trial, VariantOutcome};
 use crate::error::{Error, Result};
+use crate::os::disk::WorkFolder;
 use crate::spec::Spec;
 
 /// Fails only if there is nothing to keep. Any later failure is part of the outcome.
@@ -27,7 +28,9 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcom
         has_built: false,
     };
 
+    // Whatever writes elsewhere than to TMPDIR has named its folder by now.
     let ended = driver.run();
+    let ended = ended.map_err(|error| WorkFolder::temporary().name_if_full(error));
     driver.outcome.workload = driver.bench.finish();
     match ended {
         Err(error) if !driver.is_worth_keeping(&error) => {
@@ -186,7 +189,7 @@ impl Driver<'_> {
         let blame = |at: usize, error: Error| {
             error.at(format_args!("variant {}", self.spec.variants[at].name()))
         };
-        if error.is_stop() {
+        if error.ends_run() {
             return Err(blame(at, error));
         }
         if self.spec.collect.needs_all_variants {

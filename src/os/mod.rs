@@ -1,6 +1,7 @@
 //! What we ask of Linux: clocks, memory, processes, signals and scratch folders.
 
 pub mod clock;
+pub mod disk;
 pub mod machine;
 pub mod process;
 pub mod scratch;

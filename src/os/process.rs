@@ -2,18 +2,19 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::Signal;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use procfs::process::{MMPermissions, MMapPath, Status};
 
 use super::stop::Stop;
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, MachineFault, Result};
 
 /// The unit of the sizes in a process's status.
 const KILOBYTE: u64 = 1024;
@@ -29,16 +30,35 @@ pub fn wrapped(wrapper: &[OsString], program: PathBuf) -> Command {
 /// Keeps Ctrl-C from the child, since we end it in good order, and sends it `signal` if the thread
 /// that started it dies first.
 pub fn tether(command: &mut Command, signal: Signal) -> &mut Command {
-    // SAFETY: prctl is async-signal-safe.
-    unsafe {
-        command
-            .process_group(0)
-            .pre_exec(move || Ok(nix::sys::prctl::set_pdeathsig(signal)?))
+    let parent = Pid::this();
+    let tie = move || {
+        nix::sys::prctl::set_pdeathsig(signal)?;
+        // A parent that has died since the fork sends no signal.
+        if Pid::parent() != parent {
+            return Err(nix::errno::Errno::ESRCH.into());
+        }
+        Ok(())
+    };
+    // SAFETY: prctl and getppid are async-signal-safe.
+    unsafe { command.process_group(0).pre_exec(tie) }
+}
+
+/// The error of a child that ended with `status`. It is the machine's if a signal from outside
+/// ended the child.
+pub fn ended_badly(status: ExitStatus, message: String) -> Error {
+    match status.signal().and_then(MachineFault::of_signal) {
+        Some(fault) => fault.error(message),
+        None => Error::Failure(message),
     }
 }
 
 /// Waits for a child, and kills it if the run is stopped.
 pub fn wait(child: &mut Child, stop: Stop) -> Result<ExitStatus> {
+    wait_or_end(child, stop, Signal::SIGKILL)
+}
+
+/// As `wait`, for a child that is sure to end on `signal`.
+pub fn wait_or_end(child: &mut Child, stop: Stop, signal: Signal) -> Result<ExitStatus> {
     let mut pause = Duration::from_micros(200);
     loop {
         if let Some(status) = child
@@ -49,7 +69,7 @@ pub fn wait(child: &mut Child, stop: Stop) -> Result<ExitStatus> {
         }
         if let Err(stopped) = stop.check() {
             // It leads its own group, so this ends its helpers too.
-            Process::from(&*child).signal_group(Signal::SIGKILL);
+            Process::from(&*child).signal_group(signal);
             let _ = child.wait();
             return Err(stopped);
         }
@@ -111,6 +131,15 @@ impl Process {
 
     pub fn children(self) -> Vec<Process> {
         Process::all_where(|entry| entry.stat().is_ok_and(|stat| stat.ppid == self.0))
+    }
+
+    /// The signal that has ended a child of ours. The child can still be waited for afterwards.
+    pub fn fatal_signal(self) -> Option<Signal> {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        match waitid(Id::Pid(self.pid()), flags) {
+            Ok(WaitStatus::Signaled(_, signal, _)) => Some(signal),
+            _ => None,
+        }
     }
 
     /// The seconds since it started.

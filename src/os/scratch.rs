@@ -6,6 +6,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::disk::WorkFolder;
 use crate::error::{Context, Result};
 
 const PREFIX: &str = "spgbench-";
@@ -21,10 +22,11 @@ impl Scratch {
     pub fn new() -> Result<Scratch> {
         let parent = std::env::temp_dir();
         sweep(&parent);
-        Scratch::create_in(&parent).or_fail(format_args!(
+        let created = Scratch::create_in(&parent).or_fail(format_args!(
             "cannot make a temporary folder in {} (set TMPDIR)",
             parent.display()
-        ))
+        ));
+        created.map_err(|error| WorkFolder::temporary().name_if_full(error))
     }
 
     fn create_in(parent: &Path) -> std::io::Result<Scratch> {

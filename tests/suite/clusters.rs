@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use nix::sys::signal::Signal;
-use spgbench::error::Result;
+use spgbench::error::{MachineFault, Result};
 use spgbench::os::process::Process;
 use spgbench::os::stop::Stop;
 use spgbench::postgres::cluster::{Cluster, Installation};
 use spgbench::postgres::connect::{OnStop, Session};
 
-use crate::common::{Ran, Sandbox, skip};
+use crate::common::{Ran, Sandbox, skip, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir, is_child, this_test};
 
 const OLDEST: &str = "9.5.4";
@@ -69,10 +69,16 @@ fn a_killed_postmaster_leaves_no_memory_and_no_backend() {
 }
 
 #[test]
-fn a_cluster_restarts_after_its_postmaster_was_killed() {
+fn a_cluster_whose_postmaster_was_killed_says_so_and_then_restarts() {
     for mut server in [OLDEST, NEWEST].into_iter().filter_map(Server::start) {
         server.run("CREATE TABLE t AS SELECT 7");
         kill_postmaster(&server);
+        let postmaster = server.cluster.postmaster().unwrap();
+        wait_until("the postmaster is dead", || {
+            postmaster.fatal_signal().is_some()
+        });
+        let fault = server.cluster.restart().unwrap_err().machine_fault();
+        assert_eq!(fault, Some(MachineFault::Killed));
         server.restart();
         assert_eq!(server.value("TABLE t"), "7");
     }

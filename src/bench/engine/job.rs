@@ -13,8 +13,9 @@ use super::build::Task;
 use super::files;
 use crate::engine::counter::Counts;
 use crate::engine::toggle::Toggles;
-use crate::error::{Context, Result, failure};
+use crate::error::{Context, MachineFault, Result};
 use crate::os::clock::Elapsed;
+use crate::os::disk::WorkFolder;
 use crate::os::process;
 use crate::os::scratch::Scratch;
 use crate::os::stop::Stop;
@@ -148,10 +149,16 @@ impl Launcher {
             .or_fail("cannot read the result of a build process")?;
         match serde_json::from_reader(std::io::BufReader::new(output)) {
             Ok(reply) => reply,
-            Err(_) => Err(failure!(
-                "a build process ended without a result ({status}); \
-                 it may have run out of memory or disk"
-            )),
+            Err(_) => {
+                let message = format!(
+                    "a build process ended without a result ({status}); \
+                     it may have run out of memory or disk"
+                );
+                if WorkFolder::temporary().is_full() {
+                    return Err(MachineFault::FULL_DISK.error(message));
+                }
+                Err(process::ended_badly(status, message))
+            }
         }
     }
 }

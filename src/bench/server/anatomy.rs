@@ -59,7 +59,7 @@ impl Contender {
             return Ok(None);
         }
         match self.read_pages(index) {
-            Err(error) if error.is_stop() => Err(error),
+            Err(error) if error.ends_run() => Err(error),
             pages => Ok(pages.ok()),
         }
     }

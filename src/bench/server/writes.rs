@@ -44,7 +44,7 @@ impl Contender {
         });
         match without {
             Ok(cost) => timing.writes_without_index = cost,
-            Err(error) if error.is_stop() || error.is_lack_of_room() => return Err(error),
+            Err(error) if error.ends_run() => return Err(error),
             Err(error) => {
                 self.writes_without_index = false;
                 self.facts.remarks.notes.push(format!(

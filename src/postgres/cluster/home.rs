@@ -9,17 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use nix::sys::signal::Signal;
-use nix::sys::statvfs::statvfs;
 use nix::unistd::{User, geteuid};
 
-use crate::error::{Context, Error, Result, failure};
+use crate::error::{Context, Result, failure};
 use crate::os::process::{self, Process};
 use crate::os::scratch::Scratch;
-use crate::units;
-
-/// A server removes a WAL segment that it could not finish, so a full disk may have this much free.
-const TOO_LITTLE_SPACE: u64 = 20 << 20;
-const LOG_LINES_SHOWN: usize = 4;
 
 pub struct Home {
     path: PathBuf,
@@ -89,7 +83,7 @@ impl Home {
     /// Its output replaces the log.
     pub fn command(&self, wrapper: &[OsString], program: PathBuf) -> Result<Command> {
         let failed = "cannot write the server's log in TMPDIR";
-        let log = File::create(self.path.join("log")).or_fail(failed)?;
+        let log = File::create(self.log()).or_fail(failed)?;
         let mut command = process::wrapped(wrapper, program);
         command
             .current_dir(&self.path)
@@ -114,9 +108,9 @@ impl Home {
     }
 
     pub fn spawn(&self, mut command: Command) -> Result<Child> {
-        command.spawn().map_err(|cause| {
-            let error = failure!("cannot run {}: {cause}", command.get_program().display());
-            if self.account.is_none() {
+        let what = format!("cannot run {}", command.get_program().display());
+        command.spawn().or_fail(what).map_err(|error| {
+            if self.account.is_none() || error.ends_run() {
                 return error;
             }
             error.then(
@@ -126,42 +120,9 @@ impl Home {
         })
     }
 
-    /// Says why the last program failed. On a full disk, its log may not.
-    pub fn failure(&self, what: &str) -> Error {
-        match self.free_space() {
-            Some(free) if free < TOO_LITTLE_SPACE => failure!(
-                "TMPDIR ({}) is full, with {} left; make room there, or set TMPDIR to another \
-                 folder ({what}: {})",
-                std::env::temp_dir().display(),
-                units::bytes(free),
-                self.end_of_log()
-            ),
-            _ => failure!("{what}: {}", self.end_of_log()),
-        }
-    }
-
-    fn free_space(&self) -> Option<u64> {
-        let disk = statvfs(&self.path).ok()?;
-        // Some file systems count no files at all.
-        if disk.files() > 0 && disk.files_available() == 0 {
-            return Some(0);
-        }
-        Some(disk.blocks_available() * disk.fragment_size())
-    }
-
-    /// What the postmaster has logged of a process that a signal ended.
-    pub fn crash(&self) -> Option<String> {
-        let log = fs::read(self.path.join("log")).ok()?;
-        let log = String::from_utf8_lossy(&log);
-        let (_, signal) = log.rsplit_once("was terminated by ")?;
-        signal.lines().next().map(String::from)
-    }
-
-    fn end_of_log(&self) -> String {
-        let log = fs::read(self.path.join("log")).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
-        let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-        lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join(" | ")
+    /// What the program that was started last has printed.
+    pub fn log(&self) -> PathBuf {
+        self.path.join("log")
     }
 }
 

@@ -3,23 +3,22 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
 use super::home::Home;
 use super::installation::Installation;
-use crate::error::{Context, Result, bad_input};
+use crate::error::{Context, Error, Result, bad_input};
 use crate::os::process::{self, Process};
 use crate::os::stop::Stop;
 use crate::postgres::Version;
-use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
+use crate::postgres::connect::{APPLICATION, Address, OnStop, OwnServer, Session};
 use crate::postgres::locale::Locale;
 
 const SUPERUSER: &str = "postgres";
 const POLL: Duration = Duration::from_millis(2);
-const TIME_TO_LOG: Duration = Duration::from_secs(2);
 const TIME_TO_START: Duration = Duration::from_secs(60);
 /// Long, because cutting the last checkpoint short would empty the unlogged tables.
 const TIME_TO_STOP: Duration = Duration::from_secs(600);
@@ -115,12 +114,14 @@ impl Cluster {
 
     /// The signal that has just ended a backend, as in `signal 11: Segmentation fault`.
     pub fn fatal_signal(&self) -> Option<String> {
-        // The postmaster learns of it a moment after we do.
-        let started = Instant::now();
-        while self.home.crash().is_none() && started.elapsed() < TIME_TO_LOG {
-            std::thread::sleep(POLL);
+        self.own_server().fatal_signal()
+    }
+
+    fn own_server(&self) -> OwnServer {
+        OwnServer {
+            log: self.home.log(),
+            postmaster: self.postmaster(),
         }
-        self.home.crash()
     }
 
     pub fn data(&self) -> PathBuf {
@@ -129,6 +130,10 @@ impl Cluster {
 
     /// Valid in this process, while the cluster exists.
     pub fn address(&self) -> Address {
+        self.socket().of_own_server(self.own_server())
+    }
+
+    fn socket(&self) -> Address {
         let port = self
             .settings
             .iter()
@@ -141,23 +146,43 @@ impl Cluster {
         self.postmaster.as_ref().map(Process::from)
     }
 
-    /// Starts a new postmaster, which gets new addresses for its code and memory.
+    /// Starts a new postmaster, which gets new addresses for its code and memory. Fails once if the
+    /// old one was killed, since recovery empties the unlogged tables.
     pub fn restart(&mut self) -> Result<()> {
+        let kill = self
+            .postmaster()
+            .and_then(|_| self.own_server().outside_kill());
         self.stop();
         self.stop.check()?;
+        if let Some(kill) = kill {
+            return Err(kill);
+        }
         self.postmaster = Some(self.start_postmaster()?);
-        let address = self.address();
+        let address = self.socket();
         let started = Instant::now();
         while Session::connect(&address, APPLICATION, OnStop::Cancel(self.stop)).is_err() {
             self.stop.check()?;
-            if self.postmaster.as_mut().is_none_or(has_ended) || started.elapsed() > TIME_TO_START {
-                let error = self.home.failure("the server did not start");
+            let status = self.postmaster.as_mut().and_then(exit_status);
+            if status.is_some() || started.elapsed() > TIME_TO_START {
+                let error = self.failure("the server did not start", status);
                 self.quit();
                 return Err(error);
             }
             std::thread::sleep(POLL);
         }
         Ok(())
+    }
+
+    /// Says why the last program failed. `status` is `None` if it has not ended.
+    fn failure(&self, what: &str, status: Option<ExitStatus>) -> Error {
+        let server = self.own_server();
+        let said = server.end_of_log();
+        server.explain(match status {
+            Some(status) if status.code().is_none() => {
+                process::ended_badly(status, format!("{what} ({status}): {said}"))
+            }
+            _ => Error::Failure(format!("{what}: {said}")),
+        })
     }
 
     /// A fast shutdown, which leaves the data clean unless the run is stopped meanwhile.
@@ -233,11 +258,12 @@ impl Cluster {
         wait_until(Duration::MAX, || {
             has_ended(&mut child) || stop.check().is_err()
         });
-        let outcome = match child.try_wait() {
-            Ok(Some(status)) if status.success() => Ok(()),
-            _ => stop.check().and(Err(self.home.failure(failed))),
+        let outcome = match exit_status(&mut child) {
+            Some(status) if status.success() => Ok(()),
+            status => stop.check().and(Err(self.failure(failed, status))),
         };
-        // On this signal a lone backend frees its shared memory, which on SIGQUIT it does not.
+        // On this signal a lone backend frees its shared memory, and initdb ends after its current
+        // step. The backend that initdb bootstraps with would die of it, and leave that memory.
         end(child, Signal::SIGTERM);
         self.clear_up_after_kill();
         outcome
@@ -285,10 +311,14 @@ fn has_ended(child: &mut Child) -> bool {
     !matches!(child.try_wait(), Ok(None))
 }
 
-/// Asks the child's process group to end by `signal`, and kills it if it does not.
+fn exit_status(child: &mut Child) -> Option<ExitStatus> {
+    child.try_wait().ok()?
+}
+
+/// Asks the child alone to end by `signal`, and kills its process group if it does not.
 fn end(mut child: Child, signal: Signal) {
     if !has_ended(&mut child) {
-        Process::from(&child).signal_group(signal);
+        Process::from(&child).signal(signal);
         let _ = process::wait(&mut child, Stop::only_after(TIME_TO_QUIT));
     }
 }

@@ -10,13 +10,13 @@ use super::digest::sha256;
 use super::tools::quoted;
 
 /// These say where things are and how to reach them. A final `*` stands for any ending.
-const NEUTRAL: &str = "HOME USER LOGNAME SHELL TMPDIR XDG_* LD_LIBRARY_PATH PERL5LIB SSH_AUTH_SOCK \
+const NEUTRAL: &str = "HOME USER LOGNAME SHELL XDG_* LD_LIBRARY_PATH PERL5LIB SSH_AUTH_SOCK \
     SSL_CERT_* http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY CCACHE_* SCCACHE_* \
     RUSTUP_* RUSTC_WRAPPER CARGO_HOME CARGO_HTTP_* CARGO_NET_* CARGO_REGISTRIES_* PGRX_HOME";
 const SHAPING: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH PKG_CONFIG_PATH \
     CMAKE_PREFIX_PATH LIBCLANG_PATH RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CARGO_PROFILE_* NIX_*";
 /// We set these, or they would install elsewhere, so a command that names one gets ours or none.
-const OURS: &str = "PATH PWD PG_CONFIG DESTDIR MAKEFLAGS";
+const OURS: &str = "PATH PWD TMPDIR PG_CONFIG DESTDIR MAKEFLAGS";
 
 pub struct BuildEnvironment {
     neutral: BTreeMap<String, OsString>,

@@ -10,7 +10,8 @@ use nix::sys::signal::Signal;
 use super::digest::{build_id, code_digest};
 use super::files::{self, files_under, has_extension};
 use super::tools::{self, output_of};
-use crate::error::{Context, Result, failure};
+use crate::error::{Context, MachineFault, Result};
+use crate::os::disk::WorkFolder;
 use crate::os::process;
 use crate::os::stop::Stop;
 
@@ -105,11 +106,19 @@ impl Replay<'_> {
             }
         }
         let child = process::tether(&mut lld, Signal::SIGKILL).spawn();
-        if process::wait(&mut child.or_fail("cannot run lld")?, stop)?.success() {
+        let status = process::wait(&mut child.or_fail("cannot run lld")?, stop)?;
+        if status.success() {
             return Ok(());
         }
         let said = fs::read_to_string(log.path()).unwrap_or_default();
         let first = said.lines().find(|line| line.contains("error"));
-        Err(failure!("lld failed: {}", first.unwrap_or(said.trim())))
+        let message = format!("lld failed ({status}): {}", first.unwrap_or(said.trim()));
+        // lld writes through a mapping, so a full disk may end it with SIGBUS and no words.
+        let is_full = WorkFolder::temporary().is_full();
+        let fault = MachineFault::reported_in(&said).or(is_full.then_some(MachineFault::FULL_DISK));
+        Err(match fault {
+            Some(fault) => fault.error(message),
+            None => process::ended_badly(status, message),
+        })
     }
 }

@@ -21,13 +21,15 @@ use super::source_tree::{Checkout, SourceTree};
 use super::stale::{self, Staleness};
 use super::toolchain::Toolchain;
 use super::workspace::BuildWorkspace;
-use crate::error::{Context, Error, Result, failure};
+use crate::error::{Context, Error, MachineFault, Result, failure};
+use crate::os::disk::WorkFolder;
 use crate::os::stop::Stop;
 
 /// Part of every key. Raise it when entries or workspaces of older releases must not be used.
 const CACHE_FORMAT: u32 = 1;
 
-/// A revision that does not configure or compile is an `Error::Failure`.
+/// A revision that does not configure or compile is an `Error::Failure`, unless the machine is at
+/// fault.
 pub fn compile(
     options: &CompileOptions,
     revision: &Revision,
@@ -57,9 +59,27 @@ pub fn compile_into(
         // Ctrl-C also ends git and tar, whose failure is then no fault of the revision.
         stop.check()?;
     }
+    let compiled = compiled.map_err(|error| blame_full_folder(cache, error));
     // What cannot be removed now is no fault of this revision, and the next compile tries again.
     let _ = cache.shrink_to(cache.most_bytes);
     compiled
+}
+
+/// Compiling writes to the cache and to TMPDIR. On a full disk, a tool may fail with any words or
+/// none.
+fn blame_full_folder(cache: &Cache, mut error: Error) -> Error {
+    let cache = WorkFolder {
+        variable: "SPGBENCH_CACHE",
+        path: cache.folder.clone(),
+    };
+    let temporary = WorkFolder::temporary();
+    let fuller = std::cmp::min_by_key(cache, temporary, |folder| {
+        folder.free_space().unwrap_or(u64::MAX)
+    });
+    if matches!(error, Error::Failure(_)) && fuller.is_full() {
+        error = MachineFault::FULL_DISK.error(error);
+    }
+    fuller.name_if_full(error)
 }
 
 enum Project<'a> {
@@ -206,7 +226,8 @@ impl<'a> Compilation<'a> {
             Project::Server(build) => build.run(shell),
             Project::Extension(build) => build.run(shell),
         };
-        if !built.as_ref().is_err_and(Error::is_stop) {
+        // A build that was cut short stays marked, since it may have left half a file.
+        if !built.as_ref().is_err_and(Error::ends_run) {
             workspace.end(built.is_ok())?;
         }
         built

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::conninfo::Conninfo;
 use super::libpq::{self, Connection};
+use super::own_server::OwnServer;
 use super::secrets::{redact, without_quoted_secrets};
 use super::url::with_login_escaped;
 use crate::error::{Error, Result, bad_input};
@@ -28,6 +29,7 @@ pub struct Address {
     /// The way to the server that answered first. All copies of the address share it, so that a
     /// list of hosts cannot spread one run over several servers.
     route: Arc<OnceLock<Conninfo>>,
+    pub(super) own_server: Option<OwnServer>,
 }
 
 impl PartialEq for Address {
@@ -102,6 +104,7 @@ impl Address {
             timeout: checked_timeout(seconds)?,
             database: None,
             route: Arc::default(),
+            own_server: None,
         })
     }
 
@@ -137,6 +140,15 @@ impl Address {
             timeout: None,
             database: None,
             route: Arc::default(),
+            own_server: None,
+        }
+    }
+
+    /// With this, a connection that is lost or refused says whether the machine was at fault.
+    pub fn of_own_server(self, server: OwnServer) -> Address {
+        Address {
+            own_server: Some(server),
+            ..self
         }
     }
 

@@ -3,8 +3,10 @@
 mod address;
 mod conninfo;
 mod libpq;
+mod machine_fault;
 mod notice;
 mod on_stop;
+mod own_server;
 mod row;
 mod secrets;
 mod session;
@@ -15,6 +17,7 @@ pub use address::Address;
 pub use libpq::CancelRequest;
 pub use notice::Notice;
 pub use on_stop::OnStop;
+pub use own_server::OwnServer;
 pub use row::Row;
 pub use secrets::redact;
 pub use session::{APPLICATION, Session};

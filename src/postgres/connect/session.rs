@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use super::address::Address;
 use super::libpq::{CancelRequest, ReplyStatus, ServerReply};
+use super::machine_fault;
 use super::notice::Notice;
 use super::on_stop::OnStop;
+use super::own_server::OwnServer;
 use super::row::Row;
 use super::wire::{COPY_CHUNK, CopyWriter, Wire};
-use crate::error::{Error, Result, failure};
+use crate::error::{Error, MachineFault, Result, failure};
 use crate::os::process::Process;
 use crate::postgres::Version;
 
@@ -23,6 +25,7 @@ pub struct Session {
     wire: Wire,
     /// What each transaction begins with.
     opening: String,
+    own_server: Option<OwnServer>,
     pub pid: i32,
     pub version: Version,
 }
@@ -40,10 +43,13 @@ struct Exchange<'a> {
 impl Session {
     pub fn connect(address: &Address, application: &str, on_stop: OnStop) -> Result<Session> {
         Session::open(address, application, on_stop).map_err(|error| {
-            if error.is_stop() {
-                error
-            } else {
-                failure!("cannot connect to {address:?}: {error}")
+            if error.ends_run() {
+                return error;
+            }
+            let error = failure!("cannot connect to {address:?}: {error}");
+            match &address.own_server {
+                Some(server) => server.explain_lost(error),
+                None => error,
             }
         })
     }
@@ -52,6 +58,7 @@ impl Session {
         let mut session = Session {
             wire: Wire::open(address, application, on_stop)?,
             opening: String::new(),
+            own_server: address.own_server.clone(),
             pid: 0,
             version: 0,
         };
@@ -158,7 +165,16 @@ impl Session {
         };
         outcome
             .and_then(|()| self.read_replies(exchange))
-            .map_err(|error| self.wire.unless_stopped(error))
+            .map_err(|error| self.explain(self.wire.unless_stopped(error)))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        match (&self.own_server, &error) {
+            (Some(server), Error::Failure(_)) if !self.wire.connection.is_open() => {
+                server.explain_lost(error)
+            }
+            _ => error,
+        }
     }
 
     /// Leaves only the replies to `sql` to be read.
@@ -245,12 +261,13 @@ impl Session {
 
     fn refusal(&self, reply: &ServerReply) -> Error {
         let error = reply.diagnostic();
-        let sqlstate = error.sqlstate;
+        let sqlstate = error.sqlstate.clone();
         match error.sentences.split_first() {
             Some((cause, more)) if !sqlstate.is_empty() => {
                 let message = format!("{cause} (SQLSTATE {sqlstate}). {}", more.join(" "));
-                let message = message.trim_end().trim_end_matches('.').into();
-                Error::Refused { sqlstate, message }
+                let message = message.trim_end().trim_end_matches('.').to_string();
+                machine_fault::of_refusal(&error, &message, self.own_server.is_some())
+                    .unwrap_or(Error::Refused { sqlstate, message })
             }
             _ => self.wire.fault(self.wire.connection.error()),
         }
@@ -259,5 +276,10 @@ impl Session {
 
 /// Recovers an error of ours that has passed through `Write`.
 fn from_io(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|other| failure!("{other}"))
+    error
+        .downcast()
+        .unwrap_or_else(|other| match MachineFault::of_io(&other) {
+            Some(fault) => fault.error(other),
+            None => failure!("{other}"),
+        })
 }
