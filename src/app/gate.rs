@@ -22,6 +22,8 @@ pub struct GateRequest {
     pub speedups: Vec<Bound>,
     pub shares: Vec<Bound>,
     pub worth: WorthRules,
+    pub requires_identical: bool,
+    /// Whether a rule that cannot be decided gives an exit code other than 0.
     pub is_strict: bool,
     pub prints_json: bool,
 }
@@ -33,6 +35,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
         speedups: request.speedups.clone(),
         shares: request.shares.clone(),
         worth: request.worth,
+        requires_identical: request.requires_identical,
     };
     let (lines, summary) = match &request.folders[..] {
         [folder] if !Sweep::is_in(folder) => {

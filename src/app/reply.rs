@@ -17,7 +17,7 @@ pub enum Ending {
     /// The text tells of a fault in what was examined.
     ProblemFound,
     Regression,
-    /// Under `--strict`.
+    /// A gate could not decide a rule.
     Inconclusive,
     /// The work went wrong, and the text shows what had finished.
     Failed(Error),

@@ -21,7 +21,7 @@ Examples:
   spgbench gate reports/RUN --max-slowdown 2
 
 Exit codes: 0 success, 1 failure, 2 bad usage or input, 3 regression, \
-4 inconclusive under --strict.";
+4 inconclusive gate.";
 
 /// Index build profiler for PostgreSQL: which build is faster, by how much, and in which functions
 #[derive(Parser)]

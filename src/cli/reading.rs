@@ -104,9 +104,10 @@ impl From<CompareArgs> for CompareRequest {
 const GATE_EXAMPLES: &str = "\
 Examples:
   spgbench gate reports/RUN --max-slowdown 2 --require-speedup all=10
-  spgbench gate new --baseline old --max-slowdown 0.5 --strict
+  spgbench gate new --baseline old --max-slowdown 0.5
+  spgbench gate reports/RUN --require-identical
 
-Exit codes: 0 passed, 2 bad input, 3 a rule failed, 4 inconclusive under --strict.";
+Exit codes: 0 passed, 2 bad input, 3 a rule failed, 4 a rule is inconclusive.";
 
 #[derive(clap::Args)]
 #[command(after_help = GATE_EXAMPLES)]
@@ -139,9 +140,15 @@ pub struct GateArgs {
     /// Every variant must find at least this share of the true nearest neighbours
     #[arg(long, value_name = "PCT", value_parser = values::share_in_percent)]
     min_recall: Option<f64>,
-    /// Exit with 4 if a rule is inconclusive
+    /// Every variant's index must have the same pages as the baseline's
     #[arg(long)]
+    require_identical: bool,
+    /// Exit with 4 if a rule is inconclusive (the default)
+    #[arg(long, overrides_with = "no_strict")]
     strict: bool,
+    /// Exit with 0 if no rule fails, even if one is inconclusive
+    #[arg(long, overrides_with = "strict")]
+    no_strict: bool,
     /// Print JSON alone
     #[arg(long)]
     json: bool,
@@ -161,7 +168,8 @@ impl From<GateArgs> for GateRequest {
                 max_growth: args.max_growth,
                 min_recall: args.min_recall,
             },
-            is_strict: args.strict,
+            requires_identical: args.require_identical,
+            is_strict: args.strict || !args.no_strict,
             prints_json: args.json,
         }
     }

@@ -100,6 +100,33 @@ impl Page {
         &self.0[HEADER_SIZE..]
     }
 
+    pub fn contents_mut(&mut self) -> &mut [u8] {
+        &mut self.0[HEADER_SIZE..]
+    }
+
+    /// The access method's own bytes at the end of the page.
+    pub fn special_mut(&mut self) -> &mut [u8] {
+        let start = self.get(SPECIAL).min(PAGE_SIZE);
+        &mut self.0[start..]
+    }
+
+    /// Clears the header's LSN, checksum and hints.
+    pub fn clear_volatile_header(&mut self) {
+        self.0[..LOWER].fill(0);
+        self.0[PRUNE_XID..HEADER_SIZE].fill(0);
+    }
+
+    /// Clears the free space, unless `pd_lower` was never moved. BRIN's range map, and the
+    /// metapages of versions before 11, keep their data there.
+    pub fn clear_free_space(&mut self) {
+        let (lower, upper) = (self.get(LOWER), self.get(UPPER));
+        if lower > HEADER_SIZE
+            && let Some(free) = self.0.get_mut(lower..upper)
+        {
+            free.fill(0);
+        }
+    }
+
     pub fn set_contents(&mut self, contents: &[u8]) {
         self.0[HEADER_SIZE..][..contents.len()].copy_from_slice(contents);
         self.set(LOWER, HEADER_SIZE + contents.len());

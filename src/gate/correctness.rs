@@ -1,8 +1,11 @@
 //! What must always hold, whichever rules were asked for.
 
+use std::iter::once;
+
 use super::line::{Line, Status};
-use crate::record::{Role, Run, Variant};
+use crate::record::{Queries, Role, Run, Variant};
 use crate::text::joined_lines;
+use crate::units;
 
 pub fn check(run: &Run) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -89,13 +92,38 @@ fn query_results(run: &Run) -> Option<Line> {
         Some(Line::new(Status::Fail, RULE, wrong.join("; ")))
     } else if !untested.is_empty() {
         Some(Line::new(Status::Inconclusive, RULE, untested.join("; ")))
-    } else if !excused.is_empty() {
-        let evidence = format!("none is known to be wrong, but {}", excused.join("; "));
-        Some(Line::new(Status::Pass, RULE, evidence))
     } else if run.variants.iter().any(|variant| variant.queries.is_some()) {
-        let evidence = "they equal a sequential scan's";
-        Some(Line::new(Status::Pass, RULE, evidence))
+        let evidence: Vec<String> = once(agreement(run))
+            .chain(excused)
+            .chain(unchecked_structure(run))
+            .collect();
+        Some(Line::new(Status::Pass, RULE, evidence.join("; ")))
     } else {
         None
     }
+}
+
+/// Of the variant that had the fewest.
+fn agreement(run: &Run) -> String {
+    let all = run.variants.iter().flat_map(|variant| &variant.queries);
+    let agreed = all.map(Queries::agreed).min().unwrap_or(0);
+    let noun = if agreed == 1 { "search" } else { "searches" };
+    format!("{} {noun} agreed with a scan", units::count(agreed))
+}
+
+/// Searches see only a part of an index, so a pass says where nothing looked at the rest.
+fn unchecked_structure(run: &Run) -> Option<String> {
+    let is_unchecked = |variant: &&Variant| {
+        let index = variant.index.as_ref();
+        variant.server.is_some() && index.is_some_and(|index| index.checked_by.is_none())
+    };
+    let unchecked = run.variants.iter().filter(is_unchecked);
+    let names: Vec<&str> = unchecked.map(|variant| variant.name.as_str()).collect();
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "there was no structural check of the index of {}",
+        names.join(" or ")
+    ))
 }

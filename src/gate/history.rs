@@ -11,7 +11,7 @@ use super::rules::COUNTS_MISS_WORKERS;
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
 use crate::record::{Comparison, Run, Variant};
-use crate::stats::spread::{RebuildDifference, compare_rebuilds, mean};
+use crate::stats::spread::{RebuildDifference, compare_rebuilds, count_margin, mean};
 use crate::units;
 
 const DEFAULT_LIMIT_PERCENT: f64 = 1.0;
@@ -200,7 +200,7 @@ impl VariantHistory<'_> {
             return Some(Evidence::inconclusive(COUNTS_MISS_WORKERS));
         }
         let evidence = match (self.old.instructions, self.new.instructions) {
-            (Some(old), Some(new)) => self.figure("instructions", old, new),
+            (Some(old), Some(new)) => self.counts(old, new),
             (None, None) if self.has_counters() => return None,
             // Size alone says nothing about speed.
             _ => {
@@ -216,10 +216,27 @@ impl VariantHistory<'_> {
         Some(evidence.overruled(Status::Inconclusive, why))
     }
 
+    /// A build that makes random choices has another count each time.
+    fn counts(&self, old: u64, new: u64) -> Evidence {
+        let evidence = self.figure("instructions", old, new);
+        let spreads = [self.old, self.new].map(|variant| variant.instructions_spread);
+        let Some(spread) = spreads.into_iter().flatten().reduce(f64::max) else {
+            return evidence;
+        };
+        let least = new as f64 / old as f64 / count_margin(spread);
+        if evidence.status == Status::Fail && least <= self.ceiling {
+            return evidence.overruled(
+                Status::Inconclusive,
+                "within the spread between two counts of one build",
+            );
+        }
+        evidence
+    }
+
     fn pages(&self) -> Option<Evidence> {
         let (old, new) = (self.old.index.as_ref()?, self.new.index.as_ref()?);
         let single = self.figure("index pages", old.pages, new.pages);
-        if self.old.server.is_none() && self.new.server.is_none() {
+        if self.new.compares_exactly_with(self.old) && self.old.compares_exactly_with(self.new) {
             return Some(single);
         }
         let means = || {

@@ -3,6 +3,7 @@
 
 mod correctness;
 mod history;
+mod identical;
 mod line;
 mod rules;
 mod shares;
@@ -32,6 +33,9 @@ pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
         lines.extend(shares::check(opened, share)?);
     }
     lines.extend(worth::check(run, rules.worth));
+    if rules.requires_identical {
+        lines.extend(identical::check(run, rules.older.as_ref()));
+    }
     if lines.is_empty() {
         lines.push(Line::new(
             Status::Inconclusive,

@@ -16,6 +16,7 @@ pub struct Rules {
     pub speedups: Vec<Bound>,
     pub shares: Vec<Bound>,
     pub worth: WorthRules,
+    pub requires_identical: bool,
 }
 
 /// The rules about the index itself, each in percent.

@@ -35,7 +35,8 @@ pub fn speedup(run: &Run, Bound { name, percent }: &Bound) -> Result<Line> {
     Ok(at_most(run, variant, 1.0 - percent / 100.0, &rule))
 }
 
-/// Judges the variant's time, and its instruction count where that describes the same build.
+/// Judges the variant's time, and its instruction count where that describes the same build. A
+/// clear pass by one of them stands unless the other fails.
 fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
     let time = run.time_comparison(&variant.name);
     let had_workers = variant.had_workers() || run.baseline().had_workers();
@@ -53,14 +54,19 @@ fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
         Some(_) if had_workers => evidence.push(COUNTS_MISS_WORKERS.into()),
         Some(counts) => {
             evidence.push(describe("instructions", counts));
-            let by_counts = Status::of_ceiling(counts.interval, ceiling);
-            if status != Status::Inconclusive || by_counts != Status::Pass {
-                status = status.max(by_counts);
-            } else if time.is_some_and(|time| can_vouch(counts, time, ceiling)) {
-                status = Status::Pass;
-                evidence.push("the counts settle what time leaves open".into());
-            } else {
-                evidence.push("counts cannot vouch for this time, so raise --runs".into());
+            match (status, Status::of_ceiling(counts.interval, ceiling)) {
+                (Status::Pass, Status::Inconclusive) => {
+                    evidence.push("time settles what the counts leave open".into());
+                }
+                (Status::Inconclusive, Status::Pass) => {
+                    if time.is_some_and(|time| can_vouch(counts, time, ceiling)) {
+                        status = Status::Pass;
+                        evidence.push("the counts settle what time leaves open".into());
+                    } else {
+                        evidence.push("counts cannot vouch for this time, so raise --runs".into());
+                    }
+                }
+                (_, by_counts) => status = status.max(by_counts),
             }
         }
     }

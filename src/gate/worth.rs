@@ -105,10 +105,11 @@ fn growth(run: &Run, variant: &Variant, ceiling: f64) -> Ruling {
     let (Some(before), Some(after)) = (sizes(baseline), sizes(variant)) else {
         return Ruling::inconclusive("the size of an index is not known");
     };
-    let is_exact = variant.repeats_exactly();
+    let is_exact = variant.compares_exactly_with(baseline);
     let mut ruling = by_size("index size", &before, &after, is_exact, ceiling);
     if let (Some(before), Some(after)) = (sizes_after_writes(baseline), sizes_after_writes(variant))
     {
+        let is_exact = variant.repeats_exactly();
         let later = by_size("after the writes", &before, &after, is_exact, ceiling);
         ruling.status = ruling.status.max(later.status);
         ruling.evidence += &format!("; {}", later.evidence);

@@ -125,6 +125,14 @@ impl Timing {
         }
     }
 
+    /// How long the build was ready to run and had no core. The engine waits for nothing else.
+    pub fn queueing(&self) -> f64 {
+        match &self.server {
+            Some(usage) => usage.queued,
+            None => self.cpu.map_or(0.0, |cpu| (self.wall - cpu).max(0.0)),
+        }
+    }
+
     /// How long a server's build neither ran nor queued for a core: it slept, or waited for I/O or
     /// a lock.
     pub fn waiting(&self) -> Option<f64> {

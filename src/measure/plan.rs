@@ -156,8 +156,10 @@ fn choose_schedule(
 
 fn reason_against_pairing(trials: &[&Trial]) -> Option<&'static str> {
     let timings = || trials.iter().map(|trial| &trial.timing);
-    let longest = timings().map(|timing| timing.wall).fold(0.0, f64::max);
-    let shortest = timings().map(|timing| timing.wall).fold(f64::MAX, f64::min);
+    // On a busy machine, wall time says more about the queue for a core than about the build.
+    let lengths = || timings().map(|timing| timing.seconds(Metric::Cpu));
+    let longest = lengths().fold(0.0, f64::max);
+    let shortest = lengths().fold(f64::MAX, f64::min);
     if trials.len() == 1 {
         Some("there is only one variant")
     } else if trials.iter().any(|trial| !trial.is_own_server) {

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::catalog::IN_USER_SCHEMA;
 use super::connect::{Row, Session};
-use super::index_file;
 use super::table_tree::partition_tree;
+use super::{index_file, raw_pages};
 use crate::engine::page::{PAGE_SIZE, Page};
-use crate::error::{Result, bad_input, failure};
+use crate::error::{Result, bad_input};
 use crate::workload::sql::literal;
 
 /// Names are quoted for SQL, but for `bare_name`. `name` and `table` have their schema.
@@ -153,23 +153,8 @@ impl IndexInfo {
             session.execute("CHECKPOINT")?;
             return Ok(index_file::read(&data.join(file))?.pages);
         }
-        session.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")?;
-        (0..self.bytes / PAGE_SIZE as u64)
-            .map(|block| self.raw_page(session, block))
-            .collect()
-    }
-
-    fn raw_page(&self, session: &mut Session, block: u64) -> Result<Page> {
-        let name = literal(&self.name);
-        let row = session.row(&format!(
-            "SELECT encode(get_raw_page({name}, {block}), 'hex')"
-        ))?;
-        let byte = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        let bytes: Vec<u8> = row.text(0).as_bytes().chunks(2).filter_map(byte).collect();
-        let mut page: Page = bytemuck::try_pod_read_unaligned(&bytes)
-            .map_err(|_| failure!("its pages are not of 8 kB"))?;
-        // In shared buffers a checksum is out of date.
-        page.store_checksum(0);
-        Ok(page)
+        let mut pages = Vec::new();
+        raw_pages::for_each_page(session, &self.name, |page| pages.push(page))?;
+        Ok(pages)
     }
 }

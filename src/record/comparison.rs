@@ -54,13 +54,17 @@ pub struct Comparison {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layouts_to_settle: Option<u32>,
     /// The share by which the interval was widened, because the two sides run different binaries
-    /// in one code layout each.
+    /// in one code layout each. It grows with the number of comparisons.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layout_allowance: Option<f64>,
     /// How much longer the variant slept or waited for I/O and locks, as a share of the other
     /// side's time. An interval of CPU time is extended by it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra_waiting: Option<f64>,
+    /// With build time: whether both sides built the same pages. Left out where the rebuilds of
+    /// one side differ, or the pages were not read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identical: Option<bool>,
 }
 
 impl Comparison {

@@ -13,7 +13,7 @@ pub struct Index {
     /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
-    /// Of the pages, without LSNs, checksums and unused bytes.
+    /// Of the pages, without LSNs, checksums and unused bytes. On a server, of the first build.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,6 +27,9 @@ pub struct Index {
     /// at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rebuilt_pages: Vec<u64>,
+    /// On a server: `digest` for each of the first builds, up to one that differs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt_digests: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +63,19 @@ pub struct Queries {
     /// The recall of each build that was looked at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rebuilt_recall: Vec<f64>,
+    /// On a server: the default searches that were checked against a scan and not timed. They are
+    /// no part of `count`, and those that disagreed are in `wrong`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untimed: Vec<UntimedSearches>,
+}
+
+/// The searches of one form.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct UntimedSearches {
+    /// Such as `k ~~ $1`.
+    pub condition: String,
+    /// How many gave a sequential scan's result through the index.
+    pub agreed: u64,
 }
 
 /// What the statements of `--writes` cost, as medians over the rounds.
@@ -82,5 +98,12 @@ pub struct Writes {
 impl Queries {
     pub fn using_index(&self) -> u64 {
         self.count.saturating_sub(self.unused.unwrap_or(0))
+    }
+
+    /// How many searches, timed or not, gave a scan's result through the index, if none is `wrong`.
+    pub fn agreed(&self) -> u64 {
+        let excused = self.approximate.unwrap_or(0) + self.unchecked.unwrap_or(0);
+        let untimed: u64 = self.untimed.iter().map(|form| form.agreed).sum();
+        self.using_index().saturating_sub(excused) + untimed
     }
 }

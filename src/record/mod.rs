@@ -27,6 +27,7 @@ pub use index::*;
 pub use lines::*;
 pub use opened::Opened;
 pub use provenance::*;
+pub use rebuilds::IndexIdentity;
 pub use run::*;
 pub use shape::*;
 pub use timeline::*;

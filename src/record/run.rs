@@ -151,6 +151,9 @@ pub struct Variant {
     pub concurrent_over_plain: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<u64>,
+    /// The share by which a second count of the same build differed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions_spread: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<Index>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -327,8 +330,10 @@ impl Variant {
         Some(format!("gave a wrong answer to {query}"))
     }
 
+    /// `None` too where its rebuilds differ, as no digest then stands for its index.
     pub fn digest(&self) -> Option<&str> {
-        self.index.as_ref()?.digest.as_deref()
+        let index = self.index.as_ref().filter(|index| !index.varies())?;
+        index.digest.as_deref()
     }
 }
 

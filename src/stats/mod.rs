@@ -12,6 +12,7 @@ use std::ops::RangeInclusive;
 pub use growth::{PowerLaw, fit_power_law};
 pub use ratio::{Lengthening, Pair, Ratio, compare};
 use statrs::statistics::{Data, Median};
+pub use student::widening;
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Data::new(values.into_iter().collect::<Vec<_>>()).median()

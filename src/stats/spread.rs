@@ -52,6 +52,14 @@ fn margin(before: &[u64], after: &[u64], risk: f64) -> Option<f64> {
     Some(factor * error)
 }
 
+/// The factor by which two counts of instructions may differ by chance, where counting one build
+/// twice gave a difference of the share `spread`.
+pub fn count_margin(spread: f64) -> f64 {
+    // The C library's work depends a little on addresses.
+    const LEAST: f64 = 1e-4;
+    1.0 + (3.0 * spread).max(LEAST)
+}
+
 /// Shares as counts, so that their spread can be judged like that of pages.
 pub fn per_thousand(shares: &[f64]) -> Vec<u64> {
     shares

@@ -30,6 +30,10 @@ fn shrunk(command: &str) -> String {
     if command.starts_with("spgbench sweep") {
         return format!("{command} --runs 1 --no-profile");
     }
+    // So little work decides no rule.
+    if command.starts_with("spgbench gate") {
+        return format!("{command} --no-strict");
+    }
     if !command.starts_with("spgbench build") {
         return command.replace("spgbench scale", "spgbench scale --runs 1");
     }

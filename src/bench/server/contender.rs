@@ -31,6 +31,8 @@ pub struct Contender {
     pub queries: CheckedQueries,
     /// Whether it also times the writes on the table without its index.
     pub writes_without_index: bool,
+    /// Whether the pages of its builds are wanted as digests, and can be read.
+    pub takes_digests: bool,
     pub facts: Facts,
     pub hashes: Vec<HashedFile>,
     code: CodeLog,
@@ -66,6 +68,7 @@ impl Contender {
             rehearsed_key: None,
             queries: CheckedQueries::default(),
             writes_without_index: false,
+            takes_digests: false,
             facts,
             hashes: Vec::new(),
             code: CodeLog::default(),
@@ -150,12 +153,15 @@ impl Contender {
             _ => 0,
         };
         self.code.timed.insert(code);
-        if let Some(index) = &mut self.facts.index {
-            let built = self.workspace.built_indexes(&mut builder)?;
-            index.rebuilt_pages.push(total_pages(&built) as u64);
-            self.query_rebuilt_index(&mut builder, &built)?;
-        }
+        let built = self.workspace.built_indexes(&mut builder)?;
         self.workspace.release(builder);
+        if let Some(index) = &mut self.facts.index {
+            index.rebuilt_pages.push(total_pages(&built) as u64);
+            self.digest_build(&built)?;
+            let mut session = self.workspace.session()?;
+            self.query_rebuilt_index(&mut session, &built)?;
+            self.workspace.release(session);
+        }
         Ok(timing)
     }
 

@@ -76,6 +76,8 @@ impl Contender {
         }
         index.rebuilt_pages = vec![index.pages];
         self.facts.index = Some(index);
+        self.takes_digests = collect.index_facts;
+        self.digest_build(&self.indexes.clone())?;
         self.warn_of_attached_indexes()
     }
 

@@ -11,6 +11,7 @@ mod consent;
 mod contender;
 mod count;
 mod cpu;
+mod digests;
 mod examine;
 mod gin_pages;
 mod ground;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
 use crate::spec::Spec;
+use crate::stats::widening;
 
 /// A patch's effect has a standard deviation of about 5.6 points between link orders, so one
 /// layout of each side lies within this share of the true effect 95 times in 100.
@@ -23,8 +24,14 @@ pub fn layouts_varied(outcome: &Outcome, at: usize) -> bool {
     matches!(blocking, Some(Blocking::Layouts(_))) && variant.facts.code.layouts >= needed
 }
 
-/// `None` where the comparison owes nothing to layout, or has measured what it owes.
-pub fn layout_allowance(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> Option<f64> {
+/// For one of `intervals` that must all hold together. `None` where the comparison owes nothing to
+/// layout, or has measured what it owes.
+pub fn layout_allowance(
+    spec: &Spec,
+    outcome: &Outcome,
+    [a, b]: [usize; 2],
+    intervals: usize,
+) -> Option<f64> {
     let is_same_source = spec.variants[a].server()?.source == spec.variants[b].server()?.source;
     let [first, second] = [a, b].map(|at| outcome.variants[at].facts.code);
     // Two indexes on one server may load different modules, and are still the same code.
@@ -36,7 +43,9 @@ pub fn layout_allowance(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> O
     if is_same_binary || (layouts_varied(outcome, a) && layouts_varied(outcome, b)) {
         return None;
     }
-    Some(LAYOUT_ALLOWANCE)
+    // Each comparison has its own luck of layout, just as it has its own noise.
+    let widened = (LAYOUT_ALLOWANCE.ln_1p() * widening(intervals)).exp_m1();
+    Some((1e3 * widened).round() / 1e3)
 }
 
 /// Whether nothing but their names tells two variants apart.

@@ -7,12 +7,11 @@ use super::code::{are_identical, layout_allowance};
 use super::waiting::extra_waiting;
 use crate::limits;
 use crate::measure::outcome::{Blocking, Outcome, Plan, Timing};
-use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Verdict, Work};
+use crate::record::{Comparison, Interval, Metric, SAME_WITHIN, Variant, Verdict, Work};
 use crate::spec::Spec;
+use crate::stats::spread::count_margin;
 use crate::stats::{Lengthening, Pair, Ratio, compare, median};
 
-/// Counts this close are the same: the C library's work depends a little on addresses.
-const COUNT_TOLERANCE: f64 = 1e-4;
 /// Counts of one build that differ by more than this are worth a note.
 const NOTEWORTHY_COUNT_SPREAD: f64 = 1e-3;
 
@@ -58,6 +57,17 @@ pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
     compare_all(spec, outcome, Work::Build, &pairs)
 }
 
+/// Adds to comparisons of build time whether both sides built the same index.
+pub fn with_identity(mut comparisons: Vec<Comparison>, variants: &[Variant]) -> Vec<Comparison> {
+    let named = |name: &str| variants.iter().find(|variant| variant.name == name);
+    for comparison in &mut comparisons {
+        let sides = named(&comparison.variant).zip(named(&comparison.against));
+        comparison.identical =
+            sides.and_then(|(variant, against)| variant.identity_with(against).is_identical());
+    }
+    comparisons
+}
+
 fn compare_all(
     spec: &Spec,
     outcome: &Outcome,
@@ -78,7 +88,7 @@ fn compare_all(
         if blocks.is_empty() {
             continue;
         }
-        let allowance = layout_allowance(spec, outcome, [at, against]);
+        let allowance = layout_allowance(spec, outcome, [at, against], intervals);
         let ratio = compare(&blocks, intervals).with_allowance(allowance.unwrap_or(0.0));
         let extra_waiting = match work {
             Work::Build => extra_waiting(outcome, metric, [at, against]),
@@ -107,6 +117,7 @@ fn compare_all(
             layouts_to_settle: if is_by_layout { needed } else { None },
             layout_allowance: allowance,
             extra_waiting,
+            identical: None,
         });
     }
     comparisons
@@ -155,7 +166,7 @@ pub fn of_instructions(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
     let Some(baseline) = outcome.variants[0].instructions else {
         return Vec::new();
     };
-    let margin = 1.0 + (3.0 * count_spread(outcome)).max(COUNT_TOLERANCE);
+    let margin = count_margin(count_spread(outcome));
     let mut comparisons = Vec::new();
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants).skip(1) {
         let Some(instructions) = measured.instructions else {
@@ -177,6 +188,7 @@ pub fn of_instructions(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
             layouts_to_settle: None,
             layout_allowance: None,
             extra_waiting: None,
+            identical: None,
         });
     }
     comparisons

@@ -3,6 +3,7 @@
 mod code;
 mod comparisons;
 mod profiles;
+mod queueing;
 mod timeline;
 mod variant;
 mod waiting;
@@ -29,7 +30,8 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
     let variants: Vec<Variant> = (0..spec.variants.len())
         .map(|at| variant::summarise(&spec.variants[at], outcome, at, metric))
         .collect();
-    let mut comparisons = comparisons::of_times(spec, outcome, Work::Build);
+    let build_times = comparisons::of_times(spec, outcome, Work::Build);
+    let mut comparisons = comparisons::with_identity(build_times, &variants);
     comparisons.extend(comparisons::of_instructions(spec, outcome));
     let case = |at: usize| Case::of_variant(spec.variants[at].name(), outcome, at);
     let diagnoses = (0..variants.len())
@@ -49,7 +51,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, occasion: Occasion) -> Run {
         workload: outcome.workload.info.clone(),
         query_comparisons: comparisons::of_times(spec, outcome, Work::Queries),
         write_comparisons: comparisons::of_times(spec, outcome, Work::Writes),
-        steps: comparisons::of_steps(spec, outcome),
+        steps: comparisons::with_identity(comparisons::of_steps(spec, outcome), &variants),
         legs: legs(outcome, metric),
         variants,
         comparisons,
@@ -69,6 +71,7 @@ fn notes(spec: &Spec, outcome: &Outcome) -> Vec<String> {
             outcome.watched.is_some(),
         ));
         notes.extend(variant::note_on_phases(measured));
+        notes.extend(queueing::note(outcome, measured, variant.name()));
     }
     notes.extend(comparisons::note_on_counts(outcome));
     notes

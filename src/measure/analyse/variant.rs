@@ -53,6 +53,10 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
             .unwrap_or_default(),
         concurrent_over_plain: typical(alone.iter().copied().filter_map(over_plain).collect()),
         instructions: measured.instructions.map(|instructions| instructions.count),
+        instructions_spread: measured
+            .instructions
+            .map(|instructions| instructions.spread)
+            .filter(|spread| *spread > 0.0),
         index: facts.index.clone(),
         queries: facts
             .queries

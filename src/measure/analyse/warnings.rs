@@ -1,6 +1,7 @@
 //! What may make a run's result wrong.
 
 use super::code::{LAYOUT_ALLOWANCE, are_identical, layouts_varied};
+use super::queueing;
 use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
 use crate::record::{Comparison, Metric, Role, Variant, Verdict};
 use crate::spec::Spec;
@@ -24,6 +25,7 @@ pub fn collect(
         warnings.extend(unused_layouts(spec, outcome, at));
         warnings.extend(too_few_layouts(outcome, variant, comparisons));
         warnings.extend(blockers(outcome, at, &variant.name));
+        warnings.extend(queueing::warning(outcome, at, variant));
         warnings.extend(missed_by_cpu_time(variant, comparisons));
         warnings.extend(differing_control(variant, comparisons));
         warnings.extend(wrong_results(&variants[..at], variant));

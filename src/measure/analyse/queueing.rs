@@ -1,0 +1,48 @@
+//! Whether a wall time tells of a busy machine more than of the build.
+
+use crate::measure::outcome::{Outcome, Timing, VariantOutcome};
+use crate::record::{Metric, Schedule, Variant};
+use crate::units;
+
+/// From this share on, a build takes half as long again as on a quiet machine.
+const NOTEWORTHY_SHARE: f64 = 1.0 / 3.0;
+
+/// The share of these builds' wall time that was spent in the queue for a core, if it is large.
+fn large_share<'a>(builds: impl Iterator<Item = &'a Timing>) -> Option<f64> {
+    let (mut queueing, mut wall) = (0.0, 0.0);
+    for build in builds {
+        queueing += build.queueing();
+        wall += build.wall;
+    }
+    Some(queueing / wall).filter(|share| *share > NOTEWORTHY_SHARE)
+}
+
+/// For a run whose result is in wall time.
+pub fn warning(outcome: &Outcome, at: usize, variant: &Variant) -> Option<String> {
+    outcome
+        .plan
+        .as_ref()
+        .filter(|plan| plan.metric == Metric::Wall)?;
+    let share = large_share(outcome.timings(at))?;
+    let (name, quiet) = (&variant.name, (1.0 - share) * variant.seconds?);
+    Some(format!(
+        "{} of {name}'s wall time was spent in the queue for a core, and without that a build \
+         takes about {}; build again when the machine has a free core for each of its processes",
+        units::share(share),
+        units::seconds(quiet)
+    ))
+}
+
+/// For a run whose result is in CPU time, and which shows the trial's wall time beside it.
+pub fn note(outcome: &Outcome, measured: &VariantOutcome, name: &str) -> Option<String> {
+    outcome
+        .plan
+        .as_ref()
+        .filter(|plan| plan.schedule == Schedule::Paired)?;
+    let share = large_share(measured.trial.iter().map(|trial| &trial.timing))?;
+    Some(format!(
+        "{} of the wall time of {name}'s trial was spent in the queue for a core; the verdict is \
+         in CPU time, which leaves that out",
+        units::share(share)
+    ))
+}
