@@ -15,7 +15,6 @@ use crate::record::folder::{Output, RUN_FILE};
 use crate::record::{Opened, Run};
 use crate::report::{self, plain, summary};
 use crate::spec::Spec;
-use crate::workload::Workload;
 
 pub struct BuildRequest {
     pub spec: Spec,
@@ -47,7 +46,8 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
         Some(workload) => workload,
         None => bench::load_workload(spec, &host)?,
     };
-    measure_and_save(spec, &workload, occasion, &host, output)?.reply(destination)
+    let outcome = measure(&mut *bench::for_spec(spec, &workload, &host)?, spec, &host)?;
+    analyse_and_save(spec, &outcome, occasion, output).reply(destination)
 }
 
 pub(super) struct SavedRun {
@@ -67,17 +67,6 @@ impl SavedRun {
         };
         Ok(destination.reply(printout, self.saved, self.trouble))
     }
-}
-
-pub(super) fn measure_and_save(
-    spec: &Spec,
-    workload: &Workload,
-    occasion: Occasion,
-    host: &Host,
-    output: Output,
-) -> Result<SavedRun> {
-    let outcome = measure(&mut *bench::for_spec(spec, workload, host)?, spec, host)?;
-    Ok(analyse_and_save(spec, &outcome, occasion, output))
 }
 
 pub(super) fn analyse_and_save(

@@ -54,7 +54,10 @@ pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
         request.budget.map(|budget| budget.as_secs_f64()),
         &host,
     );
-    let sampling = sampled.map_err(|error| server.explain(error))?;
+    let sampling = match sampled {
+        Ok(sampling) => sampling,
+        Err(error) => return Err(server.fail(error)),
+    };
     let record = record(&spec, statement, &sampling, server.finish(), occasion);
     let printout = Printout {
         json: to_json(&record)?,
@@ -94,6 +97,7 @@ fn record(
         table: sampling.survey.table.clone(),
         rows: sampling.survey.rows,
         seconds,
+        time_is_lower_bound: sampling.has_missed_the_cliff(),
         needs,
         machine: Some(occasion.machine).filter(|_| built_on.is_none()),
         built_on,

@@ -1,15 +1,16 @@
 //! `spgbench sweep`: a run for each cell of a grid, going on where an earlier try stopped.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::build::{SavedRun, measure_and_save};
+use super::build::{SavedRun, analyse_and_save};
 use super::occasion;
 use super::reply::{Reply, to_json};
 use super::results_folder::{Destination, Printout};
 use super::sweep_folder::SweepFolder;
-use crate::bench;
+use crate::bench::{self, Carrier, ServerBench};
 use crate::error::{Error, Result};
-use crate::measure::{Host, Ui};
+use crate::measure::{Host, Ui, measure};
 use crate::os::stop::Stop;
 use crate::record::TOOL;
 use crate::record::sweep::{Cell, MissingCell, Sweep};
@@ -54,6 +55,7 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
                 .collect(),
         },
         host,
+        carrier: None,
         trouble: None,
     };
     let mut open_cells = Vec::new();
@@ -70,7 +72,8 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
     }
     if let Some(first) = open_cells.first() {
         bench::get_ready(&first.spec, &spec.settings, &host)?;
-        bench::agree_to_runs(&first.spec, open_cells.len(), &host)?;
+        sweeping.carrier =
+            bench::import_for_runs(&first.spec, open_cells.len(), &spec.settings, &host)?;
     }
     if let Err(error) = sweeping.measure_all(&open_cells, request.budget) {
         if sweeping.record.cells.is_empty() {
@@ -103,6 +106,8 @@ struct Sweeping<'a> {
     folder: SweepFolder,
     record: Sweep,
     host: Host<'a>,
+    /// For `--from`, whose table is read once for all cells.
+    carrier: Option<Rc<Carrier>>,
     /// The first thing that went wrong.
     trouble: Option<Error>,
 }
@@ -144,17 +149,22 @@ impl Sweeping<'_> {
     fn measure(&mut self, cell: &CellSpec, budget_seconds: Option<f64>) -> Result<()> {
         let spec = Spec {
             budget_seconds,
-            is_agreed: true,
             ..cell.spec.clone()
         };
         let run_folder = self.folder.name_for(cell);
         let workload = bench::load_workload(&spec, &self.host)?;
         let output = self.folder.claim_cell(cell)?;
+        let occasion = occasion::now();
+        let mut bench = match self.carrier {
+            Some(_) => Box::new(ServerBench::new(&spec, &workload).sharing(self.carrier.clone())),
+            None => bench::for_spec(&spec, &workload, &self.host)?,
+        };
+        let outcome = measure(&mut *bench, &spec, &self.host)?;
         let SavedRun {
             opened,
             saved,
             trouble,
-        } = measure_and_save(&spec, &workload, occasion::now(), &self.host, output)?;
+        } = analyse_and_save(&spec, &outcome, occasion, output);
         if opened.run.stopped.is_some() {
             self.host.stop.check()?;
         }

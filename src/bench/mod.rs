@@ -19,7 +19,7 @@ use crate::measure::{Bench, Host};
 use crate::spec::Spec;
 use crate::workload::Workload;
 pub use server::{
-    BlankClusters, SampleServer, ServerBench, agree_to_runs, get_ready, local_server,
+    BlankClusters, Carrier, SampleServer, ServerBench, get_ready, import_for_runs, local_server,
 };
 
 /// The bench for a spec's variants. It refuses a run that cannot finish, and has made nothing yet.

@@ -8,16 +8,17 @@ pub mod cluster;
 pub mod compile;
 pub mod connect;
 pub mod functions;
-pub mod give_way;
 pub mod index_file;
 pub mod indexes;
 pub mod locale;
+pub mod lock_guard;
 pub mod locks;
 pub mod origin;
 pub mod page_digest;
 pub mod pooler;
 pub mod queries;
 mod raw_pages;
+pub mod restart;
 pub mod running_build;
 pub mod scratch;
 pub mod settings;
@@ -25,6 +26,7 @@ pub mod shared_state;
 pub mod table_tree;
 pub mod temp_files;
 mod transaction;
+pub mod unprivileged;
 
 /// As `server_version_num`: 90504, 180006.
 pub type Version = u32;

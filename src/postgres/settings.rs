@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Version;
 use super::connect::Session;
 use crate::error::Result;
 use crate::workload::sql::literal;
@@ -52,6 +53,14 @@ impl Setting {
         session.execute(&self.as_sql(Scope::Transaction))
     }
 
+    /// Whether the server knows it, and lets this connection have it.
+    pub fn is_allowed(&self, session: &mut Session) -> Result<bool> {
+        match self.check(session) {
+            Err(error) if error.sqlstate().is_some() => Ok(false),
+            checked => checked.map(|()| true),
+        }
+    }
+
     /// Whether a connection can change it, as against only a restart or a reload.
     pub fn is_for_connections(&self, session: &mut Session) -> Result<bool> {
         let name = literal(&self.name);
@@ -62,6 +71,21 @@ impl Setting {
             .first()
             .is_none_or(|row| ["user", "superuser"].contains(&row.text(0))))
     }
+}
+
+/// For a message.
+pub fn listed(settings: &[Setting]) -> String {
+    let arguments: Vec<String> = settings.iter().map(Setting::as_argument).collect();
+    arguments.join(", ")
+}
+
+/// Lifts the limits that a role or a database may have on the time of our work.
+pub fn no_time_limits(version: Version) -> Vec<Setting> {
+    let mut lifted = vec![Setting::new("statement_timeout", "0")];
+    if version >= 170_000 {
+        lifted.push(Setting::new("transaction_timeout", "0"));
+    }
+    lifted
 }
 
 /// A later setting wins over an earlier one. In the scope of a transaction, these replace all that

@@ -4,9 +4,6 @@ use super::connect::{Row, Session};
 use crate::error::Result;
 use crate::workload::sql::{literal, quoted_identifier};
 
-/// Where the server has never counted a table's rows, they are taken to be this short.
-const SHORTEST_ROW_BYTES: u64 = 40;
-
 /// The table itself, or one of its partitions.
 #[derive(Debug, Clone)]
 pub struct OriginalTable {
@@ -23,10 +20,10 @@ pub struct OriginalTable {
     pub is_permanent: bool,
     pub is_foreign: bool,
     pub parallel_workers: Option<u32>,
-    /// With the values that are stored out of line, which `pages` is without.
-    pub bytes: u64,
+    /// The values that are stored out of line, which `pages` is without.
+    pub toast_bytes: u64,
     pub pages: u64,
-    /// An estimate.
+    /// As the server last counted them.
     pub rows: u64,
 }
 
@@ -64,7 +61,7 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
     let rows = session.rows(&format!(
         "{} SELECT c.oid, parent, c.relkind = 'f', n.nspname, c.relname, {partitioning},
                 quote_ident(am.amname),
-                c.relpersistence = 'p', pg_table_size(c.oid),
+                c.relpersistence = 'p', pg_relation_size(nullif(c.reltoastrelid, 0)),
                 greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
                 pg_relation_size(c.oid) / current_setting('block_size')::int,
                 (SELECT option_value FROM pg_options_to_table(c.reloptions)
@@ -83,11 +80,8 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
         partition_key: row.optional(6),
         access_method: row.optional(7),
         is_permanent: row.is_true(8),
-        bytes: row.number(9),
-        rows: match row.number(10) {
-            0 => row.number::<u64>(9) / SHORTEST_ROW_BYTES,
-            counted => counted,
-        },
+        toast_bytes: row.number(9),
+        rows: row.number(10),
         pages: row.number(11),
         parallel_workers: row.optional(12),
         is_foreign: row.is_true(2),

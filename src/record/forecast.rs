@@ -16,6 +16,10 @@ pub struct BuildForecast {
     /// Estimated, unless the table is small.
     pub rows: u64,
     pub seconds: Estimate,
+    /// Whether the build will meet a memory cliff that no sample met, so that only `seconds.low`
+    /// holds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub time_is_lower_bound: bool,
     #[serde(flatten)]
     pub needs: Needs,
     /// The one that the time is for, if the samples were built on this one.

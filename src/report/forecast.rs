@@ -15,12 +15,21 @@ const NAMED_SETTINGS: [&str; 3] = [
 
 pub fn describe(forecast: &BuildForecast) -> Vec<Block> {
     let BuildForecast { seconds, needs, .. } = forecast;
-    let mut blocks = vec![Block::Lead(format!(
-        "The build will take about {} ({}), and make an index of about {}.",
-        units::seconds(seconds.value),
-        range(*seconds, units::seconds),
-        bytes(needs.index_bytes.value)
-    ))];
+    let size = bytes(needs.index_bytes.value);
+    let lead = if forecast.time_is_lower_bound {
+        format!(
+            "The build will make an index of about {size}. The samples cannot tell its time, only \
+             that it is over {}.",
+            units::seconds(seconds.low)
+        )
+    } else {
+        format!(
+            "The build will take about {} ({}), and make an index of about {size}.",
+            units::seconds(seconds.value),
+            range(*seconds, units::seconds),
+        )
+    };
+    let mut blocks = vec![Block::Lead(lead)];
     if let Some(why) = &forecast.stopped {
         blocks.push(Block::Warning(format!(
             "the sampling ended early, and the forecast rests on the samples that had finished: {why}"
@@ -34,7 +43,8 @@ pub fn describe(forecast: &BuildForecast) -> Vec<Block> {
         forecast.table,
         units::plural(forecast.rows, "row")
     );
-    blocks.extend(needs_table(title, Some(*seconds), needs).into_block());
+    let seconds = Some(*seconds).filter(|_| !forecast.time_is_lower_bound);
+    blocks.extend(needs_table(title, seconds, needs).into_block());
     blocks.push(Block::Text(workers_and_memory(needs)));
     blocks.extend(samples(forecast).into_block());
     blocks.extend(forecast.notes.iter().cloned().map(Block::Note));

@@ -32,9 +32,6 @@ pub struct Spec {
     pub budget_seconds: Option<f64>,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
-    /// The user has agreed to its cost already, as a part of a larger whole.
-    #[serde(skip)]
-    pub is_agreed: bool,
 }
 
 /// What is wanted besides times.
@@ -70,7 +67,6 @@ impl Spec {
             collect,
             budget_seconds: None,
             judged_together: 1,
-            is_agreed: false,
         }
     }
 

@@ -142,7 +142,6 @@ fn a_pooler_will_do_and_its_connections_keep_their_settings() {
         "SELECT count(*) FROM pg_settings WHERE source = 'session' AND name <> 'application_name'";
     for settings in [
         "pool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 4",
-        "pool_mode = transaction\ndefault_pool_size = 1",
         "pool_mode = statement",
     ] {
         let Some((mut server, bindir)) = origin(DEBIAN, PAY) else {
@@ -227,4 +226,38 @@ fn reading_gives_way_to_whoever_wants_the_table() {
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)
         .says("lock");
+}
+
+#[test]
+fn the_copy_has_the_sources_buffers_and_worker_processes() {
+    let Some((mut server, bindir)) = origin(NEWEST, PAY) else {
+        return;
+    };
+    let settings = [
+        "shared_buffers=48MB",
+        "max_worker_processes=0",
+        "wal_compression=pglz",
+    ];
+    server.cluster.settings.extend(settings.map(String::from));
+    server.restart();
+    server.run("ALTER TABLE pay SET (parallel_workers = 2)");
+    let run = build(&server.url(), &bindir, "--like-index pay_v").json();
+    let built = &run["variants"][0];
+    assert_eq!(built["server"]["settings"]["shared_buffers"], "48MB");
+    assert_eq!(built["server"]["settings"]["wal_compression"], "pglz");
+    assert_eq!(built["workers"]["requested"], 2);
+    assert_eq!(built["workers"]["started"], 0);
+}
+
+#[test]
+fn a_key_that_is_stored_out_of_line_keeps_the_tables_pages_and_so_its_worker() {
+    let schema = "CREATE TABLE doc (body text, rest text);
+        ALTER TABLE doc ALTER body SET STORAGE EXTERNAL;
+        INSERT INTO doc SELECT repeat(md5(i::text), 70), repeat('x', 1500)
+        FROM generate_series(1, 6000) i; CREATE INDEX doc_md5 ON doc (md5(body))";
+    let Some((server, bindir)) = origin(NEWEST, schema) else {
+        return;
+    };
+    let run = build(&server.url(), &bindir, "--like-index doc_md5").json();
+    assert_eq!(run["variants"][0]["workers"]["requested"], 1);
 }

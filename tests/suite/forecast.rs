@@ -283,3 +283,45 @@ fn scale_takes_sql_by_its_first_rows_or_by_a_variable() {
         );
     }
 }
+
+const VECTORS: &str = "CREATE EXTENSION vector; CREATE TABLE t WITH (parallel_workers = 2) AS
+    SELECT ARRAY[random(), random(), random()]::vector(3) v FROM generate_series(1, 200000)";
+const HNSW: &str = "'CREATE INDEX ON t USING hnsw (v vector_l2_ops)' --budget 1";
+
+#[test]
+fn samples_of_a_parallel_graph_that_outgrows_the_memory_do_not_crash_their_server() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(VECTORS);
+    let arguments = format!("{HNSW} --timeout 100 --json");
+    let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
+    assert_eq!(found["workers"], 2);
+    assert!(found["time_is_lower_bound"].is_null(), "{found}");
+}
+
+#[test]
+fn a_running_server_builds_samples_with_the_announced_settings_and_no_others() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(&VECTORS.replace("WITH (parallel_workers = 2)", ""));
+    server.cluster.settings.push("log_statement=all".into());
+    server.restart();
+    let url = server.url();
+    Sandbox::new()
+        .run(&format!(
+            "forecast {HNSW} --from '{url}' --server '{url}' -y"
+        ))
+        .exits(0)
+        .says("maintenance_work_mem=64MB")
+        .says("The samples cannot tell its time");
+    let log = std::fs::read_to_string(server.cluster.home().join("log")).unwrap();
+    let memory = regex::Regex::new(r"set_config\(E?'maintenance_work_mem', E?'(\w+)'").unwrap();
+    let values: Vec<&str> = memory
+        .captures_iter(&log)
+        .map(|found| found.get(1).unwrap().as_str())
+        .collect();
+    assert!(!values.is_empty() && values.iter().all(|value| *value == "64MB"));
+    assert!(!log.contains("SET (parallel_workers"));
+}

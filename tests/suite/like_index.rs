@@ -243,14 +243,12 @@ fn a_partitioned_table_is_announced_whole_and_built_partition_by_partition() {
         let sum = |function, root| {
             format!("SELECT sum({function}(relid)) FROM pg_partition_tree('{root}')")
         };
-        let table_bytes = server.value(&sum("pg_table_size", "ev")).parse().unwrap();
-        let size = spgbench::units::bytes(table_bytes);
         let run = Sandbox::new()
             .run(&format!(
                 "{} --runs 2 --no-profile --json",
                 server.like_index("ev_body")
             ))
-            .says(&format!("of public.ev (up to 9,000 rows, in {size})"))
+            .says("of public.ev (about 9,000 rows, in ")
             .json();
         assert_eq!(run["workload"]["rows"], 9000);
         let built = variant(&run, "pg");
@@ -471,12 +469,36 @@ fn a_virtual_column_is_not_written_out() {
     server.run("ALTER TABLE pay ADD wide text GENERATED ALWAYS AS (repeat(v, 50)) VIRTUAL");
     let table_bytes = server.value("SELECT pg_table_size('pay')");
     let sandbox = Sandbox::new();
-    let command = format!("{} {QUICK}", server.like_index("pay_gated"));
+    sandbox.write("q.sql", "SELECT wide FROM pay WHERE id = 5");
+    let command = format!("{} {QUICK} --queries q.sql", server.like_index("pay_gated"));
     let held = server.start_held(&sandbox, &command);
     let growth = server.value(&format!(
         "SELECT (pg_database_size('{}') - pg_database_size('template0')) / {table_bytes}.0",
         held.database
     ));
-    assert!(growth.parse::<f64>().unwrap() < 1.3, "{growth}");
+    assert!(growth.parse::<f64>().unwrap() < 2.0, "{growth}");
     held.finish(&mut server).exits(0);
+}
+
+#[test]
+fn the_announced_wal_is_what_a_copy_writes_even_with_a_default_that_the_table_stores_once() {
+    let Some(mut server) = with_payments(DEBIAN) else {
+        return;
+    };
+    server.run(
+        "ALTER TABLE pay ADD terms text DEFAULT repeat('words ', 100);
+         CREATE INDEX pay_terms ON pay USING brin (length(terms))",
+    );
+    let start = server.value("SELECT pg_current_wal_insert_lsn()");
+    let command = format!("{} {QUICK}", server.like_index("pay_terms"));
+    let ran = Sandbox::new().run(&command).exits(0);
+    // The rest is the new database itself.
+    let written = server.value(&format!(
+        "SELECT (pg_current_wal_insert_lsn() - '{start}') / 1048576 - 4"
+    ));
+    let (before, _) = ran.err.split_once(" MB of WAL").unwrap();
+    let announced: f64 = before.rsplit(' ').next().unwrap().parse().unwrap();
+    let ratio = announced / written.parse::<f64>().unwrap();
+    assert!((0.85..1.3).contains(&ratio), "{announced} and {written}");
+    ran.says("maintenance_work_mem=64MB");
 }

@@ -18,6 +18,7 @@ mod from_git;
 mod gate;
 mod hunt;
 mod identical;
+mod imported_code;
 mod imports;
 mod inspect;
 mod like_index;
@@ -40,6 +41,7 @@ mod sessions;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod snapshots;
+mod source_server;
 mod sql;
 mod stopping;
 mod stored_run;

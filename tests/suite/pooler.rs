@@ -17,10 +17,15 @@ pub struct Pooler {
 impl Pooler {
     /// `settings` are lines of its configuration.
     pub fn start(server: &Server, settings: &str) -> Option<Pooler> {
+        Pooler::with_route(server, "", settings)
+    }
+
+    /// `route` is added to the line that says where every database's name leads.
+    pub fn with_route(server: &Server, route: &str, settings: &str) -> Option<Pooler> {
         let pgbouncer = program("pgbouncer")?;
         let folder = server.cluster.home();
         let configuration = format!(
-            "[databases]\n* = host={0} user=postgres\n\
+            "[databases]\n* = host={0} user=postgres {route}\n\
              [pgbouncer]\nunix_socket_dir = {0}\nlisten_port = 6432\nauth_type = any\n{settings}\n",
             folder.display()
         );

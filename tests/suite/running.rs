@@ -49,13 +49,17 @@ impl Server {
 }
 
 pub struct HeldRun {
-    child: Child,
+    pub child: Child,
     pub database: String,
 }
 
 impl HeldRun {
     pub fn finish(self, server: &mut Server) -> Ran {
         server.run("SELECT pg_advisory_unlock(7)");
+        self.wait()
+    }
+
+    pub fn wait(self) -> Ran {
         self.child.wait_with_output().unwrap().into()
     }
 }

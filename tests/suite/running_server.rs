@@ -3,8 +3,9 @@
 use spgbench::postgres::connect::{OnStop, Session};
 
 use crate::common::{Ran, Sandbox, number, variant, wait_until};
+use crate::pooler::Pooler;
 use crate::postgres::{DEBIAN, NEWEST, Server};
-use crate::running::QUICK;
+use crate::running::{GATED, QUICK};
 
 const TABLE: &str = "CREATE TABLE t AS SELECT generate_series(1, 100) AS k;";
 const INDEX: &str = "CREATE INDEX ON t (k)";
@@ -231,4 +232,62 @@ fn a_standby_is_refused() {
     build(&server.url(), &format!("{TABLE} {INDEX}"), QUICK)
         .exits(2)
         .says("is a standby");
+}
+
+#[test]
+fn a_pooler_that_leads_every_name_to_the_users_database_is_refused_before_any_write_there() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    let Some(pooler) = Pooler::with_route(&server, "dbname=postgres", "pool_mode = session") else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT 42 AS mine; CREATE INDEX t_mine ON t (mine)");
+    let script = format!("DROP TABLE IF EXISTS t; {TABLE} {INDEX}");
+    let like_index = format!("build --like-index t_mine --server '{}' -y", pooler.url);
+    for ran in [
+        build(&pooler.url, &script, QUICK),
+        Sandbox::new().run(&like_index),
+    ] {
+        ran.exits(2).says("to the database \"postgres\"");
+        assert_eq!(server.value("SELECT mine FROM t"), "42");
+        assert_eq!(server.leftovers(), 0);
+    }
+}
+
+#[test]
+fn a_crash_of_the_server_is_said() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "w.sql",
+        format!("{GATED}; {TABLE} CREATE INDEX ON t (gated(k))"),
+    );
+    let command = format!("build w.sql --server '{}' {QUICK}", server.url());
+    let held = server.start_held(&sandbox, &command);
+    let builder = server.value("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+    sandbox.sh(&format!("kill -SEGV {builder}")).exits(0);
+    held.wait().exits(1).says("restarted during the run");
+}
+
+#[test]
+fn a_backend_that_outlives_the_run_is_named() {
+    let Some(mut server) = Server::start(DEBIAN) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "w.sql",
+        format!("{GATED}; {TABLE} CREATE INDEX ON t (gated(k))"),
+    );
+    let command = format!("build w.sql --server '{}' {QUICK}", server.url());
+    let held = server.start_held(&sandbox, &command);
+    let builder = server.value("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+    let stop = format!("kill -STOP {builder}; kill -INT {}", held.child.id());
+    sandbox.sh(&stop).exits(0);
+    let ran = held.wait();
+    sandbox.sh(&format!("kill -CONT {builder}")).exits(0);
+    ran.says(&format!("still run (process {builder})"));
 }

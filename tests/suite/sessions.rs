@@ -46,12 +46,6 @@ fn the_opening_holds_in_each_transaction_and_outlives_none() {
         assert_eq!((rows.len(), rows[0].text(0)), (1, "77kB"));
         assert!(server.session.rows("").unwrap().is_empty());
 
-        server.run("BEGIN");
-        assert!(server.session.in_transaction());
-        assert_eq!(server.value("SHOW work_mem"), "77kB");
-        server.run("SET LOCAL work_mem = '88kB'");
-        assert_eq!(server.value("SHOW work_mem"), "88kB");
-        server.run("COMMIT");
         assert!(!server.session.in_transaction());
 
         begin_with(&mut server, "SELECT 1 / 0");

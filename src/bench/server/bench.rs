@@ -1,17 +1,18 @@
 //! The driver's steps, for servers.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::time::Instant;
 
 use super::blanks::BlankClusters;
 use super::carrier::Carrier;
 use super::code::Binaries;
-use super::consent;
 use super::contender::Contender;
 use super::count::count_instructions;
 use super::ground::Ground;
 use super::guard::{self, RunningServer};
 use super::load::{keep_first_rows, load_dataset, load_script};
+use super::readiness::import_for_runs;
 use super::recorded::workload_facts;
 use super::rehearsal::rehearse;
 use super::rounds::time_round;
@@ -43,7 +44,7 @@ pub struct ServerBench<'a> {
     workload: &'a Workload,
     variants: Vec<&'a ServerVariant>,
     running: Vec<RunningServer>,
-    carrier: Option<Carrier>,
+    carrier: Option<Rc<Carrier>>,
     /// In the order of the variants. `None` for one that is not loaded.
     contenders: Vec<Option<Contender>>,
     reference: Option<ReferenceRows>,
@@ -80,6 +81,12 @@ impl<'a> ServerBench<'a> {
         self
     }
 
+    /// `carrier` is that of an earlier run, to which the user has agreed.
+    pub fn sharing(mut self, carrier: Option<Rc<Carrier>>) -> Self {
+        self.carrier = carrier;
+        self
+    }
+
     fn contender(&mut self, at: usize) -> &mut Contender {
         self.contenders[at]
             .as_mut()
@@ -98,7 +105,7 @@ impl<'a> ServerBench<'a> {
                 host.stop,
             )
         };
-        if let Some(carrier) = &mut self.carrier {
+        if let Some(carrier) = &self.carrier {
             let mut workspace = carrier.workspace(variant, make_ground)?;
             if !carrier.has_fetched() {
                 host.ui.doing("reading the table");
@@ -264,9 +271,8 @@ impl<'a> ServerBench<'a> {
 impl Bench for ServerBench<'_> {
     fn prepare(&mut self, host: &Host) -> Result<()> {
         self.running = guard::admit(self.spec, self.workload, host)?;
-        self.carrier = Carrier::inspect(self.spec, host)?;
-        if let Some(carrier) = &self.carrier {
-            carrier.get_consent(self.spec, &consent::describe_builds(self.spec, 1), host)?;
+        if self.carrier.is_none() {
+            self.carrier = import_for_runs(self.spec, 1, &[], host)?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! What a run will cost the user's server, in words, before anything is written.
 
 use crate::measure::MOST_DEFAULT_ROUNDS;
+use crate::postgres::settings::{self, Setting};
 use crate::spec::Spec;
 use crate::units::plural;
 
@@ -29,11 +30,14 @@ pub fn describe_workload(spec: &Spec, variants: usize) -> String {
 }
 
 /// For `--from`: what is done with each copy.
-pub fn describe_builds(spec: &Spec, runs: usize) -> String {
-    let again = if runs > 1 {
-        format!(" (all that anew for each of {runs} runs)")
-    } else {
-        String::new()
+pub fn describe_builds(spec: &Spec, runs: usize, varied: &[Setting]) -> String {
+    let again = match (runs, varied) {
+        (1, _) => String::new(),
+        (_, []) => format!(" (all that anew for each of {runs} runs)"),
+        _ => format!(
+            " (all that anew for each of {runs} runs, which go through {})",
+            settings::listed(varied)
+        ),
     };
     let builds = 1 + most_rounds(spec);
     format!(

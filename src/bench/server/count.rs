@@ -42,6 +42,10 @@ fn count_once(workspace: &mut Workspace, function: &str) -> Result<u64> {
             &workspace.loaded.libraries.join(","),
         ));
     }
+    if workspace.holds_import {
+        // A failure shows the end of the log, where a notice may quote a row.
+        settings.push(Setting::new("log_min_messages", "panic"));
+    }
     let arguments: Vec<String> = settings.iter().map(Setting::as_argument).collect();
     let statement = workspace.loaded.statement.clone();
     let cluster = workspace

@@ -103,8 +103,12 @@ impl Contender {
 
     pub fn read_pages(&mut self, index: &IndexInfo) -> Result<Vec<Page>> {
         let data = self.workspace.cluster().map(|cluster| cluster.data());
-        self.workspace
-            .with_session(|session, _| index.pages(session, data.as_deref()))
+        if self.workspace.has_temporary_tables {
+            return self
+                .workspace
+                .with_session(|session, _| index.pages(session, data.as_deref()));
+        }
+        index.pages(&mut self.workspace.connect()?, data.as_deref())
     }
 
     /// An index on a partitioned table adopts a partition's own index, and takes it along when it

@@ -8,6 +8,7 @@ use crate::measure::{Host, Remarks};
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
 use crate::postgres::locks::short_lock_waits;
 use crate::postgres::pooler::refuse_shared_connections;
+use crate::postgres::restart::ServerLifetime;
 use crate::postgres::settings::{self, Scope};
 use crate::postgres::shared_state::SharedState;
 use crate::spec::{ServerSource, ServerVariant, Spec};
@@ -16,6 +17,7 @@ use crate::workload::script::Script;
 
 pub struct RunningServer {
     address: Address,
+    lifetime: ServerLifetime,
     /// For a `.sql` workload, whose functions may do anything.
     shared_before: Option<SharedState>,
     /// For `--from`, where the carrier asks for consent.
@@ -97,7 +99,7 @@ fn refuse_what_reaches_outside(script: &Script) -> Result<()> {
     Ok(())
 }
 
-fn connect(address: &Address, on_stop: OnStop) -> Result<Session> {
+pub(super) fn connect(address: &Address, on_stop: OnStop) -> Result<Session> {
     let mut session = Session::connect(address, APPLICATION, on_stop)?;
     settings::apply(&mut session, &[short_lock_waits()], Scope::Transaction)?;
     Ok(session)
@@ -138,6 +140,7 @@ impl RunningServer {
         }
         let mut server = RunningServer {
             address: address.clone(),
+            lifetime: ServerLifetime::read(&mut session)?,
             shared_before: None,
             gets_carried_table: matches!(workload, Workload::Carried(_)),
         };
@@ -159,23 +162,36 @@ impl RunningServer {
                     .into(),
             );
         }
-        let Some(before) = &self.shared_before else {
-            return;
-        };
-        let address = &self.address;
-        let after = connect(address, OnStop::CarryOn)
-            .and_then(|mut session| SharedState::read(&mut session));
-        match after.map(|after| after.changes_since(before)) {
-            Ok(changes) if changes.is_empty() => {}
-            Ok(changes) => remarks.warnings.push(format!(
-                "during the run, the workload or another connection changed what all databases \
-                 of {address:?} share, and spgbench has not undone it: {}",
-                changes.join("; ")
-            )),
+        match self.changes() {
+            Ok(changes) => remarks.warnings.extend(changes),
             Err(error) => remarks.warnings.push(format!(
-                "it could not be checked that the workload left the rest of {address:?} \
-                 alone: {error}"
+                "after the run, it could not be checked that {:?} is as it was; it may be \
+                 restarting after a crash: {error}",
+                self.address
             )),
         }
+    }
+
+    fn changes(&self) -> Result<Vec<String>> {
+        let address = &self.address;
+        let mut session = connect(address, OnStop::CarryOn)?;
+        let mut warnings = Vec::new();
+        if ServerLifetime::read(&mut session)?.has_restarted_since(&self.lifetime) {
+            warnings.push(format!(
+                "{address:?} restarted during the run, which ended all its connections; its log \
+                 says whether a backend of ours crashed"
+            ));
+        }
+        if let Some(before) = &self.shared_before {
+            let changes = SharedState::read(&mut session)?.changes_since(before);
+            if !changes.is_empty() {
+                warnings.push(format!(
+                    "during the run, the workload or another connection changed what all \
+                     databases of {address:?} share, and spgbench has not undone it: {}",
+                    changes.join("; ")
+                ));
+            }
+        }
+        Ok(warnings)
     }
 }

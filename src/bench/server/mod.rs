@@ -16,6 +16,8 @@ mod examine;
 mod gin_pages;
 mod ground;
 mod guard;
+mod import_consent;
+mod import_schema;
 mod load;
 mod messages;
 mod querying;
@@ -33,5 +35,6 @@ mod writes;
 
 pub use bench::ServerBench;
 pub use blanks::BlankClusters;
-pub use readiness::{agree_to_runs, get_ready};
+pub use carrier::Carrier;
+pub use readiness::{get_ready, import_for_runs};
 pub use samples::{SampleServer, local_server};

@@ -1,5 +1,7 @@
 //! What a command of many runs does once, before the first of them.
 
+use std::rc::Rc;
+
 use super::carrier::Carrier;
 use super::code::Binaries;
 use super::consent;
@@ -13,12 +15,16 @@ use crate::spec::Spec;
 
 const UNDEFINED_OBJECT: &str = "42704";
 
-/// Has the user agree to what this many runs cost their server, if they copy a table there.
-pub fn agree_to_runs(spec: &Spec, runs: usize, host: &Host) -> Result<()> {
-    if let Some(carrier) = Carrier::inspect(spec, host)? {
-        carrier.get_consent(spec, &consent::describe_builds(spec, runs), host)?;
-    }
-    Ok(())
+/// For `--from`: has the user agree to this many runs, which then share one reading of the table.
+/// `varied` are the settings in which the runs differ.
+pub fn import_for_runs(
+    spec: &Spec,
+    runs: usize,
+    varied: &[Setting],
+    host: &Host,
+) -> Result<Option<Rc<Carrier>>> {
+    let carrier = Carrier::new(spec, &consent::describe_builds(spec, runs, varied), host)?;
+    Ok(carrier.map(Rc::new))
 }
 
 /// Compiles every variant into the cache, and has its server check the settings of later runs.

@@ -22,9 +22,11 @@ pub fn rehearse(workspace: &mut Workspace, spec: &Spec) -> Result<Option<Searcha
             if !empty_table(session, &index)? {
                 return Ok(None);
             }
-            let created = session.execute(&index.for_a_transaction());
-            created.map_err(|error| as_bad_input(error, &statement.text))?;
-            explain_queries_and_writes(session, spec)?;
+            session.without_redaction(|session| {
+                let created = session.execute(&index.for_a_transaction());
+                created.map_err(|error| as_bad_input(error, &statement.text))?;
+                explain_queries_and_writes(session, spec)
+            })?;
             let is_old = |name: &str| workspace.before.indexes.iter().any(|old| old.name == name);
             let mut new = indexes::list(session)?.into_iter();
             match new.find(|index| !index.is_partition && !is_old(&index.name)) {

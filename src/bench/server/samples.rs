@@ -10,7 +10,10 @@ use super::guard::{self, RunningServer};
 use super::undo::undo_build;
 use crate::error::{Error, Result, bad_input, failure};
 use crate::measure::forecast::{SampleBench, SampleBuild};
-use crate::measure::{Facts, HASH_ENTRIES_A_PAGE, Host, MEGABYTE, Remedy, Repeats, Survey};
+use crate::measure::{
+    Facts, HASH_ENTRIES_A_PAGE, Host, MEGABYTE, Remarks, Remedy, Repeats, Survey,
+};
+use crate::os::disk::WorkFolder;
 use crate::os::machine::available_memory;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::Installation;
@@ -60,12 +63,8 @@ impl SampleServer {
     pub fn new(spec: &Spec, host: &Host) -> Result<SampleServer> {
         let variant = spec.servers()[0];
         let running = guard::admit(spec, &spec.workload.load(spec.overrides)?, host)?;
-        let carrier = Carrier::inspect(spec, host)?.expect("a forecast has --from");
-        carrier.get_consent(
-            spec,
-            "builds the index on ever larger samples for as long as the budget lasts",
-            host,
-        )?;
+        let work = "builds the index on ever larger samples for as long as the budget lasts";
+        let carrier = Carrier::new(spec, work, host)?.expect("a forecast has --from");
         host.ui.doing("preparing the server");
         let binaries = Binaries::obtain(&variant.source, &variant.name, host)?;
         let workspace = carrier.workspace(variant, |locale| {
@@ -89,13 +88,15 @@ impl SampleServer {
             ..survey_of(&mut contender)?
         };
         let mut buffer_bytes = blueprint.shared_buffer_bytes;
-        contender.workspace.with_session(|session, _| {
+        contender.workspace.with_session(|session, workspace| {
             if spec.setting_names().contains(&"shared_buffers") {
                 buffer_bytes = settings::shared_buffer_bytes(session)?;
             }
             match whole.parallelism {
-                Some(_) => set_parallel_workers(session, &whole.table, whole.planned_workers()),
-                None => Ok(()),
+                Some(_) if workspace.is_temporary() => {
+                    set_parallel_workers(session, &whole.table, whole.planned_workers())
+                }
+                _ => Ok(()),
             }
         })?;
         Ok(SampleServer {
@@ -113,13 +114,22 @@ impl SampleServer {
         &self.carrier.blueprint
     }
 
-    /// Adds what was left behind, which is the likely cause.
-    pub fn explain(&mut self, error: Error) -> Error {
-        let error = self.contender.explain(error);
-        match &self.contender.facts.remarks.warnings[..] {
-            [first, ..] if error.sqlstate().is_some() => error.then(first),
-            _ => error,
+    /// Removes the copy. Adds what was left behind, which is the likely cause of the failure, and
+    /// what has become of a running server.
+    pub fn fail(mut self, error: Error) -> Error {
+        let mut error = WorkFolder::temporary().name_if_full(self.contender.explain(error));
+        if let Some(first) = self.contender.facts.remarks.warnings.first()
+            && error.sqlstate().is_some()
+        {
+            error = error.then(first);
         }
+        drop(self.contender);
+        let mut remarks = Remarks::default();
+        for server in &self.running {
+            server.review(&mut remarks);
+        }
+        let warnings = remarks.warnings.iter();
+        warnings.fold(error, |error, warning| error.then(warning))
     }
 
     /// Removes the copy, and returns what is known of the server.
@@ -176,8 +186,7 @@ impl SampleServer {
             Some(1.0) => sample
                 .memory_needed(None, sample.rows)
                 .map_or(memory, |needed| memory.min(2 * needed)),
-            // The least that the server takes, so that the sample shows the pace on disk.
-            Some(_) if self.whole.version >= 170_000 => 64 * 1024,
+            // The sample then shows the pace on disk. With less, pgvector's workers crash the server.
             Some(_) => MEGABYTE,
             None if METHODS_THAT_SCALE.contains(&self.whole.method.as_str()) => {
                 self.scaled(memory, LEAST_MEMORY)
@@ -234,6 +243,11 @@ impl SampleBench for SampleServer {
         &self.whole
     }
 
+    /// A running server gets only the settings that the user agreed to.
+    fn scales_settings(&self) -> bool {
+        self.contender.workspace.is_temporary()
+    }
+
     fn build(&mut self, share: f64, host: &Host) -> Result<SampleBuild> {
         let started = Instant::now();
         self.share = share;
@@ -250,11 +264,13 @@ impl SampleBench for SampleServer {
         self.learn_from(&sample);
         let mut handling = started.elapsed();
 
-        let memory = (self.memory_for(&sample) / 1024).to_string();
-        self.contender
-            .workspace
-            .set(Setting::new("maintenance_work_mem", &memory));
-        self.restart_with_scaled_buffers()?;
+        if self.scales_settings() {
+            let memory = (self.memory_for(&sample) / 1024).to_string();
+            self.contender
+                .workspace
+                .set(Setting::new("maintenance_work_mem", &memory));
+            self.restart_with_scaled_buffers()?;
+        }
         let mut timing = self.contender.ready(host)?.run(host.ui)?.timing;
         if timing.wall < REPEATED_BELOW_SECONDS {
             let again = self.contender.ready(host)?.run(host.ui)?.timing;

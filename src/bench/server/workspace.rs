@@ -14,6 +14,7 @@ use crate::postgres::cluster::Cluster;
 use crate::postgres::connect::{APPLICATION, OnStop, Session};
 use crate::postgres::indexes::{self, IndexInfo};
 use crate::postgres::settings::{self, Scope, Setting};
+use crate::postgres::unprivileged;
 use crate::workload::sql::literal;
 
 /// What set-up left, which undoing a build must keep.
@@ -28,11 +29,13 @@ pub struct Workspace {
     /// declared before `ground`, so that it closes first.
     kept: Option<Session>,
     ground: Ground,
+    pub holds_import: bool,
     pub has_temporary_tables: bool,
     /// Those of `--set` that a connection can change. They win over the workload's own.
     overrides: Vec<Setting>,
-    /// Those of our own that the server grants.
-    optional_settings: Vec<Setting>,
+    /// Those that let us follow a build, as far as the server grants them.
+    message_settings: Vec<Setting>,
+    no_time_limits: Vec<Setting>,
     pub loaded: Loaded,
     pub before: BeforeBuild,
     stop: Stop,
@@ -40,43 +43,66 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(ground: Ground, settings: &[Setting], stop: Stop) -> Result<Workspace> {
+        let mut workspace = Workspace::start(ground, false, stop)?;
+        workspace.take_settings(settings)?;
+        Ok(workspace)
+    }
+
+    /// For a table from another server. Its rows stay out of all messages, and on a cluster of ours
+    /// its functions run without privileges. Call `take_settings` next.
+    pub fn for_import(ground: Ground, stop: Stop) -> Result<Workspace> {
+        let workspace = Workspace::start(ground, true, stop)?;
+        if workspace.is_temporary() {
+            unprivileged::create_role(&mut workspace.connect()?)?;
+        }
+        Ok(workspace)
+    }
+
+    fn start(ground: Ground, holds_import: bool, stop: Stop) -> Result<Workspace> {
         let mut workspace = Workspace {
             kept: None,
             ground,
+            holds_import,
             has_temporary_tables: false,
             overrides: Vec::new(),
-            optional_settings: Vec::new(),
+            message_settings: Vec::new(),
+            no_time_limits: Vec::new(),
             loaded: Loaded::default(),
             before: BeforeBuild::default(),
             stop,
         };
         workspace.restart()?;
-        workspace.take_settings(settings)?;
         Ok(workspace)
     }
 
-    /// Gives a temporary cluster the settings that need a restart, and keeps the others.
-    fn take_settings(&mut self, settings: &[Setting]) -> Result<()> {
-        let mut session = self.connect()?;
-        let mut needs_restart = false;
+    /// A temporary cluster restarts with those that its building connections cannot change.
+    pub fn take_settings(&mut self, settings: &[Setting]) -> Result<()> {
+        let mut administrator = self.connect()?;
+        let mut builder = self.connect_with(None, &[])?;
+        let is_temporary = self.is_temporary();
+        let mut for_the_postmaster = Vec::new();
         for setting in settings {
-            match self.cluster() {
-                Some(cluster) if !setting.is_for_connections(&mut session)? => {
-                    cluster.settings.push(setting.as_argument());
-                    needs_restart = true;
-                }
-                _ => {
-                    check_for_connections(&mut session, setting)?;
-                    self.overrides.push(setting.clone());
-                }
+            if is_temporary && !setting.is_for_connections(&mut administrator)? {
+                for_the_postmaster.push(setting.as_argument());
+                continue;
+            }
+            check_for_connections(&mut administrator, setting)?;
+            if setting.is_allowed(&mut builder)? {
+                self.overrides.push(setting.clone());
+            } else {
+                for_the_postmaster.push(setting.as_argument());
             }
         }
+        self.no_time_limits = settings::no_time_limits(builder.version);
         for setting in messages::optional_settings() {
-            if setting.check(&mut session).is_ok() {
-                self.optional_settings.push(setting);
+            if setting.is_allowed(&mut builder)? {
+                self.message_settings.push(setting);
+            } else if is_temporary && setting.is_allowed(&mut administrator)? {
+                for_the_postmaster.push(setting.as_argument());
             }
         }
-        if needs_restart {
+        if let Some(cluster) = self.cluster().filter(|_| !for_the_postmaster.is_empty()) {
+            cluster.settings.extend(for_the_postmaster);
             self.restart()?;
         }
         Ok(())
@@ -107,13 +133,16 @@ impl Workspace {
 
     /// The workload's settings, and then the user's.
     pub fn chosen_settings(&self) -> Vec<Setting> {
-        let mut settings = [&self.loaded.settings[..], &self.overrides].concat();
-        settings.push(no_statement_timeout());
-        settings
+        [
+            &self.loaded.settings[..],
+            &self.overrides,
+            &self.no_time_limits,
+        ]
+        .concat()
     }
 
     fn build_settings(&self) -> Vec<Setting> {
-        [self.chosen_settings(), self.optional_settings.clone()].concat()
+        [self.chosen_settings(), self.message_settings.clone()].concat()
     }
 
     pub fn cluster(&mut self) -> Option<&mut Cluster> {
@@ -127,28 +156,49 @@ impl Workspace {
         matches!(self.ground, Ground::Temporary(_))
     }
 
-    /// A connection without the workload's settings.
+    /// A connection without the workload's settings, and with all the rights that we have. It must
+    /// not read the workload's tables, since that may run their functions.
     pub fn connect(&self) -> Result<Session> {
-        self.connect_with(None, &[])
+        self.connect_as_administrator(None)
     }
 
     /// The same, to another database of our own cluster.
     pub fn connect_to(&self, database: &str) -> Result<Session> {
-        self.connect_with(Some(database), &[])
+        self.connect_as_administrator(Some(database))
+    }
+
+    fn connect_as_administrator(&self, database: Option<&str>) -> Result<Session> {
+        let mut session = self.open(database, None)?;
+        if self.holds_import {
+            // An imported function could otherwise take the place of a built-in one.
+            session.execute("SET search_path = pg_catalog")?;
+        }
+        Ok(session)
     }
 
     fn connect_with(&self, database: Option<&str>, settings: &[Setting]) -> Result<Session> {
+        let role = Some(unprivileged::ROLE).filter(|_| self.holds_import);
+        let mut session = self.open(database, role)?;
+        settings::apply(&mut session, settings, Scope::Session)?;
+        Ok(session)
+    }
+
+    /// Only a cluster of ours has another `database` or `role` for us.
+    fn open(&self, database: Option<&str>, role: Option<&str>) -> Result<Session> {
         let mut session = match &self.ground {
             Ground::Temporary(cluster) => {
                 let mut address = cluster.address();
                 if let Some(database) = database {
                     address = address.in_database(database);
                 }
+                if let Some(role) = role {
+                    address = address.as_user(role);
+                }
                 Session::connect(&address, APPLICATION, OnStop::CancelThenKill(self.stop))?
             }
             Ground::Borrowed(scratch) => scratch.connect(self.stop)?,
         };
-        settings::apply(&mut session, settings, Scope::Session)?;
+        session.redacts_values = self.holds_import;
         Ok(session)
     }
 
@@ -251,10 +301,6 @@ impl Workspace {
     }
 }
 
-fn no_statement_timeout() -> Setting {
-    Setting::new("statement_timeout", "0")
-}
-
 /// Fails unless a connection can take this setting of `--set`. It changes nothing.
 pub fn check_for_connections(session: &mut Session, setting: &Setting) -> Result<()> {
     let name = &setting.name;
@@ -264,7 +310,7 @@ pub fn check_for_connections(session: &mut Session, setting: &Setting) -> Result
              running server"
         ));
     }
-    match setting.check(session) {
+    match session.without_redaction(|session| setting.check(session)) {
         Err(error) if error.sqlstate().is_some() => Err(bad_input!("--set {name}: {error}")),
         checked => checked,
     }

@@ -30,6 +30,9 @@ pub trait SampleBench {
     /// Of the whole table, as far as the samples so far have shown it.
     fn survey(&self) -> &Survey;
 
+    /// Whether a sample gets the workers of the whole build, and its share of the memory.
+    fn scales_settings(&self) -> bool;
+
     /// On this share of the table's pages, which may be none.
     fn build(&mut self, share: f64, host: &Host) -> Result<SampleBuild>;
 
@@ -40,6 +43,7 @@ pub trait SampleBench {
 #[derive(Debug, Default)]
 pub struct Sampling {
     pub survey: Survey,
+    scales_settings: bool,
     empty: SampleBuild,
     /// Smallest first, and at least one.
     pub samples: Vec<SampleBuild>,
@@ -61,6 +65,7 @@ pub fn sample(bench: &mut dyn SampleBench, budget: Option<f64>, host: &Host) -> 
     let mut sampling = Sampling {
         empty: bench.build(0.0, host)?,
         survey: bench.survey().clone(),
+        scales_settings: bench.scales_settings(),
         ..Sampling::default()
     };
     let ended = sampling
@@ -137,7 +142,9 @@ impl Sampling {
             Some(share * LONGEST_STEP.min(affordable / LAST_STEP))
         } else if affordable > 1.0 {
             Some(share * affordable)
-        } else if budget.is_none() && (whole.earlier.is_none() || self.has_missed_the_cliff()) {
+        } else if budget.is_none()
+            && (whole.earlier.is_none() || self.scales_settings && self.has_missed_the_cliff())
+        {
             Some(share * 2.0)
         } else {
             None
@@ -145,7 +152,10 @@ impl Sampling {
     }
 
     /// Whether the whole graph will outgrow the memory, and the last sample's hardly did.
-    fn has_missed_the_cliff(&self) -> bool {
+    pub fn has_missed_the_cliff(&self) -> bool {
+        if self.trend(self.survey.rows).is_whole() {
+            return false;
+        }
         let fitted = self.trend(0).share_fitted(&self.survey).unwrap_or(1.0);
         let fitting = self.survey.share_in_graph_memory();
         fitting.is_some_and(|share| share < 1.0) && fitted > 0.75
@@ -198,9 +208,26 @@ impl Sampling {
             .get(&DiagnosisKind::MemoryCliff)
             .filter(|_| !trend.is_whole());
         let share = in_memory.and_then(|cure| trend.share_of_disk_time(&self.survey, cure));
-        trend
+        let seconds = trend
             .seconds(&self.survey)
-            .map(|seconds| seconds * share.unwrap_or(1.0))
+            .map(|seconds| seconds * share.unwrap_or(1.0));
+        // Workers that no sample had may win nothing, or their full share.
+        let most_speedup = self.processes_beyond_the_samples();
+        Estimate {
+            value: seconds.value / most_speedup.sqrt(),
+            low: seconds.low / most_speedup,
+            high: seconds.high,
+        }
+    }
+
+    /// How many times the last sample's processes the whole build will have.
+    fn processes_beyond_the_samples(&self) -> f64 {
+        if self.scales_settings {
+            return 1.0;
+        }
+        let processes = |workers: u32| f64::from(1 + workers);
+        let sampled = self.trend(0).last.usage.workers.requested;
+        (processes(self.needs().workers) / processes(sampled)).max(1.0)
     }
 
     fn needs(&self) -> Needs {
@@ -259,10 +286,14 @@ impl Sampling {
     fn why_too_small(&self) -> Option<String> {
         const FURTHEST_TESTED: f64 = 200.0;
         let trend = self.trend(self.survey.rows);
-        let why = if trend.earlier.is_none() {
+        let why = if self.has_missed_the_cliff() {
+            let why = "no sample was large enough to show the pace once the graph has outgrown the memory, which is far slower";
+            if !self.scales_settings {
+                return Some(format!("{why}; --server BINDIR shows it on small samples"));
+            }
+            why.into()
+        } else if trend.earlier.is_none() {
             "one sample cannot show how the time grows, so the build may take far longer than the range says".into()
-        } else if self.has_missed_the_cliff() {
-            "no sample was large enough to show the pace once the graph has outgrown the memory, so the build may take far longer than the range says".into()
         } else if let Some(covered) = self.too_few_covered() {
             format!(
                 "the index holds only {} of the largest sample, so the whole may be far larger or slower than the ranges say",

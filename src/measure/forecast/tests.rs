@@ -38,6 +38,10 @@ impl SampleBench for Formula {
         &self.survey
     }
 
+    fn scales_settings(&self) -> bool {
+        true
+    }
+
     fn build(&mut self, share: f64, _: &Host) -> Result<SampleBuild> {
         if share > self.largest_share {
             return Err(Error::Stopped("interrupted".into()));

@@ -161,6 +161,13 @@ impl Address {
         }
     }
 
+    /// For a temporary cluster, which asks for no password.
+    pub fn as_user(&self, user: &str) -> Address {
+        let mut address = self.clone();
+        address.conninfo.set("user", user);
+        address
+    }
+
     pub(super) fn timeout(&self) -> Option<Duration> {
         self.timeout
     }

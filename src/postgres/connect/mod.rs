@@ -7,6 +7,7 @@ mod machine_fault;
 mod notice;
 mod on_stop;
 mod own_server;
+mod redaction;
 mod row;
 mod secrets;
 mod session;

@@ -25,7 +25,7 @@ impl From<Diagnostic> for Notice {
     }
 }
 
-fn is_log_line(notice: &Diagnostic) -> bool {
+pub(super) fn is_log_line(notice: &Diagnostic) -> bool {
     const SEVERITIES: [&str; 2] = ["LOG", "DEBUG"];
     if !notice.untranslated_severity.is_empty() {
         return SEVERITIES.contains(&notice.untranslated_severity.as_str());

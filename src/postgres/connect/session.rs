@@ -1,14 +1,15 @@
 //! A connection whose statements end when the run is stopped.
 
 use std::io::{self, BufWriter, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::address::Address;
-use super::libpq::{CancelRequest, ReplyStatus, ServerReply};
+use super::libpq::{CancelRequest, Diagnostic, ReplyStatus, ServerReply};
 use super::machine_fault;
-use super::notice::Notice;
+use super::notice::{Notice, is_log_line};
 use super::on_stop::OnStop;
 use super::own_server::OwnServer;
+use super::redaction::{redact_error, redact_notice};
 use super::row::Row;
 use super::wire::{COPY_CHUNK, CopyWriter, Wire};
 use crate::error::{Error, MachineFault, Result, failure};
@@ -26,6 +27,8 @@ pub struct Session {
     /// What each transaction begins with.
     opening: String,
     own_server: Option<OwnServer>,
+    /// Whether errors and notices lose the words that may quote a row.
+    pub redacts_values: bool,
     pub pid: i32,
     pub version: Version,
 }
@@ -59,6 +62,7 @@ impl Session {
             wire: Wire::open(address, application, on_stop)?,
             opening: String::new(),
             own_server: address.own_server.clone(),
+            redacts_values: false,
             pid: 0,
             version: 0,
         };
@@ -79,11 +83,11 @@ impl Session {
         self.wire.connection.in_transaction()
     }
 
-    /// From now on, `sql` goes ahead of every query that is sent outside a transaction, and its
-    /// rows are discarded. An empty string ends that.
+    /// From now on, `sql` goes ahead of every query, and its rows
+    /// are discarded. An empty string ends that.
     ///
     /// The two travel in one message and so share a transaction, even through a pooler. For the
-    /// same reason the server then refuses statements that must stand alone, such as `VACUUM`.
+    /// same reason a query can then neither stand alone, as `VACUUM` must, nor begin a transaction.
     pub fn begin_each_transaction_with(&mut self, sql: String) {
         self.opening = sql;
     }
@@ -97,6 +101,22 @@ impl Session {
         self.run(sql, &mut exchange)?;
         drop(exchange);
         Ok(rows)
+    }
+
+    /// For work that can meet no row, whose errors the user needs whole.
+    pub fn without_redaction<T>(&mut self, work: impl FnOnce(&mut Session) -> T) -> T {
+        let redacted = std::mem::take(&mut self.redacts_values);
+        let result = work(self);
+        self.redacts_values = redacted;
+        result
+    }
+
+    /// Hangs up if the answer takes longer than `limit`.
+    pub fn rows_within(&mut self, sql: &str, limit: Duration) -> Result<Vec<Row>> {
+        self.wire.deadline = Some(Instant::now() + limit);
+        let rows = self.rows(sql);
+        self.wire.deadline = None;
+        rows
     }
 
     /// The last row.
@@ -154,18 +174,30 @@ impl Session {
 
     pub fn take_notices(&mut self) -> Vec<Notice> {
         let notices = self.wire.connection.take_notices();
-        notices.into_iter().map(Notice::from).collect()
+        let notice = |notice: Diagnostic| {
+            // Log lines are only searched for figures, and never shown.
+            if self.redacts_values && !is_log_line(&notice) {
+                return Notice::from(redact_notice(notice));
+            }
+            Notice::from(notice)
+        };
+        notices.into_iter().map(notice).collect()
     }
 
     fn run(&mut self, sql: &str, exchange: &mut Exchange) -> Result<()> {
-        let outcome = if self.opening.is_empty() || self.in_transaction() {
-            self.wire.send(sql)
-        } else {
+        let has_opening = !self.opening.is_empty();
+        let sent = if has_opening {
             self.send_after_opening(sql)
+        } else {
+            self.wire.send(sql)
         };
-        outcome
-            .and_then(|()| self.read_replies(exchange))
-            .map_err(|error| self.explain(self.wire.unless_stopped(error)))
+        let outcome = sent.and_then(|()| self.read_replies(exchange));
+        if has_opening && outcome.is_err() && self.in_transaction() {
+            // The first error says more than one of the rollback would.
+            let sent = self.wire.send("ROLLBACK");
+            let _ = sent.and_then(|()| self.read_replies(&mut Exchange::default()));
+        }
+        outcome.map_err(|error| self.explain(self.wire.unless_stopped(error)))
     }
 
     fn explain(&self, error: Error) -> Error {
@@ -179,8 +211,15 @@ impl Session {
 
     /// Leaves only the replies to `sql` to be read.
     fn send_after_opening(&mut self, sql: &str) -> Result<()> {
-        // The opening may end with a comment.
-        let query = format!("{}\n;SHOW {END_OF_OPENING};\n{sql}", self.opening);
+        // Before version 13, the `statement_timeout` from before the opening covers the whole
+        // message, unless a BEGIN sets the timer anew.
+        let [begin, commit] = match self.version {
+            ..130_000 => ["BEGIN;", "COMMIT"],
+            _ => ["", ""],
+        };
+        // The opening and the query may end with a comment.
+        let opening = &self.opening;
+        let query = format!("{opening}\n;{begin}SHOW {END_OF_OPENING};\n{sql}\n;{commit}");
         self.wire.send(&query)?;
         while let Some(reply) = self.wire.reply()? {
             let is_last_row = reply.status() == ReplyStatus::PGRES_TUPLES_OK;
@@ -260,7 +299,10 @@ impl Session {
     }
 
     fn refusal(&self, reply: &ServerReply) -> Error {
-        let error = reply.diagnostic();
+        let mut error = reply.diagnostic();
+        if self.redacts_values {
+            error = redact_error(error);
+        }
         let sqlstate = error.sqlstate.clone();
         match error.sentences.split_first() {
             Some((cause, more)) if !sqlstate.is_empty() => {

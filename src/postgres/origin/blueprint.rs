@@ -1,25 +1,27 @@
 //! All that it takes to make the user's table again on another server, and to fill it.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::Origin;
-use super::columns::{Column, listed};
+use super::columns::{Column, stored_names};
 use super::dependencies::{Dependency, create_schema};
 use super::extent::{Extent, sample_clause};
 use crate::error::{Result, bad_input};
 use crate::postgres::connect::Session;
 use crate::postgres::functions::tables_read_by;
 use crate::postgres::locale::Locale;
-use crate::postgres::settings::{Setting, shared_buffer_bytes};
+use crate::postgres::settings::{Setting, no_time_limits, shared_buffer_bytes};
 use crate::postgres::table_tree::{OriginalTable, tables};
 use crate::postgres::{Version, indexes};
 use crate::record::LiveIndex;
-use crate::workload::sql::{Names, Statement, literal, quoted_identifier};
+use crate::workload::sql::{Names, Statement, literal, quoted_identifier, text_array};
 
-/// Those that decide how a build goes, and that any connection may set.
+/// Those that decide how a build goes.
 const BUILD_SETTINGS: &str = "'maintenance_work_mem', 'work_mem', 'effective_cache_size', \
     'max_parallel_maintenance_workers', 'max_parallel_workers', 'min_parallel_table_scan_size', \
-    'wal_compression', 'default_toast_compression'";
+    'wal_compression', 'default_toast_compression', \
+    'max_worker_processes', 'shared_buffers'";
 const PADDING_COLUMN: &str = "spgbench_padding";
 
 /// The index that is to be built.
@@ -54,6 +56,8 @@ pub struct Blueprint {
     pub locale: Locale,
     pub settings: Vec<Setting>,
     pub shared_buffer_bytes: u64,
+    /// The limits on time that this user has there, and that reading lifts.
+    pub time_limits: Vec<Setting>,
     pub tables: Vec<OriginalTable>,
     pub extent: Extent,
     pub dependencies: Vec<Dependency>,
@@ -119,6 +123,7 @@ fn table_named(session: &mut Session, name: &str) -> Result<String> {
 impl Origin {
     /// `other_sql` is what will run on the copy besides the builds. It may use any column.
     pub fn blueprint(&self, wanted: &Wanted, other_sql: Option<&str>) -> Result<Blueprint> {
+        self.test_lock_guard()?;
         self.read(wanted.name(), |session| {
             Blueprint::read(session, wanted, other_sql)
         })
@@ -135,12 +140,15 @@ impl Origin {
         let sql = format!(
             "SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_seqscan = on;
              COPY (SELECT {} FROM {} {}) TO STDOUT (ENCODING {})",
-            listed(&blueprint.columns),
+            blueprint.column_names(),
             source(&blueprint.tables),
             sample_clause(share),
             literal(&blueprint.locale.encoding)
         );
-        self.read(&blueprint.table, |session| session.copy_out(&sql, writer))
+        self.read(&blueprint.table, |session| {
+            session.redacts_values = true;
+            session.copy_out(&sql, writer)
+        })
     }
 }
 
@@ -168,15 +176,15 @@ impl Blueprint {
         if !uses_whole_row && other_sql.is_none() {
             columns.retain(|column| names.contains(&column.name));
         }
-        if columns.is_empty() {
+        if stored_names(&columns).is_empty() {
             return Err(bad_input!(
-                "--from: {} names no column of {}",
+                "--from: {} names no stored column of {}",
                 subject.definitions.trim(),
                 subject.table
             ));
         }
         refuse_unreadable(session, &subject.table, &tables, &columns)?;
-        let mut extent = Extent::of(session, &tables, &source(&tables), &listed(&columns))?;
+        let mut extent = Extent::of(session, &tables, &source(&tables), &columns)?;
         if uses_whole_row || other_sql.is_some() {
             extent.padding = 0;
         }
@@ -197,6 +205,7 @@ impl Blueprint {
             locale: Locale::of_database(session)?,
             settings: build_settings(session)?,
             shared_buffer_bytes: shared_buffer_bytes(session)?,
+            time_limits: time_limits(session)?,
             tables,
             extent,
             dependencies,
@@ -209,7 +218,13 @@ impl Blueprint {
     }
 
     pub fn column_names(&self) -> String {
-        listed(&self.columns)
+        stored_names(&self.columns).join(", ")
+    }
+
+    /// What a copy takes on disk, without its index.
+    pub fn copy_bytes(&self) -> u64 {
+        let extent = &self.extent;
+        extent.rows * (extent.row_bytes + extent.padding) + extent.toast_bytes
     }
 
     /// Without rows. Returns how its columns could not be stored.
@@ -224,7 +239,21 @@ impl Blueprint {
             create_schema(session, &quoted_identifier(&table.schema))?;
             session.execute(&self.definition(table, session.version))?;
         }
+        if self.extent.padding > 0 {
+            // The server would compress the filler before it moved a large key out of line.
+            session.execute(&format!(
+                "ALTER TABLE {} ALTER {PADDING_COLUMN} SET STORAGE PLAIN",
+                self.table
+            ))?;
+        }
         for column in &self.columns {
+            if column.definition(session.version).is_none() {
+                refusals.push(format!(
+                    "the virtual column {:?}, which needs PostgreSQL 18",
+                    column.name
+                ));
+                continue;
+            }
             for clause in &column.storage {
                 let sql = format!(
                     "ALTER TABLE {} ALTER {} {clause}",
@@ -251,7 +280,7 @@ impl Blueprint {
                 self.tables[parent].sql_name(),
                 table.bound
             ),
-            None => format!("({})", self.column_definitions().join(", ")),
+            None => format!("({})", self.column_definitions(version).join(", ")),
         };
         let options = match (&table.partition_key, table.parallel_workers) {
             (Some(key), _) => format!("PARTITION BY {key}"),
@@ -266,9 +295,9 @@ impl Blueprint {
         )
     }
 
-    fn column_definitions(&self) -> Vec<String> {
-        let definition = |column: &Column| format!("{} {}", column.sql_name(), column.declaration);
-        let mut definitions: Vec<String> = self.columns.iter().map(definition).collect();
+    fn column_definitions(&self, version: Version) -> Vec<String> {
+        let definition = |column: &Column| column.definition(version);
+        let mut definitions: Vec<String> = self.columns.iter().filter_map(definition).collect();
         if let bytes @ 1.. = self.extent.padding {
             definitions.push(format!(
                 "{PADDING_COLUMN} text DEFAULT repeat('x', {bytes})"
@@ -349,6 +378,21 @@ fn build_settings(session: &mut Session) -> Result<Vec<Setting>> {
         "SELECT name, current_setting(name) FROM pg_settings WHERE name IN ({BUILD_SETTINGS})
          UNION ALL SELECT 'search_path', string_agg(quote_ident(name), ', ')
          FROM unnest(current_schemas(false)) name"
+    ))?;
+    Ok(rows
+        .iter()
+        .map(|row| Setting::new(row.text(0), row.text(1)))
+        .collect())
+}
+
+fn time_limits(session: &mut Session) -> Result<Vec<Setting>> {
+    let lifted = no_time_limits(session.version);
+    let names: BTreeSet<String> = lifted.into_iter().map(|setting| setting.name).collect();
+    // `reset_val` is the value without our own.
+    let rows = session.rows(&format!(
+        "SELECT name, reset_val || unit FROM pg_settings
+         WHERE name = ANY({}) AND reset_val <> '0' ORDER BY name",
+        text_array(&names)
     ))?;
     Ok(rows
         .iter()

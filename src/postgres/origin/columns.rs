@@ -1,18 +1,21 @@
 //! The columns of the user's table.
 
 use crate::error::Result;
+use crate::postgres::Version;
 use crate::postgres::connect::{Row, Session};
 use crate::workload::sql::{literal, quoted_identifier};
 
 #[derive(Debug, Clone)]
 pub struct Column {
     pub name: String,
-    /// Its type and collation, as SQL.
+    /// Its type and collation, and the expression of a virtual column, as SQL.
     pub declaration: String,
     /// What follows `ALTER COLUMN name`, where it is not stored as its type is by default.
     pub storage: Vec<String>,
     pub may_be_read: bool,
     pub is_collatable: bool,
+    /// Computed whenever it is read, and so neither stored nor copied.
+    pub is_virtual: bool,
 }
 
 impl Column {
@@ -20,12 +23,16 @@ impl Column {
         let rows = session.rows(&format!(
             "SELECT attname, concat(format_type(atttypid, atttypmod),
                         (SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname)
-                         FROM pg_collation c WHERE c.oid = attcollation AND c.oid <> typcollation)),
+                         FROM pg_collation c WHERE c.oid = attcollation AND c.oid <> typcollation),
+                        (SELECT format(' GENERATED ALWAYS AS (%s) VIRTUAL', pg_get_expr(adbin, adrelid))
+                         FROM pg_attrdef WHERE is_virtual AND adrelid = attrelid AND adnum = attnum)),
                     has_column_privilege(attrelid, attnum, 'SELECT'), attcollation <> 0,
                     'SET STORAGE ' || CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'PLAIN'
                         WHEN 'm' THEN 'MAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'x' THEN 'EXTENDED' END,
-                    CASE to_jsonb(a)->>'attcompression' WHEN 'l' THEN 'SET COMPRESSION lz4' END
-             FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+                    CASE to_jsonb(a)->>'attcompression' WHEN 'l' THEN 'SET COMPRESSION lz4' END,
+                    is_virtual
+             FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid,
+                  LATERAL (SELECT to_jsonb(a)->>'attgenerated' = 'v') kind (is_virtual)
              WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
             literal(table)
         ))?;
@@ -34,6 +41,7 @@ impl Column {
             declaration: row.text(1).into(),
             may_be_read: row.is_true(2),
             is_collatable: row.is_true(3),
+            is_virtual: row.is_true(6),
             storage: [4, 5]
                 .into_iter()
                 .filter_map(|at| row.optional(at))
@@ -45,9 +53,18 @@ impl Column {
     pub fn sql_name(&self) -> String {
         quoted_identifier(&self.name)
     }
+
+    /// For `CREATE TABLE`. `None` if that version cannot have the column.
+    pub fn definition(&self, version: Version) -> Option<String> {
+        if self.is_virtual && version < 180_000 {
+            return None;
+        }
+        Some(format!("{} {}", self.sql_name(), self.declaration))
+    }
 }
 
-pub fn listed(columns: &[Column]) -> String {
-    let names: Vec<String> = columns.iter().map(Column::sql_name).collect();
-    names.join(", ")
+/// The names of those that are copied, as SQL.
+pub fn stored_names(columns: &[Column]) -> Vec<String> {
+    let stored = columns.iter().filter(|column| !column.is_virtual);
+    stored.map(Column::sql_name).collect()
 }

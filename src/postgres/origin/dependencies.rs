@@ -3,6 +3,8 @@
 //! The server records nothing for an index that does not exist yet, nor for what a function's body
 //! uses. So they are found by the names in the SQL, and then by the names in their own definitions.
 
+use std::collections::BTreeSet;
+
 use crate::error::{Result, failure};
 use crate::postgres::connect::{Row, Session};
 use crate::workload::sql::{Names, literal, quoted_identifier, text_array};
@@ -23,17 +25,33 @@ enum Kind {
     Collation {
         statement: String,
     },
+    Function(ImportedFunction),
     Other {
         noun: String,
         statement: Option<String>,
     },
 }
 
+/// A function that a user of the source server wrote.
+#[derive(Debug, Clone)]
+pub struct ImportedFunction {
+    statement: String,
+    /// As `ALTER FUNCTION` takes it.
+    signature: String,
+    /// Its language, if code in that can do all that the server's account can.
+    pub untrusted_language: Option<String>,
+    pub owner: String,
+    /// Whether, on the source server, the owner has all the rights of the role that reads there.
+    pub owner_has_our_rights: bool,
+}
+
 impl Dependency {
     pub(super) fn all_in(session: &mut Session, sql: &str) -> Result<Vec<Dependency>> {
+        let path = session.rows("SELECT pg_catalog.unnest(pg_catalog.current_schemas(true))")?;
+        let schemas = path.iter().map(|row| row.text(0).into()).collect();
         let mut names = Names::everywhere(sql);
         loop {
-            let found = Dependency::named(session, &names)?;
+            let found = Dependency::named(session, &names, &schemas)?;
             let known = names.clone();
             for statement in found.iter().filter_map(Dependency::statement) {
                 names.add(statement);
@@ -44,10 +62,16 @@ impl Dependency {
         }
     }
 
-    fn named(session: &mut Session, names: &Names) -> Result<Vec<Dependency>> {
-        let given = [&names.all, &names.called, &names.collations].map(text_array);
+    fn named(
+        session: &mut Session,
+        names: &Names,
+        schemas: &BTreeSet<String>,
+    ) -> Result<Vec<Dependency>> {
+        let given = [&names.all, &names.called, &names.collations, schemas].map(text_array);
+        // A superuser runs some of these statements, so no function of a user may help to write them.
         let rows = session.rows(&format!(
-            "WITH given (names, called, collations) AS (VALUES ({})),
+            "SET LOCAL search_path = pg_catalog;
+             WITH given (names, called, collations, schemas) AS (VALUES ({})),
              collated (id, clause) AS (
                  SELECT oid, format('COLLATE %s.%I', collnamespace::regnamespace, collname)
                  FROM pg_collation), \n{}",
@@ -64,6 +88,15 @@ impl Dependency {
                 "collation" => Kind::Collation {
                     statement: row.text(3).into(),
                 },
+                "function" if let Some(statement) = row.optional(3) => {
+                    Kind::Function(ImportedFunction {
+                        statement,
+                        signature: row.text(5).into(),
+                        untrusted_language: row.optional(6),
+                        owner: row.text(7).into(),
+                        owner_has_our_rights: row.is_true(8),
+                    })
+                }
                 noun => Kind::Other {
                     noun: noun.into(),
                     statement: row.optional(3),
@@ -78,6 +111,7 @@ impl Dependency {
         match &self.kind {
             Kind::Extension { .. } => None,
             Kind::Collation { statement } => Some(statement),
+            Kind::Function(function) => Some(&function.statement),
             Kind::Other { statement, .. } => statement.as_deref(),
         }
     }
@@ -87,33 +121,58 @@ impl Dependency {
         let noun = match &self.kind {
             Kind::Extension { .. } => "extension",
             Kind::Collation { .. } => "collation",
+            Kind::Function(_) => "function",
             Kind::Other { noun, .. } => noun,
         };
         format!("the {noun} {:?}", self.name)
     }
 
-    pub fn create(&self, session: &mut Session) -> Result<()> {
+    pub fn as_function(&self) -> Option<&ImportedFunction> {
+        match &self.kind {
+            Kind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// Extensions and collations hold no code of the source's users, and need nothing of theirs.
+    pub fn is_installed_software(&self) -> bool {
+        matches!(self.kind, Kind::Extension { .. } | Kind::Collation { .. })
+    }
+
+    /// `owner` is the role that gets the imported objects. `administrator` creates what that role
+    /// may not, and hands it over.
+    pub fn create(&self, owner: &mut Session, administrator: &mut Session) -> Result<()> {
         let schema = self.schema.as_deref().unwrap_or("public");
-        create_schema(session, schema)?;
+        create_schema(owner, schema)?;
         let name = quoted_identifier(&self.name);
         match &self.kind {
             Kind::Extension { .. } => {
-                let with_required = if session.version >= 90600 {
+                let with_required = if owner.version >= 90600 {
                     "CASCADE"
                 } else {
                     ""
                 };
-                session.execute(&format!(
+                administrator.execute(&format!(
                     "CREATE EXTENSION IF NOT EXISTS {name} SCHEMA {schema} {with_required}"
                 ))
             }
-            Kind::Collation { statement } => session
+            Kind::Collation { statement } => administrator
                 .execute(&format!("SELECT '' COLLATE {schema}.{name}"))
-                .or_else(|_| session.execute(statement)),
+                .or_else(|_| administrator.execute(statement)),
+            Kind::Function(function) if function.untrusted_language.is_some() => {
+                let role = owner.row("SELECT session_user")?;
+                administrator.execute(&format!(
+                    "SET LOCAL check_function_bodies = off; {}; ALTER FUNCTION {} OWNER TO {}",
+                    function.statement,
+                    function.signature,
+                    quoted_identifier(role.text(0))
+                ))
+            }
+            Kind::Function(function) => owner.execute(&function.statement),
             Kind::Other {
                 statement: Some(statement),
                 ..
-            } => session.execute(statement),
+            } => owner.execute(statement),
             Kind::Other { .. } => Err(failure!("it belongs to no extension")),
         }
     }

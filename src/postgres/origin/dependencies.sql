@@ -3,9 +3,14 @@
 found (kind, catalog, id, namespace, name, statement) AS (
     SELECT 'function', 'pg_proc'::regclass, p.oid, pronamespace, proname,
            CASE WHEN NOT EXISTS (SELECT FROM pg_aggregate WHERE aggfnoid = p.oid)
-                THEN pg_get_functiondef(p.oid) END
+                -- Only a superuser may say LEAKPROOF, and it has no bearing on a build.
+                THEN regexp_replace(pg_get_functiondef(p.oid),
+                                    CASE WHEN proleakproof THEN ' LEAKPROOF' ELSE '^' END, '') END
     FROM pg_proc p, given
     WHERE proname = ANY(called) AND p.oid >= 16384
+      -- A range type brings its own constructors.
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass
+                      AND objid = p.oid AND deptype = 'i')
       -- An extension's overload of a built-in function comes with the extension's type.
       AND NOT (EXISTS (SELECT FROM pg_proc own WHERE own.proname = p.proname AND own.oid < 16384)
                AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass
@@ -68,6 +73,9 @@ UNION ALL
     SELECT 'text search template', 'pg_ts_template'::regclass, t.oid, tmplnamespace, tmplname, NULL
     FROM pg_ts_template t, given WHERE tmplname = ANY(names) AND t.oid >= 16384
 UNION ALL
+    SELECT 'language', 'pg_language'::regclass, l.oid, NULL, lanname, NULL
+    FROM pg_language l, given WHERE lanname = ANY(names) AND l.oid >= 16384
+UNION ALL
     SELECT 'index method', 'pg_am'::regclass, m.oid, NULL, amname, NULL
     FROM pg_am m, given WHERE amname = ANY(names) AND m.oid >= 16384
 UNION ALL
@@ -80,10 +88,18 @@ UNION ALL
 )
 SELECT DISTINCT CASE WHEN extname IS NULL THEN kind ELSE 'extension' END,
        coalesce(extname, name), coalesce(extnamespace, namespace)::regnamespace::text,
-       CASE WHEN extname IS NULL THEN statement END, extversion
+       CASE WHEN extname IS NULL THEN statement END, extversion,
+       function.*
 FROM given, found
+LEFT JOIN LATERAL (
+    SELECT p.oid::regprocedure::text, CASE WHEN NOT lanpltrusted THEN lanname END,
+           pg_get_userbyid(proowner), pg_has_role(proowner, session_user, 'MEMBER')
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    WHERE kind = 'function' AND p.oid = found.id
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = catalog AND objid = p.oid AND deptype = 'e')
+) function ON true
 LEFT JOIN pg_namespace n ON n.oid = namespace
 LEFT JOIN pg_depend ON classid = catalog AND objid = id AND deptype = 'e'
 LEFT JOIN pg_extension e ON e.oid = refobjid
-WHERE namespace IS NULL OR nspname = ANY(current_schemas(true)) OR nspname = ANY(names)
+WHERE namespace IS NULL OR nspname = ANY(schemas) OR nspname = ANY(names)
 ORDER BY 1, 2

@@ -1,5 +1,6 @@
 //! How many rows the user's table has and how wide they are, without reading all of it.
 
+use super::columns::{Column, stored_names};
 use crate::engine::page::{HEADER_SIZE, PAGE_SIZE, POINTER_SIZE};
 use crate::error::Result;
 use crate::postgres::connect::Session;
@@ -7,18 +8,22 @@ use crate::postgres::table_tree::OriginalTable;
 
 /// Counting this many gives the rows to within about 3%.
 const COUNTED_PAGES: f64 = 4000.0;
-const MEASURED_PAGES: f64 = 50.0;
-const MEASURED_ROWS: usize = 1000;
 /// The server would compress a longer row, or store a part of it out of line.
 const LONGEST_ROW: f64 = 2000.0;
 /// Less than this share of a row is not worth making up for.
 const SMALLEST_PADDING: f64 = 0.15;
 const LENGTH_WORD: f64 = 4.0;
+/// What a row keeps of a value that is stored out of line.
+const TOAST_POINTER: f64 = 18.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Extent {
     pub rows: u64,
     pub pages: u64,
+    /// What the average row of the copy takes on its page, without the padding.
+    pub row_bytes: u64,
+    /// The values of the copied columns that are stored out of line.
+    pub toast_bytes: u64,
     /// The bytes to add to each row, so that a page of the copy holds as many rows as the table's.
     pub padding: u64,
 }
@@ -38,17 +43,14 @@ impl Extent {
         session: &mut Session,
         tables: &[OriginalTable],
         source: &str,
-        columns: &str,
+        columns: &[Column],
     ) -> Result<Extent> {
         let pages: u64 = tables.iter().map(|table| table.pages).sum();
-        let share_for = |wanted: f64| (wanted / pages.max(1) as f64).min(1.0);
-        let share = share_for(COUNTED_PAGES);
+        let share = (COUNTED_PAGES / pages.max(1) as f64).min(1.0);
         let found = session.row(&format!(
-            "SELECT (SELECT count(*) FROM {source} {}),
-                    (SELECT avg(bytes) FROM (SELECT pg_column_size(ROW({columns})) AS bytes
-                                             FROM {source} {} LIMIT {MEASURED_ROWS}) measured)",
+            "SELECT count(*), {} FROM {source} {}",
+            average_widths(&stored_names(columns)),
             sample_clause(share),
-            sample_clause(share_for(MEASURED_PAGES)),
         ))?;
         let mut rows = found.number::<f64>(0) / share;
         // The server's own count is the more exact one, unless it is out of date.
@@ -60,19 +62,55 @@ impl Extent {
         if share < 1.0 && (recorded as f64 / rows - 1.0).abs() < 3.0 / COUNTED_PAGES.sqrt() {
             rows = recorded as f64;
         }
+        let [in_line, out_of_line] = [1, 2].map(|column| found.number::<f64>(column));
+        // On average, half a row's room is left over on a page.
+        let rows_a_page = rows / pages.max(1) as f64;
+        let room = (PAGE_SIZE - HEADER_SIZE) as f64 / (rows_a_page + 0.5) - POINTER_SIZE as f64;
+        let all_toast: u64 = tables.iter().map(|table| table.toast_bytes).sum();
+        // What has no room in the row must be out of line too.
+        let toast = rows * (out_of_line + (in_line - room).max(0.0));
         Ok(Extent {
             rows: rows as u64,
             pages,
-            padding: found
-                .optional(1)
-                .map_or(0, |bytes| padding(rows / pages as f64, bytes)),
+            row_bytes: (in_line as u64).next_multiple_of(8) + POINTER_SIZE as u64,
+            toast_bytes: all_toast.min(toast as u64),
+            padding: if rows > 0.0 {
+                padding(room, in_line)
+            } else {
+                0
+            },
         })
     }
 }
 
-fn padding(rows_a_page: f64, copied_bytes: f64) -> u64 {
-    // On average, half a row's room is left over on a page.
-    let room = (PAGE_SIZE - HEADER_SIZE) as f64 / (rows_a_page + 0.5) - POINTER_SIZE as f64;
+/// Two aggregates: the bytes of these columns in a row, and those out of line. `pg_column_size`
+/// does not fetch a value from out of line, but `ROW` would, so it gets no large one.
+fn average_widths(columns: &[String]) -> String {
+    let each = |part: &dyn Fn(&str) -> String, separator: &str| {
+        let parts: Vec<String> = columns.iter().map(|column| part(column)).collect();
+        parts.join(separator)
+    };
+    let is_large = |column: &str| format!("pg_column_size({column}) > {LONGEST_ROW}");
+    let if_large = |column: &str, bytes: &str| {
+        format!("CASE WHEN {} THEN {bytes} ELSE 0 END", is_large(column))
+    };
+    let small_values = each(
+        &|column| format!("CASE WHEN NOT {} THEN {column} END", is_large(column)),
+        ", ",
+    );
+    let pointers = each(
+        &|column| if_large(column, &TOAST_POINTER.to_string()),
+        " + ",
+    );
+    let large_values = each(
+        &|column| if_large(column, &format!("pg_column_size({column})::bigint")),
+        " + ",
+    );
+    format!("avg(pg_column_size(ROW({small_values})) + {pointers}), avg({large_values})")
+}
+
+/// `room` is what a row takes in the user's table.
+fn padding(room: f64, copied_bytes: f64) -> u64 {
     let missing = room.min(LONGEST_ROW) - copied_bytes - LENGTH_WORD;
     if missing < SMALLEST_PADDING * room {
         return 0;

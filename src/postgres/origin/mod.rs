@@ -9,18 +9,17 @@ mod extent;
 use std::hash::{BuildHasher, RandomState};
 
 pub use blueprint::{Blueprint, Wanted};
-pub use dependencies::Dependency;
+pub use dependencies::{Dependency, ImportedFunction};
 
 use super::connect::{APPLICATION, Address, OnStop, Session};
-use super::give_way::{self};
+use super::lock_guard::LockGuard;
 use super::locks::{self, short_lock_waits};
 use super::settings::{self, Scope, Setting};
 use crate::error::Result;
 use crate::os::stop::Stop;
 
-const READING: [(&str, &str); 8] = [
+const READING: [(&str, &str); 7] = [
     ("transaction_read_only", "on"),
-    ("statement_timeout", "0"),
     // A policy that would hide rows is then an error.
     ("row_security", "off"),
     // Rows keep their physical order.
@@ -42,6 +41,7 @@ pub fn read_only(address: &Address, also: &[Setting], stop: Stop) -> Result<Sess
     let mut session = Session::connect(address, APPLICATION, OnStop::Cancel(stop))?;
     let mut all = Vec::from(READING.map(|(name, value)| Setting::new(name, value)));
     all.push(short_lock_waits());
+    all.extend(settings::no_time_limits(session.version));
     if session.version >= 90600 {
         all.push(Setting::new("max_parallel_workers_per_gather", "0"));
     }
@@ -51,16 +51,28 @@ pub fn read_only(address: &Address, also: &[Setting], stop: Stop) -> Result<Sess
 }
 
 impl Origin {
-    /// Gives way to whoever wants to lock the `relation` that `work` reads.
-    fn read<T>(&self, relation: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+    fn connect(&self) -> Result<(Session, LockGuard)> {
         let name = format!(
             "spgbench reading {:08x}",
             RandomState::new().hash_one(0) as u32
         );
         let named = [Setting::new("application_name", &name)];
-        let mut session = read_only(&self.address, &named, self.stop)?;
-        let watcher = read_only(&self.address, &[], self.stop)?;
-        give_way::while_running(&mut session, &name, watcher, work)
-            .map_err(|error| locks::explain_timeout(error, &mut session, relation))
+        let reader = read_only(&self.address, &named, self.stop)?;
+        let monitor = read_only(&self.address, &[], self.stop)?;
+        Ok((reader, LockGuard::new(monitor, &name)))
+    }
+
+    /// Refuses an address through which reading could not be cancelled for a waiting lock.
+    fn test_lock_guard(&self) -> Result<()> {
+        let (mut reader, mut guard) = self.connect()?;
+        guard.test(&mut reader)
+    }
+
+    /// Cancels `work` for whoever wants to lock the `relation` that it reads.
+    fn read<T>(&self, relation: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let (mut reader, guard) = self.connect()?;
+        guard
+            .run(&mut reader, work)
+            .map_err(|error| locks::explain_timeout(error, &mut reader, relation))
     }
 }
