@@ -55,7 +55,7 @@ impl Contender {
         Ok(())
     }
 
-    fn in_copy<T>(&self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+    pub fn in_copy<T>(&self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         // Nobody may be connected to a database while it is copied.
         let mut outside = self.workspace.connect_to("template1")?;
         // As in older versions, the copy then starts at a checkpoint, and with cold buffers.
