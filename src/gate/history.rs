@@ -236,7 +236,7 @@ impl VariantHistory<'_> {
     fn pages(&self) -> Option<Evidence> {
         let (old, new) = (self.old.index.as_ref()?, self.new.index.as_ref()?);
         let single = self.figure("index pages", old.pages, new.pages);
-        if self.new.compares_exactly_with(self.old) && self.old.compares_exactly_with(self.new) {
+        if self.old.server.is_none() && self.new.server.is_none() {
             return Some(single);
         }
         let means = || {

@@ -40,6 +40,7 @@ pub struct ScriptedVariant {
     pub swing: f64,
     pub busy_share: f64,
     pub stolen_share: f64,
+    pub queued_share: f64,
     pub workers: Workers,
     pub is_own_server: bool,
     pub layouts: LayoutSupply,
@@ -60,6 +61,7 @@ pub fn taking(name: &'static str, seconds: f64) -> ScriptedVariant {
         swing: 0.002,
         busy_share: 1.0,
         stolen_share: 0.0,
+        queued_share: 0.0,
         workers: Workers::default(),
         is_own_server: true,
         layouts: LayoutSupply::One,
@@ -91,6 +93,7 @@ impl ScriptedVariant {
         let usage = ServerUsage {
             workers: self.workers,
             stolen: wall * self.stolen_share,
+            queued: wall * self.queued_share,
             ..ServerUsage::default()
         };
         Timing {

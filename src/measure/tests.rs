@@ -1,5 +1,7 @@
 //! Schedules, stops, failures, verdicts and warnings, on scripted times.
 
+use rand::{RngExt, SeedableRng};
+
 use super::outcome::LayoutSupply;
 use super::scripted::{ScriptedBench, ScriptedVariant, Stage, taking};
 use crate::error::Error;
@@ -88,6 +90,64 @@ fn time_that_the_host_took_is_no_reason_against_sharing_a_core() {
         ..taking("b", 2.2)
     };
     assert_eq!(run([taking("a", 1.0), robbed]).schedule, Schedule::Paired);
+}
+
+/// A build of this much CPU time, which a busy machine makes last `wall` seconds.
+fn queueing(name: &'static str, cpu: f64, wall: f64) -> ScriptedVariant {
+    ScriptedVariant {
+        busy_share: cpu / wall,
+        queued_share: 1.0 - cpu / wall,
+        ..taking(name, wall)
+    }
+}
+
+#[test]
+fn time_in_the_queue_for_a_core_does_not_make_builds_unequal() {
+    let run = run([queueing("a", 0.489, 1.6), taking("b", 0.296)]);
+    assert_eq!(run.schedule, Schedule::Paired);
+    assert!(!warns(&run, "queue"));
+    let note = "69.4% of the wall time of a's trial was spent in the queue";
+    assert!(run.notes.iter().any(|found| found.starts_with(note)));
+}
+
+#[test]
+fn a_wall_time_that_is_mostly_queueing_is_a_warning() {
+    let busy = run([queueing("a", 0.415, 0.911)]);
+    assert!(warns(
+        &busy,
+        "54.4% of a's wall time was spent in the queue"
+    ));
+    assert!(warns(&busy, "a build takes about 415 ms"));
+    assert!(run([queueing("a", 0.415, 0.45)]).warnings.is_empty());
+}
+
+/// Harmless patches, each compiled once, whose times differ only by the luck of their layouts.
+#[test]
+fn the_allowance_holds_for_all_comparisons_together() {
+    const RUNS: usize = 1000;
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+    for patches in [1, 5] {
+        let mut has_false_verdict = || {
+            let mut variants = vec![taking("master", 1.0)];
+            for name in &["a", "b", "c", "d", "e"][..patches] {
+                // The spread at which the allowance for one comparison is a 95% interval.
+                let luck =
+                    1.11_f64.powf(random.sample::<f64, _>(rand_distr::StandardNormal) / 1.96);
+                variants.push(ScriptedVariant {
+                    name,
+                    ..patched(luck, LayoutSupply::One)
+                });
+            }
+            verdicts(&run(variants))
+                .into_iter()
+                .any(Verdict::is_difference)
+        };
+        let wrong = (0..RUNS).filter(|_| has_false_verdict()).count();
+        assert!(
+            (30..=70).contains(&wrong),
+            "{wrong} of {RUNS} with {patches}"
+        );
+    }
 }
 
 #[test]

@@ -13,7 +13,8 @@ pub struct Index {
     /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
-    /// Of the pages, without LSNs, checksums and unused bytes. On a server, of the first build.
+    /// Of the pages, without LSNs, checksums and unused bytes. On a server, the first of
+    /// `rebuilt_digests`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

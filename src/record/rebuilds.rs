@@ -31,7 +31,10 @@ impl Index {
     /// Whether two of its builds were seen to make different pages.
     pub fn varies(&self) -> bool {
         let digests = &self.rebuilt_digests;
+        // Every timed build has its size recorded, and only the first few their digest.
+        let timed_pages = self.rebuilt_pages.get(1..).unwrap_or_default();
         digests.iter().any(|digest| *digest != digests[0])
+            || timed_pages.iter().any(|pages| *pages != timed_pages[0])
     }
 
     /// For two indexes that servers built.

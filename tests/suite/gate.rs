@@ -11,14 +11,14 @@ const FAIL: i32 = 3;
 const INCONCLUSIVE: i32 = 4;
 
 fn gate(run: &StoredRun, rules: &str) -> Ran {
-    run.command(&format!("gate run --strict {rules}"))
+    run.command(&format!("gate run {rules}"))
 }
 
 fn against(old: &StoredRun, new: &StoredRun) -> Ran {
     let sandbox = Sandbox::new();
     old.write(&sandbox, "old");
     new.write(&sandbox, "new");
-    sandbox.run("gate new --baseline old --max-slowdown 2 --strict")
+    sandbox.run("gate new --baseline old --max-slowdown 2")
 }
 
 fn engine() -> StoredRun {
@@ -52,10 +52,20 @@ fn a_rule_fails_only_when_the_whole_interval_breaks_it() {
 }
 
 #[test]
-fn an_inconclusive_rule_exits_with_0_unless_strict() {
-    let run = engine().timed(1.04, 1.06);
-    let ran = run.command("gate run --max-slowdown 5");
-    ran.exits(0).says("INCONCLUSIVE");
+fn an_inconclusive_rule_does_not_pass_unless_that_is_asked_for() {
+    // A steady 12% between two folders of binaries, with the allowance for their layouts.
+    let run = engine().timed(1.009, 1.243);
+    for (flags, code) in [
+        ("", INCONCLUSIVE),
+        ("--strict", INCONCLUSIVE),
+        ("--no-strict", PASS),
+        ("--strict --no-strict", PASS),
+        ("--no-strict --strict", INCONCLUSIVE),
+    ] {
+        let ran = gate(&run, &format!("--max-slowdown 2 {flags}"));
+        ran.exits(code).says("INCONCLUSIVE");
+    }
+    gate(&run, "--max-slowdown 0.5 --no-strict").exits(FAIL);
 }
 
 #[test]
@@ -86,6 +96,88 @@ fn time_or_counts_alone_can_fail_a_rule() {
 #[test]
 fn counts_settle_an_inconclusive_time() {
     gate(&engine().timed(0.9, 1.1).counted(1.0), "--max-slowdown 2").exits(PASS);
+}
+
+#[test]
+fn noisy_counts_do_not_undo_a_clear_pass_by_time() {
+    let counted = |low, high| {
+        let time = comparison("procinfo", "cpu", 0.9975, 1.0025);
+        let counts = comparison("procinfo", "instructions", low, high);
+        engine().set("/comparisons", json!([time, counts]))
+    };
+    gate(&counted(0.96, 1.05), "--max-slowdown 1")
+        .exits(PASS)
+        .says("time settles");
+    gate(&counted(1.02, 1.11), "--max-slowdown 1").exits(FAIL);
+}
+
+#[test]
+fn an_older_count_fails_only_beyond_the_spread_between_counts() {
+    let counted = |count: u64| {
+        engine()
+            .variant(PROCINFO, "instructions", json!(count))
+            .variant(PROCINFO, "instructions_spread", json!(0.01))
+    };
+    for (count, code) in [(1010, PASS), (1040, INCONCLUSIVE), (1060, FAIL)] {
+        against(&counted(1000), &counted(count)).exits(code);
+    }
+}
+
+#[test]
+fn an_index_is_identical_or_different_only_if_the_rebuilds_of_each_side_agree() {
+    for (before, after, code, evidence) in [
+        (
+            &["a", "a"][..],
+            &["a", "a"][..],
+            PASS,
+            "both have the digest a",
+        ),
+        (&["a", "a"], &["b", "b"], FAIL, "with the digests b and a"),
+        (
+            &["a", "a"],
+            &["a", "b"],
+            INCONCLUSIVE,
+            "builds of procinfo differ",
+        ),
+        (
+            &["a", "b"],
+            &["c", "c"],
+            INCONCLUSIVE,
+            "builds of baseline differ",
+        ),
+        (&["a"], &["b", "b"], INCONCLUSIVE, "a side has only one"),
+        (&[], &[], INCONCLUSIVE, "were not read"),
+    ] {
+        let run = StoredRun::of_servers()
+            .digested(BASELINE, before)
+            .digested(PROCINFO, after);
+        gate(&run, "--require-identical").exits(code).says(evidence);
+    }
+    gate(&engine(), "--require-identical").exits(PASS);
+}
+
+#[test]
+fn an_index_can_be_required_to_be_that_of_an_older_run() {
+    let built = |digest| {
+        let run = StoredRun::of_servers().digested(BASELINE, &["a", "a"]);
+        run.digested(PROCINFO, &[digest, digest])
+    };
+    let sandbox = Sandbox::new();
+    built("b").write(&sandbox, "old");
+    for (digest, code) in [("b", PASS), ("a", FAIL)] {
+        built(digest).write(&sandbox, "new");
+        let ran = sandbox.run("gate new --baseline old --require-identical");
+        ran.exits(code).says("against the older run's procinfo");
+    }
+}
+
+#[test]
+fn a_pass_says_how_far_the_index_was_checked() {
+    let run = StoredRun::of_servers().variant(CONTROL, "index/checked_by", json!("amcheck"));
+    gate(&run, "").exits(PASS).says(
+        "100 searches agreed with a scan; there was no structural check of the index of baseline \
+         or procinfo",
+    );
 }
 
 #[test]

@@ -51,6 +51,12 @@ impl StoredRun {
         self.set("/comparisons", json!([procinfo, control]))
     }
 
+    /// Gives a server's variant the digests of these builds.
+    pub fn digested(self, variant: usize, digests: &[&str]) -> StoredRun {
+        self.variant(variant, "index/digest", json!(digests.first()))
+            .variant(variant, "index/rebuilt_digests", json!(digests))
+    }
+
     /// Adds a comparison of procinfo's instructions.
     pub fn counted(mut self, ratio: f64) -> StoredRun {
         let counts = comparison("procinfo", "instructions", ratio - 1e-4, ratio + 1e-4);

@@ -29,7 +29,7 @@ impl Contender {
                     index.digest = index.rebuilt_digests.first().cloned();
                 }
             }
-            Err(error) if error.is_stop() => return Err(error),
+            Err(error) if error.ends_run() => return Err(error),
             Err(error) => {
                 self.takes_digests = false;
                 self.facts.remarks.notes.push(format!(

@@ -64,7 +64,7 @@ impl Contender {
                         self.facts.index_file = Some(index_file(pages)?);
                     }
                 }
-                Err(error) if error.is_stop() => return Err(error),
+                Err(error) if error.ends_run() => return Err(error),
                 Err(error) => {
                     let note = format!("the pages of {}'s index were not read: {error}", self.name);
                     self.facts.remarks.notes.push(note);
@@ -77,7 +77,10 @@ impl Contender {
         index.rebuilt_pages = vec![index.pages];
         self.facts.index = Some(index);
         self.takes_digests = collect.index_facts;
-        self.digest_build(&self.indexes.clone())?;
+        // A hash index is sized by the table's statistics, which its first build updates.
+        if largest.method != "hash" {
+            self.digest_build(&self.indexes.clone())?;
+        }
         self.warn_of_attached_indexes()
     }
 
