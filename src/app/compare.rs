@@ -1,7 +1,10 @@
 //! `spgbench compare`: two profiles, function by function.
 
+use std::iter::once;
+
 use serde::Serialize;
 
+use super::compared_runs::ComparedRuns;
 use super::reply::Reply;
 use super::results_folder::{Destination, shown_path};
 use super::room;
@@ -11,6 +14,7 @@ use crate::profile::compare::{Change, aligned, changes};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Profile};
 use crate::report::blocks::Block;
+use crate::report::functions::Separation;
 use crate::report::{self, COMPARISON_FILES, answer, coverage, functions, plain};
 
 pub struct CompareRequest {
@@ -33,21 +37,33 @@ struct ComparisonJson<'a> {
     before_coverage: &'a Coverage,
     after_coverage: &'a Coverage,
     symbols: Vec<Change>,
+    /// What may make the comparison wrong.
+    warnings: Vec<String>,
 }
 
 pub fn run(request: &CompareRequest) -> Result<Reply> {
     let destination = &request.destination;
     let mut notes = Vec::new();
     let mut profiles = both_profiles(request, &mut notes)?;
+    let runs = ComparedRuns::named_by(once(&request.before).chain(&request.after))?;
+    let separation = runs.separation();
+    if separation == Separation::Machines {
+        // The seconds of two machines are not one unit.
+        for profile in &mut profiles {
+            profile.seconds = None;
+        }
+    }
     let [before, after] = &profiles;
-    let mut blocks = functions::comparison(before, after, request.top);
+    let mut blocks = functions::comparison(before, after, separation, request.top);
+    let mut warnings = runs.warnings();
     for remark in coverage::of_pair(before, after).into_iter().chain(notes) {
         match remark {
-            // It belongs next to the result that it casts doubt on.
-            Block::Warning(_) => blocks.insert(1, remark),
+            Block::Warning(warning) => warnings.push(warning),
             _ => blocks.push(remark),
         }
     }
+    // They belong next to the result that they cast doubt on.
+    blocks.splice(1..1, warnings.iter().cloned().map(Block::Warning));
     let has_flamegraphs = before.stacks.is_some() && after.stacks.is_some();
     let mut pointer = String::new();
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
@@ -67,6 +83,7 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
             before_coverage: &before.coverage,
             after_coverage: &after.coverage,
             symbols: changes(before, after),
+            warnings,
         });
     }
     Ok(Reply::success(plain::terminal(&blocks) + &pointer))

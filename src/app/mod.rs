@@ -4,6 +4,7 @@ pub mod bisect;
 pub mod build;
 pub mod cache;
 pub mod compare;
+mod compared_runs;
 pub mod forecast;
 pub mod gate;
 pub mod hunt;

@@ -16,6 +16,7 @@ mod rebuilds;
 mod run;
 pub mod scaling;
 mod shape;
+mod shown_times;
 pub mod sweep;
 mod sweep_cell;
 mod timeline;

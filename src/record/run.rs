@@ -59,7 +59,7 @@ pub struct Run {
     pub files: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Machine {
     pub processor: String,
     pub cores: usize,
@@ -269,17 +269,6 @@ impl Run {
         self.comparisons
             .iter()
             .find(|found| found.variant == variant && found.metric == Metric::Instructions)
-    }
-
-    /// The CPU seconds of one build that a variant's profile stands for. Where CPU time is
-    /// compared, it follows the ratio: that is steadier than the variant's own median.
-    pub fn profiled_seconds(&self, variant: &Variant) -> Option<f64> {
-        match self.time_comparison(&variant.name) {
-            Some(comparison) if comparison.metric == Metric::Cpu => {
-                Some(self.baseline().seconds? * comparison.ratio)
-            }
-            _ => variant.cpu_seconds.or(variant.seconds),
-        }
     }
 
     /// Engine variants that should have built the baseline's index and did not.

@@ -8,28 +8,83 @@ use crate::units::{self, three_digits};
 /// From this factor on, "4 times faster" is easier to grasp than "75% faster".
 const SAID_AS_FACTOR: f64 = 3.0;
 
-/// The variant that the run is about. In a series it is the last. Otherwise it is a new algorithm,
-/// or `all`, or the fastest, and a control or probe only if there is nothing else.
+/// The variant that the run is about: the one that loses most, if any does. Otherwise it is the
+/// last of a series, or a new algorithm, or the fastest, and a control or probe only if there is
+/// nothing else. The engine's `all` stands for its toggles, whatever one of them does alone.
 pub fn subject(run: &Run) -> Option<&Variant> {
     let others = &run.variants[1..];
+    let is_compared =
+        |variant: &Variant| variant.error.is_none() && run.time_comparison(&variant.name).is_some();
+    let is_all = |variant: &Variant| {
+        variant.role == Role::Optimization && variant.name == "all" && is_compared(variant)
+    };
+    let ratio = |variant: &Variant| {
+        let comparison = run.time_comparison(&variant.name);
+        comparison.map_or(1.0, |comparison| comparison.ratio)
+    };
+    let worst = others
+        .iter()
+        .filter(|variant| variant.is_judged() && is_compared(variant))
+        .filter_map(|variant| Some((loss(run, variant)?, variant)))
+        .max_by(|a, b| a.0.cmp(&b.0).then(ratio(a.1).total_cmp(&ratio(b.1))));
+    if let Some((_, loser)) = worst
+        && !others.iter().any(is_all)
+    {
+        return Some(loser);
+    }
     if !run.steps.is_empty() {
         return others.last();
     }
     let rank = |variant: &Variant| match variant.role {
         Role::Control => 5,
         Role::Probe => 4,
-        _ if variant.error.is_some() || run.time_comparison(&variant.name).is_none() => 3,
+        _ if !is_compared(variant) => 3,
         Role::Algorithm => 0,
-        _ if variant.name == "all" => 1,
+        _ if is_all(variant) => 1,
         _ => 2,
-    };
-    let ratio = |variant: &Variant| {
-        let comparison = run.time_comparison(&variant.name);
-        comparison.map_or(1.0, |comparison| comparison.ratio)
     };
     others
         .iter()
         .min_by(|a, b| rank(a).cmp(&rank(b)).then(ratio(a).total_cmp(&ratio(b))))
+}
+
+/// How a variant is clearly worse than the baseline, from the mildest to the gravest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Loss {
+    WorseIndex,
+    SlowerBuild,
+    FaultyIndex,
+}
+
+fn loss(run: &Run, variant: &Variant) -> Option<Loss> {
+    let is_worse = |clause: &worth::Clause| clause.leaning == Leaning::Worse;
+    if variant.fault().is_some() && run.baseline().fault().is_none() {
+        Some(Loss::FaultyIndex)
+    } else if run.time_comparison(&variant.name)?.verdict == Verdict::Slower {
+        Some(Loss::SlowerBuild)
+    } else if worth::clauses(run, variant).iter().any(is_worse) {
+        Some(Loss::WorseIndex)
+    } else {
+        None
+    }
+}
+
+/// The step of a series that is slowest, if any is clearly slower than the commit before it.
+fn losing_step(run: &Run) -> Option<&Comparison> {
+    let slower = run
+        .steps
+        .iter()
+        .filter(|step| step.verdict == Verdict::Slower);
+    slower.max_by(|a, b| a.ratio.total_cmp(&b.ratio))
+}
+
+/// The last commit of a series against the baseline, unless that commit is the `subject` itself.
+fn whole_series<'a>(run: &'a Run, subject: &Variant) -> Option<&'a Comparison> {
+    let last = run
+        .steps
+        .last()
+        .filter(|last| last.variant != subject.name)?;
+    run.time_comparison(&last.variant)
 }
 
 pub fn interval(interval: Interval) -> String {
@@ -61,7 +116,13 @@ fn result(run: &Run) -> String {
     if let Some(variant) = subject(run)
         && let Some(comparison) = run.time_comparison(&variant.name)
     {
-        return build_and_index(run, variant, comparison);
+        let mut sentences = vec![build_and_index(run, variant, comparison)];
+        // The gains of a series' other commits can hide one that loses.
+        if loss(run, variant) < Some(Loss::SlowerBuild) {
+            sentences.splice(..0, losing_step(run).map(|step| of_comparison(run, step)));
+        }
+        sentences.extend(whole_series(run, variant).map(|total| of_comparison(run, total)));
+        return sentences.join(" ");
     }
     for variant in &run.variants {
         if let Some(seconds) = variant.seconds

@@ -3,7 +3,7 @@
 use super::blocks::cell;
 use crate::error::{Context, Result};
 use crate::profile::Profile;
-use crate::record::Run;
+use crate::record::{Run, Work};
 use crate::text::printable;
 
 /// A spreadsheet would run text that starts like a formula.
@@ -46,7 +46,7 @@ pub fn variants(run: &Run) -> Result<String> {
         let queries = queries.filter(|queries| queries.using_index() > 0);
         [
             text(&variant.name),
-            number(variant.seconds),
+            number(run.shown_seconds(variant, Work::Build)),
             number(comparison.map(|comparison| comparison.ratio)),
             number(interval.map(|interval| interval.low)),
             number(interval.map(|interval| interval.high)),
@@ -54,9 +54,9 @@ pub fn variants(run: &Run) -> Result<String> {
             number(variant.instructions),
             number(variant.index.as_ref().map(|index| index.pages)),
             number(queries.map(|queries| queries.pages_read)),
-            number(queries.and_then(|queries| queries.seconds)),
+            number(queries.and(run.shown_seconds(variant, Work::Queries))),
             number(queries.and_then(|queries| queries.recall)),
-            number(variant.writes.as_ref().map(|writes| writes.seconds)),
+            number(run.shown_seconds(variant, Work::Writes)),
         ]
     });
     write(

@@ -92,12 +92,29 @@ pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
     blocks
 }
 
+/// How far apart two profiles were taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Separation {
+    /// In one run, or nothing is known of it.
+    None,
+    /// The machine's speed drifts between two runs, and sampling noise does not include that.
+    Runs,
+    Machines,
+}
+
 /// A table each for what grew, shrank, appeared and vanished, largest sure change first.
-pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
+pub fn comparison(
+    before: &Profile,
+    after: &Profile,
+    separation: Separation,
+    most: usize,
+) -> Vec<Block> {
     let mut all = changes(before, after);
     all.sort_by_key(|change| change.within_noise);
-    let mut blocks = vec![Block::Lead(result(before, after, &all))];
-    blocks.push(what_is_compared(before, after));
+    let mut blocks = vec![Block::Lead(result(before, after, separation, &all))];
+    if separation != Separation::Machines {
+        blocks.push(what_is_compared(before, after));
+    }
     let mut shown = Vec::new();
     for (movement, word) in [
         (Movement::Grew, "Grew"),
@@ -125,14 +142,24 @@ pub fn comparison(before: &Profile, after: &Profile, most: usize) -> Vec<Block> 
 
 fn what_is_compared(before: &Profile, after: &Profile) -> Block {
     if before.seconds.is_some() && after.seconds.is_some() {
-        return Block::Text("The tables are in milliseconds of self time.".into());
+        return Block::Text(
+            "The tables are in milliseconds of self time. That is CPU time, \
+             summed over all processes and threads."
+                .into(),
+        );
     }
     Block::Note(IN_SHARES.into())
 }
 
 /// `changes` has the largest sure one first.
-fn result(before: &Profile, after: &Profile, changes: &[Change]) -> String {
+fn result(before: &Profile, after: &Profile, separation: Separation, changes: &[Change]) -> String {
     let (from, to) = (&before.title, &after.title);
+    if separation == Separation::Machines {
+        return format!(
+            "{from} and {to} ran on different machines, so no difference between them can be put \
+             down to the code. The tables are in shares of self time."
+        );
+    }
     let sides = match before.seconds.zip(after.seconds) {
         Some((was, is)) => {
             let [was, is] = [was, is].map(units::seconds);
@@ -149,7 +176,7 @@ fn result(before: &Profile, after: &Profile, changes: &[Change]) -> String {
     };
     let is_unlisted = (largest.before_percent == 0.0 && before.stacks.is_none())
         || (largest.after_percent == 0.0 && after.stacks.is_none());
-    let is_clear = largest.within_noise.is_some() && !is_unlisted;
+    let is_clear = largest.within_noise.is_some() && !is_unlisted && separation == Separation::None;
     let clear = if is_clear { "clear " } else { "" };
     let (symbol, how) = (&largest.symbol, movement(before, after, largest));
     format!("{sides}, the largest {clear}change is in {symbol}: {how}.")
@@ -222,7 +249,7 @@ mod tests {
                 "is 500 ms in a, and b does not list it.",
             ),
         ] {
-            let first = &comparison(&before, &after, 10)[0];
+            let first = &comparison(&before, &after, Separation::None, 10)[0];
             assert!(
                 matches!(first, Block::Lead(lead) if lead.ends_with(ending)),
                 "{first:?}"

@@ -1,6 +1,7 @@
 //! Pure functions on numbers: ratios and their intervals, spreads and growth exponents. It uses no
 //! other module.
 
+pub mod groups;
 mod growth;
 mod ratio;
 pub mod spread;

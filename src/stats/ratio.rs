@@ -22,7 +22,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    fn sum<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Pair {
+    pub fn sum<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Pair {
         let mut sum = Pair::default();
         for pair in pairs {
             sum.variant += pair.variant;
@@ -31,7 +31,7 @@ impl Pair {
         sum
     }
 
-    fn ratio(self) -> f64 {
+    pub fn ratio(self) -> f64 {
         self.variant.max(TINY) / self.against.max(TINY)
     }
 }

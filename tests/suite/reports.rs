@@ -195,16 +195,166 @@ fn the_layouts_that_would_settle_a_verdict_are_named() {
 }
 
 #[test]
-fn the_effect_is_given_by_layout() {
-    let run = StoredRun::of_servers().in_layouts(&[1.02, 0.91, 0.95]);
-    assert_every_format_says(&run, "Each variant was timed in 3 code layouts.");
+fn the_spread_between_layouts_is_put_down_to_link_order_only_beyond_the_noise() {
+    let noisy = StoredRun::of_servers().in_layouts(&[1.02, 0.91, 0.95]);
+    assert_every_format_says(&noisy, "Each variant was timed in 3 code layouts.");
+    assert_every_format_says(&noisy, "from noise and link order together");
     for format in ["terminal", "mail"] {
-        assert_says(&words(&run, format), "procinfo 3 -9.0% -5.0% +2.0%");
+        assert_says(
+            &words(&noisy, format),
+            "procinfo 3 -9.0% -5.0% +2.0% within the noise",
+        );
+    }
+    let timed = |rounds: usize| {
+        let leg = |at: usize| {
+            let seconds = [1.0, 1.0, [0.9, 1.0, 1.1][at % 3]];
+            json!({"round": at, "layout": at % 3, "rows": 1, "seconds": seconds})
+        };
+        words(
+            &noisy.clone().set("/legs", (0..rounds).map(leg).collect()),
+            "terminal",
+        )
+    };
+    assert_says(&timed(6), "+10.0% deviation 10.6%");
+    assert_says(&timed(3), "+10.0% unknown Each layout was timed once");
+}
+
+/// Two branches, `control` and `procinfo`, with these ratios to the baseline.
+fn branches(first: f64, second: f64) -> StoredRun {
+    let timed = |name, ratio: f64| comparison(name, "cpu", ratio - 0.01, ratio + 0.01);
+    StoredRun::of_servers()
+        .variant(CONTROL, "role", json!("server"))
+        .set(
+            "/comparisons",
+            json!([timed("control", first), timed("procinfo", second)]),
+        )
+}
+
+#[test]
+fn the_headline_leads_with_the_gravest_loss() {
+    let wrong = |run: StoredRun| run.variant(CONTROL, "queries/wrong", json!(["a query"]));
+    let slow_searches = json!([comparison("control", "wall", 1.2, 1.3)]);
+    for (run, start) in [
+        (branches(0.98, 0.9), "procinfo is 10.0% faster"),
+        (branches(0.98, 1.4), "procinfo is 40.0% slower"),
+        (branches(1.4, 1.1), "control is 40.0% slower"),
+        (wrong(branches(0.98, 1.4)), "control builds 2.00% faster"),
+        (
+            branches(0.98, 0.9).set("/query_comparisons", slow_searches),
+            "control builds 2.00% faster",
+        ),
+    ] {
+        assert!(headline(&run).starts_with(start), "{}", headline(&run));
     }
 }
 
 #[test]
-fn a_series_has_a_row_for_each_commit_and_is_about_its_last() {
+fn only_the_engines_all_keeps_its_headline_beside_a_loss() {
+    for (role, start) in [
+        ("optimization", "all is 10.0% faster"),
+        ("server", "procinfo is 40.0% slower"),
+    ] {
+        let run = branches(0.9, 1.4)
+            .variant(CONTROL, "name", json!("all"))
+            .variant(CONTROL, "role", json!(role))
+            .variant(PROCINFO, "role", json!(role))
+            .set("/comparisons/0/variant", json!("all"));
+        assert!(headline(&run).starts_with(start), "{}", headline(&run));
+    }
+}
+
+#[test]
+fn a_series_whose_first_commit_loses_still_gives_its_total() {
+    let mut second = comparison("procinfo", "cpu", 0.63, 0.65);
+    second["against"] = json!("control");
+    let headline = headline(&branches(1.1, 0.7).set("/steps", json!([second])));
+    assert!(
+        headline.starts_with("control is 10.0% slower"),
+        "{headline}"
+    );
+    assert_says(&headline, ". procinfo is 30.0% faster than baseline");
+}
+
+#[test]
+fn the_times_of_a_row_agree_with_its_change() {
+    let faster = json!([comparison("procinfo", "wall", 0.902, 0.942)]);
+    let mut run = StoredRun::of_servers().set("/schedule", json!("in-turn"));
+    for key in ["/comparisons", "/query_comparisons", "/write_comparisons"] {
+        run = run.set(key, faster.clone());
+    }
+    for (variant, median) in [(BASELINE, 1.2), (PROCINFO, 1.33)] {
+        for key in ["seconds", "wall_seconds", "cpu_seconds", "queries/seconds"] {
+            run = run.variant(variant, key, json!(median));
+        }
+        let writes = json!({"seconds": median, "growth_bytes": 0, "bytes_after": []});
+        let phases = json!([{"name": "scan", "seconds": median}]);
+        run = run
+            .variant(variant, "writes", writes)
+            .variant(variant, "phases", phases);
+    }
+    assert_eq!(
+        words(&run, "terminal")
+            .matches("procinfo 1.11 s -7.8%")
+            .count(),
+        3
+    );
+    for format in FORMATS {
+        assert!(!shown(&run, format).contains("1.33 s"), "{format}");
+    }
+    assert_says(&shown(&run, "csv"), "\"procinfo\",1.106");
+}
+
+#[test]
+fn profiles_say_that_they_are_cpu_time() {
+    let run = StoredRun::of_servers().set("/comparisons/1/metric", json!("wall"));
+    assert_every_format_says(
+        &run,
+        "Profiles are CPU time, summed over the processes of a build.",
+    );
+    assert_every_format_says(&run, "The verdict is in wall time");
+    let compared = run.command("compare run --out diff");
+    compared.says("CPU time, summed over all processes");
+}
+
+#[test]
+fn compare_keeps_the_warnings_of_a_run() {
+    let run = StoredRun::of_engine().set("/warnings", json!(["it had assertions"]));
+    for sides in ["run", "run:baseline ./run:procinfo"] {
+        let ran = run.command(&format!("compare {sides} --out diff"));
+        ran.says("warning: it had assertions");
+        let printed = run.command(&format!("compare {sides} --json")).json();
+        assert_eq!(printed["warnings"], json!(["it had assertions"]));
+    }
+}
+
+#[test]
+fn compare_finds_no_clear_change_between_runs_or_machines() {
+    let sandbox = Sandbox::new();
+    StoredRun::of_engine().write(&sandbox, "old");
+    let slower = StoredRun::of_engine()
+        .variant(BASELINE, "seconds", json!(0.09))
+        .variant(BASELINE, "cpu_seconds", json!(0.09))
+        .set("/warnings", json!(["it had assertions"]));
+    let elsewhere = slower.clone().set("/machine/processor", json!("Slowcore"));
+    for (run, cause) in [
+        (slower, "are separate runs"),
+        (elsewhere, "ran on different machines"),
+    ] {
+        run.write(&sandbox, "new");
+        let ran = sandbox.run("compare old:baseline new:baseline").exits(0);
+        assert!(!ran.out.contains("clear change"), "{}", ran.out);
+        ran.says(cause).says("warning: new: it had assertions");
+    }
+    let printed = sandbox
+        .run("compare old:baseline new:baseline --json")
+        .json();
+    for change in printed["symbols"].as_array().unwrap() {
+        assert_eq!(change["change"], "unchanged");
+    }
+}
+
+#[test]
+fn a_series_has_a_row_for_each_commit_and_leads_with_a_step_that_loses() {
     let first = comparison("control", "cpu", 0.79, 0.81);
     let both = comparison("procinfo", "cpu", 0.87, 0.89);
     let mut second = comparison("procinfo", "cpu", 1.09, 1.11);
@@ -216,6 +366,7 @@ fn a_series_has_a_row_for_each_commit_and_is_about_its_last() {
         .variant(PROCINFO, "source", source("Add a check"))
         .set("/comparisons", json!([first, both]))
         .set("/steps", json!([first, second]));
+    assert!(headline(&run).starts_with("procinfo is 10.0% slower than control"));
     assert_says(&headline(&run), "procinfo is 12.0% faster than baseline");
     let expected = "control -20.0% -20.0% -21.0% to -19.0% faster Hoist a lookup \
                     procinfo -12.0% +10.0% +9.0% to +11.0% slower Add a check";

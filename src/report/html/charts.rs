@@ -73,6 +73,12 @@ pub fn phases(run: &Run) -> String {
     if names.len() < 2 {
         return String::new();
     }
+    let all_phases = |variant: &Variant| {
+        run.shown_part(
+            variant,
+            variant.phases.iter().map(|phase| phase.seconds).sum(),
+        )
+    };
     let longest = run.variants.iter().map(all_phases).fold(1e-12, f64::max);
     let (unit, per_second) = units::time_unit(longest);
     let axis = Axis::from_zero(longest * per_second);
@@ -81,7 +87,7 @@ pub fn phases(run: &Run) -> String {
         let mut segments = String::new();
         for (nth, name) in names.iter().enumerate() {
             if let Some(phase) = variant.phases.iter().find(|phase| phase.name == *name) {
-                let width = axis.place(phase.seconds * per_second);
+                let width = axis.place(run.shown_part(variant, phase.seconds) * per_second);
                 segments += &swatch(nth, &format!("{width:.2}%"));
             }
         }
@@ -101,10 +107,6 @@ pub fn phases(run: &Run) -> String {
          <p class=\"legend\">{legend}</p>\n",
         axis.labels(&format!("Time of one build, in {unit}"))
     )
-}
-
-fn all_phases(variant: &Variant) -> f64 {
-    variant.phases.iter().map(|phase| phase.seconds).sum()
 }
 
 fn swatch(nth: usize, width: &str) -> String {

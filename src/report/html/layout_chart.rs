@@ -53,8 +53,9 @@ pub fn render(run: &Run) -> String {
     };
     let axis = Axis::of_changes(&plotted, 1.0);
     format!(
-        "<h2>The effect by code layout</h2>\n\
-         <p class=\"note\">Each small dot is one order of linking the same code. \
+        "<h2>The spread of the effect</h2>\n\
+         <p class=\"note\">Each small dot is the change that was measured in one order of linking the \
+         same code, so the dots differ by the machine's noise as well as by link order. \
          The large dot is the effect over all of them, and the bar is its 95% interval.</p>\n\
          <div class=\"chart\" id=\"layouts\">\n{}{}</div>\n",
         rows.iter().map(|row| row.render(&axis)).collect::<String>(),

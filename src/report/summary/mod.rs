@@ -1,5 +1,6 @@
 //! What is said about a run: the answer, then the evidence, then the advice.
 
+mod identity;
 mod indexes;
 pub mod layouts;
 mod opening;
@@ -10,8 +11,8 @@ mod tables;
 mod times;
 pub mod variants;
 
-pub use opening::opening;
-pub use profiles::{function_tables, partial_profile, shown_profiles};
+pub use opening::{opening, run_warnings};
+pub use profiles::{function_tables, partial_profile, shown_profiles, what_profiles_measure};
 pub use resources::phase_names;
 
 use crate::record::{Diagnosis, Opened, Run};
@@ -39,10 +40,10 @@ pub fn full(opened: &Opened) -> Vec<Block> {
 
 pub fn evidence(opened: &Opened) -> Vec<Block> {
     let run = &opened.run;
+    let times = [times::times(run), times::steps(run)];
+    let mut blocks: Vec<Block> = times.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(layouts::spread(run));
     let tables = [
-        times::times(run),
-        times::steps(run),
-        layouts::extremes(run),
         times::instructions(run),
         resources::phases(run),
         times::queries(run),
@@ -50,8 +51,9 @@ pub fn evidence(opened: &Opened) -> Vec<Block> {
         indexes::sizes(run),
         resources::resources(run),
     ];
-    let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
+    blocks.extend(tables.into_iter().filter_map(Table::into_block));
     blocks.extend(timeline::describe(opened));
+    blocks.extend(identity::describe(run));
     blocks.extend(indexes::checks(run));
     blocks.extend(provenance::search(run));
     blocks

@@ -17,8 +17,8 @@ pub fn opening(opened: &Opened) -> Vec<Block> {
     blocks
 }
 
-fn warnings(opened: &Opened) -> Vec<String> {
-    let run = &opened.run;
+/// What may make the run's result wrong.
+pub fn run_warnings(run: &Run) -> Vec<String> {
     let mut warnings = Vec::new();
     for variant in &run.variants {
         if let Some(error) = &variant.error {
@@ -32,6 +32,11 @@ fn warnings(opened: &Opened) -> Vec<String> {
         ));
     }
     warnings.extend(run.warnings.iter().cloned());
+    warnings
+}
+
+fn warnings(opened: &Opened) -> Vec<String> {
+    let mut warnings = run_warnings(&opened.run);
     for lost in &opened.unreadable {
         let (variant, error) = (&lost.variant, &lost.error);
         warnings.push(format!("the profile of {variant} is left out: {error}"));

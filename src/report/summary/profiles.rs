@@ -2,7 +2,7 @@
 
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
-use crate::record::{Opened, Run};
+use crate::record::{Metric, Opened, Run};
 use crate::report::blocks::Block;
 use crate::report::{answer, functions};
 use crate::units;
@@ -22,15 +22,36 @@ pub fn shown_profiles(opened: &Opened) -> Vec<&Profile> {
 }
 
 pub fn function_tables(opened: &Opened, most_functions: usize) -> Vec<Block> {
-    match shown_profiles(opened)[..] {
+    let mut blocks = match shown_profiles(opened)[..] {
         [before, after] => functions::changed(before, &aligned(before, after), most_functions),
         [only] => {
             let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
             blocks.extend(partial_profile(&opened.run, only).map(Block::Note));
             blocks
         }
-        _ => Vec::new(),
+        _ => return Vec::new(),
+    };
+    blocks.push(what_profiles_measure(&opened.run));
+    blocks
+}
+
+/// A profile can grow while the build gets faster, and the reader must know why.
+pub fn what_profiles_measure(run: &Run) -> Block {
+    let is_engine = run
+        .variants
+        .iter()
+        .any(|variant| !variant.counters.is_empty());
+    let workers = if is_engine { "threads" } else { "processes" };
+    let mut text = format!("Profiles are CPU time, summed over the {workers} of a build.");
+    if run
+        .comparisons
+        .iter()
+        .any(|found| found.metric == Metric::Wall)
+    {
+        text += " The verdict is in wall time, which parallel work shortens and waiting \
+                 lengthens, so the two can move apart.";
     }
+    Block::Text(text)
 }
 
 /// What must be said of a profile that covers only a part of its build.

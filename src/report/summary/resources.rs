@@ -22,7 +22,7 @@ pub fn phases(run: &Run) -> Table {
     for name in phase_names(run) {
         rows.push(figure_row(name, run, |variant| {
             let phase = variant.phases.iter().find(|phase| phase.name == name)?;
-            Some(units::seconds(phase.seconds))
+            Some(units::seconds(run.shown_part(variant, phase.seconds)))
         }));
     }
     rows.push(figure_row("concurrent / plain", run, |variant| {
@@ -46,9 +46,14 @@ pub fn resources(run: &Run) -> Table {
     by_variant(title, run, header, |variant| {
         // Without a wall time beside it, the CPU time only repeats the table of times.
         let cpu_seconds = variant.wall_seconds.and(variant.cpu_seconds);
+        let of_timed_builds = |seconds| units::seconds(run.shown_part(variant, seconds));
         Some([
-            cell(variant.wall_seconds, units::seconds),
-            cell(cpu_seconds, units::seconds),
+            if is_paired {
+                cell(variant.wall_seconds, units::seconds)
+            } else {
+                cell(variant.wall_seconds, of_timed_builds)
+            },
+            cell(cpu_seconds, of_timed_builds),
             cell(variant.peak_memory_bytes, units::bytes),
             cell(variant.wal_bytes, units::bytes),
             cell(variant.temp_bytes, units::bytes),

@@ -1,7 +1,7 @@
 //! The tables of times and instruction counts.
 
 use super::tables::by_variant;
-use crate::record::{Comparison, Metric, Role, Run, Variant, Verdict};
+use crate::record::{Comparison, Metric, Role, Run, Variant, Verdict, Work};
 use crate::report::answer;
 use crate::report::blocks::{Table, cell};
 use crate::units;
@@ -13,11 +13,11 @@ pub fn times(run: &Run) -> Table {
         Some(_) => "Wall time",
         None => "Time",
     };
-    let header = ["median", "change", "95% interval", "verdict"];
+    let header = ["time", "change", "95% interval", "verdict"];
     by_variant(title, run, header, |variant| {
         let comparison = run.time_comparison(&variant.name);
         Some([
-            cell(variant.seconds, units::seconds),
+            time(run, variant, Work::Build),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -30,12 +30,12 @@ pub fn queries(run: &Run) -> Table {
     if let Some(queries) = run.variants.iter().find_map(|found| found.queries.as_ref()) {
         title += &format!(", for all {} together", queries.count);
     }
-    let header = ["median", "change", "95% interval", "verdict", "recall"];
+    let header = ["time", "change", "95% interval", "verdict", "recall"];
     by_variant(title, run, header, |variant| {
         let queries = variant.queries.as_ref()?;
         let comparison = run.query_comparison(&variant.name);
         Some([
-            cell(queries.seconds, units::seconds),
+            time(run, variant, Work::Queries),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -53,7 +53,7 @@ pub fn writes(run: &Run) -> Table {
         let comparison = run.write_comparison(&variant.name);
         rows.push(vec![
             variant.name.clone(),
-            units::seconds(writes.seconds),
+            time(run, variant, Work::Writes),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -77,7 +77,7 @@ pub fn writes(run: &Run) -> Table {
     }
     let header = [
         "variant",
-        "median",
+        "time",
         "change",
         "95% interval",
         "verdict",
@@ -132,6 +132,10 @@ fn subject(variant: &Variant) -> String {
     let patch = source.patches.last().map(|patch| patch.file.as_str());
     let parts: Vec<&str> = source.subject.as_deref().into_iter().chain(patch).collect();
     parts.join(" + ")
+}
+
+fn time(run: &Run, variant: &Variant, work: Work) -> String {
+    cell(run.shown_seconds(variant, work), units::seconds)
 }
 
 fn change(comparison: Option<&Comparison>) -> String {

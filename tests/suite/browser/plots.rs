@@ -28,6 +28,8 @@ fn the_plots_of_effects_and_phases_have_titles_and_round_ticks() {
         |sort: f64| json!([{"name": "scan", "seconds": 0.3}, {"name": "sort", "seconds": sort}]);
     let run = StoredRun::of_servers()
         .timed(0.78, 0.82)
+        .variant(BASELINE, "seconds", json!(1.25))
+        .variant(PROCINFO, "seconds", json!(1.0))
         .variant(BASELINE, "phases", phases(1.37))
         .variant(PROCINFO, "phases", phases(0.7));
     let Some(browser) = Browser::showing(&run) else {

@@ -9,9 +9,10 @@ mod stretch;
 
 use serde::Serialize;
 
-use super::timeline;
+use super::{markup, timeline};
 use crate::profile::Profile;
 use crate::record::Opened;
+use crate::report::summary;
 use data::ExplorerData;
 
 /// They share one scope, and run in this order.
@@ -39,12 +40,13 @@ pub fn of_run(opened: &Opened) -> String {
         embed("lines", &lines::pack(opened)),
         embed("timed-samples", &stretch::pack(opened)),
     ];
-    with_panels(&embedded.concat(), &timelines)
+    let measured = markup::render(&[summary::what_profiles_measure(&opened.run)]);
+    with_panels(&embedded.concat(), &measured, &timelines)
 }
 
 /// `profiles` is not empty.
 pub fn of_profiles(profiles: &[&Profile]) -> String {
-    with_panels(&embed("data", &ExplorerData::of_profiles(profiles)), "")
+    with_panels(&embed("data", &ExplorerData::of_profiles(profiles)), "", "")
 }
 
 /// A value for the scripts, which read it with `embedded(id)`.
@@ -55,8 +57,10 @@ fn embed(id: &str, value: &impl Serialize) -> String {
     format!("<script type=\"application/json\" id=\"{id}\">{json}</script>\n")
 }
 
-fn with_panels(embedded: &str, timelines: &str) -> String {
-    let panels = include_str!("panels.html").replace("<!-- timelines -->", timelines);
+fn with_panels(embedded: &str, measured: &str, timelines: &str) -> String {
+    let panels = include_str!("panels.html")
+        .replace("<!-- what is measured -->", measured)
+        .replace("<!-- timelines -->", timelines);
     let scripts = SCRIPTS.join("\n");
     format!("{panels}{embedded}<script>\n\"use strict\";\n{scripts}\nstart();\n</script>\n")
 }
