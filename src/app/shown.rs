@@ -7,7 +7,7 @@ use crate::profile::Profile;
 use crate::profile::read::{self, EventChoice};
 use crate::record::Opened;
 use crate::record::folder::RUN_FILE;
-use crate::text::Lines;
+use crate::text::{Charset, Lines};
 
 pub enum Shown {
     Run(Box<Opened>),
@@ -37,7 +37,7 @@ impl Shown {
     /// A run, one variant of it, or a profile's file.
     pub fn open(argument: &str, event: EventChoice) -> Result<Shown> {
         let Some(NamedRun { folder, variant }) = NamedRun::of(argument) else {
-            let lines = Lines::open(Path::new(argument))?;
+            let lines = Lines::open_as(Path::new(argument), Charset::default())?;
             return read::profiles_of_event(lines, event).map(Shown::Profiles);
         };
         check_event_of_run(argument, event)?;

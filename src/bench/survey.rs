@@ -77,8 +77,9 @@ impl Surveyor<'_> {
             "{} SELECT {rows}, sum({pages}), max({pages}),
                     max(substring(reloptions::text FROM 'parallel_workers=([0-9]+)')::int),
                     bool_or(relpersistence = 't'),
-                    (SELECT setting::bigint * 1024 FROM pg_settings WHERE name = 'maintenance_work_mem')
-             FROM pg_class WHERE oid IN (SELECT oid FROM tree) AND relkind <> 'p'",
+                    (SELECT setting::bigint * 1024 FROM pg_settings WHERE name = 'maintenance_work_mem'),
+                    sum((SELECT {pages} FROM pg_class WHERE oid = part.reltoastrelid))
+             FROM pg_class part WHERE oid IN (SELECT oid FROM tree) AND relkind <> 'p'",
             partition_tree(table)
         ))?;
         let workers = self.session.rows(
@@ -86,12 +87,18 @@ impl Surveyor<'_> {
                     (SELECT setting FROM pg_settings WHERE name = 'min_parallel_table_scan_size')
              FROM pg_settings WHERE name = 'max_parallel_maintenance_workers'",
         )?;
+        let with_option = self.session.rows(&format!(
+            "{} SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
+             WHERE oid IN (SELECT oid FROM tree) AND reloptions::text ~ 'parallel_workers=' ORDER BY 1",
+            partition_tree(table)
+        ))?;
         let is_temporary = size.is_true(4);
         let parallelism = |row: &Row| Parallelism {
             allowed: row.number(0),
             is_raised: row.is_true(1),
             fewest_pages: row.number(2),
             table_option: size.optional(3),
+            tables_with_option: with_option.iter().map(|it| it.text(0).into()).collect(),
         };
         Ok(Survey {
             version: self.session.version,
@@ -103,7 +110,10 @@ impl Surveyor<'_> {
                 .iter()
                 .map(|key| key.expression.into())
                 .collect(),
+            predicate: self.index.predicate().map(String::from),
+            has_included_columns: self.index.has_included_columns(),
             rows: size.number(0),
+            toast_pages: size.number(6),
             pages: size.number(1),
             largest_part_pages: size.number(2),
             memory_bytes: size.number(5),

@@ -61,7 +61,8 @@ impl BisectArgs {
             needs_all_variants: true,
             ..Collect::default()
         };
-        let workload = self.run.workload(&self.data, &WorkloadInputs::default())?;
+        let inputs = WorkloadInputs::in_encoding(self.run.encoding.charset());
+        let workload = self.run.workload(&self.data, &inputs)?;
         let run = Spec {
             overrides: self.run.overrides(self.rows),
             rounds: self.run.runs,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::encoding::EncodingFlag;
 use super::server_flags::ServerFlags;
 use super::spec_flags::EndingFlags;
 use super::values;
@@ -39,6 +40,8 @@ pub struct HuntArgs {
     #[arg(long, value_name = "N", value_parser = values::repetitions())]
     runs: Option<u32>,
     #[command(flatten)]
+    encoding: EncodingFlag,
+    #[command(flatten)]
     ending: EndingFlags,
     #[command(flatten)]
     servers: ServerFlags,
@@ -51,7 +54,8 @@ impl HuntArgs {
             order: None,
             seed: self.seed,
         });
-        let plain = self.servers.workload_inputs()?.shaped(shape);
+        let charset = self.encoding.charset();
+        let plain = self.servers.workload_inputs(charset)?.shaped(shape);
         let collect = Collect {
             intervals: true,
             index_facts: true,
@@ -59,7 +63,7 @@ impl HuntArgs {
         };
         let mut run = self
             .servers
-            .spec(WorkloadSpec::Shape(plain.clone()), collect)?;
+            .spec(WorkloadSpec::Shape(plain.clone()), collect, charset)?;
         run.rounds = self.runs;
         Ok(HuntRequest {
             spec: HuntSpec::new(run, plain, self.rows.is_some())?,

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod commands;
+mod encoding;
 mod forecast;
 mod hunt;
 mod manual;

@@ -1,6 +1,6 @@
 //! The flags that name real servers, or the source to compile them from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, FromArgMatches};
 
@@ -11,9 +11,10 @@ use crate::spec::{
     Collect, CompileFlags, IndexChoice, ServerArgument, Spec, VariantSpec, WorkloadInputs,
     WorkloadSpec, server_variants,
 };
+use crate::text::{Charset, Text};
+use crate::workload::client_encoding::SqlFile;
 use crate::workload::queries::QuerySet;
 use crate::workload::writes::WriteSet;
-use crate::{limits, text};
 
 pub const SERVERS: &str = "Real servers";
 pub const GIT: &str = "From git";
@@ -107,17 +108,17 @@ impl ServerFlags {
         IndexChoice::parse_all(&self.index)
     }
 
-    pub fn workload_inputs(&self) -> Result<WorkloadInputs> {
+    pub fn workload_inputs(&self, charset: Charset) -> Result<WorkloadInputs> {
         let first_index = self.indexes()?.into_iter().next();
-        let mut inputs = WorkloadInputs::default();
+        let mut inputs = WorkloadInputs::in_encoding(charset);
         inputs.script.default_build = first_index.map(|choice| choice.statement);
         if let Some(path) = &self.setup {
-            inputs.setup = Some(text::read(path, limits::SQL_BYTES)?);
+            inputs.setup = Some(read_sql(path, charset)?);
         }
         Ok(inputs)
     }
 
-    pub fn spec(&self, workload: WorkloadSpec, collect: Collect) -> Result<Spec> {
+    pub fn spec(&self, workload: WorkloadSpec, collect: Collect, charset: Charset) -> Result<Spec> {
         let variants = server_variants(
             &self.ordered.0,
             &self.indexes()?,
@@ -132,14 +133,18 @@ impl ServerFlags {
             ..Spec::new(workload, variants, collect)
         };
         if let Some(path) = &self.queries {
-            spec.queries = Some(QuerySet::parse(&text::read(path, limits::SQL_BYTES)?)?);
+            spec.queries = Some(QuerySet::parse(&read_sql(path, charset)?)?);
         }
         if let Some(path) = &self.writes {
-            spec.writes = Some(WriteSet::parse(&text::read(path, limits::SQL_BYTES)?)?);
+            spec.writes = Some(WriteSet::parse(&read_sql(path, charset)?)?);
         }
         spec.check_layouts()?;
         Ok(spec)
     }
+}
+
+fn read_sql(path: &Path, charset: Charset) -> Result<Text> {
+    SqlFile::read(path, charset)?.into_plain_text()
 }
 
 /// `--server`, `--git` and `--patch` in the order in which they were typed, which derived fields

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::encoding::EncodingFlag;
 use super::server_flags::{SERVER_GROUP, SERVERS, ServerFlags};
 use super::terminal::Terminal;
 use super::values;
@@ -58,6 +59,8 @@ pub struct RunFlags {
     /// Go on without asking: with a run of hours, or a copy of your table
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    pub encoding: EncodingFlag,
     #[command(flatten)]
     pub ending: EndingFlags,
 }
@@ -114,7 +117,15 @@ impl RunFlags {
             );
         };
         let opclass = flags.opclass.as_deref();
-        WorkloadSpec::of_data(path, type_name, opclass, &flags.column, flags.data_format)
+        let charset = self.encoding.charset();
+        WorkloadSpec::of_data(
+            path,
+            charset,
+            type_name,
+            opclass,
+            &flags.column,
+            flags.data_format,
+        )
     }
 
     pub fn overrides(&self, rows: Option<usize>) -> Overrides {
@@ -157,7 +168,7 @@ impl SpecFlags {
         name: Option<&str>,
         variables: BTreeMap<String, String>,
     ) -> Result<WorkloadSpec> {
-        let mut inputs = self.servers.workload_inputs()?;
+        let mut inputs = self.servers.workload_inputs(self.run.encoding.charset())?;
         inputs.script.variables = variables;
         match (name, &self.like_index) {
             (Some(name), _) => WorkloadSpec::named(name, &inputs),
@@ -181,7 +192,8 @@ impl SpecFlags {
         collect: Collect,
     ) -> Result<Spec> {
         let spec = if self.servers.are_given() {
-            self.servers.spec(workload, collect)?
+            self.servers
+                .spec(workload, collect, self.run.encoding.charset())?
         } else {
             let opt = if self.opt.is_empty() {
                 default_opt.to_string()

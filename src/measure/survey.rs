@@ -14,6 +14,12 @@ const GRAPH_RESERVE: f64 = 4.0 * MEGABYTE as f64;
 /// Participants never get quite equal shares of the rows.
 const MEMORY_MARGIN: f64 = 1.15;
 
+/// Whether workers can build an HNSW index with this `maintenance_work_mem`. With other values,
+/// pgvector 0.6.0 to 0.8.1 writes past its shared memory and crashes the server.
+pub fn is_safe_for_parallel_hnsw(memory_bytes: u64) -> bool {
+    (MEGABYTE..=3 * MEGABYTE).contains(&memory_bytes) || memory_bytes >= 4 * MEGABYTE
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
     /// As `server_version_num`.
@@ -23,8 +29,13 @@ pub struct Survey {
     pub method: String,
     /// Columns and expressions, as SQL.
     pub keys: Vec<String>,
+    /// That of a partial index, as SQL.
+    pub predicate: Option<String>,
+    pub has_included_columns: bool,
     pub rows: u64,
     pub pages: u64,
+    /// Of the values that are stored out of line, which `pages` is without.
+    pub toast_pages: u64,
     pub coverage: Coverage,
     /// Partitions are indexed one by one, so the largest decides on workers and memory.
     pub largest_part_pages: u64,
@@ -65,6 +76,8 @@ pub struct Parallelism {
     pub fewest_pages: u64,
     /// The table's `parallel_workers`.
     pub table_option: Option<u32>,
+    /// The table or the partitions that have that option, as SQL.
+    pub tables_with_option: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -127,8 +140,18 @@ impl Survey {
         Survey {
             rows,
             pages: grown(self.pages),
+            toast_pages: grown(self.toast_pages),
             largest_part_pages: grown(self.largest_part_pages),
             ..self.clone()
+        }
+    }
+
+    /// A btree on the same keys and rows.
+    pub fn btree_statement(&self) -> String {
+        let statement = format!("CREATE INDEX ON {} ({})", self.table, self.keys.join(", "));
+        match &self.predicate {
+            Some(predicate) => format!("{statement} WHERE {predicate}"),
+            None => statement,
         }
     }
 

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::lines::{BinaryStamp, SampledLine};
-use crate::text::decode_line;
 
 /// So many lines are kept before and after one that has samples.
 pub const CONTEXT_LINES: u32 = 2;
@@ -64,7 +63,9 @@ impl Excerpt {
         let mut lines = BTreeMap::new();
         for (number, line) in (1u32..).zip(content.split(|byte| *byte == b'\n')) {
             if numbers.iter().any(|n| n.abs_diff(number) <= CONTEXT_LINES) {
-                let text = decode_line(line).trim_end().replace('\t', "    ");
+                let text = String::from_utf8_lossy(line)
+                    .trim_end()
+                    .replace('\t', "    ");
                 lines.insert(number, text.chars().take(LONGEST_LINE).collect());
             }
         }

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::function::Function;
 use super::names::clean;
-use crate::text::decode_line;
 
 /// Folded files separate frames with `;`, so in a name it is written as this look-alike.
 const SEMICOLON_IN_NAME: &str = "\u{37E}";
@@ -26,7 +25,7 @@ impl Stacks {
         if let Some(id) = self.ids.get(spelling) {
             return *id;
         }
-        let name = clean(&decode_line(spelling).replace(SEMICOLON_IN_NAME, ";"));
+        let name = clean(&String::from_utf8_lossy(spelling).replace(SEMICOLON_IN_NAME, ";"));
         let id = *self.ids.entry(name.as_bytes().into()).or_insert_with(|| {
             self.names.push(name);
             FrameId(self.names.len() as u32 - 1)

@@ -9,7 +9,9 @@ pub struct Diagnosis {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<DiagnosisKind>,
     pub finding: String,
+    /// Empty if another diagnosis of the same result has the advice.
     pub advice: String,
+    /// Left out if the cure was tried and did not clearly gain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sql: Option<String>,
     /// Left out if the cure was not tried.
@@ -39,6 +41,9 @@ pub enum DiagnosisKind {
 pub struct TriedCure {
     pub seconds_before: f64,
     pub seconds: f64,
+    /// The build with the cure was so slow that it was ended after `seconds`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index_bytes_before: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +54,9 @@ pub struct TriedCure {
 }
 
 impl TriedCure {
+    /// One build beside another can differ by less than this for no reason.
+    pub const CLEAR_SPEEDUP: f64 = 1.15;
+
     pub fn speedup(&self) -> f64 {
         self.seconds_before / self.seconds
     }

@@ -11,7 +11,7 @@ use crate::engine::opclass::QUAD_POINT_OPS;
 use crate::error::{Result, bad_input};
 use crate::postgres::connect::Address;
 use crate::postgres::origin::Wanted;
-use crate::text::Text;
+use crate::text::{Charset, Text};
 use crate::workload::script::{Script, ScriptInputs};
 use crate::workload::{Experiment, Overrides, Recipe, Workload, builtin, data, value_type_named};
 
@@ -20,6 +20,7 @@ pub enum WorkloadSpec {
     Recipe(Recipe),
     Data {
         path: PathBuf,
+        charset: Charset,
         selection: data::Selection,
         experiment: Experiment,
     },
@@ -42,6 +43,12 @@ pub struct WorkloadInputs {
 }
 
 impl WorkloadInputs {
+    pub fn in_encoding(charset: Charset) -> WorkloadInputs {
+        let mut inputs = WorkloadInputs::default();
+        inputs.script.charset = charset;
+        inputs
+    }
+
     pub fn shaped(&self, shape: TableShape) -> ShapeWorkload {
         ShapeWorkload {
             shape,
@@ -70,7 +77,7 @@ impl WorkloadSpec {
             .to_string_lossy()
             .to_lowercase();
         match extension.as_str() {
-            "toml" => Recipe::open(path).map(WorkloadSpec::Recipe),
+            "toml" => Recipe::open(path, inputs.script.charset).map(WorkloadSpec::Recipe),
             "sql" => Ok(WorkloadSpec::Script(
                 Script::open(path, &inputs.script)?.into(),
             )),
@@ -117,6 +124,7 @@ impl WorkloadSpec {
 
     pub fn of_data(
         path: &Path,
+        charset: Charset,
         type_name: &str,
         opclass: Option<&str>,
         columns: &[String],
@@ -136,6 +144,7 @@ impl WorkloadSpec {
         };
         Ok(WorkloadSpec::Data {
             path: path.to_path_buf(),
+            charset,
             selection,
             experiment,
         })
@@ -184,9 +193,10 @@ impl WorkloadSpec {
                 .map(|dataset| Workload::Table(dataset.into())),
             WorkloadSpec::Data {
                 path,
+                charset,
                 selection,
                 experiment,
-            } => data::table(path, selection, experiment.clone(), overrides)
+            } => data::table(path, *charset, selection, experiment.clone(), overrides)
                 .map(|dataset| Workload::Table(dataset.into())),
             WorkloadSpec::Script(script) => Ok(Workload::Script(script.clone())),
             WorkloadSpec::Shape(workload) => {

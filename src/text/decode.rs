@@ -1,27 +1,18 @@
-//! From bytes to text. chardetng names the encoding of a file that does not name its own.
+//! From bytes to text. A file is UTF-8 unless it, or `--encoding`, says otherwise.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::Path;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
-
-use super::lines::{HOLDS_ZERO, Lines};
+use super::charset::Charset;
+use super::lines::{ByteLines, HOLDS_ZERO};
 use crate::error::{Error, Result, bad_input};
 use crate::units;
-
-/// How much the detector reads beyond the first byte that is not ASCII.
-const SAMPLE_BYTES: usize = 64 << 10;
-/// Given a Western European domain, the detector settles doubt in favour of Windows-1252.
-const WESTERN_DOMAIN: &[u8] = b"fr";
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Text {
     pub name: String,
     pub content: String,
-    /// The bytes were not UTF-8, and were read as Windows-1252.
-    pub guessed_encoding: bool,
 }
 
 impl Text {
@@ -29,139 +20,190 @@ impl Text {
         Text {
             name: name.into(),
             content: content.into(),
-            guessed_encoding: false,
         }
-    }
-
-    pub fn encoding_note(&self) -> Option<String> {
-        self.guessed_encoding
-            .then(|| format!("{} is not UTF-8 and was read as Windows-1252", self.name))
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Charset {
-    /// ISO 8859-1 itself. The Encoding Standard gives that name to Windows-1252.
-    Latin1,
-    Standard(&'static Encoding),
+/// Why a file is taken to be in an encoding, which decides what to do if it is not.
+#[derive(Debug, Clone, Copy)]
+enum Claim {
+    /// By `--encoding`, or by default.
+    Given(Charset),
+    /// By a byte order mark or a `client_encoding`.
+    InFile(Charset),
+    /// We wrote the file.
+    Ours,
 }
 
-/// A whole file, with `\n` after every line.
-pub struct Undecoded {
-    pub name: String,
-    pub bytes: Vec<u8>,
-    has_mark: bool,
-}
-
-impl Undecoded {
-    pub fn read(path: &Path, limit: u64) -> Result<Undecoded> {
-        if path.metadata().is_ok_and(|file| file.len() > limit) {
-            return Err(too_large(&path.display().to_string(), limit));
+impl Claim {
+    fn of(lines: &ByteLines, given: Charset) -> Claim {
+        if lines.is_transcoded() {
+            Claim::InFile(Charset::default())
+        } else {
+            Claim::Given(given)
         }
-        Undecoded::of_lines(Lines::open(path)?, limit)
     }
 
-    fn of_lines(mut lines: Lines, limit: u64) -> Result<Undecoded> {
-        let mut bytes = Vec::new();
-        while let Some(line) = lines.next_line()? {
-            let size = (bytes.len() + line.len()) as u64;
-            if size > limit || bytes.try_reserve(line.len() + 1).is_err() {
-                return Err(too_large(lines.name(), limit));
-            }
-            bytes.extend_from_slice(line);
-            bytes.push(b'\n');
+    fn charset(self) -> Charset {
+        match self {
+            Claim::Given(charset) | Claim::InFile(charset) => charset,
+            Claim::Ours => Charset::default(),
         }
-        if let Some(zero) = memchr::memchr(0, &bytes) {
-            let line = memchr::memchr_iter(b'\n', &bytes[..zero]).count() + 1;
-            let name = lines.name();
-            return Err(bad_input!("{name}, line {line}: the file {HOLDS_ZERO}"));
-        }
-        Ok(Undecoded {
-            name: lines.name().to_string(),
-            bytes,
-            has_mark: lines.has_mark(),
-        })
     }
 
-    /// For a file that does not say how it is written.
-    pub fn decode(self) -> Result<Text> {
-        let encoding = detect(&self.bytes);
-        if !self.has_mark && encoding != UTF_8 && encoding != WINDOWS_1252 {
-            return Err(bad_input!(
-                "{} is not UTF-8, and its encoding looks like {}; save it as UTF-8",
-                self.name,
-                encoding.name()
-            ));
-        }
-        let mut text = self.decode_as(Charset::Standard(encoding))?;
-        text.guessed_encoding = encoding != UTF_8;
-        Ok(text)
-    }
-
-    /// A byte order mark outranks `charset`: an editor has saved the file since it was written.
-    pub fn decode_as(self, charset: Charset) -> Result<Text> {
-        let encoding = match charset {
-            _ if self.has_mark => UTF_8,
-            Charset::Standard(encoding) => encoding,
-            Charset::Latin1 => {
-                let content = encoding_rs::mem::decode_latin1(&self.bytes);
-                return Ok(Text::new(self.name, content));
-            }
+    fn refusal(self, file: &str, line: usize) -> Error {
+        let encoding = self.charset().name();
+        let cause = match self {
+            Claim::Given(_) => format!(
+                "this line is not {encoding}; name the file's encoding with --encoding, such as \
+                 --encoding windows-1252, or save it as UTF-8"
+            ),
+            Claim::InFile(_) => format!(
+                "the file's encoding is {encoding}, but this line's is not; save it all as UTF-8"
+            ),
+            Claim::Ours => "this line is damaged; copy the file again, or build again".into(),
         };
-        let decode = |bytes| encoding.decode_without_bom_handling_and_without_replacement(bytes);
-        if let Some(content) = decode(&self.bytes) {
-            return Ok(Text::new(&self.name, content));
-        }
-        let lines = self.bytes.split(|byte| *byte == b'\n');
-        let sound_lines = lines.take_while(|line| decode(line).is_some()).count();
-        Err(bad_input!(
-            "{}, line {}: the file's encoding is {}, but this line's is not; \
-             save it all as UTF-8",
-            self.name,
-            sound_lines + 1,
-            encoding.name()
-        ))
+        bad_input!("{file}, line {line}: {cause}")
     }
+}
+
+/// The lines of a file, or of standard input for `-`, as UTF-8 and without their ends. Memory does
+/// not grow with the file.
+pub struct Lines {
+    bytes: ByteLines,
+    name: String,
+    claim: Claim,
+    /// The last line, if decoding changed it.
+    decoded: String,
+    pub number: usize,
 }
 
 impl Lines {
+    /// A file that we wrote ourselves.
+    pub fn open(path: &Path) -> Result<Lines> {
+        Ok(Lines {
+            claim: Claim::Ours,
+            ..Lines::open_as(path, Charset::default())?
+        })
+    }
+
+    /// A user's file, which is in `charset` unless it has a byte order mark.
+    pub fn open_as(path: &Path, charset: Charset) -> Result<Lines> {
+        Ok(Lines::of(ByteLines::open(path, charset)?, charset))
+    }
+
+    pub fn new(source: impl Read + 'static, name: &str) -> Result<Lines> {
+        let charset = Charset::default();
+        Ok(Lines::of(ByteLines::new(source, name, charset)?, charset))
+    }
+
+    fn of(bytes: ByteLines, charset: Charset) -> Lines {
+        Lines {
+            name: bytes.name().into(),
+            claim: Claim::of(&bytes, charset),
+            bytes,
+            decoded: String::new(),
+            number: 0,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn next_line(&mut self) -> Result<Option<&str>> {
+        self.number += 1;
+        let Some(line) = self.bytes.next_line()? else {
+            return Ok(None);
+        };
+        match self.claim.charset().decode(line) {
+            Some(Cow::Borrowed(line)) => Ok(Some(line)),
+            Some(Cow::Owned(line)) => {
+                self.decoded = line;
+                Ok(Some(&self.decoded))
+            }
+            None => Err(self.claim.refusal(&self.name, self.number)),
+        }
+    }
+
     /// All that is left, with `\n` after every line.
     pub fn into_text(self, limit: u64) -> Result<Text> {
         Undecoded::of_lines(self, limit)?.decode()
     }
 }
 
+/// A whole file, with `\n` after every line.
+pub struct Undecoded {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    claim: Claim,
+}
+
+impl Undecoded {
+    /// A user's file, which is in `charset` unless it says otherwise.
+    pub fn read(path: &Path, limit: u64, charset: Charset) -> Result<Undecoded> {
+        check_size(path, limit)?;
+        Undecoded::of_lines(Lines::open_as(path, charset)?, limit)
+    }
+
+    fn of_lines(mut lines: Lines, limit: u64) -> Result<Undecoded> {
+        let mut bytes = Vec::new();
+        while let Some(line) = lines.bytes.next_line()? {
+            let size = (bytes.len() + line.len()) as u64;
+            if size > limit || bytes.try_reserve(line.len() + 1).is_err() {
+                return Err(too_large(&lines.name, limit));
+            }
+            bytes.extend_from_slice(line);
+            bytes.push(b'\n');
+        }
+        let Lines { name, claim, .. } = lines;
+        if let Some(zero) = memchr::memchr(0, &bytes) {
+            let line = memchr::memchr_iter(b'\n', &bytes[..zero]).count() + 1;
+            return Err(bad_input!("{name}, line {line}: the file {HOLDS_ZERO}"));
+        }
+        Ok(Undecoded { name, bytes, claim })
+    }
+
+    /// What a file declares outranks `--encoding`, which is for all files. A byte order mark
+    /// outranks both: an editor has saved the file since it was written.
+    pub fn declared_as(mut self, charset: Charset) -> Undecoded {
+        if let Claim::Given(_) = self.claim {
+            self.claim = Claim::InFile(charset);
+        }
+        self
+    }
+
+    pub fn charset(&self) -> Charset {
+        self.claim.charset()
+    }
+
+    pub fn decode(self) -> Result<Text> {
+        let charset = self.charset();
+        if let Some(content) = charset.decode(&self.bytes) {
+            return Ok(Text::new(&self.name, content));
+        }
+        let lines = self.bytes.split(|byte| *byte == b'\n');
+        let sound_lines = lines.take_while(|line| charset.decode(line).is_some());
+        Err(self.claim.refusal(&self.name, sound_lines.count() + 1))
+    }
+}
+
+/// A file that we wrote ourselves.
 pub fn read(path: &Path, limit: u64) -> Result<Text> {
-    Undecoded::read(path, limit)?.decode()
+    check_size(path, limit)?;
+    Lines::open(path)?.into_text(limit)
 }
 
-/// One line or name of a file that is too large to hold. What cannot be decoded becomes U+FFFD.
-pub fn decode_line(bytes: &[u8]) -> Cow<'_, str> {
-    detect(bytes).decode_without_bom_handling(bytes).0
+/// A user's file, which is in `charset` unless it has a byte order mark.
+pub fn read_as(path: &Path, limit: u64, charset: Charset) -> Result<Text> {
+    Undecoded::read(path, limit, charset)?.decode()
 }
 
-fn detect(bytes: &[u8]) -> &'static Encoding {
-    if str::from_utf8(bytes).is_ok() {
-        return UTF_8;
+fn check_size(path: &Path, limit: u64) -> Result<()> {
+    if path.metadata().is_ok_and(|file| file.len() > limit) {
+        return Err(too_large(&path.display().to_string(), limit));
     }
-    let ascii_len = Encoding::ascii_valid_up_to(bytes);
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    for word in sample_words(bytes, ascii_len) {
-        detector.feed(word, false);
-        detector.feed(b" ", false);
-    }
-    detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow)
-}
-
-/// The words that are not ASCII, in the lines from the first such byte on. Each comes once, since
-/// a column that repeats "£" a thousand times would add up to strong evidence for Japanese.
-fn sample_words(bytes: &[u8], first: usize) -> BTreeSet<&[u8]> {
-    let start = memchr::memrchr(b'\n', &bytes[..first]).unwrap_or(0);
-    let far = bytes.len().min(first + SAMPLE_BYTES);
-    let end = memchr::memchr(b'\n', &bytes[far..]).map_or(bytes.len(), |more| far + more);
-    // Spaces, digits and most punctuation lie below the letters.
-    let words = bytes[start..end].split(|byte| *byte < b'@');
-    words.filter(|word| !word.is_ascii()).collect()
+    Ok(())
 }
 
 fn too_large(name: &str, limit: u64) -> Error {
@@ -196,7 +238,6 @@ mod tests {
             "\u{FEFF}café\r\ntwo\r\n".into(),
             "café\rtwo\r".into(),
             "\u{FEFF}\u{FEFF}café\n\u{FEFF}two\n".into(),
-            b"caf\xE9\ntwo\n".to_vec(),
             utf16("\u{FEFF}café\r\ntwo", u16::to_le_bytes),
             utf16("\u{FEFF}café\ntwo\n", u16::to_be_bytes),
         ] {
@@ -205,27 +246,24 @@ mod tests {
     }
 
     #[test]
-    fn western_exports_are_read_with_a_note() {
-        let samples = "é|ñ|Zürich|año;señor|São Paulo|5 €|£3|20°|10 µs|“a” – it’s|Øre på Ærø|\
-                       Straße|naïve|Þórður|città|a\u{A0}b|½|x²|© 2020|ÉCOLE|œuvre|Škoda|n°1|…|\
-                       ±5|§ 3|m³ ¥4|«a»|¿qué?|ação|Größe|£1 ±2 § 3 ½ 4° 5µs ¼ ¾ ©";
-        for sample in samples.split('|') {
-            for content in [format!("{sample}\n"), format!("1,{sample}\n").repeat(500)] {
-                let read = text(WINDOWS_1252.encode(&content).0);
-                let read = read.unwrap_or_else(|error| panic!("{sample}: {error}"));
-                assert_eq!(read.content, content);
-                assert!(read.encoding_note().is_some());
-            }
-        }
-    }
-
-    #[test]
-    fn other_encodings_are_refused_by_name() {
-        for (encoding, content) in [
-            (encoding_rs::SHIFT_JIS, "東京の天気\nこんにちは\n"),
-            (encoding_rs::WINDOWS_1251, "Москва\nНовосибирск\nКазань\n"),
+    fn a_named_encoding_is_followed_unless_the_file_has_a_mark() {
+        for (name, bytes, expected) in [
+            ("windows-1250", b"\xA3\xF3d\x9F\r\n".to_vec(), "Łódź"),
+            ("WIN1252", b"\xA3\xF3d\x9F".to_vec(), "£ódŸ"),
+            ("latin1", b"\x80\xE9".to_vec(), "\u{80}é"),
+            ("Shift_JIS", b"\x95\x5C".to_vec(), "表"),
+            ("UTF-16LE", utf16("Łódź\n", u16::to_le_bytes), "Łódź"),
+            ("windows-1250", "\u{FEFF}Łódź".into(), "Łódź"),
+            ("UTF-16LE", utf16("\u{FEFF}Łódź", u16::to_be_bytes), "Łódź"),
         ] {
-            assert!(refusal(encoding.encode(content).0).contains(encoding.name()));
+            let charset = Charset::named(name).unwrap();
+            let lines = || {
+                let source = Cursor::new(bytes.clone());
+                Lines::of(ByteLines::new(source, "f", charset).unwrap(), charset)
+            };
+            assert_eq!(lines().next_line().unwrap(), Some(expected), "{name}");
+            let whole = lines().into_text(99).unwrap().content;
+            assert_eq!(whole, format!("{expected}\n"), "{name}");
         }
     }
 
@@ -248,7 +286,7 @@ mod tests {
     #[test]
     fn a_late_line_in_another_encoding_is_named() {
         let bytes = ["é\n".repeat(30_000).as_bytes(), b"\xE9\n"].concat();
-        assert!(refusal(bytes).starts_with("f, line 30001: the file's encoding is UTF-8"));
+        assert!(refusal(bytes).starts_with("f, line 30001: this line is not UTF-8"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A file, line by line.
+//! A file, line by line, before it is decoded.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
@@ -7,6 +7,7 @@ use std::path::Path;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::charset::Charset;
 use crate::error::{Context, Result, bad_input};
 use crate::{limits, units};
 
@@ -14,32 +15,34 @@ const HEAD_BYTES: u64 = 4096;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// The lines of a file, or of standard input for `-`, without their ends. A file with a byte order
-/// mark comes as UTF-8, and any other as it is. Memory does not grow with the file.
-pub struct Lines {
+/// mark or in UTF-16 comes as UTF-8, and any other as it is.
+pub(super) struct ByteLines {
     reader: BufReader<Box<dyn Read>>,
     name: String,
-    has_mark: bool,
+    is_transcoded: bool,
     end: u8,
     /// A line that did not lie whole in the reader's buffer.
     line: Vec<u8>,
     /// Bytes of the reader's buffer that the last line still borrows.
     lent: usize,
-    pub number: usize,
+    number: usize,
 }
 
-impl Lines {
-    pub fn open(path: &Path) -> Result<Lines> {
+impl ByteLines {
+    pub fn open(path: &Path, charset: Charset) -> Result<ByteLines> {
         if path == Path::new("-") {
-            return Lines::new(std::io::stdin(), "standard input");
+            return ByteLines::new(std::io::stdin(), "standard input", charset);
         }
         let file = File::open(path).or_unreadable(path)?;
-        Lines::new(file, &path.display().to_string())
+        ByteLines::new(file, &path.display().to_string(), charset)
     }
 
-    pub fn new(mut source: impl Read + 'static, name: &str) -> Result<Lines> {
+    pub fn new(mut source: impl Read + 'static, name: &str, charset: Charset) -> Result<ByteLines> {
         let stored_head = read_head(&mut source, name)?;
         let has_mark = Encoding::for_bom(&stored_head).is_some();
+        let wide = charset.unlike_ascii().filter(|_| !has_mark);
         let mut decoded = DecodeReaderBytesBuilder::new()
+            .encoding(wide)
             .utf8_passthru(true)
             .strip_bom(true)
             .build(Cursor::new(stored_head).chain(source));
@@ -53,10 +56,10 @@ impl Lines {
             b'\n'
         };
         let whole: Box<dyn Read> = Box::new(Cursor::new(head).chain(decoded));
-        Ok(Lines {
+        Ok(ByteLines {
             reader: BufReader::with_capacity(BUFFER_BYTES, whole),
             name: name.to_string(),
-            has_mark,
+            is_transcoded: has_mark || wide.is_some(),
             end,
             line: Vec::new(),
             lent: 0,
@@ -68,9 +71,9 @@ impl Lines {
         &self.name
     }
 
-    /// Whether the file began with a byte order mark, so that its lines are UTF-8.
-    pub(super) fn has_mark(&self) -> bool {
-        self.has_mark
+    /// Whether its lines are UTF-8, whatever encoding was given.
+    pub fn is_transcoded(&self) -> bool {
+        self.is_transcoded
     }
 
     pub fn next_line(&mut self) -> Result<Option<&[u8]>> {
@@ -123,7 +126,7 @@ fn read_head(source: &mut impl Read, name: &str) -> Result<Vec<u8>> {
 }
 
 pub(super) const HOLDS_ZERO: &str = "holds zero bytes, so it is binary, UTF-32, \
-    or UTF-16 without a byte order mark; save it as UTF-8 text";
+    or UTF-16 without a byte order mark; save it as UTF-8 text, or give --encoding utf-16le";
 
 fn why_not_text(head: &[u8]) -> Option<&'static str> {
     if head.starts_with(b"\x1F\x8B") || head.starts_with(b"PK\x03\x04") {
@@ -131,8 +134,7 @@ fn why_not_text(head: &[u8]) -> Option<&'static str> {
     } else if head.starts_with(b"PGDMP") {
         Some("is an archive of pg_dump's; turn it into SQL with `pg_restore -f FILE.sql`")
     } else if head.starts_with(b"PERFILE2") {
-        // The reader of profiles knows what to advise.
-        None
+        Some("is perf's binary recording; pass the output of `perf script -i FILE`")
     } else if head.contains(&0) {
         Some(HOLDS_ZERO)
     } else {

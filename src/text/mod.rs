@@ -1,9 +1,10 @@
 //! Text files however they were saved, and text that is safe to print.
 
+mod charset;
 mod decode;
 mod lines;
 mod printable;
 
-pub use decode::{Charset, Text, Undecoded, decode_line, read};
-pub use lines::Lines;
+pub use charset::Charset;
+pub use decode::{Lines, Text, Undecoded, read, read_as};
 pub use printable::{joined_lines, printable};

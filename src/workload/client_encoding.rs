@@ -1,34 +1,14 @@
 //! A SQL file that names its own encoding, as every dump does.
 
-use encoding_rs::Encoding;
+use std::path::Path;
 
-use super::sql::{Statement, leading_statements};
+use super::sql::{Statement, leading_statements, split};
 use crate::error::{Result, bad_input};
+use crate::limits;
 use crate::text::{Charset, Text, Undecoded};
 
 /// How much of a file is searched for the name.
 const HEAD_BYTES: usize = 64 << 10;
-
-/// PostgreSQL's names that the Encoding Standard spells otherwise, or gives another meaning.
-const LABELS: [(&str, &str); 17] = [
-    ("euccn", "gbk"),
-    ("eucjp", "euc-jp"),
-    ("euckr", "euc-kr"),
-    ("koi8r", "koi8-r"),
-    ("koi8u", "koi8-u"),
-    ("latin7", "iso-8859-13"),
-    ("latin8", "iso-8859-14"),
-    ("latin9", "iso-8859-15"),
-    ("latin10", "iso-8859-16"),
-    ("shiftjis", "shift_jis"),
-    ("uhc", "euc-kr"),
-    ("unicode", "utf-8"),
-    ("win866", "ibm866"),
-    ("win932", "shift_jis"),
-    ("win936", "gbk"),
-    ("win949", "euc-kr"),
-    ("win950", "big5"),
-];
 
 /// The encoding that a statement sets, spelled as PostgreSQL compares such names.
 fn named_by(statement: &Statement) -> Option<String> {
@@ -37,60 +17,76 @@ fn named_by(statement: &Statement) -> Option<String> {
     Some(name.to_ascii_lowercase())
 }
 
-fn charset_named(name: &str) -> Option<Charset> {
-    if matches!(name, "latin1" | "iso88591") {
-        return Some(Charset::Latin1);
-    }
-    let label = match LABELS.iter().find(|(own, _)| *own == name) {
-        Some((_, label)) => label.to_string(),
-        None => name.replace("windows", "win").replace("win", "windows-"),
-    };
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .filter(|encoding| encoding.is_ascii_compatible())
-        .map(Charset::Standard)
+/// Whether this value of `client_encoding` leaves open what the bytes outside ASCII mean.
+fn says_nothing(name: &str) -> bool {
+    matches!(name, "sqlascii" | "default")
 }
 
-/// A file's text, and the encoding in which it says that it is written.
+/// A file's text, and the encoding in which it was read.
 pub struct SqlFile {
     pub text: Text,
-    declared: Option<String>,
+    charset: Charset,
 }
 
 impl SqlFile {
-    pub fn decode(file: Undecoded) -> Result<SqlFile> {
+    /// `given` is its encoding unless it says otherwise.
+    pub fn read(path: &Path, given: Charset) -> Result<SqlFile> {
+        let mut file = Undecoded::read(path, limits::SQL_BYTES, given)?;
         let head = &file.bytes[..file.bytes.len().min(HEAD_BYTES)];
         let statements = leading_statements(&String::from_utf8_lossy(head));
-        let Some((line, name)) = statements
+        let declaration = statements
             .iter()
-            .find_map(|statement| Some((statement.line, named_by(statement)?)))
-        else {
-            return Ok(SqlFile::from(file.decode()?));
-        };
-        // SQL_ASCII says nothing of other bytes, and ASCII reads the same in every encoding.
-        let text = if matches!(name.as_str(), "sqlascii" | "default") || file.bytes.is_ascii() {
-            file.decode()?
-        } else if let Some(charset) = charset_named(&name) {
-            file.decode_as(charset)?
-        } else {
-            return Err(bad_input!(
-                "{}, line {line}: the encoding {} cannot be read; dump with --encoding=UTF8",
-                file.name,
-                name.to_uppercase()
-            ));
-        };
+            .find_map(|statement| Some((statement.line, named_by(statement)?)));
+        let mut charset = file.charset();
+        if let Some((line, name)) = declaration {
+            match Charset::named(&name).filter(|named| named.unlike_ascii().is_none()) {
+                Some(declared) => {
+                    charset = declared;
+                    file = file.declared_as(declared);
+                }
+                // ASCII reads the same in every encoding.
+                None if says_nothing(&name) || file.bytes.is_ascii() => {}
+                None => {
+                    return Err(bad_input!(
+                        "{}, line {line}: the encoding {} cannot be read; dump with --encoding=UTF8",
+                        file.name,
+                        name.to_uppercase()
+                    ));
+                }
+            }
+        }
         Ok(SqlFile {
-            text,
-            declared: Some(name),
+            text: file.decode()?,
+            charset,
         })
+    }
+
+    /// Its text without the statements that set the encoding. Every line keeps its number.
+    pub fn into_plain_text(self) -> Result<Text> {
+        let mut statements = split(&self.text)?;
+        let mut declarations = statements.clone();
+        declarations.retain(|statement| named_by(statement).is_some());
+        self.remove_declarations(&mut statements)?;
+        let mut text = self.text;
+        for declaration in declarations {
+            let above = text
+                .content
+                .split_inclusive('\n')
+                .take(declaration.line - 1);
+            let (start, sql) = (above.map(str::len).sum::<usize>(), &declaration.text);
+            let line_ends = "\n".repeat(sql.matches('\n').count());
+            let rest = text.content[start..].replacen(sql, &line_ends, 1);
+            text.content.replace_range(start.., &rest);
+        }
+        Ok(text)
     }
 
     /// Takes out the statements that set the encoding. The server is always sent UTF-8, and would
     /// convert the text a second time.
     pub fn remove_declarations(&self, statements: &mut Vec<Statement>) -> Result<()> {
-        let read_as = self.declared.as_deref().unwrap_or("utf8");
-        let change = statements.iter().position(|statement| {
-            named_by(statement).is_some_and(|name| charset_named(&name) != charset_named(read_as))
-        });
+        let is_other =
+            |name: String| !says_nothing(&name) && Charset::named(&name) != Some(self.charset);
+        let change = (statements.iter()).position(|it| named_by(it).is_some_and(is_other));
         if let Some(change) = change
             && !statements[change..].iter().all(is_ascii)
         {
@@ -110,7 +106,7 @@ impl From<Text> for SqlFile {
     fn from(text: Text) -> SqlFile {
         SqlFile {
             text,
-            declared: None,
+            charset: Charset::default(),
         }
     }
 }

@@ -2,7 +2,7 @@
 //! Uses the engine's value types; starts nothing.
 
 pub mod builtin;
-mod client_encoding;
+pub mod client_encoding;
 pub mod data;
 mod dataset;
 mod experiment;

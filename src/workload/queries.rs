@@ -14,9 +14,17 @@ pub struct QuerySet {
     /// The place and the words of the first query that acts outside its database, which a
     /// read-only transaction does not prevent.
     pub reaching_outside: Option<String>,
+    /// For default searches: what they all look like, with `$1` in place of a row's value.
+    #[serde(skip)]
+    pub pattern: Option<String>,
 }
 
 impl QuerySet {
+    /// One of the queries, as a report or a message may show it.
+    pub fn shown<'a>(&'a self, query: &'a str) -> &'a str {
+        self.pattern.as_deref().unwrap_or(query)
+    }
+
     pub fn parse(text: &Text) -> Result<QuerySet> {
         let mut set = QuerySet::default();
         for statement in sql::split(text)? {

@@ -12,7 +12,7 @@ use crate::engine::toggle::{TOGGLES, Toggle, ToggleKind};
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::os::machine::require_memory;
-use crate::text::{self, Text};
+use crate::text::{self, Charset, Text};
 use crate::{limits, units};
 
 /// For a row, its rearranged copy and the key that sorts it.
@@ -60,9 +60,9 @@ pub fn value_type_named(name: &str) -> Result<ValueType> {
 }
 
 impl Recipe {
-    pub fn open(path: &Path) -> Result<Recipe> {
+    pub fn open(path: &Path, charset: Charset) -> Result<Recipe> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Recipe::parse(&text::read(path, limits::TOML_BYTES)?, &name)
+        Recipe::parse(&text::read_as(path, limits::TOML_BYTES, charset)?, &name)
     }
 
     pub fn parse(text: &Text, default_name: &str) -> Result<Recipe> {

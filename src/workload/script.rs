@@ -6,9 +6,12 @@ use std::path::Path;
 
 use super::client_encoding::SqlFile;
 use super::sql::{Statement, split_with_variables};
-use crate::error::{Result, bad_input};
-use crate::text::{Text, Undecoded};
-use crate::{limits, units};
+use crate::error::{Error, Result, bad_input};
+use crate::text::{Charset, Text};
+use crate::units;
+
+pub const HIDDEN_BUILD_ADVICE: &str = "write the CREATE INDEX that you mean as the file's last \
+    statement, outside any DO block or function, or give it with --index";
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Script {
@@ -16,6 +19,9 @@ pub struct Script {
     pub file: String,
     pub setup: Vec<Statement>,
     pub build: Statement,
+    /// Those after the measured one, which have no part in the measurement.
+    #[serde(skip)]
+    pub later: Vec<Statement>,
     /// Those of the command line's variables that it uses.
     pub used_variables: BTreeSet<String>,
     pub notes: Vec<String>,
@@ -27,11 +33,13 @@ pub struct ScriptInputs {
     pub variables: BTreeMap<String, String>,
     /// What is measured if the script builds no index.
     pub default_build: Option<Statement>,
+    /// That of `--encoding`.
+    pub charset: Charset,
 }
 
 impl Script {
     pub fn open(path: &Path, inputs: &ScriptInputs) -> Result<Script> {
-        let file = SqlFile::decode(Undecoded::read(path, limits::SQL_BYTES)?)?;
+        let file = SqlFile::read(path, inputs.charset)?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Script::of_file(&file, &name, inputs)
     }
@@ -50,13 +58,9 @@ impl Script {
             setup.extend(inputs.default_build.clone());
         }
         let Some(last) = setup.iter().rposition(Statement::builds_index) else {
-            return Err(bad_input!(
-                "{}: there is no CREATE INDEX or REINDEX to measure, \
-                 and no ALTER TABLE that only adds a PRIMARY KEY, UNIQUE or EXCLUDE constraint",
-                text.name
-            ));
+            return Err(nothing_to_measure(&text.name, &setup));
         };
-        let left_out = setup.drain(last + 1..).count();
+        let later = setup.split_off(last + 1);
         let build = setup.remove(last);
 
         let mut notes = Vec::new();
@@ -69,22 +73,36 @@ impl Script {
                 units::plural(earlier_builds, "earlier build")
             ));
         }
-        if left_out > 0 {
+        if !later.is_empty() {
             notes.push(format!(
                 "{}: left out {} after the measured one on line {}",
                 text.name,
-                units::plural(left_out, "statement"),
+                units::plural(later.len(), "statement"),
                 build.line
             ));
         }
-        notes.extend(text.encoding_note());
         Ok(Script {
             name: name.to_string(),
             file: text.name.clone(),
             setup,
             build,
+            later,
             used_variables: split.used_variables,
             notes,
         })
+    }
+}
+
+fn nothing_to_measure(file: &str, statements: &[Statement]) -> Error {
+    match statements.iter().rfind(|it| it.runs_procedure()) {
+        Some(statement) => bad_input!(
+            "{file}, line {}: a build inside a DO block or a procedure cannot be timed, and no \
+             other statement builds an index; {HIDDEN_BUILD_ADVICE}",
+            statement.line
+        ),
+        None => bad_input!(
+            "{file}: there is no CREATE INDEX or REINDEX to measure, and no ALTER TABLE that \
+             only adds a PRIMARY KEY, UNIQUE or EXCLUDE constraint; {HIDDEN_BUILD_ADVICE}"
+        ),
     }
 }

@@ -1,5 +1,6 @@
 //! Each diagnosis on a real server, with its cure tried; and none for a healthy build.
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, named, number};
@@ -43,6 +44,30 @@ fn a_healthy_build_gets_none_with_any_built_in_method() {
 }
 
 #[test]
+fn a_healthy_multi_column_partial_covering_or_partitioned_index_gets_none() {
+    let rows = "SELECT 1 + i % 8 AS tenant, i AS id, md5(i::text) AS memo FROM generate_series(1, 15000) i";
+    let plain = format!("CREATE TABLE t AS {rows}");
+    let partitioned = format!(
+        "CREATE TABLE t (tenant int, id int, memo text) PARTITION BY HASH (id);
+         CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+         CREATE TABLE t1 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+         INSERT INTO t {rows}"
+    );
+    for (table, index) in [
+        (&plain, "ALTER TABLE t ADD PRIMARY KEY (tenant, id)"),
+        (&plain, "CREATE INDEX ON t (tenant, memo) WHERE id % 3 = 0"),
+        (&plain, "CREATE INDEX ON t (tenant) WHERE id % 7 = 0"),
+        (&plain, "CREATE INDEX ON t (tenant) INCLUDE (id)"),
+        (&partitioned, "ALTER TABLE t ADD PRIMARY KEY (tenant, id)"),
+    ] {
+        let Some(all) = diagnoses(NEWEST, &format!("{table}; {index}")) else {
+            return;
+        };
+        assert_eq!(all, json!([]), "{index}");
+    }
+}
+
+#[test]
 fn each_reason_for_fewer_workers_is_given() {
     let table = |rows: u32| {
         format!(
@@ -52,44 +77,100 @@ fn each_reason_for_fewer_workers_is_given() {
         )
     };
     let small = "SET min_parallel_table_scan_size = 0";
-    for (rest, reason, cure) in [
+    for (rest, reason, is_tried) in [
         (
             "CREATE INDEX ON t USING hash (i)".to_string(),
             "cannot build a hash index in parallel",
-            None,
+            false,
         ),
         (
             "CREATE INDEX ON t (i)".to_string(),
             "is large enough for 0",
-            Some("min_parallel_table_scan_size"),
+            true,
         ),
         (
             format!("{small}; SET maintenance_work_mem = '48MB'; CREATE INDEX ON t (i)"),
             "each worker need 32MB",
-            Some("'128MB'"),
+            true,
         ),
         (
             format!("{small}; CREATE INDEX ON t (own(i))"),
             "own() is not declared PARALLEL SAFE",
-            Some("ALTER FUNCTION"),
+            true,
         ),
     ] {
         let workload = format!("{}; {rest}", table(5000));
         let Some(diagnosis) = found(DEBIAN, &workload, "workers", reason) else {
             return;
         };
-        assert_eq!(
-            diagnosis["tried"].is_object(),
-            cure.is_some(),
-            "{diagnosis}"
-        );
-        assert!(
-            diagnosis["sql"]
-                .to_string()
-                .contains(cure.unwrap_or("null")),
-            "{diagnosis}"
-        );
+        assert_eq!(diagnosis["tried"].is_object(), is_tried, "{diagnosis}");
     }
+}
+
+#[test]
+fn the_workers_that_are_advised_are_those_that_the_advice_brings() {
+    // The build sleeps, so workers speed it up however busy the machine is.
+    let workload = "CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_sleep(0.02) WHERE current_query() ~ ''^CREATE''; RETURN $1; END';
+        CREATE TABLE t WITH (fillfactor = 10) AS SELECT i, repeat('x', 900) v FROM generate_series(1, 100) i;
+        SET max_parallel_maintenance_workers = 3; SET maintenance_work_mem = '48MB';
+        ADVICE CREATE INDEX ON t (slow(i))";
+    let Some(diagnosis) = found(DEBIAN, &workload.replace("ADVICE", ""), "workers", "got 0") else {
+        return;
+    };
+    let advice = "ALTER FUNCTION slow(integer) PARALLEL SAFE;\n\
+                  SET maintenance_work_mem = '128MB';\nSET min_parallel_table_scan_size = 0;";
+    assert_eq!(diagnosis["sql"], advice, "{diagnosis}");
+    let cured = diagnoses(DEBIAN, &workload.replace("ADVICE", advice)).unwrap();
+    assert!(!cured.to_string().contains("\"workers\""), "{cured}");
+}
+
+#[test]
+fn values_in_toast_are_named_as_the_reason_for_a_small_table() {
+    let workload = "CREATE TABLE t (i int, v text); ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+        INSERT INTO t SELECT i, repeat('x', 9000) FROM generate_series(1, 50) i;
+        SET max_parallel_maintenance_workers = 3; CREATE INDEX ON t (i)";
+    found(
+        NEWEST,
+        workload,
+        "workers",
+        "of its values in TOAST do not count",
+    );
+}
+
+#[test]
+fn no_workers_are_added_to_memory_with_which_they_crash_pgvector() {
+    for memory in ["64kB", "3500kB"] {
+        let workload = format!(
+            "CREATE EXTENSION vector; CREATE TABLE t WITH (parallel_workers = 0) AS
+             SELECT ARRAY[i, i % 7, i % 5]::vector(3) v FROM generate_series(1, 20) i;
+             SET max_parallel_maintenance_workers = 3; SET maintenance_work_mem = '{memory}';
+             CREATE INDEX ON t USING hnsw (v vector_l2_ops)"
+        );
+        let Some(diagnosis) = found(NEWEST, &workload, "workers", "parallel_workers = 0") else {
+            return;
+        };
+        assert!(
+            diagnosis["tried"].is_null() && diagnosis["sql"].is_null(),
+            "{diagnosis}"
+        );
+        assert!(diagnosis["advice"].to_string().contains("crash pgvector"));
+    }
+}
+
+#[test]
+fn nothing_is_tried_on_a_running_server() {
+    let Some(server) = Server::start(NEWEST) else {
+        return;
+    };
+    let workload = "CREATE TABLE t AS SELECT i % 2 AS k FROM generate_series(1, 10000) i;
+                    CREATE INDEX ON t USING hash (k)";
+    let command = format!(
+        "build w.sql --server '{}' --yes {QUICK} --json",
+        server.url()
+    );
+    let run = Sandbox::new().write("w.sql", workload).run(&command).json();
+    assert!(named(&run["diagnoses"], "kind", "few-distinct")["tried"].is_null());
 }
 
 #[test]
@@ -105,19 +186,27 @@ fn the_memory_that_is_advised_avoids_a_spill_or_a_cliff() {
         else {
             return;
         };
-        let cured = workload.replace("MEMORY", diagnosis["sql"].as_str().unwrap());
+        // The finding has the amount even where the trial gained too little to advise it.
+        let text = format!("{} {}", diagnosis["finding"], diagnosis["sql"]);
+        let amount = Regex::new(r"needs about ([\d.]+) MB|'(\d+)MB'").unwrap();
+        let (_, [megabytes]) = amount.captures(&text).unwrap().extract();
+        let setting = format!("SET maintenance_work_mem = '{megabytes}MB';");
+        let cured = workload.replace("MEMORY", &setting);
         assert_eq!(diagnoses(NEWEST, &cured), Some(json!([])), "{kind}");
     }
 }
 
 #[test]
 fn few_distinct_keys_in_a_hash_index() {
-    let workload = "CREATE TABLE t AS SELECT i % 3 AS k FROM generate_series(1, 40000) i;
-                    CREATE INDEX ON t USING hash (k)";
+    let workload = "CREATE TABLE t AS SELECT i % 3 AS k FROM generate_series(1, 90000) i;
+                    CREATE INDEX ON t USING hash (k) WHERE k >= 0";
     let Some(diagnosis) = found(NEWEST, workload, "few-distinct", "3 distinct keys") else {
         return;
     };
-    assert_eq!(diagnosis["sql"], "CREATE INDEX ON public.t (k);");
+    assert_eq!(
+        diagnosis["sql"],
+        "CREATE INDEX ON public.t (k) WHERE k >= 0;"
+    );
     assert!(diagnosis["tried"].is_object());
 }
 
@@ -165,8 +254,13 @@ fn a_collation_is_measured_against_c() {
 fn searches_that_read_most_of_the_table() {
     let workload =
         "CREATE TABLE t AS SELECT i * 7919 % 50021 AS k FROM generate_series(1, 50000) i;
-                    CREATE INDEX ON t USING brin (k)";
-    found(NEWEST, workload, "lossy", "Through a btree it read");
+                    CREATE INDEX ON t USING brin (k) WHERE k > 5";
+    if let Some(diagnosis) = found(NEWEST, workload, "lossy", "Through a btree it read") {
+        assert_eq!(
+            diagnosis["sql"],
+            "CREATE INDEX ON public.t (k) WHERE k > 5;"
+        );
+    }
 }
 
 #[test]

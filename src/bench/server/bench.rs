@@ -9,6 +9,7 @@ use super::carrier::Carrier;
 use super::code::Binaries;
 use super::contender::Contender;
 use super::count::count_instructions;
+use super::digests::with_differing_indexes;
 use super::ground::Ground;
 use super::guard::{self, RunningServer};
 use super::load::{keep_first_rows, load_dataset, load_script};
@@ -25,7 +26,7 @@ use crate::measure::{
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::indexes;
 use crate::postgres::locale::Locale;
-use crate::postgres::queries::SearchableKey;
+use crate::postgres::queries::{Effort, SearchableKey};
 use crate::profile::Recording;
 use crate::record::TriedCure;
 use crate::spec::{ServerVariant, Spec, WorkloadSpec};
@@ -50,8 +51,6 @@ pub struct ServerBench<'a> {
     reference: Option<ReferenceRows>,
     /// The same for all variants.
     queries: Option<QuerySet>,
-    /// What those look like, if we made them up.
-    search_pattern: Option<String>,
     started: Instant,
     /// How many the plan has, if more than one.
     layouts: Option<usize>,
@@ -69,7 +68,6 @@ impl<'a> ServerBench<'a> {
             contenders: spec.variants.iter().map(|_| None).collect(),
             reference: None,
             queries: spec.queries.clone(),
-            search_pattern: None,
             started: Instant::now(),
             layouts: None,
             blanks: None,
@@ -202,7 +200,7 @@ impl<'a> ServerBench<'a> {
             )
         };
         match own.take_rows_from(other) {
-            Err(error) if error.is_stop() => return Err(error),
+            Err(error) if error.ends_run() => return Err(error),
             Err(error) => return Err(failed(&format!("failed ({error})"))),
             Ok(()) => {}
         }
@@ -215,18 +213,35 @@ impl<'a> ServerBench<'a> {
         Ok(trial)
     }
 
-    /// Those of the user, or else searches that the first variant to build makes up for all.
-    fn queries_for(&mut self, at: usize) -> Result<QuerySet> {
+    /// Refuses a build whose time would say nothing of the index that the user means.
+    fn check_what_is_measured(
+        &mut self,
+        at: usize,
+        reference: ReferenceRows,
+        trial: &Trial,
+    ) -> Result<()> {
+        // A shape's script is ours, and `--index` says which index is meant.
+        let script = match &self.spec.workload {
+            WorkloadSpec::Script(script) if self.variants[at].index.is_none() => Some(&**script),
+            _ => None,
+        };
+        let contender = self.contender(at);
+        if let Some(script) = script.filter(|_| at == reference.variant) {
+            contender.refuse_hidden_builds(script, trial.timing.wall)?;
+        }
+        contender.refuse_empty_index(reference.fingerprint.rows, script)
+    }
+
+    /// The user's queries, or else the default searches of the first variant that can make any.
+    fn queries_for(&mut self, at: usize) -> Result<Option<QuerySet>> {
         if self.queries.is_none() {
             let loaded = self.contenders.iter().flatten();
             let keys: Vec<SearchableKey> = loaded
                 .flat_map(|other| other.rehearsed_key.clone())
                 .collect();
-            let typical = self.contender(at).typical_queries(&keys)?;
-            self.search_pattern = typical.as_ref().map(|typical| typical.pattern.clone());
-            self.queries = Some(typical.map(|typical| typical.set).unwrap_or_default());
+            self.queries = self.contender(at).typical_queries(&keys)?;
         }
-        Ok(self.queries.clone().unwrap_or_default())
+        Ok(self.queries.clone())
     }
 
     /// Checks the trial's index, and adds what using it takes to the trial's timing.
@@ -234,11 +249,14 @@ impl<'a> ServerBench<'a> {
         let spec = self.spec;
         self.contender(at).examine_server(&spec.setting_names())?;
         self.contender(at).examine_index(spec.collect)?;
-        if spec.collect.index_facts && !self.contender(at).indexes.is_empty() {
-            let queries = self.queries_for(at)?;
-            timing
-                .query_passes
-                .extend(self.contender(at).examine_queries(&queries)?);
+        if spec.collect.index_facts
+            && !self.contender(at).indexes.is_empty()
+            && let Some(queries) = self.queries_for(at)?
+        {
+            let contender = self.contender(at);
+            let pass = contender.examine_queries(queries)?;
+            timing.query_passes.extend(pass);
+            contender.check_operators(Effort::usual(timing.wall))?;
         }
         if spec.collect.query_profiles {
             self.contender(at).profile_queries()?;
@@ -258,7 +276,7 @@ impl<'a> ServerBench<'a> {
         for at in variants {
             let contender = self.contender(*at);
             let result = work(contender).map_err(|error| contender.explain(error));
-            let is_stopped = result.as_ref().is_err_and(|error| error.is_stop());
+            let is_stopped = result.as_ref().is_err_and(|error| error.ends_run());
             results.push(result);
             if is_stopped {
                 break;
@@ -312,6 +330,7 @@ impl Bench for ServerBench<'_> {
         if fingerprint != reference.fingerprint {
             trial = self.build_on_copied_rows(at, reference, host)?;
         }
+        self.check_what_is_measured(at, reference, &trial)?;
         host.ui
             .doing(&format!("{}: checking the index", self.variants[at].name));
         let examined = self.examine(at, &mut trial.timing);
@@ -351,6 +370,15 @@ impl Bench for ServerBench<'_> {
                 Err(halt) => return Err(halt),
             }
             host.ui.advance(plan.round_seconds);
+        }
+        for at in with_differing_indexes(&self.contenders, variants) {
+            let contender = self.contender(at);
+            host.ui
+                .doing(&format!("{}: checking more searches", contender.name));
+            if let Err(error) = contender.search_harder() {
+                let error = contender.explain(error);
+                return Err(Halt::Variant { at, error });
+            }
         }
         Ok(())
     }
@@ -392,7 +420,7 @@ impl Bench for ServerBench<'_> {
         if let Some(index) = &self.variants[0].index {
             facts.info.statement.clone_from(&index.text);
         }
-        facts.info.search = self.search_pattern.take();
+        facts.info.search = self.queries.take().and_then(|queries| queries.pattern);
         self.contenders.clear();
         for server in &self.running {
             server.review(&mut facts.remarks);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 
+use super::measured::HiddenBuild;
 use super::messages;
 use crate::error::{Error, Result, bad_input};
 use crate::postgres::connect::Session;
@@ -27,6 +28,7 @@ pub struct Loaded {
     pub settings: Vec<Setting>,
     pub libraries: Vec<String>,
     pub live_index: Option<LiveIndex>,
+    pub hidden_builds: Vec<HiddenBuild>,
     /// What the server said meanwhile.
     pub notices: Vec<String>,
     pub notes: Vec<String>,
@@ -74,12 +76,14 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
     let login = settings::current(session, "session_authorization")?;
     session.execute("SELECT setseed(0)")?;
     let mut skipped = Vec::new();
+    let mut hidden_builds = Vec::new();
     for statement in &script.setup {
         let place =
             |error: Error| error.at(format_args!("{}, line {}", script.file, statement.line));
-        if let Some(why) = run_or_skip(session, statement).map_err(place)? {
-            skipped.push(place(why));
-        }
+        let run = |session: &mut Session| run_or_skip(session, statement);
+        let (refusal, hidden) = HiddenBuild::during(session, statement, run).map_err(place)?;
+        skipped.extend(refusal.map(place));
+        hidden_builds.extend(hidden);
     }
     let notices = messages::for_the_user(&session.take_notices());
 
@@ -113,6 +117,7 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
             .iter()
             .filter_map(Statement::loaded_library)
             .collect(),
+        hidden_builds,
         notices,
         notes,
         ..Loaded::default()
@@ -146,14 +151,16 @@ pub fn keep_first_rows(session: &mut Session, statement: &str, rows: usize) -> R
         .map_err(|error| error.at(format_args!("--rows: cutting {table} short")).then(way_out))
 }
 
+pub fn run_statement(session: &mut Session, statement: &Statement) -> Result<()> {
+    match &statement.copy_data {
+        Some(data) => session.copy_in(&statement.text, |writer| writer.write_all(data.as_bytes())),
+        None => session.execute(&statement.text),
+    }
+}
+
 /// A dump names the roles of the server that it came from, and has settings and statistics that an
 /// older one cannot take. Returns the server's refusal if the statement was skipped.
 fn run_or_skip(session: &mut Session, statement: &Statement) -> Result<Option<Error>> {
-    let sql = &statement.text;
-    if let Some(data) = &statement.copy_data {
-        session.copy_in(sql, |writer| writer.write_all(data.as_bytes()))?;
-        return Ok(None);
-    }
     let harmless: &[&str] = if statement.concerns_roles() {
         &[UNDEFINED_OBJECT, INVALID_VALUE, INSUFFICIENT_PRIVILEGE]
     } else if statement.is_dump_setting() {
@@ -161,9 +168,9 @@ fn run_or_skip(session: &mut Session, statement: &Statement) -> Result<Option<Er
     } else if statement.restores_statistics() {
         &[UNDEFINED_FUNCTION]
     } else {
-        return session.execute(sql).map(|()| None);
+        return run_statement(session, statement).map(|()| None);
     };
-    match session.try_statement(|session| session.execute(sql)) {
+    match session.try_statement(|session| run_statement(session, statement)) {
         Err(error)
             if error
                 .sqlstate()

@@ -19,6 +19,7 @@ mod guard;
 mod import_consent;
 mod import_schema;
 mod load;
+mod measured;
 mod messages;
 mod querying;
 mod readiness;

@@ -7,7 +7,9 @@ use crate::error::Result;
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::IndexInfo;
-use crate::postgres::queries::{CheckedQueries, SearchableKey, TypicalQueries};
+use crate::postgres::queries::{
+    CheckedQueries, Effort, OperatorChecks, SearchableIndex, SearchableKey,
+};
 use crate::profile::Recording;
 use crate::profile::sample::remote::{Crew, Sampler};
 use crate::profile::sample::{BinaryCache, SERVER_HZ};
@@ -20,7 +22,7 @@ const PROFILED_TIME: Duration = Duration::from_secs(1);
 impl Contender {
     /// Searches for the table's own values, which suit the `others` too if any can. Where none can
     /// be made, a note says why.
-    pub fn typical_queries(&mut self, others: &[SearchableKey]) -> Result<Option<TypicalQueries>> {
+    pub fn typical_queries(&mut self, others: &[SearchableKey]) -> Result<Option<QuerySet>> {
         let whole = self.indexes.iter().find(|index| !index.is_partition);
         let index = whole.unwrap_or(&self.indexes[0]);
         let mut why_none = format!(
@@ -28,10 +30,10 @@ impl Contender {
             index.opclass
         );
         let typical = self.workspace.with_session(|session, _| {
-            let key = SearchableKey::of(session, index)?;
-            match key.typical_queries(session, &index.table, others) {
-                Err(error) if error.sqlstate().is_some() => {
-                    why_none = error.to_string();
+            match SearchableIndex::of(session, index)?.typical_queries(session, others) {
+                // The server's own words may quote a row's value.
+                Err(ref error) if let Some(state) = error.sqlstate() => {
+                    why_none = format!("reading their values fails with SQLSTATE {state}");
                     Ok(None)
                 }
                 made => made,
@@ -47,13 +49,9 @@ impl Contender {
     }
 
     /// Checks the queries on the trial's index, and returns the seconds of one pass over them.
-    pub fn examine_queries(&mut self, queries: &QuerySet) -> Result<Option<f64>> {
-        if queries.queries.is_empty() {
-            return Ok(None);
-        }
+    pub fn examine_queries(&mut self, queries: QuerySet) -> Result<Option<f64>> {
         let mut session = self.workspace.session()?;
-        let (checked, answers) =
-            CheckedQueries::check(queries.clone(), &mut session, &self.indexes)?;
+        let (checked, answers) = CheckedQueries::check(queries, &mut session, &self.indexes)?;
         for note in answers.notes() {
             self.facts
                 .remarks
@@ -66,6 +64,37 @@ impl Contender {
         let seconds = self.time_query_pass(&mut session)?;
         self.workspace.release(session);
         Ok(seconds)
+    }
+
+    /// Checks every operator of the index that is built, once its queries have been examined.
+    pub fn check_operators(&mut self, effort: Effort) -> Result<()> {
+        let Some(queries) = &mut self.facts.queries else {
+            return Ok(());
+        };
+        let checks = self.workspace.with_session(|session, workspace| {
+            let built = workspace.built_indexes(session)?;
+            OperatorChecks::run(session, &built, effort)
+        })?;
+        let is_first = queries.untimed.is_empty();
+        checks.add_to(queries);
+        let unchecked = checks.unchecked();
+        if is_first && !unchecked.is_empty() {
+            self.facts.remarks.notes.push(format!(
+                "{}: no default search could check {}; give such searches with --queries",
+                self.name,
+                unchecked.join(", ")
+            ));
+        }
+        Ok(())
+    }
+
+    /// Checks many more searches, for an index that differs from the baseline's. Only the first
+    /// call does.
+    pub fn search_harder(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.queries.were_searched_harder, true) {
+            return Ok(());
+        }
+        self.check_operators(Effort::HARDER)
     }
 
     /// Notes the pages and the recall of one more build.

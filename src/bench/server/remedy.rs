@@ -10,17 +10,18 @@ use crate::measure::{Remedy, Survey};
 use crate::os::machine::require_memory;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::{self, IndexInfo};
+use crate::postgres::queries::QUERY_CANCELED;
 use crate::postgres::table_tree::set_parallel_workers;
 use crate::record::TriedCure;
 use crate::workload::sql::{CreateIndex, IndexKey, Statement};
 
-const QUERY_CANCELED: &str = "57014";
-/// Noise can pass for such a gain in so short a build, so both sides are then built again.
-const PROMISING_SPEEDUP: f64 = 1.3;
+/// Noise can pass for a gain in so short a build, so both sides are then built again.
 const SHORT_SECONDS: f64 = 0.5;
 
 struct Attempt {
     seconds: f64,
+    /// It was ended for being plainly slower.
+    unfinished: bool,
     index_bytes: u64,
     heap_pages_read: Option<u64>,
 }
@@ -79,69 +80,81 @@ impl Contender {
         if !self.workspace.is_temporary() {
             return Ok(None);
         }
-        let Some(cured) = self.attempt(&index, Some(remedy), seconds)? else {
+        // A forecast changes the settings from one sample to the next, and keeps no survey.
+        let survey = match self.facts.survey.clone() {
+            Some(known) => Some(known),
+            None => self.survey()?,
+        };
+        let index_bytes = self.indexes.iter().map(|index| index.bytes).sum();
+        let measured = Statement::of_text(&self.workspace.loaded.statement);
+        let Some(survey) = survey.filter(|survey| !remedy.may_crash(survey)) else {
+            return Ok(None);
+        };
+        let mut attempt = |remedy| self.attempt(&index, &survey, remedy, seconds);
+        let Some(cured) = attempt(Some(remedy))? else {
             return Ok(None);
         };
         let mut tried = TriedCure {
             seconds_before: seconds,
             seconds: cured.seconds,
-            index_bytes_before: Some(self.indexes.iter().map(|index| index.bytes).sum()),
-            index_bytes: Some(cured.index_bytes),
+            unfinished: cured.unfinished,
+            index_bytes_before: Some(index_bytes),
+            index_bytes: Some(cured.index_bytes).filter(|_| !cured.unfinished),
             heap_pages_read: cured.heap_pages_read,
         };
-        let measured = Statement::of_text(&self.workspace.loaded.statement);
         let does_more = measured
             .as_create_index()
             .is_none_or(|index| index.is_concurrent);
-        let is_doubtful = tried.speedup() > PROMISING_SPEEDUP && seconds < SHORT_SECONDS;
+        let is_doubtful = tried.speedup() >= TriedCure::CLEAR_SPEEDUP && seconds < SHORT_SECONDS;
         if (does_more || is_doubtful)
-            && let Some(plain) = self.attempt(&index, None, seconds)?
+            && let Some(plain) = attempt(None)?
         {
             tried.seconds_before = seconds.min(plain.seconds);
             tried.index_bytes_before = Some(plain.index_bytes);
         }
-        if is_doubtful && let Some(again) = self.attempt(&index, Some(remedy), seconds)? {
+        if is_doubtful && let Some(again) = attempt(Some(remedy))? {
             tried.seconds = tried.seconds.min(again.seconds);
         }
         Ok(Some(tried))
     }
 
-    /// `None` if the remedy does not apply to this index, or plainly makes it worse.
+    /// `None` if the remedy does not apply to this index.
     fn attempt(
         &mut self,
         index: &CreateIndex,
+        survey: &Survey,
         remedy: Option<&Remedy>,
         usual_seconds: f64,
     ) -> Result<Option<Attempt>> {
-        let survey = match self.facts.survey.clone() {
-            None if remedy == Some(&Remedy::StoredKeys) => self.survey()?,
-            known => known,
-        };
-        let workers = survey
-            .filter(|survey| survey.parallelism.is_some())
-            .map(|survey| survey.planned_workers());
+        let workers = (survey.parallelism.as_ref()).map(|_| survey.planned_workers());
         let is_logged = self.indexes.iter().all(|index| index.is_permanent);
         self.workspace.with_session(|session, workspace| {
             session.rolled_back(|session| {
                 undo_build(session, workspace)?;
                 let copy = TrialTable::new(is_logged, workers);
-                let Some(statement) = prepare(session, index, remedy, &copy)? else {
+                let Some(statement) = prepare(session, index, survey, remedy, &copy)? else {
                     return Ok(None);
                 };
-                let is_hopeful = remedy == Some(&Remedy::ShuffledRows);
-                if is_hopeful {
-                    let limit = (1e3 * usual_seconds.max(1.0)).min(f64::from(i32::MAX)) as u64;
+                let limit = remedy.and_then(|remedy| time_limit(remedy, usual_seconds));
+                let before = indexes::list(session)?;
+                if let Some(limit) = limit {
+                    let limit = (1e3 * limit).min(f64::from(i32::MAX)) as u64;
                     session.execute(&format!("SET LOCAL statement_timeout = {limit}"))?;
                 }
-                let before = indexes::list(session)?;
                 let started = Instant::now();
-                match session.execute(&statement) {
-                    Err(error) if is_hopeful && error.sqlstate() == Some(QUERY_CANCELED) => {
-                        return Ok(None);
+                let result = session.execute(&statement);
+                let seconds = started.elapsed().as_secs_f64();
+                match result {
+                    Err(error) if limit.is_some() && error.sqlstate() == Some(QUERY_CANCELED) => {
+                        return Ok(Some(Attempt {
+                            seconds,
+                            unfinished: true,
+                            index_bytes: 0,
+                            heap_pages_read: None,
+                        }));
                     }
                     built => built?,
                 }
-                let seconds = started.elapsed().as_secs_f64();
                 let mut built: Vec<IndexInfo> = indexes::list(session)?;
                 built.retain(|index| before.iter().all(|old| old.name != index.name));
                 let mut heap_pages_read = None;
@@ -150,11 +163,21 @@ impl Contender {
                 }
                 Ok(Some(Attempt {
                     seconds,
+                    unfinished: false,
                     index_bytes: built.iter().map(|index| index.bytes).sum(),
                     heap_pages_read,
                 }))
             })
         })
+    }
+}
+
+/// The seconds after which a remedy that can make a build far slower has plainly failed.
+fn time_limit(remedy: &Remedy, usual_seconds: f64) -> Option<f64> {
+    match remedy {
+        Remedy::ShuffledRows => Some(usual_seconds.max(1.0)),
+        Remedy::Workers { .. } => Some(3.0 * usual_seconds.max(1.0)),
+        _ => None,
     }
 }
 
@@ -193,6 +216,7 @@ impl TrialTable {
 fn prepare(
     session: &mut Session,
     index: &CreateIndex,
+    survey: &Survey,
     remedy: Option<&Remedy>,
     copy: &TrialTable,
 ) -> Result<Option<String>> {
@@ -208,14 +232,16 @@ fn prepare(
                 bytes / 1024
             ))?;
         }
-        Some(Remedy::Workers {
-            count,
-            declared_safe,
-        }) => {
-            session.execute(&format!("SET LOCAL max_parallel_workers = {count}"))?;
-            set_parallel_workers(session, table, *count)?;
-            for function in declared_safe {
-                session.execute(&format!("ALTER FUNCTION {function} PARALLEL SAFE"))?;
+        Some(Remedy::Workers { count, changes }) => {
+            // This is the SQL of the advice. The rollback undoes its SETs too.
+            for change in changes {
+                session.execute(&change.sql())?;
+            }
+            // A forecast's sample gets the whole table's workers by this option, which outranks
+            // every setting.
+            let option = survey.parallelism.as_ref().and_then(|it| it.table_option);
+            if option.is_some_and(|workers| workers < *count) {
+                set_parallel_workers(session, table, *count)?;
             }
         }
         Some(Remedy::ShuffledRows) => {
@@ -224,16 +250,7 @@ fn prepare(
         }
         Some(Remedy::StoredKeys) => return store_keys(session, index, copy),
         Some(Remedy::CCollation) => return in_c_collation(session, index),
-        Some(Remedy::Btree) => {
-            let expressions: Vec<&str> = keys.iter().map(|key| key.expression).collect();
-            let condition = index
-                .predicate()
-                .map(|predicate| format!("WHERE {predicate}"));
-            let (keys, condition) = (expressions.join(", "), condition.unwrap_or_default());
-            return Ok(Some(format!(
-                "CREATE INDEX ON {table} ({keys}) {condition}"
-            )));
-        }
+        Some(Remedy::Btree) => return Ok(Some(survey.btree_statement())),
     }
     Ok(Some(index.with_keys(table, &same_keys)))
 }

@@ -98,12 +98,10 @@ impl<'a> Case<'a> {
         let Some(tried) = tried else {
             return String::new();
         };
-        format!(
-            " {condition}, {} built in {} instead of {}.",
-            self.tense("the same rows", "a sample"),
-            units::seconds(tried.seconds),
-            units::seconds(tried.seconds_before)
-        )
+        let rows = self.tense("the same rows", "a sample");
+        let [with, without] = [tried.seconds, tried.seconds_before].map(units::seconds);
+        let more = if tried.unfinished { "more than " } else { "" };
+        format!(" {condition}, {rows} built in {more}{with} instead of {without}.")
     }
 
     /// The share of the samples that have a frame which passes `test`.

@@ -33,13 +33,10 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
         repeats.chain_pages(),
         case.gain("As a btree", tried)
     );
-    Some(Finding {
+    let finding = Finding {
         evidence,
         advice: "Use a btree, which copes with repeated keys.".into(),
-        sql: Some(format!(
-            "CREATE INDEX ON {} ({});",
-            survey.table,
-            survey.keys.join(", ")
-        )),
-    })
+        sql: Some(format!("{};", survey.btree_statement())),
+    };
+    Some(finding.unless_disproved(tried))
 }

@@ -1,6 +1,7 @@
 //! An index whose searches read most of the table.
 
 use super::{Case, Check, Finding, Remedy};
+use crate::measure::survey::Survey;
 use crate::record::{DiagnosisKind, TriedCure};
 use crate::units;
 
@@ -27,15 +28,23 @@ fn measured_share(case: &Case) -> Option<f64> {
     share_read(case, case.queries?.heap_pages_read?).filter(|share| *share >= MOST_OF_THE_TABLE)
 }
 
+/// These methods keep a summary, and so read pages on which no row matches.
+fn summarises(survey: &Survey) -> bool {
+    ["brin", "bloom"].contains(&survey.method.as_str())
+}
+
 fn remedy(case: &Case) -> Option<Remedy> {
     measured_share(case)?;
-    ["brin", "bloom"]
-        .contains(&case.survey?.method.as_str())
-        .then_some(Remedy::Btree)
+    summarises(case.survey?).then_some(Remedy::Btree)
 }
 
 fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     let survey = case.survey?;
+    // Such an index is for searches by its predicate, or for index-only scans, and the pages of a
+    // bitmap scan by its keys say nothing of either.
+    if !summarises(survey) && (survey.predicate.is_some() || survey.has_included_columns) {
+        return None;
+    }
     let mut evidence = match case.queries {
         Some(_) => format!(
             "Each search through the index of {} reads {} of the table's pages, so it does little \
@@ -56,21 +65,23 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     if let Some(share) = with_btree {
         evidence += &format!(" Through a btree it read {}.", units::share(share));
     }
-    let btree_helps = with_btree.map_or(survey.method == "brin", |share| share < MOST_OF_THE_TABLE);
-    let (table, keys) = (&survey.table, survey.keys.join(", "));
-    Some(if btree_helps {
-        Finding {
-            evidence,
-            advice: "Use a btree, or keep the table in the order of the key.".into(),
-            sql: Some(format!("CREATE INDEX ON {table} ({keys});")),
-        }
-    } else {
-        Finding {
-            evidence,
-            advice: "Index only the rare values, with a WHERE clause, or keep the table in the \
-                     order of the key."
-                .into(),
-            sql: None,
-        }
+    let (advice, sql) = match with_btree {
+        Some(share) if share < MOST_OF_THE_TABLE => (
+            "Use a btree.",
+            Some(format!("{};", survey.btree_statement())),
+        ),
+        None if summarises(survey) => (
+            "A btree was not tried on these searches: compare one with build --index.",
+            None,
+        ),
+        _ => (
+            "No index helps a search that matches rows on most pages.",
+            None,
+        ),
+    };
+    Some(Finding {
+        evidence,
+        advice: advice.into(),
+        sql,
     })
 }

@@ -48,12 +48,13 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
         case.memory_setting(case.survey?),
         case.gain("In memory", tried)
     );
-    Some(Finding {
+    let finding = Finding {
         evidence,
         advice: match case.memory_needed {
             Some(bytes) => format!("{} would hold all of it.", units::bytes(bytes)),
             None => "Give it more memory.".into(),
         },
         sql: case.memory_needed.map(set_memory),
-    })
+    };
+    Some(finding.unless_disproved(tried))
 }

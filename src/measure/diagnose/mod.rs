@@ -2,6 +2,7 @@
 //!
 //! Each finding is one file. It may ask for a `Remedy` to be tried, and then judges the `Case`.
 
+mod advice;
 mod bloat;
 mod blocked;
 mod case;
@@ -17,8 +18,10 @@ mod spill;
 mod tests;
 mod workers;
 
+pub use advice::advise_once;
 pub use case::{Case, Standpoint};
 pub use remedy::Remedy;
+use remedy::WorkerChange;
 
 use super::outcome::Cures;
 use crate::record::{Diagnosis, DiagnosisKind, TriedCure};
@@ -69,6 +72,6 @@ impl Case<'_> {
                 tried: tried.copied(),
             })
         };
-        CHECKS.iter().filter_map(diagnosis).collect()
+        advise_once(CHECKS.iter().filter_map(diagnosis).collect())
     }
 }

@@ -1,7 +1,9 @@
 //! The changes that can be tried on a build.
 
+use super::case::set_memory;
 use crate::error::Result;
 use crate::measure::outcome::Remarks;
+use crate::measure::survey::{Survey, is_safe_for_parallel_hnsw};
 use crate::record::TriedCure;
 use crate::units;
 
@@ -11,10 +13,10 @@ pub enum Remedy {
     Memory {
         bytes: u64,
     },
-    /// With the functions of these signatures declared safe for them.
+    /// The `changes` are those that give the build this many.
     Workers {
         count: u32,
-        declared_safe: Vec<String>,
+        changes: Vec<WorkerChange>,
     },
     ShuffledRows,
     /// The values of the index's expressions, computed beforehand.
@@ -24,7 +26,51 @@ pub enum Remedy {
     Btree,
 }
 
+/// One step towards more workers. The trial runs the SQL that the advice prints.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum WorkerChange {
+    Pool { workers: u32 },
+    AnyTableSize,
+    Memory { bytes: u64 },
+    TableOption { table: String, workers: u32 },
+    ParallelSafe { signature: String },
+}
+
+impl WorkerChange {
+    pub fn sql(&self) -> String {
+        match self {
+            WorkerChange::Pool { workers } => format!("SET max_parallel_workers = {workers};"),
+            WorkerChange::AnyTableSize => "SET min_parallel_table_scan_size = 0;".into(),
+            WorkerChange::Memory { bytes } => set_memory(*bytes),
+            WorkerChange::TableOption { table, workers } => {
+                format!("ALTER TABLE {table} SET (parallel_workers = {workers});")
+            }
+            WorkerChange::ParallelSafe { signature } => {
+                format!("ALTER FUNCTION {signature} PARALLEL SAFE;")
+            }
+        }
+    }
+}
+
 impl Remedy {
+    /// Whether a build with it could bring the server down, should that build get workers.
+    pub fn may_crash(&self, survey: &Survey) -> bool {
+        let memory_bytes = self.memory_bytes().unwrap_or(survey.memory_bytes);
+        survey.method == "hnsw" && !is_safe_for_parallel_hnsw(memory_bytes)
+    }
+
+    /// The `maintenance_work_mem` that it sets, if any.
+    fn memory_bytes(&self) -> Option<u64> {
+        match self {
+            Remedy::Memory { bytes } => Some(*bytes),
+            Remedy::Workers { changes, .. } => changes.iter().find_map(|change| match change {
+                WorkerChange::Memory { bytes } => Some(*bytes),
+                _ => None,
+            }),
+            _ => None,
+        }
+    }
+
     /// A trial only explains the result, so its failure becomes a note.
     pub fn unless_failed(
         &self,

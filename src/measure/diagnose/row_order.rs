@@ -43,6 +43,7 @@ fn remedy(case: &Case) -> Option<Remedy> {
 
 fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     let evidence = match tried {
+        Some(tried) if tried.unfinished => return None,
         Some(tried) => [slower(case, tried), larger(case, tried)]
             .into_iter()
             .flatten()

@@ -46,20 +46,20 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
         units::bytes(needed),
         case.gain("In memory", tried)
     );
-    let advice = match tried {
-        Some(tried) if tried.speedup() < 1.1 && case.usage?.workers.started > 0 => {
-            "More memory would spare little time, and workers use temporary files in any case."
-        }
-        Some(tried) if tried.speedup() < 1.1 => {
-            "More memory would spare the temporary files, but little time."
-        }
-        _ => {
-            "Give it more memory, and compare both values with --set: a larger sort is not always faster."
-        }
+    // A larger sort is often no faster, so only a trial can recommend one.
+    let finding = match tried {
+        Some(_) => Finding {
+            evidence,
+            advice: "Give it that much memory.".into(),
+            sql: Some(set_memory(needed)),
+        },
+        None => Finding {
+            evidence,
+            advice: "More memory was not tried, and a larger sort is not always faster: compare \
+                     both values with build --set."
+                .into(),
+            sql: None,
+        },
     };
-    Some(Finding {
-        evidence,
-        advice: advice.into(),
-        sql: Some(set_memory(needed)),
-    })
+    Some(finding.unless_disproved(tried))
 }

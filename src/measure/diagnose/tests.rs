@@ -17,7 +17,7 @@ fn btree_of_a_gigabyte() -> Survey {
             allowed: 4,
             is_raised: true,
             fewest_pages: 1024,
-            table_option: None,
+            ..Parallelism::default()
         }),
         ..Survey::default()
     }
@@ -149,4 +149,104 @@ fn bloat_is_foreseen_only_beyond_the_range_of_the_size() {
         case.diagnoses(&Cures::new()).len()
     };
     assert_eq!([found(110), found(250)], [1, 0]);
+}
+
+fn took(seconds: f64) -> TriedCure {
+    TriedCure {
+        seconds_before: 10.0,
+        seconds,
+        ..TriedCure::default()
+    }
+}
+
+/// Of a build with too little memory both for its sort and for workers.
+fn short_of_memory(cures: &[(DiagnosisKind, TriedCure)]) -> Vec<Diagnosis> {
+    let survey = Survey {
+        memory_bytes: 48 * MEGABYTE,
+        ..btree_of_a_gigabyte()
+    };
+    let usage = ServerUsage {
+        sorted_on_disk: true,
+        temp_bytes: 200 * MEGABYTE,
+        ..ServerUsage::default()
+    };
+    let case = Case {
+        survey: Some(&survey),
+        usage: Some(&usage),
+        seconds: Some(10.0),
+        memory_needed: Some(500 * MEGABYTE),
+        ..Case::default()
+    };
+    case.diagnoses(&cures.iter().copied().collect())
+}
+
+fn statements(all: &[Diagnosis]) -> Vec<&str> {
+    all.iter().filter_map(|it| it.sql.as_deref()).collect()
+}
+
+#[test]
+fn only_a_clear_gain_is_advised() {
+    let unfinished = TriedCure {
+        unfinished: true,
+        ..took(30.0)
+    };
+    for kind in [DiagnosisKind::Workers, DiagnosisKind::Spill] {
+        for (tried, words, advised) in [
+            (took(5.0), "", 1),
+            (took(9.5), "no clear gain", 0),
+            (took(23.4), "is slower", 0),
+            (unfinished, "is slower", 0),
+        ] {
+            let all = short_of_memory(&[(kind, tried)]);
+            let diagnosis = all.iter().find(|it| it.kind == Some(kind)).unwrap();
+            assert!(diagnosis.advice.contains(words), "{diagnosis:?}");
+            assert_eq!(statements(&all).len(), advised, "{all:?}");
+        }
+    }
+}
+
+#[test]
+fn a_setting_is_set_once_and_to_the_value_that_gained_most() {
+    let both = |workers, spill| {
+        short_of_memory(&[
+            (DiagnosisKind::Workers, took(workers)),
+            (DiagnosisKind::Spill, took(spill)),
+        ])
+    };
+    let [for_workers, for_sort] =
+        [160, 500].map(|mb| format!("SET maintenance_work_mem = '{mb}MB';"));
+    assert_eq!(statements(&both(3.0, 6.0)), [&for_workers]);
+    assert_eq!(statements(&both(6.0, 3.0)), [&for_sort]);
+    let of_two_variants = advise_once([both(3.0, 6.0), both(6.0, 2.0)].concat());
+    assert_eq!(of_two_variants.len(), 4);
+    assert_eq!(statements(&of_two_variants), [&for_sort]);
+}
+
+#[test]
+fn a_variant_that_shares_a_trial_does_not_advise_against_it() {
+    let slower = short_of_memory(&[(DiagnosisKind::Workers, took(23.4))]);
+    let all = advise_once([slower, short_of_memory(&[])].concat());
+    assert_eq!(
+        (all[2].kind, &*all[2].advice),
+        (Some(DiagnosisKind::Workers), "")
+    );
+}
+
+#[test]
+fn memory_with_which_workers_crash_pgvector_is_known() {
+    let survey = Survey {
+        method: "hnsw".into(),
+        ..btree_of_a_gigabyte()
+    };
+    let may_crash = |kilobytes: u64| {
+        Remedy::Memory {
+            bytes: kilobytes << 10,
+        }
+        .may_crash(&survey)
+    };
+    let sizes = [64, 1023, 1024, 3072, 3073, 4095, 4096];
+    assert_eq!(
+        sizes.map(may_crash),
+        [true, true, false, false, true, true, false]
+    );
 }

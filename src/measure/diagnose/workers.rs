@@ -1,7 +1,6 @@
 //! Fewer parallel workers than were allowed.
 
-use super::case::set_memory;
-use super::{Case, Check, Finding, Remedy};
+use super::{Case, Check, Finding, Remedy, WorkerChange};
 use crate::measure::survey::{MEMORY_A_PARTICIPANT, PAGE_BYTES, Survey, WorkerLimit};
 use crate::record::Workers;
 use crate::record::{DiagnosisKind, TriedCure};
@@ -15,6 +14,9 @@ pub const CHECK: Check = Check {
 
 /// Nobody misses the default number of workers in a shorter build.
 const LONG_BUILD_SECONDS: f64 = 10.0;
+
+/// Of `max_parallel_workers`, which queries draw on too.
+const DEFAULT_POOL: u32 = 8;
 
 enum Shortfall {
     /// They were planned, and the server had none free.
@@ -43,58 +45,52 @@ fn shortfall(case: &Case) -> Option<Shortfall> {
 }
 
 fn remedy(case: &Case) -> Option<Remedy> {
-    let count = match shortfall(case)? {
-        Shortfall::Pool(workers) => workers.requested,
+    let (count, changes) = match shortfall(case)? {
+        Shortfall::Pool(Workers { requested, .. }) => {
+            let workers = requested.max(DEFAULT_POOL);
+            (requested, vec![WorkerChange::Pool { workers }])
+        }
         Shortfall::Planned { limits, .. } if limits[0] == WorkerLimit::Method => return None,
-        Shortfall::Planned { allowed, .. } => allowed,
+        Shortfall::Planned { allowed, limits } => {
+            let survey = case.survey?;
+            let of_limit = |limit: &WorkerLimit| changes(*limit, allowed, survey);
+            (allowed, limits.iter().flat_map(of_limit).collect())
+        }
     };
-    let unsafe_functions = case.survey?.unsafe_functions();
-    Some(Remedy::Workers {
-        count,
-        declared_safe: unsafe_functions
-            .map(|function| function.signature.clone())
-            .collect(),
-    })
+    Some(Remedy::Workers { count, changes })
 }
 
 fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let gain = case.gain("With all of them", tried);
-    match shortfall(case)? {
-        Shortfall::Pool(Workers { requested, started }) => Some(Finding {
-            evidence: format!(
-                "{} asked for {} and {started} started.{gain}",
-                case.name,
-                units::plural(requested, "parallel worker")
-            ),
-            advice: "Workers come from a pool that max_parallel_workers and max_worker_processes \
-                     limit; the second needs a restart."
-                .into(),
-            sql: Some(format!("SET max_parallel_workers = {};", requested.max(8))),
-        }),
+    let evidence = match shortfall(case)? {
+        Shortfall::Pool(Workers { requested, started }) => format!(
+            "{} asked for {} and {started} started. They come from a pool that \
+             max_parallel_workers and max_worker_processes limit.",
+            case.name,
+            units::plural(requested, "parallel worker")
+        ),
         Shortfall::Planned { allowed, limits } => {
             let survey = case.survey?;
             let reasons: Vec<String> = limits
                 .iter()
                 .map(|limit| reason(*limit, case, survey))
                 .collect();
-            let cures: Vec<String> = limits
-                .iter()
-                .flat_map(|limit| cure(*limit, allowed, survey))
-                .collect();
-            Some(Finding {
-                evidence: format!(
-                    "Of the {} allowed, {} {} {}: {}.{gain}",
-                    units::plural(allowed, "parallel worker"),
-                    case.name,
-                    case.tense("got", "will get"),
-                    limits[0].workers(),
-                    reasons.join("; and ")
-                ),
-                advice: advice(&limits, tried).into(),
-                sql: Some(cures.join("\n")).filter(|sql| !sql.is_empty()),
-            })
+            format!(
+                "Of the {} allowed, {} {} {}: {}.",
+                units::plural(allowed, "parallel worker"),
+                case.name,
+                case.tense("got", "will get"),
+                limits[0].workers(),
+                reasons.join("; and ")
+            )
         }
-    }
+    };
+    let (advice, sql) = advice(case, tried);
+    let finding = Finding {
+        evidence: evidence + &case.gain("With all of them", tried),
+        advice: advice.into(),
+        sql,
+    };
+    Some(finding.unless_disproved(tried))
 }
 
 fn reason(limit: WorkerLimit, case: &Case, survey: &Survey) -> String {
@@ -113,10 +109,19 @@ fn reason(limit: WorkerLimit, case: &Case, survey: &Survey) -> String {
             )
         }
         WorkerLimit::TableOption(workers) => format!("the table has parallel_workers = {workers}"),
-        WorkerLimit::TableSize(workers) => format!(
-            "a table of {} is large enough for {workers}",
-            units::bytes(survey.largest_part_pages * PAGE_BYTES)
-        ),
+        WorkerLimit::TableSize(workers) => {
+            let mut reason = format!(
+                "a table of {} is large enough for {workers}",
+                units::bytes(survey.largest_part_pages * PAGE_BYTES)
+            );
+            if survey.toast_pages > survey.pages {
+                reason += &format!(
+                    ", since the {} of its values in TOAST do not count",
+                    units::bytes(survey.toast_pages * PAGE_BYTES)
+                );
+            }
+            reason
+        }
         WorkerLimit::Memory(workers) => format!(
             "the leader and each worker need 32MB, so {} is enough for {workers}",
             case.memory_setting(survey)
@@ -124,32 +129,50 @@ fn reason(limit: WorkerLimit, case: &Case, survey: &Survey) -> String {
     }
 }
 
-fn cure(limit: WorkerLimit, allowed: u32, survey: &Survey) -> Vec<String> {
+fn changes(limit: WorkerLimit, allowed: u32, survey: &Survey) -> Vec<WorkerChange> {
     match limit {
         WorkerLimit::Method => Vec::new(),
         WorkerLimit::UnsafeFunction => survey
             .unsafe_functions()
-            .map(|function| format!("ALTER FUNCTION {} PARALLEL SAFE;", function.signature))
+            .map(|function| WorkerChange::ParallelSafe {
+                signature: function.signature.clone(),
+            })
             .collect(),
-        WorkerLimit::TableOption(_) => {
-            vec![format!(
-                "ALTER TABLE {} SET (parallel_workers = {allowed});",
-                survey.table
-            )]
-        }
-        WorkerLimit::TableSize(_) => vec!["SET min_parallel_table_scan_size = 0;".into()],
-        WorkerLimit::Memory(_) => vec![set_memory(u64::from(allowed + 1) * MEMORY_A_PARTICIPANT)],
+        WorkerLimit::TableOption(_) => (survey.parallelism.iter())
+            .flat_map(|parallelism| &parallelism.tables_with_option)
+            .map(|table| WorkerChange::TableOption {
+                table: table.clone(),
+                workers: allowed,
+            })
+            .collect(),
+        WorkerLimit::TableSize(_) => vec![WorkerChange::AnyTableSize],
+        WorkerLimit::Memory(_) => vec![WorkerChange::Memory {
+            bytes: u64::from(allowed + 1) * MEMORY_A_PARTICIPANT,
+        }],
     }
 }
 
-fn advice(limits: &[WorkerLimit], tried: Option<&TriedCure>) -> &'static str {
-    if limits[0] == WorkerLimit::Method {
-        "No setting changes that."
-    } else if tried.is_some_and(|tried| tried.speedup() < 1.1) {
-        "More workers gained little or nothing on this machine, but may on one with more cores."
-    } else if limits.contains(&WorkerLimit::UnsafeFunction) {
+/// With its SQL. Workers can also slow a build down, so only a trial can recommend them.
+fn advice(case: &Case, tried: Option<&TriedCure>) -> (&'static str, Option<String>) {
+    let Some(remedy @ Remedy::Workers { changes, .. }) = &remedy(case) else {
+        return ("No setting changes that.", None);
+    };
+    if case.survey.is_some_and(|survey| remedy.may_crash(survey)) {
+        let advice = "More workers were not tried, because with this maintenance_work_mem they \
+                      crash pgvector 0.6.0 to 0.8.1. Raise it to 4MB or more first.";
+        return (advice, None);
+    }
+    if tried.is_none() {
+        let advice = "More workers were not tried, and are not always faster: compare with \
+                      build --set.";
+        return (advice, None);
+    }
+    let declares_safe = |change| matches!(change, &WorkerChange::ParallelSafe { .. });
+    let advice = if changes.iter().any(declares_safe) {
         "Declare a function safe only if it writes nothing and keeps no state."
     } else {
         "They help only as far as there are idle cores."
-    }
+    };
+    let statements: Vec<String> = changes.iter().map(WorkerChange::sql).collect();
+    (advice, Some(statements.join("\n")))
 }

@@ -2,7 +2,7 @@
 
 use super::explain::IndexUse;
 use super::running::Steering;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::IndexInfo;
@@ -15,10 +15,25 @@ const APPROXIMATE: [&str; 4] = ["hnsw", "ivfflat", "diskann", "vchordrq"];
 const EXACT_NEIGHBOURS: [&str; 2] = ["gist", "spgist"];
 const COUNTING: [Steering; 2] = [Steering::Bitmap, Steering::AnyIndex];
 
+/// Whether this index method may answer a search otherwise than a scan.
+pub(super) fn is_approximate(method: &str, orders_by_distance: bool) -> bool {
+    APPROXIMATE.contains(&method) || (orders_by_distance && !EXACT_NEIGHBOURS.contains(&method))
+}
+
+/// What is recorded of a default search that a scan answers and the index refuses. The server's own
+/// words may quote the value.
+pub(super) fn failed_in_index(pattern: &str, error: Error) -> Result<String> {
+    match error.sqlstate() {
+        Some(state) => Ok(format!("{pattern} (the index fails with SQLSTATE {state})")),
+        None => Err(error),
+    }
+}
+
 #[derive(Default)]
 pub struct CheckedQueries {
     set: QuerySet,
     routes: Vec<QueryRoute>,
+    pub were_searched_harder: bool,
 }
 
 /// How one query is repeated.
@@ -78,10 +93,13 @@ impl CheckedQueries {
                 set: &set,
                 query,
                 indexes,
-                expected: scanned.map_err(|error| error.at(query))?,
+                expected: scanned.map_err(|error| error.at(set.shown(query)))?,
             };
             match check.run(session, &mut answers) {
                 Ok(route) => routes.push(route),
+                Err(error) if let Some(pattern) = &set.pattern => {
+                    answers.queries.wrong.push(failed_in_index(pattern, error)?);
+                }
                 // The scan answered, so a refusal is the index's fault.
                 Err(error) if error.sqlstate().is_some() => {
                     answers.queries.wrong.push(format!("{query} ({error})"));
@@ -96,7 +114,12 @@ impl CheckedQueries {
         if !answers.queries.wrong.is_empty() {
             routes.clear();
         }
-        Ok((CheckedQueries { set, routes }, answers))
+        let checked = CheckedQueries {
+            set,
+            routes,
+            were_searched_harder: false,
+        };
+        Ok((checked, answers))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -232,14 +255,15 @@ impl QueryCheck<'_> {
         found: &IndexUse,
         answers: &mut Answers,
     ) -> Result<()> {
-        let method = self.indexes[0].method.as_str();
-        let guesses_neighbours = found.orders_by_distance && !EXACT_NEIGHBOURS.contains(&method);
-        if guesses_neighbours || APPROXIMATE.contains(&method) {
+        if is_approximate(&self.indexes[0].method, found.orders_by_distance) {
             *answers.queries.approximate.get_or_insert(0) += 1;
         } else if self.set.result(session, self.query, Steering::NoIndex)? != self.expected {
             *answers.queries.unchecked.get_or_insert(0) += 1;
         } else {
-            answers.queries.wrong.push(self.query.into());
+            answers
+                .queries
+                .wrong
+                .push(self.set.shown(self.query).into());
         }
         Ok(())
     }

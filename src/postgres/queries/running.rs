@@ -12,14 +12,17 @@ use crate::workload::queries::QuerySet;
 pub enum Steering {
     /// A bitmap scan counts the index's pages apart from the table's.
     Bitmap,
+    /// An index scan or an index-only scan.
+    Plain,
     AnyIndex,
     NoIndex,
     Free,
 }
 
 impl Steering {
-    pub const ALL: [Steering; 4] = [
+    pub const ALL: [Steering; 5] = [
         Steering::Bitmap,
+        Steering::Plain,
         Steering::AnyIndex,
         Steering::NoIndex,
         Steering::Free,
@@ -29,7 +32,11 @@ impl Steering {
         match self {
             Steering::Bitmap => {
                 "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; \
-                 SET LOCAL enable_indexonlyscan = off"
+                 SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_tidscan = off"
+            }
+            Steering::Plain => {
+                "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
+                 SET LOCAL enable_tidscan = off"
             }
             Steering::AnyIndex => "SET LOCAL enable_seqscan = off",
             Steering::NoIndex => {
@@ -42,6 +49,19 @@ impl Steering {
 }
 
 impl QuerySet {
+    /// Whether the query's plan under this steering has one of these indexes. It is not run.
+    pub(super) fn would_use(
+        &self,
+        session: &mut Session,
+        query: &str,
+        steering: Steering,
+        indexes: &[IndexInfo],
+    ) -> Result<bool> {
+        let explain = format!("EXPLAIN (FORMAT JSON) {query}");
+        let row = self.read_only(session, steering, |session| session.row(&explain))?;
+        Ok(Explained::parse(row.text(0))?.index_use(indexes).is_some())
+    }
+
     /// The first of these steerings under which the query uses these indexes.
     pub(super) fn find_index_use(
         &self,
@@ -102,7 +122,7 @@ impl QuerySet {
     }
 
     /// In a transaction that is rolled back, so that neither a query nor a SET leaves anything.
-    fn read_only<T>(
+    pub(super) fn read_only<T>(
         &self,
         session: &mut Session,
         steering: Steering,

@@ -27,7 +27,7 @@ pub use event::{EventChoice, count_the_same};
 use super::model::Profile;
 use super::stacks::Stacks;
 use crate::error::{Result, bad_input};
-use crate::text::{Lines, decode_line};
+use crate::text::Lines;
 use bounds::Room;
 use readers::AllReaders;
 
@@ -41,7 +41,9 @@ pub fn profiles_of_event(mut lines: Lines, event: EventChoice) -> Result<Vec<Pro
     let mut readers = AllReaders::default();
     let mut room = Room::default();
     while let Some(line) = lines.next_line()? {
-        let fed = room.check(line).and_then(|()| readers.feed(line));
+        let fed = room
+            .check(line.as_bytes())
+            .and_then(|()| readers.feed(line));
         fed.map_err(|cause| bad_input!("{name}, line {}: {cause}", lines.number))?;
     }
     let (mut parts, skipped) = readers.finish();
@@ -97,20 +99,19 @@ fn check_shares(profile: &Profile, file: &str) -> Result<()> {
     Ok(())
 }
 
-/// A file that we wrote ourselves, which needs no guessing.
+/// A file that we wrote ourselves, whose format is known.
 pub fn folded_stacks(mut lines: Lines) -> Result<Stacks> {
     let name = lines.name().to_string();
     let mut stacks = Stacks::default();
     let mut room = Room::default();
     while let Some(line) = lines.next_line()? {
-        let added = room.check(line).and_then(|()| {
-            let line = decode_line(line);
-            match folded::split_weight(line.trim()) {
-                Some((stack, weight)) => folded::add(&mut stacks, stack, weight),
-                None if line.trim().is_empty() => Ok(()),
-                None => Err("this is not a folded stack".into()),
-            }
-        });
+        let added =
+            room.check(line.as_bytes())
+                .and_then(|()| match folded::split_weight(line.trim()) {
+                    Some((stack, weight)) => folded::add(&mut stacks, stack, weight),
+                    None if line.trim().is_empty() => Ok(()),
+                    None => Err("this is not a folded stack".into()),
+                });
         added.map_err(|cause| bad_input!("{name}, line {}: {cause}", lines.number))?;
     }
     if stacks.distinct() == 0 {

@@ -10,7 +10,6 @@ use super::script::ScriptReader;
 use super::table::TableReader;
 use super::{paste, script_line};
 use crate::profile::coverage::Skipped;
-use crate::text::decode_line;
 
 #[derive(Default)]
 enum Format {
@@ -37,21 +36,15 @@ pub struct AllReaders {
 }
 
 impl AllReaders {
-    pub fn feed(&mut self, line: &[u8]) -> Result<(), String> {
+    pub fn feed(&mut self, line: &str) -> Result<(), String> {
         self.line_number += 1;
         if let Format::Script(script) = &mut self.format {
             if !script.feed(line, &mut self.skipped)? {
-                self.other_text(&paste::clean(&decode_line(line)));
+                self.other_text(&paste::clean(line));
             }
             return Ok(());
         }
-        if line.starts_with(b"PERFILE2") {
-            return Err(
-                "this is perf's binary recording; pass the output of `perf script -i FILE`".into(),
-            );
-        }
-        let text = decode_line(line);
-        let cleaned = paste::clean(&text);
+        let cleaned = paste::clean(line);
         if matches!(self.format, Format::Undecided) && self.tables.has_no_table() {
             self.decide_format(&cleaned);
         }

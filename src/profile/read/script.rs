@@ -9,7 +9,7 @@ use crate::profile::coverage::Skipped;
 use crate::profile::model::Profile;
 use crate::profile::names::{UNKNOWN, unknown_in};
 use crate::profile::stacks::{FrameId, Stacks};
-use crate::text::{decode_line, printable};
+use crate::text::printable;
 
 /// Periods of different events do not add up, so each has stacks of its own.
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct EventStacks {
 
 impl EventStacks {
     fn into_part(self) -> Part {
-        let event = printable(&decode_line(&self.event)).into_owned();
+        let event = printable(&String::from_utf8_lossy(&self.event)).into_owned();
         let in_nanoseconds = self.has_periods && is_clock(&event);
         Part {
             event,
@@ -56,15 +56,16 @@ pub struct ScriptReader {
 
 impl ScriptReader {
     /// Says whether the line was part of a sample or of another record.
-    pub fn feed(&mut self, line: &[u8], skipped: &mut Skipped) -> Result<bool, String> {
+    pub fn feed(&mut self, line: &str, skipped: &mut Skipped) -> Result<bool, String> {
+        let bytes = line.as_bytes();
         // Nearly every line of a large file is a frame after a tab, as perf wrote it.
-        if let Some(frame) = line.strip_prefix(b"\t").and_then(Frame::parse) {
+        if let Some(frame) = bytes.strip_prefix(b"\t").and_then(Frame::parse) {
             return self.push(&frame);
         }
-        if line.is_ascii() && !line.starts_with(b">") && !line.contains(&0x1B) {
-            self.feed_clean(line, skipped)
+        if line.is_ascii() && !line.starts_with('>') && !bytes.contains(&0x1B) {
+            self.feed_clean(bytes, skipped)
         } else {
-            self.feed_clean(paste::clean(&decode_line(line)).as_bytes(), skipped)
+            self.feed_clean(paste::clean(line).as_bytes(), skipped)
         }
     }
 
@@ -88,7 +89,7 @@ impl ScriptReader {
         }
         match Frame::parse(line) {
             Some(frame) => self.push(&frame),
-            None => Ok(self.source_line(&decode_line(line))),
+            None => Ok(self.source_line(&String::from_utf8_lossy(line))),
         }
     }
 
@@ -151,7 +152,7 @@ impl ScriptReader {
         let stacks = &mut self.events[sample.event].stacks;
         let is_nameless = frame.symbol.is_empty() || frame.symbol == UNKNOWN.as_bytes();
         self.frames.push(if is_nameless && !is_inlined {
-            stacks.frame(unknown_in(&decode_line(frame.module)).as_bytes())
+            stacks.frame(unknown_in(&String::from_utf8_lossy(frame.module)).as_bytes())
         } else {
             stacks.frame(frame.symbol)
         });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tables::by_variant;
-use crate::record::{Queries, Run};
+use crate::record::{Queries, Run, Variant};
 use crate::report::blocks::{Block, Table, cell};
 use crate::units::{self, three_digits};
 
@@ -18,7 +18,7 @@ pub fn sizes(run: &Run) -> Table {
         "depth",
         "pages read",
         "table pages",
-        "results",
+        "results against a scan",
     ];
     let table = by_variant(title, run, header, |variant| {
         let index = variant.index.as_ref();
@@ -60,36 +60,61 @@ fn results(queries: &Queries) -> String {
     if !queries.wrong.is_empty() {
         return format!("WRONG in {}", queries.wrong.len());
     }
-    match (queries.using_index(), queries.unused.unwrap_or(0)) {
-        (0, _) => "index not used".into(),
-        _ if queries.approximate.is_some() => "approximate".into(),
-        _ if let Some(unchecked) = queries.unchecked => format!("{unchecked} not checked"),
-        (_, 0) if queries.recall.is_some_and(|recall| recall < 1.0) => "approximate".into(),
-        (_, 0) => "right".into(),
-        (used, unused) => format!("right in {used}, index not used in {unused}"),
+    if queries.using_index() == 0 {
+        return "index not used".into();
     }
+    if queries.approximate.is_some() || queries.recall.is_some_and(|recall| recall < 1.0) {
+        return "approximate".into();
+    }
+    let mut parts = vec![format!("{} agreed", units::count(queries.agreed()))];
+    parts.extend(queries.unchecked.map(|n| format!("{n} not checked")));
+    parts.extend(queries.unused.map(|n| format!("index not used in {n}")));
+    parts.join(", ")
 }
 
-/// Which indexes were checked and found sound. A damaged one has a warning.
+/// What is known of each index's soundness, and what is not. A fault has a warning.
 pub fn checks(run: &Run) -> Vec<Block> {
-    let mut sound: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let searches = grouped(run, |variant| {
+        let queries = variant.server.as_ref().and(variant.queries.as_ref())?;
+        Some(queries.agreed()).filter(|agreed| *agreed > 0 && queries.wrong.is_empty())
+    });
+    let structures = grouped(run, |variant| {
+        let index = variant.index.as_ref().filter(|it| it.problems.is_empty())?;
+        // Only on a server can an index go without a check.
+        variant.server.as_ref().map(|_| index.checked_by.clone())
+    });
+    let mut sentences = Vec::new();
+    for (agreed, names) in searches {
+        let noun = if agreed == 1 { "search" } else { "searches" };
+        let each = if names.len() > 1 { "each of " } else { "" };
+        sentences.push(format!(
+            "{} {noun} agreed with a scan for {each}{}.",
+            units::count(agreed),
+            names.join(", ")
+        ));
+    }
+    for (checker, names) in structures {
+        let names = names.join(" or ");
+        sentences.push(match checker {
+            Some(checker) => format!("{checker} found no damage in the index of {names}."),
+            None => format!("There was no structural check of the index of {names}."),
+        });
+    }
+    if sentences.is_empty() {
+        return Vec::new();
+    }
+    vec![Block::Text(sentences.join(" "))]
+}
+
+/// The names of the variants that have each value.
+fn grouped<T: Ord>(run: &Run, value: impl Fn(&Variant) -> Option<T>) -> BTreeMap<T, Vec<&str>> {
+    let mut groups: BTreeMap<T, Vec<&str>> = BTreeMap::new();
     for variant in &run.variants {
-        if let Some(index) = variant
-            .index
-            .as_ref()
-            .filter(|index| index.problems.is_empty())
-            && let Some(checker) = &index.checked_by
-        {
-            sound.entry(checker).or_default().push(&variant.name);
+        if let Some(value) = value(variant) {
+            groups.entry(value).or_default().push(&variant.name);
         }
     }
-    let sentence = |(checker, names): (&str, Vec<&str>)| {
-        Block::Text(format!(
-            "{checker} found no damage in the index of {}.",
-            names.join(" or ")
-        ))
-    };
-    sound.into_iter().map(sentence).collect()
+    groups
 }
 
 pub fn shapes(run: &Run) -> Table {

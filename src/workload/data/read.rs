@@ -14,7 +14,7 @@ use crate::engine::rows::Rows;
 use crate::engine::value::ValueType;
 use crate::error::{Result, bad_input};
 use crate::os::machine::require_memory;
-use crate::text::{self, Text};
+use crate::text::{self, Charset, Text};
 use crate::workload::dataset::{DEFAULT_SEED, Dataset, Overrides};
 use crate::workload::experiment::Experiment;
 use crate::workload::order::arrange;
@@ -30,6 +30,7 @@ pub struct ReadRows {
 
 pub fn table(
     path: &Path,
+    charset: Charset,
     selection: &Selection,
     experiment: Experiment,
     overrides: Overrides,
@@ -39,7 +40,7 @@ pub fn table(
         let purpose = format!("reading {}", path.display());
         require_memory(size * MEMORY_PER_BYTE, &purpose, "use a part of the file")?;
     }
-    let text = text::read(path, limits::DATA_BYTES)?;
+    let text = text::read_as(path, limits::DATA_BYTES, charset)?;
     let most = overrides.rows.unwrap_or(usize::MAX);
     let ReadRows { mut rows, notes } = load(&text, selection, most)?;
     if let Some(wanted) = overrides.rows
@@ -85,7 +86,6 @@ pub fn load(text: &Text, selection: &Selection, most: usize) -> Result<ReadRows>
     for note in &mut notes {
         *note = format!("{}: {note}", text.name);
     }
-    notes.extend(text.encoding_note());
     Ok(ReadRows {
         rows: reading.rows,
         notes,

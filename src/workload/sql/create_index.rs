@@ -135,6 +135,11 @@ impl<'a> CreateIndex<'a> {
         self.text_of(first_bracket(&self.tokens()).unwrap_or_default().1)
     }
 
+    pub fn has_included_columns(&self) -> bool {
+        let tokens = self.tokens();
+        begins(first_bracket(&tokens).unwrap_or_default().1, &["INCLUDE"])
+    }
+
     /// What follows `WHERE`.
     pub fn predicate(&self) -> Option<&'a str> {
         Some(self.text_of(&from_keyword(&self.tokens(), &["WHERE"])?[1..]))

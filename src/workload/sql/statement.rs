@@ -39,6 +39,15 @@ impl Statement {
         self.starts_with(&["REINDEX"])
     }
 
+    pub fn runs_procedure(&self) -> bool {
+        self.starts_with(&["DO"]) || self.starts_with(&["CALL"])
+    }
+
+    pub fn creates_function(&self) -> bool {
+        self.starts_with(&["CREATE", "FUNCTION"])
+            || self.starts_with(&["CREATE", "OR", "REPLACE", "FUNCTION"])
+    }
+
     pub fn builds_index(&self) -> bool {
         self.starts_with(&["CREATE", "INDEX"])
             || self.starts_with(&["CREATE", "UNIQUE", "INDEX"])
