@@ -34,12 +34,13 @@ pub fn run(request: &BisectRequest, ui: &dyn Ui) -> Result<Reply> {
         timeout,
         destination,
     } = request;
+    bench::require_disk_space(&spec.ends())?;
     let workload = spec.run.workload.load(spec.run.overrides)?;
     let host = Host {
         stop: Stop::install(*timeout)?,
         ui,
     };
-    let (output, progress) = claim_or_resume(spec, destination, ui)?;
+    let (output, progress) = claim_or_resume(spec.digest(&workload)?, destination, ui)?;
     let mut prober = RunningProber {
         spec,
         workload: &workload,
@@ -87,19 +88,18 @@ pub fn run(request: &BisectRequest, ui: &dyn Ui) -> Result<Reply> {
 
 /// The folder of an unfinished search for the same thing, or else the one that the user asked for.
 fn claim_or_resume(
-    spec: &BisectSpec,
+    key: String,
     destination: &Destination,
     ui: &dyn Ui,
 ) -> Result<(Output, BisectProgress)> {
-    let key = spec.digest();
     for folder in destination.places_to_resume() {
         let Ok(progress) = read_json::<BisectProgress>(&folder.join(PROGRESS_FILE)) else {
             continue;
         };
         if progress.key != key && destination.folder.is_some() && !destination.overwrite {
             return Err(bad_input!(
-                "{} holds an unfinished search with other options, commits or workload; repeat \
-                 its command to go on with it, or choose another --out",
+                "{} holds an unfinished search with other options, commits, binaries or rows; \
+                 pass --overwrite to start anew, or choose another --out",
                 folder.display()
             ));
         }

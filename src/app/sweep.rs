@@ -9,11 +9,11 @@ use super::reply::{Reply, to_json};
 use super::results_folder::{Destination, Printout};
 use super::sweep_folder::SweepFolder;
 use crate::bench::{self, Carrier, ServerBench};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bad_input};
 use crate::measure::{Host, Ui, measure};
 use crate::os::stop::Stop;
-use crate::record::TOOL;
-use crate::record::sweep::{Cell, MissingCell, Sweep};
+use crate::record::sweep::{Cell, Inputs, MissingCell, Sweep};
+use crate::record::{Run, TOOL};
 use crate::report::{self, plain, sweep};
 use crate::spec::{CellSpec, Shard, Spec, SweepSpec};
 
@@ -39,12 +39,15 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
         stop: Stop::install(request.timeout)?,
         ui,
     };
+    let inputs = spec.inputs()?;
+    let folder = SweepFolder::claim_or_resume(spec.local_key(*shard, &inputs), destination, ui)?;
     let mut sweeping = Sweeping {
-        folder: SweepFolder::claim_or_resume(spec.local_key(*shard), destination, ui)?,
         record: Sweep {
             tool: TOOL.into(),
             command: occasion::now().command,
-            key: spec.key(),
+            key: spec.key(&inputs),
+            inputs,
+            progress: Some(folder.progress()),
             axes: spec.axes.clone(),
             stopped: None,
             cells: Vec::new(),
@@ -54,6 +57,7 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
                 .map(|cell| MissingCell::from(cell.values.clone()))
                 .collect(),
         },
+        folder,
         host,
         carrier: None,
         trouble: None,
@@ -66,9 +70,13 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
         .filter(|(at, _)| shard.has(*at))
     {
         match sweeping.folder.finished(cell) {
-            Some(finished) => sweeping.record.add(finished),
+            Some(run) => sweeping.add(cell, &run)?,
             None => open_cells.push(cell),
         }
+    }
+    for cell in &open_cells {
+        bench::require_disk_space(&cell.spec)
+            .map_err(|error| error.at(sweeping.record.name_of(&cell.values)))?;
     }
     if let Some(first) = open_cells.first() {
         bench::get_ready(&first.spec, &spec.settings, &host)?;
@@ -80,12 +88,13 @@ pub fn run(request: &SweepRequest, ui: &dyn Ui) -> Result<Reply> {
             return Err(error);
         }
         sweeping.record.stopped = Some(error.to_string());
-        let advice = if destination.overwrite {
-            "the same command without --overwrite goes on from here"
-        } else {
-            "the same command goes on from here"
-        };
-        sweeping.trouble = Some(error.then(advice));
+        sweeping.trouble = Some(match error {
+            Error::Input(_) => error,
+            _ if destination.overwrite => {
+                error.then("the same command without --overwrite goes on from here")
+            }
+            _ => error.then("the same command goes on from here"),
+        });
     }
 
     let Sweeping {
@@ -123,8 +132,9 @@ impl Sweeping<'_> {
                 .say(&format!("cell {} of {}: {name}", done + 1, cells.len()));
             let left = budget.map(|budget| budget.saturating_sub(started.elapsed()));
             let share = left.map(|left| left.as_secs_f64() / (cells.len() - done) as f64);
+            self.note_inputs(cell.inputs()?)?;
             match self.measure(cell, share) {
-                Ok(()) => {}
+                Ok(run) => self.add(cell, &run)?,
                 // What stops the first cell, such as a slip in the SQL, would stop all of them.
                 Err(error) if error.is_stop() || self.record.cells.is_empty() => {
                     return Err(error.at(name));
@@ -146,12 +156,11 @@ impl Sweeping<'_> {
         Ok(())
     }
 
-    fn measure(&mut self, cell: &CellSpec, budget_seconds: Option<f64>) -> Result<()> {
+    fn measure(&mut self, cell: &CellSpec, budget_seconds: Option<f64>) -> Result<Run> {
         let spec = Spec {
             budget_seconds,
             ..cell.spec.clone()
         };
-        let run_folder = self.folder.name_for(cell);
         let workload = bench::load_workload(&spec, &self.host)?;
         let output = self.folder.claim_cell(cell)?;
         let occasion = occasion::now();
@@ -172,16 +181,31 @@ impl Sweeping<'_> {
         if let Some(error) = trouble.clone().filter(Error::ends_run) {
             return Err(error);
         }
-        self.record.add(Cell::of_run(
-            cell.values.clone(),
-            run_folder,
-            &opened.run,
-            spec.judged_together,
-        ));
         if let Some(error) = trouble {
             self.trouble
                 .get_or_insert(error.at(self.record.name_of(&cell.values)));
         }
+        Ok(opened.run)
+    }
+
+    fn add(&mut self, cell: &CellSpec, run: &Run) -> Result<()> {
+        self.note_inputs(cell.inputs_seen_in(run))?;
+        self.record.add(Cell::of_run(
+            cell.values.clone(),
+            self.folder.name_for(cell),
+            run,
+            cell.spec.judged_together,
+        ));
         Ok(())
+    }
+
+    /// Fails if they are not those of the other cells.
+    fn note_inputs(&mut self, inputs: Inputs) -> Result<()> {
+        self.record.inputs.join(inputs).map_err(|input| {
+            bad_input!(
+                "{input} changed in the course of the sweep, so its cells do not belong together; \
+                 pass --overwrite to start anew"
+            )
+        })
     }
 }

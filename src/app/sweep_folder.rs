@@ -7,8 +7,9 @@ use super::reply::to_json;
 use super::results_folder::{Destination, shown_path};
 use crate::error::{Result, bad_input};
 use crate::measure::Ui;
+use crate::record::Run;
 use crate::record::folder::{Output, RUN_FILE, read_json, read_run, remove_run};
-use crate::record::sweep::{Cell, PROGRESS_FILE, SWEEP_FILE, Sweep, SweepProgress};
+use crate::record::sweep::{PROGRESS_FILE, SWEEP_FILE, Sweep, SweepProgress};
 use crate::report::{html, markdown, plain, sweep};
 use crate::spec::CellSpec;
 
@@ -48,7 +49,8 @@ fn remove_other_cells(folder: &Path, own_generation: u32) {
 }
 
 impl SweepFolder {
-    /// The folder of an unfinished sweep with this key, or else the one that the user asked for.
+    /// The folder of an unfinished sweep with this key, or else the one that the user asked for,
+    /// which may hold this sweep finished.
     pub fn claim_or_resume(
         key: String,
         destination: &Destination,
@@ -79,6 +81,23 @@ impl SweepFolder {
                 ));
             }
         }
+        if let Some(folder) = destination
+            .folder
+            .as_ref()
+            .filter(|_| !destination.overwrite)
+            && let Some(progress) = Sweep::read(folder).ok().and_then(|sweep| sweep.progress)
+            && progress.key == key
+        {
+            ui.say(&format!(
+                "{} holds this sweep already, so its whole cells are kept; pass --overwrite to \
+                 measure them again",
+                shown_path(folder)
+            ));
+            return Ok(SweepFolder::new(
+                Output::claim(folder, &[], true)?,
+                progress,
+            ));
+        }
         let files = [SWEEP_FILE, PAGE_FILE, MARKDOWN_FILE, MAIL_FILE].map(String::from);
         let output = destination.claim("sweep", &files)?;
         let is_free = |generation: &u32| !output.path().join(cells_folder(*generation)).exists();
@@ -101,25 +120,20 @@ impl SweepFolder {
         }
     }
 
+    pub fn progress(&self) -> SweepProgress {
+        self.progress.clone()
+    }
+
     /// The cell's run folder, inside this one.
     pub fn name_for(&self, cell: &CellSpec) -> String {
         format!("{}/{}", cells_folder(self.progress.generation), cell.key())
     }
 
     /// What an earlier try has measured of it, if that is a whole run.
-    pub fn finished(&self, cell: &CellSpec) -> Option<Cell> {
-        let name = self.name_for(cell);
-        let run = read_run(&self.output.path().join(&name)).ok()?;
+    pub fn finished(&self, cell: &CellSpec) -> Option<Run> {
+        let run = read_run(&self.output.path().join(self.name_for(cell))).ok()?;
         let has_failure = run.variants.iter().any(|variant| variant.error.is_some());
-        if run.stopped.is_some() || has_failure {
-            return None;
-        }
-        Some(Cell::of_run(
-            cell.values.clone(),
-            name,
-            &run,
-            cell.spec.judged_together,
-        ))
+        Some(run).filter(|run| run.stopped.is_none() && !has_failure)
     }
 
     pub fn claim_cell(&self, cell: &CellSpec) -> Result<Output> {

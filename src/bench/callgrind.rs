@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::error::{Result, bad_input, failure};
+use crate::error::{Error, Result, bad_input, failure};
 
 /// Options in `VALGRIND_OPTS` or a `.valgrindrc` are meant for other tools, or would change counts.
 const OWN_OPTIONS_ONLY: &str = "--command-line-only=yes";
@@ -22,15 +22,63 @@ pub fn require() -> Result<()> {
     }
 }
 
-/// What goes before a command to count only inside the functions that match `pattern`.
-pub fn wrapper(pattern: &str, counts_file: &Path) -> Vec<OsString> {
-    // In this option, `%` starts a placeholder.
-    let counts_file = counts_file.to_string_lossy().replace('%', "%%");
+/// Counts only inside the functions that match `pattern`. `run` is given what goes before its
+/// command.
+pub fn count(
+    pattern: &str,
+    counts_file: &Path,
+    run: impl FnOnce(&[OsString]) -> Result<()>,
+) -> Result<u64> {
+    let log_file = counts_file.with_extension("log");
+    match run(&wrapper(pattern, counts_file, &log_file)) {
+        Ok(()) => read_count(counts_file),
+        Err(error) if error.ends_run() => Err(error),
+        Err(error) => {
+            let log = std::fs::read(&log_file).unwrap_or_default();
+            Err(explain(error, &String::from_utf8_lossy(&log)))
+        }
+    }
+}
+
+/// Adds what Valgrind has logged. An instruction that it lacks is no failure of the variant.
+fn explain(error: Error, log: &str) -> Error {
+    // Each line begins with the number of the process, as `==7== `.
+    let texts = log
+        .lines()
+        .map(|line| line.split_once("== ").map_or(line, |(_, text)| text).trim());
+    let texts: Vec<&str> = texts.filter(|text| !text.is_empty()).collect();
+    let Some(at) = texts
+        .iter()
+        .position(|text| text.contains("Unrecognised instruction"))
+    else {
+        return match texts.first() {
+            Some(first) => error.then(&format!("Valgrind says: {first}")),
+            None => error,
+        };
+    };
+    // The stack follows, as `at 0x4A11B2: function (file)`.
+    let frame = texts.get(at + 1).and_then(|frame| frame.split_once(": "));
+    let place = frame.map_or("the build", |(_, function)| function);
+    bad_input!(
+        "--count-instructions: Valgrind cannot run an instruction in {place} (\"unhandled \
+         instruction\"), most likely one of AVX-512, which -march=native brings in; compile \
+         without that flag (for pgvector, --make 'make install OPTFLAGS='), or leave out \
+         --count-instructions"
+    )
+}
+
+fn wrapper(pattern: &str, counts_file: &Path, log_file: &Path) -> Vec<OsString> {
+    // In these options, `%` starts a placeholder.
+    let [counts_file, log_file] =
+        [counts_file, log_file].map(|file| file.to_string_lossy().replace('%', "%%"));
     let words = [
         "valgrind",
         OWN_OPTIONS_ONLY,
         "--tool=callgrind",
         "--quiet",
+        // --quiet turns this off.
+        "--sigill-diagnostics=yes",
+        &format!("--log-file={log_file}"),
         "--collect-atstart=no",
         &format!("--toggle-collect={pattern}"),
         &format!("--callgrind-out-file={counts_file}"),
@@ -38,7 +86,7 @@ pub fn wrapper(pattern: &str, counts_file: &Path) -> Vec<OsString> {
     words.into_iter().map(OsString::from).collect()
 }
 
-pub fn read_count(counts_file: &Path) -> Result<u64> {
+fn read_count(counts_file: &Path) -> Result<u64> {
     let text = std::fs::read_to_string(counts_file).unwrap_or_default();
     let total = text.lines().find_map(|line| {
         let number = line

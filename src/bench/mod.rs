@@ -4,6 +4,7 @@
 mod activity_log;
 mod blockers;
 mod callgrind;
+mod disk_space;
 pub mod engine;
 mod index_pages;
 mod observer;
@@ -18,6 +19,7 @@ use crate::error::Result;
 use crate::measure::{Bench, Host};
 use crate::spec::Spec;
 use crate::workload::Workload;
+pub use disk_space::require_disk_space;
 pub use server::{
     BlankClusters, Carrier, SampleServer, ServerBench, get_ready, import_for_runs, local_server,
 };
@@ -44,5 +46,6 @@ pub fn load_workload(spec: &Spec, host: &Host) -> Result<Workload> {
     if spec.servers().is_empty() {
         engine::refuse_oversized(spec, host)?;
     }
+    require_disk_space(spec)?;
     spec.workload.load(spec.overrides)
 }

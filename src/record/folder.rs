@@ -6,7 +6,9 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -233,20 +235,16 @@ fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.contains('/') && !name.starts_with('.')
 }
 
-/// Text as a file name, or as part of one.
+/// Text as a file name, or as part of one. Letters and digits of any script stay, with their accents.
 pub fn file_safe(text: &str) -> String {
-    let safe = |c: char| {
-        if c.is_ascii_alphanumeric() || "._-+".contains(c) {
-            c
-        } else {
-            '_'
-        }
-    };
-    text.trim_start_matches(['.', '-'])
-        .chars()
-        .map(safe)
-        .take(60)
-        .collect()
+    const MOST_CHARACTERS: usize = 60;
+    /// A file's name may have 255, and this leaves room for what is added to it.
+    const MOST_BYTES: usize = 180;
+    static UNSAFE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[^\p{L}\p{M}\p{N}._+-]").expect("a valid pattern"));
+    let safe = UNSAFE.replace_all(text.trim_start_matches(['.', '-']), "_");
+    let safe = &safe[..safe.floor_char_boundary(MOST_BYTES)];
+    safe.chars().take(MOST_CHARACTERS).collect()
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -1,9 +1,11 @@
 //! The record of `sweep`. Each of its cells is a run folder of its own.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Run;
 use super::folder::read_json;
 pub use super::sweep_cell::{Cell, CellValues, WorseIndex};
 use crate::error::{Result, bad_input};
@@ -18,6 +20,11 @@ pub struct Sweep {
     pub command: String,
     /// Equal for the shards of one sweep.
     pub key: String,
+    #[serde(default)]
+    pub inputs: Inputs,
+    /// Lets the same command know this sweep as its own. Merged shards have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<SweepProgress>,
     pub axes: Vec<Axis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped: Option<String>,
@@ -42,11 +49,55 @@ pub struct MissingCell {
 }
 
 /// What lets an interrupted sweep go on.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SweepProgress {
     pub key: String,
     /// Each sweep that replaces another has its cells in a new subfolder, with this number.
     pub generation: u32,
+}
+
+/// What the cells were measured on, beyond the command's own text: a digest or a version for each
+/// of such names as `the file of --data`. Cells belong together only if they agree in all of them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Inputs(BTreeMap<String, String>);
+
+impl Inputs {
+    /// The version of each variant's server and the modules that it loaded, which only a run shows.
+    pub fn seen_in(run: &Run) -> Inputs {
+        let mut inputs = Inputs::default();
+        for variant in &run.variants {
+            // What we compile is known by its commit, since each machine has its own compiler.
+            let is_compiled = variant
+                .source
+                .as_ref()
+                .is_some_and(|own| own.commit.is_some());
+            let Some(server) = variant.server.as_ref().filter(|_| !is_compiled) else {
+                continue;
+            };
+            let name = &variant.name;
+            inputs.insert(format!("the version of {name}"), &server.version);
+            // The first of each name is the trial's, which ran in the first folder of a pool.
+            for binary in server.binaries.iter().rev() {
+                inputs.insert(format!("the {} of {name}", binary.file), &binary.sha256);
+            }
+        }
+        inputs
+    }
+
+    pub fn insert(&mut self, name: String, digest: &str) {
+        self.0.insert(name, digest.into());
+    }
+
+    /// Adds the other's. If the two disagree it adds nothing, and fails with the input's name.
+    pub fn join(&mut self, other: Inputs) -> Result<(), String> {
+        for (name, digest) in &other.0 {
+            if self.0.get(name).is_some_and(|own| own != digest) {
+                return Err(name.clone());
+            }
+        }
+        self.0.extend(other.0);
+        Ok(())
+    }
 }
 
 /// The product of the axes, of which the last changes fastest.
@@ -132,18 +183,25 @@ impl Sweep {
     pub fn read_shards(folders: &[PathBuf]) -> Result<Sweep> {
         let mut whole = Sweep::read(&folders[0])?;
         whole.cells.clear();
+        whole.progress = None;
         whole.missing = all_cells(&whole.axes)
             .into_iter()
             .map(MissingCell::from)
             .collect();
         for folder in folders {
             let shard = Sweep::read(folder)?;
-            if shard.key != whole.key {
-                return Err(bad_input!(
-                    "{} and {} are not shards of one sweep: their workloads, variants or \
-                     --vary differ",
+            let not_shards = |difference: &str| {
+                bad_input!(
+                    "{} and {} are not shards of one sweep: they differ in {difference}",
                     folders[0].display(),
                     folder.display()
+                )
+            };
+            let joined = whole.inputs.join(shard.inputs);
+            joined.map_err(|input| not_shards(&input))?;
+            if shard.key != whole.key {
+                return Err(not_shards(
+                    "their workload, queries, writes, variants or --vary",
                 ));
             }
             whole.stopped = whole.stopped.or(shard.stopped);

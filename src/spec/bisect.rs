@@ -3,14 +3,17 @@
 use serde::Serialize;
 
 use super::digest::digest_of;
+use super::inputs::InputFiles;
 use super::run::Spec;
 use super::servers::{CompileFlags, short_hash};
 use super::settings::with_settings;
 use super::variant::{GitSource, ServerSource, ServerVariant, VariantSpec};
 use crate::error::{Result, bad_input};
+use crate::postgres::cluster::Installation;
 use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::settings::Setting;
 use crate::record::Schedule;
+use crate::workload::Workload;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct BisectSpec {
@@ -73,10 +76,22 @@ impl BisectSpec {
         Ok(spec)
     }
 
-    /// Equal for two commands that search for the same thing.
-    pub fn digest(&self) -> String {
-        let server = self.options.server.as_ref().map(|one| &one.version_text);
-        digest_of(&(server, self))
+    /// Equal for two commands that search for the same thing, on the same files. `workload` is the
+    /// spec's own, loaded, since rows that came through a pipe cannot be read again.
+    pub fn digest(&self, workload: &Workload) -> Result<String> {
+        let rows = match workload {
+            Workload::Table(dataset) => Some(dataset.rows.digest()),
+            _ => None,
+        };
+        let mut files = InputFiles::default();
+        files.add_those_of(&self.ends())?;
+        let modules = self.options.server.as_ref().map(Installation::module_times);
+        Ok(digest_of(&(self, rows, files.digests()?, modules)))
+    }
+
+    /// The run that compares the good commit with the bad one.
+    pub fn ends(&self) -> Spec {
+        self.pair([0, self.revisions.len() - 1], 1, None)
     }
 
     fn variant(&self, position: usize) -> ServerVariant {

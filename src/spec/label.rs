@@ -14,7 +14,8 @@ pub struct Labelled<'a> {
 pub fn checked_label(label: &str) -> Result<String> {
     if label.is_empty() || file_safe(label) != label {
         return Err(bad_input!(
-            "the label {label:?} names files, so it takes only letters, digits and . _ + -"
+            "the label {label:?} names files, so it takes only letters, digits and . _ + -, \
+             at most 60 of them, and no . or - in front"
         ));
     }
     Ok(label.to_string())

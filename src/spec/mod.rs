@@ -6,6 +6,7 @@ mod digest;
 mod forecast;
 mod hunt;
 mod indexes;
+mod inputs;
 mod label;
 mod rows;
 mod run;

@@ -1,7 +1,7 @@
 //! `--server`, `--git` and `--patch`: which code is compared.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -192,7 +192,22 @@ impl VariantList {
     }
 
     fn add_git(&mut self, text: &str, options: &CompileOptions) -> Result<()> {
-        let Labelled { label, value } = Labelled::parse(text)?;
+        let repository = &options.repository;
+        let added = Labelled::parse(text).and_then(|git| self.add_revisions(git, options));
+        let (Err(error), Some((label, value))) = (&added, text.split_once('=')) else {
+            return added;
+        };
+        // A branch or a tag may have a `=` in its name.
+        if let Ok(revision) = repository.commit(text) {
+            return self.push(None, text, compiled(options, revision, None));
+        }
+        Err(error.clone().at(format_args!(
+            "--git {text} is read as the label {label:?} for the revision {value:?}"
+        )))
+    }
+
+    fn add_revisions(&mut self, git: Labelled, options: &CompileOptions) -> Result<()> {
+        let Labelled { label, value } = git;
         let repository = &options.repository;
         if value == "." {
             let source = compiled(options, repository.working_tree()?, None);
@@ -250,11 +265,10 @@ impl VariantList {
             base.revision.with_patch(&path)?,
             Some(base.revision.clone()),
         );
-        self.push(
-            patch.label,
-            &path.file_stem().unwrap_or_default().to_string_lossy(),
-            source,
-        )
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        let unpacked = Path::new(file.strip_suffix(".gz").unwrap_or(&file));
+        let default = unpacked.file_stem().unwrap_or_default().to_string_lossy();
+        self.push(patch.label, &default, source)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::path::PathBuf;
 
 use clap::ValueEnum;
 
 use super::digest::digest_of;
+use super::inputs::{InputFiles, installations_of};
 use super::rows::row_count;
 use super::run::Spec;
 use super::shape::{self, TableShape};
@@ -14,8 +14,10 @@ use super::variant::{ServerSource, VariantSpec};
 use super::workload::WorkloadSpec;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::limits;
+use crate::postgres::cluster::Installation;
 use crate::postgres::settings::Setting;
-use crate::record::sweep::{Axis, CellValues, all_cells};
+use crate::record::Run;
+use crate::record::sweep::{Axis, CellValues, Inputs, all_cells};
 use crate::workload::Order;
 
 const WORKLOAD: &str = "workload";
@@ -101,6 +103,12 @@ fn as_variables(values: &CellValues) -> BTreeMap<String, String> {
     variables
 }
 
+fn reads_a_stream(workload: &WorkloadSpec) -> bool {
+    let is_pipe = matches!(workload, WorkloadSpec::Data { path, .. }
+        if path.exists() && !path.is_file() && !path.is_dir());
+    is_pipe || workload.reads_standard_input()
+}
+
 impl SweepSpec {
     /// `open` reads the named workload, or else the command's own, with these psql variables.
     /// `make` gives a workload the command's variants.
@@ -126,7 +134,7 @@ impl SweepSpec {
             if values.keys().any(|name| spec.workload.uses_variable(name)) {
                 spec.workload = workload()?;
             }
-            if spec.workload.reads_standard_input() {
+            if reads_a_stream(&spec.workload) {
                 return Err(bad_input!(
                     "sweep reads its rows once for each cell, so --data needs a file"
                 ));
@@ -203,30 +211,39 @@ impl SweepSpec {
         Ok(())
     }
 
-    /// Equal for the shards of one sweep, wherever each machine keeps its servers.
-    pub fn key(&self) -> String {
+    /// The digests of the files that any cell measures on, as they are now.
+    pub fn inputs(&self) -> Result<Inputs> {
+        let mut files = InputFiles::default();
+        for cell in &self.cells {
+            files.add_those_of(&cell.spec)?;
+        }
+        files.digests()
+    }
+
+    /// Equal for the shards of one sweep, wherever each machine keeps its servers and its rows.
+    pub fn key(&self, inputs: &Inputs) -> String {
         let portable = |CellSpec { values, spec }: &CellSpec| {
             let variants: Vec<String> = spec.variants.iter().map(portable_digest).collect();
-            let Spec {
-                workload,
-                overrides,
-                queries,
-                writes,
-                ..
-            } = spec;
-            digest_of(&(values, variants, workload, overrides, queries, writes))
+            let mut workload = spec.workload.clone();
+            if let WorkloadSpec::Data { path, .. } = &mut workload {
+                path.clear();
+            }
+            let statements = (&spec.queries, &spec.writes);
+            digest_of(&(values, variants, workload, spec.overrides, statements))
         };
-        digest_of(&self.cells.iter().map(portable).collect::<Vec<_>>())
+        digest_of(&(inputs, self.cells.iter().map(portable).collect::<Vec<_>>()))
     }
 
     /// Equal as long as the cells that were measured still stand for the same files.
-    pub fn local_key(&self, shard: Shard) -> String {
-        let changed = |file: &PathBuf| file.metadata().and_then(|file| file.modified()).ok();
-        let of_cell = |cell: &CellSpec| {
-            let times: Vec<_> = cell.named_files().iter().map(changed).collect();
-            (cell.key(), times)
-        };
-        digest_of(&(shard, self.cells.iter().map(of_cell).collect::<Vec<_>>()))
+    pub fn local_key(&self, shard: Shard, inputs: &Inputs) -> String {
+        let cells: Vec<String> = self.cells.iter().map(CellSpec::key).collect();
+        // All cells have the same servers.
+        let variants = self.cells[0].spec.servers();
+        let servers = variants
+            .iter()
+            .flat_map(|own| installations_of(&own.source));
+        let modules: Vec<_> = servers.map(Installation::module_times).collect();
+        digest_of(&(shard, cells, inputs, modules))
     }
 }
 
@@ -260,17 +277,20 @@ impl CellSpec {
         digest_of(&self.spec)
     }
 
-    /// Those whose content is not part of the spec.
-    fn named_files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        if let WorkloadSpec::Data { path, .. } = &self.spec.workload {
-            files.push(path.clone());
+    /// The digests of the files that it measures on, as they are now.
+    pub fn inputs(&self) -> Result<Inputs> {
+        let mut files = InputFiles::default();
+        files.add_those_of(&self.spec)?;
+        files.digests()
+    }
+
+    /// What its run has shown of the servers, and of rows that came from one.
+    pub fn inputs_seen_in(&self, run: &Run) -> Inputs {
+        let mut inputs = Inputs::seen_in(run);
+        // A cell in which no variant built has seen no rows.
+        if matches!(self.spec.workload, WorkloadSpec::Carried { .. }) && run.workload.rows > 0 {
+            inputs.insert("the rows of the table".into(), &run.workload.digest);
         }
-        for server in self.spec.servers() {
-            if let ServerSource::Folders(pool) = &server.source {
-                files.extend(pool.iter().map(|folder| folder.bindir.join("postgres")));
-            }
-        }
-        files
+        inputs
     }
 }

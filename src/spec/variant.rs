@@ -122,7 +122,7 @@ impl VariantSpec {
             .collect()
     }
 
-    pub fn working_tree_changes(&self) -> Option<&[u8]> {
+    pub fn working_tree_changes(&self) -> Option<Vec<u8>> {
         match &self.server()?.source {
             ServerSource::Git(git) => git.revision.working_tree_changes(),
             _ => None,

@@ -97,7 +97,7 @@ impl Checkout {
         lines.into_inner().is_empty()
     }
 
-    fn patched(&self, revision: &Revision, patch: &str) -> Revision {
+    fn patched(&self, revision: &Revision, patch: impl AsRef<[u8]>) -> Revision {
         self.sandbox.write("change.patch", patch);
         revision
             .with_patch(&self.sandbox.path("change.patch"))
@@ -437,11 +437,70 @@ fn every_form_of_a_patch_gives_the_commits_tree() {
     let context = "*** a/busywork.c\n--- b/busywork.c\n***************\n*** 7,9 ****\n  \n\
                    ! #define STEPS 100\n  \n--- 7,9 ----\n  \n! #define STEPS 200\n  \n";
     let no_prefix = git.git(&["diff", "--no-prefix", "HEAD~2"]);
-    for form in [&diff, plain, &mailbox, &quoted, context, &no_prefix] {
+    let coloured = git.git(&["diff", "--color=always", "HEAD~2"]);
+    let no_context = git.git(&["diff", "-U0", "HEAD~2"]);
+    let forms = [&diff, plain, &mailbox, &quoted, context, &no_prefix];
+    let more = [
+        &coloured,
+        &no_context,
+        no_context.trim_end(),
+        &diff[..diff.len() - 1],
+    ];
+    for form in forms.into_iter().chain(more) {
         for patch in [form.to_string(), form.replace('\n', "\r\n")] {
             let revision = checkout.patched(&base, &patch);
             assert!(checkout.is_cached(&revision), "{patch}");
         }
+    }
+    checkout.sandbox.write("mailbox", &mailbox);
+    for pack in ["gzip", "iconv -t UTF-16"] {
+        let line = format!("{pack} <mailbox >packed");
+        checkout.sandbox.sh(&line).exits(0);
+        let revision = base.with_patch(&checkout.sandbox.path("packed")).unwrap();
+        assert!(checkout.is_cached(&revision), "{pack}");
+    }
+}
+
+#[test]
+fn a_patch_without_context_applies_only_to_the_file_that_it_was_made_from() {
+    let checkout = extension_or_skip!(DEBIAN);
+    let (git, base) = (&checkout.git, checkout.head());
+    git.edit("mix.c", "\treturn state;", "\tstate++;\n\treturn state;");
+    let insertion = git.git(&["diff", "-U0"]);
+    let as_context = "git -C repository show HEAD:mix.c | \
+                      diff -C0 --label a/mix.c --label b/mix.c - repository/mix.c";
+    let as_context = checkout.sandbox.sh(as_context).out;
+    git.commit("Insert");
+    checkout.compile(&checkout.head()).unwrap();
+    assert!(checkout.is_cached(&checkout.patched(&base, &insertion)));
+
+    let unnamed = &insertion[insertion.find("--- ").unwrap()..];
+    for revision in [
+        checkout.patched(&checkout.head(), &insertion),
+        checkout.patched(&base, unnamed),
+        checkout.patched(&base, as_context),
+    ] {
+        let message = input_error(checkout.compile(&revision));
+        assert_has(&message, "no lines of context");
+    }
+}
+
+#[test]
+fn a_packed_patch_that_cannot_be_read_is_refused_with_the_cause() {
+    let sandbox = Sandbox::new();
+    let git = extension_repository(&sandbox.path("repository"));
+    let head = Repository::open(&git.folder)
+        .unwrap()
+        .commit("HEAD")
+        .unwrap();
+    for (line, cause) in [
+        ("gzip <repository/mix.c | head -c 40", "cut short"),
+        ("tar -cz repository/mix.c", "tar archive"),
+        ("printf BZh91AY", "bunzip2"),
+    ] {
+        sandbox.sh(&format!("{line} >packed"));
+        let message = input_error(head.with_patch(&sandbox.path("packed")));
+        assert_has(&message, cause);
     }
 }
 
@@ -453,6 +512,10 @@ fn a_patch_that_does_not_apply_is_bad_input() {
     for (patch, cause) in [
         (misfit, "mix.h"),
         (outside, "invalid path"),
+        (
+            "--- a/mix.h\n+++ b/mix.h\n@@ -1,3 +1,3 @@\n-a\n",
+            "cut short",
+        ),
         ("", "no diff"),
     ] {
         let revision = checkout.patched(&checkout.head(), patch);
@@ -467,7 +530,7 @@ fn the_source_names_patches_compiler_and_flags() {
     let checkout = extension_or_skip!(DEBIAN);
     let flagged = "PG_CFLAGS = -funroll-loops\nOBJS";
     checkout.git.edit("Makefile", "OBJS", flagged);
-    let revision = checkout.patched(&checkout.head(), &checkout.git.git(&["diff"]));
+    let revision = checkout.patched(&checkout.head(), checkout.git.git(&["diff"]));
     let source = checkout.compile(&revision).unwrap().source();
     let patch = hashed(&checkout.sandbox.path("change.patch")).unwrap();
     assert_eq!(source.commit, Some(revision.commit));

@@ -14,15 +14,15 @@ CREATE TABLE t AS SELECT generate_series(1, 40000) AS k;
 SET max_parallel_maintenance_workers = 0;
 CREATE INDEX ON t (busywork(k));";
 
-struct Project {
-    sandbox: Sandbox,
+pub struct Project {
+    pub sandbox: Sandbox,
     repository: GitRepository,
     /// The flags that name the workload, the repository and the server.
     flags: String,
 }
 
 impl Project {
-    fn new() -> Option<Project> {
+    pub fn new() -> Option<Project> {
         let flags = format!("w.sql --repo extension --server {}", bindir(DEBIAN)?);
         let sandbox = Sandbox::new();
         sandbox.write("w.sql", WORKLOAD);
@@ -34,7 +34,7 @@ impl Project {
         })
     }
 
-    fn line(&self, command: &str, options: &str) -> String {
+    pub fn line(&self, command: &str, options: &str) -> String {
         format!(
             "SPGBENCH_CACHE=$PWD/cache exec spgbench {command} {} {options}",
             self.flags
@@ -45,7 +45,7 @@ impl Project {
         self.sandbox.sh(&self.line("build", options))
     }
 
-    fn commit_steps(&self, steps: u32, subject: &str) -> String {
+    pub fn commit_steps(&self, steps: u32, subject: &str) -> String {
         set_steps(&self.repository, steps);
         self.repository.commit(subject)
     }
@@ -55,7 +55,7 @@ impl Project {
         self.repository.commit(subject)
     }
 
-    fn commit_code(&self, old: &str, new: &str, subject: &str) -> String {
+    pub fn commit_code(&self, old: &str, new: &str, subject: &str) -> String {
         self.repository.edit("mix.c", old, new);
         self.repository.commit(subject)
     }
@@ -93,6 +93,100 @@ fn the_working_tree_is_timed_against_a_commit_over_layouts() {
     let kept = project.sandbox.read("run/working-tree.uncommitted.patch");
     assert!(kept.contains("+#define STEPS 2000"));
     project.sandbox.assert_clean();
+}
+
+#[test]
+fn of_an_untracked_file_the_run_folder_keeps_only_the_name_and_the_hash() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let (sandbox, repository) = (&project.sandbox, &project.repository);
+    repository.write(".env", "PASSWORD=swordfish\n");
+    // Lines with samples are kept in the run folder too, if their file is tracked.
+    let code = "static __attribute__((noinline)) void spin(void) {\n\
+                for (volatile int i = 0; i < 3000; i++); /* swordfish */\n}\n";
+    repository.write("spin.h", code);
+    repository.edit(
+        "busywork.c",
+        "#define STEPS",
+        "#include \"spin.h\"\n#define STEPS",
+    );
+    repository.edit("busywork.c", "PG_RETURN_INT32(", "spin(); PG_RETURN_INT32(");
+    let run = project.build("--git . --runs 1 --json --out run").json();
+    assert!(mentions(&variant(&run, "working-tree")["profile"], "spin"));
+
+    assert_eq!(sandbox.sh("grep -rl swordfish run").out, "");
+    let kept = sandbox.read("run/working-tree.uncommitted.patch");
+    let hashes = sandbox.sh("cd extension && sha256sum .env spin.h").out;
+    assert!(kept.contains(&hashes) && kept.contains("+#include \"spin.h\""));
+    repository.git(&[
+        "apply",
+        "--reverse",
+        "../run/working-tree.uncommitted.patch",
+    ]);
+}
+
+#[test]
+fn names_keep_their_letters_and_a_branch_may_hold_an_equals_sign() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    for branch in ["größe", "fix=1"] {
+        project.repository.git(&["branch", branch]);
+    }
+    set_steps(&project.repository, 50);
+    let pack = "git -C extension diff | gzip >修正.patch.gz";
+    project.sandbox.sh(pack).exits(0);
+    let variants = "--git größe --git fix=1 --git हिन्दी=main --patch 修正.patch.gz";
+    let run = project
+        .build(&format!("{variants} --runs 1 --no-profile --json"))
+        .json();
+    assert_eq!(names(&run), ["größe", "fix_1", "हिन्दी", "修正"]);
+    let hash = &project.sandbox.sh("sha256sum 修正.patch.gz").out[..64];
+    assert_eq!(
+        variant(&run, "修正")["source"]["patches"][0]["sha256"],
+        hash
+    );
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn an_instruction_that_valgrind_lacks_is_explained_and_fails_no_variant() {
+    let (Some(project), Some(_)) = (Project::new(), crate::common::program("valgrind")) else {
+        return;
+    };
+    // An instruction of AVX-512, run only under Valgrind, since this processor may lack it too.
+    let code = r#"if (getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), "vgpreload"))
+        __asm__ volatile(".byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0"); PG_RETURN_INT32("#;
+    project
+        .repository
+        .edit("busywork.c", "PG_RETURN_INT32(", code);
+    project
+        .build("--git . --runs 1 --no-profile --count-instructions --out run")
+        .exits(1)
+        .says("Valgrind cannot run an instruction in busywork")
+        .says("-march=native");
+    let run = project.sandbox.json("run/run.json");
+    assert!(variant(&run, "working-tree")["error"].is_null());
+}
+
+#[test]
+fn a_compiler_that_defaults_to_c23_is_held_to_c17() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let refusal = "#if __STDC_VERSION__ > 201710L\n#error bool is a keyword\n#endif\n/* Each";
+    project.commit_code("/* Each", refusal, "Be old");
+    let gcc = crate::common::program("gcc").unwrap();
+    let script = format!("#!/bin/sh\nexec {} -std=gnu2x \"$@\"", gcc.display());
+    let sandbox = &project.sandbox;
+    sandbox.write("gcc", script).sh("chmod +x gcc").exits(0);
+    let line = project.line("build", "--git HEAD --runs 1 --no-profile --json");
+    let run = sandbox.sh(&format!("PATH=$PWD:$PATH {line}")).json();
+    assert!(mentions(
+        &variant(&run, "HEAD")["source"]["flags"],
+        "-std=gnu17"
+    ));
 }
 
 #[test]
@@ -268,6 +362,7 @@ fn bad_references_and_flags_are_refused_before_anything_is_compiled() {
     };
     for (options, message) in [
         ("--git mian", "mian"),
+        ("--git fix=1", "the label \"fix\" for the revision \"1\""),
         ("--git main...main", "two dots"),
         (
             "--git main --make 'make && sudo make install'",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use spgbench::os::process::Process;
 
 use crate::common::{Ran, Sandbox, number, variant, wait_until};
-use crate::postgres::{NEWEST, bindir};
+use crate::postgres::{DEBIAN, NEWEST, bindir};
 use crate::running::QUICK;
 use crate::snapshots::shape;
 
@@ -103,6 +103,102 @@ fn three_shards_make_one_whole() {
         .says("not shards of one sweep");
 }
 
+fn ranges(count: u32) -> String {
+    (0..count)
+        .map(|low| format!("[{low},{})\n", low + 9))
+        .collect()
+}
+
+fn on_data(file: &str) -> String {
+    format!("sweep --data {file} --type int4range --vary order=ordered,shuffled {QUICK}")
+}
+
+#[test]
+fn shards_are_merged_by_the_content_of_their_data_and_not_by_its_name() {
+    let sandbox = Sandbox::new();
+    for (file, rows, shard, folder) in [
+        ("rows.txt", 200, 1, "first"),
+        ("rows.txt", 300, 2, "other"),
+        ("moved.txt", 200, 2, "second"),
+    ] {
+        sandbox.write(file, ranges(rows));
+        let command = format!("{} --shard {shard}/2 --out {folder}", on_data(file));
+        sandbox.run(&command).exits(0);
+    }
+    sandbox.run("show first second").exits(0);
+    for command in ["show", "gate"] {
+        let ran = sandbox.run(&format!("{command} first other")).exits(2);
+        ran.says("they differ in the file of --data");
+    }
+}
+
+#[test]
+fn shards_that_ran_other_binaries_or_statements_are_not_merged() {
+    let Some(_) = bindir(DEBIAN) else { return };
+    let sandbox = Sandbox::new();
+    let originals = format!("/usr/lib/postgresql/{DEBIAN} /usr/share/postgresql/{DEBIAN}");
+    let copy = format!("mkdir copy && cp -rL --parents {originals} copy");
+    sandbox.sh(&copy).exits(0);
+    let server = format!("copy/usr/lib/postgresql/{DEBIAN}");
+    let sql = "CREATE EXTENSION cube; CREATE TABLE t AS SELECT cube(1) AS k; \
+               CREATE INDEX ON t USING gist (k)";
+    sandbox.write("w.sql", sql).write("q.sql", "TABLE t");
+    let shard = |number: u32, folder: &str| {
+        format!(
+            "sweep w.sql --queries q.sql --server pg={server} --vary work_mem=5MB,6MB {QUICK} \
+             --shard {number}/2 --out {folder}"
+        )
+    };
+    sandbox.run(&shard(1, "first")).exits(0);
+    for (change, difference) in [
+        (format!("echo >>{server}/lib/cube.so"), "the cube.so of pg"),
+        (
+            format!("echo >>{server}/bin/postgres"),
+            "the binaries of pg",
+        ),
+    ] {
+        sandbox.sh(&change).exits(0);
+        sandbox.run(&shard(1, "first")).exits(2).says("--overwrite");
+        sandbox.run(&(shard(2, "second") + " --overwrite")).exits(0);
+        sandbox.run("show first second").exits(2).says(difference);
+    }
+    sandbox.write("q.sql", "TABLE t LIMIT 1");
+    sandbox.run(&shard(1, "third")).exits(0);
+    sandbox.run("show second third").exits(2).says("queries");
+}
+
+#[test]
+fn a_finished_sweep_that_is_run_again_prints_its_result_unless_its_rows_have_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.txt", ranges(200));
+    let command = format!("{} --json --out s", on_data("rows.txt"));
+    let first = sandbox.run(&command).json();
+    let again = sandbox.run(&command).says("holds this sweep already");
+    assert!(!again.err.contains("cell 1 of"));
+    assert_eq!(again.json(), first);
+
+    let same_size_and_time = "cp -p rows.txt old; sed -i s/,9/,8/ rows.txt; touch -r old rows.txt";
+    sandbox.sh(same_size_and_time).exits(0);
+    sandbox.run(&command).exits(2).says("--overwrite");
+}
+
+#[test]
+fn a_file_that_changes_between_cells_ends_the_sweep() {
+    let Some(server) = bindir(NEWEST) else { return };
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo 1 >rows && chmod 666 rows").exits(0);
+    let rows = sandbox.path("rows").display().to_string();
+    let sql = format!(
+        "CREATE TABLE t (k int); COPY t FROM '{rows}'; COPY (SELECT 2) TO '{rows}';
+         CREATE INDEX ON t (k)"
+    );
+    sandbox.write("w.sql", sql);
+    let command = format!("sweep w.sql --server {server} --vary work_mem=5MB,6MB {QUICK} --out s");
+    let ran = sandbox.run(&command).exits(1);
+    ran.says(&format!("the file {rows} changed"));
+    assert_eq!(cells(&sandbox.json("s/sweep.json")).len(), 1);
+}
+
 #[test]
 fn the_gate_fails_a_sweep_for_one_cell() {
     let sandbox = Sandbox::new();
@@ -167,7 +263,10 @@ fn an_interrupted_sweep_goes_on_and_never_spoils_an_earlier_one() {
     assert_eq!(run_of(&sandbox, "s", &first), before);
     let whole = sandbox.json("s/sweep.json");
     assert_eq!(cells(&whole).len(), 3);
-    sandbox.run(&command).exits(2).says("--overwrite");
+    sandbox
+        .run(&format!("{command} --set work_mem=9MB"))
+        .exits(2)
+        .says("--overwrite");
 
     std::fs::remove_file(sandbox.path("go")).unwrap();
     for _ in 0..2 {

@@ -104,13 +104,11 @@ impl<'a> EngineBench<'a> {
             pieces: pieces.map(Stretch::from_nothing).collect(),
             toggles: self.variants[at].toggles,
         };
-        self.launcher()
-            .run::<()>(job, &callgrind::wrapper(&format!("*::{ROOT}"), &file))?;
+        let count = callgrind::count(&format!("*::{ROOT}"), &file, |wrapper| {
+            self.launcher().run(job, wrapper)
+        })?;
         host.ui.advance(self.plan.build_seconds * COUNTING_SLOWDOWN);
-        Ok(Instructions {
-            count: callgrind::read_count(&file)?,
-            spread: 0.0,
-        })
+        Ok(Instructions { count, spread: 0.0 })
     }
 }
 

@@ -111,11 +111,11 @@ impl Binaries {
             _ => None,
         };
         recording.keep_sources(|file, binary| match &tree {
-            Some(tree) if !file.starts_with('/') => tree.content(file),
+            Some(tree) if !file.starts_with('/') => tree.tracked_content(file),
             // A compiler that is named by its path passes by the wrapper that shortens the names.
             Some(tree) if file.contains("/workspace-") => {
                 let (_, in_workspace) = file.rsplit_once("/workspace-")?;
-                tree.content(in_workspace.split_once("/source/")?.1)
+                tree.tracked_content(in_workspace.split_once("/source/")?.1)
             }
             _ => read_unchanged(file, binary),
         });

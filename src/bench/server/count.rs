@@ -52,6 +52,7 @@ fn count_once(workspace: &mut Workspace, function: &str) -> Result<u64> {
         .cluster()
         .ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
     let file = cluster.home().join("counts");
-    cluster.run_single_user(&callgrind::wrapper(function, &file), &arguments, &statement)?;
-    callgrind::read_count(&file)
+    callgrind::count(function, &file, |wrapper| {
+        cluster.run_single_user(wrapper, &arguments, &statement)
+    })
 }

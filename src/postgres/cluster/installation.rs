@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
+
+use walkdir::WalkDir;
 
 use crate::error::{Context, Result, bad_input};
 use crate::postgres::{Version, major};
@@ -91,6 +94,24 @@ impl Installation {
             how += " --enable-cassert";
         }
         Some(how)
+    }
+
+    /// When each of its modules and extension scripts was written, as far as `pg_config` tells
+    /// where they are. Installing an extension again changes this.
+    pub fn module_times(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
+        let folder = |option| Some(PathBuf::from(self.pg_config(option)?.trim_end()));
+        let scripts = folder("--sharedir").map(|share| share.join("extension"));
+        let folders = folder("--pkglibdir").into_iter().chain(scripts);
+        let list = |folder| WalkDir::new(folder).max_depth(1).sort_by_file_name();
+        let files = folders
+            .flat_map(list)
+            .flatten()
+            .map(|file| file.into_path());
+        let with_time = |file: PathBuf| {
+            let time = file.metadata().and_then(|found| found.modified());
+            (file, time.ok())
+        };
+        files.filter(|file| file.is_file()).map(with_time).collect()
     }
 
     fn pg_config(&self, option: &str) -> Option<String> {

@@ -187,8 +187,11 @@ impl Cluster {
 
     /// A fast shutdown, which leaves the data clean unless the run is stopped meanwhile.
     pub fn stop(&mut self) {
+        // A server that is recovering from a crash may miss the request, and has no clean data.
+        let has_crashed = self.own_server().has_crashed();
         if let Some(postmaster) = &mut self.postmaster
             && !has_ended(postmaster)
+            && !has_crashed
         {
             Process::from(&*postmaster).signal(Signal::SIGINT);
             let stop = self.stop;

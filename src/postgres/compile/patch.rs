@@ -8,8 +8,14 @@ use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::files;
+use super::git::text_of;
+use super::hunks::{FileWithoutContext, context_diff_lacks_context, files_without_context};
 use super::tools::{self, output_of};
-use crate::error::{Context, Error, Result, bad_input};
+use crate::error::{Context, Error, MachineFault, Result, bad_input};
+
+const NO_CONTEXT: &str = "it has no lines of context, as from -U0, so nothing shows where its \
+    changes belong in another version of a file; make it again with context, as plain `git diff` \
+    or `diff -u` does";
 
 pub struct Patcher<'a> {
     /// Makes a git command for the checkout.
@@ -54,7 +60,7 @@ impl Patcher<'_> {
             .args(["mailsplit", "-b", "--keep-cr"])
             .arg(format!("-o{}", mails.display()))
             .arg(self.write("mailbox", content)?);
-        output_of(&mut split).map_err(Error::Input)?;
+        output_of(&mut split).map_err(refusal)?;
 
         let (message, diff) = (self.write("message", b"")?, self.write("diff", b"")?);
         let mut diffs = Vec::new();
@@ -62,7 +68,7 @@ impl Patcher<'_> {
             let mail = File::open(&mail).or_unreadable(&mail)?;
             let mut decode = (self.git)();
             decode.arg("mailinfo").args([&message, &diff]).stdin(mail);
-            output_of(&mut decode).map_err(Error::Input)?;
+            output_of(&mut decode).map_err(refusal)?;
             diffs.push(fs::read(&diff).or_unreadable(&diff)?);
         }
         Ok(diffs)
@@ -74,19 +80,23 @@ impl Patcher<'_> {
         let is_context = memmem::find(diff, b"\n***************").is_some();
         if is_context {
             tools::require("patch")?;
+            if context_diff_lacks_context(diff) {
+                return Err(bad_input!("{NO_CONTEXT}"));
+            }
         }
+        let without_context = files_without_context(diff);
         let readings = [
             self.write("as-given", diff)?,
             self.write("without-cr", &without_cr(diff))?,
         ];
         let mut first_error = None;
         for file in &readings {
-            for strip in ["-p1", "-p0"] {
+            for strip in [1, 0] {
                 for base in [Path::new(""), self.subfolder] {
                     let applied = if is_context {
                         self.apply_context(file, strip, base)
                     } else {
-                        self.apply_unified(file, strip, base)
+                        self.apply_unified(file, strip, base, &without_context)
                     };
                     match applied {
                         Ok(()) => return Ok(()),
@@ -95,25 +105,58 @@ impl Patcher<'_> {
                 }
             }
         }
-        Err(Error::Input(first_error.unwrap_or_default()))
+        Err(refusal(first_error.unwrap_or_default()))
     }
 
-    fn apply_unified(&self, file: &Path, strip: &str, base: &Path) -> Result<(), String> {
+    fn apply_unified(
+        &self,
+        file: &Path,
+        strip: usize,
+        base: &Path,
+        without_context: &[FileWithoutContext],
+    ) -> Result<(), String> {
         let mut apply = (self.git)();
-        apply.args(["apply", "--whitespace=nowarn", strip]);
+        apply.args(["apply", "--whitespace=nowarn", &format!("-p{strip}")]);
+        let is_original = |file| self.is_as_diff_found_it(file, strip, base);
+        let is_unsure = !without_context.iter().all(is_original);
+        if is_unsure && without_context.iter().any(|file| file.is_past_first_line) {
+            return Err(NO_CONTEXT.into());
+        }
+        if !is_unsure && !without_context.is_empty() {
+            apply.arg("--unidiff-zero");
+        }
         if base != Path::new("") {
             apply.arg("--directory").arg(base);
         }
-        output_of(apply.arg(file)).map(drop)
+        match output_of(apply.arg(file)) {
+            Ok(_) => Ok(()),
+            Err(cause) if cause.contains("corrupt patch") => Err(format!(
+                "{cause}; the diff is cut short, or a mail program or an editor has changed its lines"
+            )),
+            Err(cause) if is_unsure => Err(format!("{cause}; {NO_CONTEXT}")),
+            Err(cause) => Err(cause),
+        }
     }
 
-    fn apply_context(&self, file: &Path, strip: &str, base: &Path) -> Result<(), String> {
+    /// Whether our file is the very one that the diff was made from, so that line numbers hold.
+    fn is_as_diff_found_it(&self, file: &FileWithoutContext, strip: usize, base: &Path) -> bool {
+        let Some(blob) = file.old_blob.as_ref().filter(|blob| !blob.is_empty()) else {
+            return false;
+        };
+        let path: PathBuf = Path::new(&file.path).components().skip(strip).collect();
+        let mut hash = (self.git)();
+        hash.args(["hash-object", "--"]).arg(base.join(path));
+        text_of(&mut hash).is_ok_and(|ours| ours.starts_with(blob))
+    }
+
+    fn apply_context(&self, file: &Path, strip: usize, base: &Path) -> Result<(), String> {
         let patch = || {
             let mut patch = Command::new("patch");
             patch
                 .current_dir(self.checkout.join(base))
                 .env("LC_ALL", "C")
-                .args(["--force", "--fuzz=0", "--no-backup-if-mismatch", strip])
+                .args(["--force", "--fuzz=0", "--no-backup-if-mismatch"])
+                .arg(format!("-p{strip}"))
                 .arg("--input")
                 .arg(file);
             patch
@@ -127,6 +170,14 @@ impl Patcher<'_> {
         let file = self.spare_folder.join(name);
         fs::write(&file, content).or_fail("cannot write a temporary file")?;
         Ok(file)
+    }
+}
+
+/// The error for what git or patch said. It is the patch's, unless they lacked room.
+fn refusal(said: String) -> Error {
+    match MachineFault::reported_in(&said) {
+        Some(fault) => fault.error(said),
+        None => Error::Input(said),
     }
 }
 

@@ -8,9 +8,10 @@ use std::process::Command;
 
 use serde::Serialize;
 
+use super::digest::sha256;
 use super::files::{self, has_extension, name_of};
 use super::git::{git, path_of, paths_of, text_of};
-use super::revision::{Patch, Revision, WORKING_TREE};
+use super::revision::{Patch, Revision, UntrackedFile, WorkingTree};
 use super::tools;
 use crate::error::{Context, Result, bad_input};
 use crate::os::scratch::Scratch;
@@ -108,15 +109,33 @@ impl Repository {
         let scratch = Scratch::new()?;
         let untracked = self.untracked().or_fail(UNREAD)?;
         self.refuse_if_large(&untracked)?;
-        let changes = self.changes_since(&revision.commit, &untracked, scratch.path());
-        let changes = changes.or_fail(UNREAD)?;
-        if !changes.is_empty() {
-            revision.patches.push(Patch {
-                name: WORKING_TREE.into(),
-                content: changes.into(),
-            });
+        let changes_with = |untracked: &[PathBuf]| {
+            self.changes_since(&revision.commit, untracked, scratch.path())
+                .or_fail(UNREAD)
+        };
+        let changes = changes_with(&untracked)?;
+        if changes.is_empty() {
+            return Ok(revision);
         }
+        let mut tree = WorkingTree {
+            tracked_changes: changes_with(&[])?,
+            untracked: Vec::new(),
+        };
+        for path in untracked {
+            let sha256 = self.hash_untracked(&path).or_unreadable(&path)?;
+            tree.untracked.push(UntrackedFile { path, sha256 });
+        }
+        revision.patches.push(Patch::of_working_tree(changes, tree));
         Ok(revision)
+    }
+
+    /// As for git, a link's content is the name that it points at.
+    fn hash_untracked(&self, path: &Path) -> std::io::Result<String> {
+        let file = self.root.join(path);
+        Ok(match file.read_link() {
+            Ok(target) => sha256(target.as_os_str().as_bytes()),
+            Err(_) => sha256(&fs::read(file)?),
+        })
     }
 
     fn refuse_if_large(&self, untracked: &[PathBuf]) -> Result<()> {

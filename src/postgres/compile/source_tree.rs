@@ -20,6 +20,7 @@ pub struct SourceTree {
     pub id: String,
     /// Folders of objects, quoted for git.
     lenders: Vec<String>,
+    revision: Revision,
     scratch: Scratch,
 }
 
@@ -57,6 +58,7 @@ impl SourceTree {
         let mut tree = SourceTree {
             id: revision.commit.clone(),
             lenders: Vec::new(),
+            revision: revision.clone(),
             scratch: Scratch::new()?,
         };
         let unreadable = format!("cannot read commit {}", revision.commit);
@@ -146,6 +148,13 @@ impl SourceTree {
     pub fn content(&self, path: &str) -> Option<Vec<u8>> {
         let mut command = self.reading(&self.own_checkout());
         output_of(command.args(["cat-file", "blob", &format!("{}:{path}", self.id)])).ok()
+    }
+
+    /// As `content`, for what goes into a run folder, which holds nothing of an untracked file.
+    pub fn tracked_content(&self, path: &str) -> Option<Vec<u8>> {
+        let content = self.content(path)?;
+        // Debug information may spell a path in several ways, so the content decides.
+        Some(content).filter(|content| !self.revision.has_untracked_file_with(content))
     }
 
     /// Whether an `#include` line in the tree names a file of this name.

@@ -13,6 +13,10 @@ use crate::error::Result;
 
 /// Line tables are all that a profile needs, and they keep links quick and entries small.
 const FLAGS: [&str; 2] = ["-g1", "-ffunction-sections"];
+/// For a compiler that would take C23, as GCC does from 15 on. There `bool` is a keyword and `()`
+/// means no arguments, which breaks older commits of PostgreSQL and their headers.
+const STANDARD: &str = "-std=gnu17";
+const C17: u32 = 201_710;
 const USUAL_COMPILERS: [&str; 6] = ["cc", "gcc", "clang", "c++", "g++", "clang++"];
 const LAUNCHERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 
@@ -37,9 +41,12 @@ impl Toolchain {
         let program = locate(first)?;
         let name = name_of(first.as_ref());
         let banner = tools::ask(&program, &["--version"]).unwrap_or_default();
+        // It comes before the build's own flags, which may so choose another.
+        let standard = Some(STANDARD).filter(|_| defaults_to_c23(&program));
         Ok(Toolchain {
             cc: [name]
                 .into_iter()
+                .chain(standard)
                 .chain(words)
                 .collect::<Vec<_>>()
                 .join(" "),
@@ -137,4 +144,13 @@ impl Toolchain {
         let usual = files_by_flags.into_iter().max_by_key(|(_, files)| *files);
         usual.map(|(flags, _)| flags)
     }
+}
+
+fn defaults_to_c23(compiler: &Path) -> bool {
+    let macros = tools::ask(compiler, &["-dM", "-E", "-x", "c", "/dev/null"]).unwrap_or_default();
+    let version = macros.lines().find_map(|line| {
+        let value = line.strip_prefix("#define __STDC_VERSION__ ")?;
+        value.trim_end_matches('L').parse::<u32>().ok()
+    });
+    version.is_some_and(|version| version > C17)
 }

@@ -32,11 +32,11 @@ impl OwnServer {
     pub fn explain(&self, error: Error) -> Error {
         let signal = self.signal();
         // A server that cannot write its WAL aborts, so that signal alone proves nothing.
-        let has_crashed = signal.is_some_and(|signal| signal != Signal::SIGABRT);
+        let is_own_crash = signal.is_some_and(|signal| signal != Signal::SIGABRT);
         let temporary = WorkFolder::temporary();
         let error = if let Some(kill) = self.outside_kill() {
             kill.at(error)
-        } else if has_crashed {
+        } else if is_own_crash {
             error
         } else if let Some((fault, line)) = self.logged_fault() {
             let error = fault.error(error);
@@ -73,6 +73,11 @@ impl OwnServer {
     pub fn fatal_signal(&self) -> Option<String> {
         self.wait_for_cause();
         Some(format!("signal {}", self.logged_signal()?))
+    }
+
+    /// Whether a signal has ended one of its processes since it started.
+    pub fn has_crashed(&self) -> bool {
+        self.signal().is_some()
     }
 
     pub fn end_of_log(&self) -> String {

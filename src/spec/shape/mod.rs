@@ -2,6 +2,7 @@
 
 mod feature;
 mod key_type;
+mod size;
 mod sql;
 
 use std::fmt;

@@ -13,9 +13,9 @@ use crate::workload::sql::Statement;
 const DEFAULT_BUILD: &str = "CREATE INDEX ON t (k)";
 /// The share of the space that clusters fill.
 const CLUSTERED_SHARE: f64 = 0.01;
-const TEXT_KEY_BYTES: u32 = 13;
-const DEFAULT_ITEMS: u32 = 5;
-const DEFAULT_DIMENSIONS: u32 = 16;
+pub(super) const TEXT_KEY_BYTES: u32 = 13;
+pub(super) const DEFAULT_ITEMS: u32 = 5;
+pub(super) const DEFAULT_DIMENSIONS: u32 = 16;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ShapeWorkload {
