@@ -276,11 +276,15 @@ fn a_users_index_gets_the_same_diagnoses_by_every_way() {
     );
     let from = format!("--from '{}' --server {bindir}", server.url());
     for (index, kind) in [("bloated", "bloat"), ("chain", "row-order")] {
-        for command in [
-            format!("{} {QUICK}", server.like_index(index)),
+        let mut commands = vec![
             format!("build --like-index {index} {from} {QUICK}"),
             format!("forecast --like-index {index} {from} --budget 30"),
-        ] {
+        ];
+        // Only a trial shows what the order of the rows costs, and a running server gets none.
+        if kind != "row-order" {
+            commands.push(format!("{} {QUICK}", server.like_index(index)));
+        }
+        for command in commands {
             named(
                 &Sandbox::new().run(&format!("{command} --json")).json()["diagnoses"],
                 "kind",
