@@ -44,6 +44,9 @@ pub enum MachineFault {
     Device,
     /// A signal from outside ended a process.
     Killed,
+    /// A running server would not let us in, or let us read. Asking again would only add to its
+    /// load.
+    ServerUnavailable,
 }
 
 impl MachineFault {
@@ -122,6 +125,16 @@ impl Error {
     /// become a variant's failure, or a note on it.
     pub fn ends_run(&self) -> bool {
         matches!(self, Error::Stopped(_) | Error::Machine { .. })
+    }
+
+    /// For a failure to use a running server, which is no variant's.
+    pub fn of_unavailable_server(self) -> Error {
+        match self {
+            Error::Failure(message) | Error::Refused { message, .. } => {
+                MachineFault::ServerUnavailable.error(message)
+            }
+            other => other,
+        }
     }
 
     pub fn sqlstate(&self) -> Option<&str> {

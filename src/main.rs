@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    spgbench::cli::main()
+    spgbench::main()
 }

@@ -6,10 +6,9 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
-use spgbench::engine::opclass::{INET_OPS, OpClass, TEXT_OPS};
-use spgbench::engine::rows::Rows;
-use spgbench::stats::median;
-use spgbench::workload::{Order, Overrides, builtin};
+use spgbench::testing::engine::{INET_OPS, OpClass, Rows, TEXT_OPS};
+use spgbench::testing::stats::median;
+use spgbench::testing::workload::{Order, Overrides, builtin};
 
 use crate::common::{RANGES, Server, build, number, once, scratch, seconds};
 use crate::shared::{BULK_WORKLOADS, BulkOverInserts, NEWEST};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
-use spgbench::stats::median;
+use spgbench::testing::stats::median;
 
 use crate::common::{
     BINARY, build_command, command, comparison, compile, is_difference, json, number, output,

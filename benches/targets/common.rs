@@ -5,10 +5,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use spgbench::os::process::Process;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::cluster::{Cluster, Installation};
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::os::{Process, Stop};
+use spgbench::testing::postgres::{Cluster, Installation, OnStop, Session};
 
 pub use crate::shared::{number, server_folder};
 

@@ -1,8 +1,8 @@
 //! The engine's speed beside real servers', and what each built-in workload costs.
 
 use serde_json::Value;
-use spgbench::stats::{Pair, compare, median};
-use spgbench::workload::builtin;
+use spgbench::testing::stats::{Pair, compare, median};
+use spgbench::testing::workload::builtin;
 
 use crate::common::{
     BINARY, RANGES, Server, build, build_command, comparison, cost, number, once, scratch,

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use spgbench::engine::opclass::RANGE_OPS;
-use spgbench::engine::toggle::Toggles;
-use spgbench::stats::median;
-use spgbench::workload::{Overrides, builtin};
+use spgbench::testing::engine::{RANGE_OPS, Toggles};
+use spgbench::testing::stats::median;
+use spgbench::testing::workload::{Overrides, builtin};
 
 use crate::common::{BINARY, command, output, scratch};
 use crate::shared::build_index;

@@ -1,7 +1,7 @@
 //! Verdicts on PostgreSQL's own source, compiled from git and timed over code layouts.
 
 use serde_json::Value;
-use spgbench::stats::median;
+use spgbench::testing::stats::median;
 
 use crate::common::{
     BINARY, build, build_command, comparison, is_difference, json, number, scratch, seconds,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use spgbench::profile::names::match_key;
+use spgbench::testing::profile::match_key;
 
 use crate::common::{BINARY, build_command, compile, json, scratch, server_folder};
 use crate::shared::NEWEST;

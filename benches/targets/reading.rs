@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 
 use rand::{RngExt, SeedableRng};
-use spgbench::stats::median;
+use spgbench::testing::stats::median;
 
 use crate::common::{BINARY, command, cost, number, once, scratch, seconds};
 

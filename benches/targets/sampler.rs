@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use spgbench::os::process::Process;
-use spgbench::profile::compare::{aligned, changes};
-use spgbench::profile::sample::remote::{Crew, Sampler};
-use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
-use spgbench::profile::{Profile, Recording, read};
-use spgbench::text::Lines;
+use spgbench::testing::os::Process;
+use spgbench::testing::profile::{
+    BinaryCache, BuildProcesses, Profile, Recording, SERVER_HZ, Sampler, aligned, changes, read,
+};
+use spgbench::testing::text::Lines;
 
 use crate::common::{RANGES, Server, command, output, scratch};
 use crate::shared::NEWEST;
@@ -20,7 +19,7 @@ pub fn sampled_build(
     binaries: &BinaryCache,
     recording: &mut Recording,
 ) -> f64 {
-    let crew = Crew::alone(Process(server.session.pid));
+    let crew = BuildProcesses::alone(Process(server.session.pid));
     let mut sampler = hz.map(|hz| Sampler::start(&crew, hz, binaries).unwrap());
     let seconds = std::thread::scope(|scope| {
         let building = scope.spawn(|| server.time_build());

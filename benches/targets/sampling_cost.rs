@@ -6,9 +6,8 @@
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
-use spgbench::profile::Recording;
-use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
-use spgbench::stats::{Pair, compare};
+use spgbench::testing::profile::{BinaryCache, Recording, SERVER_HZ};
+use spgbench::testing::stats::{Pair, compare};
 
 use crate::common::{RANGES, Server};
 use crate::sampler::sampled_build;

@@ -40,7 +40,7 @@ pub fn run() {
         .iter()
         .filter(|run| run["schedule"] == "paired")
         .count();
-    let width = spgbench::stats::median(runs.iter().map(|run| {
+    let width = spgbench::testing::stats::median(runs.iter().map(|run| {
         50.0 * (number(&run["comparisons"][0]["high"]) - number(&run["comparisons"][0]["low"]))
     }));
     println!(

@@ -2,16 +2,13 @@
 //! bytes.
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock};
 
-use spgbench::engine::opclass;
-use spgbench::engine::page::Page;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::spgist::{Builder, Definition, empty_index, seeded_draws};
-use spgbench::workload::{Overrides, builtin};
+use spgbench::testing::engine::{Builder, Definition, Page, check, empty_index, opclass, seeded_draws};
+use spgbench::testing::workload::{Overrides, builtin};
 
 static SOUND: LazyLock<Vec<Vec<Page>>> = LazyLock::new(|| {
-    let build = |(recipe, class): (&spgbench::workload::Recipe, &&'static opclass::OpClass)| {
+    let build = |(recipe, class): (&spgbench::testing::workload::Recipe, &&'static opclass::OpClass)| {
         let rows = recipe
             .table(Overrides {
                 rows: Some(450),

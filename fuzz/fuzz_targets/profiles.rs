@@ -1,8 +1,8 @@
 #![no_main]
 
-use spgbench::profile::read;
-use spgbench::report::flamegraph;
-use spgbench::text::Lines;
+use spgbench::testing::profile::{read};
+use spgbench::testing::report::{flamegraph};
+use spgbench::testing::text::{Lines};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let profiles =

@@ -1,9 +1,9 @@
 //! The first byte picks the type and the columns; the rest is both a value and a data file.
 #![no_main]
 
-use spgbench::engine::value::ValueType;
-use spgbench::text::Lines;
-use spgbench::workload::data::{Selection, load};
+use spgbench::testing::engine::{ValueType};
+use spgbench::testing::text::{Lines};
+use spgbench::testing::workload::{Selection, load};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((choice, bytes)) = bytes.split_first() else {

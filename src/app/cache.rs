@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::reply::Reply;
 use crate::error::Result;
 use crate::postgres::compile::cache::{self, CacheEntry};
-use crate::report::blocks::{Block, Table};
 use crate::report::plain;
+use crate::report::sections::{Section, Table};
 use crate::units;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -57,7 +57,7 @@ pub fn run(action: CacheAction, prints_json: bool) -> Result<Reply> {
         "size",
         "last used",
     ];
-    let mut blocks = vec![Block::Lead(lead)];
-    blocks.extend(Table::new("Entries", header, found.entries.iter().map(row)).into_block());
-    Ok(Reply::success(plain::terminal(&blocks)))
+    let mut sections = vec![Section::Lead(lead)];
+    sections.extend(Table::new("Entries", header, found.entries.iter().map(row)).into_section());
+    Ok(Reply::success(plain::terminal(&sections)))
 }

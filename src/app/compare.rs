@@ -5,23 +5,25 @@ use std::iter::once;
 use serde::Serialize;
 
 use super::compared_runs::ComparedRuns;
+use super::memory_limit;
 use super::reply::Reply;
 use super::results_folder::{Destination, shown_path};
-use super::room;
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
 use crate::profile::compare::{Change, aligned, changes};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Profile};
-use crate::report::blocks::Block;
 use crate::report::functions::Separation;
+use crate::report::sections::Section;
 use crate::report::{self, COMPARISON_FILES, answer, coverage, functions, plain};
+use crate::text::Charset;
 
 pub struct CompareRequest {
     pub before: String,
     /// `None` if `before` holds both profiles.
     pub after: Option<String>,
     pub event: Option<String>,
+    pub charset: Charset,
     /// How many functions each table lists.
     pub top: usize,
     pub destination: Destination,
@@ -54,22 +56,22 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
         }
     }
     let [before, after] = &profiles;
-    let mut blocks = functions::comparison(before, after, separation, request.top);
+    let mut sections = functions::comparison(before, after, separation, request.top);
     let mut warnings = runs.warnings();
     for remark in coverage::of_pair(before, after).into_iter().chain(notes) {
         match remark {
-            Block::Warning(warning) => warnings.push(warning),
-            _ => blocks.push(remark),
+            Section::Warning(warning) => warnings.push(warning),
+            _ => sections.push(remark),
         }
     }
     // They belong next to the result that they cast doubt on.
-    blocks.splice(1..1, warnings.iter().cloned().map(Block::Warning));
+    sections.splice(1..1, warnings.iter().cloned().map(Section::Warning));
     let has_flamegraphs = before.stacks.is_some() && after.stacks.is_some();
     let mut pointer = String::new();
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
-        blocks.extend(room::for_drawing(&mut profiles)?.map(Block::Note));
+        sections.extend(memory_limit::for_drawing(&mut profiles)?.map(Section::Note));
         let output = destination.claim("compare", &COMPARISON_FILES.map(String::from))?;
-        report::write_comparison(&profiles[0], &profiles[1], &blocks, &output)?;
+        report::write_comparison(&profiles[0], &profiles[1], &sections, &output)?;
         let page = output.path().join("compare.html");
         pointer = format!("\nReport: {}\n", shown_path(&page));
         output.commit()?;
@@ -86,18 +88,22 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
             warnings,
         });
     }
-    Ok(Reply::success(plain::terminal(&blocks) + &pointer))
+    Ok(Reply::success(plain::terminal(&sections) + &pointer))
 }
 
 /// The second has the first's names for their functions.
-fn both_profiles(request: &CompareRequest, notes: &mut Vec<Block>) -> Result<[Profile; 2]> {
+fn both_profiles(request: &CompareRequest, notes: &mut Vec<Section>) -> Result<[Profile; 2]> {
     let event = EventChoice::asked(request.event.as_deref());
-    let mut found = profiles_in(&request.before, event)?;
+    let mut found = profiles_in(&request.before, event, request.charset)?;
     if let Some(argument) = &request.after {
         found.truncate(1);
         // The second reader reuses what the first has freed, and so underrates its own growth.
-        room::for_tables(&found)?;
-        let more = profiles_in(argument, event.beside(found[0].coverage.event.as_deref()))?;
+        memory_limit::for_tables(&found)?;
+        let more = profiles_in(
+            argument,
+            event.beside(found[0].coverage.event.as_deref()),
+            request.charset,
+        )?;
         found.extend(more);
         if found[0].title == found[1].title {
             found[0].title.clone_from(&request.before);
@@ -107,10 +113,10 @@ fn both_profiles(request: &CompareRequest, notes: &mut Vec<Block>) -> Result<[Pr
     if request.after.is_none() && found.len() > 2 {
         let (file, count) = (&request.before, found.len());
         let note = format!("{file} holds {count} profiles, and these are the first two");
-        notes.push(Block::Note(note));
+        notes.push(Section::Note(note));
     }
     found.truncate(2);
-    room::for_tables(&found)?;
+    memory_limit::for_tables(&found)?;
     let mut found = found.into_iter();
     let (Some(before), Some(after)) = (found.next(), found.next()) else {
         return Err(bad_input!(
@@ -132,8 +138,8 @@ fn both_profiles(request: &CompareRequest, notes: &mut Vec<Block>) -> Result<[Pr
 }
 
 /// A run stands for its baseline, and then for the variant that it is about.
-fn profiles_in(argument: &str, event: EventChoice) -> Result<Vec<Profile>> {
-    let opened = match Shown::open(argument, event)? {
+fn profiles_in(argument: &str, event: EventChoice, charset: Charset) -> Result<Vec<Profile>> {
+    let opened = match Shown::open(argument, event, charset)? {
         Shown::Profiles(profiles) => return Ok(profiles),
         Shown::Run(opened) => opened,
     };

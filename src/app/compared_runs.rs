@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use super::shown::NamedRun;
 use crate::error::{Context, Result};
-use crate::record::folder::read_run;
-use crate::record::{Machine, Run};
+use crate::record::{Machine, Record, Run};
 use crate::report::functions::Separation;
 use crate::report::summary::run_warnings;
 use crate::units::plural;
@@ -29,7 +28,7 @@ impl ComparedRuns {
                 runs.push(StoredRun {
                     name: folder.display().to_string(),
                     real_path,
-                    run: read_run(&folder)?,
+                    run: Run::read(&folder)?,
                 });
             }
         }
@@ -38,7 +37,9 @@ impl ComparedRuns {
 
     pub fn separation(&self) -> Separation {
         match &self.0[..] {
-            [before, after] if before.run.machine != after.run.machine => Separation::Machines,
+            [before, after] if before.run.metadata.machine != after.run.metadata.machine => {
+                Separation::Machines
+            }
             [_, _] => Separation::Runs,
             _ => Separation::None,
         }
@@ -59,14 +60,18 @@ impl ComparedRuns {
                     processor,
                     cores,
                     kernel,
-                } = &side.run.machine;
-                format!(
+                } = side.run.metadata.machine.as_ref()?;
+                Some(format!(
                     "{} ran on {processor} ({}, kernel {kernel})",
                     side.name,
                     plural(*cores, "core")
-                )
+                ))
             });
-            format!("{first}, and {second}")
+            [first, second]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", and ")
         } else {
             format!(
                 "{} and {} are separate runs, and a machine's speed can drift by tens of percent \

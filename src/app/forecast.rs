@@ -1,28 +1,23 @@
 //! `spgbench forecast`: builds an index on samples of a table, and says what the whole will take.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use super::occasion;
-use super::reply::{Reply, to_json};
-use super::results_folder::{Destination, Printout};
+use super::metadata;
+use super::reply::Reply;
+use super::results_folder::{Destination, Printout, save};
 use crate::bench::{SampleServer, local_server};
+use crate::config::{ForecastConfig, RunConfig, ServerSource};
 use crate::error::Result;
 use crate::measure::forecast::{Projection, SampleBuild, Sampling, sample};
-use crate::measure::{Facts, Host, Occasion, Ui};
+use crate::measure::{Facts, RunContext, Ui};
 use crate::os::stop::Stop;
 use crate::postgres::connect::redact;
-use crate::record::TOOL;
-use crate::record::folder::Output;
-use crate::record::forecast::{BuildForecast, FORECAST_FILE, MeasuredSample};
-use crate::report::{forecast, markdown, plain};
-use crate::spec::{ForecastSpec, ServerSource, Spec};
-
-const PLOT_FILE: &str = "forecast.svg";
-const MARKDOWN_FILE: &str = "forecast.md";
+use crate::record::forecast::{BuildForecast, MeasuredSample};
+use crate::record::{Kind, Metadata};
+use crate::report::document::Reported;
 
 pub struct ForecastRequest {
-    pub spec: ForecastSpec,
+    pub config: ForecastConfig,
     /// The value of `--server`.
     pub server: Option<String>,
     pub budget: Option<Duration>,
@@ -32,54 +27,54 @@ pub struct ForecastRequest {
 
 pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
     let destination = &request.destination;
-    let occasion = occasion::now();
-    let host = Host {
+    let metadata = metadata::now(Kind::Forecast);
+    let context = RunContext {
         stop: Stop::install(request.timeout)?,
         ui,
     };
-    let spec = request.spec.on_server(&match &request.server {
+    let config = request.config.on_server(&match &request.server {
         Some(server) => server.clone(),
-        None => local_server(&request.spec.from, host.stop)?
+        None => local_server(&request.config.from, context.stop)?
             .bindir
             .display()
             .to_string(),
     })?;
-    let files = [FORECAST_FILE, PLOT_FILE, MARKDOWN_FILE].map(String::from);
-    let output = destination.claim("forecast", &files)?;
 
-    let mut server = SampleServer::new(&spec, &host)?;
-    let statement = redact(&server.blueprint().statement);
+    let output = destination.claim("forecast", &BuildForecast::file_names())?;
+
+    let mut server = SampleServer::new(&config, &context)?;
+    let statement = redact(&server.table_definition().statement);
     let sampled = sample(
         &mut server,
         request.budget.map(|budget| budget.as_secs_f64()),
-        &host,
+        &context,
     );
     let sampling = match sampled {
         Ok(sampling) => sampling,
         Err(error) => return Err(server.fail(error)),
     };
-    let record = record(&spec, statement, &sampling, server.finish(), occasion);
-    let printout = Printout {
-        json: to_json(&record)?,
-        text: plain::terminal(&forecast::describe(&record)),
-        pointer: "Plot",
+    let mut record = record(&config, statement, &sampling, server.finish(), metadata);
+    let output = match record.metadata.stopped {
+        Some(_) => output.sparing_earlier(Kind::Forecast),
+        None => Ok(output),
     };
-    Ok(destination.reply(printout, save(&record, output), sampling.stopped))
+    let saved = output.and_then(|output| save(&mut record, output));
+    Ok(destination.reply(Printout::of(&record)?, saved, sampling.stopped))
 }
 
 fn record(
-    spec: &Spec,
+    config: &RunConfig,
     statement: String,
     sampling: &Sampling,
     facts: Facts,
-    occasion: Occasion,
+    metadata: Metadata,
 ) -> BuildForecast {
     let Projection {
         seconds,
         needs,
         diagnoses,
     } = sampling.project();
-    let built_on = match &spec.servers()[0].source {
+    let built_on = match &config.servers()[0].source {
         ServerSource::Running(address) => Some(format!("{address:?}")),
         _ => None,
     };
@@ -90,36 +85,24 @@ fn record(
         temp_bytes: sample.usage.temp_bytes,
     };
     BuildForecast {
-        tool: TOOL.into(),
-        command: occasion.command,
-        started: occasion.started,
+        metadata: Metadata {
+            machine: metadata.machine.filter(|_| built_on.is_none()),
+            stopped: sampling.stopped.as_ref().map(ToString::to_string),
+            warnings: [facts.remarks.warnings, sampling.doubts()].concat(),
+            notes: [facts.remarks.notes, sampling.remarks.notes.clone()].concat(),
+            ..metadata
+        },
         statement,
-        table: sampling.survey.table.clone(),
-        rows: sampling.survey.rows,
+        table: sampling.stats.table.clone(),
+        rows: sampling.stats.rows,
         seconds,
         time_is_lower_bound: sampling.has_missed_the_cliff(),
         needs,
-        machine: Some(occasion.machine).filter(|_| built_on.is_none()),
+
         built_on,
         server: facts.server.unwrap_or_default(),
         samples: sampling.samples.iter().map(measured).collect(),
         sampling_seconds: sampling.spent_seconds,
-        stopped: sampling.stopped.as_ref().map(ToString::to_string),
-        warnings: [facts.remarks.warnings, sampling.doubts()].concat(),
-        notes: [facts.remarks.notes, sampling.remarks.notes.clone()].concat(),
         diagnoses,
     }
-}
-
-/// Returns the path of the plot.
-fn save(record: &BuildForecast, mut output: Output) -> Result<PathBuf> {
-    if record.stopped.is_some() {
-        output = output.sparing_earlier(FORECAST_FILE)?;
-    }
-    output.write(FORECAST_FILE, to_json(record)?)?;
-    output.write(PLOT_FILE, forecast::plot(record))?;
-    output.write(MARKDOWN_FILE, markdown::render(&forecast::describe(record)))?;
-    let plot = output.path().join(PLOT_FILE);
-    output.commit()?;
-    Ok(plot)
 }

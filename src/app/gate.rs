@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::reply::{Ending, Reply, to_json};
+use super::reply::{Ending, Reply};
 use crate::error::{Context, Result, bad_input};
-use crate::gate::{Bound, Judgement, Line, Rules, Status, WorthRules, judge, judge_sweep};
-use crate::record::Opened;
-use crate::record::folder::read_run;
+use crate::gate::{Judgement, Line, Rules, Status, judge, judge_sweep};
+use crate::record::folder::to_json;
 use crate::record::sweep::Sweep;
-use crate::report::blocks::{Block, Table};
+use crate::record::{Document, LoadedRun, Record, Run};
+use crate::report::sections::{Section, Table};
 use crate::report::{markdown, summary, sweep};
 use crate::text::printable;
 
@@ -18,41 +18,44 @@ pub struct GateRequest {
     /// One run, one sweep, or the shards of a sweep.
     pub folders: Vec<PathBuf>,
     pub older_run: Option<PathBuf>,
-    pub max_slowdown: Option<f64>,
-    pub speedups: Vec<Bound>,
-    pub shares: Vec<Bound>,
-    pub worth: WorthRules,
-    pub requires_identical: bool,
+    /// Without the older run.
+    pub rules: Rules,
     /// Whether a rule that cannot be decided gives an exit code other than 0.
     pub is_strict: bool,
     pub prints_json: bool,
 }
 
 pub fn run(request: &GateRequest) -> Result<Reply> {
-    let mut rules = Rules {
-        older: None,
-        max_slowdown: request.max_slowdown,
-        speedups: request.speedups.clone(),
-        shares: request.shares.clone(),
-        worth: request.worth,
-        requires_identical: request.requires_identical,
-    };
-    let (lines, summary) = match &request.folders[..] {
-        [folder] if !Sweep::is_in(folder) => {
-            let opened = Opened::read(folder)?;
+    let mut rules = request.rules.clone();
+    let first = &request.folders[0];
+    if first.is_file() {
+        return Err(bad_input!(
+            "{} is a file; give the folder of the run",
+            first.display()
+        ));
+    }
+    let (lines, summary) = match Document::read(first)? {
+        Some(Document::Run(run)) if request.folders.len() == 1 => {
+            let opened = LoadedRun::with_profiles(run, first);
             if let Some(folder) = &request.older_run {
-                rules.older = Some(read_run(folder)?);
+                rules.older = Some(Run::read(folder)?);
             }
             (judge(&opened, &rules)?, summary::brief(&opened))
         }
-        _ if request.older_run.is_some() => {
+        Some(Document::Sweep(_)) if request.older_run.is_some() => {
             return Err(bad_input!(
                 "--baseline compares two runs; give it the folder of one cell of each sweep"
             ));
         }
-        shards => {
-            let record = Sweep::read_shards(shards)?;
+        Some(Document::Run(_) | Document::Sweep(_)) => {
+            let record = Sweep::read_shards(&request.folders)?;
             (judge_sweep(&record, &rules)?, sweep::describe(&record))
+        }
+        _ => {
+            return Err(bad_input!(
+                "{} is not a run folder: it has no run.json or sweep.json",
+                first.display()
+            ));
         }
     };
     let judgement = Judgement::of(lines);
@@ -83,7 +86,7 @@ fn text_of(line: &Line) -> String {
     )
 }
 
-fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Block>) -> Result<()> {
+fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Section>) -> Result<()> {
     let row = |line: &Line| {
         vec![
             line.status.name().into(),
@@ -97,11 +100,11 @@ fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Block>) -
         ["result", "rule", "evidence"],
         judgement.rules.iter().map(row),
     );
-    let mut blocks = Vec::from_iter(table.into_block());
-    blocks.extend(summary);
+    let mut sections = Vec::from_iter(table.into_section());
+    sections.extend(summary);
     let append = || {
         let mut file = File::options().append(true).create(true).open(path)?;
-        writeln!(file, "{}", markdown::render(&blocks))
+        writeln!(file, "{}", markdown::render(&sections))
     };
     append().or_fail("cannot write the job summary")
 }

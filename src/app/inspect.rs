@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::reply::{Ending, Reply, to_json};
+use super::reply::{Ending, Reply};
 use crate::bench::stored;
 use crate::engine::opclass::{self, OpClass};
 use crate::engine::page::{PAGE_SIZE, digest};
 use crate::engine::spgist::check::check;
 use crate::error::{Result, unknown_name};
 use crate::postgres::index_file;
+use crate::record::folder::to_json;
 use crate::record::hex_digest;
 use crate::report::inspection::{Inspection, describe};
 use crate::report::plain;

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::reply::Reply;
+use crate::config::toggles::{Applies, applies};
 use crate::engine::toggle::{Description, TOGGLES, ToggleKind};
 use crate::error::Result;
-use crate::report::blocks::{Block, Table};
 use crate::report::plain;
-use crate::spec::toggles::{Applies, applies};
+use crate::report::sections::{Section, Table};
 use crate::units;
 use crate::workload::{Recipe, builtin};
 
@@ -42,7 +42,7 @@ pub fn run(prints_json: bool) -> Result<Reply> {
         return Reply::json(&listing);
     }
     Ok(Reply::success(plain::terminal(
-        &tables(&listing).map(Block::Table),
+        &tables(&listing).map(Section::Table),
     )))
 }
 

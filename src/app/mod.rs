@@ -1,27 +1,22 @@
-//! One file for each command. A command takes a request and returns what is to be printed.
+//! One file for each command that is no study. A command takes a request and returns what is to be printed.
 
-pub mod bisect;
 pub mod build;
 pub mod cache;
 pub mod compare;
 mod compared_runs;
 pub mod forecast;
 pub mod gate;
-pub mod hunt;
 pub mod inspect;
 pub mod list;
-mod occasion;
+mod memory_limit;
+pub mod metadata;
 pub mod once;
 mod reply;
-mod results_folder;
-mod room;
-pub mod scale;
-mod scout;
+pub mod results_folder;
+pub mod run_folder;
 pub mod show;
 mod show_lines;
 mod shown;
-pub mod sweep;
-mod sweep_folder;
 pub mod watch;
 
 pub use reply::{Ending, Reply};

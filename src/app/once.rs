@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::reply::Reply;
 use crate::bench::engine::{Task, build_once};
+use crate::config::RunConfig;
 use crate::error::{Result, bad_input};
 use crate::os::process::Process;
-use crate::spec::Spec;
 use crate::workload::Workload;
 
 #[derive(Serialize)]
@@ -16,9 +16,9 @@ struct OneBuild {
     peak_memory_bytes: Option<u64>,
 }
 
-pub fn run(spec: &Spec) -> Result<Reply> {
-    let workload = spec.workload.load(spec.overrides)?;
-    let (Some(baseline), Workload::Table(dataset)) = (spec.variants[0].engine(), workload) else {
+pub fn run(config: &RunConfig) -> Result<Reply> {
+    let workload = config.workload.load(config.overrides)?;
+    let (Some(baseline), Workload::Table(dataset)) = (config.variants[0].engine(), workload) else {
         return Err(bad_input!("this command runs only the engine"));
     };
     let time = build_once(&Task::of(&dataset), dataset.rows, baseline.toggles)?;

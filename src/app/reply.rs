@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
+use crate::record::folder::to_json;
 
 pub struct Reply {
     /// For standard output. It is printed whatever the ending.
@@ -34,9 +35,4 @@ impl Reply {
     pub fn json(value: &impl Serialize) -> Result<Reply> {
         to_json(value).map(Reply::success)
     }
-}
-
-pub fn to_json(value: &impl Serialize) -> Result<String> {
-    let json = serde_json::to_string_pretty(value).or_fail("cannot write JSON")?;
-    Ok(json + "\n")
 }

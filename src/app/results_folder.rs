@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::reply::{Ending, Reply};
 use crate::error::{Error, Result};
-use crate::record::folder::{DEFAULT_PARENT, Output};
+use crate::record::folder::{Output, to_json};
+use crate::report::document::Reported;
+use crate::report::plain;
 use crate::text::printable;
 
 /// `--out`, `--overwrite` and `--json`.
@@ -24,23 +26,31 @@ pub struct Printout {
     pub pointer: &'static str,
 }
 
+impl Printout {
+    pub fn of<R: Reported>(record: &R) -> Result<Printout> {
+        let is_plot = R::EXPORTS[0].name.ends_with(".svg");
+        Ok(Printout {
+            json: to_json(record)?,
+            text: plain::terminal(&record.describe()),
+            pointer: if is_plot { "Plot" } else { "Report" },
+        })
+    }
+}
+
+/// Writes a record with its exports and whatever is staged. Returns the file to open first.
+pub fn save<R: Reported>(record: &mut R, output: Output) -> Result<PathBuf> {
+    for export in R::EXPORTS {
+        output.write(export.name, (export.render)(record))?;
+    }
+    Ok(output.commit_record(record)?.join(R::EXPORTS[0].name))
+}
+
 impl Destination {
     /// `files` are those that may be written. A new folder is named after `subject`.
     pub fn claim(&self, subject: &str, files: &[String]) -> Result<Output> {
         match &self.folder {
             Some(path) => Output::claim(path, files, self.overwrite),
             None => Output::fresh(subject),
-        }
-    }
-
-    /// Where an unfinished search of this command may lie.
-    pub fn places_to_resume(&self) -> Vec<PathBuf> {
-        match &self.folder {
-            Some(folder) => vec![folder.clone()],
-            None => {
-                let entries = std::fs::read_dir(DEFAULT_PARENT).into_iter().flatten();
-                entries.flatten().map(|entry| entry.path()).collect()
-            }
         }
     }
 

@@ -4,24 +4,20 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::memory_limit;
 use super::reply::{Ending, Reply};
-use super::room;
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Function, Profile};
-use crate::record::Opened;
-use crate::record::bisection::BISECTION_FILE;
-use crate::record::folder::{RUN_FILE, read_json};
-use crate::record::forecast::FORECAST_FILE;
-use crate::record::hunt::HUNT_FILE;
-use crate::record::scaling::SCALING_FILE;
 use crate::record::sweep::Sweep;
-use crate::report::blocks::Block;
+use crate::record::{Document, LoadedRun};
+use crate::report::document::Reported;
+use crate::report::sections::Section;
 use crate::report::{
-    bisection, coverage, csv, firefox, flamegraph, forecast, functions, html, hunt, markdown,
-    perf_table, plain, scaling, summary, sweep,
+    coverage, csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, summary,
 };
+use crate::text::Charset;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum ShowFormat {
@@ -44,11 +40,11 @@ pub enum ShowFormat {
 
 impl ShowFormat {
     /// `None` for a format that is not plain text or Markdown.
-    pub(super) fn text_of(self, blocks: &[Block]) -> Option<String> {
+    pub(super) fn text_of(self, sections: &[Section]) -> Option<String> {
         match self {
-            ShowFormat::Terminal => Some(plain::terminal(blocks)),
-            ShowFormat::Markdown => Some(markdown::render(blocks)),
-            ShowFormat::Mail => Some(plain::mail(blocks)),
+            ShowFormat::Terminal => Some(plain::terminal(sections)),
+            ShowFormat::Markdown => Some(markdown::render(sections)),
+            ShowFormat::Mail => Some(plain::mail(sections)),
             _ => None,
         }
     }
@@ -60,6 +56,7 @@ pub struct ShowRequest {
     pub further_shards: Vec<PathBuf>,
     pub format: ShowFormat,
     pub event: Option<String>,
+    pub charset: Charset,
     /// How many functions a table lists.
     pub top: usize,
     /// The function whose lines are shown.
@@ -90,42 +87,21 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
         let folders = [&[folder.into()], &request.further_shards[..]].concat();
         return show_sweep(&Sweep::read_shards(&folders)?, request);
     }
-    if Sweep::is_in(folder) {
-        return show_sweep(&Sweep::read(folder)?, request);
+    match Document::read(folder)? {
+        Some(Document::Sweep(record)) => show_sweep(&record, request),
+        Some(Document::Hunt(record)) => show_record(&record, request),
+        Some(Document::Bisect(record)) => show_record(&record, request),
+        Some(Document::Forecast(record)) => show_record(&record, request),
+        Some(Document::Scale(record)) => show_record(&record, request),
+        Some(Document::Run(_)) | None => show_run_or_profiles(request),
     }
-    if !folder.join(RUN_FILE).exists() {
-        if folder.join(HUNT_FILE).exists() {
-            return show_record(
-                &read_json(&folder.join(HUNT_FILE))?,
-                hunt::describe,
-                request,
-            );
-        }
-        if folder.join(BISECTION_FILE).exists() {
-            return show_record(
-                &read_json(&folder.join(BISECTION_FILE))?,
-                bisection::describe,
-                request,
-            );
-        }
-        if folder.join(FORECAST_FILE).exists() {
-            return show_record(
-                &read_json(&folder.join(FORECAST_FILE))?,
-                forecast::describe,
-                request,
-            );
-        }
-        if folder.join(SCALING_FILE).exists() {
-            return show_record(
-                &read_json(&folder.join(SCALING_FILE))?,
-                scaling::describe,
-                request,
-            );
-        }
-    }
+}
+
+fn show_run_or_profiles(request: &ShowRequest) -> Result<Reply> {
     match Shown::open(
         &request.source,
         EventChoice::asked(request.event.as_deref()),
+        request.charset,
     )? {
         Shown::Run(opened) if request.prints_json => Reply::json(&opened.run),
         Shown::Run(opened) => render_run(&opened, request).map(Reply::success),
@@ -137,19 +113,15 @@ fn show_sweep(record: &Sweep, request: &ShowRequest) -> Result<Reply> {
     if request.format == ShowFormat::Html {
         return Ok(Reply::success(html::sweep_page(record)));
     }
-    show_record(record, sweep::describe, request)
+    show_record(record, request)
 }
 
 /// The result of a command that makes many runs, which has no profiles.
-fn show_record<T: Serialize>(
-    record: &T,
-    describe: fn(&T) -> Vec<Block>,
-    request: &ShowRequest,
-) -> Result<Reply> {
+fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
     if request.prints_json {
         return Reply::json(record);
     }
-    let text = request.format.text_of(&describe(record));
+    let text = request.format.text_of(&record.describe());
     text.map(Reply::success).ok_or_else(|| {
         bad_input!(
             "{} can be shown as terminal, markdown, mail or --json",
@@ -158,7 +130,7 @@ fn show_record<T: Serialize>(
     })
 }
 
-fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
+fn render_run(opened: &LoadedRun, request: &ShowRequest) -> Result<String> {
     Ok(match request.format {
         ShowFormat::Terminal => plain::terminal(&summary::brief(opened)),
         ShowFormat::Markdown => markdown::render(&summary::full(opened)),
@@ -175,7 +147,7 @@ fn render_run(opened: &Opened, request: &ShowRequest) -> Result<String> {
 
 fn show_profiles(mut profiles: Vec<Profile>, request: &ShowRequest) -> Result<Reply> {
     use ShowFormat::{Firefox, Folded, Html, Mail, Markdown, Svg, Terminal};
-    room::for_tables(&profiles)?;
+    memory_limit::for_tables(&profiles)?;
     if request.prints_json {
         return Reply::json(&ProfileJson {
             title: &profiles[0].title,
@@ -188,8 +160,8 @@ fn show_profiles(mut profiles: Vec<Profile>, request: &ShowRequest) -> Result<Re
     }
     let mut notes = Vec::new();
     match request.format {
-        Html | Svg => notes.extend(room::for_drawing(&mut profiles)?),
-        Firefox | Folded => room::for_export(&profiles)?,
+        Html | Svg => notes.extend(memory_limit::for_drawing(&mut profiles)?),
+        Firefox | Folded => memory_limit::for_export(&profiles)?,
         _ => {}
     }
     if !matches!(request.format, Terminal | Markdown | Mail | Html) {
@@ -203,21 +175,21 @@ fn show_profiles(mut profiles: Vec<Profile>, request: &ShowRequest) -> Result<Re
 
 fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String> {
     let first = &profiles[0];
-    let mut blocks = Vec::from_iter(functions::hottest(first, request.top));
-    blocks.extend(coverage::of_profile(first));
+    let mut sections = Vec::from_iter(functions::hottest(first, request.top));
+    sections.extend(coverage::of_profile(first));
     if profiles.len() > 1 {
-        blocks.push(Block::Note(format!(
+        sections.push(Section::Note(format!(
             "the file holds {} profiles; `spgbench compare {}` compares the first two",
             profiles.len(),
             request.source
         )));
     }
     Ok(match request.format {
-        ShowFormat::Terminal => plain::terminal(&blocks),
-        ShowFormat::Markdown => markdown::render(&blocks),
-        ShowFormat::Mail => plain::mail(&blocks),
+        ShowFormat::Terminal => plain::terminal(&sections),
+        ShowFormat::Markdown => markdown::render(&sections),
+        ShowFormat::Mail => plain::mail(&sections),
         ShowFormat::Csv => csv::functions(&profiles[..1])?,
-        ShowFormat::Html => html::profiles_page(&blocks, profiles),
+        ShowFormat::Html => html::profiles_page(&sections, profiles),
         ShowFormat::Firefox => firefox::render(profiles)?,
         ShowFormat::Svg => flamegraph::single(first)?,
         ShowFormat::Folded => first.stacks_or_leaves().to_folded(),

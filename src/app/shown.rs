@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use crate::error::{Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::read::{self, EventChoice};
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::record::folder::RUN_FILE;
 use crate::text::{Charset, Lines};
 
 pub enum Shown {
-    Run(Box<Opened>),
+    Run(Box<LoadedRun>),
     /// One or more.
     Profiles(Vec<Profile>),
 }
@@ -35,13 +35,13 @@ impl NamedRun<'_> {
 
 impl Shown {
     /// A run, one variant of it, or a profile's file.
-    pub fn open(argument: &str, event: EventChoice) -> Result<Shown> {
+    pub fn open(argument: &str, event: EventChoice, charset: Charset) -> Result<Shown> {
         let Some(NamedRun { folder, variant }) = NamedRun::of(argument) else {
-            let lines = Lines::open_as(Path::new(argument), Charset::default())?;
+            let lines = Lines::open_as(Path::new(argument), charset)?;
             return read::profiles_of_event(lines, event).map(Shown::Profiles);
         };
         check_event_of_run(argument, event)?;
-        let opened = Opened::read(&folder)?;
+        let opened = LoadedRun::read(&folder)?;
         Ok(match variant {
             Some(variant) => Shown::Profiles(vec![opened.profile(variant)?.clone()]),
             None => Shown::Run(Box::new(opened)),

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use super::build::analyse_and_save;
-use super::occasion;
+use super::metadata;
 use super::reply::Reply;
 use super::results_folder::Destination;
+use super::run_folder::MeasuredRun;
 use crate::bench::watch::{Found, find};
 use crate::error::Result;
-use crate::measure::{Host, Ui};
+use crate::measure::{RunContext, Ui, analyse_watch};
 use crate::os::stop::Stop;
 use crate::postgres::connect::Address;
+use crate::record::Kind;
 use crate::report::{self, plain};
-use crate::spec::Spec;
 
 pub struct WatchRequest {
     pub address: Address,
@@ -28,13 +28,13 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
         destination,
         ..
     } = request;
-    let occasion = occasion::now();
-    let host = Host {
+    let metadata = metadata::now(Kind::Run);
+    let context = RunContext {
         stop: Stop::install(request.timeout)?,
         ui,
     };
-    let vigil = match find(address, request.pid, host.stop)? {
-        Found::Build(vigil) => vigil,
+    let monitor = match find(address, request.pid, context.stop)? {
+        Found::Build(monitor) => monitor,
         Found::Nothing(idle) if destination.prints_json => return Reply::json(&idle),
         Found::Nothing(idle) => {
             return Ok(Reply::success(plain::terminal(&report::watch::no_build(
@@ -42,17 +42,17 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
             ))));
         }
     };
-    let name = vigil.name();
+    let name = monitor.name();
     let output = destination.claim(
         "watch",
         &report::run_file_names([name.as_str()].into_iter()),
     )?;
-    let outcome = vigil.keep(request.is_profiled, &host);
-    analyse_and_save(
-        &Spec::of_watched(&name, address),
-        &outcome,
-        occasion,
-        output,
-    )
-    .reply(destination)
+    let outcome = monitor.watch(request.is_profiled, &context);
+    let run = analyse_watch(&outcome, metadata);
+    let measured = MeasuredRun::new(
+        run,
+        std::slice::from_ref(&outcome.seen),
+        outcome.stopped.clone(),
+    );
+    measured.save(output).reply(destination)
 }

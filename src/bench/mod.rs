@@ -7,45 +7,46 @@ mod callgrind;
 mod disk_space;
 pub mod engine;
 mod index_pages;
-mod observer;
 mod phases;
 mod random;
+mod recorder;
 mod server;
+mod stats;
 pub mod stored;
-mod survey;
 pub mod watch;
 
+use server::ServerBench;
+
+use crate::config::RunConfig;
 use crate::error::Result;
-use crate::measure::{Bench, Host};
-use crate::spec::Spec;
+use crate::measure::{Bench, RunContext};
 use crate::workload::Workload;
 pub use disk_space::require_disk_space;
-pub use server::{
-    BlankClusters, Carrier, SampleServer, ServerBench, get_ready, import_for_runs, local_server,
-};
+pub use server::{SampleServer, ServerCache, get_ready, import_for_runs, local_server};
 
-/// The bench for a spec's variants. It refuses a run that cannot finish, and has made nothing yet.
-pub fn for_spec<'a>(
-    spec: &'a Spec,
+/// The bench for a config's variants. It refuses a run that cannot finish, and has made nothing yet.
+pub fn for_config<'a>(
+    config: &'a RunConfig,
     workload: &'a Workload,
-    host: &Host,
+    cache: Option<&'a mut ServerCache>,
+    context: &RunContext,
 ) -> Result<Box<dyn Bench + 'a>> {
-    if spec.collect.instructions {
+    if config.collect.instructions {
         callgrind::require()?;
     }
     match workload {
-        Workload::Table(dataset) if spec.servers().is_empty() => {
-            Ok(Box::new(engine::EngineBench::new(spec, dataset, host)?))
-        }
-        _ => Ok(Box::new(ServerBench::new(spec, workload))),
+        Workload::Table(dataset) if config.servers().is_empty() => Ok(Box::new(
+            engine::EngineBench::new(config, dataset, context)?,
+        )),
+        _ => Ok(Box::new(ServerBench::new(config, workload, cache))),
     }
 }
 
-/// Makes the spec's rows, unless a sample of them shows that the run is far too large.
-pub fn load_workload(spec: &Spec, host: &Host) -> Result<Workload> {
-    if spec.servers().is_empty() {
-        engine::refuse_oversized(spec, host)?;
+/// Makes the config's rows, unless a sample of them shows that the run is far too large.
+pub fn load_workload(config: &RunConfig, context: &RunContext) -> Result<Workload> {
+    if config.servers().is_empty() {
+        engine::refuse_oversized(config, context)?;
     }
-    require_disk_space(spec)?;
-    spec.workload.load(spec.overrides)
+    require_disk_space(config)?;
+    config.workload.load(config.overrides)
 }

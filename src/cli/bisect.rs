@@ -2,13 +2,14 @@
 
 use clap::ArgGroup;
 
+use super::config_flags::{DataFlags, RunFlags};
 use super::server_flags::{CompilingFlags, GIT, GIT_GROUP, SERVERS, ServerSchedule};
-use super::spec_flags::{DataFlags, RunFlags};
 use super::terminal::Terminal;
 use super::values;
-use crate::app::bisect::BisectRequest;
+use crate::config::{BisectConfig, BisectRange, RunConfig, WorkloadInputs};
 use crate::error::Result;
-use crate::spec::{BisectRange, BisectSpec, Collect, Spec, WorkloadInputs};
+use crate::spec::Collect;
+use crate::study::{BisectStudy, StudyRequest};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +46,7 @@ pub struct BisectArgs {
     /// A setting for all commits
     #[arg(long, value_name = "NAME=VALUE", help_heading = SERVERS)]
     set: Vec<String>,
-    /// How builds share the machine [default: chosen from a trial build]
+    /// How builds share the machine [default: chosen from a warm-up build]
     #[arg(long, help_heading = SERVERS)]
     schedule: Option<ServerSchedule>,
     #[command(flatten)]
@@ -56,19 +57,19 @@ pub struct BisectArgs {
 }
 
 impl BisectArgs {
-    pub fn request(&self) -> Result<BisectRequest> {
+    pub fn request(&self) -> Result<StudyRequest<BisectStudy>> {
         let collect = Collect {
             needs_all_variants: true,
             ..Collect::default()
         };
         let inputs = WorkloadInputs::in_encoding(self.run.encoding.charset());
         let workload = self.run.workload(&self.data, &inputs)?;
-        let run = Spec {
+        let run = RunConfig {
             overrides: self.run.overrides(self.rows),
             rounds: self.run.runs,
             layouts: self.layouts,
             schedule: self.schedule.map(Into::into),
-            ..Spec::new(workload, Vec::new(), collect)
+            ..RunConfig::new(workload, Vec::new(), collect)
         };
         let range = BisectRange {
             good: &self.good,
@@ -77,11 +78,8 @@ impl BisectArgs {
             compiling: (&self.compiling).into(),
             assignments: &self.set,
         };
-        Ok(BisectRequest {
-            spec: BisectSpec::new(run, &range, self.threshold)?,
-            timeout: self.run.ending.timeout,
-            destination: self.run.ending.destination(),
-        })
+        let study = BisectStudy::new(BisectConfig::new(run, &range, self.threshold)?)?;
+        Ok(self.run.ending.request(study, None))
     }
 
     pub fn terminal(&self) -> Terminal {

@@ -10,6 +10,7 @@ use super::reading::{CompareArgs, GateArgs, InspectArgs, ShowArgs};
 use super::watch::WatchArgs;
 use crate::app::WORKER_COMMAND;
 use crate::app::cache::CacheAction;
+use crate::record::Kind;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -73,8 +74,11 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
-    /// Print the JSON Schema of run.json
-    Schema,
+    /// Print the JSON Schema of run.json, or of another kind of result
+    Schema {
+        #[arg(default_value = "run")]
+        kind: Kind,
+    },
     #[command(name = WORKER_COMMAND, hide = true)]
     Worker,
     #[command(name = "internal-once", hide = true)]

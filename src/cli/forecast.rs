@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::spec_flags::EndingFlags;
+use super::config_flags::EndingFlags;
 use super::terminal::Terminal;
 use super::values;
 use crate::app::forecast::ForecastRequest;
+use crate::config::ForecastConfig;
 use crate::error::Result;
-use crate::spec::ForecastSpec;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +48,7 @@ pub struct ForecastArgs {
 impl ForecastArgs {
     pub fn request(&self) -> Result<ForecastRequest> {
         Ok(ForecastRequest {
-            spec: ForecastSpec::new(
+            config: ForecastConfig::new(
                 &self.from,
                 self.sql.as_deref(),
                 self.like_index.as_deref(),

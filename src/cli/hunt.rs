@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use super::config_flags::EndingFlags;
 use super::encoding::EncodingFlag;
 use super::server_flags::ServerFlags;
-use super::spec_flags::EndingFlags;
 use super::values;
-use crate::app::hunt::HuntRequest;
+use crate::config::shape::{KeyType, TableShape};
+use crate::config::{HuntConfig, WorkloadConfig};
 use crate::error::Result;
-use crate::spec::shape::{KeyType, TableShape};
-use crate::spec::{Collect, HuntSpec, WorkloadSpec};
+use crate::spec::Collect;
+use crate::study::{HuntStudy, StudyRequest};
 use crate::workload::Overrides;
 
 const EXAMPLES: &str = "\
@@ -18,7 +19,8 @@ Examples:
   spgbench hunt --type text --index 'CREATE INDEX ON t USING gin (k gin_trgm_ops)' \\
       --setup trgm.sql --git master --git my-branch
 
-The index is on column k of table t, which hunt makes.";
+The index is on column k of table t, which hunt makes.
+After Ctrl-C, the same command goes on where it stopped.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -48,7 +50,7 @@ pub struct HuntArgs {
 }
 
 impl HuntArgs {
-    pub fn request(&self) -> Result<HuntRequest> {
+    pub fn request(&self) -> Result<StudyRequest<HuntStudy>> {
         let shape = TableShape::plain(KeyType::named(&self.key_type)?).overridden(Overrides {
             rows: self.rows,
             order: None,
@@ -61,15 +63,14 @@ impl HuntArgs {
             index_facts: true,
             ..Collect::default()
         };
-        let mut run = self
-            .servers
-            .spec(WorkloadSpec::Shape(plain.clone()), collect, charset)?;
+        let mut run =
+            self.servers
+                .config(WorkloadConfig::Shape(plain.clone()), collect, charset)?;
         run.rounds = self.runs;
-        Ok(HuntRequest {
-            spec: HuntSpec::new(run, plain, self.rows.is_some())?,
+        let study = HuntStudy {
+            config: HuntConfig::new(run, plain, self.rows.is_some())?,
             budget: self.budget,
-            timeout: self.ending.timeout,
-            destination: self.ending.destination(),
-        })
+        };
+        Ok(self.ending.request(study, Some(self.budget)))
     }
 }

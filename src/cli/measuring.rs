@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::spec_flags::SpecFlags;
+use super::config_flags::ConfigFlags;
 use super::terminal::Terminal;
 use super::values;
 use crate::app::build::BuildRequest;
-use crate::app::scale::ScaleRequest;
-use crate::app::sweep::SweepRequest;
+use crate::config::{RunConfig, ScaleConfig, Shard, SweepConfig};
 use crate::error::Result;
-use crate::spec::{Collect, ScaleSpec, Shard, Spec, SweepSpec};
+use crate::spec::Collect;
+use crate::study::{ScaleStudy, StudyRequest, SweepStudy};
 
 pub const BUILD_EXAMPLES: &str = "\
 Examples:
@@ -39,7 +39,7 @@ pub struct BuildArgs {
     #[arg(long)]
     keep_index: bool,
     #[command(flatten)]
-    flags: SpecFlags,
+    flags: ConfigFlags,
 }
 
 impl BuildArgs {
@@ -57,7 +57,7 @@ impl BuildArgs {
 
     pub fn request(&self) -> Result<BuildRequest> {
         Ok(BuildRequest {
-            spec: self.flags.spec(self.rows, "all", self.collect())?,
+            config: self.flags.config(self.rows, "all", self.collect())?,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),
         })
@@ -95,20 +95,18 @@ pub struct SweepArgs {
 }
 
 impl SweepArgs {
-    pub fn request(&self) -> Result<SweepRequest> {
+    pub fn request(&self) -> Result<StudyRequest<SweepStudy>> {
         let BuildArgs { rows, flags, .. } = &self.build;
-        let spec = SweepSpec::new(
+        let config = SweepConfig::new(
             &self.vary,
             |name, variables| flags.workload(name, variables),
-            |workload| flags.spec_of(workload, *rows, "all", self.build.collect()),
+            |workload| flags.config_of(workload, *rows, "all", self.build.collect()),
         )?;
-        Ok(SweepRequest {
-            spec,
-            shard: self.shard.unwrap_or(Shard::WHOLE),
-            budget: self.budget,
-            timeout: flags.run.ending.timeout,
-            destination: flags.run.ending.destination(),
-        })
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
+        Ok(flags
+            .run
+            .ending
+            .request(SweepStudy { config, shard }, self.budget))
     }
 
     pub fn terminal(&self) -> Terminal {
@@ -140,21 +138,20 @@ pub struct ScaleArgs {
     #[arg(long, hide = true)]
     no_profile: bool,
     #[command(flatten)]
-    flags: SpecFlags,
+    flags: ConfigFlags,
 }
 
 impl ScaleArgs {
-    pub fn request(&self) -> Result<ScaleRequest> {
-        Ok(ScaleRequest {
-            spec: ScaleSpec::new(&self.rows, |variables| {
+    pub fn request(&self) -> Result<StudyRequest<ScaleStudy>> {
+        let study = ScaleStudy {
+            config: ScaleConfig::new(&self.rows, |variables| {
                 let workload = self.flags.workload(None, variables)?;
                 self.flags
-                    .spec_of(workload, None, "none", Collect::default())
+                    .config_of(workload, None, "none", Collect::default())
             })?,
             forecast_rows: self.forecast,
-            timeout: self.flags.run.ending.timeout,
-            destination: self.flags.run.ending.destination(),
-        })
+        };
+        Ok(self.flags.run.ending.request(study, None))
     }
 
     pub fn terminal(&self) -> Terminal {
@@ -167,11 +164,11 @@ pub struct OnceArgs {
     #[arg(long, value_parser = values::rows)]
     rows: Option<usize>,
     #[command(flatten)]
-    flags: SpecFlags,
+    flags: ConfigFlags,
 }
 
 impl OnceArgs {
-    pub fn spec(&self) -> Result<Spec> {
-        self.flags.spec(self.rows, "none", Collect::default())
+    pub fn config(&self) -> Result<RunConfig> {
+        self.flags.config(self.rows, "none", Collect::default())
     }
 }

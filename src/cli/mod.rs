@@ -1,17 +1,18 @@
-//! The command line: flags become a `Spec` or a request, and the reply is printed. It decides
+//! The command line: flags become a `RunConfig` or a request, and the reply is printed. It decides
 //! nothing.
 
 mod bisect;
 mod commands;
+mod config_flags;
 mod encoding;
 mod forecast;
 mod hunt;
+mod limit_flags;
 mod manual;
 mod measuring;
 mod print;
 mod reading;
 mod server_flags;
-mod spec_flags;
 mod terminal;
 mod values;
 mod watch;
@@ -19,12 +20,11 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::Parser;
+use commands::{Cli, Command};
+use terminal::Terminal;
 
 use crate::app::{self, Reply};
 use crate::error::Result;
-use crate::record::Run;
-use commands::{Cli, Command};
-use terminal::Terminal;
 
 pub fn main() -> ExitCode {
     match Cli::try_parse() {
@@ -37,10 +37,10 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<Reply> {
     match command {
         Command::Build(args) => app::build::run(&args.request()?, &args.terminal()),
-        Command::Scale(args) => app::scale::run(&args.request()?, &args.terminal()),
-        Command::Sweep(args) => app::sweep::run(&args.request()?, &args.terminal()),
-        Command::Hunt(args) => app::hunt::run(&args.request()?, &Terminal::new(false)),
-        Command::Bisect(args) => app::bisect::run(&args.request()?, &args.terminal()),
+        Command::Scale(args) => args.request()?.run(&args.terminal()),
+        Command::Sweep(args) => args.request()?.run(&args.terminal()),
+        Command::Hunt(args) => args.request()?.run(&Terminal::new(false)),
+        Command::Bisect(args) => args.request()?.run(&args.terminal()),
         Command::Forecast(args) => app::forecast::run(&args.request()?, &args.terminal()),
         Command::Watch(args) => app::watch::run(&args.request()?, &Terminal::new(false)),
         Command::List { json } => app::list::run(json),
@@ -51,8 +51,8 @@ fn run(command: Command) -> Result<Reply> {
         Command::Cache { action, json } => app::cache::run(action, json),
         Command::Completions { shell } => Ok(Reply::success(manual::completions(shell))),
         Command::Man => manual::man_page().map(Reply::success),
-        Command::Schema => Reply::json(&schemars::schema_for!(Run)),
+        Command::Schema { kind } => Reply::json(&kind.schema()),
         Command::Worker => app::serve_worker().map(|()| Reply::success(String::new())),
-        Command::Once(args) => app::once::run(&args.spec()?),
+        Command::Once(args) => app::once::run(&args.config()?),
     }
 }

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use super::encoding::EncodingFlag;
+use super::limit_flags::LimitFlags;
 use super::values;
 use crate::app::Destination;
 use crate::app::compare::CompareRequest;
 use crate::app::gate::GateRequest;
 use crate::app::inspect::InspectRequest;
 use crate::app::show::{ShowFormat, ShowRequest};
-use crate::gate::{Bound, WorthRules};
+use crate::gate::{Bound, Rules};
 
 const SHOW_EXAMPLES: &str = "\
 Examples:
@@ -31,6 +33,8 @@ pub struct ShowArgs {
     /// The event to read, such as cycles, where a file has several
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
+    #[command(flatten)]
+    encoding: EncodingFlag,
     /// This function's time by line of source, beside the baseline's
     #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["further_shards", "event"])]
     lines: Option<String>,
@@ -49,6 +53,7 @@ impl From<ShowArgs> for ShowRequest {
             further_shards: args.further_shards,
             format: args.format,
             event: args.event,
+            charset: args.encoding.charset(),
             lines_of: args.lines,
             top: args.top,
             prints_json: args.json,
@@ -77,6 +82,8 @@ pub struct CompareArgs {
     /// The event to read, such as cycles, where a file has several
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
+    #[command(flatten)]
+    encoding: EncodingFlag,
     /// How many functions each table lists
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -91,6 +98,7 @@ impl From<CompareArgs> for CompareRequest {
             before: args.before,
             after: args.after,
             event: args.event,
+            charset: args.encoding.charset(),
             top: args.top,
             destination: Destination {
                 folder: args.out,
@@ -128,15 +136,8 @@ pub struct GateArgs {
     /// This function may have at most this share of self time, in every profile
     #[arg(long, value_name = "SYMBOL=PCT", value_parser = values::bound)]
     max_share: Vec<Bound>,
-    /// No variant's queries may be this much slower than the baseline's
-    #[arg(long, value_name = "PCT", value_parser = values::percent)]
-    max_query_slowdown: Option<f64>,
-    /// No variant's writes may be this much slower than the baseline's
-    #[arg(long, value_name = "PCT", value_parser = values::percent)]
-    max_write_slowdown: Option<f64>,
-    /// No variant's index may be this much larger than the baseline's, before or after the writes
-    #[arg(long, value_name = "PCT", value_parser = values::percent)]
-    max_growth: Option<f64>,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// Every variant must find at least this share of the true nearest neighbours
     #[arg(long, value_name = "PCT", value_parser = values::share_in_percent)]
     min_recall: Option<f64>,
@@ -159,16 +160,15 @@ impl From<GateArgs> for GateRequest {
         GateRequest {
             folders: args.folders,
             older_run: args.baseline,
-            max_slowdown: args.max_slowdown,
-            speedups: args.require_speedup,
-            shares: args.max_share,
-            worth: WorthRules {
-                max_query_slowdown: args.max_query_slowdown,
-                max_write_slowdown: args.max_write_slowdown,
-                max_growth: args.max_growth,
+            rules: Rules {
+                older: None,
+                max_slowdown: args.max_slowdown,
+                speedups: args.require_speedup,
+                shares: args.max_share,
+                limits: args.limits.0,
                 min_recall: args.min_recall,
+                requires_identical: args.require_identical,
             },
-            requires_identical: args.require_identical,
             is_strict: args.strict || !args.no_strict,
             prints_json: args.json,
         }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, FromArgMatches};
 
 use super::values;
+use crate::config::{
+    CompileFlags, IndexChoice, RunConfig, ServerArgument, VariantConfig, WorkloadConfig,
+    WorkloadInputs, server_variants,
+};
 use crate::error::Result;
 use crate::record::Schedule;
-use crate::spec::{
-    Collect, CompileFlags, IndexChoice, ServerArgument, Spec, VariantSpec, WorkloadInputs,
-    WorkloadSpec, server_variants,
-};
+use crate::spec::Collect;
 use crate::text::{Charset, Text};
 use crate::workload::client_encoding::SqlFile;
 use crate::workload::queries::QuerySet;
@@ -47,7 +48,7 @@ pub struct ServerFlags {
     /// A setting for all variants or for one. Two labels or two values make two variants
     #[arg(long, value_name = "[LABEL:]NAME=VALUE", help_heading = SERVERS, requires = SERVER_GROUP)]
     set: Vec<String>,
-    /// How builds share the machine [default: chosen from a trial build]
+    /// How builds share the machine [default: chosen from a warm-up build]
     #[arg(long, help_heading = SERVERS, requires = SERVER_GROUP)]
     schedule: Option<ServerSchedule>,
     /// A CREATE INDEX in place of the workload's. Repeat it to compare definitions
@@ -65,7 +66,7 @@ pub struct ServerFlags {
     setup: Option<PathBuf>,
     #[command(flatten)]
     compiling: CompilingFlags,
-    /// How many link orders of each variant to time [default: chosen from a trial build]
+    /// How many link orders of each variant to time [default: chosen from a warm-up build]
     #[arg(long, value_name = "N", help_heading = GIT, requires = SERVER_GROUP)]
     #[arg(value_parser = values::repetitions())]
     layouts: Option<u32>,
@@ -118,7 +119,12 @@ impl ServerFlags {
         Ok(inputs)
     }
 
-    pub fn spec(&self, workload: WorkloadSpec, collect: Collect, charset: Charset) -> Result<Spec> {
+    pub fn config(
+        &self,
+        workload: WorkloadConfig,
+        collect: Collect,
+        charset: Charset,
+    ) -> Result<RunConfig> {
         let variants = server_variants(
             &self.ordered.0,
             &self.indexes()?,
@@ -126,20 +132,20 @@ impl ServerFlags {
             &(&self.compiling).into(),
             &workload,
         )?;
-        let variants = variants.into_iter().map(VariantSpec::Server).collect();
-        let mut spec = Spec {
+        let variants = variants.into_iter().map(VariantConfig::Server).collect();
+        let mut config = RunConfig {
             layouts: self.layouts,
             schedule: self.schedule.map(Into::into),
-            ..Spec::new(workload, variants, collect)
+            ..RunConfig::new(workload, variants, collect)
         };
         if let Some(path) = &self.queries {
-            spec.queries = Some(QuerySet::parse(&read_sql(path, charset)?)?);
+            config.queries = Some(QuerySet::parse(&read_sql(path, charset)?)?);
         }
         if let Some(path) = &self.writes {
-            spec.writes = Some(WriteSet::parse(&read_sql(path, charset)?)?);
+            config.writes = Some(WriteSet::parse(&read_sql(path, charset)?)?);
         }
-        spec.check_layouts()?;
-        Ok(spec)
+        config.check_layouts()?;
+        Ok(config)
     }
 }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use clap::builder::RangedI64ValueParser;
 
+use crate::config::row_count;
 use crate::gate::Bound;
 use crate::limits;
-use crate::spec::row_count;
 
 pub fn rows(text: &str) -> Result<usize, String> {
     row_count(text).map_err(|error| error.to_string())

@@ -1,6 +1,6 @@
 //! The flags of `watch`.
 
-use super::spec_flags::EndingFlags;
+use super::config_flags::EndingFlags;
 use crate::app::watch::WatchRequest;
 use crate::error::Result;
 use crate::postgres::connect::Address;

@@ -32,7 +32,7 @@ impl Rows {
         Rows::from_parts(value_type, vec![0], Vec::new(), Vec::new())
     }
 
-    /// `starts` may count from any base, as a stretch cut from the middle of a table does.
+    /// `starts` may count from any base, as a range cut from the middle of a table does.
     pub fn from_parts(
         value_type: ValueType,
         mut starts: Vec<u64>,

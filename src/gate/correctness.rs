@@ -15,7 +15,7 @@ pub fn check(run: &Run) -> Vec<Line> {
     }
     lines.extend(unchanged_index(run));
     lines.extend(query_results(run));
-    if let Some(why) = &run.stopped {
+    if let Some(why) = &run.metadata.stopped {
         lines.push(Line::new(Status::Inconclusive, "run finished", why));
     }
     lines
@@ -70,8 +70,16 @@ fn query_results(run: &Run) -> Option<Line> {
     let mut wrong = Vec::new();
     let mut untested = Vec::new();
     let mut excused = Vec::new();
-    for Variant { name, queries, .. } in &run.variants {
-        let Some(queries) = queries else { continue };
+    for variant in &run.variants {
+        let name = &variant.name;
+        let Some(queries) = &variant.queries else {
+            if variant.server.is_some() && variant.index.is_some() {
+                untested.push(format!(
+                    "no search checked the index of {name}; give some with --queries"
+                ));
+            }
+            continue;
+        };
         if let Some(query) = queries.wrong.first() {
             wrong.push(format!("{name} differs from a scan on {query}"));
         } else if queries.unused.unwrap_or(0) >= queries.count {

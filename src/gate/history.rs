@@ -2,16 +2,14 @@
 //! machine say nothing.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::limits::describe;
 use super::line::{Line, Status};
 use super::rules::COUNTS_MISS_WORKERS;
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
-use crate::record::{Comparison, Run, Variant};
-use crate::stats::spread::{RebuildDifference, compare_rebuilds, count_margin, mean};
+use crate::record::{Comparison, Quantity, Run, Variant};
+use crate::stats::spread::count_margin;
 use crate::units;
 
 const DEFAULT_LIMIT_PERCENT: f64 = 1.0;
@@ -39,7 +37,7 @@ pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> 
                 old_time: older.time_comparison(&old.name),
                 new_time: run.time_comparison(&new.name),
                 ceiling: 1.0 + limit / 100.0,
-                same_processor: run.machine.processor == older.machine.processor,
+                same_processor: processor(run) == processor(older),
             };
             lines.push(versions.judge(&rule));
         }
@@ -54,6 +52,10 @@ pub fn compare(run: &Run, older: &Run, limit: Option<f64>) -> Result<Vec<Line>> 
         }
     }
     Ok(lines)
+}
+
+fn processor(run: &Run) -> Option<&str> {
+    Some(&run.metadata.machine.as_ref()?.processor)
 }
 
 fn check_same_rows(run: &Run, older: &Run) -> Result<()> {
@@ -72,7 +74,7 @@ fn check_same_rows(run: &Run, older: &Run) -> Result<()> {
 }
 
 fn check_same_statement(new: &str, old: &str) -> Result<()> {
-    // Early runs did not record their statement.
+    // A run that ended before it had loaded its rows has no statement.
     if new.is_empty() || old.is_empty() || is_same_statement(new, old) {
         return Ok(());
     }
@@ -82,26 +84,11 @@ fn check_same_statement(new: &str, old: &str) -> Result<()> {
     ))
 }
 
-/// White space does not count. Nor does the table's schema, if one side names the schema of a
-/// copy, which is different in every run.
+/// White space and a final semicolon do not count.
 fn is_same_statement(one: &str, other: &str) -> bool {
-    static SCRATCH_SCHEMA: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""?spgbench_scratch_[0-9a-f]{16}"?\."#).expect("a valid pattern")
-    });
-    static TABLE_SCHEMA: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#" ON (ONLY )?((\w+|("[^"]*")+)\.)?"#).expect("a valid pattern")
-    });
-    let is_on_copy = SCRATCH_SCHEMA.is_match(one) || SCRATCH_SCHEMA.is_match(other);
-    let essence = |statement: &str| {
-        let words: Vec<&str> = statement.split_whitespace().collect();
-        let statement = words.join(" ").trim_end_matches([';', ' ']).to_string();
-        if !is_on_copy {
-            return statement;
-        }
-        let statement = TABLE_SCHEMA.replace(&statement, " ON ");
-        SCRATCH_SCHEMA.replace_all(&statement, "").into_owned()
-    };
-    essence(one) == essence(other)
+    let [one, other] =
+        [one, other].map(|sql| sql.trim_end().trim_end_matches(';').split_whitespace());
+    one.eq(other)
 }
 
 /// One variant in both runs.
@@ -234,27 +221,10 @@ impl VariantHistory<'_> {
     }
 
     fn pages(&self) -> Option<Evidence> {
-        let (old, new) = (self.old.index.as_ref()?, self.new.index.as_ref()?);
-        let single = self.figure("index pages", old.pages, new.pages);
-        if self.old.server.is_none() && self.new.server.is_none() {
-            return Some(single);
-        }
-        let means = || {
-            let [old, new] = [old, new].map(|index| mean(&index.rebuilt_pages).round() as u64);
-            self.figure("mean index pages", old, new)
-        };
-        let difference = compare_rebuilds(&old.rebuilt_pages, &new.rebuilt_pages, 1);
-        Some(match difference {
-            RebuildDifference::Ratio(_) => means(),
-            RebuildDifference::WithinSpread => {
-                let status = means().status.min(Status::Inconclusive);
-                means().overruled(status, "within the spread between rebuilds")
-            }
-            RebuildDifference::Unknown if single.status == Status::Fail => {
-                let why = "but the spread between a server's rebuilds is unknown";
-                single.overruled(Status::Inconclusive, why)
-            }
-            RebuildDifference::Unknown => single,
+        let size = Comparison::of_rebuilds(Quantity::IndexSize, self.new, self.old, 1)?;
+        Some(Evidence {
+            status: Status::of_ceiling(size.interval, self.ceiling),
+            text: describe(size.quantity.name(), &size),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::record::Interval;
+use crate::record::{Interval, Run, Variant};
 
 /// Ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,6 +40,17 @@ pub struct Line {
 }
 
 impl Line {
+    pub(super) fn against_baseline(
+        status: Status,
+        rule: &str,
+        run: &Run,
+        variant: &Variant,
+        evidence: &[String],
+    ) -> Line {
+        let sides = format!("{} against {}", variant.name, run.baseline().name);
+        Line::new(status, rule, format!("{sides}: {}", evidence.join("; ")))
+    }
+
     pub(super) fn new(status: Status, rule: &str, evidence: impl Into<String>) -> Line {
         Line {
             status,

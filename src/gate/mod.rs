@@ -4,21 +4,22 @@
 mod correctness;
 mod history;
 mod identical;
+mod limits;
 mod line;
+mod recall;
 mod rules;
 mod shares;
 mod speed;
-mod worth;
 
 pub use line::{Judgement, Line, Status};
-pub use rules::{Bound, Rules, WorthRules};
+pub use rules::{Bound, Limit, Rules};
 
 use crate::error::Result;
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::record::sweep::Sweep;
 
 /// At least one line.
-pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
+pub fn judge(opened: &LoadedRun, rules: &Rules) -> Result<Vec<Line>> {
     let run = &opened.run;
     let mut lines = correctness::check(run);
     if let Some(older) = &rules.older {
@@ -32,7 +33,10 @@ pub fn judge(opened: &Opened, rules: &Rules) -> Result<Vec<Line>> {
     for share in &rules.shares {
         lines.extend(shares::check(opened, share)?);
     }
-    lines.extend(worth::check(run, rules.worth));
+    lines.extend(limits::check(run, &rules.limits));
+    if let Some(percent) = rules.min_recall {
+        lines.extend(recall::check(run, percent));
+    }
     if rules.requires_identical {
         lines.extend(identical::check(run, rules.older.as_ref()));
     }
@@ -51,7 +55,7 @@ pub fn judge_sweep(sweep: &Sweep, rules: &Rules) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
     for cell in &sweep.cells {
         let name = sweep.name_of(&cell.values);
-        let judged = Opened::read(cell.run.as_ref()).and_then(|opened| judge(&opened, rules));
+        let judged = LoadedRun::read(cell.run.as_ref()).and_then(|opened| judge(&opened, rules));
         for line in judged.map_err(|error| error.at(&name))? {
             let evidence = format!("{name}: {}", line.evidence);
             lines.push(Line { evidence, ..line });

@@ -1,6 +1,6 @@
 //! What the gate is asked, and which figures may answer.
 
-use crate::record::Run;
+use crate::record::{Quantity, Run};
 
 /// `NAME=PERCENT`.
 #[derive(Debug, Clone)]
@@ -9,23 +9,22 @@ pub struct Bound {
     pub percent: f64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Rules {
     pub older: Option<Run>,
     pub max_slowdown: Option<f64>,
     pub speedups: Vec<Bound>,
     pub shares: Vec<Bound>,
-    pub worth: WorthRules,
+    pub limits: Vec<Limit>,
+    pub min_recall: Option<f64>,
     pub requires_identical: bool,
 }
 
-/// The rules about the index itself, each in percent.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct WorthRules {
-    pub max_query_slowdown: Option<f64>,
-    pub max_write_slowdown: Option<f64>,
-    pub max_growth: Option<f64>,
-    pub min_recall: Option<f64>,
+/// The most that a variant may lose in one quantity.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    pub quantity: Quantity,
+    pub percent: f64,
 }
 
 /// Instructions are counted in a single-user backend, so they describe another build.

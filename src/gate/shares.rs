@@ -5,10 +5,10 @@ use super::rules::Bound;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::profile::Profile;
 use crate::profile::names::{clean, match_key};
-use crate::record::{Interval, Opened};
+use crate::record::{Interval, LoadedRun};
 use crate::stats::share_interval;
 
-pub fn check(opened: &Opened, bound: &Bound) -> Result<Vec<Line>> {
+pub fn check(opened: &LoadedRun, bound: &Bound) -> Result<Vec<Line>> {
     let profiles = opened.all_profiles()?;
     if profiles.is_empty() {
         return Err(bad_input!(

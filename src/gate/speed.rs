@@ -1,10 +1,10 @@
 //! `--max-slowdown` and `--require-speedup`: a variant against the baseline of its own run.
 
+use super::limits::{describe, for_each_variant};
 use super::line::{Line, Status};
 use super::rules::{Bound, COUNTS_MISS_WORKERS};
 use crate::error::{Result, bad_input};
-use crate::record::{Comparison, Metric, Run, Variant, Verdict};
-use crate::units;
+use crate::record::{Clock, Comparison, Quantity, Run, Variant, Verdict};
 
 /// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
 /// this factor past the rule, however uncertain that time is.
@@ -12,16 +12,9 @@ const FAR_PAST_THE_RULE: f64 = 1.1;
 
 pub fn slowdowns(run: &Run, percent: f64) -> Vec<Line> {
     let rule = format!("max-slowdown {percent}%");
-    let lines: Vec<Line> = run.variants[1..]
-        .iter()
-        .filter(|variant| variant.is_judged())
-        .map(|variant| at_most(run, variant, 1.0 + percent / 100.0, &rule))
-        .collect();
-    if lines.is_empty() {
-        let evidence = "the run has no variant to judge against its baseline";
-        return vec![Line::new(Status::Inconclusive, &rule, evidence)];
-    }
-    lines
+    for_each_variant(run, &rule, |variant| {
+        at_most(run, variant, 1.0 + percent / 100.0, &rule)
+    })
 }
 
 pub fn speedup(run: &Run, Bound { name, percent }: &Bound) -> Result<Line> {
@@ -45,11 +38,11 @@ fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
         Some(time) => describe("time", time),
         None => "no round finished on both sides".to_string(),
     }];
-    if had_workers && time.is_some_and(|time| time.metric == Metric::Cpu) {
+    if had_workers && time.is_some_and(|time| time.clock == Some(Clock::Cpu)) {
         status = status.max(Status::Inconclusive);
         evidence.push("CPU time cannot judge a parallel build, so use --schedule in-turn".into());
     }
-    match run.instruction_comparison(&variant.name) {
+    match run.comparisons.of(Quantity::Instructions, &variant.name) {
         None => {}
         Some(_) if had_workers => evidence.push(COUNTS_MISS_WORKERS.into()),
         Some(counts) => {
@@ -70,8 +63,7 @@ fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
             }
         }
     }
-    let sides = format!("{} against {}", variant.name, run.baseline().name);
-    Line::new(status, rule, format!("{sides}: {}", evidence.join("; ")))
+    Line::against_baseline(status, rule, run, variant, &evidence)
 }
 
 fn by_time(time: &Comparison, ceiling: f64) -> Status {
@@ -88,19 +80,4 @@ fn can_vouch(counts: &Comparison, time: &Comparison, ceiling: f64) -> bool {
     let is_seen_past_the_rule = time.verdict == Verdict::Slower && time.ratio > ceiling;
     let with_waiting = counts.ratio + time.extra_waiting.unwrap_or(0.0);
     time.ratio <= ceiling * FAR_PAST_THE_RULE && !is_seen_past_the_rule && with_waiting <= ceiling
-}
-
-pub(super) fn describe(what: &str, comparison: &Comparison) -> String {
-    let mut certainty = match comparison.interval {
-        Some(interval) => units::change_interval(interval.low, interval.high),
-        None => "too little work for an interval".to_string(),
-    };
-    if let Some(allowance) = comparison.layout_allowance {
-        let percent = 100.0 * allowance;
-        certainty += &format!(", with an allowance of {percent:.1}% for code layout");
-    }
-    if let Some(share) = comparison.extra_waiting {
-        certainty += &format!(", with {} from waiting", units::change(1.0 + share));
-    }
-    format!("{what} {} ({certainty})", units::change(comparison.ratio))
 }

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::diagnose::Remedy;
-use super::host::Host;
-use super::outcome::{Facts, Instructions, Plan, Round, Trial, WorkloadFacts};
+use super::context::RunContext;
+use super::diagnose::Fix;
+use super::outcome::{Facts, Instructions, Plan, Round, WarmupBuild, WorkloadFacts};
 use crate::error::{Error, Result};
 use crate::profile::Recording;
-use crate::record::TriedCure;
+use crate::record::TriedFix;
 
 /// Why the timing could not go on.
 #[derive(Debug)]
-pub enum Halt {
+pub enum TimingError {
     /// The others may go on without this one.
     Variant {
         at: usize,
@@ -24,16 +24,16 @@ pub enum Halt {
 /// even after a stop, so they must not need a server that answers.
 pub trait Bench {
     /// Refuses what cannot work or is not safe, and asks for consent. It writes nothing.
-    fn prepare(&mut self, host: &Host) -> Result<()>;
+    fn prepare(&mut self, context: &RunContext) -> Result<()>;
 
     /// Gives a variant its code and its rows.
-    fn load(&mut self, variant: usize, host: &Host) -> Result<()>;
+    fn load(&mut self, variant: usize, context: &RunContext) -> Result<()>;
 
     /// Builds once without timing. `None` from a bench that plans without whole builds.
-    fn trial(&mut self, variant: usize, host: &Host) -> Result<Option<Trial>>;
+    fn warmup(&mut self, variant: usize, context: &RunContext) -> Result<Option<WarmupBuild>>;
 
-    /// `trials` are those of the variants that have not failed.
-    fn plan(&mut self, trials: &[&Trial], host: &Host) -> Result<Plan>;
+    /// `warmups` are those of the variants that have not failed.
+    fn plan(&mut self, warmups: &[&WarmupBuild], context: &RunContext) -> Result<Plan>;
 
     /// Times these rounds of the plan, and hands each to `keep` once it is whole.
     fn time(
@@ -41,26 +41,21 @@ pub trait Bench {
         plan: &Plan,
         rounds: Range<usize>,
         variants: &[usize],
-        host: &Host,
+        context: &RunContext,
         keep: &mut dyn FnMut(Round),
-    ) -> Result<(), Halt>;
+    ) -> Result<(), TimingError>;
 
     fn describe(&mut self, variant: usize) -> Result<Facts>;
 
     /// One result for each variant, up to the first that was stopped.
-    fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>>;
+    fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>>;
 
-    /// Builds with the remedy, and leaves nothing of it. Without it a build takes `seconds`. `None`
-    /// where the remedy cannot be tried.
-    fn try_remedy(
-        &mut self,
-        variant: usize,
-        remedy: &Remedy,
-        seconds: f64,
-    ) -> Result<Option<TriedCure>>;
+    /// Builds with the fix, and leaves nothing of it. Without it a build takes `seconds`. `None`
+    /// where the fix cannot be tried.
+    fn try_fix(&mut self, variant: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>>;
 
     /// One result for each variant, up to the first that was stopped.
-    fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>>;
+    fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>>;
 
     /// Clears away what the run made, and says what the workload turned out to be.
     fn finish(&mut self) -> WorkloadFacts;

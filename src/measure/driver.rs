@@ -1,16 +1,16 @@
-//! The one order in which every run goes: load, trial, plan, time, describe, profile and count.
+//! The one order in which every run goes: load, warm-up, plan, time, describe, profile and count.
 //! A variant that fails is left behind, and the others go on. A fault of the machine ends the run.
 
-use super::bench::{Bench, Halt};
-use super::diagnose::{Case, Remedy};
-use super::host::Host;
-use super::outcome::{Outcome, Trial, VariantOutcome};
+use super::bench::{Bench, TimingError};
+use super::context::RunContext;
+use super::diagnose::{DiagnosisInput, Fix};
+use super::outcome::{Outcome, VariantOutcome, WarmupBuild};
 use crate::error::{Error, Result};
 use crate::os::disk::WorkFolder;
 use crate::spec::Spec;
 
 /// Fails only if there is nothing to keep. Any later failure is part of the outcome.
-pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcome> {
+pub fn measure(bench: &mut dyn Bench, spec: &Spec, context: &RunContext) -> Result<Outcome> {
     let variants = spec
         .variants
         .iter()
@@ -23,7 +23,7 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcom
     let mut driver = Driver {
         bench,
         spec,
-        host,
+        context,
         outcome,
         has_built: false,
     };
@@ -36,7 +36,7 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcom
         Err(error) if !driver.is_worth_keeping(&error) => {
             // The warnings may tell of changes to a server, which must not go unsaid.
             for warning in &driver.outcome.workload.remarks.warnings {
-                host.ui.say(warning);
+                context.ui.say(&warning.to_string());
             }
             Err(error)
         }
@@ -50,9 +50,9 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, host: &Host) -> Result<Outcom
 struct Driver<'a> {
     bench: &'a mut dyn Bench,
     spec: &'a Spec,
-    host: &'a Host<'a>,
+    context: &'a RunContext<'a>,
     outcome: Outcome,
-    /// Whether a trial build was begun.
+    /// Whether a warm-up build was begun.
     has_built: bool,
 }
 
@@ -84,26 +84,26 @@ impl Driver<'_> {
     }
 
     fn time_all(&mut self) -> Result<()> {
-        self.bench.prepare(self.host)?;
+        self.bench.prepare(self.context)?;
         for at in self.outcome.live_variants() {
-            let loaded = self.bench.load(at, self.host);
+            let loaded = self.bench.load(at, self.context);
             self.accept(at, loaded)?;
         }
         for at in self.outcome.live_variants() {
-            let trial = self.bench.trial(at, self.host);
-            self.has_built |= !matches!(trial, Ok(None));
-            self.outcome.variants[at].trial = self.accept(at, trial)?.flatten();
+            let warmup = self.bench.warmup(at, self.context);
+            self.has_built |= !matches!(warmup, Ok(None));
+            self.outcome.variants[at].warmup = self.accept(at, warmup)?.flatten();
         }
         self.time_rounds()
     }
 
     fn time_rounds(&mut self) -> Result<()> {
         let variants = self.outcome.variants.iter();
-        let trials: Vec<&Trial> = variants
-            .filter_map(|variant| variant.trial.as_ref())
+        let warmups: Vec<&WarmupBuild> = variants
+            .filter_map(|variant| variant.warmup.as_ref())
             .collect();
-        let plan = self.bench.plan(&trials, self.host)?;
-        self.host.ui.expect(plan.total_seconds);
+        let plan = self.bench.plan(&warmups, self.context)?;
+        self.context.ui.expect(plan.total_seconds);
         self.outcome.plan = Some(plan.clone());
         loop {
             let live = self.outcome.live_variants();
@@ -111,12 +111,12 @@ impl Driver<'_> {
             let left = rounds.len()..plan.rounds;
             match self
                 .bench
-                .time(&plan, left, &live, self.host, &mut |round| {
+                .time(&plan, left, &live, self.context, &mut |round| {
                     rounds.push(round)
                 }) {
                 Ok(()) => return Ok(()),
-                Err(Halt::Variant { at, error }) => self.give_up(at, error)?,
-                Err(Halt::Run(error)) => return Err(error),
+                Err(TimingError::Variant { at, error }) => self.give_up(at, error)?,
+                Err(TimingError::Run(error)) => return Err(error),
             }
         }
     }
@@ -133,44 +133,46 @@ impl Driver<'_> {
         let collect = self.spec.collect;
         if collect.profiles {
             let live = self.outcome.live_variants();
-            for (at, recording) in live.iter().zip(self.bench.profile(&live, self.host)) {
+            for (at, recording) in live.iter().zip(self.bench.profile(&live, self.context)) {
                 self.outcome.variants[*at].recording = self.accept(*at, recording)?;
             }
         }
         if collect.diagnoses {
-            self.try_cures()?;
+            self.try_fixes()?;
         }
         if collect.instructions {
             let live = self.outcome.live_variants();
-            for (at, count) in live.iter().zip(self.bench.count(&live, self.host)) {
+            for (at, count) in live.iter().zip(self.bench.count(&live, self.context)) {
                 self.outcome.variants[*at].instructions = self.accept(*at, count)?;
             }
         }
         Ok(())
     }
 
-    /// Variants that differ only in their code share one trial of a remedy.
-    fn try_cures(&mut self) -> Result<()> {
+    /// Variants that differ only in their code share one trial of a fix.
+    fn try_fixes(&mut self) -> Result<()> {
         let variants = &self.spec.variants;
-        let mut tried: Vec<(usize, Remedy)> = Vec::new();
+        let mut tried: Vec<(usize, Fix)> = Vec::new();
         for at in self.outcome.live_variants() {
-            let case = Case::of_variant(variants[at].name(), &self.outcome, at);
-            let Some(seconds) = case.seconds else {
+            let input = DiagnosisInput::of_variant(&variants[at].name, &self.outcome, at);
+            let Some(seconds) = input.seconds else {
                 continue;
             };
-            for (kind, remedy) in case.remedies() {
-                let is_repeat = |(earlier, done): &(usize, Remedy)| {
-                    *done == remedy && variants[*earlier].is_set_up_like(&variants[at])
+            for (kind, fix) in input.fixes() {
+                let is_repeat = |(earlier, done): &(usize, Fix)| {
+                    *done == fix && variants[*earlier].set_up == variants[at].set_up
                 };
                 if tried.iter().any(is_repeat) {
                     continue;
                 }
-                self.host.ui.doing(&format!("trying {remedy}"));
-                let result = self.bench.try_remedy(at, &remedy, seconds);
-                let VariantOutcome { cures, facts, .. } = &mut self.outcome.variants[at];
-                let cure = remedy.unless_failed(result, &mut facts.remarks)?;
-                cures.extend(cure.map(|cure| (kind, cure)));
-                tried.push((at, remedy));
+                self.context.ui.doing(&format!("trying {fix}"));
+                let result = self.bench.try_fix(at, &fix, seconds);
+                let VariantOutcome {
+                    tried_fixes, facts, ..
+                } = &mut self.outcome.variants[at];
+                let tried_fix = fix.unless_failed(result, &mut facts.remarks)?;
+                tried_fixes.extend(tried_fix.map(|tried_fix| (kind, tried_fix)));
+                tried.push((at, fix));
             }
         }
         Ok(())
@@ -187,7 +189,7 @@ impl Driver<'_> {
     /// Fails if the run cannot go on without this variant.
     fn give_up(&mut self, at: usize, error: Error) -> Result<()> {
         let blame = |at: usize, error: Error| {
-            error.at(format_args!("variant {}", self.spec.variants[at].name()))
+            error.at(format_args!("variant {}", self.spec.variants[at].name))
         };
         if error.ends_run() {
             return Err(blame(at, error));
@@ -204,7 +206,7 @@ impl Driver<'_> {
             let first = self.outcome.variants[0].error.clone();
             return Err(blame(0, first.unwrap_or(error)));
         }
-        self.host
+        self.context
             .ui
             .say(&format!("{}; the others go on", blame(at, error)));
         Ok(())

@@ -3,28 +3,23 @@
 
 mod analyse;
 mod bench;
-pub mod bisect;
+mod context;
 mod diagnose;
 mod driver;
 pub mod forecast;
-pub mod growth;
-mod host;
-pub mod hunt;
 mod outcome;
-mod pace;
 mod plan;
 #[cfg(test)]
 mod scripted;
-mod survey;
+mod stats;
 #[cfg(test)]
 mod tests;
 
-pub use analyse::{Occasion, analyse};
-pub use bench::{Bench, Halt};
-pub use diagnose::Remedy;
+pub use analyse::{WatchOutcome, analyse, analyse_watch};
+pub use bench::{Bench, TimingError};
+pub use context::{RunContext, Ui};
+pub use diagnose::Fix;
 pub use driver::measure;
-pub use host::{Host, Ui};
 pub use outcome::*;
-pub use pace::{Pace, WorkDone};
 pub use plan::{COUNTING_SLOWDOWN, MOST_DEFAULT_ROUNDS, plan_whole_builds};
-pub use survey::*;
+pub use stats::*;

@@ -4,12 +4,14 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use super::survey::Survey;
+use serde::{Deserialize, Serialize};
+
+use super::stats::TableStats;
 use crate::error::Error;
 use crate::profile::Recording;
 use crate::record::{
-    Blocker, DiagnosisKind, Index, Metric, Phase, Queries, Schedule, ServerInfo, Source, Timeline,
-    TriedCure, Watched, Workers, WorkloadInfo,
+    Blocker, Clock, DiagnosisKind, Index, Phase, Queries, Schedule, ServerInfo, Source, Timeline,
+    TriedFix, Warning, Workers, WorkloadInfo,
 };
 
 #[derive(Debug, Default)]
@@ -23,8 +25,6 @@ pub struct Outcome {
     pub rounds: Vec<Round>,
     /// Why the run ended early.
     pub stopped: Option<Error>,
-    /// For a build that someone else ran. The part of it that we saw is its variant's trial.
-    pub watched: Option<Watched>,
 }
 
 #[derive(Debug, Default)]
@@ -36,7 +36,7 @@ pub struct WorkloadFacts {
 #[derive(Debug, Clone, Default)]
 pub struct Remarks {
     /// What may make the result wrong.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     pub notes: Vec<String>,
 }
 
@@ -46,31 +46,31 @@ pub struct Plan {
     pub schedule: Schedule,
     /// Why this schedule was chosen.
     pub reason: String,
-    pub metric: Metric,
+    pub clock: Clock,
     pub rounds: usize,
-    pub blocking: Blocking,
+    pub grouping: Grouping,
     /// The forecast for one round, and for all that is left of the run.
     pub round_seconds: f64,
     pub total_seconds: f64,
 }
 
-/// Which timings are independent of each other. Those of one block share their luck.
+/// Which timings are independent of each other. Those of one group share their luck.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Blocking {
-    /// Each round is a block. Every variant has one code layout.
+pub enum Grouping {
+    /// Each round is a group. Every variant has one code layout.
     Rounds,
-    /// Each of the engine's compiled copies is a block, and there can be no more than these.
+    /// Each of the engine's compiled copies is a group, and there can be no more than these.
     EngineCopies(usize),
-    /// Each of this many link orders of the servers is a block.
+    /// Each of this many link orders of the servers is a group.
     Layouts(usize),
 }
 
-impl Blocking {
-    /// The block of a round that is not cut into legs.
-    pub fn block_of(self, round: usize) -> usize {
+impl Grouping {
+    /// The group of a round that is not cut into legs.
+    pub fn group_of(self, round: usize) -> usize {
         match self {
-            Blocking::Rounds => round,
-            Blocking::EngineCopies(count) | Blocking::Layouts(count) => round % count,
+            Grouping::Rounds => round,
+            Grouping::EngineCopies(count) | Grouping::Layouts(count) => round % count,
         }
     }
 }
@@ -81,10 +81,10 @@ pub struct Round {
     pub legs: Vec<TimedLeg>,
 }
 
-/// The part of a round that lies in one block.
+/// The part of a round that lies in one group.
 #[derive(Debug, Clone)]
 pub struct TimedLeg {
-    pub block: usize,
+    pub group: usize,
     /// `None` for all rows.
     pub rows: Option<usize>,
     /// In the order of the variants. `None` for one that has failed.
@@ -118,9 +118,9 @@ pub struct WriteCost {
 }
 
 impl Timing {
-    pub fn seconds(&self, metric: Metric) -> f64 {
+    pub fn seconds(&self, clock: Clock) -> f64 {
         match self.cpu {
-            Some(cpu) if metric == Metric::Cpu => cpu,
+            Some(cpu) if clock == Clock::Cpu => cpu,
             _ => self.wall,
         }
     }
@@ -142,13 +142,13 @@ impl Timing {
 }
 
 /// What one build used and said on a server.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ServerUsage {
     /// The backend's time in the queue for a core.
     pub queued: f64,
     /// At most this much of its waiting was a virtual machine's host running something else.
     pub stolen: f64,
-    pub peak_memory: Option<u64>,
+    pub memory: Option<PeakMemory>,
     pub wal_bytes: Option<u64>,
     pub temp_bytes: u64,
     pub workers: Workers,
@@ -161,9 +161,34 @@ pub struct ServerUsage {
     pub notices: Vec<String>,
 }
 
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct PeakMemory {
+    /// Of the backend and its workers together.
+    pub private_bytes: u64,
+    /// The dynamic shared memory that was set aside for them.
+    pub shared_bytes: u64,
+}
+
+/// What shows how large a build's sort was.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SortSize {
+    pub temp_bytes: u64,
+    /// Of a sort that needed no disk.
+    pub memory_bytes: Option<u64>,
+}
+
+impl ServerUsage {
+    pub fn sort_size(&self) -> SortSize {
+        SortSize {
+            temp_bytes: self.temp_bytes,
+            memory_bytes: self.sort_bytes,
+        }
+    }
+}
+
 /// A variant's untimed first build, which had the machine to itself.
 #[derive(Debug, Clone)]
-pub struct Trial {
+pub struct WarmupBuild {
     pub timing: Timing,
     /// Whether we started the server, and so may move its processes to one core.
     pub is_own_server: bool,
@@ -184,14 +209,14 @@ pub enum LayoutSupply {
 pub struct VariantOutcome {
     /// Why it was given up.
     pub error: Option<Error>,
-    pub trial: Option<Trial>,
+    pub warmup: Option<WarmupBuild>,
     pub facts: Facts,
     pub recording: Option<Recording>,
     pub instructions: Option<Instructions>,
-    pub cures: Cures,
+    pub tried_fixes: TriedFixes,
 }
 
-pub type Cures = BTreeMap<DiagnosisKind, TriedCure>;
+pub type TriedFixes = BTreeMap<DiagnosisKind, TriedFix>;
 
 /// What is known of a variant besides its times.
 #[derive(Debug, Default)]
@@ -202,7 +227,7 @@ pub struct Facts {
     pub server: Option<ServerInfo>,
     pub source: Option<Source>,
     pub code: CodeIdentity,
-    pub survey: Option<Survey>,
+    pub stats: Option<TableStats>,
     /// Of the first build, as far as it came.
     pub timeline: Option<Timeline>,
     /// What the server said during set-up.
@@ -251,13 +276,13 @@ impl Outcome {
             .filter_map(move |leg| leg.timings[variant].as_ref())
     }
 
-    /// The trial's timing, and then the timed ones.
+    /// The warm-up's timing, and then the timed ones.
     pub fn all_builds(&self, variant: usize) -> impl Iterator<Item = &Timing> {
-        let trial = self.variants[variant]
-            .trial
+        let warmup = self.variants[variant]
+            .warmup
             .iter()
-            .map(|trial| &trial.timing);
-        trial.chain(self.timings(variant))
+            .map(|warmup| &warmup.timing);
+        warmup.chain(self.timings(variant))
     }
 }
 

@@ -1,8 +1,8 @@
-//! Plans the timing of whole builds from one trial build of each variant.
+//! Plans the timing of whole builds from one warm-up build of each variant.
 
-use super::outcome::{Blocking, LayoutSupply, Plan, Timing, Trial};
+use super::outcome::{Grouping, LayoutSupply, Plan, Timing, WarmupBuild};
 use crate::error::{Result, bad_input};
-use crate::record::{Metric, Schedule};
+use crate::record::{Clock, Schedule};
 use crate::spec::Spec;
 
 /// How much longer a build takes under Valgrind.
@@ -25,25 +25,25 @@ const MOST_BUDGETED_ROUNDS: usize = 200;
 const RELINK_SECONDS: f64 = 0.5;
 const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result. It
-/// must be more than the factor of two by which a busy machine's speed swings between two trials.
+/// must be more than the factor of two by which a busy machine's speed swings between two warm-ups.
 const MOST_UNEQUAL_PAIRED: f64 = 3.0;
 const MOST_WAITING_SHARE: f64 = 0.15;
 
-/// `spent` is the time that loading and the trials have taken.
-pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial], spent: f64) -> Result<Plan> {
-    let (schedule, reason) = choose_schedule(spec.schedule, trials)?;
-    let round_seconds = trials.iter().copied().map(seconds_in_a_round).sum();
+/// `spent` is the time that loading and the warm-ups have taken.
+pub fn plan_whole_builds(spec: &Spec, warmups: &[&WarmupBuild], spent: f64) -> Result<Plan> {
+    let (schedule, reason) = choose_schedule(spec.schedule, warmups)?;
+    let round_seconds = warmups.iter().copied().map(seconds_in_a_round).sum();
     // On a running server, the user was told that there would be no more than by default.
-    let most_rounds = if trials.iter().all(|trial| trial.is_own_server) {
+    let most_rounds = if warmups.iter().all(|warmup| warmup.is_own_server) {
         MOST_BUDGETED_ROUNDS
     } else {
         MOST_DEFAULT_ROUNDS
     };
     let budgeted_rounds = spec.budget_seconds.map(|budget| {
-        let left = budget - spent - seconds_after_timing(spec, trials);
+        let left = budget - spent - seconds_after_timing(spec, warmups);
         ((left / round_seconds) as usize).clamp(FEWEST_BUDGETED_ROUNDS, most_rounds)
     });
-    let layouts = choose_layouts(spec, trials, round_seconds, budgeted_rounds);
+    let layouts = choose_layouts(spec, warmups, round_seconds, budgeted_rounds);
     let wanted_rounds = match spec.rounds {
         Some(rounds) => rounds as usize,
         None => budgeted_rounds.unwrap_or(default_rounds(round_seconds)),
@@ -53,29 +53,29 @@ pub fn plan_whole_builds(spec: &Spec, trials: &[&Trial], spent: f64) -> Result<P
     Ok(Plan {
         schedule,
         reason: reason.into(),
-        metric: if schedule == Schedule::Paired {
-            Metric::Cpu
+        clock: if schedule == Schedule::Paired {
+            Clock::Cpu
         } else {
-            Metric::Wall
+            Clock::Wall
         },
         rounds,
-        blocking: if layouts > 1 {
-            Blocking::Layouts(layouts)
+        grouping: if layouts > 1 {
+            Grouping::Layouts(layouts)
         } else {
-            Blocking::Rounds
+            Grouping::Rounds
         },
         round_seconds,
-        total_seconds: rounds as f64 * round_seconds + seconds_after_timing(spec, trials),
+        total_seconds: rounds as f64 * round_seconds + seconds_after_timing(spec, warmups),
     })
 }
 
-fn seconds_in_a_round(trial: &Trial) -> f64 {
-    let relinking = if trial.layouts == LayoutSupply::Unlimited {
+fn seconds_in_a_round(warmup: &WarmupBuild) -> f64 {
+    let relinking = if warmup.layouts == LayoutSupply::Unlimited {
         RELINK_SECONDS
     } else {
         0.0
     };
-    let timing = &trial.timing;
+    let timing = &warmup.timing;
     // One pass warms the caches, and at least one more is timed.
     let queries = 2.0 * timing.query_passes.iter().sum::<f64>();
     let writes = timing.writes.iter().chain(&timing.writes_without_index);
@@ -85,14 +85,14 @@ fn seconds_in_a_round(trial: &Trial) -> f64 {
     timing.wall + queries + writes + OVERHEAD_SECONDS + relinking
 }
 
-fn seconds_after_timing(spec: &Spec, trials: &[&Trial]) -> f64 {
+fn seconds_after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> f64 {
     let mut seconds = 0.0;
-    for trial in trials {
+    for warmup in warmups {
         if spec.collect.profiles {
-            seconds += trial.timing.wall.max(SHORTEST_PROFILE_SECONDS);
+            seconds += warmup.timing.wall.max(SHORTEST_PROFILE_SECONDS);
         }
         if spec.collect.instructions {
-            seconds += 2.0 * COUNTING_SLOWDOWN * trial.timing.wall;
+            seconds += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
         }
     }
     seconds
@@ -105,16 +105,16 @@ fn default_rounds(round_seconds: f64) -> usize {
 
 fn choose_layouts(
     spec: &Spec,
-    trials: &[&Trial],
+    warmups: &[&WarmupBuild],
     round_seconds: f64,
     budgeted_rounds: Option<usize>,
 ) -> usize {
-    let supply = |trial: &&Trial| match trial.layouts {
+    let supply = |warmup: &&WarmupBuild| match warmup.layouts {
         LayoutSupply::One => None,
         LayoutSupply::Pooled(count) => Some(count),
         LayoutSupply::Unlimited => Some(usize::MAX),
     };
-    let Some(available) = trials.iter().filter_map(supply).min() else {
+    let Some(available) = warmups.iter().filter_map(supply).min() else {
         return 1;
     };
     let wanted = match spec.layouts.or(spec.rounds) {
@@ -122,7 +122,7 @@ fn choose_layouts(
         None if available < usize::MAX => available,
         None if let Some(rounds) = budgeted_rounds => rounds.max(FEWEST_BUDGETED_LAYOUTS),
         // With nothing to compare, there is no small effect to find.
-        None if trials.len() == 1 => default_rounds(round_seconds),
+        None if warmups.len() == 1 => default_rounds(round_seconds),
         None => {
             let affordable = (LAYOUTS_BUDGET_SECONDS / round_seconds) as usize;
             affordable.clamp(FEWEST_DEFAULT_LAYOUTS, MOST_DEFAULT_LAYOUTS)
@@ -133,9 +133,9 @@ fn choose_layouts(
 
 fn choose_schedule(
     wanted: Option<Schedule>,
-    trials: &[&Trial],
+    warmups: &[&WarmupBuild],
 ) -> Result<(Schedule, &'static str)> {
-    let has_cpu_times = trials.iter().all(|trial| trial.timing.cpu.is_some());
+    let has_cpu_times = warmups.iter().all(|warmup| warmup.timing.cpu.is_some());
     if wanted == Some(Schedule::Paired) && !has_cpu_times {
         return Err(bad_input!(
             "--schedule paired compares CPU time, which needs servers on this machine; use in-turn"
@@ -144,7 +144,7 @@ fn choose_schedule(
     if let Some(schedule) = wanted {
         return Ok((schedule, "chosen with --schedule"));
     }
-    Ok(match reason_against_pairing(trials) {
+    Ok(match reason_against_pairing(warmups) {
         Some(reason) => (Schedule::InTurn, reason),
         None => (
             Schedule::Paired,
@@ -154,15 +154,15 @@ fn choose_schedule(
     })
 }
 
-fn reason_against_pairing(trials: &[&Trial]) -> Option<&'static str> {
-    let timings = || trials.iter().map(|trial| &trial.timing);
+fn reason_against_pairing(warmups: &[&WarmupBuild]) -> Option<&'static str> {
+    let timings = || warmups.iter().map(|warmup| &warmup.timing);
     // On a busy machine, wall time says more about the queue for a core than about the build.
-    let lengths = || timings().map(|timing| timing.seconds(Metric::Cpu));
+    let lengths = || timings().map(|timing| timing.seconds(Clock::Cpu));
     let longest = lengths().fold(0.0, f64::max);
     let shortest = lengths().fold(f64::MAX, f64::min);
-    if trials.len() == 1 {
+    if warmups.len() == 1 {
         Some("there is only one variant")
-    } else if trials.iter().any(|trial| !trial.is_own_server) {
+    } else if warmups.iter().any(|warmup| !warmup.is_own_server) {
         Some("a running server's backends are not ours to move to one core")
     } else if timings().any(has_workers) {
         Some("the build uses parallel workers")

@@ -3,21 +3,18 @@
 
 use std::ops::Range;
 
-use super::analyse::{Occasion, analyse};
-use super::bench::{Bench, Halt};
-use super::diagnose::Remedy;
+use super::analyse::analyse;
+use super::bench::{Bench, TimingError};
+use super::context::{RunContext, Ui};
+use super::diagnose::Fix;
 use super::driver::measure;
-use super::host::{Host, Ui};
 use super::outcome::*;
 use super::plan::plan_whole_builds;
 use crate::error::{Error, Result};
 use crate::os::stop::Stop;
-use crate::postgres::connect::Address;
 use crate::profile::{Recording, Stacks};
-use crate::record::{Machine, Role, Run, ServerInfo, TriedCure, Workers};
-use crate::spec::{
-    Collect, EngineVariant, ServerSource, ServerVariant, Spec, VariantSpec, WorkloadSpec,
-};
+use crate::record::{Metadata, Role, Run, ServerInfo, TriedFix, Workers};
+use crate::spec::{Collect, Spec, VariantSpec};
 
 /// What the machine's speed does from round to round, to all variants alike.
 const DRIFT: [f64; 5] = [1.0, 1.7, 0.6, 1.2, 0.9];
@@ -25,7 +22,7 @@ const DRIFT: [f64; 5] = [1.0, 1.7, 0.6, 1.2, 0.9];
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
     Load,
-    Trial,
+    WarmupBuild,
     Round(usize),
     Profile,
 }
@@ -36,7 +33,7 @@ pub struct ScriptedVariant {
     /// With a role it stands for a variant of the engine, and without one for a server.
     pub role: Option<Role>,
     pub seconds: f64,
-    /// Its time is this share longer in even blocks, and shorter in odd ones.
+    /// Its time is this share longer in even groups, and shorter in odd ones.
     pub swing: f64,
     pub busy_share: f64,
     pub stolen_share: f64,
@@ -104,17 +101,19 @@ impl ScriptedVariant {
         }
     }
 
-    fn spec(&self) -> VariantSpec {
-        let name = self.name.to_string();
-        if let Some(role) = self.role {
-            return VariantSpec::Engine(EngineVariant {
-                name,
-                role,
-                toggles: Default::default(),
-            });
+    /// Each server has a source of its own, and all have the same settings.
+    fn spec(&self, at: usize) -> VariantSpec {
+        let on_server = if at == 0 {
+            Role::Baseline
+        } else {
+            Role::Server
+        };
+        VariantSpec {
+            name: self.name.into(),
+            role: self.role.unwrap_or(on_server),
+            source: self.role.is_none().then_some(at),
+            ..VariantSpec::default()
         }
-        let address = Address::parse(&format!("postgresql://{name}.invalid")).unwrap();
-        VariantSpec::Server(ServerVariant::new(&name, ServerSource::Running(address)))
     }
 }
 
@@ -131,46 +130,40 @@ fn recording(function: &str) -> Recording {
 pub struct ScriptedBench {
     pub spec: Spec,
     variants: Vec<ScriptedVariant>,
-    blocks: usize,
+    groups: usize,
     pub has_finished: bool,
 }
 
 impl ScriptedBench {
     pub fn of(variants: impl Into<Vec<ScriptedVariant>>) -> ScriptedBench {
         let variants = variants.into();
-        let spec = Spec::new(
-            WorkloadSpec::named("shape:type=integer", &Default::default()).unwrap(),
-            variants.iter().map(ScriptedVariant::spec).collect(),
-            Collect {
+        let spec = Spec {
+            variants: (variants.iter().enumerate())
+                .map(|(at, variant)| variant.spec(at))
+                .collect(),
+            rounds: None,
+            layouts: None,
+            schedule: None,
+            collect: Collect {
                 profiles: true,
                 ..Collect::default()
             },
-        );
+            budget_seconds: None,
+            judged_together: 1,
+            setting_names: Vec::new(),
+        };
         ScriptedBench {
             spec,
             variants,
-            blocks: 1,
+            groups: 1,
             has_finished: false,
         }
     }
 
     pub fn try_run(&mut self) -> Result<Run> {
         let spec = self.spec.clone();
-        let outcome = measure(self, &spec, &silent_host())?;
-        let machine = Machine {
-            processor: "scripted".into(),
-            cores: 1,
-            kernel: "none".into(),
-        };
-        Ok(analyse(
-            &spec,
-            &outcome,
-            Occasion {
-                command: String::new(),
-                started: String::new(),
-                machine,
-            },
-        ))
+        let outcome = measure(self, &spec, &silent_context())?;
+        Ok(analyse(&spec, &outcome, Metadata::default()))
     }
 
     pub fn run(&mut self) -> Run {
@@ -179,33 +172,33 @@ impl ScriptedBench {
 }
 
 impl Bench for ScriptedBench {
-    fn prepare(&mut self, _host: &Host) -> Result<()> {
+    fn prepare(&mut self, _context: &RunContext) -> Result<()> {
         Ok(())
     }
 
-    fn load(&mut self, variant: usize, _host: &Host) -> Result<()> {
+    fn load(&mut self, variant: usize, _context: &RunContext) -> Result<()> {
         self.variants[variant].reach(Stage::Load)
     }
 
-    fn trial(&mut self, variant: usize, _host: &Host) -> Result<Option<Trial>> {
+    fn warmup(&mut self, variant: usize, _context: &RunContext) -> Result<Option<WarmupBuild>> {
         let variant = &self.variants[variant];
-        variant.reach(Stage::Trial)?;
+        variant.reach(Stage::WarmupBuild)?;
         let ScriptedVariant {
             is_own_server,
             layouts,
             ..
         } = *variant;
-        Ok(Some(Trial {
+        Ok(Some(WarmupBuild {
             timing: variant.timing(1.0),
             is_own_server,
             layouts,
         }))
     }
 
-    fn plan(&mut self, trials: &[&Trial], _host: &Host) -> Result<Plan> {
-        let plan = plan_whole_builds(&self.spec, trials, 0.0)?;
-        if let Blocking::Layouts(layouts) = plan.blocking {
-            self.blocks = layouts;
+    fn plan(&mut self, warmups: &[&WarmupBuild], _context: &RunContext) -> Result<Plan> {
+        let plan = plan_whole_builds(&self.spec, warmups, 0.0)?;
+        if let Grouping::Layouts(layouts) = plan.grouping {
+            self.groups = layouts;
         }
         Ok(plan)
     }
@@ -215,18 +208,18 @@ impl Bench for ScriptedBench {
         plan: &Plan,
         rounds: Range<usize>,
         variants: &[usize],
-        _host: &Host,
+        _context: &RunContext,
         keep: &mut dyn FnMut(Round),
-    ) -> Result<(), Halt> {
+    ) -> Result<(), TimingError> {
         for round in rounds {
-            let block = plan.blocking.block_of(round);
+            let group = plan.grouping.group_of(round);
             let mut timings = vec![None; self.variants.len()];
             for &at in variants {
                 let variant = &self.variants[at];
                 variant
                     .reach(Stage::Round(round))
-                    .map_err(|error| Halt::Variant { at, error })?;
-                let swing = if (block + at).is_multiple_of(2) {
+                    .map_err(|error| TimingError::Variant { at, error })?;
+                let swing = if (group + at).is_multiple_of(2) {
                     variant.swing
                 } else {
                     -variant.swing
@@ -235,7 +228,7 @@ impl Bench for ScriptedBench {
             }
             keep(Round {
                 legs: vec![TimedLeg {
-                    block,
+                    group,
                     rows: None,
                     timings,
                 }],
@@ -249,7 +242,7 @@ impl Bench for ScriptedBench {
         let all_layouts = if variant.layouts == LayoutSupply::One {
             1
         } else {
-            self.blocks
+            self.groups
         };
         let layouts = variant.distinct_layouts.unwrap_or(all_layouts);
         let digest = Some(variant.binary);
@@ -265,7 +258,7 @@ impl Bench for ScriptedBench {
         })
     }
 
-    fn profile(&mut self, variants: &[usize], _host: &Host) -> Vec<Result<Recording>> {
+    fn profile(&mut self, variants: &[usize], _context: &RunContext) -> Vec<Result<Recording>> {
         let profile = |at: &usize| {
             self.variants[*at]
                 .reach(Stage::Profile)
@@ -274,11 +267,11 @@ impl Bench for ScriptedBench {
         variants.iter().map(profile).collect()
     }
 
-    fn try_remedy(&mut self, _: usize, _: &Remedy, _: f64) -> Result<Option<TriedCure>> {
+    fn try_fix(&mut self, _: usize, _: &Fix, _: f64) -> Result<Option<TriedFix>> {
         Ok(None)
     }
 
-    fn count(&mut self, variants: &[usize], _host: &Host) -> Vec<Result<Instructions>> {
+    fn count(&mut self, variants: &[usize], _context: &RunContext) -> Vec<Result<Instructions>> {
         let count = |at: &usize| {
             Ok(Instructions {
                 count: self.variants[*at].instructions,
@@ -294,8 +287,8 @@ impl Bench for ScriptedBench {
     }
 }
 
-pub fn silent_host() -> Host<'static> {
-    Host {
+pub fn silent_context() -> RunContext<'static> {
+    RunContext {
         stop: Stop::default(),
         ui: &SilentUi,
     }

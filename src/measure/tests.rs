@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use super::outcome::LayoutSupply;
 use super::scripted::{ScriptedBench, ScriptedVariant, Stage, taking};
 use crate::error::Error;
-use crate::record::{Metric, Role, Run, Schedule, ServerInfo, Verdict, Workers};
+use crate::record::{Clock, Role, Run, Schedule, ServerInfo, Verdict, Workers};
 
 fn run(variants: impl Into<Vec<ScriptedVariant>>) -> Run {
     ScriptedBench::of(variants).run()
@@ -26,7 +26,10 @@ fn rounds(run: &Run) -> Vec<usize> {
 }
 
 fn warns(run: &Run, words: &str) -> bool {
-    run.warnings.iter().any(|warning| warning.contains(words))
+    run.metadata
+        .warnings
+        .iter()
+        .any(|warning| warning.to_string().contains(words))
 }
 
 fn crash() -> Error {
@@ -58,7 +61,14 @@ fn intervals_widen_for_the_runs_that_are_judged_together() {
     let width = |runs| {
         let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 1.0)]);
         bench.spec.judged_together = runs;
-        let interval = bench.run().comparisons[0].interval.unwrap();
+        let interval = bench
+            .run()
+            .comparisons
+            .iter()
+            .next()
+            .unwrap()
+            .interval
+            .unwrap();
         interval.high - interval.low
     };
     assert!(width(20) > 1.5 * width(1));
@@ -77,13 +87,13 @@ fn a_budget_sets_the_number_of_rounds() {
 fn like_busy_builds_share_a_core_and_are_compared_by_cpu_time() {
     let run = run([taking("a", 1.0), taking("b", 1.5)]);
     assert_eq!(
-        (run.schedule, run.comparisons[0].metric),
-        (Schedule::Paired, Metric::Cpu)
+        (run.schedule, run.comparisons.iter().next().unwrap().clock),
+        (Schedule::Paired, Some(Clock::Cpu))
     );
 }
 
 #[test]
-fn time_that_the_host_took_is_no_reason_against_sharing_a_core() {
+fn time_that_the_context_took_is_no_reason_against_sharing_a_core() {
     let robbed = ScriptedVariant {
         busy_share: 0.5,
         stolen_share: 0.45,
@@ -107,7 +117,12 @@ fn time_in_the_queue_for_a_core_does_not_make_builds_unequal() {
     assert_eq!(run.schedule, Schedule::Paired);
     assert!(!warns(&run, "queue"));
     let note = "69.4% of the wall time of a's trial was spent in the queue";
-    assert!(run.notes.iter().any(|found| found.starts_with(note)));
+    assert!(
+        run.metadata
+            .notes
+            .iter()
+            .any(|found| found.starts_with(note))
+    );
 }
 
 #[test]
@@ -118,7 +133,12 @@ fn a_wall_time_that_is_mostly_queueing_is_a_warning() {
         "54.4% of a's wall time was spent in the queue"
     ));
     assert!(warns(&busy, "a build takes about 415 ms"));
-    assert!(run([queueing("a", 0.415, 0.45)]).warnings.is_empty());
+    assert!(
+        run([queueing("a", 0.415, 0.45)])
+            .metadata
+            .warnings
+            .is_empty()
+    );
 }
 
 /// Harmless patches, each compiled once, whose times differ only by the luck of their layouts.
@@ -177,8 +197,8 @@ fn any_other_builds_go_in_turn_and_are_compared_by_wall_time() {
     ] {
         let run = run([taking("a", 1.0), other]);
         assert_eq!(
-            (run.schedule, run.comparisons[0].metric),
-            (Schedule::InTurn, Metric::Wall)
+            (run.schedule, run.comparisons.iter().next().unwrap().clock),
+            (Schedule::InTurn, Some(Clock::Wall))
         );
         assert!(
             run.schedule_reason.contains(reason),
@@ -218,7 +238,7 @@ fn each_verdict_has_its_case_though_the_machine_drifts() {
             Verdict::Unclear
         ]
     );
-    assert!(run.comparisons[3].rounds_to_settle > Some(20));
+    assert!(run.comparisons.iter().nth(3).unwrap().rounds_to_settle > Some(20));
 }
 
 #[test]
@@ -231,7 +251,7 @@ fn one_round_is_unclear() {
 #[test]
 fn other_binaries_in_one_layout_prove_no_small_gain() {
     let run = run([taking("a", 0.1), patched(0.095, LayoutSupply::One)]);
-    let comparison = &run.comparisons[0];
+    let comparison = &run.comparisons.iter().next().unwrap();
     assert_eq!(
         (comparison.verdict, comparison.layout_allowance),
         (Verdict::Unclear, Some(0.11))
@@ -250,7 +270,7 @@ fn other_binaries_in_one_layout_still_prove_a_large_gain() {
 #[test]
 fn many_layouts_need_no_allowance() {
     let run = run([relinked("a", 0.1), patched(0.095, LayoutSupply::Unlimited)]);
-    let comparison = &run.comparisons[0];
+    let comparison = &run.comparisons.iter().next().unwrap();
     assert_eq!(
         (comparison.verdict, comparison.layout_allowance),
         (Verdict::Faster, None)
@@ -261,7 +281,14 @@ fn many_layouts_need_no_allowance() {
 #[test]
 fn layouts_on_one_side_alone_keep_the_allowance() {
     let run = run([taking("a", 0.1), patched(0.095, LayoutSupply::Unlimited)]);
-    assert!(run.comparisons[0].layout_allowance.is_some());
+    assert!(
+        run.comparisons
+            .iter()
+            .next()
+            .unwrap()
+            .layout_allowance
+            .is_some()
+    );
 }
 
 #[test]
@@ -271,7 +298,14 @@ fn copies_of_one_binary_are_no_layouts() {
         ..patched(0.095, LayoutSupply::Pooled(6))
     };
     let run = run([relinked("a", 0.1), copies]);
-    assert!(run.comparisons[0].layout_allowance.is_some());
+    assert!(
+        run.comparisons
+            .iter()
+            .next()
+            .unwrap()
+            .layout_allowance
+            .is_some()
+    );
     assert!(warns(&run, "some layouts of patched are the same binaries"));
 }
 
@@ -284,7 +318,7 @@ fn more_rounds_on_the_same_layouts_do_not_shrink_their_luck() {
     let mut bench = ScriptedBench::of([relinked("a", 0.1), lucky]);
     bench.spec.layouts = Some(10);
     bench.spec.rounds = Some(1000);
-    let comparison = &bench.run().comparisons[0];
+    let comparison = bench.run().comparisons.iter().next().unwrap().clone();
     assert_eq!(
         (comparison.verdict, comparison.rounds_to_settle),
         (Verdict::Unclear, None)
@@ -307,7 +341,7 @@ fn pools_of_unequal_size_use_the_smaller_and_say_so() {
 fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
     for (step, finished) in [
         (Stage::Load, 0),
-        (Stage::Trial, 0),
+        (Stage::WarmupBuild, 0),
         (Stage::Round(3), 3),
         (Stage::Profile, 20),
     ] {
@@ -320,27 +354,30 @@ fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
         assert_eq!(run.variants[1].error.as_deref(), Some("crashed"));
         assert_eq!(run.variants[1].seconds.is_some(), finished > 0);
         assert_eq!(run.time_comparison("c").unwrap().verdict, Verdict::Faster);
-        assert_eq!(run.stopped, None);
+        assert_eq!(run.metadata.stopped, None);
     }
 }
 
 #[test]
 fn without_its_baseline_a_run_times_the_others_and_compares_nothing() {
     let run = run([
-        taking("a", 0.1).failing(Stage::Trial, crash()),
+        taking("a", 0.1).failing(Stage::WarmupBuild, crash()),
         taking("b", 0.1),
     ]);
-    assert_eq!((rounds(&run), run.comparisons.len()), (vec![0, 20], 0));
+    assert_eq!(
+        (rounds(&run), run.comparisons.iter().count()),
+        (vec![0, 20], 0)
+    );
 }
 
 #[test]
 fn when_every_variant_has_failed_the_run_ends_with_the_first_error() {
     let other = Error::Failure("later".into());
     let run = run([
-        taking("a", 0.1).failing(Stage::Trial, crash()),
-        taking("b", 0.1).failing(Stage::Trial, other),
+        taking("a", 0.1).failing(Stage::WarmupBuild, crash()),
+        taking("b", 0.1).failing(Stage::WarmupBuild, other),
     ]);
-    assert_eq!(run.stopped.as_deref(), Some("variant a: crashed"));
+    assert_eq!(run.metadata.stopped.as_deref(), Some("variant a: crashed"));
 }
 
 #[test]
@@ -353,13 +390,16 @@ fn a_stop_keeps_whole_rounds_and_blames_no_variant() {
         (rounds(&run), verdicts(&run)),
         (vec![6, 6], vec![Verdict::Faster])
     );
-    assert_eq!(run.stopped.as_deref(), Some("variant b: interrupted"));
+    assert_eq!(
+        run.metadata.stopped.as_deref(),
+        Some("variant b: interrupted")
+    );
     assert_eq!(run.variants[1].error, None);
 }
 
 #[test]
 fn a_stop_in_the_first_build_keeps_its_samples() {
-    let run = run([taking("a", 0.1).failing(Stage::Trial, interrupt())]);
+    let run = run([taking("a", 0.1).failing(Stage::WarmupBuild, interrupt())]);
     assert_eq!(run.variants[0].seconds, None);
     assert_eq!(
         run.variants[0].profile.as_ref().unwrap().top[0].symbol,
@@ -405,6 +445,7 @@ fn identical_code_is_a_warning() {
     ));
     assert!(
         run([taking("a", 0.1), patched(0.1, LayoutSupply::One)])
+            .metadata
             .warnings
             .is_empty()
     );
@@ -446,8 +487,8 @@ fn waiting_that_cpu_time_leaves_out_widens_the_interval() {
         ..taking("b", 1.1)
     };
     let run = run([taking("a", 1.0), sleeper]);
-    let comparison = &run.comparisons[0];
-    assert_eq!(comparison.metric, Metric::Cpu);
+    let comparison = &run.comparisons.iter().next().unwrap();
+    assert_eq!(comparison.clock, Some(Clock::Cpu));
     assert_eq!(comparison.verdict, Verdict::Unclear);
     assert!(comparison.interval.unwrap().high > 1.1);
     assert!(warns(&run, "CPU time leaves out waiting"));
@@ -471,5 +512,5 @@ fn random_layouts_may_repeat() {
     };
     let run = run([relinked("a", 0.1), small]);
     assert_eq!(verdicts(&run), [Verdict::Faster]);
-    assert!(run.warnings.is_empty());
+    assert!(run.metadata.warnings.is_empty());
 }

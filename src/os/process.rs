@@ -1,6 +1,7 @@
 //! Other processes: starting them so that they cannot outlive us, and what they have used.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::Signal;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
-use procfs::process::{MMPermissions, MMapPath, Status};
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, Status};
 
 use super::stop::Stop;
 use crate::error::{Context, Error, MachineFault, Result};
@@ -29,7 +30,7 @@ pub fn wrapped(wrapper: &[OsString], program: PathBuf) -> Command {
 
 /// Keeps Ctrl-C from the child, since we end it in good order, and sends it `signal` if the thread
 /// that started it dies first.
-pub fn tether(command: &mut Command, signal: Signal) -> &mut Command {
+pub fn end_with_parent(command: &mut Command, signal: Signal) -> &mut Command {
     let parent = Pid::this();
     let tie = move || {
         nix::sys::prctl::set_pdeathsig(signal)?;
@@ -94,6 +95,12 @@ pub struct Scheduling {
     pub running: f64,
     /// Ready to run while something else had the core.
     pub queued: f64,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SharedSegment {
+    inode: u64,
+    pub bytes: u64,
 }
 
 impl Process {
@@ -211,6 +218,22 @@ impl Process {
         let shared = status.rssshmem? + status.rssfile?;
         let peak = status.vmhwm?.saturating_sub(shared).max(status.rssanon?);
         Some(peak * KILOBYTE)
+    }
+
+    /// In bytes, now.
+    pub fn private_memory(self) -> Option<u64> {
+        Some(self.status()?.rssanon? * KILOBYTE)
+    }
+
+    /// The shared memory that it has mapped, of every `dynamic_shared_memory_type`.
+    pub fn shared_segments(self) -> Option<BTreeSet<SharedSegment>> {
+        let maps = self.entry()?.maps().ok()?.into_iter();
+        let shared = maps.filter(|mapping| mapping.perms.contains(MMPermissions::SHARED));
+        let segment = |mapping: MemoryMap| SharedSegment {
+            inode: mapping.inode,
+            bytes: mapping.address.1 - mapping.address.0,
+        };
+        Some(shared.map(segment).collect())
     }
 
     pub fn pin(self, core: usize) -> nix::Result<()> {

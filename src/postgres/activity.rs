@@ -1,12 +1,14 @@
 //! What one backend is doing, as a second connection sees it. Each query is a transaction of its
 //! own: in an open one the views stand still, and it would hold up CONCURRENTLY.
 
-use super::connect::{Row, Session};
+use serde::Deserialize;
+
+use super::connect::Session;
 use crate::error::Result;
 use crate::os::process::Process;
 use crate::record::ProcessRole;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct BuildProgress {
     pub phase: String,
     /// Of the phase.
@@ -18,17 +20,13 @@ pub fn progress(session: &mut Session, backend: i32) -> Result<Option<BuildProgr
     if session.version < 120_000 {
         return Ok(None);
     }
-    let rows = session.rows(&format!(
+    let mut rows = session.rows(&format!(
         "SELECT phase, floor(100 * CASE WHEN tuples_total > 0 \
                                    THEN tuples_done / tuples_total::float8 \
-                                   ELSE blocks_done / nullif(blocks_total, 0)::float8 END) \
+                                   ELSE blocks_done / nullif(blocks_total, 0)::float8 END) AS percent \
          FROM pg_stat_progress_create_index WHERE pid = {backend}"
     ))?;
-    let progress = |row: &Row| BuildProgress {
-        phase: row.text(0).into(),
-        percent: row.text(1).parse().ok(),
-    };
-    Ok(rows.first().map(progress))
+    Ok(rows.pop())
 }
 
 /// A process that works for a build, at one moment.
@@ -40,8 +38,14 @@ pub struct Activity {
     pub wait: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct WaitingProcess {
+    pid: i32,
+    wait: Option<String>,
+}
+
 /// The backend unless it is idle, its parallel workers, and those of `helpers` that can be seen.
-pub fn of_crew(session: &mut Session, backend: i32, helpers: &[Process]) -> Result<Vec<Activity>> {
+pub fn of_build(session: &mut Session, backend: i32, helpers: &[Process]) -> Result<Vec<Activity>> {
     let is_its_worker = match session.version {
         ..110_000 => "false".into(),
         // Before `leader_pid`, a worker shows its leader's statement.
@@ -58,13 +62,13 @@ pub fn of_crew(session: &mut Session, backend: i32, helpers: &[Process]) -> Resu
     };
     let numbers: Vec<String> = helpers.iter().map(|helper| helper.0.to_string()).collect();
     let rows = session.rows(&format!(
-        "SELECT pid, {wait} FROM pg_stat_activity
+        "SELECT pid, {wait} AS wait FROM pg_stat_activity
          WHERE pid = {backend} AND state NOT LIKE 'idle%' OR {is_its_worker}
          OR pid = ANY ('{{{}}}'::int[]) ORDER BY pid",
         numbers.join(",")
     ))?;
-    let activity = |row: &Row| {
-        let process = Process(row.number(0));
+    let activity = |row: WaitingProcess| {
+        let process = Process(row.pid);
         let role = if process.0 == backend {
             ProcessRole::Leader
         } else if helpers.contains(&process) {
@@ -75,14 +79,14 @@ pub fn of_crew(session: &mut Session, backend: i32, helpers: &[Process]) -> Resu
         Activity {
             process,
             role,
-            wait: row.optional(1),
+            wait: row.wait,
         }
     };
-    Ok(rows.iter().map(activity).collect())
+    Ok(rows.into_iter().map(activity).collect())
 }
 
-pub fn workers_among(crew: &[Activity]) -> Vec<Process> {
-    let workers = crew.iter().filter(|it| it.role == ProcessRole::Worker);
+pub fn workers_among(members: &[Activity]) -> Vec<Process> {
+    let workers = members.iter().filter(|it| it.role == ProcessRole::Worker);
     workers.map(|worker| worker.process).collect()
 }
 
@@ -91,11 +95,10 @@ pub fn most_workers(session: &mut Session) -> Result<usize> {
     if session.version < 110_000 {
         return Ok(0);
     }
-    let row = session.row(
+    session.row(
         "SELECT least(current_setting('max_parallel_maintenance_workers')::int, \
                       current_setting('max_worker_processes')::int)",
-    )?;
-    Ok(row.number(0))
+    )
 }
 
 /// Of the whole server. `None` where the server or the user's rights refuse to tell.
@@ -106,7 +109,7 @@ pub fn wal_position(session: &mut Session) -> Result<Option<u64>> {
         "pg_current_xlog_insert_location"
     };
     match session.row(&format!("SELECT {function}() - '0/0'")) {
-        Ok(row) => Ok(Some(row.number(0))),
+        Ok(position) => Ok(Some(position)),
         Err(error) if error.sqlstate().is_some() => Ok(None),
         Err(error) => Err(error),
     }

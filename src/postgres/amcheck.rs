@@ -31,11 +31,11 @@ pub fn check(session: &mut Session, indexes: &[IndexInfo]) -> Result<Option<Vec<
     };
     session.rolled_back(|session| {
         session.execute(&format!("CREATE EXTENSION IF NOT EXISTS {AMCHECK}"))?;
-        let schema = session.row(&format!(
+        let schema: String = session.row(&format!(
             "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = '{AMCHECK}'"
         ))?;
         for call in calls {
-            match session.execute(&format!("SELECT {}.{call}", schema.text(0))) {
+            match session.execute(&format!("SELECT {schema}.{call}")) {
                 Err(error)
                     if error
                         .sqlstate()

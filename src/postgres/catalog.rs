@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::connect::{Row, Session};
+use serde::Deserialize;
+
+use super::connect::Session;
+use super::settings::{self, Setting};
 use crate::error::Result;
 use crate::record::ServerInfo;
 use crate::workload::sql::literal;
@@ -28,7 +31,7 @@ const RECORDED_SETTINGS: [&str; 13] = [
 pub(super) const IN_USER_SCHEMA: &str = "n.nspname !~ '^(pg_catalog|pg_toast|information_schema)'";
 
 /// Rows, and a hash of them that does not depend on their order or on the server's version.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 pub struct Fingerprint {
     pub rows: u64,
     pub hash: u64,
@@ -38,16 +41,12 @@ impl Fingerprint {
     /// `source` is what follows FROM: a table, or a query in brackets.
     pub fn of(session: &mut Session, source: &str) -> Result<Fingerprint> {
         // With more digits, versions before 12 print floats differently from later ones.
-        let row = session.row(&format!(
+        session.row(&format!(
             "SET LOCAL extra_float_digits = 0; \
-             SELECT count(*), sum(('x' || substr(md5(ROW(source.*)::text), 1, 15)) \
-                                  ::bit(60)::bigint) % 18446744073709551616 \
+             SELECT count(*) AS rows, coalesce(sum(('x' || substr(md5(ROW(source.*)::text), 1, 15)) \
+                                  ::bit(60)::bigint), 0) % 18446744073709551616 AS hash \
              FROM {source} source"
-        ))?;
-        Ok(Fingerprint {
-            rows: row.number(0),
-            hash: row.number(1),
-        })
+        ))
     }
 
     /// That of both sets of rows together.
@@ -61,39 +60,29 @@ impl Fingerprint {
 
 /// `also` names further settings to record.
 pub fn server_info(session: &mut Session, also: &[&str]) -> Result<ServerInfo> {
-    let server = session.row(
-        "SELECT current_setting('server_version'), version(), current_setting('debug_assertions')",
-    )?;
+    let banner: String = session.row("SELECT version()")?;
     let wanted = RECORDED_SETTINGS.iter().chain(also);
     let names: Vec<String> = wanted.map(|name| literal(&name.to_lowercase())).collect();
-    let settings = session.rows(&format!(
-        "SELECT name, current_setting(name) FROM pg_settings WHERE lower(name) IN ({}) \
+    let recorded: Vec<Setting> = session.rows(&format!(
+        "SELECT name, current_setting(name) AS value FROM pg_settings WHERE lower(name) IN ({}) \
          UNION ALL SELECT 'lc_collate', datcollate::text FROM pg_database \
          WHERE datname = current_database()",
         names.join(", ")
     ))?;
     // One WAL level had another name before 9.6.
-    let setting = |row: &Row| {
-        (
-            row.text(0).into(),
-            row.text(1).replace("hot_standby", "replica"),
-        )
-    };
-    let (_, compiler) = server
-        .text(1)
-        .split_once("compiled by ")
-        .unwrap_or_default();
+    let entry = |Setting { name, value }| (name, value.replace("hot_standby", "replica"));
+    let (_, compiler) = banner.split_once("compiled by ").unwrap_or_default();
     Ok(ServerInfo {
-        version: server.text(0).into(),
+        version: settings::current(session, "server_version")?,
         compiler: compiler.trim_end_matches(", 64-bit").into(),
-        assertions: server.text(2) == "on",
-        settings: settings.iter().map(setting).collect(),
+        assertions: settings::current(session, "debug_assertions")? == "on",
+        settings: recorded.into_iter().map(entry).collect(),
         ..ServerInfo::default()
     })
 }
 
 /// Its names are quoted for SQL.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct NotNullColumn {
     /// A partition's column follows its parent's, so it sorts last.
     pub is_inherited: bool,
@@ -103,16 +92,12 @@ pub struct NotNullColumn {
 
 /// Those of all schemas but the system's.
 pub fn not_null_columns(session: &mut Session) -> Result<BTreeSet<NotNullColumn>> {
-    let rows = session.rows(&format!(
-        "SELECT attinhcount > 0, format('%I.%I', nspname, relname), quote_ident(attname) \
+    let columns = session.rows(&format!(
+        "SELECT attinhcount > 0 AS is_inherited, format('%I.%I', nspname, relname) AS table, \
+         quote_ident(attname) AS column \
          FROM pg_attribute JOIN pg_class c ON c.oid = attrelid \
          JOIN pg_namespace n ON n.oid = relnamespace \
          WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND {IN_USER_SCHEMA}"
     ))?;
-    let column = |row: &Row| NotNullColumn {
-        is_inherited: row.text(0) == "t",
-        table: row.text(1).into(),
-        column: row.text(2).into(),
-    };
-    Ok(rows.iter().map(column).collect())
+    Ok(columns.into_iter().collect())
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use serde::Deserialize;
+
 use super::catalog::IN_USER_SCHEMA;
-use super::connect::{Row, Session};
+use super::connect::Session;
 use super::table_tree::partition_tree;
 use super::{index_file, raw_pages};
 use crate::engine::page::{PAGE_SIZE, Page};
@@ -11,7 +13,7 @@ use crate::error::{Result, bad_input};
 use crate::workload::sql::literal;
 
 /// Names are quoted for SQL, but for `bare_name`. `name` and `table` have their schema.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct IndexInfo {
     pub name: String,
     pub bare_name: String,
@@ -37,13 +39,16 @@ pub struct IndexInfo {
 
 /// Largest first.
 fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
-    let rows = session.rows(&format!(
-        "SELECT format('%I.%I', n.nspname, c.relname), c.relname,
-                format('%I.%I', n.nspname, t.relname), quote_ident(t.relname), am.amname,
-                pg_relation_size(c.oid) AS bytes, pg_relation_filepath(c.oid),
-                EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid), t.relpersistence = 'p',
-                quote_ident(k.conname), o.opcname, pg_get_indexdef(c.oid),
-                CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END, i.indisvalid
+    session.rows(&format!(
+        "SELECT format('%I.%I', n.nspname, c.relname) AS name, c.relname AS bare_name,
+                format('%I.%I', n.nspname, t.relname) AS table, quote_ident(t.relname) AS table_name,
+                am.amname AS method, coalesce(pg_relation_size(c.oid), 0) AS bytes,
+                pg_relation_filepath(c.oid) AS file,
+                EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = c.oid) AS is_partition,
+                t.relpersistence = 'p' AS is_permanent, quote_ident(k.conname) AS constraint,
+                o.opcname AS opclass, pg_get_indexdef(c.oid) AS definition,
+                CASE WHEN i.indisexclusion THEN pg_get_constraintdef(k.oid) END AS exclusion,
+                i.indisvalid AS is_valid
          FROM pg_index i
          JOIN pg_class c ON c.oid = i.indexrelid
          JOIN pg_class t ON t.oid = i.indrelid
@@ -52,24 +57,7 @@ fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
          JOIN pg_opclass o ON o.oid = i.indclass[0]
          LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
          WHERE {condition} ORDER BY bytes DESC, 1"
-    ))?;
-    let index = |row: &Row| IndexInfo {
-        name: row.text(0).into(),
-        bare_name: row.text(1).into(),
-        table: row.text(2).into(),
-        table_name: row.text(3).into(),
-        method: row.text(4).into(),
-        bytes: row.number(5),
-        file: row.optional(6),
-        is_partition: row.text(7) == "t",
-        is_permanent: row.text(8) == "t",
-        constraint: row.optional(9),
-        opclass: row.text(10).into(),
-        definition: row.text(11).into(),
-        exclusion: row.optional(12),
-        is_valid: row.is_true(13),
-    };
-    Ok(rows.iter().map(index).collect())
+    ))
 }
 
 /// The indexes of all schemas but the system's. Largest first.
@@ -107,10 +95,9 @@ fn is_bad_name(sqlstate: &str) -> bool {
 /// With all its partitions.
 pub fn bytes_in_all(session: &mut Session, index: &IndexInfo) -> Result<u64> {
     let tree = partition_tree(&index.name);
-    let row = session.row(&format!(
-        "{tree} SELECT sum(pg_relation_size(oid)) FROM tree"
-    ))?;
-    Ok(row.number(0))
+    session.row(&format!(
+        "{tree} SELECT coalesce(sum(pg_relation_size(oid)), 0) FROM tree"
+    ))
 }
 
 pub fn total_pages(indexes: &[IndexInfo]) -> usize {

@@ -1,5 +1,7 @@
 //! A database's encoding and default collation, which decide what sorting text costs.
 
+use serde::Deserialize;
+
 use super::Version;
 use super::connect::Session;
 use crate::error::Result;
@@ -26,6 +28,16 @@ impl Default for Locale {
     }
 }
 
+#[derive(Deserialize)]
+struct DatabaseLocale {
+    encoding: String,
+    datcollate: String,
+    datctype: String,
+    provider: String,
+    name: String,
+    rules: Option<String>,
+}
+
 impl Locale {
     pub fn c(encoding: &str) -> Locale {
         Locale {
@@ -38,20 +50,21 @@ impl Locale {
 
     pub fn of_database(session: &mut Session) -> Result<Locale> {
         // As JSON, a column that this version lacks is null.
-        let row = session.row(
-            "SELECT pg_encoding_to_char(encoding), datcollate, datctype, j->>'datlocprovider',
-                    coalesce(j->>'datlocale', j->>'daticulocale'), j->>'daticurules'
+        let row: DatabaseLocale = session.row(
+            "SELECT pg_encoding_to_char(encoding) AS encoding, datcollate, datctype,
+                    j->>'datlocprovider' AS provider,
+                    coalesce(j->>'datlocale', j->>'daticulocale') AS name, j->>'daticurules' AS rules
              FROM pg_database d, to_jsonb(d) j WHERE datname = current_database()",
         )?;
-        let name = row.text(4).to_string();
+        let name = row.name;
         Ok(Locale {
-            encoding: row.text(0).into(),
-            collate: row.text(1).into(),
-            ctype: row.text(2).into(),
-            provider: match row.text(3) {
+            encoding: row.encoding,
+            collate: row.datcollate,
+            ctype: row.datctype,
+            provider: match row.provider.as_str() {
                 "i" => Provider::Icu {
                     name,
-                    rules: row.optional(5),
+                    rules: row.rules,
                 },
                 "b" => Provider::Builtin { name },
                 _ => Provider::Libc,

@@ -37,6 +37,13 @@ impl LockGuard {
         }
     }
 
+    pub fn refusal() -> Error {
+        bad_input!(
+            "--from: a second connection cannot run beside the one that reads, so spgbench \
+                 could not see that it holds up a lock on the table; nothing was read; {WAY_OUT}"
+        )
+    }
+
     /// Fails unless the monitor can see `reader` while that runs a statement. It takes no lock.
     pub fn test(&mut self, reader: &mut Session) -> Result<()> {
         let is_over = AtomicBool::new(false);
@@ -54,10 +61,7 @@ impl LockGuard {
             is_seen
         })?;
         if !is_seen {
-            return Err(bad_input!(
-                "--from: a second connection cannot run beside the one that reads, so spgbench \
-                 could not see that it holds up a lock on the table; nothing was read; {WAY_OUT}"
-            ));
+            return Err(LockGuard::refusal());
         }
         Ok(())
     }
@@ -66,7 +70,7 @@ impl LockGuard {
         let started = Instant::now();
         let active = format!("{} AND state = 'active'", self.backends);
         while started.elapsed() < LONGEST_TEST {
-            if !self.monitor.rows(&active)?.is_empty() {
+            if self.monitor.has_rows(&active)? {
                 return Ok(true);
             }
             std::thread::sleep(Duration::from_millis(5));
@@ -112,11 +116,14 @@ impl LockGuard {
              AND NOT wanted.granted AND wanted.mode = 'AccessExclusiveLock'",
             self.backends
         );
-        match self.monitor.rows_within(&waited_for, LONGEST_ANSWER) {
+        match self
+            .monitor
+            .rows_within::<String>(&waited_for, LONGEST_ANSWER)
+        {
             Ok(tables) => Some(failure!(
                 "another connection asked to lock {}, so spgbench stopped reading it and let that \
                  one go first; run again when it has finished",
-                tables.first()?.text(0)
+                tables.first()?
             )),
             Err(error) => Some(failure!(
                 "the connection that looks for waiting locks got no answer ({error}), so spgbench \

@@ -1,6 +1,6 @@
 //! Who holds up a statement. None of these queries waits for a lock itself.
 
-use super::connect::{APPLICATION, Row, Session};
+use super::connect::{APPLICATION, Session};
 use super::settings::Setting;
 use crate::error::{Error, Result};
 use crate::record::Blocker;
@@ -13,21 +13,9 @@ pub fn short_lock_waits() -> Setting {
     Setting::new("lock_timeout", "5s")
 }
 
-/// Of `pg_stat_activity a`, as `blocker` reads them after the process number.
-const HOLDER_COLUMNS: &str = "a.usename, a.application_name, a.state, \
-                              extract(epoch FROM clock_timestamp() - a.xact_start)";
-
-fn blocker(row: &Row) -> Blocker {
-    Blocker {
-        pid: row.number(0),
-        user: row.text(1).into(),
-        application: row.text(2).into(),
-        state: row.optional(3),
-        transaction_seconds: row.optional(4),
-        table: row.optional(5),
-        waited_seconds: row.number::<f64>(6).max(0.0),
-    }
-}
+/// A `Blocker`'s fields in `pg_stat_activity a`.
+const HOLDER_COLUMNS: &str = "a.usename AS user, a.application_name AS application, a.state,
+    extract(epoch FROM clock_timestamp() - a.xact_start) AS transaction_seconds";
 
 /// The other connections that the backend is waiting for. Before version 14, the server does not
 /// say for how long.
@@ -43,14 +31,13 @@ pub fn blockers(session: &mut Session, backend: i32) -> Result<Vec<Blocker>> {
         )
     };
     let wanted = format!("FROM pg_locks l WHERE l.pid = {backend} AND NOT granted LIMIT 1");
-    let rows = session.rows(&format!(
-        "SELECT pid, {HOLDER_COLUMNS}, (SELECT relation::regclass {wanted}),
-                (SELECT extract(epoch FROM clock_timestamp() - (to_jsonb(l)->>'waitstart')::timestamptz)
-                 {wanted})
+    session.rows(&format!(
+        "SELECT pid, {HOLDER_COLUMNS}, (SELECT relation::regclass {wanted}) AS table,
+                greatest(0, (SELECT extract(epoch FROM clock_timestamp() - (to_jsonb(l)->>'waitstart')::timestamptz)
+                 {wanted})) AS waited_seconds
          FROM ({blocking}) blocking (pid) LEFT JOIN pg_stat_activity a USING (pid)
          WHERE application_name IS DISTINCT FROM '{APPLICATION}' ORDER BY pid"
-    ))?;
-    Ok(rows.iter().map(blocker).collect())
+    ))
 }
 
 /// Adds the table and the holder to a lock timeout, which the server's own message lacks. The
@@ -69,18 +56,18 @@ pub fn explain_timeout(error: Error, session: &mut Session, relation: &str) -> E
 
 /// Only one mode keeps a reader out, and it does so even while it is still being waited for.
 fn exclusive_holder(session: &mut Session, relation: &str) -> Result<Option<Blocker>> {
-    let rows = session.rows(&format!(
+    let holders = session.rows(&format!(
         "WITH RECURSIVE named (oid) AS (SELECT to_regclass({})::oid),
          related (oid) AS (
              SELECT oid FROM named
              UNION SELECT indrelid FROM pg_index, named WHERE indexrelid = named.oid
              UNION SELECT inhrelid FROM related JOIN pg_inherits ON inhparent = related.oid)
-         SELECT l.pid, {HOLDER_COLUMNS}, relation::regclass
+         SELECT coalesce(l.pid, 0) AS pid, {HOLDER_COLUMNS}, relation::regclass AS table, 0 AS waited_seconds
          FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
          WHERE mode = 'AccessExclusiveLock' AND relation IN (SELECT oid FROM related)
          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
          ORDER BY granted DESC, relation",
         literal(relation)
     ))?;
-    Ok(rows.first().map(blocker))
+    Ok(holders.into_iter().next())
 }

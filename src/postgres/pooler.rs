@@ -17,7 +17,7 @@ fn shares_connections(address: &Address, stop: Stop) -> Result<bool> {
     let mut backends = BTreeSet::new();
     for client in &mut clients {
         for _ in 0..QUESTIONS {
-            let backend: i32 = client.row("SELECT pg_backend_pid()")?.number(0);
+            let backend: i32 = client.row("SELECT pg_backend_pid()")?;
             if backend != client.pid {
                 return Ok(true);
             }

@@ -16,18 +16,19 @@ pub fn for_each_page(
     let relation = literal(relation);
     session.rolled_back(|session| {
         session.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")?;
-        let row = session.row(&format!(
-            "SELECT extnamespace::regnamespace, pg_relation_size({relation}) / {PAGE_SIZE}
-             FROM pg_extension WHERE extname = 'pageinspect'"
+        let schema: String = session.row(
+            "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pageinspect'",
+        )?;
+        let pages: usize = session.row(&format!(
+            "SELECT pg_relation_size({relation}) / {PAGE_SIZE}"
         ))?;
-        let (schema, pages): (&str, usize) = (row.text(0), row.number(1));
         for first in (0..pages).step_by(PAGES_PER_QUERY) {
             let last = pages.min(first + PAGES_PER_QUERY) - 1;
-            for row in session.rows(&format!(
+            for hex in session.rows::<String>(&format!(
                 "SELECT encode({schema}.get_raw_page({relation}, block), 'hex')
                  FROM generate_series({first}, {last}) block"
             ))? {
-                visit(from_hex(row.text(0))?);
+                visit(from_hex(&hex)?);
             }
         }
         Ok(())

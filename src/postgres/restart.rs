@@ -13,12 +13,12 @@ pub struct ServerLifetime {
 
 impl ServerLifetime {
     pub fn read(session: &mut Session) -> Result<ServerLifetime> {
-        let start = session.row("SELECT extract(epoch FROM pg_postmaster_start_time())")?;
-        let processes = session
-            .rows("SELECT pid FROM pg_stat_activity WHERE datid IS NULL AND usesysid IS NULL")?;
+        let background =
+            "SELECT pid FROM pg_stat_activity WHERE datid IS NULL AND usesysid IS NULL";
         Ok(ServerLifetime {
-            postmaster_start: start.text(0).into(),
-            background_processes: processes.iter().map(|row| row.text(0).into()).collect(),
+            postmaster_start: session
+                .row("SELECT extract(epoch FROM pg_postmaster_start_time())")?,
+            background_processes: session.rows(background)?.into_iter().collect(),
         })
     }
 

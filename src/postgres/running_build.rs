@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::connect::{Row, Session};
+use super::connect::Session;
 use crate::error::{Context, Result};
 use crate::os::process::Process;
 use crate::record::{InvalidIndex, Partitions};
@@ -61,7 +61,7 @@ impl RunningBuild {
         } else {
             "(SELECT 0 AS pid, 0::oid AS relid WHERE false)"
         };
-        let rows = session.rows(&format!(
+        let rows: Vec<String> = session.rows(&format!(
             "SELECT to_jsonb(a) || coalesce(to_jsonb(p), '{{}}') || jsonb_build_object(
                  'has_progress', p.pid IS NOT NULL,
                  'has_company', EXISTS (SELECT FROM {progress} o WHERE o.relid = p.relid AND o.pid <> p.pid),
@@ -76,9 +76,8 @@ impl RunningBuild {
              AND to_jsonb(a)->>'backend_type' IS DISTINCT FROM 'parallel worker'
              ORDER BY a.pid"
         ))?;
-        let parse = |row: &Row| {
-            serde_json::from_str(row.text(0)).or_fail("cannot read the server's activity")
-        };
+        let parse =
+            |json: &String| serde_json::from_str(json).or_fail("cannot read the server's activity");
         rows.iter().map(parse).collect()
     }
 
@@ -99,7 +98,7 @@ impl RunningBuild {
     }
 
     /// Whether by `now` the build is over, and a statement that was sent with it runs.
-    pub fn has_given_way_to(&self, now: &RunningBuild) -> bool {
+    pub fn was_followed_by(&self, now: &RunningBuild) -> bool {
         self.has_progress && !now.has_progress && self.is_one_of_several_statements()
     }
 
@@ -138,30 +137,24 @@ impl RunningBuild {
 
 /// How many other connections do something that this user may not see.
 pub fn hidden_connections(session: &mut Session) -> Result<u64> {
-    let row = session.row(
+    session.row(
         "SELECT count(*) FROM pg_stat_activity
          WHERE state IS NULL AND datname IS NOT NULL AND usename <> current_user",
-    )?;
-    Ok(row.number(0))
+    )
 }
 
 /// Of this database. A partitioned index is invalid merely until all its partitions have one.
 pub fn invalid_indexes(session: &mut Session) -> Result<Vec<InvalidIndex>> {
-    let rows = session.rows(
-        "SELECT format('%s.%I', relnamespace::regnamespace, relname), indrelid::regclass, indisready
+    session.rows(
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name,
+                indrelid::regclass AS table, indisready AS slows_writes
          FROM pg_index JOIN pg_class c ON c.oid = indexrelid
          WHERE NOT indisvalid AND relkind = 'i' ORDER BY 1",
-    )?;
-    let index = |row: &Row| InvalidIndex {
-        name: row.text(0).into(),
-        table: row.text(1).into(),
-        slows_writes: row.is_true(2),
-    };
-    Ok(rows.iter().map(index).collect())
+    )
 }
 
 /// A valid index, as it is stored now. A rebuild gives it another file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct StoredIndex {
     pub name: String,
     file: String,
@@ -174,17 +167,13 @@ pub fn valid_indexes(
     name: Option<&str>,
 ) -> Result<Vec<StoredIndex>> {
     let name = name.map_or("relname".into(), literal);
-    let rows = session.rows(&format!(
-        "SELECT indexrelid::regclass, relfilenode FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+    session.rows(&format!(
+        "SELECT indexrelid::regclass AS name, relfilenode AS file
+         FROM pg_index JOIN pg_class c ON c.oid = indexrelid
          WHERE indrelid = to_regclass({}) AND indisvalid AND relname = {name}::name
          ORDER BY indexrelid",
         literal(table)
-    ))?;
-    let index = |row: &Row| StoredIndex {
-        name: row.text(0).into(),
-        file: row.text(1).into(),
-    };
-    Ok(rows.iter().map(index).collect())
+    ))
 }
 
 /// The definition of the index that a `REINDEX` is at, unless its lock keeps us from reading it.
@@ -192,11 +181,11 @@ pub fn definition_in_progress(session: &mut Session, backend: i32) -> Result<Opt
     if session.version < 120_000 {
         return Ok(None);
     }
-    let rows = session.rows(&format!(
+    let mut rows: Vec<Option<String>> = session.rows(&format!(
         "SELECT pg_get_indexdef(index_relid) FROM pg_stat_progress_create_index
          WHERE pid = {backend} AND index_relid <> 0 AND datname = current_database()
          AND NOT EXISTS (SELECT FROM pg_locks WHERE relation = relid AND mode = 'AccessExclusiveLock')"
     ))?;
-    let definition: Option<String> = rows.first().and_then(|row| row.optional(0));
+    let definition = rows.pop().flatten();
     Ok(definition.as_deref().map(Statement::of_text))
 }

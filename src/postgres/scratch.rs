@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::connect::{APPLICATION, Address, OnStop, Session};
 use super::locale::Locale;
-use crate::error::{Result, bad_input};
+use crate::error::{Error, Result, bad_input};
 use crate::os::stop::Stop;
 use crate::text::printable;
 
@@ -30,7 +30,7 @@ fn drop_statement(name: &str) -> String {
 
 /// Drops the databases of runs that were killed.
 fn drop_leftovers(session: &mut Session) -> Result<()> {
-    let leftovers = session.rows(&format!(
+    let leftovers: Vec<String> = session.rows(&format!(
         "SELECT datname FROM pg_database d \
          WHERE datname ~ '^{PREFIX}[0-9a-f]{{16}}$' \
          AND shobj_description(d.oid, 'pg_database') = '{MARK}' \
@@ -39,7 +39,7 @@ fn drop_leftovers(session: &mut Session) -> Result<()> {
     ))?;
     for leftover in leftovers {
         // One that is still busy is left for a later run.
-        let _ = session.execute(&drop_statement(leftover.text(0)));
+        let _ = session.execute(&drop_statement(&leftover));
     }
     Ok(())
 }
@@ -47,7 +47,8 @@ fn drop_leftovers(session: &mut Session) -> Result<()> {
 impl ScratchDatabase {
     pub fn create(server: &Address, locale: &Locale, stop: Stop) -> Result<ScratchDatabase> {
         let name = format!("{PREFIX}{:016x}", RandomState::new().hash_one(0));
-        let mut keeper = Session::connect(server, &name, OnStop::Cancel(stop))?;
+        let keeper = Session::connect(server, &name, OnStop::Cancel(stop));
+        let mut keeper = keeper.map_err(Error::of_unavailable_server)?;
         drop_leftovers(&mut keeper)?;
         // From here on, a failure or a stop drops whatever was created.
         let mut scratch = ScratchDatabase {
@@ -71,20 +72,19 @@ impl ScratchDatabase {
         let address = self.server.in_database(&self.name);
         let mut session = match Session::connect(&address, APPLICATION, OnStop::Cancel(stop)) {
             Err(error) if !error.is_stop() => {
-                return Err(
-                    error.then("pg_hba.conf, and any pooler, must let you into a new database")
-                );
+                let advice = "the server needs a free connection, and pg_hba.conf and any pooler must let you into a new database";
+                return Err(error.then(advice).of_unavailable_server());
             }
             connected => connected?,
         };
-        let arrived = session.row("SELECT pg_catalog.current_database()")?;
-        if arrived.text(0) != self.name {
+        let arrived: String = session.row("SELECT pg_catalog.current_database()")?;
+        if arrived != self.name {
             return Err(bad_input!(
                 "{:?} leads the name of our scratch database to the database {:?}, as a pooler \
                  with a fixed dbname does; nothing was written there. Give the address of the \
                  server itself, or --server BINDIR",
                 self.server,
-                arrived.text(0)
+                arrived
             ));
         }
         Ok(session)
@@ -94,16 +94,15 @@ impl ScratchDatabase {
     fn remove(&self, busy: &mut Vec<String>) -> Result<()> {
         let name = &self.name;
         let mut session = Session::connect(&self.server, APPLICATION, OnStop::CarryOn)?;
-        let exists = session.rows(&format!("SELECT FROM pg_database WHERE datname = '{name}'"))?;
-        if exists.is_empty() {
+        if !session.has_rows(&format!("SELECT FROM pg_database WHERE datname = '{name}'"))? {
             return Ok(());
         }
         // A backend can outlive its connection, and nobody else has cause to be in our database.
-        let backends = session.rows(&format!(
+        *busy = session.rows(&format!(
             "SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity \
              WHERE datname = '{name}' AND usename = current_user"
         ))?;
-        *busy = backends.iter().map(|row| row.text(0).into()).collect();
+
         session.execute(&drop_statement(name))
     }
 }

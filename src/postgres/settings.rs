@@ -1,6 +1,6 @@
 //! Settings: giving them to a connection, and asking which ones it has.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Version;
 use super::connect::Session;
@@ -10,7 +10,7 @@ use crate::workload::sql::literal;
 /// These decide who the connection is, and so which other settings it may change.
 const IDENTITY: [&str; 2] = ["session_authorization", "role"];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setting {
     pub name: String,
     pub value: String,
@@ -64,12 +64,12 @@ impl Setting {
     /// Whether a connection can change it, as against only a restart or a reload.
     pub fn is_for_connections(&self, session: &mut Session) -> Result<bool> {
         let name = literal(&self.name);
-        let found = session.rows(&format!(
+        let found: Vec<String> = session.rows(&format!(
             "SELECT context FROM pg_settings WHERE lower(name) = lower({name})"
         ))?;
         Ok(found
             .first()
-            .is_none_or(|row| ["user", "superuser"].contains(&row.text(0))))
+            .is_none_or(|context| ["user", "superuser"].contains(&context.as_str())))
     }
 }
 
@@ -117,15 +117,11 @@ pub fn in_force(
     login: &str,
 ) -> Result<Vec<Setting>> {
     // The settings of the transaction itself end with it.
-    let listed = session.rows(
-        "SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session' \
+    let mut settings: Vec<Setting> = session.rows(
+        "SELECT name, setting AS value FROM pg_catalog.pg_settings WHERE source = 'session' \
          AND name NOT IN ('transaction_isolation', 'transaction_read_only', \
                           'transaction_deferrable', 'client_encoding')",
     )?;
-    let mut settings: Vec<Setting> = listed
-        .iter()
-        .map(|row| Setting::new(row.text(0), row.text(1)))
-        .collect();
     for name in custom_names {
         let is_listed = settings
             .iter()
@@ -147,17 +143,15 @@ pub fn in_force(
 }
 
 pub fn current(session: &mut Session, name: &str) -> Result<String> {
-    let row = session.row(&format!(
+    session.row(&format!(
         "SELECT pg_catalog.current_setting({})",
         literal(name)
-    ))?;
-    Ok(row.text(0).into())
+    ))
 }
 
 pub fn shared_buffer_bytes(session: &mut Session) -> Result<u64> {
-    let row = session.row(
+    session.row(
         "SELECT setting::bigint * current_setting('block_size')::int FROM pg_settings
          WHERE name = 'shared_buffers'",
-    )?;
-    Ok(row.number(0))
+    )
 }

@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Deserialize;
+
 use super::connect::Session;
 use super::scratch::PREFIX;
 use crate::error::Result;
@@ -29,9 +31,15 @@ const QUERIES: &[&str] = &[
     "SELECT 'the privileges on parameter ' || parname, paracl::text FROM pg_parameter_acl",
     "SELECT 'the configured value of ' || name, md5(setting) FROM pg_file_settings",
     "SELECT 'replication slot ' || slot_name, slot_type FROM pg_replication_slots",
-    "SELECT 'replication origin ' || roname, '' FROM pg_replication_origin",
+    "SELECT 'replication origin ' || roname, ''::text FROM pg_replication_origin",
     "SELECT 'subscription ' || subname, subenabled::text FROM pg_subscription",
 ];
+
+#[derive(Deserialize)]
+struct SharedObject {
+    name: String,
+    state: String,
+}
 
 pub struct SharedState(BTreeMap<String, BTreeSet<String>>);
 
@@ -39,15 +47,13 @@ impl SharedState {
     pub fn read(session: &mut Session) -> Result<SharedState> {
         let mut things: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for query in QUERIES {
-            let rows = match session.rows(query) {
+            let named = format!("SELECT * FROM ({query}) objects (name, state)");
+            let rows: Vec<SharedObject> = match session.rows(&named) {
                 Err(error) if error.sqlstate().is_some_and(is_lack_or_denial) => continue,
                 rows => rows?,
             };
-            for row in rows.iter().filter(|row| !row.text(0).contains(PREFIX)) {
-                things
-                    .entry(row.text(0).into())
-                    .or_default()
-                    .insert(row.text(1).into());
+            for row in rows.into_iter().filter(|row| !row.name.contains(PREFIX)) {
+                things.entry(row.name).or_default().insert(row.state);
             }
         }
         Ok(SharedState(things))

@@ -1,17 +1,22 @@
 //! A table with its partitions, as the catalogs describe them.
 
-use super::connect::{Row, Session};
+use serde::Deserialize;
+
+use super::connect::Session;
 use crate::error::Result;
 use crate::workload::sql::{literal, quoted_identifier};
 
 /// The table itself, or one of its partitions.
-#[derive(Debug, Clone)]
-pub struct OriginalTable {
+#[derive(Debug, Clone, Deserialize)]
+pub struct SourceTable {
     /// As they are spelled, without quotes.
     pub schema: String,
     pub name: String,
     /// The position of the table that it is a partition of.
+    #[serde(skip)]
     pub parent: Option<usize>,
+    oid: u32,
+    parent_oid: Option<u32>,
     /// `FOR VALUES …`, for a partition.
     pub bound: String,
     /// What follows `PARTITION BY`, for a table that has partitions.
@@ -27,7 +32,7 @@ pub struct OriginalTable {
     pub rows: u64,
 }
 
-impl OriginalTable {
+impl SourceTable {
     pub fn sql_name(&self) -> String {
         let [schema, name] = [&self.schema, &self.name].map(|name| quoted_identifier(name));
         format!("{schema}.{name}")
@@ -52,41 +57,32 @@ pub fn partition_tree(root: &str) -> String {
 }
 
 /// The table comes first, and every partition after its parent.
-pub fn tables(session: &mut Session, root: &str) -> Result<Vec<OriginalTable>> {
+pub fn tables(session: &mut Session, root: &str) -> Result<Vec<SourceTable>> {
     let partitioning = if session.version >= 100_000 {
-        "pg_get_expr(c.relpartbound, c.oid), pg_get_partkeydef(c.oid)"
+        "pg_get_expr(c.relpartbound, c.oid) AS bound, pg_get_partkeydef(c.oid) AS partition_key"
     } else {
-        "NULL, NULL"
+        "NULL AS bound, NULL AS partition_key"
     };
-    let rows = session.rows(&format!(
-        "{} SELECT c.oid, parent, c.relkind = 'f', n.nspname, c.relname, {partitioning},
-                quote_ident(am.amname),
-                c.relpersistence = 'p', pg_relation_size(nullif(c.reltoastrelid, 0)),
-                greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
-                pg_relation_size(c.oid) / current_setting('block_size')::int,
-                (SELECT option_value FROM pg_options_to_table(c.reloptions)
-                 WHERE option_name = 'parallel_workers')
-         FROM tree JOIN pg_class c ON c.oid = tree.oid
+    let mut tables: Vec<SourceTable> = session.rows(&format!(
+        "{} SELECT c.oid, parent AS parent_oid, c.relkind = 'f' AS is_foreign, n.nspname AS schema,
+                   c.relname AS name, {partitioning}, quote_ident(am.amname) AS access_method,
+                   c.relpersistence = 'p' AS is_permanent,
+                   coalesce(pg_relation_size(nullif(c.reltoastrelid, 0)), 0) AS toast_bytes,
+                   greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)) AS rows,
+                   coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages,
+                   (SELECT option_value FROM pg_options_to_table(c.reloptions)
+                    WHERE option_name = 'parallel_workers') AS parallel_workers
+            FROM tree JOIN pg_class c ON c.oid = tree.oid
          JOIN pg_namespace n ON n.oid = c.relnamespace
          LEFT JOIN pg_am am ON am.oid = c.relam
          ORDER BY level, c.relname, n.nspname",
         partition_tree(root)
     ))?;
-    let table = |row: &Row| OriginalTable {
-        parent: rows.iter().position(|other| other.text(0) == row.text(1)),
-        schema: row.text(3).into(),
-        name: row.text(4).into(),
-        bound: row.text(5).into(),
-        partition_key: row.optional(6),
-        access_method: row.optional(7),
-        is_permanent: row.is_true(8),
-        toast_bytes: row.number(9),
-        rows: row.number(10),
-        pages: row.number(11),
-        parallel_workers: row.optional(12),
-        is_foreign: row.is_true(2),
-    };
-    Ok(rows.iter().map(table).collect())
+    let oids: Vec<u32> = tables.iter().map(|table| table.oid).collect();
+    for table in &mut tables {
+        table.parent = oids.iter().position(|oid| Some(*oid) == table.parent_oid);
+    }
+    Ok(tables)
 }
 
 /// Overrules what the planner would choose from the table's size and the memory. It is for a table

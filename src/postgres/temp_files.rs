@@ -15,16 +15,17 @@ pub enum TempFiles {
 impl TempFiles {
     /// Asking first keeps a refusal out of the server's log.
     pub fn visible(session: &mut Session) -> Result<TempFiles> {
-        let rights = session.row(
-            "SELECT current_setting('is_superuser')::bool,
-                    EXISTS (SELECT FROM pg_proc WHERE proname = 'pg_ls_tmpdir' AND pronargs = 1
-                            AND has_function_privilege(oid, 'EXECUTE'))",
-        )?;
-        Ok(match (rights.is_true(0), rights.is_true(1)) {
-            (true, _) => TempFiles::All,
-            (false, true) => TempFiles::OfSerialSorts,
-            (false, false) => TempFiles::Hidden,
-        })
+        let may_list = "SELECT FROM pg_proc WHERE proname = 'pg_ls_tmpdir' AND pronargs = 1
+                        AND has_function_privilege(oid, 'EXECUTE')";
+        Ok(
+            if session.row("SELECT current_setting('is_superuser')::bool")? {
+                TempFiles::All
+            } else if session.has_rows(may_list)? {
+                TempFiles::OfSerialSorts
+            } else {
+                TempFiles::Hidden
+            },
+        )
     }
 
     /// The name of each file or folder has the process number of the backend that it is for.
@@ -50,6 +51,6 @@ impl TempFiles {
                  inside ON true"
             ),
         };
-        Ok(session.row(&sql)?.number(0))
+        Ok(session.row::<Option<u64>>(&sql)?.unwrap_or(0))
     }
 }

@@ -28,7 +28,7 @@ pub fn create_role(superuser: &mut Session) -> Result<()> {
 
 /// Whether the role that has logged in can do nothing on its server but create databases.
 pub fn has_only_createdb(session: &mut Session) -> Result<bool> {
-    let row = session.row(&format!(
+    session.row(&format!(
         "SELECT NOT (rolsuper OR rolcreaterole OR rolreplication OR rolbypassrls)
             AND NOT EXISTS (SELECT FROM pg_auth_members WHERE member = r.oid)
             AND NOT EXISTS (
@@ -36,6 +36,5 @@ pub fn has_only_createdb(session: &mut Session) -> Result<bool> {
                     SELECT FROM pg_database d WHERE d.oid IN (dbid, objid) AND datname ~ '^{}'))
          FROM pg_roles r WHERE rolname = session_user",
         scratch::PREFIX
-    ))?;
-    Ok(row.is_true(0))
+    ))
 }

@@ -13,7 +13,7 @@ pub mod sample;
 pub mod sources;
 mod stacks;
 
-pub use coverage::{Coverage, Skipped};
+pub use coverage::Coverage;
 pub use function::Function;
 pub use model::Profile;
 pub use recording::{Recording, ReplacedFile};

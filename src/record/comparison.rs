@@ -5,46 +5,33 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::quantity::{Definition, Quantity, Test};
+
 /// A difference within this share is not worth a patch.
 pub const SAME_WITHIN: f64 = 0.02;
 
+/// How a time was taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Metric {
+pub enum Clock {
     Cpu,
     Wall,
-    /// Not a time: it misses cache effects.
+    /// Valgrind's count, which misses cache effects.
     Instructions,
-}
-
-/// What was timed. Each has its own list of comparisons.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Work {
-    Build,
-    Queries,
-    Writes,
-}
-
-impl Work {
-    pub const ALL: [Work; 3] = [Work::Build, Work::Queries, Work::Writes];
-
-    pub fn time_name(self) -> &'static str {
-        match self {
-            Work::Build => "build time",
-            Work::Queries => "query time",
-            Work::Writes => "write time",
-        }
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
+    pub quantity: Quantity,
     pub variant: String,
     pub against: String,
-    pub metric: Metric,
-    /// Variant divided by against: below 1 is faster.
+    /// For a time, and for instructions.
+    #[serde(rename = "metric", skip_serializing_if = "Option::is_none")]
+    pub clock: Option<Clock>,
+    /// Variant divided by against.
     pub ratio: f64,
-    /// 95%, corrected for the number of variants. Left out when there was too little work.
+    /// 95% for a time and 99% between rebuilds, corrected for the number of comparisons. Left out
+    /// when there was too little work.
     #[serde(flatten)]
     pub interval: Option<Interval>,
     pub verdict: Verdict,
@@ -67,10 +54,82 @@ pub struct Comparison {
     pub identical: Option<bool>,
 }
 
+/// Whether a change is for the better.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Better,
+    Worse,
+    Neither,
+}
+
+impl Direction {
+    /// `Neither` unless the whole interval lies beyond what is negligible.
+    pub fn of(quantity: Quantity, interval: Interval) -> Direction {
+        let negligible = quantity.definition().negligible;
+        let ends = [interval.low, interval.high].map(|end| quantity.times_worse(end));
+        if ends.iter().all(|end| *end > 1.0 + negligible) {
+            Direction::Worse
+        } else if ends.iter().all(|end| *end < 1.0 - negligible) {
+            Direction::Better
+        } else {
+            Direction::Neither
+        }
+    }
+}
+
 impl Comparison {
+    pub fn new(
+        quantity: Quantity,
+        [variant, against]: [&str; 2],
+        ratio: f64,
+        interval: Option<Interval>,
+    ) -> Comparison {
+        let Definition {
+            test,
+            is_higher_better,
+            ..
+        } = quantity.definition();
+        let verdict = match (interval.map_or(Verdict::Unclear, Interval::verdict), test) {
+            (verdict, Test::Rebuilds { .. }) if verdict.is_difference() => {
+                if (ratio > 1.0) == is_higher_better {
+                    Verdict::Better
+                } else {
+                    Verdict::Worse
+                }
+            }
+            (verdict, _) => verdict,
+        };
+        Comparison {
+            quantity,
+            variant: variant.into(),
+            against: against.into(),
+            clock: None,
+            ratio,
+            interval,
+            verdict,
+            rounds_to_settle: None,
+            layouts_to_settle: None,
+            layout_allowance: None,
+            extra_waiting: None,
+            identical: None,
+        }
+    }
+
+    /// `Neither` for a quantity that is not decisive.
+    pub fn direction(&self) -> Direction {
+        if !self.quantity.definition().is_decisive || !self.verdict.is_difference() {
+            return Direction::Neither;
+        }
+        Direction::of(
+            self.quantity,
+            self.interval.unwrap_or((self.ratio..=self.ratio).into()),
+        )
+    }
+
     /// The difference in waiting that `ratio` leaves out.
     pub fn missed_waiting(&self) -> Option<f64> {
-        self.extra_waiting.filter(|_| self.metric == Metric::Cpu)
+        self.extra_waiting
+            .filter(|_| self.clock == Some(Clock::Cpu))
     }
 }
 
@@ -79,6 +138,9 @@ impl Comparison {
 pub enum Verdict {
     Faster,
     Slower,
+    /// These two are for what is neither a time nor instructions.
+    Better,
+    Worse,
     Same,
     Unclear,
 }
@@ -88,13 +150,15 @@ impl Verdict {
         match self {
             Verdict::Faster => "faster",
             Verdict::Slower => "slower",
+            Verdict::Better => "better",
+            Verdict::Worse => "worse",
             Verdict::Same => "same",
             Verdict::Unclear => "unclear",
         }
     }
 
     pub fn is_difference(self) -> bool {
-        matches!(self, Verdict::Faster | Verdict::Slower)
+        !matches!(self, Verdict::Same | Verdict::Unclear)
     }
 }
 

@@ -5,18 +5,16 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
-    /// The earliest runs lack it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<DiagnosisKind>,
+    pub kind: DiagnosisKind,
     pub finding: String,
     /// Empty if another diagnosis of the same result has the advice.
     pub advice: String,
-    /// Left out if the cure was tried and did not clearly gain.
+    /// Left out if the fix was tried and did not clearly gain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sql: Option<String>,
-    /// Left out if the cure was not tried.
+    /// Left out if the fix was not tried.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tried: Option<TriedCure>,
+    pub tried: Option<TriedFix>,
 }
 
 #[derive(
@@ -36,12 +34,12 @@ pub enum DiagnosisKind {
     Blocked,
 }
 
-/// A build with the cure, beside one without. In a forecast, both are of a sample.
+/// A build with the fix, beside one without. In a forecast, both are of a sample.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct TriedCure {
+pub struct TriedFix {
     pub seconds_before: f64,
     pub seconds: f64,
-    /// The build with the cure was so slow that it was ended after `seconds`.
+    /// The build with the fix was so slow that it was ended after `seconds`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,7 +51,7 @@ pub struct TriedCure {
     pub heap_pages_read: Option<u64>,
 }
 
-impl TriedCure {
+impl TriedFix {
     /// One build beside another can differ by less than this for no reason.
     pub const CLEAR_SPEEDUP: f64 = 1.15;
 
@@ -63,7 +61,7 @@ impl TriedCure {
 }
 
 /// The user's own index, of which another is built.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LiveIndex {
     /// With its schema, as SQL.
     pub name: String,

@@ -1,4 +1,4 @@
-//! Writes a folder of results all or nothing, and reads a run back.
+//! Writes a folder of results all or nothing.
 //!
 //! Files are staged in a hidden subfolder. One rename marks them complete; only then do they
 //! replace an earlier run's. Whoever next opens the folder finishes a move that a kill cut short.
@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{FORMAT, Run, Variant};
+use super::document::{Kind, Record, StoredJson};
+use super::run::Run;
 use crate::error::{Context, Result, bad_input};
 use crate::{limits, text};
 
@@ -76,10 +77,10 @@ impl Output {
         )
     }
 
-    /// For results that were cut short. If this folder holds an earlier `record`, they must not
+    /// For results that were cut short. If this folder holds an earlier result of this `kind`, they must not
     /// replace it, and go to a new folder beside it.
-    pub fn sparing_earlier(self, record: &str) -> Result<Output> {
-        if !self.path.join(record).exists() {
+    pub fn sparing_earlier(self, kind: Kind) -> Result<Output> {
+        if !self.path.join(kind.file()).exists() {
             return Ok(self);
         }
         // A path such as `.` has no name of its own.
@@ -163,25 +164,28 @@ impl Output {
         names
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// Writes the record with a list of the staged files, and moves them all into place. The files
+    /// of a record that it replaces go. Returns the folder.
+    pub fn commit_record<R: Record>(self, record: &mut R) -> Result<PathBuf> {
         let staged = self.staged_names();
-        let replaces_run = staged.iter().any(|name| name == RUN_FILE);
-        let earlier = read_run(&self.path)
-            .ok()
-            .filter(|_| replaces_run)
-            .map(|run| run.files)
-            .unwrap_or_default();
-        let outdated: Vec<String> = earlier
-            .into_iter()
-            .filter(|name| !staged.contains(name))
-            .collect();
+        let earlier = StoredJson::read(&self.path, R::KIND).and_then(|json| json.metadata());
+        let mut outdated = earlier.map(|earlier| earlier.files).unwrap_or_default();
+        outdated.retain(|name| !staged.contains(name));
         self.write(OUTDATED, outdated.join("\n"))?;
-        let complete = || {
-            File::open(self.staged(if replaces_run { RUN_FILE } else { OUTDATED }))?.sync_all()?;
-            fs::rename(self.path.join(STAGING), self.path.join(COMPLETE))?;
-            finish_move(&self.path)
-        };
-        complete().or_fail(format_args!("cannot write to {}", self.path.display()))
+        record.metadata_mut().files = staged;
+        let file = R::KIND.file();
+        self.write(&file, to_json(record)?)?;
+        let synced = File::open(self.staged(&file)).and_then(|file| file.sync_all());
+        synced.or_fail(format_args!("cannot write to {}", self.path.display()))?;
+        self.commit()
+    }
+
+    /// Moves the staged files into place. Returns the folder.
+    pub fn commit(self) -> Result<PathBuf> {
+        fs::rename(self.path.join(STAGING), self.path.join(COMPLETE))
+            .and_then(|()| finish_move(&self.path))
+            .or_fail(format_args!("cannot write to {}", self.path.display()))?;
+        Ok(self.path.clone())
     }
 }
 
@@ -211,7 +215,7 @@ fn names_in(folder: &Path) -> io::Result<Vec<String>> {
         .collect()
 }
 
-fn finish_move(folder: &Path) -> io::Result<()> {
+pub(super) fn finish_move(folder: &Path) -> io::Result<()> {
     let complete = folder.join(COMPLETE);
     let Ok(mut names) = names_in(&complete) else {
         return Ok(());
@@ -223,7 +227,8 @@ fn finish_move(folder: &Path) -> io::Result<()> {
     {
         ignore_missing(fs::remove_file(folder.join(name)))?;
     }
-    names.sort_by_key(|name| name == RUN_FILE);
+    // The record comes last, so that it never names a file that is missing.
+    names.sort_by_key(|name| Kind::ALL.iter().any(|kind| kind.file() == *name));
     for name in names.iter().filter(|name| *name != OUTDATED) {
         ignore_missing(fs::rename(complete.join(name), folder.join(name)))?;
     }
@@ -231,7 +236,7 @@ fn finish_move(folder: &Path) -> io::Result<()> {
 }
 
 /// A name from a `run.json` must not lead out of its folder.
-fn is_plain_name(name: &str) -> bool {
+pub(super) fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.contains('/') && !name.starts_with('.')
 }
 
@@ -247,48 +252,21 @@ pub fn file_safe(text: &str) -> String {
     safe.chars().take(MOST_CHARACTERS).collect()
 }
 
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string_pretty(value).or_fail("cannot write JSON")?;
+    Ok(json + "\n")
+}
+
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let json = text::read(path, limits::RUN_JSON_BYTES)?.content;
     serde_json::from_str(&json).or_unreadable(path)
 }
 
-pub fn read_run(folder: &Path) -> Result<Run> {
-    #[derive(Deserialize)]
-    struct FormatOnly {
-        format: u32,
-    }
-    finish_move(folder).or_unreadable(folder)?;
-    let path = folder.join(RUN_FILE);
-    if !path.exists() {
-        return Err(bad_input!(
-            "{} is not a run folder: it has no {RUN_FILE}",
-            folder.display()
-        ));
-    }
-    let json = text::read(&path, limits::RUN_JSON_BYTES)?.content;
-    let FormatOnly { format } = serde_json::from_str(&json).or_unreadable(&path)?;
-    if format > FORMAT {
-        return Err(bad_input!(
-            "{} has format {format}, and this spgbench reads up to format {FORMAT}; \
-             upgrade spgbench",
-            folder.display()
-        ));
-    }
-    let run: Run = serde_json::from_str(&json).or_unreadable(&path)?;
-    let is_outside = |variant: &Variant| variant.data_files().any(|file| !is_plain_name(file));
-    if run.variants.is_empty() || run.variants.iter().any(is_outside) {
-        return Err(bad_input!(
-            "{} is damaged: it has no variants, or names a file outside its folder",
-            path.display()
-        ));
-    }
-    Ok(run)
-}
-
 /// Removes what a run wrote, as far as it can, and the folder unless it holds other files.
 pub fn remove_run(folder: &Path) {
-    let Ok(run) = read_run(folder) else { return };
+    let Ok(run) = Run::read(folder) else { return };
     let own = run
+        .metadata
         .files
         .iter()
         .map(String::as_str)

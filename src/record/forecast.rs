@@ -1,16 +1,15 @@
 //! The contents of `forecast.json`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnosis, Machine, ServerInfo};
+use super::document::{Kind, Metadata, Record};
+use super::{Diagnosis, ServerInfo};
 
-pub const FORECAST_FILE: &str = "forecast.json";
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct BuildForecast {
-    pub tool: String,
-    pub command: String,
-    pub started: String,
+    #[serde(flatten)]
+    pub metadata: Metadata,
     pub statement: String,
     pub table: String,
     /// Estimated, unless the table is small.
@@ -22,27 +21,27 @@ pub struct BuildForecast {
     pub time_is_lower_bound: bool,
     #[serde(flatten)]
     pub needs: Needs,
-    /// The one that the time is for, if the samples were built on this one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub machine: Option<Machine>,
-    /// Otherwise, the address of the server that built them.
+    /// The address of the running server that built the samples. Otherwise the time is for `machine`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub built_on: Option<String>,
     pub server: ServerInfo,
     /// Smallest first.
     pub samples: Vec<MeasuredSample>,
-    /// What it took to read, load and build them, and to try the cures.
+    /// What it took to read, load and build them, and to try the fixes.
     pub sampling_seconds: f64,
-    /// Why the sampling ended early. The forecast rests on the samples that finished.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
-    pub warnings: Vec<String>,
-    pub notes: Vec<String>,
     pub diagnoses: Vec<Diagnosis>,
 }
 
+impl Record for BuildForecast {
+    const KIND: Kind = Kind::Forecast;
+
+    fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+}
+
 /// What a build needs besides time.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Needs {
     pub index_bytes: Estimate,
     pub temp_bytes: Estimate,
@@ -56,14 +55,14 @@ pub struct Needs {
     pub memory_bytes: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct MeasuredSample {
     pub rows: u64,
     pub seconds: f64,

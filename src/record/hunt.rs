@@ -2,20 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Interval;
+use super::document::{Kind, Metadata, Record};
+use super::{Interval, Quantity};
 
-pub const HUNT_FILE: &str = "hunt.json";
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Hunt {
-    pub tool: String,
-    pub command: String,
+    #[serde(flatten)]
+    pub metadata: Metadata,
     /// The baseline comes first.
     pub variants: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
     /// How many shapes were measured.
     pub tried: usize,
     /// Each was confirmed on fresh rounds. The worst comes first.
@@ -29,31 +27,44 @@ pub struct Hunt {
     /// The values that the tried shapes had for each of their parts.
     pub covered: BTreeMap<String, Vec<String>>,
     /// What was compared.
-    pub metrics: BTreeSet<LossMetric>,
-    pub warnings: Vec<String>,
-    pub notes: Vec<String>,
+    pub metrics: BTreeSet<LossKind>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum LossMetric {
-    BuildTime,
-    Size,
-    QueryTime,
-    WriteTime,
-    Recall,
+impl Record for Hunt {
+    const KIND: Kind = Kind::Hunt;
+
+    fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+}
+
+/// A way in which a variant can lose.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(untagged)]
+pub enum LossKind {
+    Worse(Quantity),
+    Fault(FaultKind),
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum FaultKind {
     /// A wrong answer, or a damaged index.
     Answers,
     /// An error, a crash, or work that does not end.
     Failure,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Loss {
     pub shape: String,
     /// The side that loses. For `answers` and `failure` it may be the baseline.
     pub variant: String,
-    pub metric: LossMetric,
+    pub metric: LossKind,
     /// Variant divided by baseline. Left out for `answers` and `failure`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ratio: Option<f64>,
@@ -68,44 +79,32 @@ pub struct Loss {
     pub functions: Vec<GrownFunction>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GrownFunction {
     pub symbol: String,
     pub before_ms: f64,
     pub after_ms: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Suspicion {
     pub shape: String,
     pub variant: String,
-    pub metric: LossMetric,
+    pub metric: LossKind,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SkippedShape {
     pub shape: String,
     pub why: String,
 }
 
-impl LossMetric {
-    /// From the ratio of a variant to its baseline. Only for recall is lower worse.
-    pub fn times_worse(self, ratio: f64) -> f64 {
-        match self {
-            LossMetric::Recall => 1.0 / ratio,
-            _ => ratio,
-        }
-    }
-
+impl LossKind {
     pub fn name(self) -> &'static str {
         match self {
-            LossMetric::BuildTime => "build time",
-            LossMetric::Size => "size",
-            LossMetric::QueryTime => "query time",
-            LossMetric::WriteTime => "write time",
-            LossMetric::Recall => "recall",
-            LossMetric::Answers => "right answers",
-            LossMetric::Failure => "failures",
+            LossKind::Worse(quantity) => quantity.name(),
+            LossKind::Fault(FaultKind::Answers) => "right answers",
+            LossKind::Fault(FaultKind::Failure) => "failures",
         }
     }
 }

@@ -8,7 +8,6 @@ use super::Shape;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Index {
     pub pages: u64,
-    #[serde(default)]
     pub bytes: u64,
     /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::folder::{read_json, read_run};
+use super::folder::read_json;
 use super::run::{ProfileSummary, Run};
 use super::timeline::Timeline;
 use crate::error::{Error, Result, bad_input};
 use crate::profile::sources::Sources;
 use crate::profile::{Profile, Stacks, read};
+use crate::record::Record;
 use crate::text::Lines;
 
-pub struct Opened {
+pub struct LoadedRun {
     pub run: Run,
     /// Each titled with its variant's name, in the order of the variants.
     pub profiles: Vec<Profile>,
@@ -27,17 +28,17 @@ pub struct UnreadableProfile {
     pub error: Error,
 }
 
-impl Opened {
+impl LoadedRun {
     /// A run that is still in memory. `stacks` pairs a variant's name with its stacks, weighted
     /// in samples. Stacks count only for a variant that has a `profile` in the run.
-    pub fn new(run: Run, stacks: Vec<(String, Stacks)>) -> Opened {
+    pub fn new(run: Run, stacks: Vec<(String, Stacks)>) -> LoadedRun {
         let mut profiles: Vec<Profile> = stacks
             .into_iter()
             .filter_map(|(variant, stacks)| profile_of(&run, &variant, stacks))
             .collect();
         let place = |name: &str| run.variants.iter().position(|variant| variant.name == name);
         profiles.sort_by_key(|profile| place(&profile.title));
-        Opened {
+        LoadedRun {
             run,
             profiles,
             unreadable: Vec::new(),
@@ -46,12 +47,12 @@ impl Opened {
         }
     }
 
-    pub fn read(folder: &Path) -> Result<Opened> {
-        Ok(Opened::with_profiles(read_run(folder)?, folder))
+    pub fn read(folder: &Path) -> Result<LoadedRun> {
+        Ok(LoadedRun::with_profiles(Run::read(folder)?, folder))
     }
 
     /// A profile that cannot be read stops only what asks for it.
-    pub fn with_profiles(run: Run, folder: &Path) -> Opened {
+    pub fn with_profiles(run: Run, folder: &Path) -> LoadedRun {
         let mut stacks = Vec::new();
         let mut unreadable = Vec::new();
         let mut sources = BTreeMap::new();
@@ -73,11 +74,11 @@ impl Opened {
                 Err(error) => unreadable.push(UnreadableProfile { variant, error }),
             }
         }
-        Opened {
+        LoadedRun {
             unreadable,
             sources,
             timelines,
-            ..Opened::new(run, stacks)
+            ..LoadedRun::new(run, stacks)
         }
     }
 

@@ -30,7 +30,6 @@ pub struct Source {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// Applied to the commit in this order. Changes in the working tree count as one patch.
-    #[serde(default)]
     pub patches: Vec<HashedFile>,
     /// How many code layouts were timed.
     pub layouts: u32,

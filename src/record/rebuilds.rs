@@ -1,7 +1,10 @@
 //! How a variant's index differs from the baseline's, beyond the spread between rebuilds.
 
-use super::{Index, Variant};
-use crate::stats::spread::{RebuildDifference, compare_rebuilds, per_thousand};
+use super::comparison::{Comparison, Interval};
+use super::index::{Index, Queries};
+use super::quantity::{Quantity, Test};
+use super::run::Variant;
+use crate::stats::spread::{mean, ratio_interval};
 
 /// What the digests say of two variants' indexes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,31 +68,61 @@ impl Variant {
         }
     }
 
-    /// Whether one build of each side tells how their indexes differ.
-    pub fn compares_exactly_with(&self, other: &Variant) -> bool {
-        self.repeats_exactly() || self.identity_with(other).is_identical().is_some()
+    /// An index that fewer queries use would seem cheaper, and different methods leave different
+    /// shares of the work to the table.
+    fn searches_like(&self, other: &Variant) -> bool {
+        let [own, others] =
+            [self, other].map(|side| side.queries.as_ref().map(Queries::using_index));
+        own == others && self.statement == other.statement
     }
+}
 
-    /// Judged as one of this many `comparisons`.
-    pub fn size_against(&self, baseline: &Variant, comparisons: usize) -> RebuildDifference {
-        let (Some(before), Some(after)) = (&baseline.index, &self.index) else {
-            return RebuildDifference::Unknown;
+impl Comparison {
+    /// The one rule for whether an index grew, and for all else that is known build by build. It is
+    /// one of this many `comparisons`. `None` if a side lacks the quantity.
+    pub fn of_rebuilds(
+        quantity: Quantity,
+        variant: &Variant,
+        against: &Variant,
+        comparisons: usize,
+    ) -> Option<Comparison> {
+        let Test::Rebuilds {
+            samples,
+            resolution,
+        } = quantity.definition().test
+        else {
+            return None;
         };
-        if before.pages == 0 {
-            RebuildDifference::Unknown
-        } else if self.compares_exactly_with(baseline) {
-            RebuildDifference::Ratio(after.pages as f64 / before.pages as f64)
-        } else {
-            compare_rebuilds(&before.rebuilt_pages, &after.rebuilt_pages, comparisons)
+        if quantity == Quantity::PagesRead && !variant.searches_like(against) {
+            return None;
         }
+        let (before, after) = (samples(against)?, samples(variant)?);
+        let ratio = Some(mean(&after) / mean(&before)).filter(|ratio| ratio.is_finite())?;
+        let has_steady_pages = variant.identity_with(against).is_identical().is_some();
+        let is_exact = (variant.repeats_exactly() && against.repeats_exactly())
+            || (quantity == Quantity::IndexSize && has_steady_pages);
+        let interval = if is_exact {
+            Some(ratio..=ratio)
+        } else {
+            ratio_interval(&before, &after, resolution, comparisons)
+        };
+        let names = [variant, against].map(|side| side.name.as_str());
+        Some(Comparison::new(
+            quantity,
+            names,
+            ratio,
+            interval.map(Interval::from),
+        ))
     }
 
-    /// Judged as one of this many `comparisons`.
-    pub fn recall_against(&self, baseline: &Variant, comparisons: usize) -> RebuildDifference {
-        let (Some(before), Some(after)) = (&baseline.queries, &self.queries) else {
-            return RebuildDifference::Unknown;
-        };
-        let [before, after] = [before, after].map(|queries| per_thousand(&queries.rebuilt_recall));
-        compare_rebuilds(&before, &after, comparisons)
+    /// Each variant against the first, in every quantity that `of_rebuilds` knows.
+    pub fn all_of_rebuilds(variants: &[Variant], comparisons: usize) -> Vec<Comparison> {
+        let mut all = Vec::new();
+        for quantity in Quantity::ALL {
+            let compare =
+                |variant| Comparison::of_rebuilds(quantity, variant, &variants[0], comparisons);
+            all.extend(variants.iter().skip(1).filter_map(compare));
+        }
+        all
     }
 }

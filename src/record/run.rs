@@ -5,65 +5,49 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::document::{Kind, Metadata, Record};
+use super::folder::is_plain_name;
 use super::{
-    Comparison, Diagnosis, Index, Line, Metric, Queries, ServerInfo, Source, TimelineSummary, Wait,
-    Watched, Writes,
+    Comparison, Comparisons, Diagnosis, Index, Line, Quantity, Queries, ServerInfo, Source,
+    TimelineSummary, Wait, Watched, Writes,
 };
 use crate::error::{Result, unknown_name};
-
-pub const FORMAT: u32 = 1;
-pub const TOOL: &str = concat!("spgbench ", env!("CARGO_PKG_VERSION"));
 
 /// One run of `spgbench build` or `spgbench watch`. A key that does not apply is left out.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
-    pub format: u32,
-    pub tool: String,
-    /// The command line, without passwords.
-    pub command: String,
-    #[serde(default)]
-    pub started: String,
-    pub machine: Machine,
+    #[serde(flatten)]
+    pub metadata: Metadata,
     pub schedule: Schedule,
-    #[serde(default)]
     pub schedule_reason: String,
-    /// Why the run ended early. The rounds that finished are kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
-    /// What may make the result wrong.
-    pub warnings: Vec<String>,
-    #[serde(default)]
-    pub notes: Vec<String>,
     pub workload: WorkloadInfo,
     /// The baseline comes first.
     pub variants: Vec<Variant>,
-    pub comparisons: Vec<Comparison>,
-    /// On servers: the time of the queries through each index.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub query_comparisons: Vec<Comparison>,
-    /// The time of the statements of `--writes`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub write_comparisons: Vec<Comparison>,
+    #[serde(flatten)]
+    pub comparisons: Comparisons,
     /// For a series of commits or patches: the time of each against the one before it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Comparison>,
-    #[serde(default)]
     pub diagnoses: Vec<Diagnosis>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub legs: Vec<Leg>,
     /// From `watch`: how the build stood when it was last seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<Watched>,
-    /// The folder's other files.
-    #[serde(default)]
-    pub files: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Machine {
-    pub processor: String,
-    pub cores: usize,
-    pub kernel: String,
+impl Record for Run {
+    const KIND: Kind = Kind::Run;
+
+    fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+
+    fn damage(&self) -> Option<&'static str> {
+        let mut files = self.variants.iter().flat_map(Variant::data_files);
+        let is_damaged = self.variants.is_empty() || !files.all(|file| is_plain_name(file));
+        is_damaged.then_some("it has no variants, or names a file outside its folder")
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +72,6 @@ pub struct WorkloadInfo {
     /// Of the rows.
     pub digest: String,
     /// What is measured, as SQL.
-    #[serde(default)]
     pub statement: String,
     /// What set the table up on a server, without the rows of COPY.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,7 +100,6 @@ pub enum Role {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Variant {
     pub name: String,
-    #[serde(default)]
     pub role: Role,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub toggles: Vec<String>,
@@ -162,9 +144,16 @@ pub struct Variant {
     pub writes: Option<Writes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<ProfileSummary>,
-    /// Private memory of the backend and its workers.
+    /// The median of `rebuilt_peak_memory_bytes`. Format 1 left shared memory out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_memory_bytes: Option<u64>,
+    /// For each timed build: the private memory of the backend and its workers, and the dynamic
+    /// shared memory between them. `shared_buffers` is no part of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt_peak_memory_bytes: Vec<u64>,
+    /// The part of `peak_memory_bytes` that is shared, and lies in `/dev/shm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_memory_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wal_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -221,7 +210,7 @@ pub struct Workers {
     pub started: u32,
 }
 
-/// What all variants built in one code layout: a stretch of rows in the engine, or a round on
+/// What all variants built in one code layout: a range of rows in the engine, or a round on
 /// servers.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Leg {
@@ -250,25 +239,7 @@ impl Run {
     }
 
     pub fn time_comparison(&self, variant: &str) -> Option<&Comparison> {
-        self.comparisons
-            .iter()
-            .find(|found| found.variant == variant && found.metric != Metric::Instructions)
-    }
-
-    pub fn query_comparison(&self, variant: &str) -> Option<&Comparison> {
-        let mut all = self.query_comparisons.iter();
-        all.find(|found| found.variant == variant)
-    }
-
-    pub fn write_comparison(&self, variant: &str) -> Option<&Comparison> {
-        let mut all = self.write_comparisons.iter();
-        all.find(|found| found.variant == variant)
-    }
-
-    pub fn instruction_comparison(&self, variant: &str) -> Option<&Comparison> {
-        self.comparisons
-            .iter()
-            .find(|found| found.variant == variant && found.metric == Metric::Instructions)
+        self.comparisons.of(Quantity::BuildTime, variant)
     }
 
     /// Engine variants that should have built the baseline's index and did not.

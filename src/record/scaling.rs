@@ -1,23 +1,20 @@
 //! The contents of `scale.json`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::document::{Kind, Metadata, Record};
 use super::forecast::Needs;
-use super::{Diagnosis, Metric};
+use super::{Clock, Diagnosis};
 use crate::record::Interval;
 
-pub const SCALING_FILE: &str = "scale.json";
-
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scaling {
-    pub tool: String,
-    pub command: String,
+    #[serde(flatten)]
+    pub metadata: Metadata,
     pub workload: String,
-    pub metric: Metric,
-    /// Why the measuring ended early. The sizes that finished are kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
-    pub warnings: Vec<String>,
+    #[serde(rename = "metric")]
+    pub clock: Clock,
     pub variants: Vec<Growth>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unfitted: Vec<Unfitted>,
@@ -26,14 +23,22 @@ pub struct Scaling {
     pub diagnoses: Vec<Diagnosis>,
 }
 
+impl Record for Scaling {
+    const KIND: Kind = Kind::Scale;
+
+    fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+}
+
 /// A variant that finished too few sizes for a trend.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Unfitted {
     pub name: String,
     pub points: Vec<GrowthPoint>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Growth {
     pub name: String,
     /// Time grows as rows to this power.
@@ -47,7 +52,7 @@ pub struct Growth {
     pub forecast: Forecast,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GrowthPoint {
     pub rows: u64,
     pub seconds: f64,
@@ -59,7 +64,7 @@ pub struct GrowthPoint {
 }
 
 /// Extrapolated, not measured.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forecast {
     pub rows: u64,
     pub seconds: f64,

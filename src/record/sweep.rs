@@ -3,44 +3,58 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use super::folder::read_json;
-pub use super::sweep_cell::{Cell, CellValues, WorseIndex};
+use super::document::{Kind, Metadata, Record};
+pub use super::sweep_cell::{Cell, CellValues};
 use crate::error::{Result, bad_input};
 use crate::limits;
 
-pub const SWEEP_FILE: &str = "sweep.json";
-pub const PROGRESS_FILE: &str = "sweep-progress.json";
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sweep {
-    pub tool: String,
-    pub command: String,
+    #[serde(flatten)]
+    pub metadata: Metadata,
     /// Equal for the shards of one sweep.
     pub key: String,
-    #[serde(default)]
     pub inputs: Inputs,
-    /// Lets the same command know this sweep as its own. Merged shards have none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub progress: Option<SweepProgress>,
     pub axes: Vec<Axis>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<String>,
     /// The worst first.
     pub cells: Vec<Cell>,
     /// Those of other shards, and those that did not finish.
     pub missing: Vec<MissingCell>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+impl Record for Sweep {
+    const KIND: Kind = Kind::Sweep;
+
+    fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+
+    fn damage(&self) -> Option<&'static str> {
+        let is_inside = |cell: &Cell| {
+            let mut parts = Path::new(&cell.run).components();
+            !cell.run.is_empty() && parts.all(|part| matches!(part, Component::Normal(_)))
+        };
+        let mut sizes = self.axes.iter().map(|axis| axis.values.len());
+        let count = sizes
+            .try_fold(1, usize::checked_mul)
+            .filter(|count| *count <= limits::CELLS);
+        let is_complete = count == Some(self.cells.len() + self.missing.len());
+        let is_sound = !self.axes.is_empty() && is_complete && self.cells.iter().all(is_inside);
+        (!is_sound).then_some("its cells do not match its axes, or lie outside its folder")
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Axis {
     pub name: String,
     pub values: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct MissingCell {
     pub values: CellValues,
     /// Why it could not be measured, if that was tried.
@@ -48,17 +62,9 @@ pub struct MissingCell {
     pub why: Option<String>,
 }
 
-/// What lets an interrupted sweep go on.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct SweepProgress {
-    pub key: String,
-    /// Each sweep that replaces another has its cells in a new subfolder, with this number.
-    pub generation: u32,
-}
-
 /// What the cells were measured on, beyond the command's own text: a digest or a version for each
 /// of such names as `the file of --data`. Cells belong together only if they agree in all of them.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inputs(BTreeMap<String, String>);
 
 impl Inputs {
@@ -76,7 +82,7 @@ impl Inputs {
             };
             let name = &variant.name;
             inputs.insert(format!("the version of {name}"), &server.version);
-            // The first of each name is the trial's, which ran in the first folder of a pool.
+            // The first of each name is the warm-up's, which ran in the first folder of a pool.
             for binary in server.binaries.iter().rev() {
                 inputs.insert(format!("the {} of {name}", binary.file), &binary.sha256);
             }
@@ -125,11 +131,6 @@ pub fn cell_name(axes: &[Axis], values: &CellValues) -> String {
 }
 
 impl Sweep {
-    /// Whether a folder holds a sweep. A run in the same folder goes first.
-    pub fn is_in(folder: &Path) -> bool {
-        folder.join(SWEEP_FILE).exists() && !folder.join(super::folder::RUN_FILE).exists()
-    }
-
     pub fn name_of(&self, values: &CellValues) -> String {
         cell_name(&self.axes, values)
     }
@@ -152,38 +153,11 @@ impl Sweep {
         }
     }
 
-    pub fn read(folder: &Path) -> Result<Sweep> {
-        let path = folder.join(SWEEP_FILE);
-        if !path.exists() {
-            return Err(bad_input!(
-                "{} is not the folder of a sweep: it has no {SWEEP_FILE}",
-                folder.display()
-            ));
-        }
-        let sweep: Sweep = read_json(&path)?;
-        let is_inside = |cell: &Cell| {
-            let mut parts = Path::new(&cell.run).components();
-            !cell.run.is_empty() && parts.all(|part| matches!(part, Component::Normal(_)))
-        };
-        let mut sizes = sweep.axes.iter().map(|axis| axis.values.len());
-        let count = sizes
-            .try_fold(1, usize::checked_mul)
-            .filter(|count| *count <= limits::CELLS);
-        let is_complete = count == Some(sweep.cells.len() + sweep.missing.len());
-        if sweep.axes.is_empty() || !is_complete || !sweep.cells.iter().all(is_inside) {
-            return Err(bad_input!(
-                "{} is damaged: its cells do not match its axes, or lie outside its folder",
-                path.display()
-            ));
-        }
-        Ok(sweep)
-    }
-
     /// One or more shards as one sweep. Each cell's `run` then includes its shard's folder.
     pub fn read_shards(folders: &[PathBuf]) -> Result<Sweep> {
         let mut whole = Sweep::read(&folders[0])?;
         whole.cells.clear();
-        whole.progress = None;
+
         whole.missing = all_cells(&whole.axes)
             .into_iter()
             .map(MissingCell::from)
@@ -204,7 +178,7 @@ impl Sweep {
                     "their workload, queries, writes, variants or --vary",
                 ));
             }
-            whole.stopped = whole.stopped.or(shard.stopped);
+            whole.metadata.stopped = whole.metadata.stopped.or(shard.metadata.stopped);
             for missing in shard.missing {
                 whole.explain_missing(&missing.values, missing.why);
             }

@@ -16,15 +16,15 @@ pub struct TimelineSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_gain_seconds: Option<f64>,
     /// Its `seconds` are the wall time of the build.
-    pub leader: Account,
+    pub leader: TimeBreakdown,
     /// Of all parallel workers together.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub workers: Option<Account>,
+    pub workers: Option<TimeBreakdown>,
 }
 
 /// Where wall time went. The parts add up to `seconds`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Account {
+pub struct TimeBreakdown {
     pub seconds: f64,
     /// Left out for a server whose processes this machine cannot see.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,7 +83,7 @@ pub struct Track {
 pub struct Span {
     pub from: f64,
     #[serde(flatten)]
-    pub account: Account,
+    pub breakdown: TimeBreakdown,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -93,8 +93,8 @@ pub struct TrackSample {
     pub stack: usize,
 }
 
-impl Account {
-    pub fn add(&mut self, other: &Account) {
+impl TimeBreakdown {
+    pub fn add(&mut self, other: &TimeBreakdown) {
         let sum = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b);
         self.seconds += other.seconds;
         self.cpu_seconds = sum(self.cpu_seconds, other.cpu_seconds);
@@ -116,24 +116,24 @@ impl Account {
 
 impl Span {
     pub fn to(&self) -> f64 {
-        self.from + self.account.seconds
+        self.from + self.breakdown.seconds
     }
 }
 
 impl Track {
-    pub fn account(&self) -> Account {
-        let mut sum = Account::default();
-        self.spans.iter().for_each(|span| sum.add(&span.account));
+    pub fn breakdown(&self) -> TimeBreakdown {
+        let mut sum = TimeBreakdown::default();
+        self.spans.iter().for_each(|span| sum.add(&span.breakdown));
         sum
     }
 
-    /// The stretches that it spent mostly in one wait.
+    /// The ranges that it spent mostly in one wait.
     pub fn long_waits(&self) -> Vec<NamedSpan> {
         let mut waits: Vec<NamedSpan> = Vec::new();
         let mut goes_on = false;
         for span in &self.spans {
-            let longest = span.account.waits.first();
-            let main = longest.filter(|wait| wait.seconds > span.account.seconds / 2.0);
+            let longest = span.breakdown.waits.first();
+            let main = longest.filter(|wait| wait.seconds > span.breakdown.seconds / 2.0);
             match (main, waits.last_mut()) {
                 (Some(wait), Some(last)) if goes_on && last.name == wait.event => {
                     last.to = span.to()
@@ -153,9 +153,9 @@ impl Track {
 
 impl Timeline {
     /// `None` if no process had this role.
-    pub fn account(&self, role: ProcessRole) -> Option<Account> {
+    pub fn breakdown(&self, role: ProcessRole) -> Option<TimeBreakdown> {
         let tracks = self.processes.iter().filter(|track| track.role == role);
-        tracks.map(Track::account).reduce(|mut sum, next| {
+        tracks.map(Track::breakdown).reduce(|mut sum, next| {
             sum.add(&next);
             sum
         })

@@ -99,7 +99,7 @@ pub struct NoBuild {
     pub hidden_connections: u64,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct InvalidIndex {
     /// With its schema, as SQL.
     pub name: String,

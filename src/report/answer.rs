@@ -1,8 +1,10 @@
 //! The sentence that a report leads with.
 
+use super::trade_offs;
 use super::watch;
-use super::worth::{self, Leaning};
-use crate::record::{Comparison, Interval, Metric, Role, Run, Variant, Verdict};
+use crate::record::{
+    Clock, Comparison, Definition, Direction, Interval, Role, Run, Variant, Verdict,
+};
 use crate::units::{self, three_digits};
 
 /// From this factor on, "4 times faster" is easier to grasp than "75% faster".
@@ -57,12 +59,12 @@ enum Loss {
 }
 
 fn loss(run: &Run, variant: &Variant) -> Option<Loss> {
-    let is_worse = |clause: &worth::Clause| clause.leaning == Leaning::Worse;
+    let is_worse = |clause: &trade_offs::Clause| clause.direction == Direction::Worse;
     if variant.fault().is_some() && run.baseline().fault().is_none() {
         Some(Loss::FaultyIndex)
     } else if run.time_comparison(&variant.name)?.verdict == Verdict::Slower {
         Some(Loss::SlowerBuild)
-    } else if worth::clauses(run, variant).iter().any(is_worse) {
+    } else if trade_offs::clauses(run, variant).iter().any(is_worse) {
         Some(Loss::WorseIndex)
     } else {
         None
@@ -106,7 +108,10 @@ pub fn sentence(run: &Run) -> String {
         return result;
     }
     let failed = failed.join(", ");
-    if run.baseline().error.is_some() && run.comparisons.is_empty() && run.variants.len() > 1 {
+    if run.baseline().error.is_some()
+        && !run.comparisons.has_build_times()
+        && run.variants.len() > 1
+    {
         return format!("{failed} failed, so there is no baseline to compare with. {result}");
     }
     format!("{failed} failed. {result}")
@@ -139,13 +144,13 @@ fn result(run: &Run) -> String {
 /// What runs against the build's own verdict comes straight after it.
 fn build_and_index(run: &Run, variant: &Variant, comparison: &Comparison) -> String {
     let contrary = match comparison.verdict {
-        Verdict::Slower => Leaning::Better,
-        _ => Leaning::Worse,
+        Verdict::Slower => Direction::Better,
+        _ => Direction::Worse,
     };
     let mut trade_offs = Vec::new();
     let mut others = Vec::new();
-    for clause in worth::clauses(run, variant) {
-        if clause.leaning == contrary {
+    for clause in trade_offs::clauses(run, variant) {
+        if clause.direction == contrary {
             trade_offs.push(clause.text);
         } else {
             others.push(clause.text);
@@ -173,7 +178,7 @@ fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
     let unclear = format!("It is unclear whether {variant} differs from {against}");
     let Some(bounds) = comparison.interval else {
         let has_failure = run.variants.iter().any(|variant| variant.error.is_some());
-        if has_failure || run.stopped.is_some() {
+        if has_failure || run.metadata.stopped.is_some() {
             return format!("{unclear}: too few rounds finished for an interval");
         }
         return format!(
@@ -182,7 +187,7 @@ fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
     };
     let range = format!("95% interval {}", interval(bounds));
     match comparison.verdict {
-        Verdict::Faster | Verdict::Slower => {
+        Verdict::Faster | Verdict::Slower | Verdict::Better | Verdict::Worse => {
             let Difference { size, range } = difference(comparison.ratio, bounds, SAID_AS_FACTOR);
             format!("{variant} {verb} {size} than {against} (95% interval {range})")
         }
@@ -195,6 +200,46 @@ fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
                 (None, None) => return format!("{unclear} ({change}, {range})"),
             };
             format!("{unclear} ({change}, {range}); about {more} would settle it")
+        }
+    }
+}
+
+/// A comparison in any quantity, as a part of a sentence, for `sweep` and `hunt`.
+pub fn in_words(comparison: &Comparison) -> String {
+    let Comparison {
+        quantity,
+        variant,
+        against,
+        ratio,
+        ..
+    } = comparison;
+    let Definition { name, subject, .. } = quantity.definition();
+    let change = units::change(*ratio);
+    if !quantity.is_time() {
+        let bounds = comparison
+            .interval
+            .filter(|bounds| bounds.low < bounds.high);
+        let range = bounds
+            .map(|bounds| format!(" ({})", interval(bounds)))
+            .unwrap_or_default();
+        return format!("{variant} changes the {name} by {change} against {against}{range}");
+    }
+    let Some(bounds) = comparison.interval else {
+        return format!(
+            "{variant} differs from {against} by {change}, with too little work for an interval"
+        );
+    };
+    let range = interval(bounds);
+    match comparison.verdict {
+        Verdict::Same => {
+            format!("{variant} takes the same time as {against} (95% interval {range})")
+        }
+        Verdict::Unclear => format!(
+            "it is unclear whether {variant} differs from {against} ({change}, 95% interval {range})"
+        ),
+        _ => {
+            let Difference { size, range } = difference(*ratio, bounds, trade_offs::SAID_AS_FACTOR);
+            format!("{variant} {subject} {size} than {against} (95% interval {range})")
         }
     }
 }
@@ -230,10 +275,10 @@ pub fn difference(ratio: f64, bounds: Interval, factor_from: f64) -> Difference 
     }
 }
 
-pub fn clock_name(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Cpu => "CPU time",
-        Metric::Wall => "wall time",
-        Metric::Instructions => "instructions",
+pub fn clock_name(clock: Clock) -> &'static str {
+    match clock {
+        Clock::Cpu => "CPU time",
+        Clock::Wall => "wall time",
+        Clock::Instructions => "instructions",
     }
 }

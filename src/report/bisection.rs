@@ -1,7 +1,8 @@
 //! What is said about a search through commits.
 
 use super::answer;
-use super::blocks::{Block, Table, cell};
+use super::document::warnings;
+use super::sections::{Section, Table, cell};
 use crate::record::bisection::{Bisection, CommitEffect, Probe, ProbeOutcome};
 use crate::text::joined_lines;
 use crate::units::{change, plural};
@@ -10,27 +11,24 @@ fn short(hash: &str) -> String {
     hash.chars().take(10).collect()
 }
 
-fn stretch(from: &str, to: &str) -> String {
+fn range(from: &str, to: &str) -> String {
     format!("{}..{}", short(from), short(to))
 }
 
-pub fn describe(found: &Bisection) -> Vec<Block> {
-    let mut blocks = vec![Block::Lead(lead(found))];
-    if let Some(why) = &found.stopped {
-        blocks.push(Block::Warning(format!("the search ended early: {why}")));
-    }
-    blocks.extend(found.warnings.iter().cloned().map(Block::Warning));
-    blocks.push(Block::Text(format!(
+pub fn describe(found: &Bisection) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(found))];
+    sections.extend(warnings(&found.metadata, "the search ended early"));
+    sections.push(Section::Text(format!(
         "{}: {} in {}. Two commits count as the same within {}%.",
         found.workload,
         plural(found.commits, "commit"),
-        stretch(&found.good, &found.bad),
+        range(&found.good, &found.bad),
         found.threshold_percent
     )));
     let undecided = found
         .undecided
         .iter()
-        .map(|open| vec![stretch(&open.from, &open.to), open.why.clone()]);
+        .map(|open| vec![range(&open.from, &open.to), open.why.clone()]);
     let skipped = found
         .skipped
         .iter()
@@ -42,15 +40,15 @@ pub fn describe(found: &Bisection) -> Vec<Block> {
         Table::new("Skipped", ["commit", "why"], skipped),
         probes(&found.probes),
     ];
-    blocks.extend(tables.into_iter().filter_map(Table::into_block));
+    sections.extend(tables.into_iter().filter_map(Table::into_section));
     if let Some(culprit) = found.culprits.first() {
         let commit = short(&culprit.commit);
-        blocks.push(Block::Note(format!(
+        sections.push(Section::Note(format!(
             "to see in which functions a commit loses its time, run `spgbench build` \
              with `--git {commit}~..{commit}`"
         )));
     }
-    blocks
+    sections
 }
 
 fn lead(found: &Bisection) -> String {
@@ -74,8 +72,8 @@ fn lead(found: &Bisection) -> String {
     };
     match found.undecided.len() {
         0 => {}
-        1 => lead += " One stretch stays undecided.",
-        stretches => lead += &format!(" {stretches} stretches stay undecided."),
+        1 => lead += " One range stays undecided.",
+        ranges => lead += &format!(" {ranges} ranges stay undecided."),
     }
     lead
 }
@@ -105,7 +103,7 @@ fn probes(probes: &[Probe]) -> Table {
             ProbeOutcome::Unclear => "unclear",
         };
         vec![
-            stretch(&probe.from, &probe.to),
+            range(&probe.from, &probe.to),
             probe.layouts.to_string(),
             change(probe.ratio),
             cell(probe.interval, answer::interval),

@@ -1,6 +1,6 @@
 //! What is said of the event that a profile shows, and of all that its file holds besides.
 
-use super::blocks::{Block, cell};
+use super::sections::{Section, cell};
 use crate::profile::read::count_the_same;
 use crate::profile::{Coverage, Profile};
 use crate::units::{count, plural};
@@ -41,18 +41,18 @@ pub fn omissions(coverage: &Coverage) -> Vec<String> {
     notes
 }
 
-fn event_note(event: &str) -> Block {
-    Block::Note(format!("the event is {event}"))
+fn event_note(event: &str) -> Section {
+    Section::Note(format!("the event is {event}"))
 }
 
-pub fn of_profile(profile: &Profile) -> Vec<Block> {
+pub fn of_profile(profile: &Profile) -> Vec<Section> {
     let coverage = &profile.coverage;
-    let mut blocks = Vec::new();
+    let mut sections = Vec::new();
     if coverage.other_events.is_empty() {
-        blocks.extend(coverage.event.as_deref().map(event_note));
+        sections.extend(coverage.event.as_deref().map(event_note));
     }
-    blocks.extend(omissions(coverage).into_iter().map(Block::Note));
-    blocks
+    sections.extend(omissions(coverage).into_iter().map(Section::Note));
+    sections
 }
 
 pub fn shared_event<'a>(before: &'a Profile, after: &Profile) -> Option<&'a str> {
@@ -60,21 +60,21 @@ pub fn shared_event<'a>(before: &'a Profile, after: &Profile) -> Option<&'a str>
     event.filter(|_| before.coverage.event == after.coverage.event)
 }
 
-pub fn of_pair(before: &Profile, after: &Profile) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(events(before, after));
+pub fn of_pair(before: &Profile, after: &Profile) -> Vec<Section> {
+    let mut sections = Vec::from_iter(events(before, after));
     let [of_before, of_after] = [before, after].map(|side| omissions(&side.coverage));
     if of_before == of_after {
-        blocks.extend(of_before.into_iter().map(Block::Note));
-        return blocks;
+        sections.extend(of_before.into_iter().map(Section::Note));
+        return sections;
     }
     for (side, notes) in [(before, of_before), (after, of_after)] {
-        let about_side = |note| Block::Note(format!("{}: {note}", side.title));
-        blocks.extend(notes.into_iter().map(about_side));
+        let about_side = |note| Section::Note(format!("{}: {note}", side.title));
+        sections.extend(notes.into_iter().map(about_side));
     }
-    blocks
+    sections
 }
 
-fn events(before: &Profile, after: &Profile) -> Option<Block> {
+fn events(before: &Profile, after: &Profile) -> Option<Section> {
     if let Some(event) = shared_event(before, after) {
         return Some(event_note(event));
     }
@@ -86,7 +86,7 @@ fn events(before: &Profile, after: &Profile) -> Option<Block> {
     let named = named.join(", and ");
     match [before, after].map(|side| side.coverage.event.as_deref()) {
         [None, None] => None,
-        [Some(was), Some(is)] if !count_the_same(was, is) => Some(Block::Warning(format!(
+        [Some(was), Some(is)] if !count_the_same(was, is) => Some(Section::Warning(format!(
             "the event is {named}, so their shares are of different things"
         ))),
         _ => Some(event_note(&named)),

@@ -1,9 +1,9 @@
 //! A run as CSV.
 
-use super::blocks::cell;
+use super::sections::cell;
 use crate::error::{Context, Result};
 use crate::profile::Profile;
-use crate::record::{Run, Work};
+use crate::record::{Quantity, Run};
 use crate::text::printable;
 
 /// A spreadsheet would run text that starts like a formula.
@@ -46,7 +46,7 @@ pub fn variants(run: &Run) -> Result<String> {
         let queries = queries.filter(|queries| queries.using_index() > 0);
         [
             text(&variant.name),
-            number(run.shown_seconds(variant, Work::Build)),
+            number(run.shown_seconds(variant, Quantity::BuildTime)),
             number(comparison.map(|comparison| comparison.ratio)),
             number(interval.map(|interval| interval.low)),
             number(interval.map(|interval| interval.high)),
@@ -54,9 +54,9 @@ pub fn variants(run: &Run) -> Result<String> {
             number(variant.instructions),
             number(variant.index.as_ref().map(|index| index.pages)),
             number(queries.map(|queries| queries.pages_read)),
-            number(queries.and(run.shown_seconds(variant, Work::Queries))),
+            number(queries.and(run.shown_seconds(variant, Quantity::QueryTime))),
             number(queries.and_then(|queries| queries.recall)),
-            number(run.shown_seconds(variant, Work::Writes)),
+            number(run.shown_seconds(variant, Quantity::WriteTime)),
         ]
     });
     write(

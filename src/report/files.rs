@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::blocks::Block;
+use super::sections::Section;
 use super::{csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
 use crate::error::{Context, Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::record::folder::{Output, RUN_FILE};
 
 const RUN_FILES: [&str; 7] = [
@@ -69,7 +69,7 @@ pub fn check_labels(names: &[&str]) -> Result<()> {
 }
 
 /// Stages the samples, their source text and the timelines, which with `run.json` are all that is needed to open a run.
-pub fn write_samples(opened: &Opened, output: &Output) -> Result<()> {
+pub fn write_samples(opened: &LoadedRun, output: &Output) -> Result<()> {
     for profile in &opened.profiles {
         if let Some(summary) = &opened.run.variant(&profile.title)?.profile {
             output.write(&summary.file, profile.stacks_or_leaves().to_folded())?;
@@ -92,8 +92,8 @@ fn write_json(name: &str, content: &impl Serialize, output: &Output) -> Result<(
 }
 
 /// Stages the tables, graphs and pages of a run.
-pub fn write_reports(opened: &Opened, output: &Output) -> Result<()> {
-    let Opened { run, profiles, .. } = opened;
+pub fn write_reports(opened: &LoadedRun, output: &Output) -> Result<()> {
+    let LoadedRun { run, profiles, .. } = opened;
     for profile in profiles {
         write_profile(opened, profile, output)?;
     }
@@ -101,14 +101,14 @@ pub fn write_reports(opened: &Opened, output: &Output) -> Result<()> {
         output.write("functions.csv", csv::functions(profiles)?)?;
         output.write("firefox-profile.json", firefox::render_run(opened)?)?;
     }
-    let blocks = summary::full(opened);
+    let sections = summary::full(opened);
     output.write("variants.csv", csv::variants(run)?)?;
-    output.write("report.md", markdown::render(&blocks))?;
-    output.write("report.mail.txt", plain::mail(&blocks))?;
+    output.write("report.md", markdown::render(&sections))?;
+    output.write("report.mail.txt", plain::mail(&sections))?;
     output.write("report.html", html::run_page_in_folder(opened))
 }
 
-fn write_profile(opened: &Opened, profile: &Profile, output: &Output) -> Result<()> {
+fn write_profile(opened: &LoadedRun, profile: &Profile, output: &Output) -> Result<()> {
     let name = &profile.title;
     output.write(&format!("{name}.txt"), perf_table::render(profile))?;
     output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
@@ -126,14 +126,17 @@ fn write_profile(opened: &Opened, profile: &Profile, output: &Output) -> Result<
 pub fn write_comparison(
     before: &Profile,
     after: &Profile,
-    blocks: &[Block],
+    sections: &[Section],
     output: &Output,
 ) -> Result<()> {
     if before.stacks.is_some() && after.stacks.is_some() {
         write_differences(before, after, "", output)?;
     }
-    output.write("compare.md", markdown::render(blocks))?;
-    output.write("compare.html", html::comparison_page(blocks, before, after))
+    output.write("compare.md", markdown::render(sections))?;
+    output.write(
+        "compare.html",
+        html::comparison_page(sections, before, after),
+    )
 }
 
 /// Both directions, since a graph cannot show frames that its own side lacks.

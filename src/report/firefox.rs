@@ -10,7 +10,7 @@ use fxprof_processed_profile::{
 
 use crate::error::{Context, Result};
 use crate::profile::Profile;
-use crate::record::{NamedSpan, Opened, ProcessRole, Timeline};
+use crate::record::{LoadedRun, NamedSpan, ProcessRole, Timeline};
 
 const SAMPLES_IF_UNKNOWN: f64 = 100_000.0;
 
@@ -58,14 +58,15 @@ pub fn render(profiles: &[Profile]) -> Result<String> {
 }
 
 /// Each variant's build starts at zero, so that they lie side by side.
-pub fn render_run(opened: &Opened) -> Result<String> {
+pub fn render_run(opened: &LoadedRun) -> Result<String> {
     let sampled_timeline = |profile: &Profile| {
         let timeline = opened.timeline(&profile.title);
         timeline.filter(|timeline| timeline.has_samples())
     };
     let timelines = opened.profiles.iter().filter_map(sampled_timeline);
     let interval = timelines.map(|it| it.sample_seconds).reduce(f64::min);
-    let started = opened.run.started.parse::<jiff::Timestamp>();
+    let started = opened.run.metadata.started.as_ref();
+    let started = started.and_then(|text| text.parse::<jiff::Timestamp>().ok());
     let started = started.map_or(0.0, |started| started.as_millisecond() as f64);
     let mut export = Exporter::new(started, interval.unwrap_or(0.001));
     for profile in &opened.profiles {

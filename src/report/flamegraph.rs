@@ -8,7 +8,7 @@ use super::visible_frames::{VisibleFrame, Weighted, visible_frames};
 use crate::error::{Context, Result};
 use crate::profile::compare::changes;
 use crate::profile::{Profile, Stacks};
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::text::printable;
 
 /// Whose stacks give a differential graph its widths.
@@ -29,7 +29,7 @@ impl Widths {
 
 /// The profile against which a variant's differential graphs are drawn, if it has any. The profile
 /// of a build that never finished covers only a part of the work.
-pub fn compared_with<'a>(opened: &'a Opened, variant: &str) -> Option<&'a Profile> {
+pub fn compared_with<'a>(opened: &'a LoadedRun, variant: &str) -> Option<&'a Profile> {
     opened.run.time_comparison(variant)?;
     opened.baseline_profile()
 }

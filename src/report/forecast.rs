@@ -1,7 +1,8 @@
 //! What is said about a forecast.
 
-use super::blocks::{Block, Table};
+use super::document::warnings;
 use super::growth_plot::{self, Curve, Point};
+use super::sections::{Section, Table};
 use super::summary::diagnoses;
 use crate::record::forecast::{BuildForecast, Estimate, MeasuredSample, Needs};
 use crate::units;
@@ -13,7 +14,7 @@ const NAMED_SETTINGS: [&str; 3] = [
     "shared_buffers",
 ];
 
-pub fn describe(forecast: &BuildForecast) -> Vec<Block> {
+pub fn describe(forecast: &BuildForecast) -> Vec<Section> {
     let BuildForecast { seconds, needs, .. } = forecast;
     let size = bytes(needs.index_bytes.value);
     let lead = if forecast.time_is_lower_bound {
@@ -29,27 +30,24 @@ pub fn describe(forecast: &BuildForecast) -> Vec<Block> {
             range(*seconds, units::seconds),
         )
     };
-    let mut blocks = vec![Block::Lead(lead)];
-    if let Some(why) = &forecast.stopped {
-        blocks.push(Block::Warning(format!(
-            "the sampling ended early, and the forecast rests on the samples that had finished: {why}"
-        )));
-    }
-    blocks.extend(forecast.warnings.iter().cloned().map(Block::Warning));
-    blocks.push(Block::Text(machine(forecast)));
-    blocks.push(Block::Sql(format!("{};", forecast.statement.trim_end())));
+    let mut sections = vec![Section::Lead(lead)];
+    let ended_early =
+        "the sampling ended early, and the forecast rests on the samples that had finished";
+    sections.extend(warnings(&forecast.metadata, ended_early));
+    sections.push(Section::Text(machine(forecast)));
+    sections.push(Section::Sql(format!("{};", forecast.statement.trim_end())));
     let title = format!(
         "Forecast for {}, of about {}",
         forecast.table,
         units::plural(forecast.rows, "row")
     );
     let seconds = Some(*seconds).filter(|_| !forecast.time_is_lower_bound);
-    blocks.extend(needs_table(title, seconds, needs).into_block());
-    blocks.push(Block::Text(workers_and_memory(needs)));
-    blocks.extend(samples(forecast).into_block());
-    blocks.extend(forecast.notes.iter().cloned().map(Block::Note));
-    blocks.extend(diagnoses(&forecast.diagnoses));
-    blocks
+    sections.extend(needs_table(title, seconds, needs).into_section());
+    sections.push(Section::Text(workers_and_memory(needs)));
+    sections.extend(samples(forecast).into_section());
+    sections.extend(forecast.metadata.notes.iter().cloned().map(Section::Note));
+    sections.extend(diagnoses(&forecast.diagnoses));
+    sections
 }
 
 fn bytes(bytes: f64) -> String {
@@ -69,7 +67,7 @@ fn machine(forecast: &BuildForecast) -> String {
         server.version,
         settings.join(", ")
     );
-    let Some(machine) = &forecast.machine else {
+    let Some(machine) = &forecast.metadata.machine else {
         let address = forecast.built_on.as_deref().unwrap_or_default();
         return format!(
             "That time is for the server at {address}, {with}. It holds if the table is in its \

@@ -1,6 +1,6 @@
 //! What is said about one profile, or about two.
 
-use super::blocks::{Block, Table, cell};
+use super::sections::{Section, Table, cell};
 use crate::profile::Profile;
 use crate::profile::compare::{Change, Movement, changes};
 use crate::units::{self, three_digits};
@@ -10,10 +10,10 @@ const IN_SHARES: &str = "the tables are in shares of self time; the time behind 
 const MAY_BE_CUT: &str = "a table may be cut short, so a function that it lacks may only be small";
 
 /// The tables and their legends, which a page draws itself for the pair that its reader chooses.
-pub fn belongs_to_tables(block: &Block) -> bool {
-    match block {
-        Block::Table(_) | Block::Text(_) => true,
-        Block::Note(note) => note == IN_SHARES || note == MAY_BE_CUT,
+pub fn belongs_to_tables(section: &Section) -> bool {
+    match section {
+        Section::Table(_) | Section::Text(_) => true,
+        Section::Note(note) => note == IN_SHARES || note == MAY_BE_CUT,
         _ => false,
     }
 }
@@ -22,7 +22,7 @@ fn percent(share: f64) -> String {
     format!("{share:.2}%")
 }
 
-pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
+pub fn hottest(profile: &Profile, most: usize) -> Option<Section> {
     let samples = cell(profile.samples, |samples| {
         format!(", from {}", units::plural(samples, "sample"))
     });
@@ -40,7 +40,7 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Block> {
         ["function", "self", "total", "self ms"],
         rows,
     )
-    .into_block()
+    .into_section()
 }
 
 fn change_row(change: &Change) -> Vec<String> {
@@ -69,16 +69,16 @@ pub(super) fn signed_change(change: &Change) -> String {
     }
 }
 
-fn noise_legend(shown: &[Change]) -> Option<Block> {
+fn noise_legend(shown: &[Change]) -> Option<Section> {
     if !shown.iter().any(|change| change.within_noise == Some(true)) {
         return None;
     }
     let legend = "~ marks a change that sampling noise alone could give.";
-    Some(Block::Text(legend.into()))
+    Some(Section::Text(legend.into()))
 }
 
 /// One table, largest sure change first.
-pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
+pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Section> {
     let mut shown = changes(before, after);
     shown.sort_by_key(|change| change.within_noise);
     shown.truncate(most);
@@ -87,9 +87,9 @@ pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Block> {
         ["function", &before.title, &after.title, "change"],
         shown.iter().map(change_row),
     );
-    let mut blocks = Vec::from_iter(table.into_block());
-    blocks.extend(noise_legend(&shown));
-    blocks
+    let mut sections = Vec::from_iter(table.into_section());
+    sections.extend(noise_legend(&shown));
+    sections
 }
 
 /// How far apart two profiles were taken.
@@ -108,12 +108,12 @@ pub fn comparison(
     after: &Profile,
     separation: Separation,
     most: usize,
-) -> Vec<Block> {
+) -> Vec<Section> {
     let mut all = changes(before, after);
     all.sort_by_key(|change| change.within_noise);
-    let mut blocks = vec![Block::Lead(result(before, after, separation, &all))];
+    let mut sections = vec![Section::Lead(result(before, after, separation, &all))];
     if separation != Separation::Machines {
-        blocks.push(what_is_compared(before, after));
+        sections.push(what_is_compared(before, after));
     }
     let mut shown = Vec::new();
     for (movement, word) in [
@@ -130,25 +130,25 @@ pub fn comparison(
             title += &format!(" ({most} of {count})");
         }
         let header = ["function", "before", "after", "change"];
-        blocks.extend(Table::new(title, header, moved.iter().map(change_row)).into_block());
+        sections.extend(Table::new(title, header, moved.iter().map(change_row)).into_section());
         shown.extend(moved);
     }
-    blocks.extend(noise_legend(&shown));
+    sections.extend(noise_legend(&shown));
     if before.stacks.is_none() || after.stacks.is_none() {
-        blocks.push(Block::Note(MAY_BE_CUT.into()));
+        sections.push(Section::Note(MAY_BE_CUT.into()));
     }
-    blocks
+    sections
 }
 
-fn what_is_compared(before: &Profile, after: &Profile) -> Block {
+fn what_is_compared(before: &Profile, after: &Profile) -> Section {
     if before.seconds.is_some() && after.seconds.is_some() {
-        return Block::Text(
+        return Section::Text(
             "The tables are in milliseconds of self time. That is CPU time, \
              summed over all processes and threads."
                 .into(),
         );
     }
-    Block::Note(IN_SHARES.into())
+    Section::Note(IN_SHARES.into())
 }
 
 /// `changes` has the largest sure one first.
@@ -251,7 +251,7 @@ mod tests {
         ] {
             let first = &comparison(&before, &after, Separation::None, 10)[0];
             assert!(
-                matches!(first, Block::Lead(lead) if lead.ends_with(ending)),
+                matches!(first, Section::Lead(lead) if lead.ends_with(ending)),
                 "{first:?}"
             );
         }

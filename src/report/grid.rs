@@ -2,9 +2,9 @@
 
 use std::iter::once;
 
-use super::blocks::{Table, cell};
+use super::sections::{Table, cell};
 use crate::record::sweep::{Cell, CellValues, Sweep, all_cells, cell_name};
-use crate::record::{Comparison, Work};
+use crate::record::{Comparison, Quantity};
 use crate::units;
 
 pub struct Grid<'a> {
@@ -29,19 +29,22 @@ pub struct Square<'a> {
 /// One for each variant and each kind of time, or one of seconds if nothing was compared.
 pub fn grids(sweep: &Sweep) -> Vec<Grid<'_>> {
     let mut grids = Vec::new();
-    for work in Work::ALL {
+    for quantity in Quantity::times() {
         let mut shown: Vec<&str> = Vec::new();
-        for first in sweep.cells.iter().flat_map(|cell| cell.times(work)) {
+        for first in sweep
+            .cells
+            .iter()
+            .flat_map(|cell| cell.comparisons.all(quantity))
+        {
             let Comparison {
                 variant, against, ..
             } = first;
             if !shown.contains(&variant.as_str()) {
                 shown.push(variant);
-                let title = format!(
-                    "Change in {}: {variant} against {against}",
-                    work.time_name()
-                );
-                grids.push(lay_out(sweep, title, |cell| change(cell, work, variant)));
+                let title = format!("Change in {}: {variant} against {against}", quantity.name());
+                grids.push(lay_out(sweep, title, |cell| {
+                    change(cell, quantity, variant)
+                }));
             }
         }
     }
@@ -60,8 +63,8 @@ pub fn grids(sweep: &Sweep) -> Vec<Grid<'_>> {
     grids
 }
 
-fn change<'a>(cell: &'a Cell, work: Work, variant: &str) -> Square<'a> {
-    let comparison = cell.times(work).find(|found| found.variant == variant);
+fn change<'a>(cell: &'a Cell, quantity: Quantity, variant: &str) -> Square<'a> {
+    let comparison = cell.comparisons.of(quantity, variant);
     let difference = comparison.filter(|found| found.verdict.is_difference());
     let text = match (difference, comparison) {
         (Some(found), _) => units::change(found.ratio),

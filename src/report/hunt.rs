@@ -1,41 +1,35 @@
 //! What is said about a hunt.
 
-use super::answer::{self, Difference, difference};
-use super::blocks::{Block, Table, cell};
-use super::worth::SAID_AS_FACTOR;
-use crate::record::hunt::{GrownFunction, Hunt, Loss, LossMetric, SkippedShape, Suspicion};
+use super::answer;
+use super::document::warnings;
+use super::sections::{Section, Table, cell};
+use crate::record::hunt::{GrownFunction, Hunt, Loss, LossKind, SkippedShape, Suspicion};
+use crate::record::{Comparison, Quantity};
 use crate::text::joined_lines;
-use crate::units::{self, plural, three_digits};
+use crate::units::{plural, three_digits};
 
 const MOST_LISTED: usize = 5;
 
-pub fn describe(hunt: &Hunt) -> Vec<Block> {
-    let mut blocks = vec![Block::Lead(lead(hunt))];
-    if let Some(why) = &hunt.stopped {
-        blocks.push(Block::Warning(format!("the hunt ended early: {why}")));
-    }
-    blocks.extend(
-        hunt.warnings
-            .iter()
-            .map(|warning| Block::Warning(joined_lines(warning))),
-    );
+pub fn describe(hunt: &Hunt) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(hunt))];
+    sections.extend(warnings(&hunt.metadata, "the hunt ended early"));
     if !hunt.losses.is_empty() {
-        blocks.push(Block::Text(
+        sections.push(Section::Text(
             "Each loss was measured again on fresh rounds, and its figures come from those alone. \
              To repeat one, give its workload to `spgbench build` with the same variants."
                 .into(),
         ));
     }
     for loss in &hunt.losses {
-        blocks.push(Block::Text(format!(
+        sections.push(Section::Text(format!(
             "{}: {}.",
             loss.workload,
             in_words(hunt, loss)
         )));
-        blocks.extend(functions(hunt, loss).into_block());
+        sections.extend(functions(hunt, loss).into_section());
     }
     let metrics: Vec<&str> = hunt.metrics.iter().map(|metric| metric.name()).collect();
-    blocks.push(Block::Text(format!(
+    sections.push(Section::Text(format!(
         "The variants were compared on {} for: {}. A change of time or size under 5% is not \
          looked for.",
         plural(hunt.tried, "shape"),
@@ -43,7 +37,7 @@ pub fn describe(hunt: &Hunt) -> Vec<Block> {
     )));
     if hunt.dismissed > 0 {
         let suspicions = plural(hunt.dismissed, "suspicion");
-        blocks.push(Block::Text(format!(
+        sections.push(Section::Text(format!(
             "Fresh rounds did not bear out {suspicions}."
         )));
     }
@@ -52,9 +46,9 @@ pub fn describe(hunt: &Hunt) -> Vec<Block> {
         unconfirmed(&hunt.unconfirmed),
         skipped(&hunt.skipped),
     ];
-    blocks.extend(tables.into_iter().filter_map(Table::into_block));
-    blocks.extend(hunt.notes.iter().cloned().map(Block::Note));
-    blocks
+    sections.extend(tables.into_iter().filter_map(Table::into_section));
+    sections.extend(hunt.metadata.notes.iter().cloned().map(Section::Note));
+    sections
 }
 
 fn lead(hunt: &Hunt) -> String {
@@ -82,34 +76,22 @@ fn baseline(hunt: &Hunt) -> &str {
 
 fn in_words(hunt: &Hunt, loss: &Loss) -> String {
     let Loss { shape, variant, .. } = loss;
-    let (Some(ratio), Some(bounds)) = (loss.ratio, loss.interval) else {
-        return format!(
-            "on {shape}, {variant} {}",
-            cell(loss.fault.as_deref(), joined_lines)
-        );
+    let finding = match (loss.metric, loss.ratio) {
+        (LossKind::Worse(quantity), Some(ratio)) => answer::in_words(&Comparison::new(
+            quantity,
+            [variant, baseline(hunt)],
+            ratio,
+            loss.interval,
+        )),
+        _ => format!("{variant} {}", cell(loss.fault.as_deref(), joined_lines)),
     };
-    let baseline = baseline(hunt);
-    let verb = match loss.metric {
-        LossMetric::BuildTime => "builds",
-        LossMetric::QueryTime => "searches",
-        LossMetric::WriteTime => "writes",
-        other => {
-            return format!(
-                "on {shape}, {variant} changes the index's {} by {} against {baseline} ({})",
-                other.name(),
-                units::change(ratio),
-                answer::interval(bounds)
-            );
-        }
-    };
-    let Difference { size, range } = difference(ratio, bounds, SAID_AS_FACTOR);
-    format!("on {shape}, {variant} {verb} {size} than {baseline} (95% interval {range})")
+    format!("on {shape}, {finding}")
 }
 
 fn functions(hunt: &Hunt, loss: &Loss) -> Table {
     // All searches together may take less than a millisecond.
     let (unit, scale) = match loss.metric {
-        LossMetric::QueryTime => ("microseconds", 1e3),
+        LossKind::Worse(Quantity::QueryTime) => ("microseconds", 1e3),
         _ => ("milliseconds", 1.0),
     };
     let row = |function: &GrownFunction| {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::blocks::{Block, Table};
+use super::sections::{Section, Table};
 use crate::record::Shape;
 use crate::units::{self, count, three_digits};
 
@@ -24,19 +24,19 @@ pub struct Inspection {
     pub problems: Vec<String>,
 }
 
-pub fn describe(file: &str, inspection: &Inspection) -> Vec<Block> {
-    let mut blocks = vec![Block::Lead(lead(file, inspection))];
-    blocks.extend(inspection.problems.iter().cloned().map(Block::Warning));
+pub fn describe(file: &str, inspection: &Inspection) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(file, inspection))];
+    sections.extend(inspection.problems.iter().cloned().map(Section::Warning));
     let tables = [shape_table(inspection), depth_table(&inspection.shape)];
-    blocks.extend(tables.into_iter().filter_map(Table::into_block));
+    sections.extend(tables.into_iter().filter_map(Table::into_section));
     if let Some(unchecked) = &inspection.unchecked {
-        blocks.push(Block::Note(unchecked.clone()));
+        sections.push(Section::Note(unchecked.clone()));
     }
     if inspection.opclass.is_none() {
         let advice = "--opclass NAME also checks that every value lies where a search looks for it";
-        blocks.push(Block::Note(advice.into()));
+        sections.push(Section::Note(advice.into()));
     }
-    blocks
+    sections
 }
 
 fn lead(file: &str, inspection: &Inspection) -> String {

@@ -6,7 +6,7 @@ use regex::Regex;
 use tabled::builder::Builder;
 use tabled::settings::Style;
 
-use super::blocks::{Block, Fact, Table, code_lines};
+use super::sections::{Fact, Section, Table, code_lines};
 use crate::text::printable;
 
 /// For text inside a line.
@@ -52,35 +52,35 @@ fn ends_with_www(text: &str) -> bool {
 
 /// For text that starts a line, where it could also start a list, a rule or a heading.
 fn paragraph(text: &str) -> String {
-    static BLOCK_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    static SECTION_MARK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:(?<number>\d+)(?<dot>[.)](?: |$))|(?<sign>[-+=]))")
             .expect("a valid pattern")
     });
     let escaped = escape(text);
-    BLOCK_MARK.replace(&escaped, r"$number\$dot$sign").into()
+    SECTION_MARK.replace(&escaped, r"$number\$dot$sign").into()
 }
 
-pub fn render(blocks: &[Block]) -> String {
-    let rendered: Vec<String> = blocks.iter().map(block).collect();
+pub fn render(sections: &[Section]) -> String {
+    let rendered: Vec<String> = sections.iter().map(section).collect();
     rendered.join("\n\n") + "\n"
 }
 
-fn block(block: &Block) -> String {
-    match block {
-        Block::Lead(text) => format!("**{}**", escape(text)),
-        Block::Text(text) => paragraph(text),
-        Block::Warning(text) => format!("> **Warning:** {}", escape(text)),
-        Block::Note(text) => format!("> Note: {}", escape(text)),
-        Block::Sql(sql) => code(&code_lines(sql)),
-        Block::Table(table) => format!("### {}\n\n{}", escape(&table.title), grid(table)),
-        Block::Facts { title, facts } => {
+fn section(section: &Section) -> String {
+    match section {
+        Section::Lead(text) => format!("**{}**", escape(text)),
+        Section::Text(text) => paragraph(text),
+        Section::Warning(text) => format!("> **Warning:** {}", escape(text)),
+        Section::Note(text) => format!("> Note: {}", escape(text)),
+        Section::Sql(sql) => code(&code_lines(sql)),
+        Section::Table(table) => format!("### {}\n\n{}", escape(&table.title), grid(table)),
+        Section::Facts { title, facts } => {
             let lines: Vec<String> = facts.iter().flat_map(fact_lines).collect();
             format!("### {}\n\n{}", escape(title), code(&lines))
         }
     }
 }
 
-/// Indented, since no text can close an indented block early.
+/// Indented, since no text can close an indented section early.
 fn code(lines: &[String]) -> String {
     let indented: Vec<String> = lines.iter().map(|line| format!("    {line}")).collect();
     indented.join("\n")

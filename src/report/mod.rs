@@ -1,13 +1,13 @@
 //! Everything that people read, made from a record and its profiles alone.
 //!
-//! `summary`, `functions`, `scaling` and `inspection` decide what is said, as blocks. The other
+//! `summary`, `functions`, `scaling` and `inspection` decide what is said, as sections. The other
 //! files each write one format.
 
 pub mod answer;
 pub mod bisection;
-pub mod blocks;
 pub mod coverage;
 pub mod csv;
+pub mod document;
 mod files;
 pub mod firefox;
 pub mod flamegraph;
@@ -24,12 +24,13 @@ mod panels;
 pub mod perf_table;
 pub mod plain;
 pub mod scaling;
+pub mod sections;
 pub mod summary;
 pub mod sweep;
 mod timeline;
+mod trade_offs;
 mod visible_frames;
 pub mod watch;
-mod worth;
 mod wrap;
 
 pub use files::{

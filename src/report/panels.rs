@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use textwrap::core::display_width;
 
-use super::blocks::Table;
+use super::sections::Table;
 
 /// Between two columns.
 const GAP: usize = 2;
@@ -63,8 +63,8 @@ fn panel(table: &Table, columns: Range<usize>) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::blocks::Block;
     use crate::report::plain::mail;
+    use crate::report::sections::Section;
 
     #[test]
     fn a_mail_keeps_every_name_and_figure_of_thirty_variants_whole() {
@@ -78,7 +78,7 @@ mod tests {
                 header,
                 [once(phase).chain(times.clone()).collect()],
             );
-            let text = mail(&[Block::Table(table)]);
+            let text = mail(&[Section::Table(table)]);
             assert!(text.lines().all(|line| line.len() <= 72), "{text}");
             for whole in names.iter().chain(&times) {
                 assert!(text.contains(whole), "no {whole} in\n{text}");

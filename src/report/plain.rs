@@ -8,7 +8,7 @@ use tabled::settings::style::HorizontalLine;
 use tabled::settings::{Alignment, Padding, Style, Width};
 use textwrap::WordSplitter;
 
-use super::blocks::{Block, Fact, Table, code_lines};
+use super::sections::{Fact, Section, Table, code_lines};
 use super::{panels, wrap};
 use crate::text::printable;
 
@@ -17,17 +17,17 @@ const NARROWEST: usize = 20;
 const WIDEST_PROSE: usize = 100;
 const INDENT: &str = "    ";
 
-pub fn mail(blocks: &[Block]) -> String {
+pub fn mail(sections: &[Section]) -> String {
     let page = TextPage {
         width: MAIL_WIDTH,
         prose_width: MAIL_WIDTH,
         has_colour: false,
     };
-    page.render(blocks)
+    page.render(sections)
 }
 
 /// A pipe gets unbroken lines, unless `COLUMNS` asks for a width.
-pub fn terminal(blocks: &[Block]) -> String {
+pub fn terminal(sections: &[Section]) -> String {
     let asked = std::env::var("COLUMNS").ok();
     let asked = asked.and_then(|columns| columns.parse::<usize>().ok());
     let actual = Term::stdout().size_checked();
@@ -38,7 +38,7 @@ pub fn terminal(blocks: &[Block]) -> String {
         prose_width: width.map_or(usize::MAX, |width| width.clamp(NARROWEST, WIDEST_PROSE)),
         has_colour: console::colors_enabled() && !refuses_colour,
     };
-    page.render(blocks)
+    page.render(sections)
 }
 
 struct TextPage {
@@ -48,29 +48,30 @@ struct TextPage {
 }
 
 impl TextPage {
-    fn render(&self, blocks: &[Block]) -> String {
-        let is_list_item = |block: &Block| matches!(block, Block::Warning(_) | Block::Note(_));
+    fn render(&self, sections: &[Section]) -> String {
+        let is_list_item =
+            |section: &Section| matches!(section, Section::Warning(_) | Section::Note(_));
         let mut out = String::new();
-        for (at, block) in blocks.iter().enumerate() {
-            if at > 0 && !(is_list_item(block) && is_list_item(&blocks[at - 1])) {
+        for (at, section) in sections.iter().enumerate() {
+            if at > 0 && !(is_list_item(section) && is_list_item(&sections[at - 1])) {
                 out.push('\n');
             }
-            out += &self.block(block);
+            out += &self.section(section);
             out.push('\n');
         }
         out
     }
 
-    fn block(&self, block: &Block) -> String {
+    fn section(&self, section: &Section) -> String {
         let bold = |text: &str| self.prose(text, Ink::new().bold());
-        match block {
-            Block::Lead(text) => bold(text),
-            Block::Text(text) => self.prose(text, Ink::new()),
-            Block::Warning(text) => self.prose(&format!("warning: {text}"), Ink::new().yellow()),
-            Block::Note(text) => self.prose(&format!("note: {text}"), Ink::new()),
-            Block::Sql(sql) => self.paint(self.sql(sql), Ink::new().cyan()),
-            Block::Table(table) => format!("{}\n{}", bold(&table.title), self.table(table)),
-            Block::Facts { title, facts } => {
+        match section {
+            Section::Lead(text) => bold(text),
+            Section::Text(text) => self.prose(text, Ink::new()),
+            Section::Warning(text) => self.prose(&format!("warning: {text}"), Ink::new().yellow()),
+            Section::Note(text) => self.prose(&format!("note: {text}"), Ink::new()),
+            Section::Sql(sql) => self.paint(self.sql(sql), Ink::new().cyan()),
+            Section::Table(table) => format!("{}\n{}", bold(&table.title), self.table(table)),
+            Section::Facts { title, facts } => {
                 let lines: Vec<String> = facts.iter().flat_map(|fact| self.fact(fact)).collect();
                 format!("{}\n{}", bold(title), lines.join("\n"))
             }

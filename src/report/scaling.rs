@@ -1,36 +1,40 @@
 //! What is said about growth.
 
 use super::answer::clock_name;
-use super::blocks::{Block, Table, cell};
+use super::document::warnings;
 use super::forecast::{needs_table, workers_and_memory};
 use super::growth_plot::{self, Curve, Point};
+use super::sections::{Section, Table, cell};
 use super::summary::diagnoses;
 use crate::record::forecast::Estimate;
 use crate::record::scaling::{Growth, Scaling};
 use crate::units::{self, count};
 
-pub fn describe(scaling: &Scaling) -> Vec<Block> {
-    let lead = |growth| Block::Lead(sentence(scaling, growth));
-    let mut blocks: Vec<Block> = scaling.variants.iter().map(lead).collect();
-    if blocks.is_empty() {
+pub fn describe(scaling: &Scaling) -> Vec<Section> {
+    let lead = |growth| Section::Lead(sentence(scaling, growth));
+    let mut sections: Vec<Section> = scaling.variants.iter().map(lead).collect();
+    if sections.is_empty() {
         let nothing = "Too few sizes finished for any growth to be reported.";
-        blocks.push(Block::Lead(nothing.into()));
+        sections.push(Section::Lead(nothing.into()));
     }
-    blocks.extend(scaling.warnings.iter().cloned().map(Block::Warning));
-    blocks.extend(measurements(scaling).into_block());
-    blocks.extend(forecasts(scaling).into_block());
+    sections.extend(warnings(
+        &scaling.metadata,
+        "the run ended early, and shows what had finished",
+    ));
+    sections.extend(measurements(scaling).into_section());
+    sections.extend(forecasts(scaling).into_section());
     for Growth { name, forecast, .. } in &scaling.variants {
         if let Some(needs) = &forecast.needs {
             let title = format!(
                 "What {name} will need at {}",
                 units::plural(forecast.rows, "row")
             );
-            blocks.extend(needs_table(title, None, needs).into_block());
-            blocks.push(Block::Text(workers_and_memory(needs)));
+            sections.extend(needs_table(title, None, needs).into_section());
+            sections.push(Section::Text(workers_and_memory(needs)));
         }
     }
-    blocks.extend(diagnoses(&scaling.diagnoses));
-    blocks
+    sections.extend(diagnoses(&scaling.diagnoses));
+    sections
 }
 
 pub fn plot(scaling: &Scaling) -> String {
@@ -83,7 +87,7 @@ fn sentence(scaling: &Scaling, growth: &Growth) -> String {
     if !has_trend(growth) {
         return format!("Fewer than two sizes of {name} finished, so its growth is unknown.");
     }
-    let clock = clock_name(scaling.metric);
+    let clock = clock_name(scaling.clock);
     let exponent = growth.exponent;
     let mut text = format!("The {clock} of {name} grows as rows^{exponent:.2}");
     if let Some(range) = growth.interval {

@@ -2,52 +2,51 @@
 
 use std::collections::BTreeMap;
 
-use super::answer::{self, Difference, difference};
-use super::blocks::{Block, Table, cell};
+use super::answer;
 use super::grid::grids;
-use super::worth::SAID_AS_FACTOR;
-use crate::record::sweep::{Cell, Sweep, WorseIndex};
-use crate::record::{Comparison, Verdict, Work};
+use super::sections::{Section, Table, cell};
+use crate::record::sweep::{Cell, Sweep};
+use crate::record::{Comparison, Quantity, Verdict};
 use crate::text::joined_lines;
 use crate::units::{self, plural};
 
 const MOST_LISTED: usize = 10;
 
-pub fn describe(sweep: &Sweep) -> Vec<Block> {
-    let mut blocks = opening(sweep);
+pub fn describe(sweep: &Sweep) -> Vec<Section> {
+    let mut sections = opening(sweep);
     for grid in grids(sweep) {
-        blocks.extend(grid.table().into_block());
+        sections.extend(grid.table().into_section());
     }
-    blocks.extend(closing(sweep));
-    blocks
+    sections.extend(closing(sweep));
+    sections
 }
 
-pub(super) fn opening(sweep: &Sweep) -> Vec<Block> {
-    let mut blocks = vec![Block::Lead(lead(sweep))];
-    blocks.extend(warnings(sweep).into_iter().map(Block::Warning));
-    blocks.extend(tally(sweep).map(Block::Text));
-    blocks
+pub(super) fn opening(sweep: &Sweep) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(sweep))];
+    sections.extend(warnings(sweep).into_iter().map(Section::Warning));
+    sections.extend(tally(sweep).map(Section::Text));
+    sections
 }
 
-pub(super) fn closing(sweep: &Sweep) -> Vec<Block> {
-    let mut blocks = Vec::new();
+pub(super) fn closing(sweep: &Sweep) -> Vec<Section> {
+    let mut sections = Vec::new();
     if sweep.cells.iter().any(|cell| cell.worst().is_some()) {
         let legend = "~ marks a change that was not shown to be a difference.";
-        blocks.push(Block::Text(legend.into()));
-        blocks.extend(worst_cells(sweep).into_block());
-        blocks.extend(worse_indexes(sweep).into_block());
+        sections.push(Section::Text(legend.into()));
+        sections.extend(worst_cells(sweep).into_section());
+        sections.extend(worse_indexes(sweep).into_section());
     }
     if let Some(worst) = sweep.cells.first() {
-        blocks.push(Block::Text(format!(
+        sections.push(Section::Text(format!(
             "The worst cell's own run is in {}.",
             worst.run
         )));
     }
-    blocks.push(Block::Text(format!(
+    sections.push(Section::Text(format!(
         "Measured by {}: {}",
-        sweep.tool, sweep.command
+        sweep.metadata.tool, sweep.metadata.command
     )));
-    blocks
+    sections
 }
 
 fn lead(sweep: &Sweep) -> String {
@@ -56,8 +55,7 @@ fn lead(sweep: &Sweep) -> String {
     };
     let finding = match (worst.faults.first(), worst.worst()) {
         (Some(fault), _) => joined_lines(fault),
-        (None, _) if let Some(index) = worst.worst_index() => index_in_words(index),
-        (None, Some((work, comparison))) => change_in_words(work, comparison),
+        (None, Some(comparison)) => answer::in_words(comparison),
         (None, None) => format!("the build takes {}", cell(worst.seconds, units::seconds)),
     };
     let among = if sweep.missing.is_empty() {
@@ -71,53 +69,12 @@ fn lead(sweep: &Sweep) -> String {
     format!("{among} is {}: {finding}.", sweep.name_of(&worst.values))
 }
 
-fn index_in_words(index: &WorseIndex) -> String {
-    format!(
-        "{} changes the index's {} by {}",
-        index.variant,
-        index.metric.name(),
-        units::change(index.ratio)
-    )
-}
-
-fn change_in_words(work: Work, comparison: &Comparison) -> String {
-    let Comparison {
-        variant,
-        against,
-        ratio,
-        ..
-    } = comparison;
-    let verb = match work {
-        Work::Build => "builds",
-        Work::Queries => "searches",
-        Work::Writes => "writes",
-    };
-    let change = units::change(*ratio);
-    let Some(bounds) = comparison.interval else {
-        return format!(
-            "{variant} differs from {against} by {change}, with too little work for an interval"
-        );
-    };
-    let interval = answer::interval(bounds);
-    match comparison.verdict {
-        Verdict::Faster | Verdict::Slower => {
-            let Difference { size, range } = difference(*ratio, bounds, SAID_AS_FACTOR);
-            format!("{variant} {verb} {size} than {against} (95% interval {range})")
-        }
-        Verdict::Same => {
-            format!("{variant} takes the same time as {against} (95% interval {interval})")
-        }
-        Verdict::Unclear => format!(
-            "it is unclear whether {variant} differs from {against} ({change}, 95% interval {interval})"
-        ),
-    }
-}
-
 fn warnings(sweep: &Sweep) -> Vec<String> {
     let mut warnings = Vec::new();
-    if let Some(why) = &sweep.stopped {
+    if let Some(why) = &sweep.metadata.stopped {
         warnings.push(format!("the sweep ended early: {}", joined_lines(why)));
     }
+    warnings.extend(sweep.metadata.warnings.iter().map(ToString::to_string));
     let mut not_tried = Vec::new();
     for missing in &sweep.missing {
         let name = sweep.name_of(&missing.values);
@@ -132,9 +89,10 @@ fn warnings(sweep: &Sweep) -> Vec<String> {
     if !not_tried.is_empty() {
         warnings.push(format!("these cells are missing: {}", not_tried.join("; ")));
     }
-    let mut places: BTreeMap<&String, Vec<&Cell>> = BTreeMap::new();
+    let mut places: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
     for cell in &sweep.cells {
-        for warning in cell.faults.iter().chain(&cell.warnings) {
+        let warnings = cell.warnings.iter().map(ToString::to_string);
+        for warning in cell.faults.iter().cloned().chain(warnings) {
             places.entry(warning).or_default().push(cell);
         }
     }
@@ -143,7 +101,7 @@ fn warnings(sweep: &Sweep) -> Vec<String> {
             [only] => sweep.name_of(&only.values),
             _ => plural(cells.len(), "cell"),
         };
-        warnings.push(format!("in {place}: {}", joined_lines(warning)));
+        warnings.push(format!("in {place}: {}", joined_lines(&warning)));
     }
     warnings
 }
@@ -152,7 +110,7 @@ fn tally(sweep: &Sweep) -> Option<String> {
     let builds: Vec<&Comparison> = sweep
         .cells
         .iter()
-        .flat_map(|cell| cell.times(Work::Build))
+        .flat_map(|cell| cell.comparisons.all(Quantity::BuildTime))
         .collect();
     let mut counts = Vec::new();
     for verdict in [
@@ -196,11 +154,14 @@ fn values_of(sweep: &Sweep, cell: &Cell) -> String {
 
 fn worst_cells(sweep: &Sweep) -> Table {
     let row = |found: &Cell| {
-        let (work, comparison) = found.worst()?;
+        let comparison = found
+            .ranked()
+            .into_iter()
+            .find(|it| it.quantity.is_time())?;
         Some(vec![
             values_of(sweep, found),
             comparison.variant.clone(),
-            work.time_name().into(),
+            comparison.quantity.name().into(),
             units::change(comparison.ratio),
             cell(comparison.interval, answer::interval),
         ])
@@ -226,12 +187,12 @@ fn worse_indexes(sweep: &Sweep) -> Table {
             rows.push(vec![
                 values_of(sweep, found),
                 index.variant.clone(),
-                index.metric.name().into(),
+                index.quantity.name().into(),
                 units::change(index.ratio),
             ]);
         }
     }
-    let title = format!("Larger indexes and lower recall ({} in all)", rows.len());
+    let title = format!("Losses other than in time ({} in all)", rows.len());
     let header = [&axis_names(sweep), "variant", "in", "change"];
     Table::new(title, header, rows.into_iter().take(MOST_LISTED))
 }

@@ -1,7 +1,7 @@
 //! What is said about where a build's wall time went, and what more workers could win.
 
-use super::blocks::{Block, Table, cell};
-use crate::record::{Account, Opened, Run, TimelineSummary, Variant};
+use super::sections::{Section, Table, cell};
+use crate::record::{LoadedRun, Run, TimeBreakdown, TimelineSummary, Variant};
 use crate::units;
 
 /// From this share of their time on, processes are said to have queued for a core.
@@ -14,60 +14,60 @@ fn summaries(run: &Run) -> impl Iterator<Item = (&Variant, &TimelineSummary)> {
     variants.filter_map(|variant| Some((variant, variant.timeline.as_ref()?)))
 }
 
-pub fn describe(opened: &Opened) -> Vec<Block> {
+pub fn describe(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
-    let mut blocks = Vec::from_iter(accounts(run).into_block());
-    blocks.extend(waits(run).into_block());
+    let mut sections = Vec::from_iter(breakdowns(run).into_section());
+    sections.extend(waits(run).into_section());
     if summaries(run).any(|(_, timeline)| timeline.leader.cpu_seconds.is_none()) {
         let text = "Where this machine cannot see a server's processes, \"other\" includes their \
                     CPU time.";
-        blocks.push(Block::Text(text.into()));
+        sections.push(Section::Text(text.into()));
     }
     for (variant, timeline) in summaries(run) {
-        blocks.extend(on_workers(variant, timeline).map(Block::Text));
+        sections.extend(on_workers(variant, timeline).map(Section::Text));
     }
     let lost = opened.timelines.values().filter_map(|it| it.as_ref().err());
-    blocks.extend(lost.map(|error| Block::Note(format!("a timeline is lost: {error}"))));
-    blocks
+    sections.extend(lost.map(|error| Section::Note(format!("a timeline is lost: {error}"))));
+    sections
 }
 
-/// The leader's account and the workers', each with the name of its row.
-fn named_accounts(run: &Run) -> Vec<(String, &Account)> {
-    let mut accounts = Vec::new();
+/// The leader's breakdown and the workers', each with the name of its row.
+fn named_breakdowns(run: &Run) -> Vec<(String, &TimeBreakdown)> {
+    let mut breakdowns = Vec::new();
     for (variant, timeline) in summaries(run) {
-        accounts.push((format!("{}, leader", variant.name), &timeline.leader));
+        breakdowns.push((format!("{}, leader", variant.name), &timeline.leader));
         if let Some(workers) = &timeline.workers {
-            accounts.push((format!("{}, sum of workers", variant.name), workers));
+            breakdowns.push((format!("{}, sum of workers", variant.name), workers));
         }
     }
-    accounts
+    breakdowns
 }
 
-fn accounts(run: &Run) -> Table {
+fn breakdowns(run: &Run) -> Table {
     let title = match run.watched {
         Some(_) => "Where the wall time went while it was watched",
         None => "Where the wall time of the first build went",
     };
-    let row = |(name, account): (String, &Account)| {
-        let share = |seconds: f64| units::share(seconds / account.seconds.max(f64::MIN_POSITIVE));
+    let row = |(name, breakdown): (String, &TimeBreakdown)| {
+        let share = |seconds: f64| units::share(seconds / breakdown.seconds.max(f64::MIN_POSITIVE));
         vec![
             name,
-            units::seconds(account.seconds),
-            cell(account.cpu_seconds, share),
-            cell(account.queued_seconds, share),
-            share(account.waiting_seconds()),
-            share(account.other_seconds),
+            units::seconds(breakdown.seconds),
+            cell(breakdown.cpu_seconds, share),
+            cell(breakdown.queued_seconds, share),
+            share(breakdown.waiting_seconds()),
+            share(breakdown.other_seconds),
         ]
     };
     let header = ["process", "wall", "CPU", "queued", "waits", "other"];
-    Table::new(title, header, named_accounts(run).into_iter().map(row))
+    Table::new(title, header, named_breakdowns(run).into_iter().map(row))
 }
 
 fn waits(run: &Run) -> Table {
     let mut rows = Vec::new();
-    for (name, account) in named_accounts(run) {
-        for wait in account.waits.iter().take(MOST_WAITS) {
-            if wait.seconds >= SMALLEST_WAIT_SHARE * account.seconds {
+    for (name, breakdown) in named_breakdowns(run) {
+        for wait in breakdown.waits.iter().take(MOST_WAITS) {
+            if wait.seconds >= SMALLEST_WAIT_SHARE * breakdown.seconds {
                 let time = units::seconds(wait.seconds);
                 rows.push(vec![name.clone(), wait.event.clone(), time]);
             }

@@ -1,6 +1,6 @@
 //! What is said about a build that was watched, or about there being none.
 
-use super::blocks::{Block, Table};
+use super::sections::{Section, Table};
 use crate::record::{BuildState, InvalidIndex, NoBuild, Watched};
 use crate::units;
 
@@ -31,21 +31,21 @@ pub(super) fn sentence(watched: &Watched) -> String {
     text
 }
 
-pub fn no_build(idle: &NoBuild) -> Vec<Block> {
+pub fn no_build(idle: &NoBuild) -> Vec<Section> {
     if idle.is_standby {
         return on_a_standby(idle);
     }
-    let mut blocks = vec![Block::Lead("No index is being built.".into())];
+    let mut sections = vec![Section::Lead("No index is being built.".into())];
     if idle.hidden_connections > 0 {
-        blocks.push(Block::Warning(format!(
+        sections.push(Section::Warning(format!(
             "this user may not see the statements of {}, so a build there may have been missed; \
              connect as a member of pg_monitor",
             units::plural(idle.hidden_connections, "other connection")
         )));
     }
     if idle.invalid_indexes.is_empty() {
-        blocks.push(Block::Text("This database has no invalid index.".into()));
-        return blocks;
+        sections.push(Section::Text("This database has no invalid index.".into()));
+        return sections;
     }
     let row = |index: &InvalidIndex| {
         let slows_writes = if index.slows_writes { "yes" } else { "no" };
@@ -53,21 +53,23 @@ pub fn no_build(idle: &NoBuild) -> Vec<Block> {
     };
     let title = "Invalid indexes in this database, which failed builds left";
     let header = ["index", "table", "slows writes"];
-    blocks.extend(Table::new(title, header, idle.invalid_indexes.iter().map(row)).into_block());
-    blocks.push(Block::Text(
+    sections.extend(Table::new(title, header, idle.invalid_indexes.iter().map(row)).into_section());
+    sections.push(Section::Text(
         "No query uses them. Drop them, and build again those that you need:".into(),
     ));
     let drop = |index: &InvalidIndex| format!("DROP INDEX CONCURRENTLY {};\n", index.name);
-    blocks.push(Block::Sql(idle.invalid_indexes.iter().map(drop).collect()));
-    blocks
+    sections.push(Section::Sql(
+        idle.invalid_indexes.iter().map(drop).collect(),
+    ));
+    sections
 }
 
-fn on_a_standby(idle: &NoBuild) -> Vec<Block> {
+fn on_a_standby(idle: &NoBuild) -> Vec<Section> {
     let lead = "This server is a standby, which shows no builds. Watch its primary.";
     let title = "Invalid indexes in this database, which are still being built or have failed";
     let row = |index: &InvalidIndex| vec![index.name.clone(), index.table.clone()];
     let rows = idle.invalid_indexes.iter().map(row);
-    let mut blocks = vec![Block::Lead(lead.into())];
-    blocks.extend(Table::new(title, ["index", "table"], rows).into_block());
-    blocks
+    let mut sections = vec![Section::Lead(lead.into())];
+    sections.extend(Table::new(title, ["index", "table"], rows).into_section());
+    sections
 }

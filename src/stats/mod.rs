@@ -10,7 +10,7 @@ pub mod unseen;
 
 use std::ops::RangeInclusive;
 
-pub use growth::{PowerLaw, fit_power_law};
+pub use growth::fit_power_law;
 pub use ratio::{Lengthening, Pair, Ratio, compare};
 use statrs::statistics::{Data, Median};
 pub use student::widening;

@@ -4,15 +4,15 @@ use std::ops::RangeInclusive;
 
 use super::student::t_factor;
 
-/// Below this many seconds a block, the clock and cold caches outweigh the work.
-const SHORTEST_BLOCK: f64 = 500e-6;
+/// Below this many seconds a group, the clock and cold caches outweigh the work.
+const SHORTEST_GROUP: f64 = 500e-6;
 /// Keeps a logarithm finite when a clock has read zero.
 const TINY: f64 = 1e-9;
 /// A new run draws new luck. An interval that is this much narrower than it just has to be settles
 /// the question four times in five, and not only every other time.
 const SETTLING_MARGIN: f64 = 1.43;
-/// Past this many blocks, the t factor hardly falls any more.
-const MANY_BLOCKS: usize = 120;
+/// Past this many groups, the t factor hardly falls any more.
+const MANY_GROUPS: usize = 120;
 
 /// Both variants' seconds for one piece of equal work.
 #[derive(Debug, Clone, Copy, Default)]
@@ -39,10 +39,10 @@ impl Pair {
 /// The variance of a ratio's logarithm, by where it comes from.
 #[derive(Debug, Clone, Copy)]
 struct Variance {
-    /// Only more blocks shrink this part.
-    between_blocks: f64,
+    /// Only more groups shrink this part.
+    between_groups: f64,
     /// Any further work shrinks this part.
-    within_blocks: f64,
+    within_groups: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -50,67 +50,67 @@ pub struct Ratio {
     pub value: f64,
     /// `None` for too little work.
     variance: Option<Variance>,
-    blocks: usize,
+    groups: usize,
     comparisons: usize,
     /// An uncertainty that no measurement of this run can shrink, as a logarithm.
     allowance: f64,
 }
 
-/// Total over total. Blocks must be independent of each other; the pieces of one block need not be.
+/// Total over total. Groups must be independent of each other; the pieces of one group need not be.
 /// The interval holds for all `comparisons` together (Bonferroni).
-pub fn compare(blocks: &[Vec<Pair>], comparisons: usize) -> Ratio {
-    let sums: Vec<Pair> = blocks.iter().map(Pair::sum).collect();
+pub fn compare(groups: &[Vec<Pair>], comparisons: usize) -> Ratio {
+    let sums: Vec<Pair> = groups.iter().map(Pair::sum).collect();
     let total = Pair::sum(&sums);
-    let is_long_enough = total.variant.max(total.against) >= SHORTEST_BLOCK * sums.len() as f64;
+    let is_long_enough = total.variant.max(total.against) >= SHORTEST_GROUP * sums.len() as f64;
     let mut variance = None;
     if sums.len() >= 2 && is_long_enough {
         let whole = jackknife(&sums, total);
-        let within_blocks = variance_within(blocks, total).min(whole);
+        let within_groups = variance_within(groups, total).min(whole);
         variance = Some(Variance {
-            between_blocks: whole - within_blocks,
-            within_blocks,
+            between_groups: whole - within_groups,
+            within_groups,
         });
     }
     Ratio {
         value: total.ratio(),
         variance,
-        blocks: sums.len(),
+        groups: sums.len(),
         comparisons,
         allowance: 0.0,
     }
 }
 
-/// Leaving out one block at a time copes with blocks of unequal size.
-fn jackknife(blocks: &[Pair], total: Pair) -> f64 {
-    let without = |block: &Pair| {
+/// Leaving out one group at a time copes with groups of unequal size.
+fn jackknife(groups: &[Pair], total: Pair) -> f64 {
+    let without = |group: &Pair| {
         let rest = Pair {
-            variant: total.variant - block.variant,
-            against: total.against - block.against,
+            variant: total.variant - group.variant,
+            against: total.against - group.against,
         };
         rest.ratio().ln()
     };
-    let count = blocks.len() as f64;
-    let mean = blocks.iter().map(without).sum::<f64>() / count;
-    let squares: f64 = blocks
+    let count = groups.len() as f64;
+    let mean = groups.iter().map(without).sum::<f64>() / count;
+    let squares: f64 = groups
         .iter()
-        .map(|block| (without(block) - mean).powi(2))
+        .map(|group| (without(group) - mean).powi(2))
         .sum();
     (count - 1.0) / count * squares
 }
 
-/// From how far each piece lies from its own block's ratio. Blocks of one piece show nothing of it.
-fn variance_within(blocks: &[Vec<Pair>], total: Pair) -> f64 {
+/// From how far each piece lies from its own group's ratio. Groups of one piece show nothing of it.
+fn variance_within(groups: &[Vec<Pair>], total: Pair) -> f64 {
     let mut squares = 0.0;
-    let mut repeated_blocks = 0;
-    for pieces in blocks.iter().filter(|pieces| pieces.len() > 1) {
+    let mut repeated_groups = 0;
+    for pieces in groups.iter().filter(|pieces| pieces.len() > 1) {
         let ratio = Pair::sum(pieces).ratio();
         let residual = |piece: &Pair| (piece.variant - ratio * piece.against).powi(2);
         let count = pieces.len() as f64;
         squares += pieces.iter().map(residual).sum::<f64>() * count / (count - 1.0);
-        repeated_blocks += 1;
+        repeated_groups += 1;
     }
-    let for_all_blocks = squares * blocks.len() as f64 / repeated_blocks.max(1) as f64;
-    for_all_blocks / total.variant.max(TINY).powi(2)
+    let for_all_groups = squares * groups.len() as f64 / repeated_groups.max(1) as f64;
+    for_all_groups / total.variant.max(TINY).powi(2)
 }
 
 /// How a run could be made longer.
@@ -120,8 +120,8 @@ pub struct Lengthening {
     pub done: usize,
     /// The most that a run may have.
     pub limit: usize,
-    /// Beyond this many blocks, further work only repeats the blocks that there are.
-    pub most_blocks: usize,
+    /// Beyond this many groups, further work only repeats the groups that there are.
+    pub most_groups: usize,
 }
 
 impl Ratio {
@@ -135,19 +135,19 @@ impl Ratio {
 
     /// 95%. `None` for too little work.
     pub fn interval(self) -> Option<RangeInclusive<f64>> {
-        let factor = self.half_width(self.blocks, 1.0)?.min(20.0).exp();
+        let factor = self.half_width(self.groups, 1.0)?.min(20.0).exp();
         Some(self.value / factor..=self.value * factor)
     }
 
-    /// As a logarithm, for `work` times the work that was done, divided into `blocks`.
-    fn half_width(self, blocks: usize, work: f64) -> Option<f64> {
+    /// As a logarithm, for `work` times the work that was done, divided into `groups`.
+    fn half_width(self, groups: usize, work: f64) -> Option<f64> {
         let Variance {
-            between_blocks,
-            within_blocks,
+            between_groups,
+            within_groups,
         } = self.variance?;
-        let variance = between_blocks * self.blocks as f64 / blocks as f64 + within_blocks / work;
+        let variance = between_groups * self.groups as f64 / groups as f64 + within_groups / work;
         let factor = t_factor(
-            blocks.min(self.blocks.max(MANY_BLOCKS)) - 1,
+            groups.min(self.groups.max(MANY_GROUPS)) - 1,
             self.comparisons,
         );
         Some((factor * variance.sqrt()).hypot(self.allowance))
@@ -159,15 +159,15 @@ impl Ratio {
         let Lengthening {
             done,
             limit,
-            most_blocks,
+            most_groups,
         } = lengthening;
         let effect = self.value.ln().abs();
         let narrow_enough = effect.max(same.ln_1p() - effect) / SETTLING_MARGIN;
         let stays_unclear = |more: &usize| {
-            let blocks = (self.blocks * more / done)
-                .min(most_blocks)
-                .max(self.blocks);
-            let half_width = self.half_width(blocks, *more as f64 / done as f64);
+            let groups = (self.groups * more / done)
+                .min(most_groups)
+                .max(self.groups);
+            let half_width = self.half_width(groups, *more as f64 / done as f64);
             half_width.is_none_or(|half_width| half_width > narrow_enough)
         };
         let longer: Vec<usize> = (done + 1..=limit).collect();
@@ -181,9 +181,9 @@ mod tests {
 
     use super::*;
 
-    fn noisy(true_ratio: f64, noise: f64, blocks: usize, seed: u64) -> Ratio {
+    fn noisy(true_ratio: f64, noise: f64, groups: usize, seed: u64) -> Ratio {
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
-        let block = |_| {
+        let group = |_| {
             let drift = random.random_range(0.5..2.0);
             let mut jitter = || 1.0 + noise * random.sample::<f64, _>(rand_distr::StandardNormal);
             vec![Pair {
@@ -191,33 +191,33 @@ mod tests {
                 against: drift * jitter(),
             }]
         };
-        compare(&(0..blocks).map(block).collect::<Vec<_>>(), 1)
+        compare(&(0..groups).map(group).collect::<Vec<_>>(), 1)
     }
 
-    fn blocks_of(ratios: &[&[f64]], times: usize) -> Vec<Vec<Pair>> {
+    fn groups_of(ratios: &[&[f64]], times: usize) -> Vec<Vec<Pair>> {
         let pair = |variant: &f64| Pair {
             variant: *variant,
             against: 1.0,
         };
         let repeated = ratios.iter().cycle().take(ratios.len() * times);
         repeated
-            .map(|block| block.iter().map(pair).collect())
+            .map(|group| group.iter().map(pair).collect())
             .collect()
     }
 
-    fn up_to(most_blocks: usize, done: usize) -> Lengthening {
+    fn up_to(most_groups: usize, done: usize) -> Lengthening {
         Lengthening {
             done,
             limit: 10_000,
-            most_blocks,
+            most_groups,
         }
     }
 
     #[test]
     fn intervals_cover_the_truth_95_times_in_100() {
-        for blocks in [4, 24] {
+        for groups in [4, 24] {
             let covers = |seed: &u64| {
-                noisy(0.9, 0.05, blocks, *seed)
+                noisy(0.9, 0.05, groups, *seed)
                     .interval()
                     .unwrap()
                     .contains(&0.9)
@@ -225,14 +225,14 @@ mod tests {
             let covered = (0..1000).filter(covers).count();
             assert!(
                 (930..=975).contains(&covered),
-                "{covered} of 1000 with {blocks} blocks"
+                "{covered} of 1000 with {groups} blocks"
             );
         }
     }
 
     #[test]
     fn the_suggested_rounds_are_what_the_same_noise_needs() {
-        let rounds = |count: usize| compare(&blocks_of(&[&[0.87], &[1.03]], count / 2), 4);
+        let rounds = |count: usize| compare(&groups_of(&[&[0.87], &[1.03]], count / 2), 4);
         let suggested = rounds(4)
             .needed_to_settle(0.02, up_to(usize::MAX, 4))
             .unwrap();
@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn rounds_shrink_noise_but_not_the_variation_between_layouts() {
-        let by_layout = compare(&blocks_of(&[&[0.89, 0.89], &[1.07, 1.07]], 12), 1);
+        let by_layout = compare(&groups_of(&[&[0.89, 0.89], &[1.07, 1.07]], 12), 1);
         assert_eq!(by_layout.needed_to_settle(0.02, up_to(24, 2)), None);
         assert!(
             by_layout
@@ -251,7 +251,7 @@ mod tests {
                 > 70
         );
 
-        let by_noise = compare(&blocks_of(&[&[0.7, 1.08], &[0.88, 1.26]], 12), 1);
+        let by_noise = compare(&groups_of(&[&[0.7, 1.08], &[0.88, 1.26]], 12), 1);
         assert!(by_noise.needed_to_settle(0.02, up_to(24, 2)).unwrap() < 100);
     }
 
@@ -277,8 +277,8 @@ mod tests {
 
     #[test]
     fn more_comparisons_widen_each_interval() {
-        let blocks = blocks_of(&[&[0.9], &[1.0], &[0.95], &[0.97]], 1);
-        let upper_end = |comparisons| *compare(&blocks, comparisons).interval().unwrap().end();
+        let groups = groups_of(&[&[0.9], &[1.0], &[0.95], &[0.97]], 1);
+        let upper_end = |comparisons| *compare(&groups, comparisons).interval().unwrap().end();
         assert!(upper_end(6) > upper_end(1));
     }
 }

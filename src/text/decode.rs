@@ -51,6 +51,24 @@ impl Claim {
         }
     }
 
+    /// `--encoding` holds for all files of a command, and would garble one that is UTF-8.
+    fn refuse_utf8(self, file: &str, bytes: &[u8]) -> Result<()> {
+        match self {
+            Claim::Given(given)
+                if given != Charset::default()
+                    && !bytes.is_ascii()
+                    && str::from_utf8(bytes).is_ok() =>
+            {
+                Err(bad_input!(
+                    "{file} reads as UTF-8, but --encoding says {} of every file; save them all as \
+                     UTF-8, and leave out --encoding",
+                    given.name()
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn refusal(self, file: &str, line: usize) -> Error {
         let encoding = self.charset().name();
         let cause = match self {
@@ -179,6 +197,7 @@ impl Undecoded {
 
     pub fn decode(self) -> Result<Text> {
         let charset = self.charset();
+        self.claim.refuse_utf8(&self.name, &self.bytes)?;
         if let Some(content) = charset.decode(&self.bytes) {
             return Ok(Text::new(&self.name, content));
         }

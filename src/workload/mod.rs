@@ -26,5 +26,5 @@ pub enum Workload {
     Table(Box<Dataset>),
     Script(Arc<Script>),
     /// The name of an index or a table on the server of `--from`.
-    Carried(String),
+    Imported(String),
 }

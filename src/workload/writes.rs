@@ -50,7 +50,7 @@ impl WriteSet {
     }
 
     /// SQL that checks the statements inside a transaction, without writing.
-    pub fn rehearsal(&self) -> Vec<(&Statement, String)> {
+    pub fn dry_run(&self) -> Vec<(&Statement, String)> {
         let mut checks = Vec::new();
         for statement in &self.statements {
             if starts_with_any(statement, &PLANNABLE) {

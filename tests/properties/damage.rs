@@ -3,10 +3,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use spgbench::engine::opclass;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::toggle::Toggles;
-use spgbench::workload::{Overrides, builtin};
+use spgbench::testing::engine::{Toggles, check, opclass};
+use spgbench::testing::workload::{Overrides, builtin};
 
 use crate::seed::seeded;
 use crate::shared::build_index;

@@ -5,11 +5,10 @@ use std::io::Cursor;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use spgbench::engine::value::ValueType;
-use spgbench::profile::{Stacks, read};
-use spgbench::text::{Lines, Text};
-use spgbench::workload::data::{self, Selection};
-use spgbench::workload::sql::{self, Statement};
+use spgbench::testing::engine::ValueType;
+use spgbench::testing::profile::{Stacks, read};
+use spgbench::testing::text::{Lines, Text};
+use spgbench::testing::workload::{Selection, Statement, data, sql};
 
 use crate::seed::seeded;
 

@@ -2,18 +2,11 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use spgbench::engine::btree::{Entry, build_concurrently};
-use spgbench::engine::bulk;
-use spgbench::engine::datum::{Datum, Header};
-use spgbench::engine::heap::{self, HeapScan, Snapshot, heap_getnext};
-use spgbench::engine::opclass::{self, OpClass, Operator, Search};
-use spgbench::engine::page::{Page, digest};
-use spgbench::engine::rows::Rows;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::spgist::search::{scan, search};
-use spgbench::engine::toggle::{Toggle, Toggles};
-use spgbench::engine::value::ValueType;
-use spgbench::engine::value::inet::{Family, Inet};
+use spgbench::testing::engine::{
+    Datum, Entry, Family, Header, HeapScan, Inet, OpClass, Operator, Page, Rows, Search, Snapshot,
+    Toggle, Toggles, ValueType, build_concurrently, bulk, check, digest, heap, heap_getnext,
+    opclass, scan, search,
+};
 
 use crate::seed::seeded;
 use crate::shared::build_index;

@@ -6,14 +6,11 @@ use std::path::{Path, PathBuf};
 
 pub use git::GitRepository;
 use serde_json::Value;
-use spgbench::engine::bulk;
-use spgbench::engine::opclass::{OpClass, Search};
-use spgbench::engine::page::Page;
-use spgbench::engine::rows::Rows;
-use spgbench::engine::spgist::search::search;
-use spgbench::engine::spgist::{Builder, Definition, empty_index, seeded_draws};
-use spgbench::engine::toggle::Toggles;
-use spgbench::workload::{Experiment, Order, Overrides, builtin};
+use spgbench::testing::engine::{
+    Builder, Definition, OpClass, Page, Rows, Search, Toggles, bulk, empty_index, search,
+    seeded_draws,
+};
+use spgbench::testing::workload::{Experiment, Order, Overrides, builtin};
 
 pub const DEBIAN: &str = "15";
 pub const NEWEST: &str = "18.6";

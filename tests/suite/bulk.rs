@@ -1,12 +1,11 @@
 //! A `bulk` index is no worse than the one that shuffled inserts build, and a server can use it.
 
 use rand::{RngExt, SeedableRng};
-use spgbench::engine::opclass::{BOX_OPS, INET_OPS, OpClass, QUAD_POINT_OPS, RANGE_OPS, TEXT_OPS};
-use spgbench::engine::page::checksum;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::value::ValueType;
-use spgbench::engine::{BuildError, bulk};
-use spgbench::postgres::index_file;
+use spgbench::testing::engine::{
+    BOX_OPS, BuildError, INET_OPS, OpClass, QUAD_POINT_OPS, RANGE_OPS, TEXT_OPS, ValueType, bulk,
+    check, checksum,
+};
+use spgbench::testing::postgres::index_file;
 
 use crate::common::{Sandbox, mentions, number, rows_of, variant};
 use crate::pages::{assert_answers_as_a_scan, rows_of_table};
@@ -160,8 +159,11 @@ fn install_bulk_index(server: &mut Server, class: &OpClass) {
 fn assert_holds_the_tables_values(server: &mut Server) {
     let query = "SELECT sum(hashtext(v::text)) FROM t WHERE v IS NOT NULL";
     server.run("SET enable_seqscan = off; SET enable_indexscan = on");
-    let plan = server.session.rows(&format!("EXPLAIN {query}")).unwrap();
-    assert!(plan.iter().any(|row| row.text(0).contains("Index Only")));
+    let plan = server
+        .session
+        .rows::<String>(&format!("EXPLAIN {query}"))
+        .unwrap();
+    assert!(plan.iter().any(|row| row.contains("Index Only")));
     let from_index = server.value(query);
     server.run("SET enable_seqscan = on; SET enable_indexscan = off");
     assert_eq!(from_index, server.value(query));

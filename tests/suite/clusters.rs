@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use nix::sys::signal::Signal;
-use spgbench::error::{MachineFault, Result};
-use spgbench::os::process::Process;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::cluster::{Cluster, Installation};
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::error::{MachineFault, Result};
+use spgbench::testing::os::{Process, Stop};
+use spgbench::testing::postgres::{Cluster, Installation, OnStop, Session};
 
 use crate::common::{Ran, Sandbox, skip, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir, is_child, this_test};
@@ -111,7 +109,7 @@ fn start_and_ask(bindir: &str) -> Result<String> {
     let mut cluster = Cluster::create(&Installation::find(bindir.as_ref())?, Stop::default())?;
     cluster.restart()?;
     let mut session = Session::connect(&cluster.address(), "test", OnStop::CarryOn)?;
-    Ok(session.row("SELECT 'it answers'")?.text(0).into())
+    session.row("SELECT 'it answers'")
 }
 
 #[test]
@@ -186,8 +184,8 @@ fn a_statement_reaches_a_single_user_server_exactly() {
         let cluster = &mut server.cluster;
         cluster.run_single_user(&[], &settings, &statement).unwrap();
         server.restart();
-        let row = server.session.row("TABLE t").unwrap();
-        assert_eq!([row.text(0), row.text(1)], [text, "77kB"]);
+        let row = server.value("SELECT a || '|' || b FROM t stored (a, b)");
+        assert_eq!(row, format!("{text}|77kB"));
     }
 }
 

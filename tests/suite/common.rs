@@ -6,8 +6,7 @@ use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use spgbench::engine::rows::Rows;
-use spgbench::engine::value::ValueType;
+use spgbench::testing::engine::{Rows, ValueType};
 use tempfile::TempDir;
 
 pub use crate::shared::{build_index, number};

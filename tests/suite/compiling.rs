@@ -10,12 +10,11 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use nix::unistd::{User, geteuid};
-use spgbench::error::{Error, Result};
-use spgbench::os::stop::Stop;
-use spgbench::postgres::cluster::Installation;
-use spgbench::postgres::compile::cache::{Cache, CacheKind};
-use spgbench::postgres::compile::{
-    CompileOptions, Compiled, Repository, Revision, code_digest, compile_into, hashed,
+use spgbench::testing::error::{Error, Result};
+use spgbench::testing::os::Stop;
+use spgbench::testing::postgres::{
+    Cache, CacheKind, CompileOptions, Compiled, Installation, Repository, Revision, code_digest,
+    compile_into, hashed,
 };
 use walkdir::WalkDir;
 

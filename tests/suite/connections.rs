@@ -7,10 +7,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use spgbench::error::Result;
-use spgbench::os::process::Process;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::connect::{Address, OnStop, Session};
+use spgbench::testing::error::Result;
+use spgbench::testing::os::{Process, Stop};
+use spgbench::testing::postgres::{Address, OnStop, Session};
 
 use crate::common::{Ran, Sandbox, program, wait_until};
 use crate::postgres::{NEWEST, Server, bindir, is_child, this_test};
@@ -157,7 +156,7 @@ impl Network {
 
 fn ask(address: &Address, sql: &str) -> Result<String> {
     let mut session = Session::connect(address, "test", OnStop::CarryOn)?;
-    Ok(session.row(sql)?.text(0).into())
+    session.row(sql)
 }
 
 /// Variables | address | `=>` and the answer to `WHO`, or else part of the error.

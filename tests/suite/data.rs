@@ -1,8 +1,8 @@
 //! `--data`: files as people save them.
 
-use spgbench::engine::value::ValueType::{self, Inet, Int4, Int4Range, Int8Range, Point, Text};
-use spgbench::text::Lines;
-use spgbench::workload::data::{Selection, load};
+use spgbench::testing::engine::ValueType::{self, Inet, Int4, Int4Range, Int8Range, Point, Text};
+use spgbench::testing::text::Lines;
+use spgbench::testing::workload::{Selection, load};
 
 use crate::common::Sandbox;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::postgres::{OnStop, Session};
 
 use crate::common::{Sandbox, in_project, program};
 use crate::postgres::{NEWEST, Server, bindir};

@@ -111,3 +111,15 @@ fn profiles_are_read_in_the_named_encoding() {
         sandbox.run(&command).exits(0).says("\"Łódź\"");
     }
 }
+
+#[test]
+fn a_file_in_utf8_is_not_garbled_by_the_encoding_of_another() {
+    Sandbox::new()
+        .write(
+            "w.sql",
+            "CREATE TABLE t AS SELECT 'žluťoučký' s; CREATE INDEX ON t (s)",
+        )
+        .run("build w.sql --encoding windows-1250 --server postgresql:///none")
+        .exits(2)
+        .says("w.sql reads as UTF-8, but --encoding says windows-1250");
+}

@@ -1,13 +1,13 @@
 //! From a git repository to a verdict, with a small extension.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
+use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, mentions, named, number, variant, wait_until};
 use crate::postgres::{DEBIAN, bindir};
 use crate::repository::{extension_repository, set_steps};
 use crate::shared::GitRepository;
-use nix::sys::signal::Signal;
-use spgbench::os::process::Process;
 
 const WORKLOAD: &str = "CREATE EXTENSION busywork;
 CREATE TABLE t AS SELECT generate_series(1, 40000) AS k;
@@ -489,7 +489,7 @@ fn bisect_finds_two_culprits_past_a_broken_commit_and_goes_on_after_ctrl_c() {
             sandbox.listing("reports").concat()
         )
     };
-    wait_until("a look is saved", || sandbox.path(&progress()).exists());
+    wait_until("a batch is saved", || sandbox.path(&progress()).exists());
     Process::from(&child).signal(Signal::SIGINT);
     let stopped = Ran::from(child.wait_with_output().unwrap())
         .exits(1)

@@ -337,17 +337,17 @@ fn an_older_run_of_other_rows_or_another_statement_is_refused() {
 }
 
 #[test]
-fn an_unrecorded_statement_or_the_schema_of_a_copy_is_no_difference() {
-    let on = |table: &str| {
-        let statement = format!("CREATE INDEX i ON {table} USING btree (id)");
-        engine().set("/workload/statement", json!(statement))
-    };
+fn an_unrecorded_statement_is_no_difference() {
     let unrecorded = engine().set("/workload/statement", json!(""));
     against(&unrecorded, &engine()).exits(PASS);
-    let old = on("spgbench_scratch_0123456789abcdef.orders");
-    against(&old, &on("spgbench_scratch_fedcba9876543210.orders")).exits(PASS);
-    against(&old, &on("public.orders")).exits(PASS);
-    against(&old, &on("public.items")).exits(REFUSED);
+}
+
+#[test]
+fn a_servers_index_that_no_search_checked_does_not_pass() {
+    let run = StoredRun::of_servers().variant(PROCINFO, "queries", serde_json::Value::Null);
+    run.command("gate run")
+        .exits(4)
+        .says("no search checked the index of procinfo");
 }
 
 #[test]

@@ -5,9 +5,8 @@ use std::io::{BufRead, BufReader};
 use insta::assert_snapshot;
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use spgbench::os::process::Process;
-use spgbench::spec::WorkloadInputs;
-use spgbench::spec::shape::{KeyType, TableShape};
+use spgbench::testing::config::{KeyType, TableShape, WorkloadInputs};
+use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox};
 use crate::postgres::{NEWEST, Server, bindir};

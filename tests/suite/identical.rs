@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use serde_json::Value;
-use spgbench::engine::page::PAGE_SIZE;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::indexes::{self, IndexInfo};
-use spgbench::postgres::page_digest;
+use spgbench::testing::engine::PAGE_SIZE;
+use spgbench::testing::os::Stop;
+use spgbench::testing::postgres::{IndexInfo, indexes, page_digest};
 
 use crate::common::{Ran, Sandbox, mentions, variant};
 use crate::postgres::{NEWEST, Server, bindir};

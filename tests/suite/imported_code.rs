@@ -46,6 +46,8 @@ fn the_sources_functions_cannot_run_a_program_here() {
         ] {
             sandbox.run(&command).exits(0);
         }
+        let counted = sandbox.run(&format!("{build} --count-instructions"));
+        counted.exits(2).says("would run as a superuser");
         assert!(!file.exists());
     }
 }

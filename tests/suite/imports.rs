@@ -11,19 +11,19 @@ const SHARED: [&str; 4] = ["error", "limits", "text", "units"];
 
 /// Each folder with those that it may use, all of which stand below it.
 const LAYERS: [(&str, &str); 14] = [
-    ("cli", "app gate measure spec postgres workload record os"),
+    ("cli", "app gate measure config postgres workload record os"),
     (
         "app",
-        "bench report gate measure spec postgres workload record profile os engine stats",
+        "bench report gate measure config postgres workload record profile os engine stats",
     ),
     (
         "bench",
-        "measure spec postgres workload record profile os engine",
+        "measure config postgres workload record profile os engine",
     ),
     ("report", "record profile stats"),
     ("gate", "record profile stats"),
-    ("measure", "spec record profile os stats"),
-    ("spec", "postgres workload record engine"),
+    ("measure", "config record profile os stats"),
+    ("config", "postgres workload record engine"),
     ("postgres", "workload record os engine"),
     ("workload", "os engine"),
     ("record", "profile stats"),

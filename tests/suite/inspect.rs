@@ -1,13 +1,9 @@
 //! `spgbench inspect` on sound and on damaged files.
 
-use spgbench::engine::opclass::RANGE_OPS;
-use spgbench::engine::page::Page;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::tid::Tid;
-use spgbench::engine::toggle::Toggles;
-use spgbench::engine::tuple::{Inner, Leaf, State, state};
-use spgbench::engine::value::ValueType;
-use spgbench::postgres::index_file;
+use spgbench::testing::engine::{
+    Inner, Leaf, Page, RANGE_OPS, State, Tid, Toggles, ValueType, check, state,
+};
+use spgbench::testing::postgres::index_file;
 
 use crate::common::{Sandbox, build_index, rows_of};
 use crate::postgres::Server;

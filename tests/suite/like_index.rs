@@ -148,7 +148,7 @@ fn a_pooler_that_shares_connections_is_refused_and_the_application_loses_nothing
             server.value("SELECT count(*) FROM pay WHERE id < 0"),
             written.to_string()
         );
-        assert_eq!(application.row("SHOW work_mem").unwrap().text(0), "4MB");
+        assert_eq!(application.row::<String>("SHOW work_mem").unwrap(), "4MB");
     }
 }
 
@@ -179,10 +179,10 @@ fn no_setting_stays_on_a_connection_that_a_pooler_hands_on_without_a_reset() {
         .collect();
     assert!(clients.len() > 1);
     for client in &mut clients {
-        let changed = client
-            .row(&format!("{CHANGED_SETTINGS} AND name <> 'client_encoding'"))
+        let changed: String = client
+            .row::<String>(&format!("{CHANGED_SETTINGS} AND name <> 'client_encoding'"))
             .unwrap();
-        assert_eq!(changed.text(0), "0");
+        assert_eq!(changed, "0");
     }
 }
 

@@ -4,10 +4,8 @@ use std::io::Read;
 use std::process::Stdio;
 
 use serde_json::Value;
-use spgbench::os::process::Process;
-use spgbench::profile::Recording;
-use spgbench::profile::sample::remote::{Crew, Sampler};
-use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
+use spgbench::testing::os::Process;
+use spgbench::testing::profile::{BinaryCache, BuildProcesses, Recording, SERVER_HZ, Sampler};
 
 use crate::common::{
     BINARY, Sandbox, in_project, mentions, named, number, program, share, skip, variant, wait_until,
@@ -197,7 +195,11 @@ fn a_program_that_was_replaced_keeps_its_names() {
     running.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     sandbox.sh("strip spin -o new && mv new spin").exits(0);
     let process = Process::from(&running);
-    let sampler = Sampler::start(&Crew::alone(process), SERVER_HZ, &BinaryCache::default());
+    let sampler = Sampler::start(
+        &BuildProcesses::alone(process),
+        SERVER_HZ,
+        &BinaryCache::default(),
+    );
     let cpu = || process.scheduling().unwrap().running;
     let before = cpu();
     wait_until("it has run a little", || cpu() > before + 0.05);

@@ -6,11 +6,10 @@ use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
 use serde_json::json;
-use spgbench::error::{Error, MachineFault};
-use spgbench::os::process::Process;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::cluster::{Cluster, Installation};
-use spgbench::spec::shape::{ShapeWorkload, TableShape};
+use spgbench::testing::config::{ShapeWorkload, TableShape};
+use spgbench::testing::error::{Error, MachineFault};
+use spgbench::testing::os::{Process, Stop};
+use spgbench::testing::postgres::{Cluster, Installation};
 
 use crate::common::{Ran, Sandbox, skip, variant, wait_until};
 use crate::from_git::Project;
@@ -228,7 +227,7 @@ fn a_killed_backend_stops_bisect_which_goes_on_only_with_the_same_rows() {
     let options = "--good HEAD~2 --bad HEAD --layouts 8 --out search";
     let child = start(&project, "bisect", options);
     let progress = sandbox.path("search/bisect-progress.json");
-    wait_until("a look is saved", || progress.exists());
+    wait_until("a batch is saved", || progress.exists());
     sandbox.write("kill", "");
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)

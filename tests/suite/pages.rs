@@ -2,17 +2,11 @@
 
 use std::collections::HashMap;
 
-use spgbench::engine::opclass::{self, OpClass};
-use spgbench::engine::page::{Page, masked};
-use spgbench::engine::rows::Rows;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::spgist::page::{Tree, is_fixed};
-use spgbench::engine::spgist::{Builder, Definition, Draws, empty_index};
-use spgbench::engine::tid::Tid;
-use spgbench::engine::toggle::Toggles;
-use spgbench::engine::tuple::{Inner, Leaf, chain};
-use spgbench::engine::value::ValueType;
-use spgbench::postgres::index_file;
+use spgbench::testing::engine::{
+    Builder, Definition, Draws, Inner, Leaf, OpClass, Page, Rows, Tid, Toggles, Tree, ValueType,
+    chain, check, empty_index, is_fixed, masked, opclass,
+};
+use spgbench::testing::postgres::index_file;
 
 use crate::common::{Sandbox, number, variant};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
@@ -54,15 +48,18 @@ pub fn rows_of_table(server: &mut Server) -> Rows {
     let (mut rows, mut buffer) = (Rows::new(value_type), Vec::new());
     for row in server
         .session
-        .rows("SELECT v, v IS NULL, (ctid::text::point)[0], (ctid::text::point)[1] FROM t")
+        .rows::<StoredRow>(
+            "SELECT v, v IS NULL AS is_null, (ctid::text::point)[0] AS block,
+                                   (ctid::text::point)[1] AS offset FROM t",
+        )
         .unwrap()
     {
-        let stored = if row.text(1) == "f" {
-            Some(value_type.parse(row.text(0)).unwrap().encode(&mut buffer))
+        let stored = if !row.is_null {
+            Some(value_type.parse(&row.v).unwrap().encode(&mut buffer))
         } else {
             None
         };
-        rows.push_at(stored, Tid::new(row.number(2), row.number(3)));
+        rows.push_at(stored, Tid::new(row.block, row.offset));
     }
     rows
 }
@@ -183,10 +180,10 @@ pub fn assert_answers_as_a_scan(server: &mut Server, conditions: &[&str]) {
         assert!(
             server
                 .session
-                .rows(&format!("EXPLAIN {query}"))
+                .rows::<String>(&format!("EXPLAIN {query}"))
                 .unwrap()
                 .iter()
-                .any(|row| row.text(0).contains("t_idx"))
+                .any(|row| row.contains("t_idx"))
         );
         let through_index = server.value(&query);
         server.run("SET enable_seqscan = on; SET enable_indexscan = off");
@@ -374,4 +371,12 @@ fn a_server_run_gets_the_engines_rows_and_builds_its_index() {
             serde_json::json!([])
         );
     }
+}
+
+#[derive(serde::Deserialize)]
+struct StoredRow {
+    v: String,
+    is_null: bool,
+    block: u32,
+    offset: u16,
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use spgbench::postgres::connect::{Address, OnStop, Session};
+use spgbench::testing::postgres::{Address, OnStop, Session};
 
 use crate::common::{program, wait_until};
 use crate::postgres::Server;

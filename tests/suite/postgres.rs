@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use spgbench::error::Result;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::cluster::{Cluster, Installation};
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::error::Result;
+use spgbench::testing::os::Stop;
+use spgbench::testing::postgres::{Cluster, Installation, OnStop, Session};
 
 use crate::common::skip;
 use crate::shared::server_folder;
@@ -98,7 +97,7 @@ impl Server {
 
     #[track_caller]
     pub fn value(&mut self, sql: &str) -> String {
-        self.session.row(sql).unwrap().text(0).into()
+        self.session.row(sql).unwrap()
     }
 
     /// The index's file, flushed.

@@ -2,10 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use spgbench::os::process::Process;
-use spgbench::profile::Recording;
-use spgbench::profile::sample::remote::{Crew, Sampler};
-use spgbench::profile::sample::{BinaryCache, SERVER_HZ};
+use spgbench::testing::os::Process;
+use spgbench::testing::profile::{BinaryCache, BuildProcesses, Recording, SERVER_HZ, Sampler};
 
 use crate::common::{Sandbox, named, number, skip, wait_until};
 
@@ -454,9 +452,9 @@ fn a_helper_that_runs_already_is_sampled_and_one_that_has_ended_is_passed_over()
     let mut helper = shell_waiting_to("for ((i = 0; i < 30000; i++)); do :; done");
     let mut ended = shell_waiting_to(":");
     ended.wait().unwrap();
-    let crew = Crew {
+    let crew = BuildProcesses {
         helpers: [&ended, &helper].map(Process::from).into(),
-        ..Crew::alone(Process::from(&backend))
+        ..BuildProcesses::alone(Process::from(&backend))
     };
     let mut attached = Sampler::start(&crew, SERVER_HZ, &BinaryCache::default());
     drop(helper.stdin.take());

@@ -1,8 +1,7 @@
 //! What `show` says about stored runs with scripted figures.
 
 use serde_json::{Value, json};
-use spgbench::record::folder::Output;
-use spgbench::record::{Opened, Run};
+use spgbench::testing::record::{LoadedRun, Output, Run};
 
 use crate::common::{Sandbox, in_project};
 use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun, comparison};
@@ -60,16 +59,16 @@ fn a_newer_format_is_refused_by_name() {
 
 #[test]
 fn a_run_in_memory_writes_the_stacks_that_it_was_given() {
-    let stored = Opened::read(&in_project("tests/fixtures/format-1")).unwrap();
+    let stored = LoadedRun::read(&in_project("tests/fixtures/format-1")).unwrap();
     let profiles = stored.profiles.into_iter();
     let stacks = profiles.map(|profile| (profile.title, profile.stacks.unwrap()));
-    let opened = Opened::new(stored.run, stacks.collect());
+    let opened = LoadedRun::new(stored.run, stacks.collect());
     let sandbox = Sandbox::new();
     let output = Output::claim(&sandbox.path("run"), &[], false).unwrap();
-    spgbench::report::write_samples(&opened, &output).unwrap();
-    spgbench::report::write_reports(&opened, &output).unwrap();
+    spgbench::testing::report::write_samples(&opened, &output).unwrap();
+    spgbench::testing::report::write_reports(&opened, &output).unwrap();
     let run: Run = opened.run.clone();
-    let written = Opened::with_profiles(run, &output.staged(""));
+    let written = LoadedRun::with_profiles(run, &output.staged(""));
     assert_eq!(written.all_profiles().unwrap().len(), 3);
 }
 

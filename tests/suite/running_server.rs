@@ -1,6 +1,6 @@
 //! Workloads on a running server, which get a scratch database there.
 
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::postgres::{OnStop, Session};
 
 use crate::common::{Ran, Sandbox, number, variant, wait_until};
 use crate::pooler::Pooler;

@@ -257,6 +257,11 @@ fn another_index_is_not_timed_in_place_of_one_that_code_builds() {
     for (second, third, line) in [
         (UNRELATED.into(), format!("DO $${HIDDEN}$$"), 3),
         (format!("DO $${HIDDEN}$$;"), UNRELATED.into(), 2),
+        (
+            format!("DO $${HIDDEN}$$;"),
+            "CREATE INDEX ON big (k, k, k)".into(),
+            2,
+        ),
         (format!("{function} {UNRELATED}"), "SELECT f()".into(), 3),
         (format!("{UNRELATED} {function}"), "SELECT f()".into(), 3),
         (format!("{UNRELATED} {procedure}"), "CALL p()".into(), 3),
@@ -302,13 +307,19 @@ fn later_code_is_not_tried_on_a_running_server() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;
     };
-    Sandbox::new()
-        .write("w.sql", format!("{TABLES}\n{UNRELATED}\nDO $${HIDDEN}$$"))
-        .run(&format!(
-            "build w.sql --server '{}' --yes {QUICK}",
-            server.url()
-        ))
-        .exits(2)
-        .says("line 3: the code in this statement may build an index");
+    let function = format!("CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $${HIDDEN}$$;");
+    for later in [format!("DO $${HIDDEN}$$"), "SELECT f()".into()] {
+        Sandbox::new()
+            .write(
+                "w.sql",
+                format!("{TABLES} {function}\n{UNRELATED}\n{later}"),
+            )
+            .run(&format!(
+                "build w.sql --server '{}' --yes {QUICK}",
+                server.url()
+            ))
+            .exits(2)
+            .says("line 3: the code in this statement may build an index");
+    }
     assert_eq!(server.leftovers(), 0);
 }

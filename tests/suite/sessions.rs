@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use spgbench::os::process::Process;
-use spgbench::os::stop::Stop;
-use spgbench::postgres::connect::{OnStop, Session};
+use spgbench::testing::os::{Process, Stop};
+use spgbench::testing::postgres::{OnStop, RowFile, Session};
 
 use crate::common::wait_until;
 use crate::postgres::{NEWEST, Server};
@@ -42,9 +41,11 @@ fn the_opening_holds_in_each_transaction_and_outlives_none() {
             server.session.begin_each_transaction_with(sql.into());
         };
         begin_with(&mut server, SET_LOCALLY);
-        let rows = server.session.rows("SHOW work_mem").unwrap();
-        assert_eq!((rows.len(), rows[0].text(0)), (1, "77kB"));
-        assert!(server.session.rows("").unwrap().is_empty());
+        assert_eq!(
+            server.session.rows::<String>("SHOW work_mem").unwrap(),
+            ["77kB"]
+        );
+        assert!(!server.session.has_rows("").unwrap());
 
         assert!(!server.session.in_transaction());
 
@@ -60,8 +61,7 @@ fn the_opening_holds_in_each_transaction_and_outlives_none() {
 fn a_copy_that_nobody_serves_does_not_block_the_session() {
     on_server(|mut server| {
         let sql = "COPY (SELECT generate_series(1, 50000)) TO STDOUT; SELECT 7";
-        let rows = server.session.rows(sql).unwrap();
-        assert_eq!((rows.len(), rows[0].text(0)), (1, "7"));
+        assert_eq!(server.session.rows::<u32>(sql).unwrap(), [7]);
         server.run("CREATE TABLE t (k int); COPY t TO STDOUT");
         assert!(server.session.execute("COPY t FROM STDIN").is_err());
         assert_eq!(server.value("SELECT 1"), "1");
@@ -76,7 +76,8 @@ fn a_copy_between_sessions_arrives_whole_or_not_at_all() {
         sender.begin_each_transaction_with(SET_LOCALLY.into());
         let mut copy = |cell: &str| {
             let sql = format!("COPY (SELECT {cell} FROM generate_series(1, 200000) g) TO STDOUT");
-            let copied = sender.copy_to(&sql, &mut server.session, "COPY t FROM STDIN");
+            let rows = RowFile::written_by(|file| sender.copy_out(&sql, file));
+            let copied = rows.and_then(|rows| rows.load(&mut server.session, "COPY t FROM STDIN"));
             copied.map_err(|error| error.sqlstate().unwrap().to_string())
         };
         assert_eq!(copy("1 / (150000 - g)"), Err("22012".into()));

@@ -18,7 +18,7 @@ fn with_documents(version: &str) -> Option<(Server, String)> {
 }
 
 /// Until this connection ends, reading stands still at the first value that is out of line.
-fn hold_toast(server: &mut Server) -> spgbench::postgres::connect::Session {
+fn hold_toast(server: &mut Server) -> spgbench::testing::postgres::Session {
     let toast = server.value("SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'doc'");
     let mut holder = server.connect();
     let reindex = format!("BEGIN; REINDEX INDEX {toast}_index");
@@ -61,6 +61,26 @@ fn reading_ends_when_the_application_takes_the_pools_last_connection() {
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)
         .says("looks for waiting locks got no answer");
+}
+
+#[test]
+fn a_read_that_fails_is_not_repeated_for_the_next_variant() {
+    let Some((mut server, bindir)) = Server::start(NEWEST).zip(bindir(NEWEST)) else {
+        return;
+    };
+    server.run("CREATE TABLE t AS SELECT generate_series(1, 1000) k; CREATE INDEX i ON t (k)");
+    // The table is locked once it has been looked at, and before its rows are read.
+    let sandbox = Sandbox::new();
+    let build = sandbox.start(&format!(
+        "build --like-index i --from '{}' --server a={bindir} --server b={bindir} --runs 1",
+        server.url()
+    ));
+    crate::common::wait_until("a cluster is being made", || {
+        !sandbox.listing("tmp").is_empty()
+    });
+    server.run("BEGIN; LOCK TABLE t");
+    let ran = crate::common::Ran::from(build.wait_with_output().unwrap()).exits(1);
+    assert!(!ran.err.contains("the others go on"), "{ran:?}");
 }
 
 #[test]

@@ -2,9 +2,8 @@
 
 use std::process::Command;
 
-use spgbench::text::Text;
-use spgbench::workload::script::Script;
-use spgbench::workload::sql::{self, Statement};
+use spgbench::testing::text::Text;
+use spgbench::testing::workload::{Script, Statement, sql};
 
 use crate::common::{Ran, Sandbox};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};

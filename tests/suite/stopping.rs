@@ -4,7 +4,7 @@ use std::process::Child;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use spgbench::os::process::Process;
+use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, number, share, variant, wait_until};
 use crate::postgres::{NEWEST, Server, bindir};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use insta::assert_snapshot;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
-use spgbench::os::process::Process;
+use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, number, variant, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, bindir};

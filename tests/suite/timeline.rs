@@ -23,13 +23,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 #[track_caller]
-fn assert_adds_up(account: &Value) {
-    let parts = ["cpu_seconds", "queued_seconds", "other_seconds"].map(|key| &account[key]);
-    let waits = items(&account["waits"]).map(|wait| &wait["seconds"]);
+fn assert_adds_up(breakdown: &Value) {
+    let parts = ["cpu_seconds", "queued_seconds", "other_seconds"].map(|key| &breakdown[key]);
+    let waits = items(&breakdown["waits"]).map(|wait| &wait["seconds"]);
     let sum: f64 = parts.into_iter().chain(waits).map(number).sum();
     assert!(
-        (sum - number(&account["seconds"])).abs() < 1e-6,
-        "{account}"
+        (sum - number(&breakdown["seconds"])).abs() < 1e-6,
+        "{breakdown}"
     );
 }
 
@@ -41,7 +41,7 @@ fn worker_share(folded: &str) -> f64 {
 }
 
 #[test]
-fn the_account_adds_up_and_a_sleeping_leader_is_serial() {
+fn the_breakdown_adds_up_and_a_sleeping_leader_is_serial() {
     let Some(bindir) = bindir(NEWEST) else {
         return;
     };
@@ -123,12 +123,11 @@ fn the_workers_of_another_connection_are_not_sampled() {
         let in_a_worker = "SET debug_parallel_query = on; SET max_parallel_workers_per_gather = 1";
         neighbour.execute(in_a_worker).unwrap();
         let work = "SELECT count(sha512(repeat('x', i)::bytea)) FROM generate_series(1, 5000) i";
-        let plan = neighbour.rows(&format!("EXPLAIN ANALYZE {work}")).unwrap();
-        assert!(
-            plan.iter()
-                .any(|row| row.text(0).contains("Workers Launched: 1"))
-        );
-        while neighbour.rows("SELECT FROM done").unwrap().is_empty() {
+        let plan = neighbour
+            .rows::<String>(&format!("EXPLAIN ANALYZE {work}"))
+            .unwrap();
+        assert!(plan.iter().any(|row| row.contains("Workers Launched: 1")));
+        while !neighbour.has_rows("SELECT FROM done").unwrap() {
             neighbour.execute(work).unwrap();
         }
     });

@@ -1,11 +1,7 @@
 //! Index files that PostgreSQL 15 and 18 both write, known by their CRC. No server is needed.
 
-use spgbench::engine::counter::{self, Counter};
-use spgbench::engine::opclass::{self, OpClass};
-use spgbench::engine::page::masked;
-use spgbench::engine::spgist::check::check;
-use spgbench::engine::toggle::Toggles;
-use spgbench::engine::value::ValueType::{self, Inet, Int4Range, Int8Range, Point, Text};
+use spgbench::testing::engine::ValueType::{self, Inet, Int4Range, Int8Range, Point, Text};
+use spgbench::testing::engine::{Counter, OpClass, Toggles, check, counter, masked, opclass};
 
 use crate::common::{build_index, rows_of};
 

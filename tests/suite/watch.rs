@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use spgbench::error::Result;
-use spgbench::os::process::Process;
+use spgbench::testing::error::Result;
+use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, named, number, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, Server};
@@ -23,9 +23,8 @@ fn start_build(server: &mut Server, settings: &str, statement: &'static str) -> 
     let mut session = server.connect();
     session.execute(settings).unwrap();
     let pid = session
-        .row("SELECT pg_backend_pid()")
+        .row::<String>("SELECT pg_backend_pid()")
         .unwrap()
-        .text(0)
         .to_string();
     let thread = std::thread::spawn(move || session.execute(statement));
     let active =
@@ -212,9 +211,8 @@ fn it_names_who_blocks_the_build_and_ctrl_c_leaves_a_folder_and_the_build() {
         let mut writer = server.connect();
         writer.execute("BEGIN; INSERT INTO t VALUES (1)").unwrap();
         let holder = writer
-            .row("SELECT pg_backend_pid()")
+            .row::<String>("SELECT pg_backend_pid()")
             .unwrap()
-            .text(0)
             .to_string();
         let build = start_build(&mut server, "SELECT", "CREATE INDEX CONCURRENTLY ON t (i)");
         let sandbox = Sandbox::new();

@@ -2,12 +2,12 @@
 
 mod builds;
 
+use builds::{BUILDS, Build};
 use serde_json::Value;
-use spgbench::stats::median;
+use spgbench::testing::stats::median;
 
 use crate::common::{BINARY, Server, command, json, number, scratch, seconds, server_folder};
 use crate::shared::NEWEST;
-use builds::{BUILDS, Build};
 
 const SHORTEST_SECONDS: f64 = 10.0;
 
@@ -69,23 +69,24 @@ fn build_on(server: &mut Server, build: &Build, rows: u64) -> Truth {
         let (name, value) = setting.split_once('=').unwrap();
         server.run(&format!("SET {name} = '{value}'"));
     }
-    let wal_before = server
+    let wal_before: String = server
         .session
         .row("SELECT pg_current_wal_insert_lsn()")
         .unwrap();
     let seconds = seconds(|| server.run(&build.statement()));
-    let sizes = format!(
-        "SELECT pg_relation_size('t_idx'), pg_current_wal_insert_lsn() - '{}'",
-        wal_before.text(0)
-    );
-    let sizes = server.session.row(&sizes).unwrap();
+    let index_bytes = server
+        .session
+        .row("SELECT pg_relation_size('t_idx')")
+        .unwrap();
+    let wal = format!("SELECT pg_current_wal_insert_lsn() - '{wal_before}'");
+    let wal_bytes = server.session.row(&wal).unwrap();
     server.run("DROP INDEX t_idx");
     server.run("CHECKPOINT");
     Truth {
         rows,
         seconds,
-        index_bytes: sizes.number(0),
-        wal_bytes: sizes.number(1),
+        index_bytes,
+        wal_bytes,
     }
 }
 

@@ -4,53 +4,54 @@ use std::ops::Range;
 
 use super::build::{ROOT, Task, build_once};
 use super::describe::{Describer, differences_from_servers};
-use super::job::{Job, Launcher, ProfileReply, Stretch};
+use super::job::{Job, Launcher, ProfileReply, RowRange};
 use super::legs::{self, BuiltLeg};
 use super::parallel::in_parallel;
 use super::plan::LegPlan;
 use super::source;
 use crate::bench::{callgrind, stored};
+use crate::config::{EngineVariant, RunConfig, VariantConfig, WorkloadConfig};
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{
-    Bench, COUNTING_SLOWDOWN, Facts, Halt, Host, Instructions, Plan, Remedy, Round, Trial,
-    WorkloadFacts,
+    Bench, COUNTING_SLOWDOWN, Facts, Fix, Instructions, Plan, Round, RunContext, TimingError,
+    WarmupBuild, WorkloadFacts,
 };
 use crate::profile::Recording;
 use crate::profile::sample::OwnLines;
-use crate::record::TriedCure;
-use crate::spec::{EngineVariant, Spec, VariantSpec, WorkloadSpec};
+use crate::record::{TriedFix, Warning};
 use crate::workload::{Dataset, Order, Overrides, arrange};
 
 /// From this many rows on, only making them takes long enough to look at a sample first.
 const LARGE_ROWS: usize = 5_000_000;
 const SAMPLE_ROWS: usize = 200_000;
 
-fn variants_of(spec: &Spec) -> Vec<&EngineVariant> {
-    spec.variants
+fn variants_of(config: &RunConfig) -> Vec<&EngineVariant> {
+    config
+        .variants
         .iter()
-        .filter_map(VariantSpec::engine)
+        .filter_map(VariantConfig::engine)
         .collect()
 }
 
 /// Refuses, from a sample of its rows, a run that is far too large.
-pub fn refuse_oversized(spec: &Spec, host: &Host) -> Result<()> {
-    let WorkloadSpec::Recipe(recipe) = &spec.workload else {
+pub fn refuse_oversized(config: &RunConfig, context: &RunContext) -> Result<()> {
+    let WorkloadConfig::Recipe(recipe) = &config.workload else {
         return Ok(());
     };
-    let total = spec.overrides.rows.unwrap_or(recipe.rows);
+    let total = config.overrides.rows.unwrap_or(recipe.rows);
     if total >= LARGE_ROWS {
         let sample = recipe.table(Overrides {
             rows: Some(SAMPLE_ROWS),
-            ..spec.overrides
+            ..config.overrides
         })?;
-        LegPlan::new(spec, &variants_of(spec), &sample, total, host)?;
+        LegPlan::new(config, &variants_of(config), &sample, total, context)?;
     }
     Ok(())
 }
 
 pub struct EngineBench<'a> {
-    spec: &'a Spec,
+    config: &'a RunConfig,
     dataset: &'a Dataset,
     variants: Vec<&'a EngineVariant>,
     plan: LegPlan,
@@ -61,12 +62,12 @@ pub struct EngineBench<'a> {
 }
 
 impl<'a> EngineBench<'a> {
-    pub fn new(spec: &'a Spec, dataset: &'a Dataset, host: &Host) -> Result<Self> {
-        let variants = variants_of(spec);
+    pub fn new(config: &'a RunConfig, dataset: &'a Dataset, context: &RunContext) -> Result<Self> {
+        let variants = variants_of(config);
         Ok(EngineBench {
-            plan: LegPlan::new(spec, &variants, dataset, dataset.rows.len(), host)?,
-            describer: Describer::new(dataset, spec.collect),
-            spec,
+            plan: LegPlan::new(config, &variants, dataset, dataset.rows.len(), context)?,
+            describer: Describer::new(dataset, config.collect),
+            config,
             dataset,
             variants,
             launcher: None,
@@ -80,34 +81,34 @@ impl<'a> EngineBench<'a> {
             .expect("the driver prepares a bench first")
     }
 
-    fn whole_table(&self) -> Stretch {
-        Stretch::from_nothing(self.dataset.rows.all())
+    fn whole_table(&self) -> RowRange {
+        RowRange::from_nothing(self.dataset.rows.all())
     }
 
-    fn profile_one(&self, at: usize, host: &Host) -> Result<ProfileReply> {
+    fn profile_one(&self, at: usize, context: &RunContext) -> Result<ProfileReply> {
         let toggles = self.variants[at].toggles;
-        let mut stretches = legs::profiled_stretches(self.launcher(), &self.plan);
-        if stretches.is_empty() || toggles.has(Toggle::Bulk) {
-            stretches = vec![self.whole_table()];
+        let mut ranges = legs::profiled_ranges(self.launcher(), &self.plan);
+        if ranges.is_empty() || toggles.has(Toggle::Bulk) {
+            ranges = vec![self.whole_table()];
         }
-        let reply: ProfileReply = self
-            .launcher()
-            .run(Job::Profile { stretches, toggles }, &[])?;
-        host.ui.advance(self.plan.profile_seconds);
+        let reply: ProfileReply = self.launcher().run(Job::Profile { ranges, toggles }, &[])?;
+        context.ui.advance(self.plan.profile_seconds);
         Ok(reply)
     }
 
-    fn count_one(&self, at: usize, host: &Host) -> Result<Instructions> {
+    fn count_one(&self, at: usize, context: &RunContext) -> Result<Instructions> {
         let file = self.launcher().file(&format!("counts-{at:02}"));
         let pieces = self.plan.pieces.iter().cloned();
         let job = Job::Count {
-            pieces: pieces.map(Stretch::from_nothing).collect(),
+            pieces: pieces.map(RowRange::from_nothing).collect(),
             toggles: self.variants[at].toggles,
         };
         let count = callgrind::count(&format!("*::{ROOT}"), &file, |wrapper| {
             self.launcher().run(job, wrapper)
         })?;
-        host.ui.advance(self.plan.build_seconds * COUNTING_SLOWDOWN);
+        context
+            .ui
+            .advance(self.plan.build_seconds * COUNTING_SLOWDOWN);
         Ok(Instructions { count, spread: 0.0 })
     }
 }
@@ -123,22 +124,22 @@ fn for_each_variant<T: Send>(
 }
 
 impl Bench for EngineBench<'_> {
-    fn prepare(&mut self, host: &Host) -> Result<()> {
-        self.launcher = Some(Launcher::new(self.dataset, host.stop)?);
+    fn prepare(&mut self, context: &RunContext) -> Result<()> {
+        self.launcher = Some(Launcher::new(self.dataset, context.stop)?);
         Ok(())
     }
 
     /// All variants read the same rows.
-    fn load(&mut self, _variant: usize, _host: &Host) -> Result<()> {
+    fn load(&mut self, _variant: usize, _context: &RunContext) -> Result<()> {
         Ok(())
     }
 
-    /// The pilot build has forecast all variants.
-    fn trial(&mut self, _variant: usize, _host: &Host) -> Result<Option<Trial>> {
+    /// The warm-up build has forecast all variants.
+    fn warmup(&mut self, _variant: usize, _context: &RunContext) -> Result<Option<WarmupBuild>> {
         Ok(None)
     }
 
-    fn plan(&mut self, _trials: &[&Trial], _host: &Host) -> Result<Plan> {
+    fn plan(&mut self, _warmups: &[&WarmupBuild], _context: &RunContext) -> Result<Plan> {
         Ok(self.plan.outline.clone())
     }
 
@@ -148,18 +149,18 @@ impl Bench for EngineBench<'_> {
         _plan: &Plan,
         _rounds: Range<usize>,
         _variants: &[usize],
-        host: &Host,
+        context: &RunContext,
         keep: &mut dyn FnMut(Round),
-    ) -> Result<(), Halt> {
+    ) -> Result<(), TimingError> {
         let launcher = self.launcher();
-        let collect = self.spec.collect;
+        let collect = self.config.collect;
         let mut finished = legs::run(
             launcher,
             self.dataset,
             &self.variants,
             &self.plan,
             collect,
-            host,
+            context,
         );
         let per_round = self.plan.legs.len();
         finished
@@ -171,7 +172,9 @@ impl Bench for EngineBench<'_> {
             });
         }
         self.legs = finished.done;
-        finished.error.map_or(Ok(()), |error| Err(Halt::Run(error)))
+        finished
+            .error
+            .map_or(Ok(()), |error| Err(TimingError::Run(error)))
     }
 
     fn describe(&mut self, variant: usize) -> Result<Facts> {
@@ -180,25 +183,20 @@ impl Bench for EngineBench<'_> {
             .describe(variant, &self.legs, self.plan.legs.len(), &file)
     }
 
-    fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>> {
-        host.ui.doing("profiling");
+    fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
+        context.ui.doing("profiling");
         let processes = self.plan.profiles_at_once();
-        let replies = for_each_variant(processes, variants, |at| self.profile_one(at, host));
+        let replies = for_each_variant(processes, variants, |at| self.profile_one(at, context));
         let mut lines = OwnLines::read();
         let recording = |reply: Result<_>| Ok(source::recording_of(reply?, &mut lines));
         replies.into_iter().map(recording).collect()
     }
 
-    fn try_remedy(
-        &mut self,
-        variant: usize,
-        remedy: &Remedy,
-        seconds: f64,
-    ) -> Result<Option<TriedCure>> {
+    fn try_fix(&mut self, variant: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
         let Dataset {
             rows, order, seed, ..
         } = self.dataset;
-        if *remedy != Remedy::ShuffledRows || *order == Some(Order::Shuffled) {
+        if *fix != Fix::ShuffledRows || *order == Some(Order::Shuffled) {
             return Ok(None);
         }
         let shuffled = arrange(rows.clone(), Order::Shuffled, *seed);
@@ -207,24 +205,25 @@ impl Bench for EngineBench<'_> {
             shuffled,
             self.variants[variant].toggles,
         )?;
-        Ok(Some(TriedCure {
+        Ok(Some(TriedFix {
             seconds_before: seconds,
             seconds: time.cpu,
-            ..TriedCure::default()
+            ..TriedFix::default()
         }))
     }
 
-    fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {
-        host.ui.doing("counting instructions");
-        for_each_variant(self.plan.processes, variants, |at| self.count_one(at, host))
+    fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>> {
+        context.ui.doing("counting instructions");
+        for_each_variant(self.plan.processes, variants, |at| {
+            self.count_one(at, context)
+        })
     }
 
     fn finish(&mut self) -> WorkloadFacts {
         self.launcher = None;
-        let mut remarks = differences_from_servers(self.dataset, self.spec.collect);
+        let mut remarks = differences_from_servers(self.dataset, self.config.collect);
         if cfg!(debug_assertions) {
-            let warning = "this is a debug build of spgbench; measure with --release";
-            remarks.warnings.push(warning.into());
+            remarks.warnings.push(Warning::DebugBuild);
         }
         remarks.notes.splice(0..0, self.dataset.notes.clone());
         WorkloadFacts {

@@ -1,4 +1,4 @@
-//! One variant's build of a stretch of rows, whichever the experiment.
+//! One variant's build of a range of rows, whichever the experiment.
 
 use std::hint::black_box;
 use std::ops::Range;
@@ -6,14 +6,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::btree::{ConcurrentBuild, build_concurrently};
-use crate::engine::bulk;
 use crate::engine::count_scan::count_rows;
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::engine::rows::Rows;
 use crate::engine::spgist::{Builder, empty_index, seeded_draws};
 use crate::engine::toggle::{Toggle, Toggles};
 use crate::engine::value::ValueType;
-use crate::engine::{BuildError, heap};
+use crate::engine::{BuildError, bulk, heap};
 use crate::error::{Result, bad_input};
 use crate::os::clock::{Elapsed, Stopwatch};
 use crate::record::Phase;

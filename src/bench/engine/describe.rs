@@ -12,7 +12,7 @@ use crate::engine::heap::LONGEST_PLAIN_VALUE;
 use crate::engine::rows::Rows;
 use crate::error::Result;
 use crate::measure::{Facts, Remarks};
-use crate::record::{Index, Queries, hex_digest};
+use crate::record::{Index, Queries, Warning, hex_digest};
 use crate::spec::Collect;
 use crate::workload::{Dataset, Experiment};
 
@@ -96,10 +96,9 @@ pub fn differences_from_servers(dataset: &Dataset, collect: Collect) -> Remarks 
     let mut remarks = Remarks::default();
     let mut values = dataset.rows.values().flatten();
     if collect.index_files && values.any(|value| value.0.len() > LONGEST_PLAIN_VALUE) {
-        remarks.warnings.push(format!(
-            "a server compresses values over {LONGEST_PLAIN_VALUE} bytes, \
-             so the kept index may name other TIDs than its table has"
-        ));
+        remarks.warnings.push(Warning::UncompressedValues {
+            bytes: LONGEST_PLAIN_VALUE,
+        });
     }
     let is_btree = matches!(dataset.experiment, Experiment::BtreeConcurrently { .. });
     if is_btree && has_repeated_keys(&dataset.rows) {

@@ -28,15 +28,15 @@ pub const COMMAND: &str = "internal-worker";
 const ROWS_FILE: &str = "rows";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Stretch {
+pub struct RowRange {
     pub rows: Range<usize>,
     /// The index before these rows, unless it is empty.
     pub snapshot: Option<PathBuf>,
 }
 
-impl Stretch {
-    pub fn from_nothing(rows: Range<usize>) -> Stretch {
-        Stretch {
+impl RowRange {
+    pub fn from_nothing(rows: Range<usize>) -> RowRange {
+        RowRange {
             rows,
             snapshot: None,
         }
@@ -45,7 +45,7 @@ impl Stretch {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LegJob {
-    pub stretch: Stretch,
+    pub range: RowRange,
     pub variants: Vec<Toggles>,
     pub layout: usize,
     pub slices: usize,
@@ -59,12 +59,12 @@ pub enum Job {
     Leg(LegJob),
     /// Replies with a `ProfileReply`.
     Profile {
-        stretches: Vec<Stretch>,
+        ranges: Vec<RowRange>,
         toggles: Toggles,
     },
     /// Builds once, for Valgrind to count.
     Count {
-        pieces: Vec<Stretch>,
+        pieces: Vec<RowRange>,
         toggles: Toggles,
     },
 }
@@ -140,7 +140,7 @@ impl Launcher {
                 .env("TMPDIR", folder)
                 .stdin(input)
                 .stdout(output.try_clone()?);
-            process::tether(&mut command, Signal::SIGKILL).spawn()
+            process::end_with_parent(&mut command, Signal::SIGKILL).spawn()
         };
         let mut child = start().or_fail("cannot start a build process")?;
         let status = process::wait(&mut child, self.stop)?;

@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use rand::seq::SliceRandom;
 
 use super::files;
-use super::job::{Built, Job, Launcher, LegJob, Stretch};
+use super::job::{Built, Job, Launcher, LegJob, RowRange};
 use super::parallel::{Finished, in_parallel};
 use super::plan::{LegPlan, PROFILE_SECONDS};
 use crate::bench::random::unseeded_random;
+use crate::config::EngineVariant;
 use crate::engine::layout::COPIES;
 use crate::engine::page::Page;
 use crate::engine::spgist::{Builder, empty_index, seeded_draws};
 use crate::engine::toggle::Toggles;
 use crate::error::{Result, bad_input};
-use crate::measure::{Host, TimedLeg, Timing};
+use crate::measure::{RunContext, TimedLeg, Timing};
 use crate::record::Role;
-use crate::spec::{Collect, EngineVariant};
+use crate::spec::Collect;
 use crate::workload::{Dataset, Experiment};
 
 pub struct BuiltLeg {
@@ -38,7 +39,7 @@ impl BuiltLeg {
         };
         let timings = self.built.iter().map(timing).map(Some).collect();
         TimedLeg {
-            block: self.layout,
+            group: self.layout,
             rows: Some(self.rows),
             timings,
         }
@@ -55,24 +56,24 @@ pub fn index_file(launcher: &Launcher, variant: usize) -> PathBuf {
 }
 
 /// Stretches that together stand for a build too long or large to sample whole. Otherwise empty.
-pub fn profiled_stretches(launcher: &Launcher, plan: &LegPlan) -> Vec<Stretch> {
+pub fn profiled_ranges(launcher: &Launcher, plan: &LegPlan) -> Vec<RowRange> {
     let profiled = plan.profiled_legs();
     if profiled.is_empty() && plan.pieces.len() > 1 {
         // A scan does the same work all the way through.
-        return vec![Stretch::from_nothing(plan.pieces[0].clone())];
+        return vec![RowRange::from_nothing(plan.pieces[0].clone())];
     }
     let seconds_of_those = plan.build_seconds * profiled.len() as f64 / plan.legs.len() as f64;
     let share = (PROFILE_SECONDS / seconds_of_those).min(1.0);
-    let stretch = |leg: usize| {
+    let range = |leg: usize| {
         let rows = &plan.legs[leg];
         let count = (rows.len() as f64 * share).ceil() as usize;
         let snapshot = Some(snapshot_file(launcher, leg)).filter(|file| file.exists());
-        Stretch {
+        RowRange {
             rows: rows.start..rows.start + count,
             snapshot,
         }
     };
-    profiled.into_iter().map(stretch).collect()
+    profiled.into_iter().map(range).collect()
 }
 
 /// Builds ahead, untimed, to give each leg the index as it is at the leg's first row.
@@ -126,7 +127,7 @@ pub fn run(
     variants: &[&EngineVariant],
     plan: &LegPlan,
     collect: Collect,
-    host: &Host,
+    context: &RunContext,
 ) -> Finished<BuiltLeg> {
     let per_round = plan.legs.len();
     let rounds = plan.outline.rounds;
@@ -145,12 +146,12 @@ pub fn run(
         built_rows: 0,
     };
     let jobs = (0..rounds * per_round).map(|number| {
-        host.stop.check()?;
+        context.stop.check()?;
         let rows = plan.legs[number % per_round].clone();
         let snapshot = snapshots.write(rows.start, snapshot_file(launcher, number))?;
         let ends_first_round = number + 1 == per_round;
         let job = LegJob {
-            stretch: Stretch { rows, snapshot },
+            range: RowRange { rows, snapshot },
             variants: variants.iter().map(|variant| variant.toggles).collect(),
             layout: layouts[number % COPIES],
             slices: plan.slices,
@@ -168,18 +169,19 @@ pub fn run(
         Vec::new()
     };
     in_parallel(plan.processes, jobs, |(number, job)| {
-        host.ui.doing(&format!(
+        context.ui.doing(&format!(
             "timing round {} of {rounds}",
             number / per_round + 1
         ));
         let layout = job.layout;
-        let rows = job.stretch.rows.len();
+        let rows = job.range.rows.len();
         let built = launcher.run(Job::Leg(job), &[])?;
         if !profiled.contains(&number) {
             // A round's first leg has none.
             let _ = std::fs::remove_file(snapshot_file(launcher, number));
         }
-        host.ui
+        context
+            .ui
             .advance(plan.outline.round_seconds / per_round as f64);
         Ok(BuiltLeg {
             layout,

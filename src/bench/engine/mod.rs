@@ -1,4 +1,4 @@
-//! The engine as a bench. It plans the work from a short pilot build, and runs every piece of it in
+//! The engine as a bench. It plans the work from a short warm-up build, and runs every piece of it in
 //! a fresh process.
 
 mod bench;
@@ -8,10 +8,10 @@ mod files;
 mod job;
 mod legs;
 mod parallel;
-mod pilot;
 mod plan;
 mod queries;
 mod source;
+mod warmup;
 pub mod worker;
 
 pub use bench::{EngineBench, refuse_oversized};

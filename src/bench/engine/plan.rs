@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::build::{Task, index_bytes};
-use super::pilot::WorkCurve;
+use super::warmup::WorkCurve;
+use crate::config::{EngineVariant, RunConfig};
 use crate::engine::layout::COPIES;
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
-use crate::measure::{Blocking, COUNTING_SLOWDOWN, Host, Plan};
+use crate::measure::{COUNTING_SLOWDOWN, Grouping, Plan, RunContext};
 use crate::os::machine::{available_memory, cores, require_memory};
-use crate::record::{Metric, Schedule};
-use crate::spec::{Collect, EngineVariant, Spec};
+use crate::record::{Clock, Schedule};
+use crate::spec::Collect;
 use crate::workload::{Dataset, Experiment};
 
 /// Long enough to dwarf the clock, and short enough that the machine's speed holds while every
@@ -90,10 +91,10 @@ impl Turns {
         }
     }
 
-    fn metric(self) -> Metric {
+    fn clock(self) -> Clock {
         match self {
-            Turns::Slices | Turns::Pauses => Metric::Cpu,
-            Turns::WholeMachine => Metric::Wall,
+            Turns::Slices | Turns::Pauses => Clock::Cpu,
+            Turns::WholeMachine => Clock::Wall,
         }
     }
 
@@ -122,11 +123,11 @@ impl Turns {
 impl LegPlan {
     /// `dataset` may be a sample that stands for `total` rows.
     pub fn new(
-        spec: &Spec,
+        config: &RunConfig,
         variants: &[&EngineVariant],
         dataset: &Dataset,
         total: usize,
-        host: &Host,
+        context: &RunContext,
     ) -> Result<LegPlan> {
         let experiment = &dataset.experiment;
         let turns = Turns::choose(experiment, variants);
@@ -140,17 +141,21 @@ impl LegPlan {
         let building_seconds = build_seconds * builds_like_the_baseline(variants) as f64;
         let pieces = pieces(experiment, total);
         let fewest_legs = pieces.len();
-        let rounds = match spec.rounds {
+        let rounds = match config.rounds {
             Some(rounds) => rounds as usize,
             None => {
-                let profiles = seconds_after_timing(spec.collect, PROFILE_SECONDS, build_seconds);
+                let profiles = seconds_after_timing(config.collect, PROFILE_SECONDS, build_seconds);
                 let left = |budget| budget - profiles * variants.len() as f64;
-                turns.default_rounds(building_seconds, fewest_legs, spec.budget_seconds.map(left))
+                turns.default_rounds(
+                    building_seconds,
+                    fewest_legs,
+                    config.budget_seconds.map(left),
+                )
             }
         };
 
         let mut leg_count = fewest_legs;
-        if turns == Turns::Slices && spec.collect.intervals {
+        if turns == Turns::Slices && config.collect.intervals {
             let most_legs = (build_seconds / SHORTEST_LEG_SECONDS) as usize;
             leg_count = FEWEST_LEGS.div_ceil(rounds).min(most_legs).max(fewest_legs);
         }
@@ -169,19 +174,19 @@ impl LegPlan {
         } else {
             PROFILE_SECONDS.max(build_seconds)
         };
-        let after_timing = seconds_after_timing(spec.collect, profile_seconds, build_seconds);
+        let after_timing = seconds_after_timing(config.collect, profile_seconds, build_seconds);
         let total_seconds = round_seconds * rounds as f64 + after_timing * variants.len() as f64;
 
-        let processes = processes(turns, dataset, total, variants.len(), spec.collect)?;
+        let processes = processes(turns, dataset, total, variants.len(), config.collect)?;
         let remark = if curve.is_quadratic { QUADRATIC } else { "" };
-        host.refuse_if_too_long(total_seconds / processes as f64, remark)?;
+        context.refuse_if_too_long(total_seconds / processes as f64, remark)?;
         Ok(LegPlan {
             outline: Plan {
                 schedule: turns.schedule(),
                 reason: turns.reason().into(),
-                metric: turns.metric(),
+                clock: turns.clock(),
                 rounds,
-                blocking: Blocking::EngineCopies(COPIES),
+                grouping: Grouping::EngineCopies(COPIES),
                 round_seconds,
                 total_seconds,
             },
@@ -239,7 +244,7 @@ fn seconds_after_timing(collect: Collect, profile_seconds: f64, build_seconds: f
     seconds
 }
 
-/// Only a scan can be cut without a snapshot. The cuts do not depend on the pilot's times, so that
+/// Only a scan can be cut without a snapshot. The cuts do not depend on the warm-up's times, so that
 /// instruction counts repeat.
 fn pieces(experiment: &Experiment, total: usize) -> Vec<Range<usize>> {
     let count = match experiment {

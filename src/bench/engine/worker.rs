@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::build::{Build, BuildInput, ROOT, Slice};
 use super::files;
 pub use super::job::COMMAND;
-use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, Stretch};
+use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, RowRange};
 use crate::bench::random::unseeded_random;
 use crate::engine::counter;
 use crate::engine::layout::COPIES;
@@ -33,19 +33,19 @@ pub fn serve() -> Result<()> {
         .or_fail("this command is for spgbench's own use")?;
     match &message.job {
         Job::Leg(leg) => answer(run_leg(&message, leg)),
-        Job::Profile { stretches, toggles } => answer(profile(&message, stretches, *toggles)),
+        Job::Profile { ranges, toggles } => answer(profile(&message, ranges, *toggles)),
         Job::Count { pieces, toggles } => answer(count(&message, pieces, *toggles)),
     }
 }
 
-fn load(message: &JobMessage, stretch: &Stretch) -> Result<BuildInput> {
+fn load(message: &JobMessage, range: &RowRange) -> Result<BuildInput> {
     let rows = files::read_rows(
         &message.rows_file,
         message.task.value_type,
-        stretch.rows.clone(),
+        range.rows.clone(),
     )?;
     let mut snapshot = None;
-    if let Some(file) = &stretch.snapshot {
+    if let Some(file) = &range.snapshot {
         snapshot = Some(files::read_pages(file)?);
     }
     Ok(BuildInput::new(&message.task, rows, snapshot))
@@ -53,7 +53,7 @@ fn load(message: &JobMessage, stretch: &Stretch) -> Result<BuildInput> {
 
 fn run_leg(message: &JobMessage, leg: &LegJob) -> Result<Vec<Built>> {
     let task = &message.task;
-    let input = load(message, &leg.stretch)?;
+    let input = load(message, &leg.range)?;
     let mut order: Vec<usize> = (0..leg.variants.len()).collect();
     order.shuffle(&mut unseeded_random());
     let few = BuildInput::new(
@@ -156,7 +156,7 @@ fn use_one_thread() -> Result<()> {
         .or_fail("cannot set up threads")
 }
 
-fn count(message: &JobMessage, pieces: &[Stretch], toggles: Toggles) -> Result<()> {
+fn count(message: &JobMessage, pieces: &[RowRange], toggles: Toggles) -> Result<()> {
     use_one_thread()?;
     for piece in pieces {
         Build::new(&message.task, &load(message, piece)?, toggles).run(Slice::WHOLE, 0)?;
@@ -164,7 +164,7 @@ fn count(message: &JobMessage, pieces: &[Stretch], toggles: Toggles) -> Result<(
     Ok(())
 }
 
-fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Result<ProfileReply> {
+fn profile(message: &JobMessage, ranges: &[RowRange], toggles: Toggles) -> Result<ProfileReply> {
     use_one_thread()?;
     let sampler = OwnSampler::new()?;
     if !sampler.knows_names() {
@@ -172,16 +172,16 @@ fn profile(message: &JobMessage, stretches: &[Stretch], toggles: Toggles) -> Res
     }
     let started = Instant::now();
     let mut layouts = (0..COPIES).cycle();
-    // One stretch is kept for all repetitions; several are loaded in turn, to bound the memory.
-    let mut input = load(message, &stretches[0])?;
+    // One range is kept for all repetitions; several are loaded in turn, to bound the memory.
+    let mut input = load(message, &ranges[0])?;
     let mut seconds = 0.0;
     let mut wanted_seconds = 1.1 * ENOUGH_SAMPLES as f64 / ENGINE_HZ as f64;
     loop {
         while seconds < wanted_seconds && started.elapsed().as_secs_f64() < LONGEST_PROFILE_SECONDS
         {
-            for (stretch, layout) in stretches.iter().zip(&mut layouts) {
-                if stretches.len() > 1 {
-                    input = load(message, stretch)?;
+            for (range, layout) in ranges.iter().zip(&mut layouts) {
+                if ranges.len() > 1 {
+                    input = load(message, range)?;
                 }
                 let mut build = Build::new(&message.task, &input, toggles);
                 let mut watch = Stopwatch::of_thread();

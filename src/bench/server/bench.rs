@@ -4,32 +4,40 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::blanks::BlankClusters;
-use super::carrier::Carrier;
+use super::cache::ServerCache;
 use super::code::Binaries;
-use super::contender::Contender;
 use super::count::count_instructions;
+use super::database::TestDatabase;
 use super::digests::with_differing_indexes;
-use super::ground::Ground;
+use super::dry_run::dry_run;
+use super::examine::{examine_index, examine_server};
+use super::fix::{note_table_stats, try_fix};
 use super::guard::{self, RunningServer};
+use super::importer::TableImporter;
 use super::load::{keep_first_rows, load_dataset, load_script};
+use super::loaded::LoadedVariant;
+use super::location::Location;
+use super::measured::{refuse_empty_index, refuse_hidden_builds};
+use super::querying::{
+    check_operators, examine_queries, profile_queries, search_harder, typical_queries,
+};
 use super::readiness::import_for_runs;
 use super::recorded::workload_facts;
-use super::rehearsal::rehearse;
 use super::rounds::time_round;
-use super::workspace::Workspace;
+use super::same_rows::{find_built, take_rows_from};
+use super::writes::time_writes;
+use crate::config::{RunConfig, ServerVariant, WorkloadConfig};
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
-    Bench, Blocking, Facts, Halt, Host, Instructions, LayoutSupply, Plan, Remedy, Round, Timing,
-    Trial, WorkloadFacts, plan_whole_builds,
+    Bench, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Round, RunContext, Timing,
+    TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
 };
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::indexes;
 use crate::postgres::locale::Locale;
 use crate::postgres::queries::{Effort, SearchableKey};
 use crate::profile::Recording;
-use crate::record::TriedCure;
-use crate::spec::{ServerVariant, Spec, WorkloadSpec};
+use crate::record::{TriedFix, Warning};
 use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
@@ -41,110 +49,108 @@ struct ReferenceRows {
 }
 
 pub struct ServerBench<'a> {
-    spec: &'a Spec,
+    config: &'a RunConfig,
     workload: &'a Workload,
     variants: Vec<&'a ServerVariant>,
     running: Vec<RunningServer>,
-    carrier: Option<Rc<Carrier>>,
+    importer: Option<Rc<TableImporter>>,
     /// In the order of the variants. `None` for one that is not loaded.
-    contenders: Vec<Option<Contender>>,
+    loaded_variants: Vec<Option<LoadedVariant>>,
     reference: Option<ReferenceRows>,
     /// The same for all variants.
     queries: Option<QuerySet>,
     started: Instant,
     /// How many the plan has, if more than one.
     layouts: Option<usize>,
-    blanks: Option<&'a mut BlankClusters>,
+    cache: Option<&'a mut ServerCache>,
 }
 
 impl<'a> ServerBench<'a> {
-    pub fn new(spec: &'a Spec, workload: &'a Workload) -> Self {
+    pub fn new(
+        config: &'a RunConfig,
+        workload: &'a Workload,
+        cache: Option<&'a mut ServerCache>,
+    ) -> Self {
         ServerBench {
-            spec,
+            config,
             workload,
-            variants: spec.servers(),
+            variants: config.servers(),
             running: Vec::new(),
-            carrier: None,
-            contenders: spec.variants.iter().map(|_| None).collect(),
+            importer: cache.as_ref().and_then(|cache| cache.importer.clone()),
+            loaded_variants: config.variants.iter().map(|_| None).collect(),
             reference: None,
-            queries: spec.queries.clone(),
+            queries: config.queries.clone(),
             started: Instant::now(),
             layouts: None,
-            blanks: None,
+            cache,
         }
     }
 
-    pub fn reusing(mut self, blanks: &'a mut BlankClusters) -> Self {
-        self.blanks = Some(blanks);
-        self
-    }
-
-    /// `carrier` is that of an earlier run, to which the user has agreed.
-    pub fn sharing(mut self, carrier: Option<Rc<Carrier>>) -> Self {
-        self.carrier = carrier;
-        self
-    }
-
-    fn contender(&mut self, at: usize) -> &mut Contender {
-        self.contenders[at]
+    fn loaded(&mut self, at: usize) -> &mut LoadedVariant {
+        self.loaded_variants[at]
             .as_mut()
             .expect("the driver loads a variant first")
     }
 
     /// With the workload's table and its rows.
-    fn workspace(&mut self, at: usize, binaries: &Binaries, host: &Host) -> Result<Workspace> {
+    fn database(
+        &mut self,
+        at: usize,
+        binaries: &Binaries,
+        context: &RunContext,
+    ) -> Result<TestDatabase> {
         let variant = self.variants[at];
-        let mut make_ground = |locale: &Locale| {
-            Ground::new(
+        let mut make_location = |locale: &Locale| {
+            Location::new(
                 &variant.source,
                 binaries,
                 locale,
-                self.blanks.as_deref_mut(),
-                host.stop,
+                self.cache.as_deref_mut(),
+                context.stop,
             )
         };
-        if let Some(carrier) = &self.carrier {
-            let mut workspace = carrier.workspace(variant, make_ground)?;
-            if !carrier.has_fetched() {
-                host.ui.doing("reading the table");
-                carrier.fetch(1.0)?;
+        if let Some(importer) = &self.importer {
+            let mut database = importer.database(variant, make_location)?;
+            if !importer.has_fetched() {
+                context.ui.doing("reading the table");
+                importer.fetch(1.0)?;
             }
-            workspace.with_session(|session, _| carrier.deliver(session))?;
-            return Ok(workspace);
+            database.with_session(|session, _| importer.deliver(session))?;
+            return Ok(database);
         }
-        let mut workspace = Workspace::new(
-            make_ground(&Locale::default())?,
+        let mut database = TestDatabase::new(
+            make_location(&Locale::default())?,
             &variant.settings,
-            host.stop,
+            context.stop,
         )?;
         match self.workload {
-            Workload::Table(dataset) => workspace.fill(|session| load_dataset(session, dataset))?,
-            Workload::Script(script) => workspace.fill(|session| load_script(session, script))?,
-            Workload::Carried(_) => unreachable!("`prepare` has made a carrier"),
+            Workload::Table(dataset) => database.fill(|session| load_dataset(session, dataset))?,
+            Workload::Script(script) => database.fill(|session| load_script(session, script))?,
+            Workload::Imported(_) => unreachable!("`prepare` has made a carrier"),
         }
         if let Some(index) = &variant.index {
-            workspace.loaded.statement.clone_from(&index.text);
+            database.set_up.statement.clone_from(&index.text);
         }
-        if let Some(rows) = self.spec.first_rows {
-            workspace.with_session(|session, workspace| {
-                keep_first_rows(session, &workspace.loaded.statement, rows)
+        if let Some(rows) = self.config.first_rows {
+            database.with_session(|session, database| {
+                keep_first_rows(session, &database.set_up.statement, rows)
             })?;
             // That rebuilt the table's other indexes.
-            workspace.before.indexes =
-                workspace.with_session(|session, _| indexes::list(session))?;
+            database.before.indexes = database.with_session(|session, _| indexes::list(session))?;
         }
-        Ok(workspace)
+        Ok(database)
     }
 
     /// Temporary tables live in one connection, which rules out whatever needs a new server.
     fn refuse_temporary_tables(&self, binaries: &Binaries) -> Result<()> {
-        let wants_layouts = binaries.supply() != LayoutSupply::One && self.spec.layouts != Some(1);
-        if self.spec.collect.instructions {
+        let wants_layouts =
+            binaries.supply() != LayoutSupply::One && self.config.layouts != Some(1);
+        if self.config.collect.instructions {
             Err(bad_input!(
                 "--count-instructions builds in a new backend, which cannot see the workload's \
                  temporary tables; make them UNLOGGED"
             ))
-        } else if self.spec.writes.is_some() {
+        } else if self.config.writes.is_some() {
             Err(bad_input!(
                 "--writes runs on a copy of the database, which lacks the workload's temporary \
                  tables; make them UNLOGGED"
@@ -159,26 +165,30 @@ impl<'a> ServerBench<'a> {
         }
     }
 
-    /// Builds once. Returns the trial, and the rows that its index covers.
-    fn build_once(&mut self, at: usize, host: &Host) -> Result<(Trial, Fingerprint)> {
-        let is_sampled = self.spec.collect.profiles;
+    /// Builds once. Returns the warm-up, and the rows that its index covers.
+    fn build_once(
+        &mut self,
+        at: usize,
+        context: &RunContext,
+    ) -> Result<(WarmupBuild, Fingerprint)> {
+        let is_sampled = self.config.collect.profiles;
         let only_scans = match self.workload {
             _ if self.variants[at].index.is_some() => false,
             Workload::Table(dataset) => matches!(dataset.experiment, Experiment::CountScan),
             _ => false,
         };
-        let is_diagnosed = self.spec.collect.diagnoses;
-        let contender = self.contender(at);
+        let is_diagnosed = self.config.collect.diagnoses;
+        let loaded = self.loaded(at);
         if is_diagnosed {
-            contender.survey_if_possible()?;
+            note_table_stats(loaded)?;
         }
-        let trial = contender.trial(is_sampled, host);
-        let trial = trial.map_err(|error| contender.explain(error))?;
-        let fingerprint = contender.find_built(!only_scans)?;
+        let warmup = loaded.warmup(is_sampled, context);
+        let warmup = warmup.map_err(|error| loaded.explain(error))?;
+        let fingerprint = find_built(loaded, !only_scans)?;
         if is_diagnosed {
-            contender.survey_if_possible()?;
+            note_table_stats(loaded)?;
         }
-        Ok((trial, fingerprint))
+        Ok((warmup, fingerprint))
     }
 
     /// Copies the reference's rows to a variant that set-up gave others, and builds once on them.
@@ -186,10 +196,11 @@ impl<'a> ServerBench<'a> {
         &mut self,
         at: usize,
         reference: ReferenceRows,
-        host: &Host,
-    ) -> Result<Trial> {
-        let Ok([Some(own), Some(other)]) =
-            self.contenders.get_disjoint_mut([at, reference.variant])
+        context: &RunContext,
+    ) -> Result<WarmupBuild> {
+        let Ok([Some(own), Some(other)]) = self
+            .loaded_variants
+            .get_disjoint_mut([at, reference.variant])
         else {
             unreachable!("two different variants have built");
         };
@@ -199,18 +210,21 @@ impl<'a> ServerBench<'a> {
                 "{difference}, and copying them {cause}; make it give equal rows, without random()"
             )
         };
-        match own.take_rows_from(other) {
+        match take_rows_from(own, other) {
             Err(error) if error.ends_run() => return Err(error),
             Err(error) => return Err(failed(&format!("failed ({error})"))),
             Ok(()) => {}
         }
-        let (trial, fingerprint) = self.build_once(at, host)?;
+        let (warmup, fingerprint) = self.build_once(at, context)?;
         if fingerprint != reference.fingerprint {
             return Err(failed("did not make them equal"));
         }
-        let warning = format!("{difference}, so they were replaced with a copy of that variant's");
-        self.contender(at).facts.remarks.warnings.push(warning);
-        Ok(trial)
+        let warning = Warning::RowsReplaced {
+            variant: self.variants[at].name.clone(),
+            reference: self.variants[reference.variant].name.clone(),
+        };
+        self.loaded(at).facts.remarks.warnings.push(warning);
+        Ok(warmup)
     }
 
     /// Refuses a build whose time would say nothing of the index that the user means.
@@ -218,51 +232,50 @@ impl<'a> ServerBench<'a> {
         &mut self,
         at: usize,
         reference: ReferenceRows,
-        trial: &Trial,
+        warmup: &WarmupBuild,
     ) -> Result<()> {
         // A shape's script is ours, and `--index` says which index is meant.
-        let script = match &self.spec.workload {
-            WorkloadSpec::Script(script) if self.variants[at].index.is_none() => Some(&**script),
+        let script = match &self.config.workload {
+            WorkloadConfig::Script(script) if self.variants[at].index.is_none() => Some(&**script),
             _ => None,
         };
-        let contender = self.contender(at);
+        let loaded = self.loaded(at);
         if let Some(script) = script.filter(|_| at == reference.variant) {
-            contender.refuse_hidden_builds(script, trial.timing.wall)?;
+            refuse_hidden_builds(loaded, script, warmup.timing.wall)?;
         }
-        contender.refuse_empty_index(reference.fingerprint.rows, script)
+        refuse_empty_index(loaded, reference.fingerprint.rows, script)
     }
 
     /// The user's queries, or else the default searches of the first variant that can make any.
     fn queries_for(&mut self, at: usize) -> Result<Option<QuerySet>> {
         if self.queries.is_none() {
-            let loaded = self.contenders.iter().flatten();
-            let keys: Vec<SearchableKey> = loaded
-                .flat_map(|other| other.rehearsed_key.clone())
-                .collect();
-            self.queries = self.contender(at).typical_queries(&keys)?;
+            let set_up = self.loaded_variants.iter().flatten();
+            let keys: Vec<SearchableKey> =
+                set_up.flat_map(|other| other.dry_run_key.clone()).collect();
+            self.queries = typical_queries(self.loaded(at), &keys)?;
         }
         Ok(self.queries.clone())
     }
 
-    /// Checks the trial's index, and adds what using it takes to the trial's timing.
+    /// Checks the warm-up's index, and adds what using it takes to the warm-up's timing.
     fn examine(&mut self, at: usize, timing: &mut Timing) -> Result<()> {
-        let spec = self.spec;
-        self.contender(at).examine_server(&spec.setting_names())?;
-        self.contender(at).examine_index(spec.collect)?;
-        if spec.collect.index_facts
-            && !self.contender(at).indexes.is_empty()
+        let config = self.config;
+        examine_server(self.loaded(at), &config.setting_names())?;
+        examine_index(self.loaded(at), config.collect)?;
+        if config.collect.index_facts
+            && !self.loaded(at).indexes.is_empty()
             && let Some(queries) = self.queries_for(at)?
         {
-            let contender = self.contender(at);
-            let pass = contender.examine_queries(queries)?;
+            let loaded = self.loaded(at);
+            let pass = examine_queries(loaded, queries)?;
             timing.query_passes.extend(pass);
-            contender.check_operators(Effort::usual(timing.wall))?;
+            check_operators(loaded, Effort::usual(timing.wall))?;
         }
-        if spec.collect.query_profiles {
-            self.contender(at).profile_queries()?;
+        if config.collect.query_profiles {
+            profile_queries(self.loaded(at))?;
         }
-        if let Some(writes) = &spec.writes {
-            self.contender(at).time_writes(writes, timing)?;
+        if let Some(writes) = &config.writes {
+            time_writes(self.loaded(at), writes, timing)?;
         }
         Ok(())
     }
@@ -270,12 +283,12 @@ impl<'a> ServerBench<'a> {
     fn each_until_stopped<T>(
         &mut self,
         variants: &[usize],
-        work: impl Fn(&mut Contender) -> Result<T>,
+        work: impl Fn(&mut LoadedVariant) -> Result<T>,
     ) -> Vec<Result<T>> {
         let mut results = Vec::new();
         for at in variants {
-            let contender = self.contender(*at);
-            let result = work(contender).map_err(|error| contender.explain(error));
+            let loaded = self.loaded(*at);
+            let result = work(loaded).map_err(|error| loaded.explain(error));
             let is_stopped = result.as_ref().is_err_and(|error| error.ends_run());
             results.push(result);
             if is_stopped {
@@ -287,65 +300,70 @@ impl<'a> ServerBench<'a> {
 }
 
 impl Bench for ServerBench<'_> {
-    fn prepare(&mut self, host: &Host) -> Result<()> {
-        self.running = guard::admit(self.spec, self.workload, host)?;
-        if self.carrier.is_none() {
-            self.carrier = import_for_runs(self.spec, 1, &[], host)?;
+    fn prepare(&mut self, context: &RunContext) -> Result<()> {
+        self.running = guard::admit(self.config, self.workload, context)?;
+        if self.importer.is_none() {
+            self.importer = import_for_runs(self.config, 1, &[], context)?;
         }
         Ok(())
     }
 
-    fn load(&mut self, at: usize, host: &Host) -> Result<()> {
+    fn load(&mut self, at: usize, context: &RunContext) -> Result<()> {
         let ServerVariant {
             name,
             source,
             index,
             ..
         } = self.variants[at];
-        let binaries = Binaries::obtain(source, name, host)?;
-        host.ui.doing(&format!("{name}: loading"));
-        let workspace = self.workspace(at, &binaries, host)?;
-        if workspace.has_temporary_tables {
+        let binaries = Binaries::obtain(source, name, context)?;
+        context.ui.doing(&format!("{name}: loading"));
+        let database = self.database(at, &binaries, context)?;
+        if database.has_temporary_tables {
             self.refuse_temporary_tables(&binaries)?;
         }
-        let mut contender = Contender::new(name, workspace, binaries);
-        contender.writes_without_index = at == 0;
+        let mut loaded = LoadedVariant::new(name, database, binaries);
+        loaded.writes_without_index = at == 0;
         // A shape's default btree does not suit every type.
-        let is_shape = matches!(self.spec.workload, WorkloadSpec::Shape(_));
+        let is_shape = matches!(self.config.workload, WorkloadConfig::Shape(_));
         let has_users_sql =
-            index.is_some() || self.spec.queries.is_some() || self.spec.writes.is_some();
+            index.is_some() || self.config.queries.is_some() || self.config.writes.is_some();
         if has_users_sql || is_shape {
-            contender.rehearsed_key = rehearse(&mut contender.workspace, self.spec)?;
+            loaded.dry_run_key = dry_run(&mut loaded.database, self.config)?;
         }
-        self.contenders[at] = Some(contender);
+        self.loaded_variants[at] = Some(loaded);
         Ok(())
     }
 
-    fn trial(&mut self, at: usize, host: &Host) -> Result<Option<Trial>> {
-        let (mut trial, fingerprint) = self.build_once(at, host)?;
+    fn warmup(&mut self, at: usize, context: &RunContext) -> Result<Option<WarmupBuild>> {
+        let (mut warmup, fingerprint) = self.build_once(at, context)?;
         let reference = *self.reference.get_or_insert(ReferenceRows {
             variant: at,
             fingerprint,
         });
         if fingerprint != reference.fingerprint {
-            trial = self.build_on_copied_rows(at, reference, host)?;
+            warmup = self.build_on_copied_rows(at, reference, context)?;
         }
-        self.check_what_is_measured(at, reference, &trial)?;
-        host.ui
+        self.check_what_is_measured(at, reference, &warmup)?;
+        context
+            .ui
             .doing(&format!("{}: checking the index", self.variants[at].name));
-        let examined = self.examine(at, &mut trial.timing);
-        examined.map_err(|error| self.contender(at).explain(error))?;
-        Ok(Some(trial))
+        let examined = self.examine(at, &mut warmup.timing);
+        examined.map_err(|error| self.loaded(at).explain(error))?;
+        Ok(Some(warmup))
     }
 
-    fn plan(&mut self, trials: &[&Trial], host: &Host) -> Result<Plan> {
-        let plan = plan_whole_builds(self.spec, trials, self.started.elapsed().as_secs_f64())?;
-        // The trial builds are already spent, so a long run is announced and not refused.
-        host.announce_if_long(
+    fn plan(&mut self, warmups: &[&WarmupBuild], context: &RunContext) -> Result<Plan> {
+        let plan = plan_whole_builds(
+            &self.config.spec(),
+            warmups,
+            self.started.elapsed().as_secs_f64(),
+        )?;
+        // The warm-up builds are already spent, so a long run is announced and not refused.
+        context.announce_if_long(
             plan.total_seconds,
             "; Ctrl-C keeps the rounds that have finished",
         );
-        if let Blocking::Layouts(layouts) = plan.blocking {
+        if let Grouping::Layouts(layouts) = plan.grouping {
             self.layouts = Some(layouts);
         }
         Ok(plan)
@@ -356,72 +374,76 @@ impl Bench for ServerBench<'_> {
         plan: &Plan,
         rounds: Range<usize>,
         variants: &[usize],
-        host: &Host,
+        context: &RunContext,
         keep: &mut dyn FnMut(Round),
-    ) -> Result<(), Halt> {
+    ) -> Result<(), TimingError> {
         for number in rounds {
-            let writes = self.spec.writes.as_ref();
-            match time_round(&mut self.contenders, variants, plan, number, writes, host) {
+            let writes = self.config.writes.as_ref();
+            match time_round(
+                &mut self.loaded_variants,
+                variants,
+                plan,
+                number,
+                writes,
+                context,
+            ) {
                 Ok(round) => keep(round),
-                Err(Halt::Variant { at, error }) => {
-                    let error = self.contender(at).explain(error);
-                    return Err(Halt::Variant { at, error });
+                Err(TimingError::Variant { at, error }) => {
+                    let error = self.loaded(at).explain(error);
+                    return Err(TimingError::Variant { at, error });
                 }
-                Err(halt) => return Err(halt),
+                Err(error) => return Err(error),
             }
-            host.ui.advance(plan.round_seconds);
+            context.ui.advance(plan.round_seconds);
         }
-        for at in with_differing_indexes(&self.contenders, variants) {
-            let contender = self.contender(at);
-            host.ui
-                .doing(&format!("{}: checking more searches", contender.name));
-            if let Err(error) = contender.search_harder() {
-                let error = contender.explain(error);
-                return Err(Halt::Variant { at, error });
+        for at in with_differing_indexes(&self.loaded_variants, variants) {
+            let loaded = self.loaded(at);
+            context
+                .ui
+                .doing(&format!("{}: checking more searches", loaded.name));
+            if let Err(error) = search_harder(loaded) {
+                let error = loaded.explain(error);
+                return Err(TimingError::Variant { at, error });
             }
         }
         Ok(())
     }
 
     fn describe(&mut self, at: usize) -> Result<Facts> {
-        Ok(self.contenders[at]
+        Ok(self.loaded_variants[at]
             .as_mut()
-            .map(Contender::take_facts)
+            .map(LoadedVariant::take_facts)
             .unwrap_or_default())
     }
 
-    fn profile(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Recording>> {
+    fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
         let layouts = self.layouts;
-        self.each_until_stopped(variants, |contender| contender.profile(layouts, host))
+        self.each_until_stopped(variants, |loaded| loaded.profile(layouts, context))
     }
 
-    fn try_remedy(
-        &mut self,
-        at: usize,
-        remedy: &Remedy,
-        seconds: f64,
-    ) -> Result<Option<TriedCure>> {
-        self.contender(at).try_remedy(remedy, seconds)
+    fn try_fix(&mut self, at: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
+        try_fix(self.loaded(at), fix, seconds)
     }
 
-    fn count(&mut self, variants: &[usize], host: &Host) -> Vec<Result<Instructions>> {
-        self.each_until_stopped(variants, |contender| {
-            host.ui
-                .doing(&format!("{}: counting instructions", contender.name));
-            count_instructions(&mut contender.workspace)
+    fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>> {
+        self.each_until_stopped(variants, |loaded| {
+            context
+                .ui
+                .doing(&format!("{}: counting instructions", loaded.name));
+            count_instructions(&mut loaded.database)
         })
     }
 
     fn finish(&mut self) -> WorkloadFacts {
-        let first = self.contenders.iter().flatten().next();
-        let statement = first.map(|contender| contender.workspace.loaded.statement.as_str());
+        let first = self.loaded_variants.iter().flatten().next();
+        let statement = first.map(|loaded| loaded.database.set_up.statement.as_str());
         let rows = self.reference.map(|reference| reference.fingerprint);
         let mut facts = workload_facts(self.workload, statement.unwrap_or_default(), rows);
         if let Some(index) = &self.variants[0].index {
             facts.info.statement.clone_from(&index.text);
         }
         facts.info.search = self.queries.take().and_then(|queries| queries.pattern);
-        self.contenders.clear();
+        self.loaded_variants.clear();
         for server in &self.running {
             server.review(&mut facts.remarks);
         }

@@ -5,19 +5,19 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::cpu::{Meter, ServerProcesses};
+use super::database::TestDatabase;
 use super::messages;
+use super::poller::ProgressPoller;
 use super::undo::undo_build;
-use super::watcher::Watcher;
-use super::workspace::Workspace;
-use crate::bench::observer::{Observer, Sampling};
 use crate::bench::phases::{PhaseLog, validation_seconds};
+use crate::bench::recorder::{ProcessRecorder, Sampling};
 use crate::error::{Error, Result, failure};
 use crate::measure::{Timing, Ui};
 use crate::os::process::Process;
 use crate::postgres::activity::{self, BuildProgress, wal_position};
 use crate::postgres::connect::Session;
 use crate::postgres::locks::LOCK_NOT_AVAILABLE;
-use crate::profile::sample::remote::Crew;
+use crate::profile::sample::remote::BuildProcesses;
 use crate::record::Timeline;
 use crate::units;
 
@@ -35,7 +35,7 @@ pub struct Observation<'a> {
 /// A build that can start at once.
 pub struct ReadyBuild {
     builder: Session,
-    watcher: Watcher,
+    poller: ProgressPoller,
     processes: Option<ServerProcesses>,
     statement: String,
 }
@@ -54,15 +54,15 @@ struct Execution {
 }
 
 impl ReadyBuild {
-    pub fn new(workspace: &mut Workspace, variant: &str) -> Result<ReadyBuild> {
-        let watching = workspace.connect()?;
-        let mut builder = workspace.session()?;
-        undo_build(&mut builder, workspace)?;
+    pub fn new(database: &mut TestDatabase, variant: &str) -> Result<ReadyBuild> {
+        let watching = database.connect()?;
+        let mut builder = database.session()?;
+        undo_build(&mut builder, database)?;
         Ok(ReadyBuild {
-            processes: workspace.processes(&mut builder, &watching)?,
-            watcher: Watcher::new(watching, variant, builder.pid),
+            processes: database.processes(&mut builder, &watching)?,
+            poller: ProgressPoller::new(watching, variant, builder.pid),
             builder,
-            statement: workspace.loaded.statement.clone(),
+            statement: database.set_up.statement.clone(),
         })
     }
 
@@ -88,46 +88,47 @@ impl ReadyBuild {
     }
 
     fn build(mut self, mut observation: Option<Observation>, ui: &dyn Ui) -> Result<FinishedBuild> {
-        let crew = match observation {
-            Some(_) => Some(self.crew()?),
+        let members = match observation {
+            Some(_) => Some(self.members()?),
             None => None,
         };
-        let wal_before = wal_position(&mut self.watcher.session)?;
+        let wal_before = wal_position(&mut self.poller.session)?;
         self.builder.take_notices();
         let sampling = observation.as_mut().and_then(|it| it.sampling.take());
         let is_local = self.processes.is_some();
-        let mut observer = crew.map(|crew| Observer::start(crew, &[], is_local, sampling));
+        let mut recorder =
+            members.map(|members| ProcessRecorder::start(members, &[], is_local, sampling));
         let mut meter = self.processes.clone().and_then(Meter::start);
-        let Execution { result, start, end } = self.execute(&mut observer, &mut meter, ui);
-        if let Some(observer) = &mut observer {
-            observer.stop(end - start);
+        let Execution { result, start, end } = self.execute(&mut recorder, &mut meter, ui);
+        if let Some(recorder) = &mut recorder {
+            recorder.stop(end - start);
         }
 
         let notices = self.builder.take_notices();
         let mut usage = messages::usage(&notices);
-        usage.workers.started = usage.workers.started.max(self.watcher.workers.len() as u32);
+        usage.workers.started = usage.workers.started.max(self.poller.workers.len() as u32);
         let metered = meter.and_then(|meter| meter.read(usage.workers.started > 0));
         let wall = (end - start).as_secs_f64();
         let cpu = metered.as_ref().map(|metered| metered.cpu);
         // Before version 12 there is no view of progress, but sorts say when they begin and end.
         if self.builder.version < 120_000 {
-            self.watcher.phases = PhaseLog::from_trace_sort(&notices);
+            self.poller.phases = PhaseLog::from_trace_sort(&notices);
         }
         // Naming the samples can take seconds, in which the server writes more WAL.
-        let result = result.map_err(|error| with_progress(error, wall, &self.watcher));
+        let result = result.map_err(|error| with_progress(error, wall, &self.poller));
         let wal_bytes = result.and_then(|()| self.count_wal(wal_before));
-        if let (Some(observer), Some(observation)) = (observer, observation) {
+        if let (Some(recorder), Some(observation)) = (recorder, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
             *observation.timeline =
-                Some(observer.finish(start..end, &self.watcher.phases, workers_cpu));
+                Some(recorder.finish(start..end, &self.poller.phases, workers_cpu));
         }
 
         usage.wal_bytes = wal_bytes?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
-        usage.peak_memory = metered.map(|metered| metered.peak_memory);
-        usage.blockers = self.watcher.blockers.all();
-        let phases = self.watcher.phases.phases(start, end);
+        usage.memory = metered.and_then(|metered| metered.memory);
+        usage.blockers = self.poller.blockers.all();
+        let phases = self.poller.phases.phases(start, end);
         let validation_seconds = validation_seconds(&phases);
         Ok(FinishedBuild {
             timing: Timing {
@@ -144,15 +145,15 @@ impl ReadyBuild {
     }
 
     fn count_wal(&mut self, before: Option<u64>) -> Result<Option<u64>> {
-        let now = wal_position(&mut self.watcher.session)?;
+        let now = wal_position(&mut self.poller.session)?;
         Ok(now.zip(before).map(|(now, then)| now.saturating_sub(then)))
     }
 
-    fn crew(&mut self) -> Result<Crew> {
+    fn members(&mut self) -> Result<BuildProcesses> {
         let Some(processes) = &self.processes else {
-            return Ok(Crew::alone(Process(self.builder.pid)));
+            return Ok(BuildProcesses::alone(Process(self.builder.pid)));
         };
-        Ok(Crew {
+        Ok(BuildProcesses {
             leader: processes.backend,
             helpers: processes.helpers.clone(),
             most_workers: activity::most_workers(&mut self.builder)?,
@@ -162,17 +163,17 @@ impl ReadyBuild {
     /// The statement runs on a thread of its own, and this one watches until it ends.
     fn execute(
         &mut self,
-        observer: &mut Option<Observer>,
+        recorder: &mut Option<ProcessRecorder>,
         meter: &mut Option<Meter>,
         ui: &dyn Ui,
     ) -> Execution {
         let ReadyBuild {
             builder,
-            watcher,
+            poller,
             statement,
             ..
         } = self;
-        let pause = if observer.as_ref().is_some_and(Observer::is_sampling) {
+        let pause = if recorder.as_ref().is_some_and(ProcessRecorder::is_sampling) {
             DRAIN_EVERY
         } else {
             SHORTEST_POLL
@@ -190,23 +191,21 @@ impl ReadyBuild {
             let started = *start.wait();
             let mut next_poll = started + SHORTEST_POLL;
             while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                observer.iter_mut().for_each(Observer::drain);
+                recorder.iter_mut().for_each(ProcessRecorder::drain);
                 if Instant::now() < next_poll {
                     continue;
                 }
                 let asked = started.elapsed();
-                let helpers = observer.as_ref().map(Observer::helpers);
+                let helpers = recorder.as_ref().map(ProcessRecorder::helpers);
                 // If the server is in trouble, the builder's error says more than ours would.
-                let crew = watcher
+                let members = poller
                     .poll(helpers.unwrap_or_default(), ui)
                     .unwrap_or_default();
-                if let Some(observer) = observer {
-                    observer.look(asked, &crew);
+                if let Some(recorder) = recorder {
+                    recorder.poll(asked, &members);
                 }
                 if let Some(meter) = meter {
-                    for worker in activity::workers_among(&crew) {
-                        meter.see_worker(worker);
-                    }
+                    meter.poll(&activity::workers_among(&members));
                 }
                 next_poll =
                     Instant::now() + (started.elapsed() / 20).clamp(SHORTEST_POLL, LONGEST_POLL);
@@ -217,18 +216,18 @@ impl ReadyBuild {
 }
 
 /// Says how far a build had come, and whom it was waiting for.
-fn with_progress(error: Error, seconds: f64, watcher: &Watcher) -> Error {
+fn with_progress(error: Error, seconds: f64, poller: &ProgressPoller) -> Error {
     let mut when = format!("the build had run for {}", units::seconds(seconds));
-    if let Some(BuildProgress { phase, percent }) = &watcher.progress {
+    if let Some(BuildProgress { phase, percent }) = &poller.progress {
         when += &format!(", and was in the phase {phase:?}");
         if let Some(percent) = percent {
             when += &format!(" with {percent}% of it done");
         }
     }
-    let mut blockers = watcher.blockers.current();
+    let mut blockers = poller.blockers.current();
     if error.sqlstate() == Some(LOCK_NOT_AVAILABLE) {
-        // The last look may have come after the wait had ended.
-        blockers = watcher.blockers.all();
+        // The last poll may have come after the wait had ended.
+        blockers = poller.blockers.all();
     }
     if let Some(blocker) = blockers.last() {
         when += &format!("; it was waiting for {}", blocker.with_table());

@@ -8,8 +8,9 @@ use rand::RngExt;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bench::random::unseeded_random;
+use crate::config::ServerSource;
 use crate::error::Result;
-use crate::measure::{CodeIdentity, Host, LayoutSupply};
+use crate::measure::{CodeIdentity, LayoutSupply, RunContext};
 use crate::os::process::Process;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::{Cluster, Installation};
@@ -17,7 +18,6 @@ use crate::postgres::compile::{Compiled, Repository, SourceTree, code_digest, co
 use crate::profile::Recording;
 use crate::profile::sources::read_unchanged;
 use crate::record::Source;
-use crate::spec::ServerSource;
 
 pub enum Binaries {
     /// Those of a running server.
@@ -32,13 +32,13 @@ pub enum Binaries {
 }
 
 impl Binaries {
-    pub fn obtain(source: &ServerSource, variant: &str, host: &Host) -> Result<Binaries> {
+    pub fn obtain(source: &ServerSource, variant: &str, context: &RunContext) -> Result<Binaries> {
         Ok(match source {
             ServerSource::Running(_) => Binaries::NotOurs,
             ServerSource::Folders(pool) => Binaries::Folders(pool.clone()),
             ServerSource::Git(git) => {
-                let progress = |step: &str| host.ui.doing(&format!("{variant}: {step}"));
-                let compiled = compile(&git.options, &git.revision, host.stop, &progress)?;
+                let progress = |step: &str| context.ui.doing(&format!("{variant}: {step}"));
+                let compiled = compile(&git.options, &git.revision, context.stop, &progress)?;
                 let first_seed = unseeded_random().random_range(1..1 << 30);
                 Binaries::Compiled {
                     compiled: Box::new(compiled),
@@ -114,8 +114,8 @@ impl Binaries {
             Some(tree) if !file.starts_with('/') => tree.tracked_content(file),
             // A compiler that is named by its path passes by the wrapper that shortens the names.
             Some(tree) if file.contains("/workspace-") => {
-                let (_, in_workspace) = file.rsplit_once("/workspace-")?;
-                tree.tracked_content(in_workspace.split_once("/source/")?.1)
+                let (_, in_database) = file.rsplit_once("/workspace-")?;
+                tree.tracked_content(in_database.split_once("/source/")?.1)
             }
             _ => read_unchanged(file, binary),
         });
@@ -152,7 +152,7 @@ pub fn binary_digest(files: &[PathBuf]) -> Option<u64> {
 /// Which binaries the timed builds ran.
 #[derive(Default)]
 pub struct CodeLog {
-    /// Of the trial build.
+    /// Of the warm-up build.
     pub first: Option<u64>,
     /// Their digests, or the layouts' numbers where the binaries cannot be read.
     pub timed: BTreeSet<u64>,

@@ -1,9 +1,9 @@
 //! Counts a build's instructions in a single-user backend under Valgrind.
 
+use super::database::TestDatabase;
 use super::undo::undo_build;
-use super::workspace::Workspace;
 use crate::bench::callgrind;
-use crate::error::{Result, failure};
+use crate::error::{Error, Result, failure};
 use crate::measure::Instructions;
 use crate::postgres::settings::Setting;
 use crate::workload::sql::Statement;
@@ -21,38 +21,53 @@ fn counted_function(statement: &Statement) -> &'static str {
 }
 
 /// Counts twice, because some builds draw random numbers.
-pub fn count_instructions(workspace: &mut Workspace) -> Result<Instructions> {
-    let function = counted_function(&Statement::of_text(&workspace.loaded.statement));
-    let count = count_once(workspace, function)?;
-    let again = count_once(workspace, function)?;
+pub fn count_instructions(database: &mut TestDatabase) -> Result<Instructions> {
+    let function = counted_function(&Statement::of_text(&database.set_up.statement));
+    let count = count_once(database, function)?;
+    let again = count_once(database, function)?;
     Ok(Instructions {
         count,
         spread: count.abs_diff(again) as f64 / count as f64,
     })
 }
 
-fn count_once(workspace: &mut Workspace, function: &str) -> Result<u64> {
-    workspace.restart()?;
-    workspace.with_session(|session, workspace| undo_build(session, workspace))?;
-    let mut settings = workspace.chosen_settings();
+fn count_once(database: &mut TestDatabase, function: &str) -> Result<u64> {
+    database.restart()?;
+    database.with_session(|session, database| undo_build(session, database))?;
+    let mut settings = database.chosen_settings();
     settings.retain(|setting| !setting.is_identity());
-    if !workspace.loaded.libraries.is_empty() {
+    if !database.set_up.libraries.is_empty() {
         settings.push(Setting::new(
             "session_preload_libraries",
-            &workspace.loaded.libraries.join(","),
+            &database.set_up.libraries.join(","),
         ));
     }
-    if workspace.holds_import {
-        // A failure shows the end of the log, where a notice may quote a row.
-        settings.push(Setting::new("log_min_messages", "panic"));
-    }
+    let holds_import = database.holds_import;
     let arguments: Vec<String> = settings.iter().map(Setting::as_argument).collect();
-    let statement = workspace.loaded.statement.clone();
-    let cluster = workspace
+    let statement = database.set_up.statement.clone();
+    let cluster = database
         .cluster()
         .ok_or_else(|| failure!("only a temporary cluster can run under Valgrind"))?;
     let file = cluster.home().join("counts");
     callgrind::count(function, &file, |wrapper| {
-        cluster.run_single_user(wrapper, &arguments, &statement)
+        let built = cluster.run_single_user(wrapper, &arguments, &statement);
+        built.map_err(|error| {
+            if holds_import {
+                without_log(error)
+            } else {
+                error
+            }
+        })
     })
+}
+
+/// A failure shows the end of the server's log, which may quote a row of an imported table.
+fn without_log(error: Error) -> Error {
+    const MESSAGE: &str =
+        "the server failed in single-user mode; its log may quote a row, and is left out";
+    match error {
+        Error::Machine { fault, .. } => fault.error(MESSAGE),
+        Error::Failure(_) | Error::Refused { .. } => failure!("{MESSAGE}"),
+        other => other,
+    }
 }

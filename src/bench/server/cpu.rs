@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::memory::MemoryMeter;
+use crate::measure::PeakMemory;
 use crate::os::process::{Process, Scheduling};
 use crate::os::steal::StealClock;
 
@@ -26,20 +28,15 @@ impl ServerProcesses {
     }
 }
 
-/// The last that was seen of a parallel worker.
-#[derive(Debug, Clone, Copy, Default)]
-struct WorkerUsage {
-    cpu: f64,
-    peak_memory: u64,
-}
-
 pub struct Meter {
     processes: ServerProcesses,
     backend_before: Scheduling,
     helpers_before: BTreeMap<Process, Scheduling>,
     ended_children_before: Option<f64>,
     steal_before: StealClock,
-    workers: BTreeMap<Process, WorkerUsage>,
+    /// The last that was seen of each parallel worker.
+    polled_cpu: BTreeMap<Process, f64>,
+    memory: MemoryMeter,
 }
 
 pub struct Metered {
@@ -48,7 +45,7 @@ pub struct Metered {
     pub workers_cpu: f64,
     pub queued: f64,
     pub stolen: f64,
-    pub peak_memory: u64,
+    pub memory: Option<PeakMemory>,
 }
 
 impl Meter {
@@ -59,19 +56,19 @@ impl Meter {
             ended_children_before: processes.postmaster.and_then(Process::children_cpu),
             steal_before: StealClock::now(),
             backend_before: processes.backend.scheduling()?,
+            memory: MemoryMeter::start(processes.backend),
             processes,
-            workers: BTreeMap::new(),
+            polled_cpu: BTreeMap::new(),
         })
     }
 
-    pub fn see_worker(&mut self, worker: Process) {
-        let seen = self.workers.entry(worker).or_default();
-        if let Some(time) = worker.scheduling() {
-            seen.cpu = time.running;
+    pub fn poll(&mut self, workers: &[Process]) {
+        for worker in workers {
+            if let Some(time) = worker.scheduling() {
+                self.polled_cpu.insert(*worker, time.running);
+            }
         }
-        seen.peak_memory = seen
-            .peak_memory
-            .max(worker.peak_private_memory().unwrap_or(0));
+        self.memory.poll(workers);
     }
 
     /// `None` if the backend is gone.
@@ -80,13 +77,13 @@ impl Meter {
         let now = backend.scheduling()?;
         let own_cpu = now.running - self.backend_before.running;
         let workers_cpu = if had_workers { self.workers_cpu() } else { 0.0 };
-        let workers_memory: u64 = self.workers.values().map(|worker| worker.peak_memory).sum();
+
         Some(Metered {
             cpu: own_cpu + self.helpers_cpu() + workers_cpu,
             workers_cpu,
             queued: now.queued - self.backend_before.queued,
             stolen: self.steal_before.stolen_since(),
-            peak_memory: backend.peak_private_memory().unwrap_or(0) + workers_memory,
+            memory: self.memory.read(had_workers),
         })
     }
 
@@ -99,7 +96,7 @@ impl Meter {
 
     /// Polling misses the end of a worker's life. A postmaster of ours has the whole of it.
     fn workers_cpu(&self) -> f64 {
-        let polled: f64 = self.workers.values().map(|worker| worker.cpu).sum();
+        let polled: f64 = self.polled_cpu.values().sum();
         let ended_children = self.processes.postmaster.and_then(Process::children_cpu);
         match (self.ended_children_before, ended_children) {
             (Some(before), Some(now)) => polled.max(now - before),

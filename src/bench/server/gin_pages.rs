@@ -1,7 +1,7 @@
 //! Reads from a GIN index's pages how long the list of each key is.
 
 use crate::engine::page::{HEADER_SIZE, PAGE_SIZE, Page};
-use crate::measure::forecast::GinCensus;
+use crate::measure::forecast::GinKeyStats;
 
 /// A page's flags are its last two bytes.
 const OF_A_LIST: u16 = 1;
@@ -33,27 +33,30 @@ fn flags(page: &Page) -> u16 {
     u16::from_le_bytes(*page.bytes().last_chunk().expect("a page has two bytes"))
 }
 
-pub fn census(pages: &[Page]) -> GinCensus {
-    let mut census = GinCensus::default();
+pub fn key_stats(pages: &[Page]) -> GinKeyStats {
+    let mut key_stats = GinKeyStats::default();
     for page in pages {
         match flags(page) & (OF_A_LIST | LEAF) {
-            LEAF => count_entries(page, &mut census),
+            LEAF => count_entries(page, &mut key_stats),
             kind if kind & LEAF != 0 => {
                 let room = PAGE_SIZE - HEADER_SIZE - BOUND_SIZE - SPECIAL_SIZE;
-                census.in_trees.list_bytes += room.saturating_sub(page.free()) as f64;
+                key_stats.in_trees.list_bytes += room.saturating_sub(page.free()) as f64;
             }
             _ => {}
         }
     }
-    census
+    key_stats
 }
 
-fn count_entries(page: &Page, census: &mut GinCensus) {
+fn count_entries(page: &Page, key_stats: &mut GinKeyStats) {
     for offset in page.offsets() {
         let entry = Entry(page.item(offset));
         let (group, key_bytes) = match entry.rows() {
-            Entry::IN_A_TREE => (&mut census.in_trees, entry.0.len()),
-            rows => (census.listed.entry(rows).or_default(), entry.list_start()),
+            Entry::IN_A_TREE => (&mut key_stats.in_trees, entry.0.len()),
+            rows => (
+                key_stats.listed.entry(rows).or_default(),
+                entry.list_start(),
+            ),
         };
         group.keys += 1.0;
         group.key_bytes += key_bytes as f64;

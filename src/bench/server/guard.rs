@@ -2,16 +2,17 @@
 //! user must agree to, and what is checked afterwards.
 
 use super::consent;
-use super::workspace::check_for_connections;
+use super::database::check_for_connections;
+use crate::config::{RunConfig, ServerSource, ServerVariant};
 use crate::error::{Result, bad_input};
-use crate::measure::{Host, Remarks};
+use crate::measure::{Remarks, RunContext};
 use crate::postgres::connect::{APPLICATION, Address, OnStop, Session};
 use crate::postgres::locks::short_lock_waits;
 use crate::postgres::pooler::refuse_shared_connections;
 use crate::postgres::restart::ServerLifetime;
 use crate::postgres::settings::{self, Scope};
 use crate::postgres::shared_state::SharedState;
-use crate::spec::{ServerSource, ServerVariant, Spec};
+use crate::record::Warning;
 use crate::workload::Workload;
 use crate::workload::script::Script;
 
@@ -21,12 +22,16 @@ pub struct RunningServer {
     /// For a `.sql` workload, whose functions may do anything.
     shared_before: Option<SharedState>,
     /// For `--from`, where the carrier asks for consent.
-    gets_carried_table: bool,
+    gets_imported_table: bool,
 }
 
-/// Each running server of the spec, once. Nothing is written to any of them.
-pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<RunningServer>> {
-    let variants = spec.servers();
+/// Each running server of the config, once. Nothing is written to any of them.
+pub fn admit(
+    config: &RunConfig,
+    workload: &Workload,
+    context: &RunContext,
+) -> Result<Vec<RunningServer>> {
+    let variants = config.servers();
     let mut addresses: Vec<&Address> = Vec::new();
     for variant in &variants {
         match &variant.source {
@@ -38,13 +43,13 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
     if addresses.is_empty() {
         return Ok(Vec::new());
     }
-    if spec.collect.instructions {
+    if config.collect.instructions {
         return Err(bad_input!(
             "--count-instructions starts the server under Valgrind, \
              so it needs --server BINDIR, not a URL"
         ));
     }
-    if spec.writes.is_some() {
+    if config.writes.is_some() {
         return Err(bad_input!(
             "--writes copies the database and forces checkpoints in every round, \
              so it needs --server BINDIR, not a URL"
@@ -60,7 +65,7 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
     if let Workload::Script(script) = workload {
         refuse_what_reaches_outside(script)?;
     }
-    if let Some(queries) = &spec.queries
+    if let Some(queries) = &config.queries
         && let Some(found) = &queries.reaching_outside
     {
         return Err(bad_input!(
@@ -75,10 +80,12 @@ pub fn admit(spec: &Spec, workload: &Workload, host: &Host) -> Result<Vec<Runnin
             .copied()
             .filter(|variant| variant.source == source)
             .collect();
-        let server = RunningServer::inspect(address, &own, workload, host)?;
+        let server = RunningServer::inspect(address, &own, workload, context)?;
         // The user wrote the workload and chose its size, so this is said and not asked.
-        if !server.gets_carried_table {
-            host.ui.say(&consent::describe_workload(spec, own.len()));
+        if !server.gets_imported_table {
+            context
+                .ui
+                .say(&consent::describe_workload(config, own.len()));
         }
         servers.push(server);
     }
@@ -110,27 +117,26 @@ impl RunningServer {
         address: &Address,
         variants: &[&ServerVariant],
         workload: &Workload,
-        host: &Host,
+        context: &RunContext,
     ) -> Result<RunningServer> {
-        refuse_shared_connections(address, host.stop)?;
-        let mut session = connect(address, OnStop::Cancel(host.stop))?;
-        if session.row("SELECT pg_is_in_recovery()")?.text(0) == "t" {
+        refuse_shared_connections(address, context.stop)?;
+        let mut session = connect(address, OnStop::Cancel(context.stop))?;
+        if session.row("SELECT pg_is_in_recovery()")? {
             return Err(bad_input!(
                 "{address:?} is a standby, where no index can be built; nothing was written. \
                  --from can read it, to build elsewhere"
             ));
         }
-        let role = session.row(
-            "SELECT rolsuper OR rolcreatedb, rolname FROM pg_roles WHERE rolname = current_user",
-        )?;
-        if !role.is_true(0) {
+        let may_create =
+            "SELECT rolsuper OR rolcreatedb FROM pg_roles WHERE rolname = current_user";
+        if !session.row::<bool>(may_create)? {
             return Err(bad_input!(
                 "the role {:?} lacks CREATEDB on {address:?}, and spgbench builds only in a scratch \
                  database of its own; nothing was written. Build on this machine with --server \
                  BINDIR{}",
-                role.text(1),
+                session.row::<String>("SELECT current_user")?,
                 match workload {
-                    Workload::Carried(_) => ", and read the table with --from URL",
+                    Workload::Imported(_) => ", and read the table with --from URL",
                     _ => "",
                 }
             ));
@@ -142,10 +148,10 @@ impl RunningServer {
             address: address.clone(),
             lifetime: ServerLifetime::read(&mut session)?,
             shared_before: None,
-            gets_carried_table: matches!(workload, Workload::Carried(_)),
+            gets_imported_table: matches!(workload, Workload::Imported(_)),
         };
         match workload {
-            Workload::Script(_) | Workload::Carried(_) => {
+            Workload::Script(_) | Workload::Imported(_) => {
                 server.shared_before = Some(SharedState::read(&mut session)?)
             }
             Workload::Table(_) => {}
@@ -155,7 +161,7 @@ impl RunningServer {
 
     /// Call it once the scratch space is gone.
     pub fn review(&self, remarks: &mut Remarks) {
-        if !self.gets_carried_table {
+        if !self.gets_imported_table {
             remarks.notes.push(
                 "the scratch database has the C locale and none of your database's own settings; \
                  name a COLLATE in the workload, and settings with --set"
@@ -164,32 +170,29 @@ impl RunningServer {
         }
         match self.changes() {
             Ok(changes) => remarks.warnings.extend(changes),
-            Err(error) => remarks.warnings.push(format!(
-                "after the run, it could not be checked that {:?} is as it was; it may be \
-                 restarting after a crash: {error}",
-                self.address
-            )),
+            Err(error) => remarks.warnings.push(Warning::ServerUnchecked {
+                server: format!("{:?}", self.address),
+                why: error.to_string(),
+            }),
         }
     }
 
-    fn changes(&self) -> Result<Vec<String>> {
+    fn changes(&self) -> Result<Vec<Warning>> {
         let address = &self.address;
         let mut session = connect(address, OnStop::CarryOn)?;
         let mut warnings = Vec::new();
         if ServerLifetime::read(&mut session)?.has_restarted_since(&self.lifetime) {
-            warnings.push(format!(
-                "{address:?} restarted during the run, which ended all its connections; its log \
-                 says whether a backend of ours crashed"
-            ));
+            warnings.push(Warning::ServerRestarted {
+                server: format!("{address:?}"),
+            });
         }
         if let Some(before) = &self.shared_before {
             let changes = SharedState::read(&mut session)?.changes_since(before);
             if !changes.is_empty() {
-                warnings.push(format!(
-                    "during the run, the workload or another connection changed what all \
-                     databases of {address:?} share, and spgbench has not undone it: {}",
-                    changes.join("; ")
-                ));
+                warnings.push(Warning::SharedObjectsChanged {
+                    server: format!("{address:?}"),
+                    changes,
+                });
             }
         }
         Ok(warnings)

@@ -1,13 +1,13 @@
 //! What `--from` refuses, announces and asks, before any row is read or written.
 
 use super::guard;
+use crate::config::{RunConfig, ServerSource, ServerVariant};
 use crate::error::{Result, bad_input};
-use crate::measure::Host;
+use crate::measure::RunContext;
 use crate::postgres::connect::{Address, OnStop};
-use crate::postgres::origin::Blueprint;
+use crate::postgres::import::TableDefinition;
 use crate::postgres::settings::{Setting, listed};
 use crate::postgres::unprivileged::has_only_createdb;
-use crate::spec::{ServerSource, ServerVariant, Spec};
 use crate::units;
 use crate::workload::sql::Statement;
 
@@ -23,31 +23,41 @@ const COSTLY_SETTINGS: [&str; 3] = [
 ];
 
 pub struct ImportPlan<'a> {
-    pub blueprint: &'a Blueprint,
+    pub table_definition: &'a TableDefinition,
     pub from: &'a Address,
-    pub spec: &'a Spec,
+    pub config: &'a RunConfig,
     /// What is done with each copy on a running server.
     pub work: &'a str,
 }
 
 impl ImportPlan<'_> {
-    pub fn get_consent(&self, host: &Host) -> Result<()> {
-        if self.spec.collect.index_files {
+    pub fn get_consent(&self, context: &RunContext) -> Result<()> {
+        if self.config.collect.index_files {
             return Err(bad_input!(
                 "--keep-index would write the values of {} into the folder, which no row of a \
                  running server may reach; load a dump of the table as a workload",
-                self.blueprint.table
+                self.table_definition.table
+            ));
+        }
+        let mut dependencies = self.table_definition.dependencies.iter();
+        if let Some(function) = dependencies.find(|it| it.as_function().is_some())
+            && self.config.collect.instructions
+        {
+            return Err(bad_input!(
+                "--count-instructions builds in single-user mode, where {} of --from would run as a \
+                 superuser; leave out --count-instructions",
+                function.title()
             ));
         }
         let mut running = Vec::new();
-        for variant in self.spec.servers() {
+        for variant in self.config.servers() {
             if let ServerSource::Running(address) = &variant.source {
-                self.refuse_foreign_code(address, host)?;
+                self.refuse_foreign_code(address, context)?;
                 running.push((variant, address));
             }
         }
         for effect in self.effects_on_source() {
-            host.ui.say(&effect);
+            context.ui.say(&effect);
         }
         let mut questions = self.untrusted_functions();
         if !running.is_empty() {
@@ -56,12 +66,12 @@ impl ImportPlan<'_> {
         if questions.is_empty() {
             return Ok(());
         }
-        host.ui.confirm(&questions.join(". "), host.stop)
+        context.ui.confirm(&questions.join(". "), context.stop)
     }
 
     /// On a running server we can create no role, so imported code gets the rights of the user's.
-    fn refuse_foreign_code(&self, server: &Address, host: &Host) -> Result<()> {
-        for dependency in &self.blueprint.dependencies {
+    fn refuse_foreign_code(&self, server: &Address, context: &RunContext) -> Result<()> {
+        for dependency in &self.table_definition.dependencies {
             let statement = Statement::of_text(dependency.statement().unwrap_or_default());
             if let Some(words) = statement.reaches_outside_database() {
                 return Err(bad_input!(
@@ -71,15 +81,19 @@ impl ImportPlan<'_> {
                 ));
             }
         }
-        let gaining_rights = self.blueprint.dependencies.iter().find_map(|dependency| {
-            let function = dependency.as_function()?;
-            let gains_nothing = server == self.from && function.owner_has_our_rights;
-            (!gains_nothing).then(|| (dependency.title(), &function.owner))
-        });
+        let gaining_rights = self
+            .table_definition
+            .dependencies
+            .iter()
+            .find_map(|dependency| {
+                let function = dependency.as_function()?;
+                let gains_nothing = server == self.from && function.owner_has_our_rights;
+                (!gains_nothing).then(|| (dependency.title(), &function.owner))
+            });
         let Some((function, owner)) = gaining_rights else {
             return Ok(());
         };
-        if has_only_createdb(&mut guard::connect(server, OnStop::Cancel(host.stop))?)? {
+        if has_only_createdb(&mut guard::connect(server, OnStop::Cancel(context.stop))?)? {
             return Ok(());
         }
         Err(bad_input!(
@@ -90,13 +104,13 @@ impl ImportPlan<'_> {
     }
 
     fn effects_on_source(&self) -> Vec<String> {
-        let Blueprint {
+        let TableDefinition {
             table,
             extent,
             shared_buffer_bytes,
             time_limits,
             ..
-        } = self.blueprint;
+        } = self.table_definition;
         let mut effects = Vec::new();
         if extent.toast_bytes as f64 > HARMLESS_SHARE_OF_BUFFERS * *shared_buffer_bytes as f64 {
             effects.push(format!(
@@ -118,7 +132,7 @@ impl ImportPlan<'_> {
     }
 
     fn untrusted_functions(&self) -> Vec<String> {
-        let dependencies = self.blueprint.dependencies.iter();
+        let dependencies = self.table_definition.dependencies.iter();
         let untrusted = dependencies.filter_map(|dependency| {
             let language = dependency.as_function()?.untrusted_language.as_ref()?;
             Some(format!(
@@ -131,7 +145,7 @@ impl ImportPlan<'_> {
     }
 
     fn cost(&self, running: &[(&ServerVariant, &Address)]) -> String {
-        let blueprint = self.blueprint;
+        let table_definition = self.table_definition;
         let mut places: Vec<String> = running.iter().map(|(_, at)| format!("{at:?}")).collect();
         places.dedup();
         let mut settings: Vec<String> = running
@@ -139,8 +153,8 @@ impl ImportPlan<'_> {
             .map(|(variant, _)| listed(&self.settings_of(variant)))
             .collect();
         settings.dedup();
-        let (rows, bytes) = (blueprint.extent.rows, blueprint.copy_bytes());
-        let index = match &blueprint.live_index {
+        let (rows, bytes) = (table_definition.extent.rows, table_definition.copy_bytes());
+        let index = match &table_definition.live_index {
             Some(index) => format!(" (now {})", units::bytes(index.bytes)),
             None => String::new(),
         };
@@ -148,8 +162,8 @@ impl ImportPlan<'_> {
             "spgbench copies {} of {} (about {}, in {}) into {} on {}, and {}. The builds have {}. \
              Each copy writes about {} of WAL, and each build at least the size of its \
              index{index}, which replicas and archives get too",
-            blueprint.column_names(),
-            blueprint.table,
+            table_definition.column_names(),
+            table_definition.table,
             units::plural(rows, "row"),
             units::bytes(bytes),
             units::plural(running.len(), "scratch database"),
@@ -162,7 +176,7 @@ impl ImportPlan<'_> {
 
     /// Those of `--set`, and those of the source that are costly and that `--set` leaves alone.
     fn settings_of(&self, variant: &ServerVariant) -> Vec<Setting> {
-        let mut settings = self.blueprint.settings.clone();
+        let mut settings = self.table_definition.settings.clone();
         settings.retain(|setting| {
             let is_set = |own: &Setting| own.name.eq_ignore_ascii_case(&setting.name);
             COSTLY_SETTINGS.contains(&setting.name.as_str()) && !variant.settings.iter().any(is_set)

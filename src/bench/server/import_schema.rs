@@ -1,15 +1,16 @@
-//! Creates an imported table in a workspace, with its types, functions and extensions, but no rows.
+//! Creates an imported table in a test database, with its types, functions and extensions, but no rows.
 
-use super::load::Loaded;
-use super::rehearsal::as_bad_input;
+use super::dry_run::as_bad_input;
+use super::load::SetUp;
 use crate::error::{Error, Result};
 use crate::postgres::connect::Session;
+use crate::postgres::import::{Dependency, TableDefinition};
 use crate::postgres::major;
-use crate::postgres::origin::{Blueprint, Dependency};
+use crate::record::Warning;
 use crate::workload::sql::Statement;
 
 pub struct SchemaImport<'a> {
-    pub blueprint: &'a Blueprint,
+    pub table_definition: &'a TableDefinition,
     /// Gets the imported objects, and runs all imported code.
     pub owner: &'a mut Session,
     pub administrator: &'a mut Session,
@@ -22,33 +23,33 @@ struct Refusal<'a> {
 
 impl<'a> SchemaImport<'a> {
     /// Also tries `statement`, the build, on the empty table.
-    pub fn run(mut self, statement: String) -> Result<Loaded> {
-        let blueprint = self.blueprint;
-        let mut loaded = Loaded {
+    pub fn run(mut self, statement: String) -> Result<SetUp> {
+        let table_definition = self.table_definition;
+        let mut set_up = SetUp {
             statement,
-            ..Loaded::default()
+            ..SetUp::default()
         };
         // A newer version may store the same rows in a third of the space.
-        if major(self.owner.version) == major(blueprint.version) {
-            loaded.live_index.clone_from(&blueprint.live_index);
-        } else if blueprint.live_index.is_some() {
-            loaded.notes.push("the size of the live index is not judged, since the copy is on another major version".into());
+        if major(self.owner.version) == major(table_definition.version) {
+            set_up.live_index.clone_from(&table_definition.live_index);
+        } else if table_definition.live_index.is_some() {
+            set_up.notes.push("the size of the live index is not judged, since the copy is on another major version".into());
         }
         self.owner.execute("SET check_function_bodies = off")?;
 
         // An extension's script runs as a superuser, and so before there is any imported code.
-        let (software, own): (Vec<_>, Vec<_>) = blueprint
+        let (software, own): (Vec<_>, Vec<_>) = table_definition
             .dependencies
             .iter()
             .partition(|dependency| dependency.is_installed_software());
         let mut refused = self.create_all(software)?;
         // The table needs its types, and a function may need the table.
         let waiting = self.create_all(own)?;
-        let tables = blueprint.create_tables(self.owner);
+        let tables = table_definition.create_tables(self.owner);
         refused
             .extend(self.create_all(waiting.iter().map(|refusal| refusal.dependency).collect())?);
 
-        let mut left_behind = blueprint.left_behind.clone();
+        let mut left_behind = table_definition.left_behind.clone();
         left_behind.extend(
             refused
                 .iter()
@@ -58,24 +59,24 @@ impl<'a> SchemaImport<'a> {
             [] => error,
             all => error.then(&format!("--from could not carry over {}", all.join("; "))),
         };
-        let unstored = tables.map_err(|error| explain(error.at(&blueprint.table)))?;
-        let statement = Statement::of_text(&loaded.statement);
-        let rehearsal = statement
+        let unstored = tables.map_err(|error| explain(error.at(&table_definition.table)))?;
+        let statement = Statement::of_text(&set_up.statement);
+        let dry_run = statement
             .as_create_index()
             .map(|index| index.for_a_transaction());
-        let rehearsed = self
+        let dry_run_result = self
             .owner
-            .rolled_back(|session| session.execute(rehearsal.as_ref().unwrap_or(&statement.text)));
-        rehearsed.map_err(|error| explain(as_bad_input(error, &statement.text)))?;
+            .rolled_back(|session| session.execute(dry_run.as_ref().unwrap_or(&statement.text)));
+        dry_run_result.map_err(|error| explain(as_bad_input(error, &statement.text)))?;
 
         let not_carried = left_behind.iter().chain(&unstored);
-        loaded
+        set_up
             .warnings
-            .extend(not_carried.map(|what| format!("--from did not carry over {what}")));
-        for dependency in &blueprint.dependencies {
-            loaded.warnings.extend(dependency.difference(self.owner)?);
+            .extend(not_carried.map(|what| Warning::NotImported(what.clone())));
+        for dependency in &table_definition.dependencies {
+            set_up.warnings.extend(dependency.difference(self.owner)?);
         }
-        Ok(loaded)
+        Ok(set_up)
     }
 
     /// Tries again for as long as that helps, since one may need another.

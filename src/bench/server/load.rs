@@ -8,7 +8,7 @@ use super::messages;
 use crate::error::{Error, Result, bad_input};
 use crate::postgres::connect::Session;
 use crate::postgres::settings::{self, Setting};
-use crate::record::LiveIndex;
+use crate::record::{LiveIndex, Warning};
 use crate::units;
 use crate::workload::Dataset;
 use crate::workload::script::Script;
@@ -21,7 +21,7 @@ const INSUFFICIENT_PRIVILEGE: &str = "42501";
 const UNDEFINED_FUNCTION: &str = "42883";
 
 #[derive(Default)]
-pub struct Loaded {
+pub struct SetUp {
     /// What is measured.
     pub statement: String,
     /// What every connection that builds is given.
@@ -32,7 +32,7 @@ pub struct Loaded {
     /// What the server said meanwhile.
     pub notices: Vec<String>,
     pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 pub fn table_definition(dataset: &Dataset) -> String {
@@ -42,7 +42,7 @@ pub fn table_definition(dataset: &Dataset) -> String {
     )
 }
 
-pub fn load_dataset(session: &mut Session, dataset: &Dataset) -> Result<Loaded> {
+pub fn load_dataset(session: &mut Session, dataset: &Dataset) -> Result<SetUp> {
     let rows = &dataset.rows;
     let write_rows = |writer: &mut dyn Write| {
         let mut writer = BufWriter::with_capacity(1 << 16, writer);
@@ -59,9 +59,9 @@ pub fn load_dataset(session: &mut Session, dataset: &Dataset) -> Result<Loaded> 
         session.execute(&table_definition(dataset))?;
         session.copy_in("COPY t FROM STDIN", write_rows)
     })?;
-    Ok(Loaded {
+    Ok(SetUp {
         statement: dataset.statement(),
-        ..Loaded::default()
+        ..SetUp::default()
     })
 }
 
@@ -72,7 +72,7 @@ fn copy_text(text: &str) -> String {
         .replace('\t', "\\t")
 }
 
-pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
+pub fn load_script(session: &mut Session, script: &Script) -> Result<SetUp> {
     let login = settings::current(session, "session_authorization")?;
     session.execute("SELECT setseed(0)")?;
     let mut skipped = Vec::new();
@@ -109,7 +109,7 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
             units::plural(skipped.len(), "statement")
         ));
     }
-    Ok(Loaded {
+    Ok(SetUp {
         statement: script.build.text.clone(),
         settings,
         libraries: script
@@ -120,7 +120,7 @@ pub fn load_script(session: &mut Session, script: &Script) -> Result<Loaded> {
         hidden_builds,
         notices,
         notes,
-        ..Loaded::default()
+        ..SetUp::default()
     })
 }
 
@@ -134,9 +134,7 @@ pub fn keep_first_rows(session: &mut Session, statement: &str, rows: usize) -> R
         ));
     };
     let table = table.trim();
-    let has: usize = session
-        .row(&format!("SELECT count(*) FROM {table}"))?
-        .number(0);
+    let has: usize = session.row(&format!("SELECT count(*) FROM {table}"))?;
     if has < rows {
         let has = units::plural(has, "row");
         return Err(bad_input!(

@@ -1,8 +1,9 @@
 //! Makes sure that the measured statement is the build that the user means: its index has rows, and
 //! no other build is hidden in a `DO` block, a procedure or a function.
 
-use super::contender::Contender;
 use super::load::run_statement;
+use super::loaded::LoadedVariant;
+use super::writes::in_copy;
 use crate::error::{Error, Result, bad_input};
 use crate::postgres::connect::Session;
 use crate::postgres::functions;
@@ -34,7 +35,7 @@ impl HiddenBuild {
             return Ok((work(session)?, None));
         }
         let before = indexes::list(session)?;
-        let tables = session.rows(
+        let tables: Vec<String> = session.rows(
             "SELECT format('%I.%I', nspname, relname) FROM pg_class
              JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p')",
         )?;
@@ -42,8 +43,7 @@ impl HiddenBuild {
         let mut indexes = indexes::list(session)?;
         indexes.retain(|index| {
             // A key that comes with a new table is filled by inserts, and is never built.
-            let came_with_table =
-                index.constraint.is_some() && tables.iter().all(|old| old.text(0) != index.table);
+            let came_with_table = index.constraint.is_some() && !tables.contains(&index.table);
             !came_with_table && before.iter().all(|old| old.name != index.name)
         });
         let line = statement.line;
@@ -85,118 +85,127 @@ fn runs_users_code(session: &mut Session, statement: &Statement) -> Result<bool>
         return Ok(statement.runs_procedure());
     }
     let called = functions::called_in(session, &statement.text)?;
-    Ok(called.iter().any(|function| !function.is_built_in))
+    Ok(called.iter().any(|function| function.may_run_ddl))
 }
 
-impl Contender {
-    /// After the trial build. `table_rows` are those of the indexed tables.
-    pub fn refuse_empty_index(&mut self, table_rows: u64, script: Option<&Script>) -> Result<()> {
-        let Some(largest) = self.indexes.first() else {
-            return Ok(());
-        };
-        let (name, table) = (&largest.name, &largest.table);
-        let cause = if table_rows == 0 {
-            format!("{table} is empty when it is built; load the rows before the index")
-        } else {
-            let has_rows = self.workspace.with_session(|session, _| {
-                for index in SearchableIndex::all_of(session, &self.indexes)? {
-                    if index.has_rows(session)? {
-                        return Ok(true);
-                    }
-                }
-                Ok(false)
-            })?;
-            if has_rows {
-                return Ok(());
-            }
-            format!("no row of {table} meets its WHERE clause; change the clause or the rows")
-        };
-        let error = bad_input!("the index {name} has no rows to time, because {cause}");
-        Err(match script {
-            Some(script) => error.at(format_args!("{}, line {}", script.file, script.build.line)),
-            None => error,
-        })
-    }
-
-    /// After the trial build of the script's own last build, which took `seconds`. A hidden build
-    /// is the one that is meant if it comes later, or is larger.
-    pub fn refuse_hidden_builds(&mut self, script: &Script, seconds: f64) -> Result<()> {
-        let measured: u64 = self.indexes.iter().map(|index| index.bytes).sum();
-        for hidden in &self.workspace.loaded.hidden_builds {
-            if hidden.bytes() > measured {
-                return Err(hidden.refusal(script));
-            }
-            let note = format!("{}, as set-up that is not timed", hidden.describe(script));
-            self.facts.remarks.notes.push(note);
-        }
-        match self.later_hidden_build(script, seconds)? {
-            Some(hidden) => Err(hidden.refusal(script)),
-            None => Ok(()),
-        }
-    }
-
-    /// Runs the statements after the measured one on a copy of the database, as far as the last
-    /// that runs the user's code.
-    fn later_hidden_build(&mut self, script: &Script, seconds: f64) -> Result<Option<HiddenBuild>> {
-        let unknown = |statement: &Statement, why: &str| {
-            bad_input!(
-                "{}, line {}: the code in this statement may build an index after the measured one \
-                 on line {}, and {why}; remove the statement, or {HIDDEN_BUILD_ADVICE}",
-                script.file,
-                statement.line,
-                script.build.line
-            )
-        };
-        let can_copy = self.workspace.is_temporary() && !self.workspace.has_temporary_tables;
-        let cannot_try = |statement: &&Statement| {
-            statement.runs_procedure()
-                && (!can_copy || statement.reaches_outside_database().is_some())
-        };
-        if let Some(statement) = script.later.iter().find(cannot_try) {
-            let why = "it cannot be tried on a running server, beside temporary tables, \
-                       or if it acts outside its database";
-            return Err(unknown(statement, why));
-        }
-        if !can_copy {
-            return Ok(None);
-        }
-        let tried = self.workspace.with_session(|session, _| {
-            for (at, statement) in script.later.iter().enumerate().rev() {
-                // A function that is made after the measured statement is not known here yet.
-                let follows_definition = statement.starts_with(&["SELECT"])
-                    && script.later[..at].iter().any(Statement::creates_function);
-                if follows_definition || runs_users_code(session, statement)? {
-                    return Ok(&script.later[..=at]);
+/// After the warm-up build. `table_rows` are those of the indexed tables.
+pub fn refuse_empty_index(
+    loaded: &mut LoadedVariant,
+    table_rows: u64,
+    script: Option<&Script>,
+) -> Result<()> {
+    let Some(largest) = loaded.indexes.first() else {
+        return Ok(());
+    };
+    let (name, table) = (&largest.name, &largest.table);
+    let cause = if table_rows == 0 {
+        format!("{table} is empty when it is built; load the rows before the index")
+    } else {
+        let has_rows = loaded.database.with_session(|session, _| {
+            for index in SearchableIndex::all_of(session, &loaded.indexes)? {
+                if index.has_rows(session)? {
+                    return Ok(true);
                 }
             }
-            Ok(&[])
+            Ok(false)
         })?;
-        if tried.is_empty() {
-            return Ok(None);
+        if has_rows {
+            return Ok(());
         }
-        let limit = (LONGEST_OVER_BUILD * seconds).max(SHORTEST_LIMIT_SECONDS);
-        self.in_copy(|session| {
-            session.execute(&format!("SET statement_timeout = '{limit:.0}s'"))?;
-            let is_contained = |it: &&Statement| it.reaches_outside_database().is_none();
-            for statement in tried.iter().filter(is_contained) {
-                match HiddenBuild::during(session, statement, |session| {
-                    run_statement(session, statement)
-                }) {
-                    Ok(((), None)) => {}
-                    Ok(((), found)) => return Ok(found),
-                    Err(error)
-                        if error.sqlstate() == Some(QUERY_CANCELED)
-                            && statement.runs_procedure() =>
-                    {
-                        let why = format!("it did not end within {}", units::seconds(limit));
-                        return Err(unknown(statement, &why));
-                    }
-                    // As in psql, a statement that fails builds nothing, and the next one runs.
-                    Err(error) if error.sqlstate().is_some() => {}
-                    Err(error) => return Err(error),
-                }
-            }
-            Ok(None)
-        })
+        format!("no row of {table} meets its WHERE clause; change the clause or the rows")
+    };
+    let error = bad_input!("the index {name} has no rows to time, because {cause}");
+    Err(match script {
+        Some(script) => error.at(format_args!("{}, line {}", script.file, script.build.line)),
+        None => error,
+    })
+}
+
+/// After the warm-up build of the script's own last build, which took `seconds`. A hidden build
+/// may be the one that is meant if it comes later, is larger, or is on the same table.
+pub fn refuse_hidden_builds(
+    loaded: &mut LoadedVariant,
+    script: &Script,
+    seconds: f64,
+) -> Result<()> {
+    let measured: u64 = loaded.indexes.iter().map(|index| index.bytes).sum();
+    for hidden in &loaded.database.set_up.hidden_builds {
+        let is_on_measured_table =
+            |index: &IndexInfo| loaded.indexes.iter().any(|own| own.table == index.table);
+        if hidden.bytes() > measured || hidden.indexes.iter().any(is_on_measured_table) {
+            return Err(hidden.refusal(script));
+        }
+        let note = format!("{}, as set-up that is not timed", hidden.describe(script));
+        loaded.facts.remarks.notes.push(note);
     }
+    match later_hidden_build(loaded, script, seconds)? {
+        Some(hidden) => Err(hidden.refusal(script)),
+        None => Ok(()),
+    }
+}
+
+/// Runs the statements after the measured one on a copy of the database, as far as the last
+/// that runs the user's code.
+fn later_hidden_build(
+    loaded: &mut LoadedVariant,
+    script: &Script,
+    seconds: f64,
+) -> Result<Option<HiddenBuild>> {
+    let unknown = |statement: &Statement, why: &str| {
+        bad_input!(
+            "{}, line {}: the code in this statement may build an index after the measured one \
+             on line {}, and {why}; remove the statement, or {HIDDEN_BUILD_ADVICE}",
+            script.file,
+            statement.line,
+            script.build.line
+        )
+    };
+    let tried = loaded.database.with_session(|session, _| {
+        for (at, statement) in script.later.iter().enumerate().rev() {
+            // A function that is made after the measured statement is not known here yet.
+            let follows_definition = statement.starts_with(&["SELECT"])
+                && script.later[..at].iter().any(Statement::creates_function);
+            if follows_definition || runs_users_code(session, statement)? {
+                return Ok(&script.later[..=at]);
+            }
+        }
+        Ok(&[])
+    })?;
+    let Some(last) = tried.last() else {
+        return Ok(None);
+    };
+    if !loaded.database.is_temporary() || loaded.database.has_temporary_tables {
+        let why = "it cannot be tried on a running server or beside temporary tables";
+        return Err(unknown(last, why));
+    }
+    let reaches_outside =
+        |it: &&Statement| it.runs_procedure() && it.reaches_outside_database().is_some();
+    if let Some(statement) = tried.iter().find(reaches_outside) {
+        return Err(unknown(
+            statement,
+            "it cannot be tried, as it acts outside its database",
+        ));
+    }
+    let limit = (LONGEST_OVER_BUILD * seconds).max(SHORTEST_LIMIT_SECONDS);
+    in_copy(loaded, |session| {
+        session.execute(&format!("SET statement_timeout = '{limit:.0}s'"))?;
+        let is_contained = |it: &&Statement| it.reaches_outside_database().is_none();
+        for statement in tried.iter().filter(is_contained) {
+            let may_build = runs_users_code(session, statement).unwrap_or(false);
+            match HiddenBuild::during(session, statement, |session| {
+                run_statement(session, statement)
+            }) {
+                Ok(((), None)) => {}
+                Ok(((), found)) => return Ok(found),
+                Err(error) if error.sqlstate() == Some(QUERY_CANCELED) && may_build => {
+                    let why = format!("it did not end within {}", units::seconds(limit));
+                    return Err(unknown(statement, &why));
+                }
+                // As in psql, a statement that fails builds nothing, and the next one runs.
+                Err(error) if error.sqlstate().is_some() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    })
 }

@@ -1,41 +1,41 @@
-//! Real servers as a bench. Each variant gets a `Workspace` of its own, is built once to see what
-//! it makes, and is then timed in rounds.
+//! Real servers as a bench. Each variant gets a `TestDatabase` of its own, is built once to see what
+//! it makes, and is then timed in rounds. Each further step is a function of a `LoadedVariant`.
 
-mod anatomy;
 mod bench;
-mod blanks;
 mod build;
-mod carrier;
+mod cache;
 mod code;
 mod consent;
-mod contender;
 mod count;
 mod cpu;
+mod database;
 mod digests;
+mod dry_run;
 mod examine;
+mod fix;
 mod gin_pages;
-mod ground;
 mod guard;
 mod import_consent;
 mod import_schema;
+mod importer;
 mod load;
+mod loaded;
+mod location;
 mod measured;
+mod memory;
 mod messages;
+mod page_stats;
+mod poller;
 mod querying;
 mod readiness;
 mod recorded;
-mod rehearsal;
-mod remedy;
 mod rounds;
 mod same_rows;
 mod samples;
 mod undo;
-mod watcher;
-mod workspace;
 mod writes;
 
 pub use bench::ServerBench;
-pub use blanks::BlankClusters;
-pub use carrier::Carrier;
+pub use cache::ServerCache;
 pub use readiness::{get_ready, import_for_runs};
 pub use samples::{SampleServer, local_server};

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::contender::Contender;
+use super::loaded::LoadedVariant;
 use crate::error::Result;
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
@@ -11,7 +11,7 @@ use crate::postgres::queries::{
     CheckedQueries, Effort, OperatorChecks, SearchableIndex, SearchableKey,
 };
 use crate::profile::Recording;
-use crate::profile::sample::remote::{Crew, Sampler};
+use crate::profile::sample::remote::{BuildProcesses, Sampler};
 use crate::profile::sample::{BinaryCache, SERVER_HZ};
 use crate::workload::queries::QuerySet;
 
@@ -19,135 +19,137 @@ use crate::workload::queries::QuerySet;
 const MOST_QUERIED_BUILDS: usize = 8;
 const PROFILED_TIME: Duration = Duration::from_secs(1);
 
-impl Contender {
-    /// Searches for the table's own values, which suit the `others` too if any can. Where none can
-    /// be made, a note says why.
-    pub fn typical_queries(&mut self, others: &[SearchableKey]) -> Result<Option<QuerySet>> {
-        let whole = self.indexes.iter().find(|index| !index.is_partition);
-        let index = whole.unwrap_or(&self.indexes[0]);
-        let mut why_none = format!(
-            "no row of the index has a value, or the class {} has no operator that takes one",
-            index.opclass
-        );
-        let typical = self.workspace.with_session(|session, _| {
-            match SearchableIndex::of(session, index)?.typical_queries(session, others) {
-                // The server's own words may quote a row's value.
-                Err(ref error) if let Some(state) = error.sqlstate() => {
-                    why_none = format!("reading their values fails with SQLSTATE {state}");
-                    Ok(None)
-                }
-                made => made,
+/// Searches for the table's own values, which suit the `others` too if any can. Where none can
+/// be made, a note says why.
+pub fn typical_queries(
+    loaded: &mut LoadedVariant,
+    others: &[SearchableKey],
+) -> Result<Option<QuerySet>> {
+    let whole = loaded.indexes.iter().find(|index| !index.is_partition);
+    let index = whole.unwrap_or(&loaded.indexes[0]);
+    let mut why_none = format!(
+        "no row of the index has a value, or the class {} has no operator that takes one",
+        index.opclass
+    );
+    let typical = loaded.database.with_session(|session, _| {
+        match SearchableIndex::of(session, index)?.typical_queries(session, others) {
+            // The server's own words may quote a row's value.
+            Err(ref error) if let Some(state) = error.sqlstate() => {
+                why_none = format!("reading their values fails with SQLSTATE {state}");
+                Ok(None)
             }
-        })?;
-        if typical.is_none() {
-            self.facts.remarks.notes.push(format!(
-                "no searches were made, so the index's answers are not checked or timed: \
-                 {why_none}; give some with --queries"
-            ));
+            made => made,
         }
-        Ok(typical)
+    })?;
+    if typical.is_none() {
+        loaded.facts.remarks.notes.push(format!(
+            "no searches were made, so the index's answers are not checked or timed: \
+             {why_none}; give some with --queries"
+        ));
     }
+    Ok(typical)
+}
 
-    /// Checks the queries on the trial's index, and returns the seconds of one pass over them.
-    pub fn examine_queries(&mut self, queries: QuerySet) -> Result<Option<f64>> {
-        let mut session = self.workspace.session()?;
-        let (checked, answers) = CheckedQueries::check(queries, &mut session, &self.indexes)?;
-        for note in answers.notes() {
-            self.facts
-                .remarks
-                .notes
-                .push(format!("{}: {note}", self.name));
-        }
-        self.facts.queries = Some(answers.queries);
-        self.queries = checked;
-        self.query_rebuilt_index(&mut session, &self.indexes.clone())?;
-        let seconds = self.time_query_pass(&mut session)?;
-        self.workspace.release(session);
-        Ok(seconds)
+/// Checks the queries on the warm-up's index, and returns the seconds of one pass over them.
+pub fn examine_queries(loaded: &mut LoadedVariant, queries: QuerySet) -> Result<Option<f64>> {
+    let mut session = loaded.database.session()?;
+    let (checked, answers) = CheckedQueries::check(queries, &mut session, &loaded.indexes)?;
+    for note in answers.notes() {
+        loaded
+            .facts
+            .remarks
+            .notes
+            .push(format!("{}: {note}", loaded.name));
     }
+    loaded.facts.queries = Some(answers.queries);
+    loaded.queries = checked;
+    query_rebuilt_index(loaded, &mut session, &loaded.indexes.clone())?;
+    let seconds = time_query_pass(loaded, &mut session)?;
+    loaded.database.release(session);
+    Ok(seconds)
+}
 
-    /// Checks every operator of the index that is built, once its queries have been examined.
-    pub fn check_operators(&mut self, effort: Effort) -> Result<()> {
-        let Some(queries) = &mut self.facts.queries else {
-            return Ok(());
-        };
-        let checks = self.workspace.with_session(|session, workspace| {
-            let built = workspace.built_indexes(session)?;
-            OperatorChecks::run(session, &built, effort)
-        })?;
-        let is_first = queries.untimed.is_empty();
-        checks.add_to(queries);
-        let unchecked = checks.unchecked();
-        if is_first && !unchecked.is_empty() {
-            self.facts.remarks.notes.push(format!(
-                "{}: no default search could check {}; give such searches with --queries",
-                self.name,
-                unchecked.join(", ")
-            ));
-        }
-        Ok(())
+/// Checks every operator of the index that is built, once its queries have been examined.
+pub fn check_operators(loaded: &mut LoadedVariant, effort: Effort) -> Result<()> {
+    let Some(queries) = &mut loaded.facts.queries else {
+        return Ok(());
+    };
+    let checks = loaded.database.with_session(|session, database| {
+        let built = database.built_indexes(session)?;
+        OperatorChecks::run(session, &built, effort)
+    })?;
+    let is_first = queries.untimed.is_empty();
+    checks.add_to(queries);
+    let unchecked = checks.unchecked();
+    if is_first && !unchecked.is_empty() {
+        loaded.facts.remarks.notes.push(format!(
+            "{}: no default search could check {}; give such searches with --queries",
+            loaded.name,
+            unchecked.join(", ")
+        ));
     }
+    Ok(())
+}
 
-    /// Checks many more searches, for an index that differs from the baseline's. Only the first
-    /// call does.
-    pub fn search_harder(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.queries.were_searched_harder, true) {
-            return Ok(());
-        }
-        self.check_operators(Effort::HARDER)
+/// Checks many more searches, for an index that differs from the baseline's. Only the first
+/// call does.
+pub fn search_harder(loaded: &mut LoadedVariant) -> Result<()> {
+    if std::mem::replace(&mut loaded.queries.were_searched_harder, true) {
+        return Ok(());
     }
+    check_operators(loaded, Effort::HARDER)
+}
 
-    /// Notes the pages and the recall of one more build.
-    pub fn query_rebuilt_index(
-        &mut self,
-        session: &mut Session,
-        built: &[IndexInfo],
-    ) -> Result<()> {
-        let Some(facts) = &mut self.facts.queries else {
-            return Ok(());
-        };
-        if self.queries.is_empty() || facts.rebuilt_pages_read.len() == MOST_QUERIED_BUILDS {
-            return Ok(());
-        }
-        facts
-            .rebuilt_pages_read
-            .push(self.queries.pages_read(session, built)?);
-        facts.rebuilt_recall.extend(self.queries.recall(session)?);
-        Ok(())
+/// Notes the pages and the recall of one more build.
+pub fn query_rebuilt_index(
+    loaded: &mut LoadedVariant,
+    session: &mut Session,
+    built: &[IndexInfo],
+) -> Result<()> {
+    let Some(facts) = &mut loaded.facts.queries else {
+        return Ok(());
+    };
+    if loaded.queries.is_empty() || facts.rebuilt_pages_read.len() == MOST_QUERIED_BUILDS {
+        return Ok(());
     }
+    facts
+        .rebuilt_pages_read
+        .push(loaded.queries.pages_read(session, built)?);
+    facts.rebuilt_recall.extend(loaded.queries.recall(session)?);
+    Ok(())
+}
 
-    /// `None` if it has no queries to time.
-    pub fn time_query_pass(&self, session: &mut Session) -> Result<Option<f64>> {
-        if self.queries.is_empty() {
+/// `None` if it has no queries to time.
+pub fn time_query_pass(loaded: &LoadedVariant, session: &mut Session) -> Result<Option<f64>> {
+    if loaded.queries.is_empty() {
+        return Ok(None);
+    }
+    loaded.queries.time_pass(session).map(Some)
+}
+
+/// Samples the backend while it repeats the queries. It is for a cluster of ours.
+pub fn profile_queries(loaded: &mut LoadedVariant) -> Result<()> {
+    if loaded.queries.is_empty() {
+        return Ok(());
+    }
+    loaded.facts.query_samples = loaded.database.with_session(|session, _| {
+        // The first pass loads the modules and fills the caches.
+        loaded.queries.time_pass(session)?;
+        let members = BuildProcesses::alone(Process(session.pid));
+        let Ok(mut sampler) = Sampler::start(&members, SERVER_HZ, &BinaryCache::default()) else {
             return Ok(None);
+        };
+        let started = Instant::now();
+        let mut passes = 0.0;
+        while started.elapsed() < PROFILED_TIME {
+            loaded.queries.time_pass(session)?;
+            sampler.drain();
+            passes += 1.0;
         }
-        self.queries.time_pass(session).map(Some)
-    }
-
-    /// Samples the backend while it repeats the queries. It is for a cluster of ours.
-    pub fn profile_queries(&mut self) -> Result<()> {
-        if self.queries.is_empty() {
-            return Ok(());
-        }
-        self.facts.query_samples = self.workspace.with_session(|session, _| {
-            // The first pass loads the modules and fills the caches.
-            self.queries.time_pass(session)?;
-            let crew = Crew::alone(Process(session.pid));
-            let Ok(mut sampler) = Sampler::start(&crew, SERVER_HZ, &BinaryCache::default()) else {
-                return Ok(None);
-            };
-            let started = Instant::now();
-            let mut passes = 0.0;
-            while started.elapsed() < PROFILED_TIME {
-                self.queries.time_pass(session)?;
-                sampler.drain();
-                passes += 1.0;
-            }
-            let mut recording = Recording::default();
-            sampler.finish(None, &mut recording);
-            recording.seconds /= passes;
-            Ok(Some(recording))
-        })?;
-        Ok(())
-    }
+        let mut recording = Recording::default();
+        sampler.finish(None, &mut recording);
+        recording.seconds /= passes;
+        Ok(Some(recording))
+    })?;
+    Ok(())
 }

@@ -2,54 +2,61 @@
 
 use std::rc::Rc;
 
-use super::carrier::Carrier;
 use super::code::Binaries;
 use super::consent;
-use super::ground::Ground;
-use super::workspace::Workspace;
+use super::database::TestDatabase;
+use super::importer::TableImporter;
+use super::location::Location;
+use crate::config::RunConfig;
 use crate::error::{Result, bad_input};
-use crate::measure::Host;
+use crate::measure::RunContext;
 use crate::postgres::cluster::{Cluster, Installation};
 use crate::postgres::settings::Setting;
-use crate::spec::Spec;
 
 const UNDEFINED_OBJECT: &str = "42704";
 
 /// For `--from`: has the user agree to this many runs, which then share one reading of the table.
 /// `varied` are the settings in which the runs differ.
 pub fn import_for_runs(
-    spec: &Spec,
+    config: &RunConfig,
     runs: usize,
     varied: &[Setting],
-    host: &Host,
-) -> Result<Option<Rc<Carrier>>> {
-    let carrier = Carrier::new(spec, &consent::describe_builds(spec, runs, varied), host)?;
-    Ok(carrier.map(Rc::new))
+    context: &RunContext,
+) -> Result<Option<Rc<TableImporter>>> {
+    let importer = TableImporter::new(
+        config,
+        &consent::describe_builds(config, runs, varied),
+        context,
+    )?;
+    Ok(importer.map(Rc::new))
 }
 
 /// Compiles every variant into the cache, and has its server check the settings of later runs.
-pub fn get_ready(spec: &Spec, settings: &[Setting], host: &Host) -> Result<()> {
+pub fn get_ready(config: &RunConfig, settings: &[Setting], context: &RunContext) -> Result<()> {
     let mut sources = Vec::new();
-    for variant in spec.servers() {
+    for variant in config.servers() {
         if sources.contains(&&variant.source) {
             continue;
         }
         sources.push(&variant.source);
-        let ready = Binaries::obtain(&variant.source, &variant.name, host).and_then(|binaries| {
-            match binaries.installation() {
-                Some(installation) if !settings.is_empty() => check(installation, settings, host),
-                _ => Ok(()),
-            }
-        });
+        let ready =
+            Binaries::obtain(&variant.source, &variant.name, context).and_then(|binaries| {
+                match binaries.installation() {
+                    Some(installation) if !settings.is_empty() => {
+                        check(installation, settings, context)
+                    }
+                    _ => Ok(()),
+                }
+            });
         ready.map_err(|error| error.at(format_args!("variant {}", variant.name)))?;
     }
     Ok(())
 }
 
-fn check(installation: &Installation, settings: &[Setting], host: &Host) -> Result<()> {
-    let cluster = Cluster::create(installation, host.stop)?;
-    let workspace = Workspace::new(Ground::Temporary(cluster), &[], host.stop)?;
-    let mut session = workspace.connect()?;
+fn check(installation: &Installation, settings: &[Setting], context: &RunContext) -> Result<()> {
+    let cluster = Cluster::create(installation, context.stop)?;
+    let database = TestDatabase::new(Location::Temporary(cluster), &[], context.stop)?;
+    let mut session = database.connect()?;
     for setting in settings {
         if !setting.is_for_connections(&mut session)? {
             continue;

@@ -48,7 +48,7 @@ pub fn workload_facts(
                 script.notes.clone(),
             )
         }
-        Workload::Carried(name) => (named(name), Vec::new()),
+        Workload::Imported(name) => (named(name), Vec::new()),
     };
     WorkloadFacts {
         info,
@@ -105,12 +105,11 @@ fn sql_of_statement(statement: &Statement) -> String {
             statement.line
         );
     }
-    // A comment at the statement's end would swallow the semicolon.
-    let ends_in_comment = text
-        .lines()
-        .next_back()
-        .is_some_and(|line| line.contains("--"));
-    let end = if ends_in_comment { "\n;" } else { ";" };
+    let end = if statement.ends_in_comment() {
+        "\n;"
+    } else {
+        ";"
+    };
     match &statement.copy_data {
         Some(data) => format!(
             "{text}{end} -- {}, left out here",

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::build::FinishedBuild;
-use super::contender::Contender;
+use super::loaded::LoadedVariant;
+use super::querying::time_query_pass;
+use super::writes::time_writes;
 use crate::bench::random::unseeded_random;
 use crate::error::{Error, Result};
-use crate::measure::{Blocking, Halt, Host, Plan, Round, TimedLeg, Timing};
+use crate::measure::{Grouping, Plan, Round, RunContext, TimedLeg, Timing, TimingError};
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::record::Schedule;
@@ -19,101 +21,102 @@ const MOST_QUERY_PASSES: usize = 15;
 /// No further pass over the queries begins after this long.
 const QUERY_TIME: Duration = Duration::from_millis(200);
 
-/// A contender with its position among the run's variants.
-struct Entrant<'a> {
+/// A variant with its position among the run's variants.
+struct RoundVariant<'a> {
     at: usize,
-    contender: &'a mut Contender,
+    loaded: &'a mut LoadedVariant,
     timing: Timing,
 }
 
-impl Entrant<'_> {
-    fn blame(&self) -> impl Fn(Error) -> Halt + use<> {
+impl RoundVariant<'_> {
+    fn blame(&self) -> impl Fn(Error) -> TimingError + use<> {
         let at = self.at;
-        move |error| Halt::Variant { at, error }
+        move |error| TimingError::Variant { at, error }
     }
 }
 
 /// `live` are the positions of those that take part.
 pub fn time_round(
-    contenders: &mut [Option<Contender>],
+    loaded_variants: &mut [Option<LoadedVariant>],
     live: &[usize],
     plan: &Plan,
     number: usize,
     writes: Option<&WriteSet>,
-    host: &Host,
-) -> Result<Round, Halt> {
-    let block = plan.blocking.block_of(number);
-    let layout = Some(block).filter(|_| plan.blocking != Blocking::Rounds);
-    let mut timings = vec![None; contenders.len()];
-    let mut entrants = Vec::new();
-    for (at, contender) in contenders.iter_mut().enumerate() {
-        if let Some(contender) = contender.as_mut().filter(|_| live.contains(&at)) {
-            entrants.push(Entrant {
+    context: &RunContext,
+) -> Result<Round, TimingError> {
+    let group = plan.grouping.group_of(number);
+    let layout = Some(group).filter(|_| plan.grouping != Grouping::Rounds);
+    let mut timings = vec![None; loaded_variants.len()];
+    let mut participants = Vec::new();
+    for (at, loaded) in loaded_variants.iter_mut().enumerate() {
+        if let Some(loaded) = loaded.as_mut().filter(|_| live.contains(&at)) {
+            participants.push(RoundVariant {
                 at,
-                contender,
+                loaded,
                 timing: Timing::default(),
             });
         }
     }
-    entrants.shuffle(&mut unseeded_random());
-    for entrant in &mut entrants {
-        entrant
-            .contender
-            .restart(layout, host)
-            .map_err(entrant.blame())?;
+    participants.shuffle(&mut unseeded_random());
+    for participant in &mut participants {
+        participant
+            .loaded
+            .restart(layout, context)
+            .map_err(participant.blame())?;
     }
     let builds = match plan.schedule {
-        Schedule::Paired => paired(&mut entrants, host)?,
-        _ => in_turn(&mut entrants, host)?,
+        Schedule::Paired => paired(&mut participants, context)?,
+        _ => in_turn(&mut participants, context)?,
     };
-    for (entrant, built) in entrants.iter_mut().zip(builds) {
-        let timing = entrant.contender.after_timed_build(built, layout);
-        entrant.timing = timing.map_err(entrant.blame())?;
+    for (participant, built) in participants.iter_mut().zip(builds) {
+        let timing = participant.loaded.after_timed_build(built, layout);
+        participant.timing = timing.map_err(participant.blame())?;
     }
-    time_queries(&mut entrants)?;
-    for mut entrant in entrants {
+    time_queries(&mut participants)?;
+    for mut participant in participants {
         if let Some(writes) = writes {
-            host.ui
-                .doing(&format!("{}: writing", entrant.contender.name));
-            let timed = entrant.contender.time_writes(writes, &mut entrant.timing);
-            timed.map_err(entrant.blame())?;
+            context
+                .ui
+                .doing(&format!("{}: writing", participant.loaded.name));
+            let timed = time_writes(participant.loaded, writes, &mut participant.timing);
+            timed.map_err(participant.blame())?;
         }
-        timings[entrant.at] = Some(entrant.timing);
+        timings[participant.at] = Some(participant.timing);
     }
     Ok(Round {
         legs: vec![TimedLeg {
-            block,
+            group,
             rows: None,
             timings,
         }],
     })
 }
 
-fn time_queries(entrants: &mut [Entrant]) -> Result<(), Halt> {
+fn time_queries(participants: &mut [RoundVariant]) -> Result<(), TimingError> {
     let mut queriers = Vec::new();
-    for entrant in entrants.iter_mut() {
-        if !entrant.contender.queries.is_empty() {
-            let session = entrant.contender.workspace.session();
-            queriers.push((session.map_err(entrant.blame())?, entrant));
+    for participant in participants.iter_mut() {
+        if !participant.loaded.queries.is_empty() {
+            let session = participant.loaded.database.session();
+            queriers.push((session.map_err(participant.blame())?, participant));
         }
     }
     let timed = take_turns_at_queries(&mut queriers);
-    for (session, entrant) in queriers {
-        entrant.contender.workspace.release(session);
+    for (session, participant) in queriers {
+        participant.loaded.database.release(session);
     }
     timed
 }
 
 /// A pass takes milliseconds, so the machine's drift hits all alike. The first warms the caches.
-fn take_turns_at_queries(queriers: &mut [(Session, &mut Entrant)]) -> Result<(), Halt> {
+fn take_turns_at_queries(queriers: &mut [(Session, &mut RoundVariant)]) -> Result<(), TimingError> {
     let started = Instant::now();
     for pass in 0..=MOST_QUERY_PASSES {
         queriers.shuffle(&mut unseeded_random());
-        for (session, entrant) in queriers.iter_mut() {
-            let seconds = entrant.contender.time_query_pass(session);
-            let seconds = seconds.map_err(entrant.blame())?;
+        for (session, participant) in queriers.iter_mut() {
+            let seconds = time_query_pass(participant.loaded, session);
+            let seconds = seconds.map_err(participant.blame())?;
             if pass > 0 {
-                entrant.timing.query_passes.extend(seconds);
+                participant.timing.query_passes.extend(seconds);
             }
         }
         if pass > 0 && started.elapsed() > QUERY_TIME {
@@ -123,62 +126,71 @@ fn take_turns_at_queries(queriers: &mut [(Session, &mut Entrant)]) -> Result<(),
     Ok(())
 }
 
-fn in_turn(entrants: &mut [Entrant], host: &Host) -> Result<Vec<FinishedBuild>, Halt> {
+fn in_turn(
+    participants: &mut [RoundVariant],
+    context: &RunContext,
+) -> Result<Vec<FinishedBuild>, TimingError> {
     let mut results = Vec::new();
-    for entrant in entrants.iter_mut() {
-        let result = entrant
-            .contender
-            .ready(host)
-            .and_then(|ready| ready.run(host.ui));
+    for participant in participants.iter_mut() {
+        let result = participant
+            .loaded
+            .ready(context)
+            .and_then(|ready| ready.run(context.ui));
         let has_failed = result.is_err();
         results.push(result);
         if has_failed {
             break;
         }
     }
-    all_or_first_failure(entrants, results)
+    all_or_first_failure(participants, results)
 }
 
-fn paired(entrants: &mut [Entrant], host: &Host) -> Result<Vec<FinishedBuild>, Halt> {
+fn paired(
+    participants: &mut [RoundVariant],
+    context: &RunContext,
+) -> Result<Vec<FinishedBuild>, TimingError> {
     let cores = Process::own().allowed_cores();
     let core = cores.choose(&mut unseeded_random()).copied().unwrap_or(0);
     let mut ready_builds = Vec::new();
-    for entrant in entrants.iter_mut() {
-        let ready = entrant.contender.ready(host).map_err(entrant.blame())?;
-        ready.pin(core).map_err(entrant.blame())?;
+    for participant in participants.iter_mut() {
+        let ready = participant
+            .loaded
+            .ready(context)
+            .map_err(participant.blame())?;
+        ready.pin(core).map_err(participant.blame())?;
         ready_builds.push(ready);
     }
     let results = std::thread::scope(|scope| {
         let threads: Vec<_> = ready_builds
             .into_iter()
-            .map(|ready| scope.spawn(|| ready.run(host.ui)))
+            .map(|ready| scope.spawn(|| ready.run(context.ui)))
             .collect();
         threads
             .into_iter()
             .map(|thread| thread.join().expect("a build does not panic"))
             .collect()
     });
-    all_or_first_failure(entrants, results)
+    all_or_first_failure(participants, results)
 }
 
 /// After a failure the others go on, so each gets its connection back.
 fn all_or_first_failure(
-    entrants: &mut [Entrant],
+    participants: &mut [RoundVariant],
     results: Vec<Result<FinishedBuild>>,
-) -> Result<Vec<FinishedBuild>, Halt> {
+) -> Result<Vec<FinishedBuild>, TimingError> {
     let mut builds = Vec::new();
     let mut failure = None;
-    for (entrant, result) in entrants.iter_mut().zip(results) {
+    for (participant, result) in participants.iter_mut().zip(results) {
         match result {
-            Ok(built) => builds.push((entrant, built)),
-            Err(error) => failure = failure.or(Some(entrant.blame()(error))),
+            Ok(built) => builds.push((participant, built)),
+            Err(error) => failure = failure.or(Some(participant.blame()(error))),
         }
     }
-    let Some(halt) = failure else {
+    let Some(error) = failure else {
         return Ok(builds.into_iter().map(|(_, built)| built).collect());
     };
-    for (entrant, built) in builds {
-        entrant.contender.workspace.release(built.builder);
+    for (participant, built) in builds {
+        participant.loaded.database.release(built.builder);
     }
-    Err(halt)
+    Err(error)
 }

@@ -2,29 +2,33 @@
 
 use std::time::Instant;
 
-use super::carrier::Carrier;
 use super::code::Binaries;
-use super::contender::Contender;
-use super::ground::Ground;
+use super::examine::examine_server;
+use super::fix::{table_stats, try_fix};
 use super::guard::{self, RunningServer};
+use super::importer::TableImporter;
+use super::loaded::LoadedVariant;
+use super::location::Location;
+use super::page_stats::page_stats;
+use super::same_rows::find_built;
 use super::undo::undo_build;
+use crate::config::RunConfig;
 use crate::error::{Error, Result, bad_input, failure};
 use crate::measure::forecast::{SampleBench, SampleBuild};
 use crate::measure::{
-    Facts, HASH_ENTRIES_A_PAGE, Host, MEGABYTE, Remarks, Remedy, Repeats, Survey,
+    Facts, Fix, HASH_ENTRIES_A_PAGE, MEGABYTE, Remarks, Repeats, RunContext, TableStats,
 };
 use crate::os::disk::WorkFolder;
 use crate::os::machine::available_memory;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::Installation;
 use crate::postgres::connect::Address;
+use crate::postgres::import::{TableDefinition, read_only};
 use crate::postgres::major;
-use crate::postgres::origin::{Blueprint, read_only};
 use crate::postgres::settings::{self, Setting};
 use crate::postgres::table_tree::set_parallel_workers;
-use crate::record::TriedCure;
-use crate::spec::Spec;
-use crate::workload::sql::Statement;
+use crate::record::{TriedFix, Warning};
+use crate::workload::sql::{Names, Statement};
 
 /// These spill or flush as often with a share of the memory on that share of the rows.
 const METHODS_THAT_SCALE: [&str; 4] = ["btree", "hash", "gist", "gin"];
@@ -46,10 +50,10 @@ pub fn local_server(like: &Address, stop: Stop) -> Result<Installation> {
 }
 
 pub struct SampleServer {
-    carrier: Carrier,
-    contender: Contender,
+    importer: TableImporter,
+    loaded: LoadedVariant,
     running: Vec<RunningServer>,
-    whole: Survey,
+    whole: TableStats,
     /// Of the whole build.
     buffer_bytes: u64,
     /// That of the last sample.
@@ -59,49 +63,55 @@ pub struct SampleServer {
 }
 
 impl SampleServer {
-    /// `spec` has `--from`, and one variant.
-    pub fn new(spec: &Spec, host: &Host) -> Result<SampleServer> {
-        let variant = spec.servers()[0];
-        let running = guard::admit(spec, &spec.workload.load(spec.overrides)?, host)?;
+    /// `config` has `--from`, and one variant.
+    pub fn new(config: &RunConfig, context: &RunContext) -> Result<SampleServer> {
+        let variant = config.servers()[0];
+        let running = guard::admit(config, &config.workload.load(config.overrides)?, context)?;
         let work = "builds the index on ever larger samples for as long as the budget lasts";
-        let carrier = Carrier::new(spec, work, host)?.expect("a forecast has --from");
-        host.ui.doing("preparing the server");
-        let binaries = Binaries::obtain(&variant.source, &variant.name, host)?;
-        let workspace = carrier.workspace(variant, |locale| {
-            Ground::new(&variant.source, &binaries, locale, None, host.stop)
+        let importer = TableImporter::new(config, work, context)?.expect("a forecast has --from");
+        if importer.table_definition.extent.pages == 0 {
+            return Err(bad_input!(
+                "{} is empty, so there is no build to forecast",
+                importer.table_definition.table
+            ));
+        }
+        context.ui.doing("preparing the server");
+        let binaries = Binaries::obtain(&variant.source, &variant.name, context)?;
+        let database = importer.database(variant, |locale| {
+            Location::new(&variant.source, &binaries, locale, None, context.stop)
         })?;
-        let mut contender = Contender::new("the sample", workspace, binaries);
-        contender.ready(host)?.run(host.ui)?;
-        contender.find_built(true)?;
-        contender.examine_server(&spec.setting_names())?;
+        let mut loaded = LoadedVariant::new("the sample", database, binaries);
+        loaded.ready(context)?.run(context.ui)?;
+        find_built(&mut loaded, true)?;
+        examine_server(&mut loaded, &config.setting_names())?;
 
-        let blueprint = &carrier.blueprint;
-        let whole = Survey {
-            rows: blueprint.extent.rows,
-            pages: blueprint.extent.pages,
-            largest_part_pages: blueprint
+        let table_definition = &importer.table_definition;
+        let whole = TableStats {
+            rows: table_definition.extent.rows,
+            pages: table_definition.extent.pages,
+            largest_part_pages: table_definition
                 .tables
                 .iter()
                 .map(|table| table.pages)
                 .max()
                 .unwrap_or(0),
-            ..survey_of(&mut contender)?
+            ..stats_of(&mut loaded)?
         };
-        let mut buffer_bytes = blueprint.shared_buffer_bytes;
-        contender.workspace.with_session(|session, workspace| {
-            if spec.setting_names().contains(&"shared_buffers") {
+        let mut buffer_bytes = table_definition.shared_buffer_bytes;
+        loaded.database.with_session(|session, database| {
+            if config.setting_names().contains(&"shared_buffers") {
                 buffer_bytes = settings::shared_buffer_bytes(session)?;
             }
             match whole.parallelism {
-                Some(_) if workspace.is_temporary() => {
+                Some(_) if database.is_temporary() => {
                     set_parallel_workers(session, &whole.table, whole.planned_workers())
                 }
                 _ => Ok(()),
             }
         })?;
         Ok(SampleServer {
-            carrier,
-            contender,
+            importer,
+            loaded,
             running,
             whole,
             buffer_bytes,
@@ -110,64 +120,54 @@ impl SampleServer {
         })
     }
 
-    pub fn blueprint(&self) -> &Blueprint {
-        &self.carrier.blueprint
+    pub fn table_definition(&self) -> &TableDefinition {
+        &self.importer.table_definition
     }
 
     /// Removes the copy. Adds what was left behind, which is the likely cause of the failure, and
     /// what has become of a running server.
     pub fn fail(mut self, error: Error) -> Error {
-        let mut error = WorkFolder::temporary().name_if_full(self.contender.explain(error));
-        if let Some(first) = self.contender.facts.remarks.warnings.first()
+        let mut error = WorkFolder::temporary().name_if_full(self.loaded.explain(error));
+        if let Some(first) = self.loaded.facts.remarks.warnings.first()
             && error.sqlstate().is_some()
         {
-            error = error.then(first);
+            error = error.then(&first.to_string());
         }
-        drop(self.contender);
+        drop(self.loaded);
         let mut remarks = Remarks::default();
         for server in &self.running {
             server.review(&mut remarks);
         }
         let warnings = remarks.warnings.iter();
-        warnings.fold(error, |error, warning| error.then(warning))
+        warnings.fold(error, |error, warning| error.then(&warning.to_string()))
     }
 
     /// Removes the copy, and returns what is known of the server.
     pub fn finish(mut self) -> Facts {
-        let mut facts = self.contender.take_facts();
-        if major(self.whole.version) != major(self.carrier.blueprint.version) {
-            facts.remarks.warnings.push(
-                "the samples were built on another major version than that of --from, whose \
-                 builds may differ a lot; give its binaries with --server"
-                    .into(),
-            );
+        let mut facts = self.loaded.take_facts();
+        if major(self.whole.version) != major(self.importer.table_definition.version) {
+            facts.remarks.warnings.push(Warning::OtherMajorVersion);
         }
-        let statement = Statement::of_text(&self.carrier.blueprint.statement);
+        let statement = Statement::of_text(&self.importer.table_definition.statement);
         if self.share < 1.0
             && statement
                 .as_create_index()
                 .is_some_and(|index| index.is_unique)
         {
-            facts.remarks.warnings.push(
-                "a sample cannot show that all keys are unique, and one duplicate fails the build"
-                    .into(),
-            );
+            facts.remarks.warnings.push(Warning::UniquenessUnchecked);
         }
-        if self.share < 1.0
-            && self.whole.planned_workers() > 0
-            && statement.text.to_lowercase().contains("minmax_multi")
-        {
-            facts.remarks.warnings.push(
-                "the samples' minmax_multi summaries shrink when workers merge them, so the index may be several times larger than the range says".into(),
-            );
+        let names = Names::outside_strings(&statement.text).all;
+        let has_minmax_multi = names.iter().any(|name| name.ends_with("minmax_multi_ops"));
+        if self.share < 1.0 && self.whole.planned_workers() > 0 && has_minmax_multi {
+            facts.remarks.warnings.push(Warning::MergedSummaries);
         }
-        if let (Some(server), true) = (&mut facts.server, self.contender.workspace.is_temporary()) {
+        if let (Some(server), true) = (&mut facts.server, self.loaded.database.is_temporary()) {
             server.settings.insert(
                 "shared_buffers".into(),
                 format!("{}MB", self.buffer_bytes / MEGABYTE),
             );
         }
-        drop(self.contender);
+        drop(self.loaded);
         for server in &self.running {
             server.review(&mut facts.remarks);
         }
@@ -178,13 +178,13 @@ impl SampleServer {
         ((bytes as f64 * self.share) as u64).max(least).min(bytes)
     }
 
-    fn memory_for(&self, sample: &Survey) -> u64 {
+    fn memory_for(&self, sample: &TableStats) -> u64 {
         let memory = self.whole.memory_bytes;
         match self.whole.share_in_graph_memory() {
             _ if self.share == 1.0 => memory,
             // Workers share memory that is set aside whole, however little of it they use.
             Some(1.0) => sample
-                .memory_needed(None, sample.rows)
+                .memory_needed(Default::default(), sample.rows)
                 .map_or(memory, |needed| memory.min(2 * needed)),
             // The sample then shows the pace on disk. With less, pgvector's workers crash the server.
             Some(_) => MEGABYTE,
@@ -200,18 +200,18 @@ impl SampleServer {
         let bytes = self
             .scaled(self.buffer_bytes, LEAST_BUFFERS)
             .min(available_memory() / 4);
-        if let Some(cluster) = self.contender.workspace.cluster() {
+        if let Some(cluster) = self.loaded.database.cluster() {
             cluster
                 .settings
                 .push(format!("shared_buffers={}kB", bytes / 1024));
             // By default these would shrink too.
             cluster.settings.push("wal_buffers=4MB".into());
         }
-        self.contender.workspace.restart()
+        self.loaded.database.restart()
     }
 
     /// Takes over what only rows can show.
-    fn learn_from(&mut self, sample: &Survey) {
+    fn learn_from(&mut self, sample: &TableStats) {
         self.whole.coverage = sample.coverage;
         self.whole.correlation = sample.correlation;
         self.whole.graph_bytes_a_row = sample.graph_bytes_a_row;
@@ -232,75 +232,71 @@ impl SampleServer {
     }
 }
 
-fn survey_of(contender: &mut Contender) -> Result<Survey> {
-    contender
-        .survey()?
-        .ok_or_else(|| failure!("the statement built no index"))
+fn stats_of(loaded: &mut LoadedVariant) -> Result<TableStats> {
+    table_stats(loaded)?.ok_or_else(|| failure!("the statement built no index"))
 }
 
 impl SampleBench for SampleServer {
-    fn survey(&self) -> &Survey {
+    fn stats(&self) -> &TableStats {
         &self.whole
     }
 
     /// A running server gets only the settings that the user agreed to.
     fn scales_settings(&self) -> bool {
-        self.contender.workspace.is_temporary()
+        self.loaded.database.is_temporary()
     }
 
-    fn build(&mut self, share: f64, host: &Host) -> Result<SampleBuild> {
+    fn build(&mut self, share: f64, context: &RunContext) -> Result<SampleBuild> {
         let started = Instant::now();
         self.share = share;
         if share > 0.0 {
-            self.carrier.fetch(share)?;
+            self.importer.fetch(share)?;
         }
-        self.contender
-            .workspace
-            .with_session(|session, workspace| {
-                undo_build(session, workspace)?;
-                self.carrier.deliver(session)
-            })?;
-        let sample = survey_of(&mut self.contender)?;
+        self.loaded.database.with_session(|session, database| {
+            undo_build(session, database)?;
+            self.importer.deliver(session)
+        })?;
+        let sample = stats_of(&mut self.loaded)?;
         self.learn_from(&sample);
         let mut handling = started.elapsed();
 
         if self.scales_settings() {
             let memory = (self.memory_for(&sample) / 1024).to_string();
-            self.contender
-                .workspace
+            self.loaded
+                .database
                 .set(Setting::new("maintenance_work_mem", &memory));
             self.restart_with_scaled_buffers()?;
         }
-        let mut timing = self.contender.ready(host)?.run(host.ui)?.timing;
+        let mut timing = self.loaded.ready(context)?.run(context.ui)?.timing;
         if timing.wall < REPEATED_BELOW_SECONDS {
-            let again = self.contender.ready(host)?.run(host.ui)?.timing;
+            let again = self.loaded.ready(context)?.run(context.ui)?.timing;
             timing.wall = timing.wall.min(again.wall);
         }
 
         let examining = Instant::now();
-        let workspace = &mut self.contender.workspace;
-        self.contender.indexes =
-            workspace.with_session(|session, workspace| workspace.built_indexes(session))?;
-        let anatomy = self.contender.anatomy(&sample)?;
+        let database = &mut self.loaded.database;
+        self.loaded.indexes =
+            database.with_session(|session, database| database.built_indexes(session))?;
+        let page_stats = page_stats(&mut self.loaded, &sample)?;
         handling += examining.elapsed();
         Ok(SampleBuild {
             rows: sample.rows,
             seconds: timing.wall,
-            index_bytes: self.contender.indexes.iter().map(|index| index.bytes).sum(),
+            index_bytes: self.loaded.indexes.iter().map(|index| index.bytes).sum(),
             usage: timing.server.unwrap_or_default(),
-            anatomy,
+            page_stats,
             handling_seconds: handling.as_secs_f64(),
             total_seconds: started.elapsed().as_secs_f64(),
         })
     }
 
-    fn try_remedy(&mut self, remedy: &Remedy, seconds: f64) -> Result<Option<TriedCure>> {
-        let for_the_sample = match remedy {
-            Remedy::Memory { bytes } if self.share < 1.0 => Remedy::Memory {
+    fn try_fix(&mut self, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
+        let for_the_sample = match fix {
+            Fix::Memory { bytes } if self.share < 1.0 => Fix::Memory {
                 bytes: 2 * self.scaled(*bytes, LEAST_MEMORY),
             },
             other => other.clone(),
         };
-        self.contender.try_remedy(&for_the_sample, seconds)
+        try_fix(&mut self.loaded, &for_the_sample, seconds)
     }
 }

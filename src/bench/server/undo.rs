@@ -1,14 +1,14 @@
 //! Puts the tables back as set-up left them, so that every build does the same work.
 
-use super::workspace::Workspace;
+use super::database::TestDatabase;
 use crate::error::Result;
 use crate::postgres::catalog::not_null_columns;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes;
 
 /// Drops what the measured statement created, valid or not.
-pub fn undo_build(session: &mut Session, workspace: &Workspace) -> Result<()> {
-    let before = &workspace.before;
+pub fn undo_build(session: &mut Session, database: &TestDatabase) -> Result<()> {
+    let before = &database.before;
     let mut created = indexes::list(session)?;
     // A partitioned index takes its partitions with it.
     created.retain(|index| {

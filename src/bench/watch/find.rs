@@ -1,17 +1,17 @@
 //! Finds the build to watch.
 
-use super::vigil::Vigil;
+use super::monitor::BuildMonitor;
 use crate::error::{Result, bad_input};
 use crate::os::stop::Stop;
 use crate::postgres::connect::{Address, Session};
-use crate::postgres::origin::read_only;
+use crate::postgres::import::read_only;
 use crate::postgres::running_build::{RunningBuild, hidden_connections, invalid_indexes};
 use crate::postgres::settings::Setting;
 use crate::record::NoBuild;
 use crate::text::joined_lines;
 
 pub enum Found {
-    Build(Box<Vigil>),
+    Build(Box<BuildMonitor>),
     Nothing(NoBuild),
 }
 
@@ -35,7 +35,7 @@ pub fn find(address: &Address, pid: Option<i32>, stop: Stop) -> Result<Found> {
         ([], _) => {
             return Ok(Found::Nothing(NoBuild {
                 is_building: false,
-                is_standby: session.row("SELECT pg_is_in_recovery()")?.is_true(0),
+                is_standby: session.row("SELECT pg_is_in_recovery()")?,
                 invalid_indexes: invalid_indexes(&mut session)?,
                 hidden_connections: hidden_connections(&mut session)?,
             }));
@@ -57,12 +57,13 @@ pub fn find(address: &Address, pid: Option<i32>, stop: Stop) -> Result<Found> {
         ));
     }
     // Only its own database knows its table. If that is closed to us, the views still say most.
-    let mut is_in_its_database = session.row("SELECT current_database()")?.text(0) == build.datname;
+    let mut is_in_its_database =
+        session.row::<String>("SELECT current_database()")? == build.datname;
     if !is_in_its_database && let Ok(there) = connect(&address.in_database(&build.datname), stop) {
         session = there;
         is_in_its_database = true;
     }
-    Ok(Found::Build(Box::new(Vigil::new(
+    Ok(Found::Build(Box::new(BuildMonitor::new(
         session,
         build,
         is_in_its_database,

@@ -2,7 +2,7 @@
 //! transaction of its own, and takes no lock on the table.
 
 mod find;
-mod vigil;
+mod monitor;
+mod progress_rate;
 
 pub use find::{Found, find};
-pub use vigil::Vigil;

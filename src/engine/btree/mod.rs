@@ -9,6 +9,5 @@ mod tree;
 mod validate;
 
 pub use build::build_concurrently;
-pub use phase::BuildStage;
-pub use steps::{ConcurrentBuild, Step};
-pub use tree::{Btree, Entry};
+pub use steps::ConcurrentBuild;
+pub use tree::Entry;

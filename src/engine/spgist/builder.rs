@@ -66,7 +66,7 @@ impl Builder {
         Builder { state }
     }
 
-    /// Inserts a stretch of rows through one compiled copy of the hot path.
+    /// Inserts a range of rows through one compiled copy of the hot path.
     pub fn insert(
         &mut self,
         rows: &Rows,

@@ -81,12 +81,9 @@ impl<'a> ValueCheck<'a> {
         let Some(turn) = self.wrong_turn(value, path) else {
             return Ok(());
         };
-        let shown = match class.decode(value) {
-            Some(value) => value.to_string(),
-            None => "its value".into(),
-        };
+        // The value stays out of the message, since the table may be a running server's.
         Err(format!(
-            "a search for {shown} turns away from this row at {turn}{}",
+            "a search for its value turns away from this row at {turn}{}",
             class.known_fault
         ))
     }

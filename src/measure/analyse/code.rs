@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
+use crate::measure::outcome::{Grouping, LayoutSupply, Outcome};
 use crate::spec::Spec;
 use crate::stats::widening;
 
@@ -10,18 +10,18 @@ use crate::stats::widening;
 /// layout of each side lies within this share of the true effect 95 times in 100.
 pub const LAYOUT_ALLOWANCE: f64 = 0.11;
 
-/// Whether each block that a variant was timed in had a layout of its own. Orders that we draw at
+/// Whether each group that a variant was timed in had a layout of its own. Orders that we draw at
 /// random are a fair sample even if some repeat, as they do in a library of a few functions.
 pub fn layouts_varied(outcome: &Outcome, at: usize) -> bool {
-    let blocking = outcome.plan.as_ref().map(|plan| plan.blocking);
+    let grouping = outcome.plan.as_ref().map(|plan| plan.grouping);
     let timed = outcome.legs().filter(|leg| leg.timings[at].is_some());
-    let blocks: BTreeSet<usize> = timed.map(|leg| leg.block).collect();
+    let groups: BTreeSet<usize> = timed.map(|leg| leg.group).collect();
     let variant = &outcome.variants[at];
-    let needed = match variant.trial.as_ref().map(|trial| trial.layouts) {
-        Some(LayoutSupply::Unlimited) => blocks.len().min(2),
-        _ => blocks.len(),
+    let needed = match variant.warmup.as_ref().map(|warmup| warmup.layouts) {
+        Some(LayoutSupply::Unlimited) => groups.len().min(2),
+        _ => groups.len(),
     };
-    matches!(blocking, Some(Blocking::Layouts(_))) && variant.facts.code.layouts >= needed
+    matches!(grouping, Some(Grouping::Layouts(_))) && variant.facts.code.layouts >= needed
 }
 
 /// For one of `intervals` that must all hold together. `None` where the comparison owes nothing to
@@ -32,7 +32,7 @@ pub fn layout_allowance(
     [a, b]: [usize; 2],
     intervals: usize,
 ) -> Option<f64> {
-    let is_same_source = spec.variants[a].server()?.source == spec.variants[b].server()?.source;
+    let is_same_source = spec.variants[a].source? == spec.variants[b].source?;
     let [first, second] = [a, b].map(|at| outcome.variants[at].facts.code);
     // Two indexes on one server may load different modules, and are still the same code.
     let is_same_binary = is_same_source
@@ -50,14 +50,11 @@ pub fn layout_allowance(
 
 /// Whether nothing but their names tells two variants apart.
 pub fn are_identical(spec: &Spec, outcome: &Outcome, [a, b]: [usize; 2]) -> bool {
-    let are_set_up_alike = match [a, b].map(|at| spec.variants[at].server()) {
-        [Some(one), Some(other)] => one.is_set_up_like(other),
-        _ => false,
-    };
+    let are_set_up_alike = spec.variants[a].set_up == spec.variants[b].set_up;
     let code = |at: usize| outcome.variants[at].facts.code.code;
     let are_own_servers = [a, b].iter().all(|at| {
-        let trial = outcome.variants[*at].trial.as_ref();
-        trial.is_some_and(|trial| trial.is_own_server)
+        let warmup = outcome.variants[*at].warmup.as_ref();
+        warmup.is_some_and(|warmup| warmup.is_own_server)
     });
     are_own_servers && code(a).is_some() && code(a) == code(b) && are_set_up_alike
 }

@@ -1,7 +1,7 @@
 //! Whether a wall time tells of a busy machine more than of the build.
 
 use crate::measure::outcome::{Outcome, Timing, VariantOutcome};
-use crate::record::{Metric, Schedule, Variant};
+use crate::record::{Clock, Schedule, Variant, Warning};
 use crate::units;
 
 /// From this share on, a build takes half as long again as on a quiet machine.
@@ -18,30 +18,29 @@ fn large_share<'a>(builds: impl Iterator<Item = &'a Timing>) -> Option<f64> {
 }
 
 /// For a run whose result is in wall time.
-pub fn warning(outcome: &Outcome, at: usize, variant: &Variant) -> Option<String> {
+pub fn warning(outcome: &Outcome, at: usize, variant: &Variant) -> Option<Warning> {
     outcome
         .plan
         .as_ref()
-        .filter(|plan| plan.metric == Metric::Wall)?;
+        .filter(|plan| plan.clock == Clock::Wall)?;
     let share = large_share(outcome.timings(at))?;
-    let (name, quiet) = (&variant.name, (1.0 - share) * variant.seconds?);
-    Some(format!(
-        "{} of {name}'s wall time was spent in the queue for a core, and without that a build \
-         takes about {}; build again when the machine has a free core for each of its processes",
-        units::share(share),
-        units::seconds(quiet)
-    ))
+
+    Some(Warning::Queueing {
+        variant: variant.name.clone(),
+        queued: share,
+        quiet_seconds: (1.0 - share) * variant.seconds?,
+    })
 }
 
-/// For a run whose result is in CPU time, and which shows the trial's wall time beside it.
+/// For a run whose result is in CPU time, and which shows the warm-up's wall time beside it.
 pub fn note(outcome: &Outcome, measured: &VariantOutcome, name: &str) -> Option<String> {
     outcome
         .plan
         .as_ref()
         .filter(|plan| plan.schedule == Schedule::Paired)?;
-    let share = large_share(measured.trial.iter().map(|trial| &trial.timing))?;
+    let share = large_share(measured.warmup.iter().map(|warmup| &warmup.timing))?;
     Some(format!(
-        "{} of the wall time of {name}'s trial was spent in the queue for a core; the verdict is \
+        "{} of the wall time of {name}'s warm-up was spent in the queue for a core; the verdict is \
          in CPU time, which leaves that out",
         units::share(share)
     ))

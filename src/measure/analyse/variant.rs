@@ -2,53 +2,52 @@
 
 use super::{profiles, timeline};
 use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, WriteCost};
-use crate::record::{Metric, Phase, Queries, Source, Variant, Workers, Writes};
+use crate::record::{Clock, Phase, Queries, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
 use crate::stats::median;
 
 const SHORTEST_BUILD_FOR_PHASES: f64 = 0.2;
 
-pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metric) -> Variant {
+pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, clock: Clock) -> Variant {
     let measured = &outcome.variants[at];
     let facts = &measured.facts;
-    let trial = measured.trial.as_ref().map(|trial| &trial.timing);
+    let warmup = measured.warmup.as_ref().map(|warmup| &warmup.timing);
     let timed: Vec<&Timing> = outcome.timings(at).collect();
-    // Builds that share a core say little about wall time, phases and WAL; the trial does.
-    let alone = match trial {
-        Some(trial) if metric == Metric::Cpu || timed.is_empty() => vec![trial],
+    // Builds that share a core say little about wall time, phases and WAL; the warm-up does.
+    let alone = match warmup {
+        Some(warmup) if clock == Clock::Cpu || timed.is_empty() => vec![warmup],
         _ => timed.clone(),
     };
-    let samples = per_round(outcome, at, |timing| Some(timing.seconds(metric)));
+    let samples = per_round(outcome, at, |timing| Some(timing.seconds(clock)));
     let seconds = typical(samples.clone());
-    let watched_seconds = outcome
-        .watched
-        .as_ref()
-        .map(|watched| watched.watched_seconds);
-    let trial_notices = trial
+    let warmup_notices = warmup
         .iter()
-        .flat_map(|trial| &trial.server)
+        .flat_map(|warmup| &warmup.server)
         .flat_map(|usage| &usage.notices);
+    let memory = timed
+        .iter()
+        .filter_map(|build| build.server.as_ref()?.memory);
+    let peak_memory: Vec<u64> = memory
+        .map(|memory| memory.private_bytes + memory.shared_bytes)
+        .collect();
     let timeline = facts.timeline.as_ref();
-    let timeline = timeline.and_then(|timeline| timeline::summary(spec.name(), timeline));
+    let timeline = timeline.and_then(|timeline| timeline::summary(&spec.name, timeline));
     Variant {
-        name: spec.name().into(),
-        role: spec.role(at),
-        toggles: spec.toggle_names(),
-        toggle_effects: spec.toggle_effects(),
-        statement: spec
-            .server()
-            .and_then(|server| Some(server.index.as_ref()?.text.clone())),
+        name: spec.name.clone(),
+        role: spec.role,
+        toggles: spec.toggles.clone(),
+        toggle_effects: spec.toggle_effects.clone(),
+        statement: spec.statement.clone(),
         error: measured.error.as_ref().map(ToString::to_string),
         seconds,
         samples,
         wall_seconds: match seconds {
-            Some(seconds) if metric == Metric::Wall => Some(seconds),
-            _ => trial.map(|trial| trial.wall),
+            Some(seconds) if clock == Clock::Wall => Some(seconds),
+            _ => warmup.map(|warmup| warmup.wall),
         },
         cpu_seconds: typical(per_round(outcome, at, |timing| timing.cpu)),
         counters: facts.counters.clone(),
         phases: seconds
-            .or(watched_seconds)
             .map(|seconds| phases(&alone, seconds))
             .unwrap_or_default(),
         concurrent_over_plain: typical(alone.iter().copied().filter_map(over_plain).collect()),
@@ -63,15 +62,21 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, metric: Metri
             .as_ref()
             .map(|checked| queries(checked, &timed)),
         writes: writes(&timed),
-        profile: profiles::summary(spec.name(), measured),
-        peak_memory_bytes: typical_bytes(&timed, |usage| usage.peak_memory),
+        profile: profiles::summary(&spec.name, measured),
+        peak_memory_bytes: typical_count(peak_memory.iter().copied()),
+        rebuilt_peak_memory_bytes: peak_memory,
+        shared_memory_bytes: typical_bytes(&timed, |usage| Some(usage.memory?.shared_bytes)),
         wal_bytes: typical_bytes(&alone, |usage| usage.wal_bytes),
-        temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes))
-            .filter(|bytes| *bytes > 0 || watched_seconds.is_none()),
+        temp_bytes: typical_bytes(&alone, |usage| Some(usage.temp_bytes)),
         workers: most_workers(outcome.all_builds(at)),
         waits: timeline.as_ref().map(|it| it.leader.waits.clone()),
         timeline,
-        notices: facts.notices.iter().chain(trial_notices).cloned().collect(),
+        notices: facts
+            .notices
+            .iter()
+            .chain(warmup_notices)
+            .cloned()
+            .collect(),
         server: facts.server.clone(),
         source: facts.source.clone().map(|source| Source {
             layouts: facts.code.layouts as u32,
@@ -143,8 +148,8 @@ fn typical_bytes(builds: &[&Timing], figure: fn(&ServerUsage) -> Option<u64>) ->
 }
 
 pub fn note_on_phases(measured: &VariantOutcome) -> Option<String> {
-    let trial = &measured.trial.as_ref()?.timing;
-    if trial.phases.is_empty() || trial.wall >= SHORTEST_BUILD_FOR_PHASES {
+    let warmup = &measured.warmup.as_ref()?.timing;
+    if warmup.phases.is_empty() || warmup.wall >= SHORTEST_BUILD_FOR_PHASES {
         return None;
     }
     Some("phases are polled every 10 ms at best, so those of so short a build are rough".into())

@@ -1,7 +1,7 @@
 //! Whether one variant waits longer than another, which neither CPU time nor a count would show.
 
 use crate::measure::outcome::Outcome;
-use crate::record::{Interval, Metric};
+use crate::record::{Clock, Interval};
 use crate::stats::{Pair, compare};
 
 /// Less than this share of a build, or these seconds, is the jitter of starting a statement.
@@ -12,11 +12,11 @@ const CAUTION: usize = 10;
 
 /// How much longer `at` waited than `against`, as a share of the time of `against`. `None` unless
 /// the rounds show a difference.
-pub fn extra_waiting(outcome: &Outcome, metric: Metric, [at, against]: [usize; 2]) -> Option<f64> {
+pub fn extra_waiting(outcome: &Outcome, clock: Clock, [at, against]: [usize; 2]) -> Option<f64> {
     let mut rounds = Vec::new();
     for leg in outcome.legs() {
         if let (Some(variant), Some(against)) = (&leg.timings[at], &leg.timings[against]) {
-            let seconds = against.seconds(metric);
+            let seconds = against.seconds(clock);
             let extra = variant.waiting()? - against.waiting()?;
             rounds.push(vec![Pair {
                 variant: seconds + extra,

@@ -2,10 +2,10 @@
 
 use super::code::{LAYOUT_ALLOWANCE, are_identical, layouts_varied};
 use super::queueing;
-use crate::measure::outcome::{Blocking, LayoutSupply, Outcome};
-use crate::record::{Comparison, Metric, Role, Variant, Verdict};
+use crate::measure::outcome::{Grouping, LayoutSupply, Outcome};
+use crate::record::{Clock, Comparisons, Quantity, Role, Variant, Verdict, Warning};
 use crate::spec::Spec;
-use crate::units;
+use crate::workload::sql::Statement;
 
 const FEWEST_SOUND_LAYOUTS: usize = 6;
 
@@ -13,8 +13,8 @@ pub fn collect(
     spec: &Spec,
     outcome: &Outcome,
     variants: &[Variant],
-    comparisons: &[Comparison],
-) -> Vec<String> {
+    comparisons: &Comparisons,
+) -> Vec<Warning> {
     let mut warnings = outcome.workload.remarks.warnings.clone();
     for (at, variant) in variants.iter().enumerate() {
         warnings.extend_from_slice(&outcome.variants[at].facts.remarks.warnings);
@@ -40,7 +40,7 @@ struct Property<'a> {
 }
 
 /// What differs between two servers besides their version and the settings that were asked for.
-fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<String> {
+fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<Warning> {
     let (Some(a), Some(b)) = (&baseline.server, &variant.server) else {
         return Vec::new();
     };
@@ -58,10 +58,10 @@ fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<St
             values: [a.assertions, b.assertions].map(|on| on.to_string()),
         },
     ];
-    let asked = spec.setting_names();
+
     for (name, value) in &a.settings {
         if let Some(other) = b.settings.get(name)
-            && !asked.contains(&name.as_str())
+            && !spec.setting_names.contains(name)
         {
             properties.push(Property {
                 name,
@@ -73,7 +73,7 @@ fn unequal_servers(spec: &Spec, baseline: &Variant, variant: &Variant) -> Vec<St
 }
 
 /// The same for what we compiled, which may be an extension on one and the same server.
-fn unequal_compiles(baseline: &Variant, variant: &Variant) -> Vec<String> {
+fn unequal_compiles(baseline: &Variant, variant: &Variant) -> Vec<Warning> {
     let (Some(a), Some(b)) = (&baseline.source, &variant.source) else {
         return Vec::new();
     };
@@ -94,16 +94,15 @@ fn describe_differences(
     properties: Vec<Property>,
     baseline: &Variant,
     variant: &Variant,
-) -> Vec<String> {
+) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for Property { name, values } in properties {
-        let [first, second] = values;
-        if first != second {
-            warnings.push(format!(
-                "the sides differ in {name}, which can outweigh a patch: \
-                 {} has {first:?}, {} has {second:?}",
-                baseline.name, variant.name
-            ));
+        if values[0] != values[1] {
+            warnings.push(Warning::UnequalSides {
+                property: name.into(),
+                variants: [baseline, variant].map(|side| side.name.clone()),
+                values,
+            });
         }
     }
     warnings
@@ -122,102 +121,94 @@ fn only_in(own: &Option<String>, others: &Option<String>) -> String {
     only.join(" ")
 }
 
-fn assertions(variant: &Variant) -> Option<String> {
+pub fn assertions(variant: &Variant) -> Option<Warning> {
     if !variant.server.as_ref()?.assertions {
         return None;
     }
-    Some(format!(
-        "{} was built with assertions, which slow it and skew its profile",
-        variant.name
-    ))
+    Some(Warning::Assertions {
+        variant: variant.name.clone(),
+    })
 }
 
-fn identical_code(spec: &Spec, outcome: &Outcome, at: usize) -> Option<String> {
+fn identical_code(spec: &Spec, outcome: &Outcome, at: usize) -> Option<Warning> {
     let twin = (0..at)
         .rev()
         .find(|earlier| are_identical(spec, outcome, [*earlier, at]))?;
-    Some(format!(
-        "{} and {} have identical code and settings; is that what you meant to compare?",
-        spec.variants[twin].name(),
-        spec.variants[at].name()
-    ))
+    Some(Warning::IdenticalCode {
+        variants: [twin, at].map(|at| spec.variants[at].name.clone()),
+    })
 }
 
-fn too_few_layouts(outcome: &Outcome, variant: &Variant, all: &[Comparison]) -> Option<String> {
-    let Blocking::Layouts(layouts) = outcome.plan.as_ref()?.blocking else {
+fn too_few_layouts(outcome: &Outcome, variant: &Variant, all: &Comparisons) -> Option<Warning> {
+    let Grouping::Layouts(layouts) = outcome.plan.as_ref()?.grouping else {
         return None;
     };
-    let comparison = all.iter().find(|found| found.variant == variant.name)?;
+    let comparison = all.of(Quantity::BuildTime, &variant.name)?;
     let is_small = (comparison.ratio - 1.0).abs() < LAYOUT_ALLOWANCE;
     if layouts >= FEWEST_SOUND_LAYOUTS || !is_small || comparison.verdict == Verdict::Unclear {
         return None;
     }
-    Some(format!(
-        "{layouts} layouts can agree by chance, which makes an interval far too narrow; take \
-         {FEWEST_SOUND_LAYOUTS} or more before you believe a small change"
-    ))
+    Some(Warning::TooFewLayouts {
+        layouts,
+        enough: FEWEST_SOUND_LAYOUTS,
+    })
 }
 
-fn unused_layouts(spec: &Spec, outcome: &Outcome, at: usize) -> Option<String> {
-    let name = spec.variants[at].name();
-    let Blocking::Layouts(planned) = outcome.plan.as_ref()?.blocking else {
+fn unused_layouts(spec: &Spec, outcome: &Outcome, at: usize) -> Option<Warning> {
+    let variant = spec.variants[at].name.clone();
+    let Grouping::Layouts(planned) = outcome.plan.as_ref()?.grouping else {
         return None;
     };
-    match outcome.variants[at].trial.as_ref()?.layouts {
+    match outcome.variants[at].warmup.as_ref()?.layouts {
         LayoutSupply::One => None,
-        _ if !layouts_varied(outcome, at) => Some(format!(
-            "some layouts of {name} are the same binaries, so the luck of layout was not measured"
-        )),
-        LayoutSupply::Pooled(folders) if spec.layouts > Some(folders as u32) => Some(format!(
-            "{name} has only {folders} folders; for more layouts, give its label more of them"
-        )),
-        LayoutSupply::Pooled(folders) if folders > planned => Some(format!(
-            "only the first {planned} of {name}'s {folders} folders were timed"
-        )),
+        _ if !layouts_varied(outcome, at) => Some(Warning::RepeatedLayouts { variant }),
+        LayoutSupply::Pooled(folders) if spec.layouts > Some(folders as u32) => {
+            Some(Warning::TooFewFolders { variant, folders })
+        }
+        LayoutSupply::Pooled(folders) if folders > planned => Some(Warning::UnusedFolders {
+            variant,
+            timed: planned,
+            folders,
+        }),
         _ => None,
     }
 }
 
-fn blockers(outcome: &Outcome, at: usize, name: &str) -> Vec<String> {
+fn blockers(outcome: &Outcome, at: usize, name: &str) -> Vec<Warning> {
     let usages = outcome.all_builds(at).flat_map(|build| &build.server);
     let blockers = usages.flat_map(|usage| &usage.blockers);
     blockers
-        .map(|blocker| format!("a build of {name} waited for {}", blocker.who()))
+        .map(|blocker| Warning::Blocked {
+            variant: name.into(),
+            blocker: blocker.who(),
+        })
         .collect()
 }
 
-fn missed_by_cpu_time(variant: &Variant, comparisons: &[Comparison]) -> Option<String> {
-    let is_its_cpu_time =
-        |found: &&Comparison| found.variant == variant.name && found.metric == Metric::Cpu;
-    let comparison = comparisons.iter().find(is_its_cpu_time)?;
-    let missed = match comparison.missed_waiting() {
-        Some(share) => format!(
-            "waiting, which changes the time of {} by another {}",
-            variant.name,
-            units::change(1.0 + share)
-        ),
-        None if variant.had_workers() => {
-            format!("what {} gains from its parallel workers", variant.name)
-        }
-        None => return None,
-    };
-    Some(format!(
-        "CPU time leaves out {missed}; build again with --schedule in-turn"
-    ))
+fn missed_by_cpu_time(variant: &Variant, comparisons: &Comparisons) -> Option<Warning> {
+    let comparison = comparisons.of(Quantity::BuildTime, &variant.name)?;
+    if comparison.clock != Some(Clock::Cpu) {
+        return None;
+    }
+    let name = variant.name.clone();
+    match comparison.missed_waiting() {
+        Some(extra_waiting) => Some(Warning::WaitingLeftOut {
+            variant: name,
+            extra_waiting,
+        }),
+        None if variant.had_workers() => Some(Warning::WorkersLeftOut { variant: name }),
+        None => None,
+    }
 }
 
-fn differing_control(variant: &Variant, comparisons: &[Comparison]) -> Option<String> {
-    let is_its_time =
-        |found: &&Comparison| found.variant == variant.name && found.metric != Metric::Instructions;
-    let comparison = comparisons.iter().find(is_its_time)?;
+fn differing_control(variant: &Variant, comparisons: &Comparisons) -> Option<Warning> {
+    let comparison = comparisons.of(Quantity::BuildTime, &variant.name)?;
     if variant.role != Role::Control || !comparison.verdict.is_difference() {
         return None;
     }
-    Some(format!(
-        "the control runs the baseline's own code and differs from it by {}; \
-         distrust differences of that size",
-        units::change(comparison.ratio)
-    ))
+    Some(Warning::ControlDiffers {
+        ratio: comparison.ratio,
+    })
 }
 
 fn first_problem(variant: &Variant) -> Option<&String> {
@@ -225,35 +216,36 @@ fn first_problem(variant: &Variant) -> Option<&String> {
 }
 
 /// Indexes and query results that are not what they should be. `earlier` starts with the baseline.
-fn wrong_results(earlier: &[Variant], variant: &Variant) -> Vec<String> {
+fn wrong_results(earlier: &[Variant], variant: &Variant) -> Vec<Warning> {
     let name = &variant.name;
     let mut warnings = Vec::new();
     if earlier
         .first()
         .is_some_and(|baseline| variant.strays_from(baseline))
     {
-        warnings.push(format!("{name} built another index than the baseline"));
+        warnings.push(Warning::ChangedIndex {
+            variant: name.clone(),
+        });
     }
     if let Some(problem) = first_problem(variant)
         && !earlier
             .iter()
             .any(|other| first_problem(other) == Some(problem))
     {
-        warnings.push(format!("the index of {name} is faulty at {problem}"));
+        warnings.push(Warning::DamagedIndex {
+            variant: name.clone(),
+            problem: problem.clone(),
+        });
     }
     if let Some(queries) = &variant.queries
         && let Some(first) = queries.wrong.first()
     {
-        let hint = if first.to_uppercase().contains("LIMIT") {
-            "; a LIMIT needs an ORDER BY without ties"
-        } else {
-            ""
-        };
-        warnings.push(format!(
-            "the index of {name} and a sequential scan disagree on {} of the queries, \
-             first: {first}{hint}",
-            queries.wrong.len()
-        ));
+        warnings.push(Warning::WrongAnswers {
+            variant: name.clone(),
+            count: queries.wrong.len(),
+            first: first.clone(),
+            has_limit: Statement::of_text(first).has_word("LIMIT"),
+        });
     }
     warnings
 }

@@ -3,25 +3,25 @@
 use std::collections::BTreeSet;
 
 use super::Finding;
-use super::case::share_saved;
-use crate::record::{Diagnosis, TriedCure};
+use super::input::share_saved;
+use crate::record::{Diagnosis, TriedFix};
 
-fn clearly_gains(tried: &TriedCure) -> bool {
-    !tried.unfinished && tried.speedup() >= TriedCure::CLEAR_SPEEDUP && share_saved(tried).is_some()
+fn clearly_gains(tried: &TriedFix) -> bool {
+    !tried.unfinished && tried.speedup() >= TriedFix::CLEAR_SPEEDUP && share_saved(tried).is_some()
 }
 
-fn clearly_loses(tried: &TriedCure) -> bool {
-    let reversed = TriedCure {
+fn clearly_loses(tried: &TriedFix) -> bool {
+    let reversed = TriedFix {
         seconds_before: tried.seconds,
         seconds: tried.seconds_before,
-        ..TriedCure::default()
+        ..TriedFix::default()
     };
     tried.unfinished || clearly_gains(&reversed)
 }
 
 impl Finding {
-    /// For a cure that is meant to save time: keeps the advice unless its trial showed no gain.
-    pub(super) fn unless_disproved(self, tried: Option<&TriedCure>) -> Finding {
+    /// For a fix that is meant to save time: keeps the advice unless its trial showed no gain.
+    pub(super) fn unless_disproved(self, tried: Option<&TriedFix>) -> Finding {
         let advice = match tried {
             Some(tried) if clearly_loses(tried) => "That is slower, so it is not advised.",
             Some(tried) if !clearly_gains(tried) => "That is no clear gain, so it is not advised.",

@@ -1,19 +1,19 @@
 //! A build that waits for another connection.
 
-use super::{Case, Check, Finding};
-use crate::record::{DiagnosisKind, TriedCure};
+use super::{Check, DiagnosisInput, Finding};
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Blocked,
-    remedy: |_| None,
+    fix: |_| None,
     judge,
 };
 
 const SHORTEST_WAIT_SECONDS: f64 = 1.0;
 
-fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
-    let blockers = case.usage?.blockers.iter();
+fn judge(input: &DiagnosisInput, _: Option<&TriedFix>) -> Option<Finding> {
+    let blockers = input.blockers.iter();
     let blocker = blockers.max_by(|a, b| a.waited_seconds.total_cmp(&b.waited_seconds))?;
     if blocker.waited_seconds < SHORTEST_WAIT_SECONDS {
         return None;
@@ -21,7 +21,7 @@ fn judge(case: &Case, _: Option<&TriedCure>) -> Option<Finding> {
     let mut evidence = format!(
         "For {}, {} waited for {}.",
         units::seconds(blocker.waited_seconds),
-        case.name,
+        input.name,
         blocker.with_table()
     );
     if let (Some(state), Some(seconds)) = (&blocker.state, blocker.transaction_seconds) {

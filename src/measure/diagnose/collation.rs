@@ -1,12 +1,12 @@
 //! What sorting text by the rules of a language costs, against comparing its bytes.
 
-use super::{Case, Check, Finding, Remedy};
-use crate::record::{DiagnosisKind, TriedCure};
+use super::{Check, DiagnosisInput, Finding, Fix};
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Collation,
-    remedy,
+    fix,
     judge,
 };
 
@@ -20,22 +20,22 @@ const COLLATING: [&str; 5] = [
     "strxfrm",
 ];
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    case.survey?.collation.as_ref().map(|_| Remedy::CCollation)
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    input.stats?.collation.as_ref().map(|_| Fix::CCollation)
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let collation = case.survey?.collation.as_ref()?;
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let collation = input.stats?.collation.as_ref()?;
     let collates = |frame: &str| COLLATING.iter().any(|part| frame.contains(part));
-    let share = case
+    let share = input
         .share_of_cause(tried, collates)
         .filter(|share| *share >= SMALLEST_SHARE)?;
     Some(Finding {
         evidence: format!(
             "{} of the time of {} goes into sorting by the collation {collation:?}.{}",
             units::share(share),
-            case.name,
-            case.gain("In the collation \"C\"", tried)
+            input.name,
+            input.gain("In the collation \"C\"", tried)
         ),
         advice: "If the order of bytes will do, as for codes and hashes, give the column \
                  COLLATE \"C\". An index that has it alone serves only queries that name it too."

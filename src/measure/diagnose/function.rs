@@ -1,13 +1,13 @@
 //! A build that spends its time computing the keys.
 
-use super::{Case, Check, Finding, Remedy};
-use crate::measure::survey::CalledFunction;
-use crate::record::{DiagnosisKind, TriedCure};
+use super::{Check, DiagnosisInput, Finding, Fix};
+use crate::measure::stats::CalledFunction;
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Function,
-    remedy,
+    fix,
     judge,
 };
 
@@ -21,8 +21,8 @@ const COMPUTING: [&str; 5] = [
     "standard_ExecutorRun",
 ];
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    case.survey?.functions.first().map(|_| Remedy::StoredKeys)
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    input.stats?.functions.first().map(|_| Fix::StoredKeys)
 }
 
 /// Beside a function that someone wrote, a built-in one is rarely the slow one.
@@ -33,9 +33,9 @@ fn suspects(all: &[CalledFunction]) -> Vec<&CalledFunction> {
         .collect()
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let suspects = suspects(&case.survey?.functions);
-    let share = case.share_of_cause(tried, |frame| COMPUTING.contains(&frame))?;
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let suspects = suspects(&input.stats?.functions);
+    let share = input.share_of_cause(tried, |frame| COMPUTING.contains(&frame))?;
     if suspects.is_empty() || share < SMALLEST_SHARE {
         return None;
     }
@@ -51,7 +51,7 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     let mut evidence = format!(
         "{} of the time of {} goes into {}",
         units::share(share),
-        case.name,
+        input.name,
         names.join(" and ")
     );
     let mut advice = "More memory will not help. Make the function cheaper, or store its value in \
@@ -65,7 +65,7 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     Some(Finding {
         evidence: format!(
             "{evidence}.{}",
-            case.gain("With the values stored beforehand", tried)
+            input.gain("With the values stored beforehand", tried)
         ),
         advice,
         sql: None,

@@ -1,13 +1,13 @@
 //! An index whose searches read most of the table.
 
-use super::{Case, Check, Finding, Remedy};
-use crate::measure::survey::Survey;
-use crate::record::{DiagnosisKind, TriedCure};
+use super::{Check, DiagnosisInput, Finding, Fix};
+use crate::measure::stats::TableStats;
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Lossy,
-    remedy,
+    fix,
     judge,
 };
 
@@ -18,59 +18,59 @@ const MOST_OF_THE_TABLE: f64 = 0.5;
 const UNRELATED: f64 = 0.1;
 
 /// The share of the table that one search reads, from the pages that all of them read.
-fn share_read(case: &Case, heap_pages: u64) -> Option<f64> {
-    let pages = Some(case.survey?.pages).filter(|pages| *pages >= FEWEST_PAGES)?;
-    let searches = Some(case.queries?.using_index()).filter(|searches| *searches > 0)?;
+fn share_read(input: &DiagnosisInput, heap_pages: u64) -> Option<f64> {
+    let pages = Some(input.stats?.pages).filter(|pages| *pages >= FEWEST_PAGES)?;
+    let searches = Some(input.queries?.using_index()).filter(|searches| *searches > 0)?;
     Some((heap_pages as f64 / searches as f64 / pages as f64).min(1.0))
 }
 
-fn measured_share(case: &Case) -> Option<f64> {
-    share_read(case, case.queries?.heap_pages_read?).filter(|share| *share >= MOST_OF_THE_TABLE)
+fn measured_share(input: &DiagnosisInput) -> Option<f64> {
+    share_read(input, input.queries?.heap_pages_read?).filter(|share| *share >= MOST_OF_THE_TABLE)
 }
 
 /// These methods keep a summary, and so read pages on which no row matches.
-fn summarises(survey: &Survey) -> bool {
-    ["brin", "bloom"].contains(&survey.method.as_str())
+fn summarises(stats: &TableStats) -> bool {
+    ["brin", "bloom"].contains(&stats.method.as_str())
 }
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    measured_share(case)?;
-    summarises(case.survey?).then_some(Remedy::Btree)
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    measured_share(input)?;
+    summarises(input.stats?).then_some(Fix::Btree)
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let survey = case.survey?;
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let stats = input.stats?;
     // Such an index is for searches by its predicate, or for index-only scans, and the pages of a
     // bitmap scan by its keys say nothing of either.
-    if !summarises(survey) && (survey.predicate.is_some() || survey.has_included_columns) {
+    if !summarises(stats) && (stats.predicate.is_some() || stats.has_included_columns) {
         return None;
     }
-    let mut evidence = match case.queries {
+    let mut evidence = match input.queries {
         Some(_) => format!(
             "Each search through the index of {} reads {} of the table's pages, so it does little \
              better than a scan.",
-            case.name,
-            units::share(measured_share(case)?)
+            input.name,
+            units::share(measured_share(input)?)
         ),
         None => format!(
             "The order of the rows is unrelated to {} (correlation {:.2}). Unless equal values lie \
              together, each search through this BRIN index will read most of the table.",
-            survey.keys.first()?,
-            survey
+            stats.keys.first()?,
+            stats
                 .correlation
-                .filter(|found| found.abs() < UNRELATED && survey.pages >= FEWEST_PAGES)?
+                .filter(|found| found.abs() < UNRELATED && stats.pages >= FEWEST_PAGES)?
         ),
     };
-    let with_btree = tried.and_then(|tried| share_read(case, tried.heap_pages_read?));
+    let with_btree = tried.and_then(|tried| share_read(input, tried.heap_pages_read?));
     if let Some(share) = with_btree {
         evidence += &format!(" Through a btree it read {}.", units::share(share));
     }
     let (advice, sql) = match with_btree {
         Some(share) if share < MOST_OF_THE_TABLE => (
             "Use a btree.",
-            Some(format!("{};", survey.btree_statement())),
+            Some(format!("{};", stats.btree_statement())),
         ),
-        None if summarises(survey) => (
+        None if summarises(stats) => (
             "A btree was not tried on these searches: compare one with build --index.",
             None,
         ),

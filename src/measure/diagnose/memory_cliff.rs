@@ -1,60 +1,57 @@
 //! An HNSW graph that outgrows `maintenance_work_mem`, after which each row is inserted on disk.
 
-use super::Standpoint;
-use super::case::set_memory;
-use super::{Case, Check, Finding, Remedy};
-use crate::record::{DiagnosisKind, TriedCure};
+use super::input::set_memory;
+use super::{Basis, Check, DiagnosisInput, Finding, Fix};
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::MemoryCliff,
-    remedy,
+    fix,
     judge,
 };
 
 /// When it outgrows the memory, in words.
-fn overflow(case: &Case) -> Option<String> {
-    let survey = case.survey?;
-    if let Some(rows) = case.usage.and_then(|usage| usage.graph_overflowed_at) {
+fn overflow(input: &DiagnosisInput) -> Option<String> {
+    let stats = input.stats?;
+    if let Some(rows) = input.graph_overflowed_at {
         return Some(format!("after {}", units::plural(rows, "row")));
     }
-    let fitting = survey
-        .share_in_graph_memory()
-        .filter(|share| *share < 1.0)?;
-    let is_shown = match case.standpoint {
+    let fitting = stats.share_in_graph_memory().filter(|share| *share < 1.0)?;
+    let is_shown = match input.basis {
         // A build that finished would have said so.
-        Standpoint::Measured => case.usage.is_none(),
-        Standpoint::Forecast => true,
-        Standpoint::Watched { is_slowing } => {
-            let on_disk = case.share_under(|frame| frame.contains("OnDisk"));
+        Basis::Measured => input.seconds.is_none(),
+        Basis::Forecast => true,
+        Basis::Watched { is_slowing } => {
+            let on_disk = input.share_under(|frame| frame.contains("OnDisk"));
             on_disk.map_or(is_slowing, |share| share > 0.0)
         }
     };
     is_shown.then(|| format!("after about {:.0}% of the rows", 100.0 * fitting))
 }
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    overflow(case)?;
-    case.memory_needed.map(|bytes| Remedy::Memory { bytes })
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    overflow(input)?;
+    input.memory_needed.map(|bytes| Fix::Memory { bytes })
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let when = overflow(case)?;
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let when = overflow(input)?;
     let evidence = format!(
         "The graph of {} {} {} {when}, and every later row is inserted on disk, which is far \
          slower.{}",
-        case.name,
-        case.tense("outgrew", "will outgrow"),
-        case.memory_setting(case.survey?),
-        case.gain("In memory", tried)
+        input.name,
+        input.tense("outgrew", "will outgrow"),
+        input.memory_setting(input.stats?),
+        input.gain("In memory", tried)
     );
     let finding = Finding {
         evidence,
-        advice: match case.memory_needed {
+        advice: match input.memory_needed {
             Some(bytes) => format!("{} would hold all of it.", units::bytes(bytes)),
             None => "Give it more memory.".into(),
         },
-        sql: case.memory_needed.map(set_memory),
+        sql: input.memory_needed.map(set_memory),
     };
     Some(finding.unless_disproved(tried))
 }

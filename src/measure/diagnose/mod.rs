@@ -1,17 +1,17 @@
 //! Says why a build is slow, where the facts show it. A healthy build gets nothing.
 //!
-//! Each finding is one file. It may ask for a `Remedy` to be tried, and then judges the `Case`.
+//! Each finding is one file. It may ask for a `Fix` to be tried, and then judges the `DiagnosisInput`.
 
 mod advice;
 mod bloat;
 mod blocked;
-mod case;
 mod collation;
 mod few_distinct;
+mod fix;
 mod function;
+mod input;
 mod lossy;
 mod memory_cliff;
-mod remedy;
 mod row_order;
 mod spill;
 #[cfg(test)]
@@ -19,12 +19,12 @@ mod tests;
 mod workers;
 
 pub use advice::advise_once;
-pub use case::{Case, Standpoint};
-pub use remedy::Remedy;
-use remedy::WorkerChange;
+pub use fix::Fix;
+use fix::WorkerChange;
+pub use input::{Basis, DiagnosisInput};
 
-use super::outcome::Cures;
-use crate::record::{Diagnosis, DiagnosisKind, TriedCure};
+use super::outcome::TriedFixes;
+use crate::record::{Diagnosis, DiagnosisKind, TriedFix};
 
 /// What a finding says, if it holds.
 struct Finding {
@@ -35,8 +35,8 @@ struct Finding {
 
 struct Check {
     kind: DiagnosisKind,
-    remedy: fn(&Case) -> Option<Remedy>,
-    judge: fn(&Case, Option<&TriedCure>) -> Option<Finding>,
+    fix: fn(&DiagnosisInput) -> Option<Fix>,
+    judge: fn(&DiagnosisInput, Option<&TriedFix>) -> Option<Finding>,
 }
 
 /// Those that can cost most come first.
@@ -53,19 +53,19 @@ const CHECKS: [Check; 10] = [
     lossy::CHECK,
 ];
 
-impl Case<'_> {
+impl DiagnosisInput<'_> {
     /// Those that are worth a build, to prove a suspicion or to measure a gain.
-    pub fn remedies(&self) -> Vec<(DiagnosisKind, Remedy)> {
-        let wanted = |check: &Check| Some((check.kind, (check.remedy)(self)?));
+    pub fn fixes(&self) -> Vec<(DiagnosisKind, Fix)> {
+        let wanted = |check: &Check| Some((check.kind, (check.fix)(self)?));
         CHECKS.iter().filter_map(wanted).collect()
     }
 
-    pub fn diagnoses(&self, cures: &Cures) -> Vec<Diagnosis> {
+    pub fn diagnoses(&self, tried_fixes: &TriedFixes) -> Vec<Diagnosis> {
         let diagnosis = |check: &Check| {
-            let tried = cures.get(&check.kind);
+            let tried = tried_fixes.get(&check.kind);
             let finding = (check.judge)(self, tried)?;
             Some(Diagnosis {
-                kind: Some(check.kind),
+                kind: check.kind,
                 finding: finding.evidence,
                 advice: finding.advice,
                 sql: finding.sql,

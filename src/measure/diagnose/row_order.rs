@@ -1,15 +1,15 @@
 //! Rows in order can turn a tree that is built by inserting them into a chain, or leave its pages
 //! almost empty.
 
-use super::case::share_saved;
-use super::{Case, Check, Finding, Remedy};
-use crate::measure::survey::PAGE_BYTES;
-use crate::record::{DiagnosisKind, TriedCure};
+use super::input::share_saved;
+use super::{Check, DiagnosisInput, Finding, Fix};
+use crate::measure::stats::PAGE_BYTES;
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::RowOrder,
-    remedy,
+    fix,
     judge,
 };
 
@@ -26,31 +26,32 @@ fn depth_needed(leaf_pages: u64) -> f64 {
 }
 
 /// `None` if its pages were not read.
-fn is_too_deep(case: &Case) -> Option<bool> {
-    let shape = case.index?.shape.as_ref()?;
+fn is_too_deep(input: &DiagnosisInput) -> Option<bool> {
+    let shape = input.index?.shape.as_ref()?;
     Some(shape.mean_depth > SUSPECT_DEPTH * depth_needed(shape.leaf_pages))
 }
 
-fn is_inserted(case: &Case) -> bool {
-    case.survey
-        .is_some_and(|survey| ["gist", "spgist"].contains(&survey.method.as_str()))
+fn is_inserted(input: &DiagnosisInput) -> bool {
+    input
+        .stats
+        .is_some_and(|stats| ["gist", "spgist"].contains(&stats.method.as_str()))
 }
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    let is_suspect = is_too_deep(case).unwrap_or(is_inserted(case));
-    is_suspect.then_some(Remedy::ShuffledRows)
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    let is_suspect = is_too_deep(input).unwrap_or(is_inserted(input));
+    is_suspect.then_some(Fix::ShuffledRows)
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
     let evidence = match tried {
         Some(tried) if tried.unfinished => return None,
-        Some(tried) => [slower(case, tried), larger(case, tried)]
+        Some(tried) => [slower(input, tried), larger(input, tried)]
             .into_iter()
             .flatten()
             .reduce(|time, size| format!("{time} {size}"))?,
-        None => slowing(case)?,
+        None => slowing(input)?,
     };
-    let table = case.survey.map_or("t", |survey| &survey.table);
+    let table = input.stats.map_or("t", |stats| &stats.table);
     Some(Finding {
         evidence,
         advice: "Load the table in random order, and index that.".into(),
@@ -60,10 +61,10 @@ fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
     })
 }
 
-fn slower(case: &Case, tried: &TriedCure) -> Option<String> {
+fn slower(input: &DiagnosisInput, tried: &TriedFix) -> Option<String> {
     share_saved(tried).filter(|share| *share >= WORTHWHILE_TIME)?;
-    let name = case.name;
-    let cause = match case
+    let name = input.name;
+    let cause = match input
         .index
         .and_then(|index| index.depth.zip(index.shape.as_ref()))
     {
@@ -78,10 +79,10 @@ fn slower(case: &Case, tried: &TriedCure) -> Option<String> {
              to go."
         ),
     };
-    Some(cause + &case.gain("Shuffled", Some(tried)))
+    Some(cause + &input.gain("Shuffled", Some(tried)))
 }
 
-fn larger(case: &Case, tried: &TriedCure) -> Option<String> {
+fn larger(input: &DiagnosisInput, tried: &TriedFix) -> Option<String> {
     let (before, after) = tried.index_bytes_before.zip(tried.index_bytes)?;
     if before < WORTHWHILE_SHRINKING * after || before - after < FEWEST_BYTES_SAVED {
         return None;
@@ -89,26 +90,26 @@ fn larger(case: &Case, tried: &TriedCure) -> Option<String> {
     Some(format!(
         "The order of the rows leaves the pages of {}'s index almost empty: {} took {}, and \
          shuffled {}.",
-        case.name,
-        case.tense("the rows", "a sample"),
+        input.name,
+        input.tense("the rows", "a sample"),
         units::plural(before / PAGE_BYTES, "page"),
         units::count(after / PAGE_BYTES)
     ))
 }
 
 /// For a build that we can only watch.
-fn slowing(case: &Case) -> Option<String> {
+fn slowing(input: &DiagnosisInput) -> Option<String> {
     const NEARLY_ALL: f64 = 0.9;
-    let is_slowing = case.standpoint == super::Standpoint::Watched { is_slowing: true };
+    let is_slowing = input.basis == super::Basis::Watched { is_slowing: true };
     let waits_for_pages =
-        case.share_under(|frame| frame.ends_with("readv") || frame == "FlushBuffer");
-    let descending = case.share_under(|frame| frame == "spgdoinsert")?;
+        input.share_under(|frame| frame.ends_with("readv") || frame == "FlushBuffer");
+    let descending = input.share_under(|frame| frame == "spgdoinsert")?;
     if !is_slowing || descending < NEARLY_ALL || waits_for_pages? > 1.0 - NEARLY_ALL {
         return None;
     }
     Some(format!(
         "{} gets slower as it goes, though it hardly reads or writes: each insert has further to \
          go down the tree. Rows in sorted order do that to SP-GiST.",
-        case.name
+        input.name
     ))
 }

@@ -1,50 +1,47 @@
 //! A sort that does not fit into `maintenance_work_mem`.
 
-use super::case::set_memory;
-use super::{Case, Check, Finding, Remedy};
-use crate::measure::survey::MEGABYTE;
-use crate::record::{DiagnosisKind, TriedCure};
+use super::input::set_memory;
+use super::{Check, DiagnosisInput, Finding, Fix};
+use crate::measure::stats::MEGABYTE;
+use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Spill,
-    remedy,
+    fix,
     judge,
 };
 
 /// The memory that would hold the sort, if it spills.
-fn memory_needed(case: &Case) -> Option<u64> {
-    let usage = case.usage?;
-    if !usage.sorted_on_disk || usage.temp_bytes == 0 {
-        return None;
-    }
+fn memory_needed(input: &DiagnosisInput) -> Option<u64> {
+    let spilled_bytes = input.spilled_bytes?;
     // In memory each item has a slot and a header as well.
-    let roughly = (4 * usage.temp_bytes).next_multiple_of(MEGABYTE);
-    let needed = case.memory_needed.unwrap_or(roughly);
+    let roughly = (4 * spilled_bytes).next_multiple_of(MEGABYTE);
+    let needed = input.memory_needed.unwrap_or(roughly);
     // It did spill, whatever the estimate says.
-    let has = case.survey?.memory_bytes;
+    let has = input.stats?.memory_bytes;
     Some(if needed > has { needed } else { 2 * has })
 }
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    memory_needed(case).map(|bytes| Remedy::Memory { bytes })
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    memory_needed(input).map(|bytes| Fix::Memory { bytes })
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let needed = memory_needed(case)?;
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let needed = memory_needed(input)?;
     let evidence = format!(
         "A sort of {} {} {} to disk with {}. To stay in memory it needs {} {}.{}",
-        case.name,
-        case.tense("spilled", "will spill about"),
-        units::bytes(case.usage?.temp_bytes),
-        case.memory_setting(case.survey?),
-        if case.is_watched() {
+        input.name,
+        input.tense("spilled", "will spill about"),
+        units::bytes(input.spilled_bytes?),
+        input.memory_setting(input.stats?),
+        if input.is_watched() {
             "at least"
         } else {
             "about"
         },
         units::bytes(needed),
-        case.gain("In memory", tried)
+        input.gain("In memory", tried)
     );
     // A larger sort is often no faster, so only a trial can recommend one.
     let finding = match tried {

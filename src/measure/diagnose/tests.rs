@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::measure::outcome::ServerUsage;
-use crate::measure::survey::{CalledFunction, Coverage, MEGABYTE, Parallelism, Survey};
+use crate::measure::stats::{CalledFunction, Coverage, MEGABYTE, Parallelism, TableStats};
 use crate::record::{Index, LiveIndex};
 
-fn btree_of_a_gigabyte() -> Survey {
-    Survey {
+fn btree_of_a_gigabyte() -> TableStats {
+    TableStats {
         version: 180_000,
         method: "btree".into(),
         rows: 10_000_000,
@@ -19,65 +19,65 @@ fn btree_of_a_gigabyte() -> Survey {
             fewest_pages: 1024,
             ..Parallelism::default()
         }),
-        ..Survey::default()
+        ..TableStats::default()
     }
 }
 
 #[test]
 fn each_rule_of_the_planner_lowers_the_workers() {
-    let planned = |change: fn(&mut Survey)| {
-        let mut survey = btree_of_a_gigabyte();
-        change(&mut survey);
-        survey.planned_workers()
+    let planned = |change: fn(&mut TableStats)| {
+        let mut stats = btree_of_a_gigabyte();
+        change(&mut stats);
+        stats.planned_workers()
     };
     assert_eq!(planned(|_| ()), 4);
-    assert_eq!(planned(|survey| survey.memory_bytes = 96 * MEGABYTE), 2);
-    assert_eq!(planned(|survey| survey.largest_part_pages = 3071), 1);
-    assert_eq!(planned(|survey| survey.largest_part_pages = 3072), 2);
-    assert_eq!(planned(|survey| survey.method = "gist".into()), 0);
+    assert_eq!(planned(|stats| stats.memory_bytes = 96 * MEGABYTE), 2);
+    assert_eq!(planned(|stats| stats.largest_part_pages = 3071), 1);
+    assert_eq!(planned(|stats| stats.largest_part_pages = 3072), 2);
+    assert_eq!(planned(|stats| stats.method = "gist".into()), 0);
     assert_eq!(
-        planned(|survey| survey.functions.push(CalledFunction::default())),
+        planned(|stats| stats.functions.push(CalledFunction::default())),
         0
     );
 }
 
 #[test]
 fn no_reason_is_given_for_workers_that_it_does_not_explain() {
-    let survey = Survey {
+    let stats = TableStats {
         memory_bytes: 48 * MEGABYTE,
         ..btree_of_a_gigabyte()
     };
     let found = |started: u32| {
         let mut usage = ServerUsage::default();
         usage.workers.started = started;
-        let case = Case {
-            survey: Some(&survey),
-            usage: Some(&usage),
+        let input = DiagnosisInput {
+            stats: Some(&stats),
             seconds: Some(1.0),
-            ..Case::default()
+            ..DiagnosisInput::of_usage(&usage)
         };
-        case.diagnoses(&Cures::new()).len()
+        input.diagnoses(&TriedFixes::new()).len()
     };
     assert_eq!([found(0), found(3)], [1, 0]);
 }
 
 #[test]
 fn a_gain_of_milliseconds_proves_nothing() {
-    let survey = Survey {
+    let stats = TableStats {
         collation: Some("de_DE".into()),
-        ..Survey::default()
+        ..TableStats::default()
     };
-    let case = Case {
-        survey: Some(&survey),
-        ..Case::default()
+    let input = DiagnosisInput {
+        stats: Some(&stats),
+        ..DiagnosisInput::default()
     };
     let found = |seconds_before: f64| {
-        let tried = TriedCure {
+        let tried = TriedFix {
             seconds_before,
             seconds: seconds_before / 4.0,
-            ..TriedCure::default()
+            ..TriedFix::default()
         };
-        case.diagnoses(&Cures::from([(DiagnosisKind::Collation, tried)]))
+        input
+            .diagnoses(&TriedFixes::from([(DiagnosisKind::Collation, tried)]))
             .len()
     };
     assert_eq!([found(0.02), found(2.0)], [0, 1]);
@@ -85,23 +85,23 @@ fn a_gain_of_milliseconds_proves_nothing() {
 
 #[test]
 fn the_memory_for_a_sort_is_for_the_rows_that_go_into_it() {
-    let needed = |survey: Survey| {
+    let needed = |stats: TableStats| {
         // A million rows of 40 bytes fill the array of the sort.
         let usage = ServerUsage {
             sort_bytes: Some(40 << 20),
             ..ServerUsage::default()
         };
-        let survey = Survey {
+        let stats = TableStats {
             rows: 4 << 20,
-            ..survey
+            ..stats
         };
-        survey.memory_needed(Some(&usage), survey.rows)
+        stats.memory_needed(usage.sort_size(), stats.rows)
     };
-    let in_four_parts = Survey {
+    let in_four_parts = TableStats {
         largest_part_pages: 131_072 / 4,
         ..btree_of_a_gigabyte()
     };
-    let partial = |coverage| Survey {
+    let partial = |coverage| TableStats {
         coverage,
         ..btree_of_a_gigabyte()
     };
@@ -113,12 +113,12 @@ fn the_memory_for_a_sort_is_for_the_rows_that_go_into_it() {
 #[test]
 fn a_graph_has_only_the_rows_of_its_predicate() {
     let fitting = |coverage| {
-        let survey = Survey {
+        let stats = TableStats {
             coverage,
             graph_bytes_a_row: Some(1000),
             ..btree_of_a_gigabyte()
         };
-        survey.share_in_graph_memory()
+        stats.share_in_graph_memory()
     };
     assert!(fitting(Coverage::All).unwrap() < 0.11);
     assert_eq!(fitting(Coverage::Share(0.01)), Some(1.0));
@@ -127,41 +127,41 @@ fn a_graph_has_only_the_rows_of_its_predicate() {
 
 #[test]
 fn bloat_is_foreseen_only_beyond_the_range_of_the_size() {
-    let survey = Survey {
+    let stats = TableStats {
         live_index: Some(LiveIndex {
             name: "live".into(),
             bytes: 300 * MEGABYTE,
         }),
-        ..Survey::default()
+        ..TableStats::default()
     };
     let index = Index {
         bytes: 100 * MEGABYTE,
         ..Index::default()
     };
     let found = |most: u64| {
-        let case = Case {
-            standpoint: Standpoint::Forecast,
-            survey: Some(&survey),
+        let input = DiagnosisInput {
+            basis: Basis::Forecast,
+            stats: Some(&stats),
             index: Some(&index),
             most_index_bytes: Some(most * MEGABYTE),
-            ..Case::default()
+            ..DiagnosisInput::default()
         };
-        case.diagnoses(&Cures::new()).len()
+        input.diagnoses(&TriedFixes::new()).len()
     };
     assert_eq!([found(110), found(250)], [1, 0]);
 }
 
-fn took(seconds: f64) -> TriedCure {
-    TriedCure {
+fn took(seconds: f64) -> TriedFix {
+    TriedFix {
         seconds_before: 10.0,
         seconds,
-        ..TriedCure::default()
+        ..TriedFix::default()
     }
 }
 
 /// Of a build with too little memory both for its sort and for workers.
-fn short_of_memory(cures: &[(DiagnosisKind, TriedCure)]) -> Vec<Diagnosis> {
-    let survey = Survey {
+fn short_of_memory(tried_fixes: &[(DiagnosisKind, TriedFix)]) -> Vec<Diagnosis> {
+    let stats = TableStats {
         memory_bytes: 48 * MEGABYTE,
         ..btree_of_a_gigabyte()
     };
@@ -170,14 +170,13 @@ fn short_of_memory(cures: &[(DiagnosisKind, TriedCure)]) -> Vec<Diagnosis> {
         temp_bytes: 200 * MEGABYTE,
         ..ServerUsage::default()
     };
-    let case = Case {
-        survey: Some(&survey),
-        usage: Some(&usage),
+    let input = DiagnosisInput {
+        stats: Some(&stats),
         seconds: Some(10.0),
         memory_needed: Some(500 * MEGABYTE),
-        ..Case::default()
+        ..DiagnosisInput::of_usage(&usage)
     };
-    case.diagnoses(&cures.iter().copied().collect())
+    input.diagnoses(&tried_fixes.iter().copied().collect())
 }
 
 fn statements(all: &[Diagnosis]) -> Vec<&str> {
@@ -186,7 +185,7 @@ fn statements(all: &[Diagnosis]) -> Vec<&str> {
 
 #[test]
 fn only_a_clear_gain_is_advised() {
-    let unfinished = TriedCure {
+    let unfinished = TriedFix {
         unfinished: true,
         ..took(30.0)
     };
@@ -198,7 +197,7 @@ fn only_a_clear_gain_is_advised() {
             (unfinished, "is slower", 0),
         ] {
             let all = short_of_memory(&[(kind, tried)]);
-            let diagnosis = all.iter().find(|it| it.kind == Some(kind)).unwrap();
+            let diagnosis = all.iter().find(|it| it.kind == kind).unwrap();
             assert!(diagnosis.advice.contains(words), "{diagnosis:?}");
             assert_eq!(statements(&all).len(), advised, "{all:?}");
         }
@@ -223,26 +222,23 @@ fn a_setting_is_set_once_and_to_the_value_that_gained_most() {
 }
 
 #[test]
-fn a_variant_that_shares_a_trial_does_not_advise_against_it() {
+fn a_variant_that_shares_a_warmup_does_not_advise_against_it() {
     let slower = short_of_memory(&[(DiagnosisKind::Workers, took(23.4))]);
     let all = advise_once([slower, short_of_memory(&[])].concat());
-    assert_eq!(
-        (all[2].kind, &*all[2].advice),
-        (Some(DiagnosisKind::Workers), "")
-    );
+    assert_eq!((all[2].kind, &*all[2].advice), (DiagnosisKind::Workers, ""));
 }
 
 #[test]
 fn memory_with_which_workers_crash_pgvector_is_known() {
-    let survey = Survey {
+    let stats = TableStats {
         method: "hnsw".into(),
         ..btree_of_a_gigabyte()
     };
     let may_crash = |kilobytes: u64| {
-        Remedy::Memory {
+        Fix::Memory {
             bytes: kilobytes << 10,
         }
-        .may_crash(&survey)
+        .may_crash(&stats)
     };
     let sizes = [64, 1023, 1024, 3072, 3073, 4095, 4096];
     assert_eq!(

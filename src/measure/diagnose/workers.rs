@@ -1,14 +1,13 @@
 //! Fewer parallel workers than were allowed.
 
-use super::{Case, Check, Finding, Remedy, WorkerChange};
-use crate::measure::survey::{MEMORY_A_PARTICIPANT, PAGE_BYTES, Survey, WorkerLimit};
-use crate::record::Workers;
-use crate::record::{DiagnosisKind, TriedCure};
+use super::{Check, DiagnosisInput, Finding, Fix, WorkerChange};
+use crate::measure::stats::{MEMORY_A_PARTICIPANT, PAGE_BYTES, TableStats, WorkerLimit};
+use crate::record::{DiagnosisKind, TriedFix, Workers};
 use crate::units;
 
 pub const CHECK: Check = Check {
     kind: DiagnosisKind::Workers,
-    remedy,
+    fix,
     judge,
 };
 
@@ -27,80 +26,80 @@ enum Shortfall {
     },
 }
 
-fn shortfall(case: &Case) -> Option<Shortfall> {
-    let workers = case.usage?.workers;
+fn shortfall(input: &DiagnosisInput) -> Option<Shortfall> {
+    let workers = input.workers?;
     if workers.started < workers.requested {
         return Some(Shortfall::Pool(workers));
     }
-    let survey = case.survey?;
-    let parallelism = survey.parallelism.as_ref()?;
-    let limits = survey.worker_limits();
-    let is_long = case.seconds? >= LONG_BUILD_SECONDS && *limits.first()? != WorkerLimit::Method;
+    let stats = input.stats?;
+    let parallelism = stats.parallelism.as_ref()?;
+    let limits = stats.worker_limits();
+    let is_long = input.seconds? >= LONG_BUILD_SECONDS && *limits.first()? != WorkerLimit::Method;
     // Where the server did otherwise, our reasons are not its reasons.
     let is_explained =
-        limits.first()?.workers() == workers.started && survey.method_is_parallel().is_some();
+        limits.first()?.workers() == workers.started && stats.method_is_parallel().is_some();
     let allowed = parallelism.allowed;
     (is_explained && (parallelism.is_raised || is_long))
         .then_some(Shortfall::Planned { allowed, limits })
 }
 
-fn remedy(case: &Case) -> Option<Remedy> {
-    let (count, changes) = match shortfall(case)? {
+fn fix(input: &DiagnosisInput) -> Option<Fix> {
+    let (count, changes) = match shortfall(input)? {
         Shortfall::Pool(Workers { requested, .. }) => {
             let workers = requested.max(DEFAULT_POOL);
             (requested, vec![WorkerChange::Pool { workers }])
         }
         Shortfall::Planned { limits, .. } if limits[0] == WorkerLimit::Method => return None,
         Shortfall::Planned { allowed, limits } => {
-            let survey = case.survey?;
-            let of_limit = |limit: &WorkerLimit| changes(*limit, allowed, survey);
+            let stats = input.stats?;
+            let of_limit = |limit: &WorkerLimit| changes(*limit, allowed, stats);
             (allowed, limits.iter().flat_map(of_limit).collect())
         }
     };
-    Some(Remedy::Workers { count, changes })
+    Some(Fix::Workers { count, changes })
 }
 
-fn judge(case: &Case, tried: Option<&TriedCure>) -> Option<Finding> {
-    let evidence = match shortfall(case)? {
+fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
+    let evidence = match shortfall(input)? {
         Shortfall::Pool(Workers { requested, started }) => format!(
             "{} asked for {} and {started} started. They come from a pool that \
              max_parallel_workers and max_worker_processes limit.",
-            case.name,
+            input.name,
             units::plural(requested, "parallel worker")
         ),
         Shortfall::Planned { allowed, limits } => {
-            let survey = case.survey?;
+            let stats = input.stats?;
             let reasons: Vec<String> = limits
                 .iter()
-                .map(|limit| reason(*limit, case, survey))
+                .map(|limit| reason(*limit, input, stats))
                 .collect();
             format!(
                 "Of the {} allowed, {} {} {}: {}.",
                 units::plural(allowed, "parallel worker"),
-                case.name,
-                case.tense("got", "will get"),
+                input.name,
+                input.tense("got", "will get"),
                 limits[0].workers(),
                 reasons.join("; and ")
             )
         }
     };
-    let (advice, sql) = advice(case, tried);
+    let (advice, sql) = advice(input, tried);
     let finding = Finding {
-        evidence: evidence + &case.gain("With all of them", tried),
+        evidence: evidence + &input.gain("With all of them", tried),
         advice: advice.into(),
         sql,
     };
     Some(finding.unless_disproved(tried))
 }
 
-fn reason(limit: WorkerLimit, case: &Case, survey: &Survey) -> String {
+fn reason(limit: WorkerLimit, input: &DiagnosisInput, stats: &TableStats) -> String {
     match limit {
         WorkerLimit::Method => format!(
             "this version cannot build a {} index in parallel",
-            survey.method
+            stats.method
         ),
         WorkerLimit::UnsafeFunction => {
-            let names = survey
+            let names = stats
                 .unsafe_functions()
                 .map(|function| format!("{}()", function.name));
             format!(
@@ -112,33 +111,33 @@ fn reason(limit: WorkerLimit, case: &Case, survey: &Survey) -> String {
         WorkerLimit::TableSize(workers) => {
             let mut reason = format!(
                 "a table of {} is large enough for {workers}",
-                units::bytes(survey.largest_part_pages * PAGE_BYTES)
+                units::bytes(stats.largest_part_pages * PAGE_BYTES)
             );
-            if survey.toast_pages > survey.pages {
+            if stats.toast_pages > stats.pages {
                 reason += &format!(
                     ", since the {} of its values in TOAST do not count",
-                    units::bytes(survey.toast_pages * PAGE_BYTES)
+                    units::bytes(stats.toast_pages * PAGE_BYTES)
                 );
             }
             reason
         }
         WorkerLimit::Memory(workers) => format!(
             "the leader and each worker need 32MB, so {} is enough for {workers}",
-            case.memory_setting(survey)
+            input.memory_setting(stats)
         ),
     }
 }
 
-fn changes(limit: WorkerLimit, allowed: u32, survey: &Survey) -> Vec<WorkerChange> {
+fn changes(limit: WorkerLimit, allowed: u32, stats: &TableStats) -> Vec<WorkerChange> {
     match limit {
         WorkerLimit::Method => Vec::new(),
-        WorkerLimit::UnsafeFunction => survey
+        WorkerLimit::UnsafeFunction => stats
             .unsafe_functions()
             .map(|function| WorkerChange::ParallelSafe {
                 signature: function.signature.clone(),
             })
             .collect(),
-        WorkerLimit::TableOption(_) => (survey.parallelism.iter())
+        WorkerLimit::TableOption(_) => (stats.parallelism.iter())
             .flat_map(|parallelism| &parallelism.tables_with_option)
             .map(|table| WorkerChange::TableOption {
                 table: table.clone(),
@@ -153,11 +152,11 @@ fn changes(limit: WorkerLimit, allowed: u32, survey: &Survey) -> Vec<WorkerChang
 }
 
 /// With its SQL. Workers can also slow a build down, so only a trial can recommend them.
-fn advice(case: &Case, tried: Option<&TriedCure>) -> (&'static str, Option<String>) {
-    let Some(remedy @ Remedy::Workers { changes, .. }) = &remedy(case) else {
+fn advice(input: &DiagnosisInput, tried: Option<&TriedFix>) -> (&'static str, Option<String>) {
+    let Some(fix @ Fix::Workers { changes, .. }) = &fix(input) else {
         return ("No setting changes that.", None);
     };
-    if case.survey.is_some_and(|survey| remedy.may_crash(survey)) {
+    if input.stats.is_some_and(|stats| fix.may_crash(stats)) {
         let advice = "More workers were not tried, because with this maintenance_work_mem they \
                       crash pgvector 0.6.0 to 0.8.1. Raise it to 4MB or more first.";
         return (advice, None);

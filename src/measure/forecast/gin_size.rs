@@ -3,8 +3,8 @@
 //! Rare keys keep turning up. A key's list of rows lies beside it on a half-full page until it is too
 //! long, and then moves to full pages of its own. The room that it leaves is not given back.
 
-use super::sample::{GinCensus, KeyGroup};
-use crate::measure::survey::{PAGE_BYTES, Survey};
+use super::sample::{GinKeyStats, KeyGroup};
+use crate::measure::stats::{PAGE_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 
 const PAGE: f64 = PAGE_BYTES as f64;
@@ -28,11 +28,11 @@ struct Keys {
     list_bytes: f64,
 }
 
-pub fn project(census: &GinCensus, reach: f64, survey: &Survey) -> Estimate {
+pub fn project(key_stats: &GinKeyStats, reach: f64, stats: &TableStats) -> Estimate {
     let with_doubt = |standard_errors: f64| {
-        let mut keys = common_keys(census, reach);
-        keys.extend(rare_keys(census, reach, survey, standard_errors));
-        bytes(&keys, survey)
+        let mut keys = common_keys(key_stats, reach);
+        keys.extend(rare_keys(key_stats, reach, stats, standard_errors));
+        bytes(&keys, stats)
     };
     let [low, value, high] = [-2.0, 0.0, 2.0].map(with_doubt);
     let estimate = Estimate {
@@ -44,19 +44,19 @@ pub fn project(census: &GinCensus, reach: f64, survey: &Survey) -> Estimate {
 }
 
 /// Those seen three times or more, which have their share of the rows in the whole table too.
-fn common_keys(census: &GinCensus, reach: f64) -> Vec<Keys> {
+fn common_keys(key_stats: &GinKeyStats, reach: f64) -> Vec<Keys> {
     let grown = |group: &KeyGroup, list_bytes: f64| Keys {
         count: group.keys,
         key_bytes: group.key_bytes / group.keys,
         list_bytes: list_bytes * reach,
     };
     let mut keys = Vec::new();
-    for (rows, group) in census.listed.range(3..) {
+    for (rows, group) in key_stats.listed.range(3..) {
         let rows = f64::from(*rows);
         let bytes_a_row = ((group.list_bytes / group.keys - LIST_HEAD) / (rows - 1.0)).max(1.0);
         keys.push(grown(group, bytes_a_row * rows));
     }
-    let trees = &census.in_trees;
+    let trees = &key_stats.in_trees;
     if trees.keys > 0.0 {
         keys.push(grown(trees, trees.list_bytes / trees.keys));
     }
@@ -65,20 +65,20 @@ fn common_keys(census: &GinCensus, reach: f64) -> Vec<Keys> {
 
 /// Those seen once or twice, which share their rows with those that were not seen at all.
 fn rare_keys(
-    census: &GinCensus,
+    key_stats: &GinKeyStats,
     reach: f64,
-    survey: &Survey,
+    stats: &TableStats,
     standard_errors: f64,
 ) -> Option<Keys> {
     const ADDRESSES_A_PAGE: f64 = 2048.0;
-    let rare = census.rare();
+    let rare = key_stats.rare();
     let [once, twice, _] = rare.0;
     let seen = Some(once + twice).filter(|seen| *seen > 0.0)?;
     let count = seen + rare.unseen(reach, standard_errors);
     let rows = ((once + 2.0 * twice) * reach / count).max(1.0);
     // A list holds the gaps between addresses, in seven bits a byte.
-    let gap = survey.pages as f64 * ADDRESSES_A_PAGE / rows;
-    let key_bytes: f64 = census
+    let gap = stats.pages as f64 * ADDRESSES_A_PAGE / rows;
+    let key_bytes: f64 = key_stats
         .listed
         .range(..3)
         .map(|(_, group)| group.key_bytes)
@@ -91,18 +91,18 @@ fn rare_keys(
 }
 
 /// How often the build fills its memory and adds to the lists. Workers hand each list over whole.
-fn passes(all: &[Keys], survey: &Survey) -> f64 {
-    if survey.planned_workers() > 0 {
+fn passes(all: &[Keys], stats: &TableStats) -> f64 {
+    if stats.planned_workers() > 0 {
         return 1.0;
     }
     let memory = |keys: &Keys| keys.count * (MEMORY_A_KEY + MEMORY_A_LIST_BYTE * keys.list_bytes);
-    (all.iter().map(memory).sum::<f64>() / survey.memory_bytes as f64)
+    (all.iter().map(memory).sum::<f64>() / stats.memory_bytes as f64)
         .ceil()
         .max(1.0)
 }
 
-fn bytes(all: &[Keys], survey: &Survey) -> f64 {
-    let passes = passes(all, survey);
+fn bytes(all: &[Keys], stats: &TableStats) -> f64 {
+    let passes = passes(all, stats);
     let fill = FILL_AFTER_MANY - (FILL_AFTER_MANY - FILL_AFTER_ONE_PASS) / passes;
     let mut pages = 2.0;
     for keys in all {

@@ -13,5 +13,5 @@ mod tests;
 mod time;
 
 pub use needs::project_needs;
-pub use sample::{Anatomy, GinCensus, KeyCensus, KeyGroup, SampleBuild};
+pub use sample::{GinKeyStats, IndexPageStats, KeyStats, SampleBuild};
 pub use sampling::{Projection, SampleBench, Sampling, sample};

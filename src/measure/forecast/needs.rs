@@ -1,36 +1,36 @@
 //! What the whole build needs besides time: disk, WAL, workers and memory.
 
 use super::sample::{SampleBuild, Trend};
-use crate::measure::survey::{PAGE_BYTES, SORT_SLOT_BYTES, Survey};
+use crate::measure::stats::{PAGE_BYTES, SORT_SLOT_BYTES, TableStats};
 use crate::record::forecast::{Estimate, Needs};
 
-/// `survey` is of the whole table. `samples` are not empty, and the smallest comes first.
-pub fn project_needs(survey: &Survey, empty: &SampleBuild, samples: &[SampleBuild]) -> Needs {
-    let trend = Trend::new(empty, samples, survey.rows);
-    let index_bytes = trend.index_bytes(survey);
+/// `stats` is of the whole table. `samples` are not empty, and the smallest comes first.
+pub fn project_needs(stats: &TableStats, empty: &SampleBuild, samples: &[SampleBuild]) -> Needs {
+    let trend = Trend::new(empty, samples, stats.rows);
+    let index_bytes = trend.index_bytes(stats);
     let usage = &trend.last.usage;
-    let workers = match survey.method_is_parallel() {
-        Some(_) => survey.planned_workers(),
+    let workers = match stats.method_is_parallel() {
+        Some(_) => stats.planned_workers(),
         None => usage.workers.started,
     };
     Needs {
         index_bytes: index_bytes.map(f64::round),
-        temp_bytes: trend.temp_bytes(survey, workers).map(f64::round),
+        temp_bytes: trend.temp_bytes(stats, workers).map(f64::round),
         wal_bytes: trend
-            .wal_bytes(survey, index_bytes)
+            .wal_bytes(stats, index_bytes)
             .map(|bytes| bytes.map(f64::round)),
         workers,
-        memory_bytes: survey
-            .memory_needed(Some(usage), trend.last.rows)
-            .filter(|_| !survey.clusters_in_memory()),
+        memory_bytes: stats
+            .memory_needed(usage.sort_size(), trend.last.rows)
+            .filter(|_| !stats.clusters_in_memory()),
     }
 }
 
 impl Trend<'_> {
-    fn temp_bytes(&self, survey: &Survey, workers: u32) -> Estimate {
+    fn temp_bytes(&self, stats: &TableStats, workers: u32) -> Estimate {
         let SampleBuild { usage, rows, .. } = self.last;
         let in_proportion = Estimate::within(usage.temp_bytes as f64 * self.reach, 1.15);
-        if survey.method == "gin" && !self.is_whole() {
+        if stats.method == "gin" && !self.is_whole() {
             // Workers write each key once for each list, and a small sample has short lists.
             let most = in_proportion.high;
             return Estimate {
@@ -39,16 +39,16 @@ impl Trend<'_> {
                 high: most,
             };
         }
-        let Some(in_memory) = survey
-            .sort_bytes_a_row(usage, *rows)
+        let Some(in_memory) = stats
+            .sort_bytes_a_row(usage.sort_size(), *rows)
             .filter(|_| !self.is_whole())
         else {
             return in_proportion;
         };
-        let indexed = survey.indexed_of(survey.rows).unwrap_or(0.0);
+        let indexed = stats.indexed_of(stats.rows).unwrap_or(0.0);
         // Workers always hand their sorted rows over in files.
-        if workers == 0 && survey.sort_spills(usage, *rows) == Some(false) {
-            let is_close = survey.memory_needed(Some(usage), *rows) > Some(survey.memory_bytes);
+        if workers == 0 && stats.sort_spills(usage.sort_size(), *rows) == Some(false) {
+            let is_close = stats.memory_needed(usage.sort_size(), *rows) > Some(stats.memory_bytes);
             return Estimate {
                 value: 0.0,
                 low: 0.0,
@@ -61,7 +61,7 @@ impl Trend<'_> {
         Estimate::within((in_memory - SORT_SLOT_BYTES).max(0.0) * indexed, 2.0)
     }
 
-    fn wal_bytes(&self, survey: &Survey, index_bytes: Estimate) -> Option<Estimate> {
+    fn wal_bytes(&self, stats: &TableStats, index_bytes: Estimate) -> Option<Estimate> {
         let logged = self.last.usage.wal_bytes? as f64;
         if self.is_whole() {
             return Some(Estimate::within(logged, 1.1));
@@ -73,7 +73,7 @@ impl Trend<'_> {
         let by_rows = grown * self.reach;
         let pages = self.last.index_bytes.max(PAGE_BYTES) as f64;
         let by_size = index_bytes.map(|bytes| grown * bytes / pages);
-        let estimate = match survey.method.as_str() {
+        let estimate = match stats.method.as_str() {
             "hash" | "brin" => Estimate::within(by_rows, 1.15),
             "gin" => Estimate {
                 value: by_rows.min(by_size.value.midpoint(index_bytes.value)),

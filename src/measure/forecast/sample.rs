@@ -11,7 +11,7 @@ pub struct SampleBuild {
     pub seconds: f64,
     pub index_bytes: u64,
     pub usage: ServerUsage,
-    pub anatomy: Anatomy,
+    pub page_stats: IndexPageStats,
     /// Reading, loading and examining the rows, which grows with them.
     pub handling_seconds: f64,
     /// All that it took, with the handling and the build.
@@ -20,12 +20,12 @@ pub struct SampleBuild {
 
 /// What the size of an index depends on, where that is more than its rows.
 #[derive(Debug, Clone, Default)]
-pub enum Anatomy {
+pub enum IndexPageStats {
     #[default]
     Plain,
     /// A btree that stores a repeated key once.
-    Deduplicated(KeyCensus),
-    Gin(GinCensus),
+    Deduplicated(KeyStats),
+    Gin(GinKeyStats),
     Hash {
         fillfactor: u64,
     },
@@ -36,7 +36,7 @@ pub enum Anatomy {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct KeyCensus {
+pub struct KeyStats {
     /// Those that the index covers.
     pub rows: f64,
     pub distinct: f64,
@@ -48,7 +48,7 @@ pub struct KeyCensus {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct GinCensus {
+pub struct GinKeyStats {
     /// The keys that have their list of rows beside them, by its length.
     pub listed: BTreeMap<u16, KeyGroup>,
     /// Those whose list has outgrown that place, and become a tree.
@@ -63,7 +63,7 @@ pub struct KeyGroup {
     pub list_bytes: f64,
 }
 
-impl GinCensus {
+impl GinKeyStats {
     pub(super) fn rare(&self) -> RareKinds {
         RareKinds([1, 2, 3].map(|rows| self.listed.get(&rows).map_or(0.0, |group| group.keys)))
     }

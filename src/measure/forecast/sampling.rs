@@ -3,12 +3,12 @@
 use super::needs::project_needs;
 use super::sample::{SampleBuild, Trend};
 use crate::error::{Error, Result};
-use crate::measure::diagnose::{Case, Remedy, Standpoint};
-use crate::measure::host::Host;
-use crate::measure::outcome::{Cures, Remarks, ServerUsage};
-use crate::measure::survey::{Coverage, Survey};
+use crate::measure::context::RunContext;
+use crate::measure::diagnose::{Basis, DiagnosisInput, Fix};
+use crate::measure::outcome::{Remarks, TriedFixes};
+use crate::measure::stats::{Coverage, TableStats};
 use crate::record::forecast::{Estimate, Needs};
-use crate::record::{Diagnosis, DiagnosisKind, Index, TriedCure, Workers};
+use crate::record::{Diagnosis, DiagnosisKind, Index, TriedFix, Warning, Workers};
 use crate::units;
 
 const FIRST_PAGES: f64 = 12.0;
@@ -28,26 +28,26 @@ const STABLE_CHANGE: f64 = 1.1;
 
 pub trait SampleBench {
     /// Of the whole table, as far as the samples so far have shown it.
-    fn survey(&self) -> &Survey;
+    fn stats(&self) -> &TableStats;
 
     /// Whether a sample gets the workers of the whole build, and its share of the memory.
     fn scales_settings(&self) -> bool;
 
     /// On this share of the table's pages, which may be none.
-    fn build(&mut self, share: f64, host: &Host) -> Result<SampleBuild>;
+    fn build(&mut self, share: f64, context: &RunContext) -> Result<SampleBuild>;
 
-    /// On the last sample, which built in `seconds`. `remedy` is meant for the whole table.
-    fn try_remedy(&mut self, remedy: &Remedy, seconds: f64) -> Result<Option<TriedCure>>;
+    /// On the last sample, which built in `seconds`. `fix` is meant for the whole table.
+    fn try_fix(&mut self, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>>;
 }
 
 #[derive(Debug, Default)]
 pub struct Sampling {
-    pub survey: Survey,
+    pub stats: TableStats,
     scales_settings: bool,
     empty: SampleBuild,
     /// Smallest first, and at least one.
     pub samples: Vec<SampleBuild>,
-    cures: Cures,
+    tried_fixes: TriedFixes,
     pub spent_seconds: f64,
     pub remarks: Remarks,
     /// Why it ended early.
@@ -61,16 +61,20 @@ pub struct Projection {
 }
 
 /// A sample that fails ends it, as the real build would fail too. A stop keeps those that finished.
-pub fn sample(bench: &mut dyn SampleBench, budget: Option<f64>, host: &Host) -> Result<Sampling> {
+pub fn sample(
+    bench: &mut dyn SampleBench,
+    budget: Option<f64>,
+    context: &RunContext,
+) -> Result<Sampling> {
     let mut sampling = Sampling {
-        empty: bench.build(0.0, host)?,
-        survey: bench.survey().clone(),
+        empty: bench.build(0.0, context)?,
+        stats: bench.stats().clone(),
         scales_settings: bench.scales_settings(),
         ..Sampling::default()
     };
     let ended = sampling
-        .grow(bench, budget, host)
-        .and_then(|()| sampling.try_cures(bench, host));
+        .grow(bench, budget, context)
+        .and_then(|()| sampling.try_fixes(bench, context));
     match ended {
         Err(error) if !error.is_stop() || !sampling.has_rows() => Err(error),
         ended => Ok(Sampling {
@@ -89,10 +93,10 @@ impl Sampling {
         &mut self,
         bench: &mut dyn SampleBench,
         budget: Option<f64>,
-        host: &Host,
+        context: &RunContext,
     ) -> Result<()> {
         // With powers of two, what doubles as an index grows is at the same stage in every sample.
-        let first = (FIRST_PAGES / self.survey.pages.max(1) as f64)
+        let first = (FIRST_PAGES / self.stats.pages.max(1) as f64)
             .log2()
             .ceil()
             .exp2();
@@ -102,12 +106,14 @@ impl Sampling {
                 "a sample of {}% of the table",
                 units::three_digits(100.0 * share)
             );
-            host.ui.doing(&format!("building {place}"));
-            let built = bench.build(share, host).map_err(|error| error.at(place))?;
+            context.ui.doing(&format!("building {place}"));
+            let built = bench
+                .build(share, context)
+                .map_err(|error| error.at(place))?;
             self.spent_seconds += built.total_seconds;
-            self.survey = bench.survey().clone();
+            self.stats = bench.stats().clone();
             if share == 1.0 {
-                self.survey.rows = built.rows;
+                self.stats.rows = built.rows;
             }
             self.samples.push(built);
             next = self.next_share(share, budget);
@@ -127,8 +133,8 @@ impl Sampling {
         if !self.has_rows() {
             return Some(share * room.min(LONGEST_STEP));
         }
-        let whole = self.trend(self.survey.rows);
-        let own_budget = SHARE_OF_THE_BUILD * whole.seconds(&self.survey).value;
+        let whole = self.trend(self.stats.rows);
+        let own_budget = SHARE_OF_THE_BUILD * whole.seconds(&self.stats).value;
         let left = budget.unwrap_or(own_budget.clamp(SHORTEST_BUDGET, LONGEST_BUDGET))
             - self.spent_seconds;
         let mut affordable = 1.0;
@@ -153,23 +159,23 @@ impl Sampling {
 
     /// Whether the whole graph will outgrow the memory, and the last sample's hardly did.
     pub fn has_missed_the_cliff(&self) -> bool {
-        if self.trend(self.survey.rows).is_whole() {
+        if self.trend(self.stats.rows).is_whole() {
             return false;
         }
-        let fitted = self.trend(0).share_fitted(&self.survey).unwrap_or(1.0);
-        let fitting = self.survey.share_in_graph_memory();
+        let fitted = self.trend(0).share_fitted(&self.stats).unwrap_or(1.0);
+        let fitting = self.stats.share_in_graph_memory();
         fitting.is_some_and(|share| share < 1.0) && fitted > 0.75
     }
 
-    /// Of a sample that is `step` times the last, with the cures that would be tried on it.
+    /// Of a sample that is `step` times the last, with the fixes that would be tried on it.
     fn cost_of_next(&self, step: f64) -> f64 {
         let last = self.trend(0).last;
         let fixed = self.empty.total_seconds;
         let build = self
             .trend((last.rows as f64 * step) as u64)
-            .seconds(&self.survey)
+            .seconds(&self.stats)
             .value;
-        let builds = 1 + self.with_case(|case| case.remedies().len());
+        let builds = 1 + self.with_diagnosis_input(|input| input.fixes().len());
         fixed + step * last.handling_seconds + builds as f64 * build
     }
 
@@ -181,35 +187,37 @@ impl Sampling {
             return false;
         }
         let forecast = |samples| {
-            Trend::new(&self.empty, samples, self.survey.rows)
-                .seconds(&self.survey)
+            Trend::new(&self.empty, samples, self.stats.rows)
+                .seconds(&self.stats)
                 .value
         };
         (forecast(&self.samples) / forecast(earlier)).ln().abs() < STABLE_CHANGE.ln()
     }
 
-    fn try_cures(&mut self, bench: &mut dyn SampleBench, host: &Host) -> Result<()> {
+    fn try_fixes(&mut self, bench: &mut dyn SampleBench, context: &RunContext) -> Result<()> {
         let seconds = self.trend(0).last.seconds;
-        for (kind, remedy) in self.with_case(|case| case.remedies()) {
-            host.ui.doing(&format!("trying {remedy}"));
+        for (kind, fix) in self.with_diagnosis_input(|input| input.fixes()) {
+            context.ui.doing(&format!("trying {fix}"));
             let started = std::time::Instant::now();
-            let result = bench.try_remedy(&remedy, seconds);
+            let result = bench.try_fix(&fix, seconds);
             self.spent_seconds += started.elapsed().as_secs_f64();
-            let cure = remedy.unless_failed(result, &mut self.remarks)?;
-            self.cures.extend(cure.map(|cure| (kind, cure)));
+            let tried_fix = fix.unless_failed(result, &mut self.remarks)?;
+            self.tried_fixes
+                .extend(tried_fix.map(|tried_fix| (kind, tried_fix)));
         }
         Ok(())
     }
 
     fn seconds(&self) -> Estimate {
-        let trend = self.trend(self.survey.rows);
+        let trend = self.trend(self.stats.rows);
         let in_memory = self
-            .cures
+            .tried_fixes
             .get(&DiagnosisKind::MemoryCliff)
             .filter(|_| !trend.is_whole());
-        let share = in_memory.and_then(|cure| trend.share_of_disk_time(&self.survey, cure));
+        let share =
+            in_memory.and_then(|tried_fix| trend.share_of_disk_time(&self.stats, tried_fix));
         let seconds = trend
-            .seconds(&self.survey)
+            .seconds(&self.stats)
             .map(|seconds| seconds * share.unwrap_or(1.0));
         // Workers that no sample had may win nothing, or their full share.
         let most_speedup = self.processes_beyond_the_samples();
@@ -231,35 +239,31 @@ impl Sampling {
     }
 
     fn needs(&self) -> Needs {
-        project_needs(&self.survey, &self.empty, &self.samples)
+        project_needs(&self.stats, &self.empty, &self.samples)
     }
 
-    /// The whole build, as if it had been measured.
-    fn with_case<T>(&self, judge: impl FnOnce(&Case) -> T) -> T {
+    /// What is projected of the whole build.
+    fn with_diagnosis_input<T>(&self, judge: impl FnOnce(&DiagnosisInput) -> T) -> T {
         let (needs, last) = (self.needs(), self.trend(0).last);
-        let usage = ServerUsage {
-            temp_bytes: needs.temp_bytes.value as u64,
-            sorted_on_disk: self.survey.sort_spills(&last.usage, last.rows) == Some(true),
-            workers: Workers {
-                requested: needs.workers,
-                started: needs.workers,
-            },
-            ..ServerUsage::default()
-        };
+        let spills = self.stats.sort_spills(last.usage.sort_size(), last.rows) == Some(true);
         let index = Index {
             bytes: needs.index_bytes.value as u64,
             ..Index::default()
         };
-        judge(&Case {
+        judge(&DiagnosisInput {
             name: "the build",
-            standpoint: Standpoint::Forecast,
-            survey: Some(&self.survey),
+            basis: Basis::Forecast,
+            stats: Some(&self.stats),
             seconds: Some(self.seconds().value),
-            usage: Some(&usage),
+            workers: Some(Workers {
+                requested: needs.workers,
+                started: needs.workers,
+            }),
+            spilled_bytes: Some(needs.temp_bytes.value as u64).filter(|bytes| spills && *bytes > 0),
             memory_needed: needs.memory_bytes,
             index: Some(&index),
             most_index_bytes: Some(needs.index_bytes.high as u64),
-            ..Case::default()
+            ..DiagnosisInput::default()
         })
     }
 
@@ -267,47 +271,40 @@ impl Sampling {
         Projection {
             seconds: self.seconds(),
             needs: self.needs(),
-            diagnoses: self.with_case(|case| case.diagnoses(&self.cures)),
+            diagnoses: self.with_diagnosis_input(|input| input.diagnoses(&self.tried_fixes)),
         }
     }
 
     /// What makes the forecast less sure than its range says.
-    pub fn doubts(&self) -> Vec<String> {
-        if self.trend(self.survey.rows).is_whole() {
+    pub fn doubts(&self) -> Vec<Warning> {
+        if self.trend(self.stats.rows).is_whole() {
             return Vec::new();
         }
         let mut doubts = Vec::from_iter(self.why_too_small());
-        if self.survey.clusters_in_memory() {
-            doubts.push("IVFFlat first clusters up to 50 rows for each list, and fails if that outgrows maintenance_work_mem; a sample has fewer rows to cluster, so it shows neither that memory nor that time".into());
+        if self.stats.clusters_in_memory() {
+            doubts.push(Warning::ClusteringUnseen);
         }
         doubts
     }
 
-    fn why_too_small(&self) -> Option<String> {
+    fn why_too_small(&self) -> Option<Warning> {
         const FURTHEST_TESTED: f64 = 200.0;
-        let trend = self.trend(self.survey.rows);
-        let why = if self.has_missed_the_cliff() {
-            let why = "no sample was large enough to show the pace once the graph has outgrown the memory, which is far slower";
-            if !self.scales_settings {
-                return Some(format!("{why}; --server BINDIR shows it on small samples"));
-            }
-            why.into()
+        let trend = self.trend(self.stats.rows);
+        if self.has_missed_the_cliff() {
+            Some(Warning::CliffUnseen {
+                is_on_own_cluster: self.scales_settings,
+            })
         } else if trend.earlier.is_none() {
-            "one sample cannot show how the time grows, so the build may take far longer than the range says".into()
-        } else if let Some(covered) = self.too_few_covered() {
-            format!(
-                "the index holds only {} of the largest sample, so the whole may be far larger or slower than the ranges say",
-                units::plural(covered, "row")
-            )
+            Some(Warning::OneSample)
+        } else if let Some(rows) = self.too_few_covered() {
+            Some(Warning::FewRowsIndexed { rows })
         } else if trend.reach > FURTHEST_TESTED {
-            format!(
-                "the table has {} times the rows of the largest sample, so the build may meet a limit that no sample met",
-                units::amount(trend.reach)
-            )
+            Some(Warning::FarBeyondSamples {
+                factor: trend.reach,
+            })
         } else {
-            return None;
-        };
-        Some(why + "; raise --budget")
+            None
+        }
     }
 
     /// The rows of the last sample that a partial index holds, if they leave much to chance. Rows
@@ -315,12 +312,12 @@ impl Sampling {
     fn too_few_covered(&self) -> Option<u64> {
         const FEWEST_ROWS: f64 = 500.0;
         const FEWEST_PAGES: f64 = 30.0;
-        let Coverage::Share(share) = self.survey.coverage else {
+        let Coverage::Share(share) = self.stats.coverage else {
             return None;
         };
-        let trend = self.trend(self.survey.rows);
+        let trend = self.trend(self.stats.rows);
         let rows = share * trend.last.rows as f64;
-        let pages = share * self.survey.pages as f64 / trend.reach;
+        let pages = share * self.stats.pages as f64 / trend.reach;
         (rows < FEWEST_ROWS || pages < FEWEST_PAGES).then_some(rows.round() as u64)
     }
 }

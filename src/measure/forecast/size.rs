@@ -1,8 +1,8 @@
 //! The size of the whole index.
 
 use super::gin_size;
-use super::sample::{Anatomy, KeyCensus, SampleBuild, Trend};
-use crate::measure::survey::{HASH_ENTRIES_A_PAGE, PAGE_BYTES, Survey};
+use super::sample::{IndexPageStats, KeyStats, SampleBuild, Trend};
+use crate::measure::stats::{HASH_ENTRIES_A_PAGE, PAGE_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 use crate::stats::unseen::RareKinds;
 
@@ -15,23 +15,23 @@ const SPARE_BYTES: f64 = 2.0 * PAGE;
 const FEWEST_PAGES_FOR_A_TREND: f64 = 30.0;
 
 impl Trend<'_> {
-    pub fn index_bytes(&self, survey: &Survey) -> Estimate {
+    pub fn index_bytes(&self, stats: &TableStats) -> Estimate {
         if self.is_whole() {
             return Estimate::within(self.last.index_bytes as f64, 1.02);
         }
-        let bytes = match &self.last.anatomy {
+        let bytes = match &self.last.page_stats {
             // The gaps between a sample's pages change how ordered rows are divided.
-            Anatomy::Plain if survey.method.ends_with("gist") => {
+            IndexPageStats::Plain if stats.method.ends_with("gist") => {
                 self.following_the_trend().widened(1.15)
             }
-            Anatomy::Plain => self.following_the_trend(),
-            Anatomy::Deduplicated(census) => self.deduplicated(census),
-            Anatomy::Gin(census) => gin_size::project(census, self.reach, survey),
-            Anatomy::Hash { fillfactor } => self.hashed(survey.rows, *fillfactor),
-            Anatomy::Brin {
+            IndexPageStats::Plain => self.following_the_trend(),
+            IndexPageStats::Deduplicated(key_stats) => self.deduplicated(key_stats),
+            IndexPageStats::Gin(key_stats) => gin_size::project(key_stats, self.reach, stats),
+            IndexPageStats::Hash { fillfactor } => self.hashed(stats.rows, *fillfactor),
+            IndexPageStats::Brin {
                 pages_per_range,
                 bytes_a_range,
-            } => summarised(survey.pages.div_ceil(*pages_per_range), *bytes_a_range),
+            } => summarised(stats.pages.div_ceil(*pages_per_range), *bytes_a_range),
         };
         bytes.widened(DOUBT)
     }
@@ -61,21 +61,22 @@ impl Trend<'_> {
     }
 
     /// A sample has fewer rows for each key than the table, and so saves less by storing it once.
-    fn deduplicated(&self, census: &KeyCensus) -> Estimate {
+    fn deduplicated(&self, key_stats: &KeyStats) -> Estimate {
         const POINTER: f64 = 4.0;
         const ROW_ADDRESS: f64 = 6.0;
         const LONGEST_LIST: f64 = 812.0;
         let leaf_bytes = |rows: f64, keys: f64| {
-            let tuple = census.tuple_bytes + POINTER;
+            let tuple = key_stats.tuple_bytes + POINTER;
             let repeats = (rows - keys).max(0.0);
             // A key is stored again for each list that fills up.
             let listed_row = ROW_ADDRESS * (1.0 + tuple / (LONGEST_LIST - tuple).max(ROW_ADDRESS));
             keys * tuple + repeats * listed_row + keys.min(repeats) * ROW_ADDRESS
         };
         let with_doubt = |standard_errors: f64| {
-            let keys = census.distinct + RareKinds(census.rare).unseen(self.reach, standard_errors);
-            let growth = leaf_bytes(census.rows * self.reach, keys)
-                / leaf_bytes(census.rows, census.distinct).max(1.0);
+            let keys =
+                key_stats.distinct + RareKinds(key_stats.rare).unseen(self.reach, standard_errors);
+            let growth = leaf_bytes(key_stats.rows * self.reach, keys)
+                / leaf_bytes(key_stats.rows, key_stats.distinct).max(1.0);
             self.empty.index_bytes as f64 + self.grown_bytes(self.last) * growth
         };
         Estimate {

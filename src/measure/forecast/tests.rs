@@ -2,12 +2,12 @@
 
 use super::*;
 use crate::error::{Error, Result};
-use crate::measure::scripted::silent_host;
-use crate::measure::{Host, Remedy, Survey};
-use crate::record::TriedCure;
+use crate::measure::scripted::silent_context;
+use crate::measure::{Fix, RunContext, TableStats};
+use crate::record::TriedFix;
 
 struct Formula {
-    survey: Survey,
+    stats: TableStats,
     seconds: fn(f64) -> f64,
     /// A larger sample is interrupted.
     largest_share: f64,
@@ -15,38 +15,38 @@ struct Formula {
 
 impl Formula {
     fn new(rows: u64, seconds: fn(f64) -> f64) -> Formula {
-        let survey = Survey {
+        let stats = TableStats {
             rows,
             pages: rows / 100,
             largest_part_pages: rows / 100,
-            ..Survey::default()
+            ..TableStats::default()
         };
         Formula {
-            survey,
+            stats,
             seconds,
             largest_share: 1.0,
         }
     }
 
     fn sample(&mut self, budget: Option<f64>) -> Sampling {
-        sample(self, budget, &silent_host()).unwrap()
+        sample(self, budget, &silent_context()).unwrap()
     }
 }
 
 impl SampleBench for Formula {
-    fn survey(&self) -> &Survey {
-        &self.survey
+    fn stats(&self) -> &TableStats {
+        &self.stats
     }
 
     fn scales_settings(&self) -> bool {
         true
     }
 
-    fn build(&mut self, share: f64, _: &Host) -> Result<SampleBuild> {
+    fn build(&mut self, share: f64, _: &RunContext) -> Result<SampleBuild> {
         if share > self.largest_share {
             return Err(Error::Stopped("interrupted".into()));
         }
-        let rows = share * self.survey.rows as f64;
+        let rows = share * self.stats.rows as f64;
         let seconds = if rows > 0.0 {
             (self.seconds)(rows)
         } else {
@@ -60,7 +60,7 @@ impl SampleBench for Formula {
         })
     }
 
-    fn try_remedy(&mut self, _: &Remedy, _: f64) -> Result<Option<TriedCure>> {
+    fn try_fix(&mut self, _: &Fix, _: f64) -> Result<Option<TriedFix>> {
         Ok(None)
     }
 }
@@ -106,7 +106,7 @@ fn a_stop_keeps_the_samples_that_finished_and_says_what_they_cannot_show() {
     bench.largest_share = 1e-4;
     let sampling = bench.sample(None);
     assert!(sampling.stopped.is_some());
-    assert!(sampling.doubts()[0].starts_with("one sample"));
+    assert!(sampling.doubts()[0].to_string().starts_with("one sample"));
 }
 
 #[test]
@@ -118,6 +118,6 @@ fn one_slow_sample_is_not_taken_for_quadratic_growth() {
     };
     let samples = [(8_000, 0.024), (64_000, 0.192), (128_000, 0.55)].map(built);
     let forecast = sample::Trend::new(&SampleBuild::default(), &samples, 4_000_000)
-        .seconds(&Survey::default());
+        .seconds(&TableStats::default());
     assert!(forecast.value < 2.0 * 12.0, "{forecast:?}");
 }

@@ -1,8 +1,8 @@
 //! The time of the whole build, from how the time grew up to the largest sample.
 
 use super::sample::{SampleBuild, Trend};
-use crate::measure::survey::{MEGABYTE, Repeats, Survey};
-use crate::record::TriedCure;
+use crate::measure::stats::{MEGABYTE, Repeats, TableStats};
+use crate::record::TriedFix;
 use crate::record::forecast::Estimate;
 use crate::stats::median;
 
@@ -62,18 +62,18 @@ impl Trend<'_> {
         })
     }
 
-    pub fn seconds(&self, survey: &Survey) -> Estimate {
+    pub fn seconds(&self, stats: &TableStats) -> Estimate {
         let spread = (NEAR + FAR * self.distance()).exp();
         if self.is_whole() {
             return Estimate::within(self.last.seconds, spread);
         }
-        let is_graph = survey.method == "hnsw";
+        let is_graph = stats.method == "hnsw";
         let usual = if is_graph {
             USUAL_GRAPH_EXPONENT
         } else {
             USUAL_EXPONENT
         };
-        let chains = survey.repeats.filter(|repeats| repeats.chain_pages() > 1.0);
+        let chains = stats.repeats.filter(|repeats| repeats.chain_pages() > 1.0);
         let work = match self.growth() {
             _ if let Some(repeats) = chains => self.walking_chains(repeats),
             None => Estimate::within(self.deepening(usual), spread),
@@ -89,11 +89,11 @@ impl Trend<'_> {
             Some(growth) => {
                 let trust = 1.0 / (1.0 + (growth.error / SPREAD_OF_EXPONENTS).powi(2));
                 let work = self.deepening(usual + trust * (growth.exponent - usual));
-                self.leaving_the_caches(survey).map(|dearer| work * dearer)
+                self.leaving_the_caches(stats).map(|dearer| work * dearer)
             }
         };
         // A sample of GIN has fewer rows for each key, and so pays more for the keys.
-        let work = match survey.method.as_str() {
+        let work = match stats.method.as_str() {
             "gin" => Estimate {
                 value: work.value / 1.2,
                 low: work.low / 1.4,
@@ -110,15 +110,15 @@ impl Trend<'_> {
         self.work(self.last) * self.reach * dearer.max(0.5)
     }
 
-    /// How much dearer an insert gets as its tree outgrows the processor's caches, which a small
+    /// How much costlier an insert gets as its tree outgrows the processor's caches, which a small
     /// sample fits in. The low end is for rows in order, which keep to a few pages.
-    fn leaving_the_caches(&self, survey: &Survey) -> Estimate {
+    fn leaving_the_caches(&self, stats: &TableStats) -> Estimate {
         const PAST_ALL_CACHES: f64 = 256.0 * MEGABYTE as f64;
-        let is_sorted = survey
-            .sort_bytes_a_row(&self.last.usage, self.last.rows)
+        let is_sorted = stats
+            .sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)
             .is_some();
         // GiST computes more for each page that it visits, so a miss weighs less.
-        let weight = match survey.method.as_str() {
+        let weight = match stats.method.as_str() {
             "spgist" => 0.2,
             "gist" if !is_sorted => 0.08,
             _ => 0.0,
@@ -175,16 +175,16 @@ impl Trend<'_> {
     }
 
     /// The share of its rows that the last sample's graph took, if it outgrew the memory.
-    pub fn share_fitted(&self, survey: &Survey) -> Option<f64> {
+    pub fn share_fitted(&self, stats: &TableStats) -> Option<f64> {
         let fitted = self.last.usage.graph_overflowed_at? as f64;
-        Some(fitted / survey.largest_part_of(self.last.rows)?.max(fitted))
+        Some(fitted / stats.largest_part_of(self.last.rows)?.max(fitted))
     }
 
     /// The samples of a graph that will outgrow the memory are built mostly on disk, but the real
     /// build has its first rows in memory. `in_memory` is the last sample with enough of it.
-    pub fn share_of_disk_time(&self, survey: &Survey, in_memory: &TriedCure) -> Option<f64> {
-        let fitting = survey.share_in_graph_memory()?;
-        let fitted = self.share_fitted(survey)?;
+    pub fn share_of_disk_time(&self, stats: &TableStats, in_memory: &TriedFix) -> Option<f64> {
+        let fitting = stats.share_in_graph_memory()?;
+        let fitted = self.share_fitted(stats)?;
         let memory_time = (1.0 / in_memory.speedup()).min(1.0);
         let disk_time = (1.0 - fitted * memory_time) / (1.0 - fitted).max(0.1);
         Some(fitting * memory_time + (1.0 - fitting) * disk_time)

@@ -103,7 +103,7 @@ impl Home {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }
         // SIGQUIT makes a postmaster end its children and exit.
-        process::tether(&mut command, Signal::SIGQUIT);
+        process::end_with_parent(&mut command, Signal::SIGQUIT);
         Ok(command)
     }
 

@@ -105,7 +105,7 @@ impl Replay<'_> {
                 lld.arg(format!("--shuffle-sections={sections}={seed}"));
             }
         }
-        let child = process::tether(&mut lld, Signal::SIGKILL).spawn();
+        let child = process::end_with_parent(&mut lld, Signal::SIGKILL).spawn();
         let status = process::wait(&mut child.or_fail("cannot run lld")?, stop)?;
         if status.success() {
             return Ok(());

@@ -107,7 +107,7 @@ impl<'a> BuildShell<'a> {
             .stdin(Stdio::null())
             .stdout(log()?)
             .stderr(log()?);
-        process::tether(&mut shell, Signal::SIGTERM);
+        process::end_with_parent(&mut shell, Signal::SIGTERM);
         Ok(shell)
     }
 

@@ -13,6 +13,7 @@ pub use pq_sys::ExecStatusType as ReplyStatus;
 use pq_sys::*;
 
 use super::conninfo::Conninfo;
+use super::row::Cell;
 
 const OUT_OF_MEMORY: &str = "libpq ran out of memory";
 
@@ -400,12 +401,15 @@ impl ServerReply {
     }
 
     /// The cells of its row. A null is an empty string.
-    pub fn cells(&self) -> Vec<String> {
+    pub(super) fn cells(&self) -> Vec<Cell> {
         let result = self.0.as_ptr();
         // SAFETY: the result is valid, and libpq checks the numbers of the row and the column.
         unsafe {
             (0..PQnfields(result))
-                .map(|column| text(copied(PQgetvalue(result, 0, column))))
+                .map(|column| Cell {
+                    column: text(copied(PQfname(result, column))),
+                    text: text(copied(PQgetvalue(result, 0, column))),
+                })
                 .collect()
         }
     }

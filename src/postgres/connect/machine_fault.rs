@@ -14,9 +14,14 @@ const IO_ERROR: &str = "58030";
 const INTERNAL_ERROR: &str = "XX000";
 /// The server's source file that makes the shared memory of parallel workers.
 const SHARED_MEMORY_FILE: &str = "dsm_impl.c";
+/// That of PL/pgSQL's `RAISE`, which may give any SQLSTATE.
+const RAISE_FILE: &str = "pl_exec.c";
 
 /// `message` is the error as it is to be shown. `is_own_server` says that its data is in TMPDIR.
 pub fn of_refusal(refusal: &Diagnostic, message: &str, is_own_server: bool) -> Option<Error> {
+    if refusal.file == RAISE_FILE {
+        return None;
+    }
     let fault = match refusal.sqlstate.as_str() {
         DISK_FULL => MachineFault::FULL_DISK,
         OUT_OF_MEMORY => MachineFault::NoMemory,

@@ -15,10 +15,8 @@ mod url;
 mod wire;
 
 pub use address::Address;
-pub use libpq::CancelRequest;
 pub use notice::Notice;
 pub use on_stop::OnStop;
 pub use own_server::OwnServer;
-pub use row::Row;
 pub use secrets::redact;
 pub use session::{APPLICATION, Session};

@@ -3,6 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
 use super::address::Address;
 use super::libpq::{CancelRequest, Diagnostic, ReplyStatus, ServerReply};
 use super::machine_fault;
@@ -10,7 +13,7 @@ use super::notice::{Notice, is_log_line};
 use super::on_stop::OnStop;
 use super::own_server::OwnServer;
 use super::redaction::{redact_error, redact_notice};
-use super::row::Row;
+use super::row::{Cell, decode};
 use super::wire::{COPY_CHUNK, CopyWriter, Wire};
 use crate::error::{Error, MachineFault, Result, failure};
 use crate::os::process::Process;
@@ -38,9 +41,15 @@ type Fill<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 /// Where a query's data goes to and comes from. What has no place here is discarded.
 #[derive(Default)]
 struct Exchange<'a> {
-    rows: Option<&'a mut Vec<Row>>,
+    rows: Option<&'a mut Vec<Vec<Cell>>>,
     copy_out: Option<&'a mut dyn Write>,
     copy_in: Option<Fill<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Backend {
+    pid: i32,
+    version: Version,
 }
 
 impl Session {
@@ -68,12 +77,13 @@ impl Session {
         };
         // A pooler lets us in by itself, so only an answer shows that there is a server.
         session.wire.deadline = address.timeout().map(|timeout| Instant::now() + timeout);
-        let row = session.row(
-            "SELECT pg_catalog.pg_backend_pid(), pg_catalog.current_setting('server_version_num')",
+        let Backend { pid, version } = session.row(
+            "SELECT pg_catalog.pg_backend_pid() AS pid,
+                    pg_catalog.current_setting('server_version_num') AS version",
         )?;
         session.wire.deadline = None;
-        session.pid = row.number(0);
-        session.version = row.number(1);
+        session.pid = pid;
+        session.version = version;
         session.wire.backend = Some(Process(session.pid));
         Ok(session)
     }
@@ -92,7 +102,8 @@ impl Session {
         self.opening = sql;
     }
 
-    pub fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
+    /// A struct takes the columns that have its fields' names. Any other type takes the first column.
+    pub fn rows<T: DeserializeOwned>(&mut self, sql: &str) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         let mut exchange = Exchange {
             rows: Some(&mut rows),
@@ -100,7 +111,11 @@ impl Session {
         };
         self.run(sql, &mut exchange)?;
         drop(exchange);
-        Ok(rows)
+        rows.iter().map(|row| decode(row)).collect()
+    }
+
+    pub fn has_rows(&mut self, sql: &str) -> Result<bool> {
+        Ok(!self.rows::<IgnoredAny>(sql)?.is_empty())
     }
 
     /// For work that can meet no row, whose errors the user needs whole.
@@ -112,7 +127,11 @@ impl Session {
     }
 
     /// Hangs up if the answer takes longer than `limit`.
-    pub fn rows_within(&mut self, sql: &str, limit: Duration) -> Result<Vec<Row>> {
+    pub fn rows_within<T: DeserializeOwned>(
+        &mut self,
+        sql: &str,
+        limit: Duration,
+    ) -> Result<Vec<T>> {
         self.wire.deadline = Some(Instant::now() + limit);
         let rows = self.rows(sql);
         self.wire.deadline = None;
@@ -120,7 +139,7 @@ impl Session {
     }
 
     /// The last row.
-    pub fn row(&mut self, sql: &str) -> Result<Row> {
+    pub fn row<T: DeserializeOwned>(&mut self, sql: &str) -> Result<T> {
         self.rows(sql)?
             .pop()
             .ok_or_else(|| failure!("the server returned no row"))
@@ -158,18 +177,6 @@ impl Session {
     /// Ends this connection's statement from another thread. A pooler passes it to the right backend.
     pub fn cancel_request(&mut self) -> Option<CancelRequest> {
         self.wire.connection.cancel_request()
-    }
-
-    /// Streams the rows of one server's `COPY TO` into another's `COPY FROM`.
-    pub fn copy_to(
-        &mut self,
-        sql: &str,
-        receiver: &mut Session,
-        receiving_sql: &str,
-    ) -> Result<()> {
-        receiver.copy_in(receiving_sql, |writer| {
-            self.copy_out(sql, writer).map_err(io::Error::other)
-        })
     }
 
     pub fn take_notices(&mut self) -> Vec<Notice> {
@@ -256,7 +263,7 @@ impl Session {
         match reply.status() {
             ReplyStatus::PGRES_SINGLE_TUPLE => {
                 if let Some(rows) = &mut exchange.rows {
-                    rows.push(Row(reply.cells()));
+                    rows.push(reply.cells());
                 }
                 Ok(())
             }

@@ -1,7 +1,7 @@
 //! Checks each query against a sequential scan once, and then repeats it on later builds.
 
 use super::explain::IndexUse;
-use super::running::Steering;
+use super::running::ScanMethod;
 use crate::error::{Error, Result};
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::connect::Session;
@@ -13,7 +13,7 @@ use crate::workload::queries::QuerySet;
 const APPROXIMATE: [&str; 4] = ["hnsw", "ivfflat", "diskann", "vchordrq"];
 /// Any other method is taken to find nearest neighbours only approximately.
 const EXACT_NEIGHBOURS: [&str; 2] = ["gist", "spgist"];
-const COUNTING: [Steering; 2] = [Steering::Bitmap, Steering::AnyIndex];
+const COUNTING: [ScanMethod; 2] = [ScanMethod::Bitmap, ScanMethod::AnyIndex];
 
 /// Whether this index method may answer a search otherwise than a scan.
 pub(super) fn is_approximate(method: &str, orders_by_distance: bool) -> bool {
@@ -40,7 +40,7 @@ pub struct CheckedQueries {
 struct QueryRoute {
     query: String,
     /// For timing. The planner chooses, as long as it chooses our index.
-    steering: Steering,
+    method: ScanMethod,
     /// The hashes of the true nearest neighbours, if it asks for those.
     neighbours: Option<Vec<String>>,
 }
@@ -88,7 +88,7 @@ impl CheckedQueries {
         answers.queries.count = set.queries.len() as u64;
         let mut routes = Vec::new();
         for query in &set.queries {
-            let scanned = set.result(session, query, Steering::NoIndex);
+            let scanned = set.result(session, query, ScanMethod::NoIndex);
             let check = QueryCheck {
                 set: &set,
                 query,
@@ -130,7 +130,7 @@ impl CheckedQueries {
     pub fn pages_read(&self, session: &mut Session, indexes: &[IndexInfo]) -> Result<u64> {
         let mut pages = 0;
         for route in &self.routes {
-            if route.steering != Steering::Free
+            if route.method != ScanMethod::Free
                 && let Some((_, found)) =
                     (self.set).find_index_use(session, &route.query, &COUNTING, indexes)?
             {
@@ -150,7 +150,7 @@ impl CheckedQueries {
         for route in self
             .routes
             .iter()
-            .filter(|route| route.steering != Steering::Free)
+            .filter(|route| route.method != ScanMethod::Free)
         {
             let found = (self.set).find_index_use(session, &route.query, &COUNTING, indexes)?;
             each.push(found.and_then(|(_, found)| found.heap_pages));
@@ -166,7 +166,7 @@ impl CheckedQueries {
             let Some(neighbours) = &route.neighbours else {
                 continue;
             };
-            let found = self.set.row_hashes(session, &route.query, route.steering)?;
+            let found = self.set.row_hashes(session, &route.query, route.method)?;
             wanted += neighbours.len();
             missed += count_missing(neighbours, found);
         }
@@ -179,14 +179,11 @@ impl CheckedQueries {
     /// Runs every query once, and returns the server's time for all of them.
     pub fn time_pass(&self, session: &mut Session) -> Result<f64> {
         let mut seconds = 0.0;
-        for steering in Steering::ALL {
-            let routes = self
-                .routes
-                .iter()
-                .filter(|route| route.steering == steering);
+        for method in ScanMethod::ALL {
+            let routes = self.routes.iter().filter(|route| route.method == method);
             let queries: Vec<&str> = routes.map(|route| route.query.as_str()).collect();
             if !queries.is_empty() {
-                seconds += self.set.seconds(session, &queries, steering)?;
+                seconds += self.set.seconds(session, &queries, method)?;
             }
         }
         Ok(seconds)
@@ -225,7 +222,7 @@ impl QueryCheck<'_> {
         } = *self;
         let mut route = QueryRoute {
             query: query.into(),
-            steering: Steering::Free,
+            method: ScanMethod::Free,
             neighbours: None,
         };
         let Some((counting, found)) = set.find_index_use(session, query, &COUNTING, indexes)?
@@ -235,14 +232,14 @@ impl QueryCheck<'_> {
         };
         answers.queries.pages_read += found.pages;
         answers.heap_pages.push(found.heap_pages);
-        let planners_own = set.find_index_use(session, query, &[Steering::AnyIndex], indexes)?;
-        route.steering = planners_own.map_or(counting, |(steering, _)| steering);
+        let planners_own = set.find_index_use(session, query, &[ScanMethod::AnyIndex], indexes)?;
+        route.method = planners_own.map_or(counting, |(method, _)| method);
         if found.orders_by_distance {
-            route.neighbours = Some(set.row_hashes(session, query, Steering::NoIndex)?);
+            route.neighbours = Some(set.row_hashes(session, query, ScanMethod::NoIndex)?);
         }
         // A method has other code for a bitmap scan than for a plain one.
         if set.result(session, query, counting)? != self.expected
-            || set.result(session, query, route.steering)? != self.expected
+            || set.result(session, query, route.method)? != self.expected
         {
             self.judge_difference(session, &found, answers)?;
         }
@@ -257,7 +254,7 @@ impl QueryCheck<'_> {
     ) -> Result<()> {
         if is_approximate(&self.indexes[0].method, found.orders_by_distance) {
             *answers.queries.approximate.get_or_insert(0) += 1;
-        } else if self.set.result(session, self.query, Steering::NoIndex)? != self.expected {
+        } else if self.set.result(session, self.query, ScanMethod::NoIndex)? != self.expected {
             *answers.queries.unchecked.get_or_insert(0) += 1;
         } else {
             answers

@@ -12,7 +12,7 @@ use super::QUERY_CANCELED;
 use super::checked::{failed_in_index, is_approximate};
 use super::keys::{SearchKind, SearchableIndex, SearchableKey};
 use super::rows::{KeyRows, RowAddress};
-use super::running::Steering;
+use super::running::ScanMethod;
 use crate::error::Result;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::IndexInfo;
@@ -290,25 +290,25 @@ impl<'a> Sample<'a> {
         pattern: String,
         built: &[IndexInfo],
     ) -> Result<Outcome> {
-        let mut steerings = Vec::new();
-        for steering in [Steering::Bitmap, Steering::Plain] {
-            match unless_refused(self.reader.would_use(session, query, steering, built))? {
-                Some(true) => steerings.push(steering),
+        let mut methods = Vec::new();
+        for method in [ScanMethod::Bitmap, ScanMethod::Plain] {
+            match unless_refused(self.reader.would_use(session, query, method, built))? {
+                Some(true) => methods.push(method),
                 Some(false) => {}
                 None => return Ok(Outcome::Unchecked),
             }
         }
-        if steerings.is_empty() {
+        if methods.is_empty() {
             return Ok(Outcome::Unused);
         }
         let scan = |session: &mut Session| {
-            unless_refused(self.reader.result(session, query, Steering::NoIndex))
+            unless_refused(self.reader.result(session, query, ScanMethod::NoIndex))
         };
         let Some(expected) = scan(session)? else {
             return Ok(Outcome::Unchecked);
         };
-        for steering in steerings {
-            match self.reader.result(session, query, steering) {
+        for method in methods {
+            match self.reader.result(session, query, method) {
                 Ok(found) if found == expected => {}
                 Ok(_) if scan(session)? != Some(expected) => return Ok(Outcome::Unchecked),
                 Ok(_) => return Ok(Outcome::Wrong(pattern)),

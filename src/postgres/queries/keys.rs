@@ -1,5 +1,7 @@
 //! An index's keys, and the searches that their operator classes allow.
 
+use serde::Deserialize;
+
 use super::operands::Signature;
 use crate::error::Result;
 use crate::postgres::connect::Session;
@@ -42,27 +44,46 @@ pub(super) struct SearchKind {
     pub is_distance: bool,
 }
 
+#[derive(Deserialize)]
+struct IndexColumn {
+    expression: String,
+    class: Option<u32>,
+    collation: String,
+    is_point: bool,
+    predicate: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ClassOperator {
+    name: String,
+    left: String,
+    right: String,
+    is_distance: bool,
+    sql: String,
+}
+
 impl SearchableIndex {
     pub fn of(session: &mut Session, index: &IndexInfo) -> Result<SearchableIndex> {
         // Collation 100 is the database's default. A column of INCLUDE has no class.
-        let columns = session.rows(&format!(
-            "SELECT pg_get_indexdef(i.indexrelid, at + 1, true), i.indclass[at],
+        let columns: Vec<IndexColumn> = session.rows(&format!(
+            "SELECT pg_get_indexdef(i.indexrelid, at + 1, true) AS expression, i.indclass[at] AS class,
                     (SELECT format(' COLLATE %I.%I', nspname, collname) FROM pg_collation c
                      JOIN pg_namespace n ON n.oid = collnamespace
-                     WHERE c.oid = i.indcollation[at] AND c.oid <> 100),
-                    (SELECT opcintype = 'point'::regtype FROM pg_opclass WHERE oid = i.indclass[at]),
-                    pg_get_expr(i.indpred, i.indrelid)
+                     WHERE c.oid = i.indcollation[at] AND c.oid <> 100) AS collation,
+                    (SELECT opcintype = 'point'::regtype FROM pg_opclass WHERE oid = i.indclass[at])
+                        IS TRUE AS is_point,
+                    pg_get_expr(i.indpred, i.indrelid) AS predicate
              FROM pg_index i, generate_series(0, i.indnatts - 1) at
              WHERE i.indexrelid = {}::regclass ORDER BY at",
             literal(&index.name)
         ))?;
         let mut keys = Vec::new();
         for column in &columns {
-            if let Some(class) = column.optional(1) {
+            if let Some(class) = column.class {
                 keys.push(SearchableKey {
-                    expression: column.text(0).into(),
-                    collation: column.text(2).into(),
-                    is_point: column.is_true(3),
+                    expression: column.expression.clone(),
+                    collation: column.collation.clone(),
+                    is_point: column.is_point,
                     kinds: search_kinds(session, class)?,
                 });
             }
@@ -74,9 +95,12 @@ impl SearchableIndex {
             } else {
                 index.table.clone()
             },
-            predicate: columns.first().and_then(|column| column.optional(4)),
+            predicate: columns.first().and_then(|column| column.predicate.clone()),
             keys,
-            columns: columns.iter().map(|row| row.text(0).into()).collect(),
+            columns: columns
+                .iter()
+                .map(|column| column.expression.clone())
+                .collect(),
         })
     }
 
@@ -124,11 +148,11 @@ impl SearchableKey {
 
 fn search_kinds(session: &mut Session, class: u32) -> Result<Vec<SearchKind>> {
     // Before version 10, each array type has a GIN class of its own, and all share their operators.
-    let operators = session.rows(&format!(
-        "SELECT oprname, format_type(amoplefttype, NULL), format_type(amoprighttype, NULL),
-                amoppurpose = 'o',
+    let operators: Vec<ClassOperator> = session.rows(&format!(
+        "SELECT oprname AS name, format_type(amoplefttype, NULL) AS left,
+                format_type(amoprighttype, NULL) AS right, amoppurpose = 'o' AS is_distance,
                 CASE WHEN pg_operator_is_visible(o.oid) THEN oprname::text
-                     ELSE format('OPERATOR(%I.%s)', nspname, oprname) END
+                     ELSE format('OPERATOR(%I.%s)', nspname, oprname) END AS sql
          FROM pg_opclass c
          JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype IN (opcintype, 'anyarray'::regtype)
          JOIN pg_operator o ON o.oid = amopopr
@@ -138,15 +162,15 @@ fn search_kinds(session: &mut Session, class: u32) -> Result<Vec<SearchKind>> {
     let mut ranked = Vec::new();
     for row in &operators {
         let signature = Signature {
-            name: row.text(0),
-            left: row.text(1),
-            right: row.text(2),
+            name: &row.name,
+            left: &row.left,
+            right: &row.right,
         };
         for (at, operand) in signature.operands().into_iter().enumerate() {
             let kind = SearchKind {
-                operator: row.text(4).into(),
+                operator: row.sql.clone(),
                 operand,
-                is_distance: row.is_true(3),
+                is_distance: row.is_distance,
             };
             let order = (at, kind.is_distance, !signature.is_ordinary());
             ranked.push((order, rank(&signature), kind));

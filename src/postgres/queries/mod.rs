@@ -13,7 +13,7 @@ mod rows;
 mod running;
 mod typical;
 
-pub use checked::{Answers, CheckedQueries};
+pub use checked::CheckedQueries;
 pub use every_operator::{Effort, OperatorChecks};
 pub use keys::{SearchableIndex, SearchableKey};
 

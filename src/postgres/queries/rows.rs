@@ -3,19 +3,21 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::keys::{SearchKind, SearchableIndex, SearchableKey};
-use super::running::Steering;
+use super::running::ScanMethod;
 use crate::error::Result;
-use crate::postgres::connect::{Row, Session};
+use crate::postgres::connect::Session;
 use crate::postgres::table_tree::partition_tree;
 use crate::workload::queries::QuerySet;
 use crate::workload::sql::literal;
 
 /// The columns that `RowAddress::read` takes.
-const ADDRESS: &str = "tableoid, ctid, (ctid::text::point)[0]::bigint";
+const ADDRESS: &str = "tableoid AS table_oid, ctid, (ctid::text::point)[0]::bigint AS block";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct RowAddress {
     /// Of the table or partition.
     table_oid: u32,
@@ -24,14 +26,6 @@ pub struct RowAddress {
 }
 
 impl RowAddress {
-    fn read(row: &Row) -> RowAddress {
-        RowAddress {
-            table_oid: row.number(0),
-            ctid: row.text(1).into(),
-            block: row.number(2),
-        }
-    }
-
     /// A condition for the rows that lie within so many blocks of this one.
     pub fn neighbourhood(&self, blocks: u64) -> String {
         format!(
@@ -43,12 +37,25 @@ impl RowAddress {
     }
 }
 
+#[derive(Deserialize)]
+struct KeyTotals {
+    count: u64,
+    bytes: u64,
+    has_varied_sizes: bool,
+    reach: String,
+}
+
+#[derive(Deserialize)]
+struct TypedOperand {
+    operand: String,
+    type_name: String,
+}
+
 impl SearchableIndex {
     pub fn has_rows(&self, session: &mut Session) -> Result<bool> {
         let sql = format!("SELECT 1 {} LIMIT 1", self.rows_where(&[]));
-        let first = |session: &mut Session| session.rows(&sql);
-        let found = QuerySet::default().read_only(session, Steering::NoIndex, first)?;
-        Ok(!found.is_empty())
+        let first = |session: &mut Session| session.has_rows(&sql);
+        QuerySet::default().read_only(session, ScanMethod::NoIndex, first)
     }
 }
 
@@ -79,27 +86,28 @@ impl<'a> KeyRows<'a> {
             "point(0, 0)"
         };
         let sql = format!(
-            "SELECT count(v), sum(pg_column_size(v)), min(pg_column_size(v)) < max(pg_column_size(v)),
-                    {reach}
+            "SELECT count(v), coalesce(sum(pg_column_size(v)), 0) AS bytes, {reach} AS reach,
+                    (min(pg_column_size(v)) < max(pg_column_size(v))) IS TRUE AS has_varied_sizes
              FROM (SELECT {} AS v {} OFFSET 0) keys",
             key.expression,
             index.rows_where(&[])
         );
-        let all = reader.read_only(session, Steering::NoIndex, |session| session.row(&sql))?;
+        let all: KeyTotals =
+            reader.read_only(session, ScanMethod::NoIndex, |session| session.row(&sql))?;
         Ok(KeyRows {
             index,
             key,
             reader,
-            count: all.number(0),
-            bytes: all.number(1),
-            has_varied_sizes: all.is_true(2),
-            reach: format!("{}::point", literal(all.text(3))),
+            count: all.count,
+            bytes: all.bytes,
+            has_varied_sizes: all.has_varied_sizes,
+            reach: format!("{}::point", literal(&all.reach)),
         })
     }
 
-    fn rows(&self, session: &mut Session, sql: &str) -> Result<Vec<Row>> {
+    fn rows<T: DeserializeOwned>(&self, session: &mut Session, sql: &str) -> Result<Vec<T>> {
         self.reader
-            .read_only(session, Steering::NoIndex, |session| {
+            .read_only(session, ScanMethod::NoIndex, |session| {
                 // Floats must survive as text, and every variant must number its rows alike.
                 session.execute(
                     "SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off",
@@ -132,8 +140,7 @@ impl<'a> KeyRows<'a> {
             self.with_values(),
             numbers.join(",")
         );
-        let rows = self.rows(session, &sql)?;
-        Ok(rows.iter().map(RowAddress::read).collect())
+        self.rows(session, &sql)
     }
 
     /// `None` if all values have one size.
@@ -146,16 +153,15 @@ impl<'a> KeyRows<'a> {
             self.with_values(),
             self.key.expression
         );
-        Ok(self.rows(session, &sql)?.first().map(RowAddress::read))
+        Ok(self.rows(session, &sql)?.pop())
     }
 
     /// With those of all its partitions.
     pub fn table_blocks(&self, session: &mut Session) -> Result<u64> {
-        let row = session.row(&format!(
+        session.row(&format!(
             "{} SELECT sum(pg_relation_size(oid))::bigint / current_setting('block_size')::int FROM tree",
             partition_tree(&self.index.table)
-        ))?;
-        Ok(row.number(0))
+        ))
     }
 
     /// A constant with its type, as SQL. `None` if this row's value gives none.
@@ -167,7 +173,7 @@ impl<'a> KeyRows<'a> {
     ) -> Result<Option<String>> {
         // COALESCE turns a domain into its base type, and -1 keeps `character` from meaning one.
         let sql = format!(
-            "SELECT operand, format_type(pg_typeof(COALESCE(operand, NULL)), -1)
+            "SELECT operand, format_type(pg_typeof(COALESCE(operand, NULL)), -1) AS type_name
              FROM (SELECT {} AS operand
                    FROM (SELECT {} AS v, {} AS reach FROM {}
                          WHERE tableoid = {} AND ctid = '{}' OFFSET 0) one OFFSET 0) made
@@ -179,7 +185,7 @@ impl<'a> KeyRows<'a> {
             row.table_oid,
             row.ctid
         );
-        let typed = |row: &Row| format!("{}::{}", literal(row.text(0)), row.text(1));
+        let typed = |row: &TypedOperand| format!("{}::{}", literal(&row.operand), row.type_name);
         Ok(self.rows(session, &sql)?.first().map(typed))
     }
 }

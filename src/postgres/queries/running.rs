@@ -9,7 +9,7 @@ use crate::workload::queries::QuerySet;
 
 /// The kinds of plan that the planner is pushed towards.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Steering {
+pub enum ScanMethod {
     /// A bitmap scan counts the index's pages apart from the table's.
     Bitmap,
     /// An index scan or an index-only scan.
@@ -19,31 +19,31 @@ pub enum Steering {
     Free,
 }
 
-impl Steering {
-    pub const ALL: [Steering; 5] = [
-        Steering::Bitmap,
-        Steering::Plain,
-        Steering::AnyIndex,
-        Steering::NoIndex,
-        Steering::Free,
+impl ScanMethod {
+    pub const ALL: [ScanMethod; 5] = [
+        ScanMethod::Bitmap,
+        ScanMethod::Plain,
+        ScanMethod::AnyIndex,
+        ScanMethod::NoIndex,
+        ScanMethod::Free,
     ];
 
     fn sql(self) -> &'static str {
         match self {
-            Steering::Bitmap => {
+            ScanMethod::Bitmap => {
                 "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; \
                  SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_tidscan = off"
             }
-            Steering::Plain => {
+            ScanMethod::Plain => {
                 "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
                  SET LOCAL enable_tidscan = off"
             }
-            Steering::AnyIndex => "SET LOCAL enable_seqscan = off",
-            Steering::NoIndex => {
+            ScanMethod::AnyIndex => "SET LOCAL enable_seqscan = off",
+            ScanMethod::NoIndex => {
                 "SET LOCAL enable_seqscan = on; SET LOCAL enable_indexscan = off; \
                  SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_bitmapscan = off"
             }
-            Steering::Free => "",
+            ScanMethod::Free => "",
         }
     }
 }
@@ -54,12 +54,12 @@ impl QuerySet {
         &self,
         session: &mut Session,
         query: &str,
-        steering: Steering,
+        method: ScanMethod,
         indexes: &[IndexInfo],
     ) -> Result<bool> {
         let explain = format!("EXPLAIN (FORMAT JSON) {query}");
-        let row = self.read_only(session, steering, |session| session.row(&explain))?;
-        Ok(Explained::parse(row.text(0))?.index_use(indexes).is_some())
+        let plan: String = self.read_only(session, method, |session| session.row(&explain))?;
+        Ok(Explained::parse(&plan)?.index_use(indexes).is_some())
     }
 
     /// The first of these steerings under which the query uses these indexes.
@@ -67,14 +67,14 @@ impl QuerySet {
         &self,
         session: &mut Session,
         query: &str,
-        steerings: &[Steering],
+        methods: &[ScanMethod],
         indexes: &[IndexInfo],
-    ) -> Result<Option<(Steering, IndexUse)>> {
+    ) -> Result<Option<(ScanMethod, IndexUse)>> {
         let explain = format!("EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) {query}");
-        for steering in steerings {
-            let row = self.read_only(session, *steering, |session| session.row(&explain))?;
-            if let Some(found) = Explained::parse(row.text(0))?.index_use(indexes) {
-                return Ok(Some((*steering, found)));
+        for method in methods {
+            let plan: String = self.read_only(session, *method, |session| session.row(&explain))?;
+            if let Some(found) = Explained::parse(&plan)?.index_use(indexes) {
+                return Ok(Some((*method, found)));
             }
         }
         Ok(None)
@@ -84,10 +84,10 @@ impl QuerySet {
         &self,
         session: &mut Session,
         query: &str,
-        steering: Steering,
+        method: ScanMethod,
     ) -> Result<Fingerprint> {
         // The line break ends a comment at the query's end.
-        self.read_only(session, steering, |session| {
+        self.read_only(session, method, |session| {
             Fingerprint::of(session, &format!("({query}\n)"))
         })
     }
@@ -97,11 +97,10 @@ impl QuerySet {
         &self,
         session: &mut Session,
         query: &str,
-        steering: Steering,
+        method: ScanMethod,
     ) -> Result<Vec<String>> {
         let sql = format!("SELECT md5(ROW(source.*)::text) FROM ({query}\n) source");
-        let rows = self.read_only(session, steering, |session| session.rows(&sql))?;
-        Ok(rows.iter().map(|row| row.text(0).into()).collect())
+        self.read_only(session, method, |session| session.rows(&sql))
     }
 
     /// The server's own time for executing these queries, one after another.
@@ -109,15 +108,13 @@ impl QuerySet {
         &self,
         session: &mut Session,
         queries: &[&str],
-        steering: Steering,
+        method: ScanMethod,
     ) -> Result<f64> {
         let explain =
             |query| format!("EXPLAIN (ANALYZE, BUFFERS OFF, TIMING OFF, FORMAT JSON) {query}\n;");
         let sql: String = queries.iter().map(explain).collect();
-        let rows = self.read_only(session, steering, |session| session.rows(&sql))?;
-        let each = rows
-            .iter()
-            .map(|row| Explained::parse(row.text(0))?.seconds());
+        let plans: Vec<String> = self.read_only(session, method, |session| session.rows(&sql))?;
+        let each = plans.iter().map(|plan| Explained::parse(plan)?.seconds());
         each.sum()
     }
 
@@ -125,7 +122,7 @@ impl QuerySet {
     pub(super) fn read_only<T>(
         &self,
         session: &mut Session,
-        steering: Steering,
+        method: ScanMethod,
         work: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
         session.rolled_back(|session| {
@@ -140,7 +137,7 @@ impl QuerySet {
             for statement in &self.settings {
                 session.execute(statement)?;
             }
-            session.execute(&format!("SET TRANSACTION READ ONLY; {}", steering.sql()))?;
+            session.execute(&format!("SET TRANSACTION READ ONLY; {}", method.sql()))?;
             work(session)
         })
     }

@@ -27,7 +27,7 @@ pub struct Mapping {
     replaced: Option<ReplacedFile>,
 }
 
-/// A stretch of code as the kernel lists it.
+/// A range of code as the kernel lists it.
 pub struct Mapped<'a> {
     pub range: Range<u64>,
     pub file_offset: u64,

@@ -184,7 +184,7 @@ impl Binary {
         })
     }
 
-    /// The address that the start of this stretch of the file has when it is mapped as code. Its
+    /// The address that the start of this range of the file has when it is mapped as code. Its
     /// pages can hold other segments too, which are linked at other addresses.
     pub fn linked_address(&self, mapped: Range<u64>) -> Option<u64> {
         let overlaps =

@@ -17,4 +17,4 @@ mod timed;
 pub use binary::BinaryCache;
 pub use own_lines::OwnLines;
 pub use rate::{ENGINE_HZ, ENOUGH_SAMPLES, GENTLE_HZ, SERVER_HZ};
-pub use timed::{TimedSample, TimedSamples};
+pub use timed::TimedSamples;

@@ -15,16 +15,16 @@ use crate::profile::Recording;
 
 /// The processes that work for one build.
 #[derive(Debug, Clone)]
-pub struct Crew {
+pub struct BuildProcesses {
     pub leader: Process,
     pub helpers: Vec<Process>,
     /// For how many parallel workers there must be room.
     pub most_workers: usize,
 }
 
-impl Crew {
-    pub fn alone(leader: Process) -> Crew {
-        Crew {
+impl BuildProcesses {
+    pub fn alone(leader: Process) -> BuildProcesses {
+        BuildProcesses {
             leader,
             helpers: Vec::new(),
             most_workers: 0,
@@ -49,7 +49,11 @@ pub struct Sampler {
 
 impl Sampler {
     /// Fails with the reason why the kernel refuses.
-    pub fn start(crew: &Crew, hz: u64, binaries: &BinaryCache) -> Result<Sampler, String> {
+    pub fn start(
+        crew: &BuildProcesses,
+        hz: u64,
+        binaries: &BinaryCache,
+    ) -> Result<Sampler, String> {
         let mut plan = RingPlan::new(hz, 1 + crew.most_workers, crew.helpers.len());
         let start_leader = |plan| Followed::start(crew.leader, ProcessRole::Leader, plan, binaries);
         let leader = start_leader(plan).or_else(|_| {

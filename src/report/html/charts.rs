@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, mark};
 use super::markup::escape;
-use crate::record::{Comparison, Interval, Metric, Run, Variant};
+use crate::record::{Clock, Comparison, Interval, Run, Variant};
 use crate::report::answer::clock_name;
 use crate::report::summary::phase_names;
 use crate::units;
@@ -36,12 +36,14 @@ pub fn effect(comparison: &Comparison, axis: &Axis) -> String {
 }
 
 pub fn change_title(comparison: &Comparison) -> String {
-    let clock = clock_name(comparison.metric);
+    let clock = comparison
+        .clock
+        .map_or(comparison.quantity.name(), clock_name);
     format!("Change in {clock} against {}", comparison.against)
 }
 
 pub fn ratios(run: &Run) -> String {
-    let is_time = |comparison: &&Comparison| comparison.metric != Metric::Instructions;
+    let is_time = |comparison: &&Comparison| comparison.clock != Some(Clock::Instructions);
     let timed: Vec<&Comparison> = run.comparisons.iter().filter(is_time).collect();
     let Some(first) = timed.first() else {
         return String::new();

@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::report::blocks::{Block, Fact, Table, code_lines};
+use crate::report::sections::{Fact, Section, Table, code_lines};
 use crate::text::printable;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
@@ -11,25 +11,25 @@ pub fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
 }
 
-pub fn render(blocks: &[Block]) -> String {
-    blocks.iter().map(|found| block(found) + "\n").collect()
+pub fn render(sections: &[Section]) -> String {
+    sections.iter().map(|found| section(found) + "\n").collect()
 }
 
-fn block(block: &Block) -> String {
-    match block {
-        Block::Lead(text) => format!("<h1>{}</h1>", escape(text)),
-        Block::Text(text) => format!("<p>{}</p>", escape(text)),
-        Block::Warning(text) => {
+fn section(section: &Section) -> String {
+    match section {
+        Section::Lead(text) => format!("<h1>{}</h1>", escape(text)),
+        Section::Text(text) => format!("<p>{}</p>", escape(text)),
+        Section::Warning(text) => {
             format!("<p class=\"warning\"><b>Warning:</b> {}</p>", escape(text))
         }
-        Block::Note(text) => format!("<p class=\"note\">Note: {}</p>", escape(text)),
-        Block::Sql(sql) => format!("<pre>{}</pre>", code(sql)),
-        Block::Table(table) => format!(
+        Section::Note(text) => format!("<p class=\"note\">Note: {}</p>", escape(text)),
+        Section::Sql(sql) => format!("<pre>{}</pre>", code(sql)),
+        Section::Table(table) => format!(
             "<h2>{}</h2>\n<div class=\"scroll\"><table>{}</table></div>",
             escape(&table.title),
             grid(table)
         ),
-        Block::Facts { title, facts } => {
+        Section::Facts { title, facts } => {
             let facts: String = facts.iter().map(fact).collect();
             format!("<h2>{}</h2>\n<dl>\n{facts}</dl>", escape(title))
         }

@@ -10,11 +10,11 @@ mod timeline;
 mod variants;
 
 use crate::profile::Profile;
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::record::sweep::Sweep;
-use crate::report::blocks::Block;
 use crate::report::flamegraph::Widths;
 use crate::report::grid::grids;
+use crate::report::sections::Section;
 use crate::report::{functions, summary, sweep};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -27,15 +27,15 @@ enum Neighbours {
 }
 
 /// For a file that may be saved anywhere.
-pub fn run_page(opened: &Opened) -> String {
+pub fn run_page(opened: &LoadedRun) -> String {
     page_of_run(opened, Neighbours::None)
 }
 
-pub fn run_page_in_folder(opened: &Opened) -> String {
+pub fn run_page_in_folder(opened: &LoadedRun) -> String {
     page_of_run(opened, Neighbours::Svgs)
 }
 
-fn page_of_run(opened: &Opened, neighbours: Neighbours) -> String {
+fn page_of_run(opened: &LoadedRun, neighbours: Neighbours) -> String {
     let run = &opened.run;
     let body = [
         markup::render(&summary::opening(opened)),
@@ -60,15 +60,15 @@ pub fn sweep_page(record: &Sweep) -> String {
 }
 
 /// `profiles` is not empty.
-pub fn profiles_page(blocks: &[Block], profiles: &[Profile]) -> String {
+pub fn profiles_page(sections: &[Section], profiles: &[Profile]) -> String {
     let titles: Vec<&str> = profiles.iter().map(|found| found.title.as_str()).collect();
     let title = titles.join(", ");
-    let (tables, notes): (Vec<Block>, Vec<Block>) = blocks
+    let (tables, notes): (Vec<Section>, Vec<Section>) = sections
         .iter()
         .cloned()
         .partition(functions::belongs_to_tables);
     let body = [
-        markup::render(&[Block::Lead(title.clone())]),
+        markup::render(&[Section::Lead(title.clone())]),
         markup::render(&notes),
         without_scripts(&tables),
         explorer::of_profiles(&Vec::from_iter(profiles)),
@@ -76,9 +76,9 @@ pub fn profiles_page(blocks: &[Block], profiles: &[Profile]) -> String {
     page(&title, &body.concat())
 }
 
-/// For a folder that holds the SVGs too. `blocks` include those of `functions::comparison`.
-pub fn comparison_page(blocks: &[Block], before: &Profile, after: &Profile) -> String {
-    let (tables, lead): (Vec<Block>, Vec<Block>) = blocks
+/// For a folder that holds the SVGs too. `sections` include those of `functions::comparison`.
+pub fn comparison_page(sections: &[Section], before: &Profile, after: &Profile) -> String {
+    let (tables, lead): (Vec<Section>, Vec<Section>) = sections
         .iter()
         .cloned()
         .partition(functions::belongs_to_tables);
@@ -110,11 +110,11 @@ fn difference_links(before: &Profile, after: &Profile) -> String {
 }
 
 /// What the explorer says itself, for a viewer that runs no scripts.
-fn without_scripts(blocks: &[Block]) -> String {
+fn without_scripts(sections: &[Section]) -> String {
     let hidden = "<style>#explorer { display: none; }</style>";
     format!(
         "<noscript>{hidden}\n{}</noscript>\n",
-        markup::render(blocks)
+        markup::render(sections)
     )
 }
 

@@ -1,9 +1,9 @@
 //! Each variant's timeline: its phases, and one row for each process. `explorer/stretch.js` adds the
-//! choice of a stretch.
+//! choice of a range.
 
 use super::axis::Axis;
 use super::markup::escape;
-use crate::record::{Account, NamedSpan, Opened, Timeline, Track};
+use crate::record::{LoadedRun, NamedSpan, TimeBreakdown, Timeline, Track};
 use crate::units;
 
 /// A partitioned table can start new workers for each of its thousands of partitions.
@@ -11,7 +11,7 @@ const MOST_ROWS: usize = 64;
 /// A narrower phase or wait could be neither seen nor clicked.
 const NARROWEST_PERCENT: f64 = 0.1;
 
-/// The parts of an account, from the bottom of a row to its top.
+/// The parts of an breakdown, from the bottom of a row to its top.
 #[derive(Clone, Copy)]
 enum Part {
     Cpu,
@@ -41,18 +41,18 @@ impl Part {
         }
     }
 
-    fn seconds(self, account: &Account) -> f64 {
+    fn seconds(self, breakdown: &TimeBreakdown) -> f64 {
         match self {
-            Part::Cpu => account.cpu_seconds.unwrap_or(0.0),
-            Part::Queued => account.queued_seconds.unwrap_or(0.0),
-            Part::Waiting => account.waiting_seconds(),
-            Part::Other => account.other_seconds,
+            Part::Cpu => breakdown.cpu_seconds.unwrap_or(0.0),
+            Part::Queued => breakdown.queued_seconds.unwrap_or(0.0),
+            Part::Waiting => breakdown.waiting_seconds(),
+            Part::Other => breakdown.other_seconds,
         }
     }
 }
 
 /// Empty for a run that has no timeline.
-pub fn render(opened: &Opened) -> String {
+pub fn render(opened: &LoadedRun) -> String {
     let mut figures = String::new();
     for variant in &opened.run.variants {
         figures.extend(
@@ -139,12 +139,12 @@ fn labelled(tag: &str, attributes: &str, span: &NamedSpan, seconds: f64) -> Opti
 }
 
 fn row(track: &Track, seconds: f64) -> String {
-    let account = track.account();
+    let breakdown = track.breakdown();
     let share = |part: Part| {
         format!(
             "{} {}",
             part.label(),
-            units::seconds(part.seconds(&account))
+            units::seconds(part.seconds(&breakdown))
         )
     };
     let hint = format!("process {}: {}", track.pid, Part::ALL.map(share).join(", "));
@@ -169,11 +169,15 @@ fn area(track: &Track, parts: &[Part], seconds: f64) -> String {
     let x = |time: f64| 1000.0 * time / seconds;
     let start = track.spans.first().map_or(0.0, |span| span.from);
     let mut path = format!("M{:.1} 0", x(start));
-    for span in track.spans.iter().filter(|span| span.account.seconds > 0.0) {
-        let sum: f64 = parts.iter().map(|part| part.seconds(&span.account)).sum();
+    for span in track
+        .spans
+        .iter()
+        .filter(|span| span.breakdown.seconds > 0.0)
+    {
+        let sum: f64 = parts.iter().map(|part| part.seconds(&span.breakdown)).sum();
         path += &format!(
             "V{:.0}H{:.1}",
-            -100.0 * sum / span.account.seconds,
+            -100.0 * sum / span.breakdown.seconds,
             x(span.to())
         );
     }

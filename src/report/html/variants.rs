@@ -2,11 +2,11 @@
 
 use super::Neighbours;
 use super::markup::{escape, link};
-use crate::record::{Opened, Variant};
+use crate::record::{LoadedRun, Variant};
 use crate::report::flamegraph::{Widths, compared_with};
 use crate::report::summary::variants::description;
 
-pub fn render(opened: &Opened, neighbours: Neighbours) -> String {
+pub fn render(opened: &LoadedRun, neighbours: Neighbours) -> String {
     let has_links = neighbours == Neighbours::Svgs && !opened.profiles.is_empty();
     let mut rows = "<tr><th>variant</th><th>what it is</th>".to_string();
     if has_links {
@@ -23,7 +23,7 @@ pub fn render(opened: &Opened, neighbours: Neighbours) -> String {
     format!("<h2>The variants</h2>\n<table class=\"variants\">\n{rows}</tr></table>\n")
 }
 
-fn links(opened: &Opened, variant: &Variant) -> String {
+fn links(opened: &LoadedRun, variant: &Variant) -> String {
     let name = &variant.name;
     if opened.profile(name).is_err() {
         return String::new();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::align::{Version, align};
 use crate::profile::sources::{CONTEXT_LINES, Excerpt};
-use crate::record::{Line, Opened, Variant};
+use crate::record::{Line, LoadedRun, Variant};
 
 /// The lines of one function in one file.
 #[derive(Debug, Serialize)]
@@ -64,7 +64,7 @@ pub fn symbols_with_lines<'a>(variants: &[&'a Variant]) -> BTreeSet<&'a str> {
 
 /// The function's own body comes first, and then what was inlined into it.
 pub fn listings<'a>(
-    opened: &'a Opened,
+    opened: &'a LoadedRun,
     variants: &[&'a Variant],
     symbol: &str,
 ) -> Vec<Listing<'a>> {
@@ -102,12 +102,12 @@ pub fn listings<'a>(
     listings
 }
 
-fn excerpt_of<'a>(opened: &'a Opened, variants: &[&Variant], hit: &Hit) -> Option<&'a Excerpt> {
+fn excerpt_of<'a>(opened: &'a LoadedRun, variants: &[&Variant], hit: &Hit) -> Option<&'a Excerpt> {
     opened.sources_of(&variants[hit.column].name)?.get(hit.file)
 }
 
 fn unmatched(
-    opened: &Opened,
+    opened: &LoadedRun,
     variants: &[&Variant],
     symbol: &str,
     hits: &[&Hit],
@@ -160,7 +160,7 @@ struct Sharers<'a> {
     columns: BTreeSet<usize>,
 }
 
-fn rows<'a>(opened: &'a Opened, variants: &[&Variant], hits: &[&Hit]) -> Vec<Row<'a>> {
+fn rows<'a>(opened: &'a LoadedRun, variants: &[&Variant], hits: &[&Hit]) -> Vec<Row<'a>> {
     let mut groups: Vec<Sharers> = Vec::new();
     let mut versions: Vec<Version> = Vec::new();
     for hit in hits {

@@ -4,5 +4,5 @@ mod align;
 mod listing;
 mod tables;
 
-pub use listing::{Listing, Row, Side, listings, symbols_with_lines};
+pub use listing::{Listing, Side, listings, symbols_with_lines};
 pub use tables::{describe, lines_of};

@@ -8,9 +8,9 @@ use super::listing::{Listing, Row, Side, listings, symbols_with_lines};
 use crate::error::{Error, Result, bad_input, unknown_name};
 use crate::profile::Profile;
 use crate::profile::compare::Change;
-use crate::record::{Opened, Variant};
-use crate::report::blocks::{Block, Table, cell};
+use crate::record::{LoadedRun, Variant};
 use crate::report::functions::signed_change;
+use crate::report::sections::{Section, Table, cell};
 use crate::units::three_digits;
 
 #[derive(Serialize)]
@@ -37,7 +37,7 @@ struct Column<'a> {
 
 /// With the baseline beside `variant`, if their profiles can be compared.
 pub fn lines_of<'a>(
-    opened: &'a Opened,
+    opened: &'a LoadedRun,
     variant: &str,
     symbol: &'a str,
 ) -> Result<FunctionLines<'a>> {
@@ -114,17 +114,17 @@ struct Entry<'a> {
 }
 
 /// At most `most` lines are in each table.
-pub fn describe(lines: &FunctionLines, most: usize) -> Vec<Block> {
+pub fn describe(lines: &FunctionLines, most: usize) -> Vec<Section> {
     let FunctionLines { symbol, .. } = lines;
-    let mut blocks = vec![Block::Lead(lines.lead())];
+    let mut sections = vec![Section::Lead(lines.lead())];
     let (inlined, own): (Vec<&Listing>, _) =
         lines.listings.iter().partition(|it| it.inlined.is_some());
     for listing in own {
         let title = format!("Lines of {symbol} in {}", listing.file);
-        blocks.extend(lines.table(title, &[listing], most).into_block());
+        sections.extend(lines.table(title, &[listing], most).into_section());
     }
     let title = "The part of that time in inlined functions".to_string();
-    blocks.extend(lines.table(title, &inlined, most).into_block());
+    sections.extend(lines.table(title, &inlined, most).into_section());
     let mut legend = "Times are in milliseconds, and \"calls\" is the time in the functions that \
                       a line called."
         .to_string();
@@ -132,9 +132,9 @@ pub fn describe(lines: &FunctionLines, most: usize) -> Vec<Block> {
         legend += " The change is that of both together, and ~ marks one that sampling noise \
                    alone could give.";
     }
-    blocks.push(Block::Text(legend));
-    blocks.extend(lines.notes().into_iter().map(Block::Note));
-    blocks
+    sections.push(Section::Text(legend));
+    sections.extend(lines.notes().into_iter().map(Section::Note));
+    sections
 }
 
 impl Column<'_> {

@@ -1,14 +1,14 @@
 //! Whether the servers' variants built the baseline's index, page for page.
 
 use crate::record::{Index, IndexIdentity, Run, Variant};
-use crate::report::blocks::Block;
+use crate::report::sections::Section;
 
 fn names<'a>(variants: impl Iterator<Item = &'a Variant>, conjunction: &str) -> Option<String> {
     let names: Vec<&str> = variants.map(|variant| variant.name.as_str()).collect();
     Some(names.join(conjunction)).filter(|names| !names.is_empty())
 }
 
-pub fn describe(run: &Run) -> Option<Block> {
+pub fn describe(run: &Run) -> Option<Section> {
     let baseline = run.baseline();
     if baseline.server.is_none() || run.variants.len() == 1 {
         return None;
@@ -43,5 +43,5 @@ pub fn describe(run: &Run) -> Option<Block> {
     if sentences.is_empty() {
         return None;
     }
-    Some(Block::Text(sentences.join(" ")))
+    Some(Section::Text(sentences.join(" ")))
 }

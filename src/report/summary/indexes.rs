@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::tables::by_variant;
 use crate::record::{Queries, Run, Variant};
-use crate::report::blocks::{Block, Table, cell};
+use crate::report::sections::{Section, Table, cell};
 use crate::units::{self, three_digits};
 
 pub fn sizes(run: &Run) -> Table {
@@ -73,7 +73,7 @@ fn results(queries: &Queries) -> String {
 }
 
 /// What is known of each index's soundness, and what is not. A fault has a warning.
-pub fn checks(run: &Run) -> Vec<Block> {
+pub fn checks(run: &Run) -> Vec<Section> {
     let searches = grouped(run, |variant| {
         let queries = variant.server.as_ref().and(variant.queries.as_ref())?;
         Some(queries.agreed()).filter(|agreed| *agreed > 0 && queries.wrong.is_empty())
@@ -103,7 +103,7 @@ pub fn checks(run: &Run) -> Vec<Block> {
     if sentences.is_empty() {
         return Vec::new();
     }
-    vec![Block::Text(sentences.join(" "))]
+    vec![Section::Text(sentences.join(" "))]
 }
 
 /// The names of the variants that have each value.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::tables::by_variant;
 use crate::record::{Run, Variant};
-use crate::report::blocks::{Block, Table};
+use crate::report::sections::{Section, Table};
 use crate::stats::groups::{GroupEffect, group_effect};
 use crate::stats::{Pair, median};
 use crate::units;
@@ -83,15 +83,15 @@ fn extremes(run: &Run) -> Table {
     })
 }
 
-pub fn spread(run: &Run) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(extremes(run).into_block());
+pub fn spread(run: &Run) -> Vec<Section> {
+    let mut sections = Vec::from_iter(extremes(run).into_section());
     let is_unknown = |variant| due_to_link_order(run, variant) == GroupEffect::Unknown;
-    if !blocks.is_empty() && run.variants.iter().all(is_unknown) {
-        blocks.push(Block::Text(
+    if !sections.is_empty() && run.variants.iter().all(is_unknown) {
+        sections.push(Section::Text(
             "Each layout was timed once, so this spread may be all noise. The interval allows for \
              both; to tell them apart, make --runs twice --layouts or more."
                 .into(),
         ));
     }
-    blocks
+    sections
 }

@@ -15,34 +15,34 @@ pub use opening::{opening, run_warnings};
 pub use profiles::{function_tables, partial_profile, shown_profiles, what_profiles_measure};
 pub use resources::phase_names;
 
-use crate::record::{Diagnosis, Opened, Run};
-use crate::report::blocks::{Block, Table};
+use crate::record::{Diagnosis, LoadedRun, Run};
+use crate::report::sections::{Section, Table};
 use crate::report::timeline;
 
 /// For the terminal.
-pub fn brief(opened: &Opened) -> Vec<Block> {
-    let mut blocks = opening(opened);
-    blocks.extend(provenance::statement(&opened.run));
-    blocks.extend(evidence(opened));
-    blocks.extend(function_tables(opened, 10));
-    blocks.extend(advice(&opened.run));
-    blocks
+pub fn brief(opened: &LoadedRun) -> Vec<Section> {
+    let mut sections = opening(opened);
+    sections.extend(provenance::statement(&opened.run));
+    sections.extend(evidence(opened));
+    sections.extend(function_tables(opened, 10));
+    sections.extend(advice(&opened.run));
+    sections
 }
 
-pub fn full(opened: &Opened) -> Vec<Block> {
-    let mut blocks = opening(opened);
-    blocks.extend(evidence(opened));
-    blocks.extend(function_tables(opened, 15));
-    blocks.extend(advice(&opened.run));
-    blocks.extend(details(&opened.run));
-    blocks
+pub fn full(opened: &LoadedRun) -> Vec<Section> {
+    let mut sections = opening(opened);
+    sections.extend(evidence(opened));
+    sections.extend(function_tables(opened, 15));
+    sections.extend(advice(&opened.run));
+    sections.extend(details(&opened.run));
+    sections
 }
 
-pub fn evidence(opened: &Opened) -> Vec<Block> {
+pub fn evidence(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
     let times = [times::times(run), times::steps(run)];
-    let mut blocks: Vec<Block> = times.into_iter().filter_map(Table::into_block).collect();
-    blocks.extend(layouts::spread(run));
+    let mut sections: Vec<Section> = times.into_iter().filter_map(Table::into_section).collect();
+    sections.extend(layouts::spread(run));
     let tables = [
         times::instructions(run),
         resources::phases(run),
@@ -50,47 +50,48 @@ pub fn evidence(opened: &Opened) -> Vec<Block> {
         times::writes(run),
         indexes::sizes(run),
         resources::resources(run),
+        times::other_changes(run),
     ];
-    blocks.extend(tables.into_iter().filter_map(Table::into_block));
-    blocks.extend(timeline::describe(opened));
-    blocks.extend(identity::describe(run));
-    blocks.extend(indexes::checks(run));
-    blocks.extend(provenance::search(run));
-    blocks
+    sections.extend(tables.into_iter().filter_map(Table::into_section));
+    sections.extend(timeline::describe(opened));
+    sections.extend(identity::describe(run));
+    sections.extend(indexes::checks(run));
+    sections.extend(provenance::search(run));
+    sections
 }
 
-pub fn advice(run: &Run) -> Vec<Block> {
-    let mut blocks = Vec::new();
+pub fn advice(run: &Run) -> Vec<Section> {
+    let mut sections = Vec::new();
     for variant in &run.variants {
         for notice in &variant.notices {
             let note = format!("{}'s server said: {notice}", variant.name);
-            blocks.push(Block::Note(note));
+            sections.push(Section::Note(note));
         }
     }
-    blocks.extend(run.notes.iter().cloned().map(Block::Note));
-    blocks.extend(diagnoses(&run.diagnoses));
-    blocks
+    sections.extend(run.metadata.notes.iter().cloned().map(Section::Note));
+    sections.extend(diagnoses(&run.diagnoses));
+    sections
 }
 
-pub fn diagnoses(all: &[Diagnosis]) -> Vec<Block> {
-    let mut blocks = Vec::new();
+pub fn diagnoses(all: &[Diagnosis]) -> Vec<Section> {
+    let mut sections = Vec::new();
     for diagnosis in all {
         let text = format!("Diagnosis: {} {}", diagnosis.finding, diagnosis.advice);
-        blocks.push(Block::Text(text));
-        blocks.extend(diagnosis.sql.clone().map(Block::Sql));
+        sections.push(Section::Text(text));
+        sections.extend(diagnosis.sql.clone().map(Section::Sql));
     }
-    blocks
+    sections
 }
 
-pub fn details(run: &Run) -> Vec<Block> {
+pub fn details(run: &Run) -> Vec<Section> {
     let tables = [
         resources::counters(run),
         indexes::shapes(run),
         provenance::servers(run),
     ];
-    let mut blocks: Vec<Block> = tables.into_iter().filter_map(Table::into_block).collect();
-    blocks.extend(provenance::code(run));
-    blocks.extend(provenance::workload(run));
-    blocks.push(provenance::machine_and_command(run));
-    blocks
+    let mut sections: Vec<Section> = tables.into_iter().filter_map(Table::into_section).collect();
+    sections.extend(provenance::code(run));
+    sections.extend(provenance::workload(run));
+    sections.push(provenance::machine_and_command(run));
+    sections
 }

@@ -1,20 +1,20 @@
 //! The start of a run's report: the answer, what may make it wrong, and what was measured.
 
-use crate::record::{Opened, Run, Schedule};
+use crate::record::{LoadedRun, Run, Schedule};
 use crate::report::answer;
-use crate::report::blocks::Block;
+use crate::report::sections::Section;
 use crate::text::joined_lines;
 use crate::units::plural;
 
-pub fn opening(opened: &Opened) -> Vec<Block> {
+pub fn opening(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
-    let mut blocks = vec![Block::Lead(answer::sentence(run))];
-    blocks.extend(layout_allowance(run).map(Block::Note));
-    blocks.extend(warnings(opened).into_iter().map(Block::Warning));
+    let mut sections = vec![Section::Lead(answer::sentence(run))];
+    sections.extend(layout_allowance(run).map(Section::Note));
+    sections.extend(warnings(opened).into_iter().map(Section::Warning));
     let sentences = [workload(run), rounds(run), layouts(run)];
     let sentences: Vec<String> = sentences.into_iter().flatten().collect();
-    blocks.push(Block::Text(sentences.join(" ")));
-    blocks
+    sections.push(Section::Text(sentences.join(" ")));
+    sections
 }
 
 /// What may make the run's result wrong.
@@ -26,16 +26,21 @@ pub fn run_warnings(run: &Run) -> Vec<String> {
         }
     }
     // The lead of a watch has said that the build was still going.
-    if let Some(why) = run.stopped.as_ref().filter(|_| run.watched.is_none()) {
+    if let Some(why) = run
+        .metadata
+        .stopped
+        .as_ref()
+        .filter(|_| run.watched.is_none())
+    {
         warnings.push(format!(
             "the run ended early, and shows what had finished: {why}"
         ));
     }
-    warnings.extend(run.warnings.iter().cloned());
+    warnings.extend(run.metadata.warnings.iter().map(ToString::to_string));
     warnings
 }
 
-fn warnings(opened: &Opened) -> Vec<String> {
+fn warnings(opened: &LoadedRun) -> Vec<String> {
     let mut warnings = run_warnings(&opened.run);
     for lost in &opened.unreadable {
         let (variant, error) = (&lost.variant, &lost.error);
@@ -49,7 +54,7 @@ fn layout_allowance(run: &Run) -> Option<String> {
     let headline = answer::subject(run).and_then(|variant| run.time_comparison(&variant.name));
     let comparison = headline
         .into_iter()
-        .chain(&run.comparisons)
+        .chain(run.comparisons.iter())
         .chain(&run.steps)
         .find(|comparison| comparison.layout_allowance.is_some())?;
     Some(format!(

@@ -2,13 +2,13 @@
 
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
-use crate::record::{Metric, Opened, Run};
-use crate::report::blocks::Block;
+use crate::record::{Clock, LoadedRun, Run};
+use crate::report::sections::Section;
 use crate::report::{answer, functions};
 use crate::units;
 
 /// The baseline's and the subject's, or one alone, or none.
-pub fn shown_profiles(opened: &Opened) -> Vec<&Profile> {
+pub fn shown_profiles(opened: &LoadedRun) -> Vec<&Profile> {
     let run = &opened.run;
     let baseline = opened.baseline_profile();
     let subject = answer::subject(run).and_then(|variant| opened.profile(&variant.name).ok());
@@ -21,22 +21,22 @@ pub fn shown_profiles(opened: &Opened) -> Vec<&Profile> {
     Vec::from_iter(baseline.or(subject).or(opened.profiles.first()))
 }
 
-pub fn function_tables(opened: &Opened, most_functions: usize) -> Vec<Block> {
-    let mut blocks = match shown_profiles(opened)[..] {
+pub fn function_tables(opened: &LoadedRun, most_functions: usize) -> Vec<Section> {
+    let mut sections = match shown_profiles(opened)[..] {
         [before, after] => functions::changed(before, &aligned(before, after), most_functions),
         [only] => {
-            let mut blocks = Vec::from_iter(functions::hottest(only, most_functions));
-            blocks.extend(partial_profile(&opened.run, only).map(Block::Note));
-            blocks
+            let mut sections = Vec::from_iter(functions::hottest(only, most_functions));
+            sections.extend(partial_profile(&opened.run, only).map(Section::Note));
+            sections
         }
         _ => return Vec::new(),
     };
-    blocks.push(what_profiles_measure(&opened.run));
-    blocks
+    sections.push(what_profiles_measure(&opened.run));
+    sections
 }
 
 /// A profile can grow while the build gets faster, and the reader must know why.
-pub fn what_profiles_measure(run: &Run) -> Block {
+pub fn what_profiles_measure(run: &Run) -> Section {
     let is_engine = run
         .variants
         .iter()
@@ -46,12 +46,12 @@ pub fn what_profiles_measure(run: &Run) -> Block {
     if run
         .comparisons
         .iter()
-        .any(|found| found.metric == Metric::Wall)
+        .any(|found| found.clock == Some(Clock::Wall))
     {
         text += " The verdict is in wall time, which parallel work shortens and waiting \
                  lengthens, so the two can move apart.";
     }
-    Block::Text(text)
+    Section::Text(text)
 }
 
 /// What must be said of a profile that covers only a part of its build.

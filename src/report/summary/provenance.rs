@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::tables::{by_figure, figure_row};
-use crate::record::{HashedFile, Run, Variant};
-use crate::report::blocks::{Block, Fact, Table};
+use crate::record::{HashedFile, Machine, Metadata, Run, Variant};
+use crate::report::sections::{Fact, Section, Table};
 use crate::units;
 
 pub fn servers(run: &Run) -> Table {
@@ -28,13 +28,13 @@ pub fn servers(run: &Run) -> Table {
 }
 
 /// Where each variant's code came from. A way of compiling that all share is said once.
-pub fn code(run: &Run) -> Vec<Block> {
+pub fn code(run: &Run) -> Vec<Section> {
     let shared = compilation(run.baseline());
     let is_shared = run.variants.len() > 1 && run.variants.iter().all(|v| compilation(v) == shared);
-    let mut blocks = Vec::new();
+    let mut sections = Vec::new();
     let mut add = |title: String, facts: Vec<Fact>| {
         if !facts.is_empty() {
-            blocks.push(Block::Facts { title, facts });
+            sections.push(Section::Facts { title, facts });
         }
     };
     for variant in &run.variants {
@@ -47,7 +47,7 @@ pub fn code(run: &Run) -> Vec<Block> {
     if is_shared {
         add("How every variant was compiled".into(), shared);
     }
-    blocks
+    sections
 }
 
 fn identity(variant: &Variant) -> Vec<Fact> {
@@ -91,7 +91,7 @@ fn known(name: &str, value: Option<&str>) -> Option<Fact> {
 }
 
 /// Early runs did not record it, and a run may end before it is known.
-pub fn statement(run: &Run) -> Option<Block> {
+pub fn statement(run: &Run) -> Option<Section> {
     let baseline = &run.baseline().statement;
     if run
         .variants
@@ -106,49 +106,58 @@ pub fn statement(run: &Run) -> Option<Block> {
             ))
         };
         let all: Vec<String> = run.variants.iter().filter_map(own).collect();
-        return Some(Block::Sql(all.join("\n")));
+        return Some(Section::Sql(all.join("\n")));
     }
     match run.workload.statement.trim_end().trim_end_matches(';') {
         "" => None,
-        statement => Some(Block::Sql(format!("{statement};"))),
+        statement => Some(Section::Sql(format!("{statement};"))),
     }
 }
 
-pub fn search(run: &Run) -> Vec<Block> {
+pub fn search(run: &Run) -> Vec<Section> {
     let Some(search) = &run.workload.search else {
         return Vec::new();
     };
     let caption = "The queries search for values from the table:";
     vec![
-        Block::Text(caption.into()),
-        Block::Sql(format!("{search};")),
+        Section::Text(caption.into()),
+        Section::Sql(format!("{search};")),
     ]
 }
 
-pub fn workload(run: &Run) -> Vec<Block> {
-    let mut blocks = Vec::new();
+pub fn workload(run: &Run) -> Vec<Section> {
+    let mut sections = Vec::new();
     if let Some(setup) = run.workload.sql.as_ref().filter(|sql| !sql.is_empty()) {
         let caption = "The workload's SQL, without the rows of any COPY:";
-        blocks.extend([Block::Text(caption.into()), Block::Sql(setup.clone())]);
+        sections.extend([Section::Text(caption.into()), Section::Sql(setup.clone())]);
     }
     if let Some(statement) = statement(run) {
         // Without a caption it would seem to belong to the indented lines before it.
-        if !blocks.is_empty() || !code(run).is_empty() {
-            blocks.push(Block::Text("The measured statement:".into()));
+        if !sections.is_empty() || !code(run).is_empty() {
+            sections.push(Section::Text("The measured statement:".into()));
         }
-        blocks.push(statement);
+        sections.push(statement);
     }
-    blocks
+    sections
 }
 
-pub fn machine_and_command(run: &Run) -> Block {
-    let machine = &run.machine;
-    Block::Text(format!(
-        "Measured by {} on {} with {}, {}: {}",
-        run.tool,
-        machine.processor,
-        units::plural(machine.cores, "core"),
-        machine.kernel,
-        run.command
+pub fn machine_and_command(run: &Run) -> Section {
+    let Metadata {
+        tool,
+        machine,
+        command,
+        ..
+    } = &run.metadata;
+    let on = |it: &Machine| {
+        format!(
+            " on {} with {}, {}",
+            it.processor,
+            units::plural(it.cores, "core"),
+            it.kernel
+        )
+    };
+    Section::Text(format!(
+        "Measured by {tool}{}: {command}",
+        machine.as_ref().map(on).unwrap_or_default()
     ))
 }

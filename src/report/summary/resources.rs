@@ -3,7 +3,7 @@
 use super::tables::{by_figure, by_variant, figure_row};
 use crate::record::counters::{CHOOSE_CALLS, COSTS, TID_SORT_BYTES};
 use crate::record::{Run, Schedule, Variant};
-use crate::report::blocks::{Table, cell};
+use crate::report::sections::{Table, cell};
 use crate::units;
 
 /// Of all variants, in the order in which they first appear.
@@ -37,8 +37,20 @@ pub fn phases(run: &Run) -> Table {
 pub fn resources(run: &Run) -> Table {
     // Builds that shared a core have no wall time of their own.
     let is_paired = run.schedule == Schedule::Paired && run.baseline().server.is_some();
-    let wall = if is_paired { "wall, in trial" } else { "wall" };
-    let header = [wall, "CPU", "memory", "WAL", "temp files", "workers"];
+    let wall = if is_paired {
+        "wall, in warm-up"
+    } else {
+        "wall"
+    };
+    let header = [
+        wall,
+        "CPU",
+        "memory",
+        "of that shared",
+        "WAL",
+        "temp files",
+        "workers",
+    ];
     let title = match run.watched {
         Some(_) => "Resources while it was watched",
         None => "Resources for one build",
@@ -55,6 +67,10 @@ pub fn resources(run: &Run) -> Table {
             },
             cell(cpu_seconds, of_timed_builds),
             cell(variant.peak_memory_bytes, units::bytes),
+            cell(
+                variant.shared_memory_bytes.filter(|bytes| *bytes > 0),
+                units::bytes,
+            ),
             cell(variant.wal_bytes, units::bytes),
             cell(variant.temp_bytes, units::bytes),
             cell(variant.workers, |workers| workers.started.to_string()),

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use crate::record::{Run, Variant};
-use crate::report::blocks::Table;
+use crate::report::sections::Table;
 
 /// A row for each variant.
 pub fn by_variant<const N: usize>(

@@ -1,15 +1,15 @@
 //! The tables of times and instruction counts.
 
 use super::tables::by_variant;
-use crate::record::{Comparison, Metric, Role, Run, Variant, Verdict, Work};
+use crate::record::{Clock, Comparison, Quantity, Role, Run, Variant, Verdict};
 use crate::report::answer;
-use crate::report::blocks::{Table, cell};
+use crate::report::sections::{Table, cell};
 use crate::units;
 
 pub fn times(run: &Run) -> Table {
-    let mut metrics = run.comparisons.iter().map(|comparison| comparison.metric);
-    let title = match metrics.find(|metric| *metric != Metric::Instructions) {
-        Some(Metric::Cpu) => "CPU time",
+    let first = run.comparisons.all(Quantity::BuildTime).next();
+    let title = match first.and_then(|comparison| comparison.clock) {
+        Some(Clock::Cpu) => "CPU time",
         Some(_) => "Wall time",
         None => "Time",
     };
@@ -17,7 +17,7 @@ pub fn times(run: &Run) -> Table {
     by_variant(title, run, header, |variant| {
         let comparison = run.time_comparison(&variant.name);
         Some([
-            time(run, variant, Work::Build),
+            time(run, variant, Quantity::BuildTime),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -33,9 +33,9 @@ pub fn queries(run: &Run) -> Table {
     let header = ["time", "change", "95% interval", "verdict", "recall"];
     by_variant(title, run, header, |variant| {
         let queries = variant.queries.as_ref()?;
-        let comparison = run.query_comparison(&variant.name);
+        let comparison = run.comparisons.of(Quantity::QueryTime, &variant.name);
         Some([
-            time(run, variant, Work::Queries),
+            time(run, variant, Quantity::QueryTime),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -50,10 +50,10 @@ pub fn writes(run: &Run) -> Table {
         let Some(writes) = &variant.writes else {
             continue;
         };
-        let comparison = run.write_comparison(&variant.name);
+        let comparison = run.comparisons.of(Quantity::WriteTime, &variant.name);
         rows.push(vec![
             variant.name.clone(),
-            time(run, variant, Work::Writes),
+            time(run, variant, Quantity::WriteTime),
             change(comparison),
             interval(comparison),
             verdict(variant, comparison),
@@ -134,8 +134,8 @@ fn subject(variant: &Variant) -> String {
     parts.join(" + ")
 }
 
-fn time(run: &Run, variant: &Variant, work: Work) -> String {
-    cell(run.shown_seconds(variant, work), units::seconds)
+fn time(run: &Run, variant: &Variant, quantity: Quantity) -> String {
+    cell(run.shown_seconds(variant, quantity), units::seconds)
 }
 
 fn change(comparison: Option<&Comparison>) -> String {
@@ -177,11 +177,31 @@ pub fn instructions(run: &Run) -> Table {
         other => other.name(),
     };
     by_variant(title, run, header, |variant| {
-        let comparison = run.instruction_comparison(&variant.name);
+        let comparison = run.comparisons.of(Quantity::Instructions, &variant.name);
         Some([
             cell(variant.instructions, units::count),
             change(comparison),
             cell(comparison, |found| word(found).into()),
         ])
     })
+}
+
+/// The changes that rebuilds show, in whatever is neither a time nor instructions.
+pub fn other_changes(run: &Run) -> Table {
+    let is_listed = |found: &&Comparison| found.clock.is_none() && found.verdict.is_difference();
+    let row = |found: &Comparison| {
+        let bounds = found.interval.filter(|bounds| bounds.low < bounds.high);
+        vec![
+            found.variant.clone(),
+            found.quantity.name().into(),
+            units::change(found.ratio),
+            cell(bounds, answer::interval),
+        ]
+    };
+    let header = ["variant", "in", "change", "99% interval"];
+    Table::new(
+        "Other changes",
+        header,
+        run.comparisons.iter().filter(is_listed).map(row),
+    )
 }

@@ -13,5 +13,5 @@ mod psql_table;
 mod read;
 mod selection;
 
-pub use read::{ReadRows, load, table};
+pub use read::{load, table};
 pub use selection::{Format, Selection};

@@ -18,3 +18,4 @@ pub use quote::{identifier, literal, quoted_identifier, text_array};
 pub(super) use split::leading_statements;
 pub use split::{split, split_with_variables};
 pub use statement::Statement;
+pub use token::sized_types;

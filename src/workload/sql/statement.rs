@@ -35,6 +35,41 @@ impl Statement {
             .all(|keyword| own.next().is_some_and(|token| token.is(keyword)))
     }
 
+    /// Whether it has this keyword or name outside strings and comments.
+    pub fn has_word(&self, word: &str) -> bool {
+        self.tokens().iter().any(|token| token.is(word))
+    }
+
+    /// The file in `COPY t FROM '/path'`.
+    pub fn copied_file(&self) -> Option<String> {
+        let tokens = self.tokens();
+        let source = from_keyword(after(&tokens, &["COPY"])?, &["FROM"])?;
+        source.get(1)?.string()
+    }
+
+    /// Also those in the body of a `DO` block.
+    pub fn created_extensions(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        let tokens = self.tokens();
+        for (at, token) in tokens.iter().enumerate() {
+            if let Some(rest) = after(&tokens[at..], &["CREATE", "EXTENSION"]) {
+                let rest = after_optional(rest, &["IF", "NOT", "EXISTS"]);
+                names.extend(rest.first().and_then(Token::name));
+            } else if let Some(body) = token.string() {
+                names.extend(Statement::of_text(&body).created_extensions());
+            }
+        }
+        names
+    }
+
+    /// Whether a semicolon after it would be part of a comment.
+    pub fn ends_in_comment(&self) -> bool {
+        let closed = format!("{};", self.text);
+        tokens(&closed)
+            .last()
+            .is_none_or(|last| last.end() < closed.len())
+    }
+
     pub fn is_reindex(&self) -> bool {
         self.starts_with(&["REINDEX"])
     }

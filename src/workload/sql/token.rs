@@ -131,3 +131,21 @@ pub fn dotted_name<'t, 'a>(tokens: &'t Tokens<'a>) -> (Vec<String>, &'t Tokens<'
     }
     (parts, rest)
 }
+
+/// A type with one modifier, such as `vector(3)`.
+pub struct SizedType {
+    pub name: String,
+    pub size: u64,
+}
+
+pub fn sized_types(sql: &str) -> Vec<SizedType> {
+    let all: Vec<Token> = tokens(sql).collect();
+    let sized = |four: &[Token]| match four {
+        [name, open, size, close] if open.is("(") && close.is(")") => Some(SizedType {
+            name: name.name()?,
+            size: size.text.parse::<u32>().ok()?.into(),
+        }),
+        _ => None,
+    };
+    all.windows(4).filter_map(sized).collect()
+}

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::profile::names::match_key;
 use crate::profile::{FrameId, Profile, Stacks};
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::report::{answer, summary};
 
 /// A place in the list of names.
@@ -55,8 +55,8 @@ struct StackRow(usize, Box<[Frame]>, f32);
 struct FunctionRow(Frame, f64, Option<f32>);
 
 impl<'a> ExplorerData<'a> {
-    pub fn of_run(opened: &'a Opened) -> ExplorerData<'a> {
-        let Opened { run, profiles, .. } = opened;
+    pub fn of_run(opened: &'a LoadedRun) -> ExplorerData<'a> {
+        let LoadedRun { run, profiles, .. } = opened;
         let mut data = ExplorerData::of_profiles(&Vec::from_iter(profiles));
         for (packed, profile) in data.profiles.iter_mut().zip(profiles) {
             let caveat = summary::partial_profile(run, profile);

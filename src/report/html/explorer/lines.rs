@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::record::{Opened, Variant};
+use crate::record::{LoadedRun, Variant};
 use crate::report::lines::{Listing, Side, listings, symbols_with_lines};
 
 /// By the function's name.
@@ -31,7 +31,7 @@ enum PackedSide {
     Hot(u32, f32, f32),
 }
 
-pub fn pack(opened: &Opened) -> PackedLines<'_> {
+pub fn pack(opened: &LoadedRun) -> PackedLines<'_> {
     let titles = opened.profiles.iter().map(|profile| &profile.title);
     let variants: Vec<&Variant> = titles.flat_map(|name| opened.run.variant(name)).collect();
     let mut packed = PackedLines::new();

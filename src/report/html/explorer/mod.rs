@@ -7,13 +7,13 @@ mod data;
 mod lines;
 mod stretch;
 
+use data::ExplorerData;
 use serde::Serialize;
 
 use super::{markup, timeline};
 use crate::profile::Profile;
-use crate::record::Opened;
+use crate::record::LoadedRun;
 use crate::report::summary;
-use data::ExplorerData;
 
 /// They share one scope, and run in this order.
 const SCRIPTS: &[&str] = &[
@@ -30,7 +30,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("stretch.js"),
 ];
 
-pub fn of_run(opened: &Opened) -> String {
+pub fn of_run(opened: &LoadedRun) -> String {
     let timelines = timeline::render(opened);
     if opened.profiles.is_empty() {
         return timelines;

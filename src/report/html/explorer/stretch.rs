@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::record::Opened;
+use crate::record::LoadedRun;
 
 #[derive(Serialize)]
 pub struct PackedSamples<'a> {
@@ -19,7 +19,7 @@ pub struct PackedSamples<'a> {
 }
 
 /// By the variant's name.
-pub fn pack(opened: &Opened) -> BTreeMap<&str, PackedSamples<'_>> {
+pub fn pack(opened: &LoadedRun) -> BTreeMap<&str, PackedSamples<'_>> {
     let mut packed = BTreeMap::new();
     for name in opened.timelines.keys() {
         let Some(timeline) = opened.timeline(name).filter(|it| it.has_samples()) else {

@@ -1,0 +1,57 @@
+//! What a measurement may ask of its surroundings: whether to stop, and the user's attention.
+
+use crate::error::{Result, bad_input};
+use crate::os::stop::Stop;
+use crate::{limits, units};
+
+/// A run that is forecast to take longer than this is announced.
+const ANNOUNCED_SECONDS: f64 = 180.0;
+
+/// Progress and consent.
+pub trait Ui: Sync {
+    /// Starts the progress bar over, for this many forecast seconds of work.
+    fn expect(&self, seconds: f64);
+    fn advance(&self, seconds: f64);
+    fn doing(&self, what: &str);
+    /// For what cannot wait until the report.
+    fn say(&self, note: &str);
+    /// As `say`, but only the first forecast of a command is said.
+    fn forecast(&self, note: &str);
+    /// Whether the user has agreed to everything beforehand.
+    fn has_consent(&self) -> bool;
+    /// Fails unless the user agrees to `plan`.
+    fn confirm(&self, plan: &str, stop: Stop) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub struct RunContext<'a> {
+    pub stop: Stop,
+    pub ui: &'a dyn Ui,
+}
+
+fn duration_note(seconds: f64, remark: &str) -> String {
+    format!(
+        "this run would take about {}{remark}",
+        units::seconds(seconds)
+    )
+}
+
+impl RunContext<'_> {
+    pub fn announce_if_long(&self, seconds: f64, remark: &str) {
+        if seconds > ANNOUNCED_SECONDS {
+            self.ui.forecast(&duration_note(seconds, remark));
+        }
+    }
+
+    /// Refuses a run of hours unless the user has agreed, and announces one of minutes.
+    pub fn refuse_if_too_long(&self, seconds: f64, remark: &str) -> Result<()> {
+        if seconds > limits::UNASKED_SECONDS && !self.ui.has_consent() {
+            let note = duration_note(seconds, remark);
+            return Err(bad_input!(
+                "{note}; lower --rows or --runs, or pass --yes to run it anyway"
+            ));
+        }
+        self.announce_if_long(seconds, remark);
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! What the driver and the analysis know of a run's request, as plain data. It names no server,
+//! commit or toggle of the engine, so both are tested without any.
+
+use serde::Serialize;
+
+use crate::record::{Role, Schedule};
+
+#[derive(Debug, Clone)]
+pub struct Spec {
+    /// The first is the baseline.
+    pub variants: Vec<VariantSpec>,
+    /// Each of these three is chosen from a warm-up build if it is `None`.
+    pub rounds: Option<u32>,
+    pub layouts: Option<u32>,
+    pub schedule: Option<Schedule>,
+    pub collect: Collect,
+    /// How long the run should take, where its rounds are not given.
+    pub budget_seconds: Option<f64>,
+    /// For how many sets of comparisons the intervals must hold together. A run has one set.
+    pub judged_together: usize,
+    /// The settings that any variant asks for.
+    pub setting_names: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct VariantSpec {
+    pub name: String,
+    pub role: Role,
+    pub toggles: Vec<String>,
+    pub toggle_effects: Vec<String>,
+    /// From `--index`.
+    pub statement: Option<String>,
+    /// On servers: the position of the first variant with the same folders, address or commit.
+    pub source: Option<usize>,
+    /// On servers: the position of the first variant with the same settings and index.
+    pub set_up: Option<usize>,
+    /// The position of the variant that this one is a step from, in a series of commits.
+    pub predecessor: Option<usize>,
+}
+
+/// What is wanted besides times.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Collect {
+    /// Intervals that are worth stating. The engine then cuts a round into legs.
+    pub intervals: bool,
+    /// The index's shape, and the queries through it.
+    pub index_facts: bool,
+    /// Why a build is slow, with further builds that try the cures.
+    pub diagnoses: bool,
+    pub profiles: bool,
+    pub query_profiles: bool,
+    pub instructions: bool,
+    pub index_files: bool,
+    /// The run is of no use once any variant has failed, and ends there.
+    pub needs_all_variants: bool,
+}

@@ -1,0 +1,297 @@
+//! The runs that a hunt asks for, on real servers and within a time limit each.
+
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::alone::{Ending, SoloRun};
+use super::reading::{Reading, ShapeResult};
+use super::search::{MOST_CONFIRMATIONS, ShapeRunner};
+use super::suspect::Suspect;
+use crate::app::run_folder::MeasuredRun;
+use crate::bench;
+use crate::config::shape::TableShape;
+use crate::config::{HuntConfig, RunConfig};
+use crate::error::{Error, Result};
+use crate::measure::Outcome;
+use crate::profile::compare::{aligned, changes};
+use crate::profile::{Profile, Recording};
+use crate::record::hunt::{GrownFunction, LossKind};
+use crate::record::{LoadedRun, Metadata, Quantity, Warning};
+use crate::study::runner::Runner;
+
+const SCREENING_ROUNDS: u32 = 2;
+const CONFIRMING_ROUNDS: u32 = 12;
+/// These are enough for a large loss.
+const FEWER_CONFIRMING_ROUNDS: u32 = 8;
+/// For the plain shape, by which the limit for all others is set.
+const FIRST_LIMIT: Duration = Duration::from_secs(120);
+const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
+const LIMIT_OVER_PLAIN: u32 = 10;
+const MOST_GROWN_FUNCTIONS: usize = 5;
+
+pub struct ServerShapeRunner<'a, 'b> {
+    config: &'a HuntConfig,
+    runner: &'a mut Runner<'b>,
+    pub plain: PlainRun,
+}
+
+/// What the run on the plain shape says of all others too.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PlainRun {
+    took: Duration,
+    pub warnings: Vec<Warning>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Screening {
+    result: ShapeResult,
+    plain: Option<PlainRun>,
+}
+
+/// The runs on one shape.
+struct ShapeRuns<'a> {
+    config: &'a HuntConfig,
+    shape: &'a TableShape,
+    /// For one screening.
+    limit: Duration,
+}
+
+enum Attempt {
+    Ended(Box<(LoadedRun, Outcome)>),
+    /// No side got as far as a build.
+    Failed(Error),
+    OutOfTime,
+}
+
+impl<'a, 'b> ServerShapeRunner<'a, 'b> {
+    pub fn new(config: &'a HuntConfig, runner: &'a mut Runner<'b>) -> Self {
+        ServerShapeRunner {
+            config,
+            runner,
+            plain: PlainRun::default(),
+        }
+    }
+
+    fn step<T: Serialize + DeserializeOwned>(
+        &mut self,
+        doing: &str,
+        shape: &TableShape,
+        work: impl FnOnce(&ShapeRuns, &mut Runner) -> Result<T>,
+    ) -> Result<T> {
+        let limit = SHORTEST_LIMIT.max(LIMIT_OVER_PLAIN * self.plain.took);
+        let runs = ShapeRuns {
+            config: self.config,
+            shape,
+            limit,
+        };
+        let name = format!("{doing} {shape}");
+        let announced = |runner: &mut Runner| {
+            let (spent, budget) = (runner.spent_seconds().floor(), runner.budget_seconds());
+            runner
+                .context
+                .ui
+                .say(&format!("{spent} of {budget:.0} s: {name}"));
+            work(&runs, runner)
+        };
+        self.runner.step(&name, announced, |_| true)
+    }
+}
+
+fn attempt(config: &RunConfig, limit: Duration, runner: &mut Runner) -> Result<Attempt> {
+    let workload = bench::load_workload(config, &runner.context)?;
+    let measured = runner.measure(config, &workload, runner.context.stop.within(limit));
+    runner.context.stop.check()?;
+    match measured {
+        Ok(Outcome {
+            stopped: Some(error),
+            ..
+        })
+        | Err(error)
+            if error.ends_run() =>
+        {
+            if error.is_stop() {
+                Ok(Attempt::OutOfTime)
+            } else {
+                Err(error)
+            }
+        }
+        Ok(outcome) => {
+            let opened = MeasuredRun::of(config, &outcome, runner.metadata.clone()).opened;
+            Ok(Attempt::Ended(Box::new((opened, outcome))))
+        }
+        Err(error) => Ok(Attempt::Failed(error)),
+    }
+}
+
+impl ShapeRuns<'_> {
+    /// All variants, for a few rounds.
+    fn screen(&self, runner: &mut Runner) -> Result<Screening> {
+        let is_plain = self.shape.features().is_empty();
+        let limit = if is_plain { FIRST_LIMIT } else { self.limit };
+        let started = Instant::now();
+        let config = self
+            .config
+            .on_shape(self.shape, &self.all_variants(), SCREENING_ROUNDS);
+        let mut plain = None;
+        let result = match attempt(&config, limit, runner)? {
+            Attempt::Ended(ended) => {
+                let result = ShapeResult::of_run(&ended.0.run);
+                let Metadata {
+                    warnings, notes, ..
+                } = ended.0.run.metadata;
+                plain = is_plain.then(|| PlainRun {
+                    took: started.elapsed(),
+                    warnings,
+                    notes,
+                });
+                result
+            }
+            Attempt::Failed(error) if is_plain => return Err(error),
+            Attempt::Failed(error) => ShapeResult {
+                shared_fault: Some(format!("failed: {error}")),
+                ..ShapeResult::default()
+            },
+            Attempt::OutOfTime => self.try_each_alone(limit, runner)?,
+        };
+        Ok(Screening { result, plain })
+    }
+
+    /// After a run that was out of time: gives each side the limit to itself, to see which is slow.
+    fn try_each_alone(&self, limit: Duration, runner: &mut Runner) -> Result<ShapeResult> {
+        let mut runs = Vec::new();
+        for (at, variant) in self.config.run.variants.iter().enumerate() {
+            let started = Instant::now();
+            let ending = match attempt(&self.config.on_shape(self.shape, &[at], 1), limit, runner)?
+            {
+                Attempt::Ended(ended) => {
+                    Ending::of_variant(ended.0.run.baseline(), started.elapsed())
+                }
+                Attempt::Failed(error) => Ending::Failed(error.to_string()),
+                Attempt::OutOfTime => Ending::OutOfTime,
+            };
+            runs.push(SoloRun {
+                variant: variant.name().into(),
+                ending,
+            });
+        }
+        Ok(ShapeResult::of_solo_runs(&runs, limit))
+    }
+
+    fn confirm(&self, suspects: &[Suspect], runner: &mut Runner) -> Result<ShapeResult> {
+        if suspects[0].reading.is_fault() {
+            return Ok(self.screen(runner)?.result);
+        }
+        let config = self.confirmation(suspects);
+        let limit = FIRST_LIMIT + self.limit * config.rounds.unwrap_or(1);
+        let Attempt::Ended(ended) = attempt(&config, limit, runner)? else {
+            return Ok(ShapeResult::default());
+        };
+        let (opened, outcome) = *ended;
+        let query_samples = outcome
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.facts.query_samples);
+        let query_profiles: Vec<Profile> = query_samples.map(profile_of).collect();
+        let grown = [
+            (Quantity::BuildTime, grown_functions(&opened.profiles)),
+            (Quantity::QueryTime, grown_functions(&query_profiles)),
+        ];
+        Ok(ShapeResult {
+            grown: grown.into(),
+            ..ShapeResult::of_run(&opened.run)
+        })
+    }
+
+    fn all_variants(&self) -> Vec<usize> {
+        (0..self.config.run.variants.len()).collect()
+    }
+
+    fn confirmation(&self, suspects: &[Suspect]) -> RunConfig {
+        let Suspect { shape, reading } = &suspects[0];
+        let readings = || suspects.iter().map(|suspect| &suspect.reading);
+        let names = self.config.run.variant_names();
+        let mut sides = self.all_variants();
+        sides.retain(|at| *at == 0 || names[*at] == reading.variant);
+        let default = if readings().all(Reading::is_large) {
+            FEWER_CONFIRMING_ROUNDS
+        } else {
+            CONFIRMING_ROUNDS
+        };
+        let rounds = self
+            .config
+            .run
+            .layouts
+            .or(self.config.run.rounds)
+            .unwrap_or(default);
+        let mut config = self.config.on_shape(shape, &sides, rounds);
+        config.judged_together = MOST_CONFIRMATIONS * suspects.len();
+        let is_about =
+            |quantity| readings().any(|reading| reading.metric == LossKind::Worse(quantity));
+        config.collect.profiles = is_about(Quantity::BuildTime);
+        config.collect.query_profiles = is_about(Quantity::QueryTime);
+        config
+    }
+}
+
+impl ShapeRunner for ServerShapeRunner<'_, '_> {
+    fn screen(&mut self, shape: &TableShape) -> Result<ShapeResult> {
+        let Screening { result, plain } =
+            self.step("screening", shape, |runs, runner| runs.screen(runner))?;
+        if let Some(plain) = plain {
+            self.plain = plain;
+        }
+        Ok(result)
+    }
+
+    fn confirm(&mut self, suspects: &[Suspect]) -> Result<ShapeResult> {
+        let Suspect { shape, reading } = &suspects[0];
+        let kinds: Vec<&str> = suspects
+            .iter()
+            .map(|suspect| suspect.reading.metric.name())
+            .collect();
+        let doing = format!(
+            "confirming a loss of {} in {} on",
+            reading.variant,
+            kinds.join(" and ")
+        );
+        self.step(&doing, shape, |runs, runner| runs.confirm(suspects, runner))
+    }
+
+    fn spent(&self) -> f64 {
+        self.runner.spent_seconds() / self.runner.budget_seconds()
+    }
+}
+
+fn profile_of(recording: &Recording) -> Profile {
+    Profile {
+        seconds: Some(recording.seconds),
+        samples: Some(recording.stacks.total() as u64),
+        ..Profile::of_stacks("", recording.stacks.clone())
+    }
+}
+
+/// Empty unless both sides have a profile.
+fn grown_functions(profiles: &[Profile]) -> Vec<GrownFunction> {
+    let [before, after] = profiles else {
+        return Vec::new();
+    };
+    let mut grown = Vec::new();
+    for change in changes(before, &aligned(before, after)) {
+        if let (Some(before_ms), Some(after_ms)) = (change.before_ms, change.after_ms)
+            && after_ms > before_ms
+            && change.within_noise == Some(false)
+        {
+            let symbol = change.symbol;
+            grown.push(GrownFunction {
+                symbol,
+                before_ms,
+                after_ms,
+            });
+        }
+    }
+    grown.truncate(MOST_GROWN_FUNCTIONS);
+    grown
+}

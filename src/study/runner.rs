@@ -1,0 +1,253 @@
+//! Runs a study: claims its folder, times its steps against the budget, notes each in the journal,
+//! and saves the result.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::journal::Journal;
+use crate::app::results_folder::{Printout, save, shown_path};
+use crate::app::{Destination, Reply, metadata};
+use crate::bench::{self, ServerCache};
+use crate::config::RunConfig;
+use crate::error::{Context, Error, Result};
+use crate::measure::{Outcome, RunContext, Ui, measure};
+use crate::os::stop::Stop;
+use crate::postgres::settings::Setting;
+use crate::record::folder::{Output, to_json};
+use crate::record::{Metadata, Record};
+use crate::report::document::Reported;
+use crate::workload::Workload;
+
+pub trait Study {
+    type Record: Reported;
+
+    /// Equal for two commands that measure the same thing.
+    fn key(&self) -> Result<String>;
+
+    /// What a new folder is named after.
+    fn subject(&self) -> &str {
+        Self::Record::KIND.name()
+    }
+
+    /// Those that it may write.
+    fn file_names() -> Vec<String> {
+        Self::Record::file_names()
+    }
+
+    /// Does all its measuring in the runner's steps. It fails only if there is nothing to report.
+    fn run(&self, runner: &mut Runner) -> Result<Conclusion<Self::Record>>;
+
+    /// Removes what an earlier study left in the folder, once `record` has replaced it.
+    fn remove_earlier(_record: &Self::Record, _folder: &Path) {}
+}
+
+pub struct Conclusion<R> {
+    pub record: R,
+    /// What ended it early, or else the first thing that went wrong.
+    pub trouble: Option<Error>,
+}
+
+pub struct StudyRequest<S> {
+    pub study: S,
+    pub budget: Option<Duration>,
+    pub timeout: Option<Duration>,
+    pub destination: Destination,
+}
+
+pub struct Runner<'a> {
+    pub context: RunContext<'a>,
+    pub metadata: Metadata,
+    pub output: Output,
+    journal: Journal,
+    budget: Option<Duration>,
+    /// The seconds of the steps so far, replayed ones too.
+    spent: f64,
+    servers: ServerCache,
+}
+
+impl<S: Study> StudyRequest<S> {
+    pub fn run(&self, ui: &dyn Ui) -> Result<Reply> {
+        let (destination, kind) = (&self.destination, S::Record::KIND);
+        let context = RunContext {
+            stop: Stop::install(self.timeout)?,
+            ui,
+        };
+        let key = format!("{} {}", self.study.key()?, own_build());
+        let metadata = metadata::now(kind);
+        let found = Journal::find(kind, &key, destination)?;
+        let is_resumed = found.is_some();
+        let (output, journal) = match found {
+            Some((folder, journal)) => {
+                let (name, shown) = (kind.name(), shown_path(&folder));
+                ui.say(&if journal.is_finished {
+                    let time = journal.started.as_deref().unwrap_or_default();
+ format!("{shown} holds this {name} already, as measured at {time}; pass --overwrite to measure it again")
+                } else {
+                    format!("going on with the {name} in {shown}")
+                });
+                (Output::claim(&folder, &[], true)?, journal)
+            }
+            None => {
+                let output = destination.claim(self.study.subject(), &S::file_names())?;
+                let holds_earlier = output.path().join(kind.file()).exists();
+                (
+                    output,
+                    Journal::new(key, metadata.started.clone(), holds_earlier),
+                )
+            }
+        };
+        let mut runner = Runner {
+            context,
+            metadata: Metadata {
+                started: journal.started.clone(),
+                ..metadata
+            },
+            output,
+            journal,
+            budget: self.budget,
+            spent: 0.0,
+            servers: ServerCache::default(),
+        };
+        let journal_file = runner.output.path().join(Journal::file(kind));
+        let concluded = self.study.run(&mut runner);
+        if concluded.is_err() && !is_resumed && runner.spent > 0.0 {
+            // The corrected command has another key, and would be refused for this journal.
+            let _ = std::fs::remove_file(&journal_file);
+        }
+        let Conclusion {
+            mut record,
+            trouble,
+        } = concluded?;
+        let is_stopped = record.metadata_mut().stopped.is_some();
+        let saved = if is_stopped && runner.journal.holds_earlier {
+            Ok(journal_file)
+        } else {
+            runner.finish::<S>(&mut record, trouble.is_none())
+        };
+        let trouble = trouble.map(|error| match error {
+            Error::Input(_) => error,
+            _ if !is_stopped => error,
+            _ if destination.overwrite => {
+                error.then("the same command without --overwrite goes on from here")
+            }
+            _ => error.then("the same command goes on from here"),
+        });
+        Ok(destination.reply(Printout::of(&record)?, saved, trouble))
+    }
+}
+
+/// Another build of spgbench may have another engine, so it goes on with no study of this one.
+fn own_build() -> String {
+    let file = std::env::current_exe().and_then(|path| path.metadata());
+    let identity = file.and_then(|file| Ok((file.len(), file.modified()?)));
+    format!("{:?}", identity.ok())
+}
+
+impl Runner<'_> {
+    /// The result of `work`, or that of an earlier try. One that `is_final` refuses, such as a
+    /// failure that may pass, is measured again by the next try.
+    pub fn step<T: Serialize + DeserializeOwned>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+        is_final: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        match self.replay(name) {
+            Some(result) => Ok(result),
+            None => self.perform(name, work, is_final),
+        }
+    }
+
+    pub fn replay<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
+        let replayed = self.journal.replay(name)?;
+        self.spent += replayed.seconds;
+        Some(replayed.result)
+    }
+
+    pub fn perform<T: Serialize>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+        is_final: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let result = work(self);
+        let seconds = started.elapsed().as_secs_f64();
+        self.spent += seconds;
+        let result = result?;
+        if is_final(&result) {
+            let json = serde_json::to_value(&result).or_fail("cannot write JSON")?;
+            self.journal.add(name, seconds, json);
+            self.write_journal()?;
+        }
+        Ok(result)
+    }
+
+    fn write_journal(&self) -> Result<()> {
+        self.output
+            .write_at_once(&Journal::file(self.metadata.kind), to_json(&self.journal)?)
+    }
+
+    pub fn spent_seconds(&self) -> f64 {
+        self.spent
+    }
+
+    /// Infinite without a budget.
+    pub fn budget_seconds(&self) -> f64 {
+        self.budget
+            .map_or(f64::INFINITY, |budget| budget.as_secs_f64())
+    }
+
+    /// What is left of the budget for each of this many steps.
+    pub fn seconds_for_each(&self, steps: usize) -> Option<f64> {
+        Some((self.budget?.as_secs_f64() - self.spent).max(0.0) / steps as f64)
+    }
+
+    /// Compiles the variants, checks the `varied` settings, and has the user agree once to this many
+    /// runs. None of that counts against the budget.
+    pub fn prepare(&mut self, config: &RunConfig, runs: usize, varied: &[Setting]) -> Result<()> {
+        bench::get_ready(config, varied, &self.context)?;
+        self.servers.importer = bench::import_for_runs(config, runs, varied, &self.context)?;
+        Ok(())
+    }
+
+    pub fn measure(
+        &mut self,
+        config: &RunConfig,
+        workload: &Workload,
+        stop: Stop,
+    ) -> Result<Outcome> {
+        let context = RunContext {
+            stop,
+            ..self.context
+        };
+        let mut bench = bench::for_config(config, workload, Some(&mut self.servers), &context)?;
+        measure(&mut *bench, &config.spec(), &context)
+    }
+
+    /// After this, even a kill leaves a result that can be shown.
+    pub fn publish<R: Record>(&self, record: &R) -> Result<()> {
+        if self.journal.holds_earlier {
+            return Ok(());
+        }
+        self.output.write_at_once(&R::KIND.file(), to_json(record)?)
+    }
+
+    fn finish<S: Study>(
+        mut self,
+        record: &mut S::Record,
+        is_whole: bool,
+    ) -> Result<std::path::PathBuf> {
+        self.journal.is_finished = is_whole;
+        self.journal.holds_earlier = false;
+        self.output
+            .write(&Journal::file(self.metadata.kind), to_json(&self.journal)?)?;
+        let folder = self.output.path().to_path_buf();
+        let first_to_open = save(record, self.output)?;
+        S::remove_earlier(record, &folder);
+        Ok(first_to_open)
+    }
+}

@@ -1,0 +1,247 @@
+//! `spgbench sweep`: a run for each cell of a grid.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::IgnoredAny;
+
+use super::runner::{Conclusion, Runner, Study};
+use crate::app::metadata;
+use crate::app::run_folder::{MeasuredRun, SavedRun};
+use crate::config::{CellConfig, RunConfig, Shard, SweepConfig, WorkloadConfig};
+use crate::error::{Error, MachineFault, Result, bad_input};
+use crate::record::folder::{Output, remove_run};
+use crate::record::sweep::{Cell, Inputs, MissingCell, Sweep};
+use crate::record::{Kind, Record, Run, Warning};
+use crate::{bench, report};
+
+/// A sweep that replaces another has its cells in a subfolder with a new number, so that the earlier
+/// one stays whole until then.
+const CELLS_PREFIX: &str = "cells-";
+
+pub struct SweepStudy {
+    pub config: SweepConfig,
+    pub shard: Shard,
+}
+
+impl Study for SweepStudy {
+    type Record = Sweep;
+
+    fn key(&self) -> Result<String> {
+        self.config.local_key(self.shard)
+    }
+
+    fn run(&self, runner: &mut Runner) -> Result<Conclusion<Sweep>> {
+        let config = &self.config;
+        for cell in &config.cells {
+            report::check_labels(&cell.config.variant_names())?;
+        }
+        let inputs = config.inputs()?;
+        let mut sweeping = Sweeping {
+            record: Sweep {
+                metadata: runner.metadata.clone(),
+                key: config.key(&inputs),
+                inputs,
+                axes: config.axes.clone(),
+                cells: Vec::new(),
+                missing: config
+                    .cells
+                    .iter()
+                    .map(|cell| MissingCell::from(cell.values.clone()))
+                    .collect(),
+            },
+            cells_folder: runner.step(
+                "choose the cells' folder",
+                |runner| Ok(free_cells_folder(runner)),
+                |_| true,
+            )?,
+            trouble: None,
+        };
+        let mut open_cells = Vec::new();
+        let numbered = config.cells.iter().enumerate();
+        for (_, cell) in numbered.filter(|(at, _)| self.shard.has(*at)) {
+            let folder = runner.output.path().join(sweeping.folder_of(cell));
+            match runner
+                .replay::<IgnoredAny>(&cell.key())
+                .and_then(|_| Run::read(&folder).ok())
+            {
+                Some(run) => sweeping.add(cell, &run)?,
+                None => open_cells.push(cell),
+            }
+        }
+        for cell in &open_cells {
+            bench::require_disk_space(&cell.config)
+                .map_err(|error| error.at(sweeping.record.name_of(&cell.values)))?;
+        }
+        if let Some(first) = open_cells.first() {
+            runner.prepare(&first.config, open_cells.len(), &config.settings)?;
+        } else if matches!(
+            config.cells[0].config.workload,
+            WorkloadConfig::Imported { .. }
+        ) {
+            let time = runner.metadata.started.clone().unwrap_or_default();
+            sweeping
+                .record
+                .metadata
+                .warnings
+                .push(Warning::SourceNotReadAgain { time });
+        }
+        if let Err(error) = sweeping.measure_all(&open_cells, runner) {
+            if sweeping.record.cells.is_empty() {
+                return Err(error);
+            }
+            sweeping.record.metadata.stopped = Some(error.to_string());
+            sweeping.trouble = Some(error);
+        }
+        Ok(Conclusion {
+            record: sweeping.record,
+            trouble: sweeping.trouble,
+        })
+    }
+
+    fn remove_earlier(record: &Sweep, folder: &Path) {
+        for cells in subfolders(folder) {
+            let name = cells.file_name().unwrap_or_default().to_string_lossy();
+            let is_numbered = name
+                .strip_prefix(CELLS_PREFIX)
+                .is_some_and(|number| number.parse::<u32>().is_ok());
+            let is_own = |cell: &Cell| Path::new(&cell.run).starts_with(&*name);
+            if is_numbered && !record.cells.iter().any(is_own) {
+                subfolders(&cells).for_each(|run| remove_run(&run));
+                // This fails if the user keeps files there.
+                let _ = fs::remove_dir(&cells);
+            }
+        }
+    }
+}
+
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.map(|entry| entry.path())
+}
+
+fn free_cells_folder(runner: &Runner) -> String {
+    let mut names = (1..u32::MAX).map(|number| format!("{CELLS_PREFIX}{number}"));
+    let is_free = |name: &String| !runner.output.path().join(name).exists();
+    names.find(is_free).expect("some number is free")
+}
+
+/// The journal notes only that a cell is whole, since its run has a folder.
+#[derive(Serialize)]
+struct Measured {
+    #[serde(skip)]
+    run: Run,
+    trouble: Option<Error>,
+}
+
+struct Sweeping {
+    record: Sweep,
+    cells_folder: String,
+    /// The first thing that went wrong.
+    trouble: Option<Error>,
+}
+
+impl Sweeping {
+    /// The cell's run folder, inside the sweep's.
+    fn folder_of(&self, cell: &CellConfig) -> String {
+        format!("{}/{}", self.cells_folder, cell.key())
+    }
+
+    /// Time that one cell leaves over goes to those after it.
+    fn measure_all(&mut self, cells: &[&CellConfig], runner: &mut Runner) -> Result<()> {
+        for (done, cell) in cells.iter().enumerate() {
+            let name = self.record.name_of(&cell.values);
+            runner
+                .context
+                .ui
+                .say(&format!("cell {} of {}: {name}", done + 1, cells.len()));
+            let config = RunConfig {
+                budget_seconds: runner.seconds_for_each(cells.len() - done),
+                ..cell.config.clone()
+            };
+            self.note_inputs(cell.inputs()?)?;
+            let work = |runner: &mut Runner| self.measure(cell, &config, runner);
+            match runner.perform(&cell.key(), work, |measured| measured.trouble.is_none()) {
+                Ok(Measured { run, trouble }) => {
+                    self.add(cell, &run)?;
+                    self.trouble = self.trouble.take().or(trouble.map(|error| error.at(name)));
+                }
+                Err(error) => self.note_failure(cell, error)?,
+            }
+            runner.publish(&self.record)?;
+        }
+        Ok(())
+    }
+
+    fn measure(
+        &self,
+        cell: &CellConfig,
+        config: &RunConfig,
+        runner: &mut Runner,
+    ) -> Result<Measured> {
+        let context = runner.context;
+        let workload = bench::load_workload(config, &context)?;
+        let folder = runner.output.path().join(self.folder_of(cell));
+        remove_run(&folder);
+        let output = Output::claim(&folder, &[], true)?;
+        let metadata = metadata::now(Kind::Run);
+        let outcome = runner.measure(config, &workload, context.stop)?;
+        let SavedRun {
+            opened,
+            saved,
+            trouble,
+        } = MeasuredRun::of(config, &outcome, metadata).save(output);
+        if outcome.stopped.is_some() {
+            context.stop.check()?;
+        }
+        saved?;
+        if let Some(error) = trouble.clone().filter(Error::ends_run) {
+            return Err(error);
+        }
+        let run = opened.run;
+        Ok(Measured { run, trouble })
+    }
+
+    /// Fails if the sweep cannot go on.
+    fn note_failure(&mut self, cell: &CellConfig, error: Error) -> Result<()> {
+        let placed = error.clone().at(self.record.name_of(&cell.values));
+        // What stops the first cell, such as a slip in the SQL, would stop all of them.
+        if error.is_stop() || self.record.cells.is_empty() {
+            return Err(placed);
+        }
+        match error.machine_fault() {
+            Some(MachineFault::ServerUnavailable) => return Err(placed),
+            // The cell stays missing, which is no failure of a variant. A smaller one may fit.
+            Some(_) => {
+                self.record
+                    .metadata
+                    .stopped
+                    .get_or_insert(placed.to_string());
+            }
+            None => self
+                .record
+                .explain_missing(&cell.values, Some(error.to_string())),
+        }
+        self.trouble.get_or_insert(placed);
+        Ok(())
+    }
+
+    fn add(&mut self, cell: &CellConfig, run: &Run) -> Result<()> {
+        self.note_inputs(cell.inputs_seen_in(run))?;
+        self.record
+            .add(Cell::of_run(cell.values.clone(), self.folder_of(cell), run));
+        Ok(())
+    }
+
+    /// Fails if they are not those of the other cells.
+    fn note_inputs(&mut self, inputs: Inputs) -> Result<()> {
+        self.record.inputs.join(inputs).map_err(|input| {
+            bad_input!(
+                "{input} changed in the course of the sweep, so its cells do not belong together; \
+                 pass --overwrite to start anew"
+            )
+        })
+    }
+}
