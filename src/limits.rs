@@ -1,4 +1,4 @@
-//! What input we refuse. `docs/limits.md` states the same numbers.
+//! What input we refuse. `docs/reference/limits.md` states the same numbers.
 
 pub const ROWS: usize = 500_000_000;
 pub const RUNS: u32 = 10_000;

@@ -1,4 +1,4 @@
-//! The measurements behind `docs/figures.md`. Each runs its peer in the same minute and prints a
+//! The measurements behind `docs/internals/figures.md`. Each runs its peer in the same minute and prints a
 //! ratio, since seconds on a shared machine mean little. `cargo bench -- NAME` runs one.
 
 mod bulk;

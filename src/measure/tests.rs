@@ -116,7 +116,7 @@ fn time_in_the_queue_for_a_core_does_not_make_builds_unequal() {
     let run = run([queueing("a", 0.489, 1.6), taking("b", 0.296)]);
     assert_eq!(run.schedule, Schedule::Paired);
     assert!(!warns(&run, "queue"));
-    let note = "69.4% of the wall time of a's trial was spent in the queue";
+    let note = "69.4% of the wall time of a's warm-up was spent in the queue";
     assert!(
         run.metadata
             .notes

@@ -92,12 +92,11 @@ pub enum Warning {
     #[error("the index of {variant} is faulty at {problem}")]
     DamagedIndex { variant: String, problem: String },
     #[error("the index of {variant} and a sequential scan disagree on {count} of the queries, first: \
-             {first}{}", if *has_limit { "; a LIMIT needs an ORDER BY without ties" } else { "" })]
+             {first}{}", if first.to_uppercase().contains("LIMIT") { "; a LIMIT needs an ORDER BY without ties" } else { "" })]
     WrongAnswers {
         variant: String,
         count: usize,
         first: String,
-        has_limit: bool,
     },
     #[error("the statement adopts the existing index {index}, but the timed builds make it anew")]
     AdoptedIndex { index: String },

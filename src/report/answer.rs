@@ -1,7 +1,6 @@
 //! The sentence that a report leads with.
 
-use super::trade_offs;
-use super::watch;
+use super::{trade_offs, watch};
 use crate::record::{
     Clock, Comparison, Definition, Direction, Interval, Role, Run, Variant, Verdict,
 };

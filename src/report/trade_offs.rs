@@ -1,7 +1,7 @@
 //! What the leading sentence says of a variant besides its build time.
 
 use super::answer::{Difference, difference};
-use crate::record::{Comparison, Direction, Quantity, Run, Test, Variant};
+use crate::record::{Comparison, Direction, IndexIdentity, Quantity, Run, Test, Variant};
 use crate::units::{self, three_digits};
 
 pub const SAID_AS_FACTOR: f64 = 1.5;
@@ -24,6 +24,8 @@ fn worse(text: impl Into<String>) -> Option<Clause> {
 pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
     let baseline = run.baseline();
     let is_identical = baseline.digest().is_some() && baseline.digest() == variant.digest();
+    let differs_steadily =
+        variant.server.is_some() && variant.identity_with(baseline) == IndexIdentity::Different;
     let mut clauses = vec![correctness(baseline, variant), unusable(baseline, variant)];
     for quantity in Quantity::ALL {
         let comparison = run.comparisons.of(quantity, &variant.name);
@@ -31,6 +33,11 @@ pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
             Quantity::BuildTime => None,
             Quantity::IndexSize if is_identical => Some("the indexes are identical".into()),
             Quantity::PagesRead if is_identical => None,
+            Quantity::IndexSize
+                if differs_steadily && comparison.is_some_and(|it| it.ratio == 1.0) =>
+            {
+                Some("the indexes differ, though each side's rebuilds agree".into())
+            }
             _ => comparison.and_then(|comparison| in_words(comparison, variant, baseline)),
         };
         let direction = comparison.map_or(Direction::Neither, Comparison::direction);

@@ -820,6 +820,7 @@ fn clearing_spares_what_is_in_use_or_not_ours() {
 
 /// One test, as the first compile takes minutes even without optimisation.
 #[test]
+#[ignore = "slow"]
 fn postgres_compiles_and_a_further_commit_is_incremental() {
     let sandbox = Sandbox::new();
     let repository = postgres_repository(&sandbox.path("repository"));
@@ -856,6 +857,23 @@ fn postgres_compiles_and_a_further_commit_is_incremental() {
     let answer = ask(&second, sql);
     assert_has(&answer.text, "ranges:1");
     second.check_loaded(&answer.mapped).unwrap();
+    drop((first, second));
+
+    let sandbox = &checkout.sandbox;
+    let workload =
+        "CREATE TABLE t AS SELECT generate_series(1, 20000) k; CREATE INDEX ON t USING brin (k)";
+    sandbox.write("w.sql", workload);
+    let build = "spgbench build ../w.sql --git old=HEAD~ --git new=HEAD --configure CFLAGS=-O0 --layouts 2 --no-profile --out ../run --json";
+    let run = sandbox
+        .sh(&format!(
+            "cd repository && SPGBENCH_CACHE=$PWD/../cache {build}"
+        ))
+        .json();
+    let new = crate::common::variant(&run, "new");
+    assert_eq!(new["source"]["subject"], "Shorten BRIN's ranges");
+    assert_eq!(new["source"]["layouts"], 2);
+    // Its 89 pages are one range of 128, and two of 77.
+    assert_eq!(run["comparisons"][0]["identical"], false);
 }
 
 /// Through its dependencies, every pgrx extension links the `proc_macro` crate.

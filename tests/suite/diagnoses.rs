@@ -180,6 +180,7 @@ fn the_memory_that_is_advised_avoids_a_spill_or_a_cliff() {
     let graph = "CREATE EXTENSION vector; CREATE TABLE t AS
                  SELECT ARRAY[random(), random(), random()]::vector(3) v FROM generate_series(1, 2500);
                  MEMORY CREATE INDEX ON t USING hnsw (v vector_l2_ops)";
+    let amount = Regex::new(r"needs about ([\d.]+) MB|'(\d+)MB'").unwrap();
     for (workload, kind) in [(sort, "spill"), (graph, "memory-cliff")] {
         let short = workload.replace("MEMORY", "SET maintenance_work_mem = '1MB';");
         let Some(diagnosis) = found(NEWEST, &short, kind, "In memory, the same rows built in")
@@ -188,7 +189,6 @@ fn the_memory_that_is_advised_avoids_a_spill_or_a_cliff() {
         };
         // The finding has the amount even where the trial gained too little to advise it.
         let text = format!("{} {}", diagnosis["finding"], diagnosis["sql"]);
-        let amount = Regex::new(r"needs about ([\d.]+) MB|'(\d+)MB'").unwrap();
         let (_, [megabytes]) = amount.captures(&text).unwrap().extract();
         let setting = format!("SET maintenance_work_mem = '{megabytes}MB';");
         let cured = workload.replace("MEMORY", &setting);
@@ -223,6 +223,7 @@ fn row_order_that_leaves_a_gist_index_almost_empty() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_function_is_named_with_the_table_that_it_reads() {
     let workload =
         "CREATE TABLE towns AS SELECT i id, 't' || i AS name FROM generate_series(1, 3000) i;

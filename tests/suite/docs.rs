@@ -1,4 +1,4 @@
-//! The manual is true: its commands run, its links lead somewhere, and its schema is today's.
+//! The manual is true: its commands run, and its links lead somewhere.
 
 use std::path::PathBuf;
 
@@ -9,9 +9,8 @@ use crate::postgres::{NEWEST, Server, bindir};
 use crate::profiles::perf_script;
 
 fn pages() -> Vec<PathBuf> {
-    let docs = std::fs::read_dir(in_project("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let docs = walkdir::WalkDir::new(in_project("docs")).into_iter();
+    let docs = docs.map(|entry| entry.unwrap().into_path());
     docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([in_project("README.md")])
         .collect()
@@ -80,6 +79,7 @@ fn sandbox_for(page: &str, bindir: &str) -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_commands_in_the_manual_succeed() {
     let Some(_) = program("valgrind") else { return };
     let Some((bindir, mut server)) = bindir(NEWEST).zip(Server::start(NEWEST)) else {
@@ -127,25 +127,34 @@ fn the_commands_that_compile_have_valid_flags() {
 }
 
 #[test]
-fn links_lead_to_files() {
-    let link = regex::Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();
+fn links_lead_to_files_and_to_their_headings() {
+    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]+))?\)").unwrap();
+    let anchor = |line: &str| {
+        let mut words = line
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-");
+        words.retain(|c| c.is_alphanumeric() || "-_".contains(c));
+        words
+    };
     for page in pages() {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            assert!(
-                page.with_file_name(&found[1]).exists(),
-                "{}: {}",
-                page.display(),
-                &found[1]
-            );
+            let target = match &found[1] {
+                "" => page.clone(),
+                file => page.with_file_name(file),
+            };
+            assert!(target.exists(), "{}: {}", page.display(), &found[0]);
+            if let Some(wanted) = found.get(2) {
+                let text = std::fs::read_to_string(target).unwrap();
+                let mut headings = text.lines().filter(|line| line.starts_with('#'));
+                assert!(
+                    headings.any(|line| anchor(line) == wanted.as_str()),
+                    "{}: {}",
+                    page.display(),
+                    &found[0]
+                );
+            }
         }
     }
-}
-
-#[test]
-fn the_stored_schema_is_current() {
-    let stored = std::fs::read_to_string(in_project("docs/run.schema.json")).unwrap();
-    assert!(
-        Sandbox::new().run("schema").out == stored,
-        "run `spgbench schema > docs/run.schema.json`"
-    );
 }

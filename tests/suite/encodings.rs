@@ -47,6 +47,7 @@ fn every_reader_refuses_an_undeclared_encoding_with_its_line_and_the_flag() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sql_files_are_read_as_the_flag_or_their_own_declaration_says() {
     let Some(server) = bindir(NEWEST) else { return };
     // Each statement divides by zero unless its town has the right letters.

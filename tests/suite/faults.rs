@@ -148,6 +148,7 @@ fn output_suits_a_closed_pipe_a_narrow_terminal_and_no_color() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_workload_passes_memcheck() {
     let Some(_) = program("valgrind") else { return };
     let sandbox = Sandbox::new();

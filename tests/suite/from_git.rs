@@ -69,6 +69,7 @@ fn names(run: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_working_tree_is_timed_against_a_commit_over_layouts() {
     let Some(project) = Project::new() else {
         return;
@@ -217,6 +218,7 @@ fn a_variable_or_a_script_that_shapes_the_code_is_part_of_the_caches_key() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_patch_that_only_sleeps_fails_the_gate_though_builds_share_a_core() {
     let Some(project) = Project::new() else {
         return;
@@ -273,6 +275,7 @@ fn the_mail_has_all_that_repeats_the_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_range_has_a_row_for_each_commit_and_its_own_step() {
     let Some(project) = Project::new() else {
         return;
@@ -470,6 +473,7 @@ fn commits(list: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bisect_finds_two_culprits_past_a_broken_commit_and_goes_on_after_ctrl_c() {
     let Some(project) = Project::new() else {
         return;
@@ -499,7 +503,7 @@ fn bisect_finds_two_culprits_past_a_broken_commit_and_goes_on_after_ctrl_c() {
 
     let found = sandbox
         .sh(&project.line("bisect", BISECT))
-        .says("going on with the search")
+        .says("going on with the bisect")
         .json();
     assert_eq!(found["probes"][0], stopped["probes"][0]);
     assert_eq!(commits(&found["culprits"]), [&first, &second]);

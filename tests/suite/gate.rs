@@ -275,7 +275,9 @@ fn a_variant_that_was_stopped_is_not_said_to_change_the_index() {
 fn a_run_with_nothing_to_judge_does_not_pass() {
     let mut run = StoredRun::of_servers();
     for variant in [BASELINE, CONTROL, PROCINFO] {
-        run = run.variant(variant, "queries", Value::Null);
+        run = run
+            .variant(variant, "queries", Value::Null)
+            .variant(variant, "index", Value::Null);
     }
     gate(&run, "").exits(INCONCLUSIVE).says("no rule applies");
 }
@@ -317,7 +319,7 @@ fn an_older_run_is_compared_by_counts_and_never_by_seconds() {
         ("seconds", json!(1e-9), PASS, "PASS"),
         ("instructions", json!(1000), FAIL, "instructions 1,000 ->"),
         ("counters/allocations", json!(5), FAIL, "allocations 5 ->"),
-        ("index/pages", json!(3), FAIL, "index pages 3 ->"),
+        ("index/pages", json!(3), FAIL, "index size +2666.7%"),
         ("instructions", Value::Null, INCONCLUSIVE, "--count-instr"),
     ] {
         let old = engine().variant(PROCINFO, key, value);
@@ -366,7 +368,8 @@ fn a_servers_index_has_grown_only_beyond_the_spread_between_rebuilds() {
             .variant(PROCINFO, "index/rebuilt_pages", json!(pages))
     };
     let old = built(&[100, 108, 104]);
-    against(&old, &built(&[109, 100, 106])).exits(PASS);
+    against(&old, &built(&[80, 83, 79])).exits(PASS);
+    against(&old, &built(&[109, 100, 106])).exits(INCONCLUSIVE);
     against(&old, &built(&[109, 103, 110])).exits(INCONCLUSIVE);
     against(&old, &built(&[150, 153, 149])).exits(FAIL);
     against(&built(&[100]), &built(&[109])).exits(INCONCLUSIVE);

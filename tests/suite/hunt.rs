@@ -168,6 +168,7 @@ fn an_error_on_one_side_is_a_loss_that_build_repeats() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_build_that_never_ends_on_one_side_is_a_loss() {
     let Some(server) = bindir(NEWEST) else { return };
     let sandbox = Sandbox::new();

@@ -10,23 +10,31 @@ use crate::common::in_project;
 const SHARED: [&str; 4] = ["error", "limits", "text", "units"];
 
 /// Each folder with those that it may use, all of which stand below it.
-const LAYERS: [(&str, &str); 14] = [
-    ("cli", "app gate measure config postgres workload record os"),
+const LAYERS: [(&str, &str); 16] = [
+    (
+        "cli",
+        "study app gate measure config spec postgres workload record os",
+    ),
+    (
+        "study",
+        "app bench report measure config postgres workload record profile os stats",
+    ),
     (
         "app",
         "bench report gate measure config postgres workload record profile os engine stats",
     ),
     (
         "bench",
-        "measure config postgres workload record profile os engine",
+        "measure config spec postgres workload record profile os engine",
     ),
     ("report", "record profile stats"),
     ("gate", "record profile stats"),
-    ("measure", "config record profile os stats"),
-    ("config", "postgres workload record engine"),
+    ("measure", "spec record profile os stats"),
+    ("config", "spec postgres workload record engine"),
+    ("spec", "record"),
     ("postgres", "workload record os engine"),
     ("workload", "os engine"),
-    ("record", "profile stats"),
+    ("record", "profile os stats"),
     ("profile", "os"),
     ("os", ""),
     ("engine", ""),
@@ -61,10 +69,6 @@ fn each_folder_uses_only_those_below_it() {
             allowed.extend(SHARED);
         }
         for file in rust_files(&in_project("src").join(folder)) {
-            // A scripted bench needs an address for its variants.
-            if file.ends_with("measure/scripted.rs") {
-                continue;
-            }
             let code = std::fs::read_to_string(&file).unwrap();
             for found in import.captures_iter(&code) {
                 for used in found[1].trim_matches(['{', '}']).split(',') {

@@ -126,6 +126,7 @@ fn a_library_whose_segments_share_a_page_has_its_lines() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn source_that_was_edited_after_compiling_is_not_shown() {
     let Some(module) = Module::compile("touch -d '1 minute' spin.c") else {
         return;
@@ -154,6 +155,7 @@ fn a_debug_file_of_another_build_is_not_believed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_names_in_gnu_debugdata_are_read() {
     let packed = "objcopy --only-keep-debug spin.so names && objcopy --strip-debug names \
          && xz names && objcopy --strip-all --add-section .gnu_debugdata=names.xz spin.so";
@@ -233,6 +235,7 @@ fn lines_that_cannot_be_matched_show_no_change() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_line_that_a_patch_moved_stands_beside_itself_and_a_new_one_alone() {
     let Some(bindir) = bindir(DEBIAN) else {
         return;

@@ -236,7 +236,7 @@ fn a_killed_backend_stops_bisect_which_goes_on_only_with_the_same_rows() {
     assert_eq!(sandbox.json("search/bisect.json")["skipped"], json!([]));
 
     let again = || sandbox.sh(&project.line("bisect", options));
-    again().says("going on with the search");
+    again().says("going on with the bisect");
     sandbox.write("rows", "2\n".repeat(5000));
     again()
         .exits(2)

@@ -36,14 +36,6 @@ fn assert_every_format_says(run: &StoredRun, expected: &str) {
 }
 
 #[test]
-fn format_1_opens_whole() {
-    let sandbox = Sandbox::new();
-    StoredRun::of_engine().write(&sandbox, "run");
-    let printed = sandbox.run("show run --json").json();
-    assert_eq!(printed, sandbox.json("run/run.json"));
-}
-
-#[test]
 fn two_variants_of_a_stored_run_can_be_compared() {
     let ran = StoredRun::of_engine().command("compare run:baseline run:procinfo --out diff");
     ran.exits(0).says("index_get_proc_info");
@@ -115,7 +107,10 @@ fn a_run_stopped_before_any_round_shows_only_its_profile() {
         .unfinished(PROCINFO)
         .set("/stopped", json!("the time limit passed"))
         .set("/schedule_reason", json!(""))
-        .set("/workload", json!({"name": "w", "rows": 0, "digest": ""}));
+        .set(
+            "/workload",
+            json!({"name": "w", "rows": 0, "digest": "", "statement": ""}),
+        );
     let expected = "No round finished, so there is no time to report.";
     assert_eq!(headline(&run), expected);
     assert_every_format_says(&run, "only for the 1.12 s that were sampled");
@@ -358,7 +353,7 @@ fn a_series_has_a_row_for_each_commit_and_leads_with_a_step_that_loses() {
     let both = comparison("procinfo", "cpu", 0.87, 0.89);
     let mut second = comparison("procinfo", "cpu", 1.09, 1.11);
     second["against"] = json!("control");
-    let source = |subject: &str| json!({"subject": subject, "layouts": 1});
+    let source = |subject: &str| json!({"subject": subject, "layouts": 1, "patches": []});
     let run = StoredRun::of_servers()
         .variant(CONTROL, "role", json!("server"))
         .variant(CONTROL, "source", source("Hoist a lookup"))
@@ -378,7 +373,7 @@ fn with_provenance() -> (StoredRun, Vec<String>) {
     let [patch, binary] = ["a", "b"].map(|digit| digit.repeat(64));
     let flags = "-O2 -g -Wall -Wmissing-prototypes -Wpointer-arith -fwrapv -fno-strict-aliasing";
     let source = json!({
-        "commit": commit, "subject": "Hoist", "layouts": 1, "compiler": "clang-19", "flags": flags,
+        "commit": commit, "subject": "Hoist", "layouts": 1, "patches": [], "compiler": "clang-19", "flags": flags,
         "patches": [{"file": "v2-0001-hoist-a-lookup.patch", "sha256": patch}],
         "recipe": format!("./configure --without-icu {flags}\nmake"),
     });

@@ -181,7 +181,7 @@ fn a_connection_that_holds_up_a_concurrent_build_is_named() {
     // Set-up waits until the other connection has its snapshot.
     sandbox.write(
         "w.sql",
-        "CREATE TABLE t (v int);
+        "CREATE TABLE t AS SELECT 1 v;
          DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory')
            LOOP PERFORM pg_sleep(0.02); END LOOP; END $$;
          CREATE INDEX CONCURRENTLY ON t (v)",

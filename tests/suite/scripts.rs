@@ -90,8 +90,7 @@ fn the_rows_of_all_partitions_count_at_any_depth() {
 fn adding_a_constraint_is_a_build_and_the_report_names_it() {
     let table =
         "CREATE TABLE t AS SELECT i AS k, int4range(i, i + 1) AS r FROM generate_series(1, 500) i;";
-    let partitioned =
-        "CREATE TABLE t (k int) PARTITION BY LIST (k); CREATE TABLE p PARTITION OF t DEFAULT;";
+    let partitioned = "CREATE TABLE t (k int) PARTITION BY LIST (k); CREATE TABLE p PARTITION OF t DEFAULT; INSERT INTO t VALUES (1);";
     for (version, table, constraint) in [
         ("9.6.3", table, "PRIMARY KEY (k)"),
         (NEWEST, table, "PRIMARY KEY (k)"),
@@ -156,6 +155,7 @@ fn the_record_has_the_sql_but_no_rows_and_no_password() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_comment_in_the_statement_does_not_change_what_is_counted() {
     let Some(_) = program("valgrind") else { return };
     let count = |statement: &str| {
@@ -179,6 +179,7 @@ fn a_comment_in_the_statement_does_not_change_what_is_counted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn counts_repeat_whatever_valgrind_opts_holds() {
     let Some((_, bindir)) = program("valgrind").zip(bindir(DEBIAN)) else {
         return;

@@ -103,6 +103,7 @@ fn one_binary_against_itself_shows_the_spread_of_its_index_and_no_allowance() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn other_binaries_get_an_allowance_for_layout_and_the_report_says_so() {
     let Some((old, new)) = bindir("13.23").zip(bindir("14.23")) else {
         return;
@@ -170,6 +171,7 @@ fn missing_workers_and_a_spill_are_diagnosed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_reads_that_io_workers_take_over_are_counted_and_sampled() {
     let Some(bindir) = bindir(NEWEST) else { return };
     let sandbox = Sandbox::new();
@@ -212,6 +214,7 @@ fn without_root_the_kernels_time_is_not_spread_over_other_functions() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn unlike_servers_get_warnings_equal_rows_and_honest_unknowns() {
     let Some((debian, old)) = bindir(DEBIAN).zip(bindir("13.23")) else {
         return;

@@ -93,7 +93,11 @@ impl StoredRun {
             }
         }
         for variant in [BASELINE, CONTROL, PROCINFO] {
-            self = self.variant(variant, "source", json!({"layouts": ratios.len()}));
+            self = self.variant(
+                variant,
+                "source",
+                json!({"layouts": ratios.len(), "patches": []}),
+            );
         }
         self.set("/legs", json!(legs))
     }

@@ -225,7 +225,7 @@ fn gated_sweep(sandbox: &Sandbox, server: &str) -> String {
     let sql = "CREATE TABLE t (k int); COPY t FROM PROGRAM :'cell'; CREATE INDEX ON t (k)";
     sandbox.write("w.sql", sql);
     let waiting = format!(
-        "until test -e {}; do sleep 0.1; done",
+        "until test -e {}; do sleep 0.1; done; echo 2",
         sandbox.path("go").display()
     );
     format!("sweep w.sql --server {server} --vary 'cell=echo 1,{waiting},echo 3' {QUICK} --out s")
@@ -278,7 +278,10 @@ fn an_interrupted_sweep_goes_on_and_never_spoils_an_earlier_one() {
     assert_eq!(run_of(&sandbox, "s", &first), before);
     sandbox.write("go", "");
     sandbox.run(&command).exits(0);
-    assert_eq!(sandbox.listing("s")[..2], ["cells-3", "sweep.html"]);
+    assert_eq!(
+        sandbox.listing("s")[..3],
+        ["cells-3", "sweep-progress.json", "sweep.html"]
+    );
 }
 
 #[test]

@@ -11,7 +11,10 @@ use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, named, number, wait_until};
 use crate::postgres::{DEBIAN, NEWEST, Server};
-use crate::running::GATED;
+
+/// Waits at the value 1 while another connection holds the advisory lock 7.
+const GATED: &str = "CREATE FUNCTION gated(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ \
+     BEGIN PERFORM pg_advisory_xact_lock_shared(7) WHERE $1 = 1; RETURN $1; END $$";
 
 struct Build {
     pid: String,
@@ -22,10 +25,7 @@ struct Build {
 fn start_build(server: &mut Server, settings: &str, statement: &'static str) -> Build {
     let mut session = server.connect();
     session.execute(settings).unwrap();
-    let pid = session
-        .row::<String>("SELECT pg_backend_pid()")
-        .unwrap()
-        .to_string();
+    let pid = session.row::<String>("SELECT pg_backend_pid()").unwrap();
     let thread = std::thread::spawn(move || session.execute(statement));
     let active =
         format!("SELECT count(*) FROM pg_stat_activity WHERE pid = {pid} AND state = 'active'");

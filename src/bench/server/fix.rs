@@ -8,6 +8,7 @@ use crate::bench::stats::{Access, covered_rows, stats};
 use crate::error::Result;
 use crate::measure::{Fix, TableStats};
 use crate::os::machine::require_memory;
+use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::postgres::indexes::{self, IndexInfo};
 use crate::postgres::queries::QUERY_CANCELED;
@@ -22,6 +23,8 @@ struct Attempt {
     seconds: f64,
     /// It was ended for being plainly slower.
     unfinished: bool,
+    /// Whether much time in the queue for a core is left out of `seconds`.
+    has_queued: bool,
     index_bytes: u64,
     heap_pages_read: Option<u64>,
 }
@@ -107,8 +110,11 @@ pub fn try_fix(loaded: &mut LoadedVariant, fix: &Fix, seconds: f64) -> Result<Op
     let does_more = measured
         .as_create_index()
         .is_none_or(|index| index.is_concurrent);
-    let is_doubtful = tried.speedup() >= TriedFix::CLEAR_SPEEDUP && seconds < SHORT_SECONDS;
-    if (does_more || is_doubtful)
+    let seems_to_gain = tried.speedup() >= TriedFix::CLEAR_SPEEDUP;
+    let is_doubtful = seems_to_gain && seconds < SHORT_SECONDS;
+    // The measured builds had the same queue in their time.
+    let is_flattered = seems_to_gain && fixed.has_queued;
+    if (does_more || is_doubtful || is_flattered)
         && let Some(plain) = attempt(None)?
     {
         tried.seconds_before = seconds.min(plain.seconds);
@@ -143,14 +149,24 @@ fn attempt(
                 let limit = (1e3 * limit).min(f64::from(i32::MAX)) as u64;
                 session.execute(&format!("SET LOCAL statement_timeout = {limit}"))?;
             }
-            let started = Instant::now();
+            let backend = Process(session.pid);
+            let queued = || backend.scheduling().map_or(0.0, |time| time.queued);
+            let (started, queued_before) = (Instant::now(), queued());
             let result = session.execute(&statement);
-            let seconds = started.elapsed().as_secs_f64();
+            let wall = started.elapsed().as_secs_f64();
+            let mut seconds = wall;
+            // A busy machine's queue for a core would pass for a gain or a loss. Workers that lack
+            // cores gain nothing, so there it counts.
+            let has_workers = workers > Some(0) || matches!(fix, Some(Fix::Workers { .. }));
+            if !has_workers {
+                seconds -= queued() - queued_before;
+            }
             match result {
                 Err(error) if limit.is_some() && error.sqlstate() == Some(QUERY_CANCELED) => {
                     return Ok(Some(Attempt {
                         seconds,
                         unfinished: true,
+                        has_queued: false,
                         index_bytes: 0,
                         heap_pages_read: None,
                     }));
@@ -166,6 +182,7 @@ fn attempt(
             Ok(Some(Attempt {
                 seconds,
                 unfinished: false,
+                has_queued: wall > TriedFix::CLEAR_SPEEDUP.sqrt() * seconds,
                 index_bytes: built.iter().map(|index| index.bytes).sum(),
                 heap_pages_read,
             }))

@@ -5,7 +5,6 @@ use super::queueing;
 use crate::measure::outcome::{Grouping, LayoutSupply, Outcome};
 use crate::record::{Clock, Comparisons, Quantity, Role, Variant, Verdict, Warning};
 use crate::spec::Spec;
-use crate::workload::sql::Statement;
 
 const FEWEST_SOUND_LAYOUTS: usize = 6;
 
@@ -244,7 +243,6 @@ fn wrong_results(earlier: &[Variant], variant: &Variant) -> Vec<Warning> {
             variant: name.clone(),
             count: queries.wrong.len(),
             first: first.clone(),
-            has_limit: Statement::of_text(first).has_word("LIMIT"),
         });
     }
     warnings

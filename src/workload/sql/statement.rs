@@ -35,11 +35,6 @@ impl Statement {
             .all(|keyword| own.next().is_some_and(|token| token.is(keyword)))
     }
 
-    /// Whether it has this keyword or name outside strings and comments.
-    pub fn has_word(&self, word: &str) -> bool {
-        self.tokens().iter().any(|token| token.is(word))
-    }
-
     /// The file in `COPY t FROM '/path'`.
     pub fn copied_file(&self) -> Option<String> {
         let tokens = self.tokens();

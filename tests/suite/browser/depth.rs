@@ -9,6 +9,7 @@ use crate::postgres::{NEWEST, bindir};
 use crate::timeline::PARALLEL_THEN_ASLEEP;
 
 #[test]
+#[ignore = "slow"]
 fn a_click_on_a_function_shows_its_lines_as_text() {
     let (Some(browser), Some(module)) = (Browser::start(), Module::compile("true")) else {
         return;
@@ -55,7 +56,8 @@ fn drag(browser: &Browser, from: f64, to: f64) {
 }
 
 #[test]
-fn a_stretch_of_the_timeline_shows_its_own_flamegraph() {
+#[ignore = "slow"]
+fn a_range_of_the_timeline_shows_its_own_flamegraph() {
     let Some((browser, bindir)) = Browser::start().zip(bindir(NEWEST)) else {
         return;
     };

@@ -30,20 +30,20 @@ function pairNotes({ before, after, isSingle, isFlat, unit }) {
 }
 
 for (const key of ["before", "after"]) {
-  for (const { title } of profiles) byId(key).add(new Option(title, title));
-  byId(key).onchange = () => changeView({ [key]: byId(key).value });
+  for (const { title } of profiles) selectById(key).add(new Option(title, title));
+  byId(key).onchange = () => changeView({ [key]: selectById(key).value });
   byId(key).parentElement.hidden = profiles.length === 1;
 }
 
 // One search is one step back, however many letters it has.
 byId("search").oninput = () => {
-  const search = byId("search").value;
+  const search = inputById("search").value;
   changeView({ search }, { amends: view.search !== "" && search !== "" });
 };
 
 addPanel((pair) => {
-  byId("before").value = pair.before.title;
-  byId("after").value = pair.after.title;
-  if (byId("search").value !== view.search) byId("search").value = view.search;
+  selectById("before").value = pair.before.title;
+  selectById("after").value = pair.after.title;
+  if (inputById("search").value !== view.search) inputById("search").value = view.search;
   byId("pair-notes").textContent = pairNotes(pair).join(" ");
 });

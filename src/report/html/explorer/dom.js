@@ -1,6 +1,9 @@
 // Small helpers for every panel. Text reaches the page only as text nodes, never as markup.
 
 const byId = (id) => document.getElementById(id);
+const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
+const selectById = (id) => /** @type {HTMLSelectElement} */ (byId(id));
+const allElements = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
 
 // The value that the Rust function `embed` wrote under this id. It is empty if there is none.
 const embedded = (id) => JSON.parse(byId(id)?.textContent ?? "{}");
@@ -21,11 +24,11 @@ function button(text, focusKey, onClick) {
 }
 
 function keepingFocus(redraw) {
-  const focused = document.activeElement;
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
   redraw();
   const key = focused?.dataset.focusKey;
   if (key === undefined || focused.isConnected) return;
-  const candidates = [...document.querySelectorAll("[data-focus-key]")];
+  const candidates = allElements("[data-focus-key]");
   candidates.find((found) => found.dataset.focusKey === key)?.focus({ preventScroll: true });
 }
 

@@ -33,7 +33,8 @@ class FrameNode {
   // The nodes from the root to this one.
   get lineage() {
     const nodes = [];
-    for (let node = this; node; node = node.parent) nodes.push(node);
+    for (/** @type {FrameNode} */
+let node = this; node; node = node.parent) nodes.push(node);
     return nodes.reverse();
   }
 
@@ -43,6 +44,7 @@ class FrameNode {
 
   // Follows a path for as long as the tree has it.
   descend(path) {
+    /** @type {FrameNode} */
     let node = this;
     for (const name of path) {
       const child = node.children.find((found) => found.name === name);

@@ -45,11 +45,11 @@ function graphLegend(pair) {
 }
 
 for (const key of ["difference", "own-scale"]) {
-  byId(key).onchange = () => changeView({ [key]: byId(key).checked });
+  byId(key).onchange = () => changeView({ [key]: inputById(key).checked });
 }
 
 addPanel((pair) => {
-  for (const key of ["difference", "own-scale"]) byId(key).checked = view[key];
+  for (const key of ["difference", "own-scale"]) inputById(key).checked = view[key];
   byId("graph-options").hidden = pair.isSingle;
   byId("legend").replaceChildren(...graphLegend(pair));
   drawFlamegraphs(byId("graphs"), pair.sides, {

@@ -110,7 +110,7 @@ addPanel((pair) => {
     .map((listing) => ({ listing, rows: rowsOf(listing, pair) }))
     .filter(({ rows }) => rows.length > 0);
   const isInlined = ({ listing }) => listing.inlined !== null;
-  listed.sort((a, b) => isInlined(a) - isInlined(b) || hottest(b) - hottest(a));
+  listed.sort((a, b) => Number(isInlined(a)) - Number(isInlined(b)) || hottest(b) - hottest(a));
   byId("lines-title").textContent = name === "" ? "Lines of source" : `Lines of ${name}`;
   byId("lines-note").textContent = linesNote(name, listed, pair);
   byId("lines-tables").replaceChildren(...listed.map(({ listing, rows }) => linesTable(listing, rows, pair)));

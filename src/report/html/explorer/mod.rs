@@ -5,7 +5,7 @@
 
 mod data;
 mod lines;
-mod stretch;
+mod time_range;
 
 use data::ExplorerData;
 use serde::Serialize;
@@ -27,7 +27,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("graphs.js"),
     include_str!("tables.js"),
     include_str!("lines.js"),
-    include_str!("stretch.js"),
+    include_str!("time_range.js"),
 ];
 
 pub fn of_run(opened: &LoadedRun) -> String {
@@ -38,7 +38,7 @@ pub fn of_run(opened: &LoadedRun) -> String {
     let embedded = [
         embed("data", &ExplorerData::of_run(opened)),
         embed("lines", &lines::pack(opened)),
-        embed("timed-samples", &stretch::pack(opened)),
+        embed("timed-samples", &time_range::pack(opened)),
     ];
     let measured = markup::render(&[summary::what_profiles_measure(&opened.run)]);
     with_panels(&embedded.concat(), &measured, &timelines)

@@ -59,6 +59,7 @@ function start() {
   addEventListener("popstate", followAddress);
   followAddress();
   // A link to a view opens where that view is. On a reload, the browser keeps its own place.
-  const isNewVisit = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  const isNewVisit = visit?.type === "navigate";
   if (isNewVisit && location.hash.length > 1) byId("explorer").scrollIntoView();
 }
