@@ -3,7 +3,7 @@
 pub const ROWS: usize = 500_000_000;
 pub const RUNS: u32 = 10_000;
 pub const VARIANTS: usize = 32;
-/// Of a sweep.
+/// The cells of a sweep.
 pub const CELLS: usize = 1000;
 /// One line of any text file, and so one value.
 pub const LINE_BYTES: usize = 16 << 20;
@@ -14,9 +14,9 @@ pub const PATCH_BYTES: u64 = 256 << 20;
 pub const RUN_JSON_BYTES: u64 = 256 << 20;
 pub const STACK_DEPTH: usize = 4096;
 pub const DISTINCT_STACKS: usize = 5_000_000;
-/// Of one recording of another tool's.
+/// The events of one recording of another tool's.
 pub const EVENTS: usize = 1000;
-/// Of comments and of brackets in SQL.
+/// The depth of comments and of brackets in SQL.
 pub const NESTING: usize = 1000;
 /// A run forecast to take longer needs `--yes`.
 pub const UNASKED_SECONDS: f64 = 3600.0;

@@ -21,7 +21,7 @@ pub enum CacheAction {
 struct CacheJson {
     folder: String,
     bytes: u64,
-    /// Those that are kept, or those that were removed.
+    /// The entries that are kept, or those that were removed.
     entries: Vec<CacheEntry>,
 }
 

@@ -1,7 +1,7 @@
-//! Turns repeated looks at a build's processes into an breakdown of each one's wall time.
+//! Turns repeated polls of a build's processes into a breakdown of each one's wall time.
 //!
 //! The kernel says exactly how long a process ran and queued. What is left of the time between two
-//! looks goes to the wait event that one of them saw.
+//! polls goes to the wait event that one of them saw.
 
 use crate::os::process::{Process, Scheduling};
 use crate::postgres::activity::Activity;
@@ -72,7 +72,7 @@ impl ProcessLog {
         }
         let wait = process_sample.activity.wait.clone();
         let earlier = std::mem::replace(&mut self.last_wait, wait.clone());
-        // Without the kernel's figures, a wait must not claim the time on both sides of its look.
+        // Without the kernel's figures, a wait must not claim the time on both sides of its poll.
         match wait.or(earlier.filter(|_| process_sample.used.is_some())) {
             Some(event) if rest > 0.0 => breakdown.waits.push(Wait {
                 event,

@@ -23,7 +23,7 @@ pub struct Sampling<'a> {
 
 pub struct ProcessRecorder<'a> {
     members: BuildProcesses,
-    /// Whether the crew's numbers are those of this machine's processes.
+    /// Whether the processes's numbers are those of this machine's processes.
     is_local: bool,
     log: ActivityLog,
     sampling: Option<(Sampler, &'a mut Recording)>,
@@ -67,7 +67,7 @@ impl<'a> ProcessRecorder<'a> {
         }
     }
 
-    /// `seen` is what the server said of the crew when it was asked, this long after the start.
+    /// `seen` is what the server said of the processes when it was asked, this long after the start.
     pub fn poll(&mut self, asked: Duration, seen: &[Activity]) {
         // An idle leader has not begun yet, or has finished.
         if !seen.iter().any(|it| it.role == ProcessRole::Leader) {

@@ -192,7 +192,7 @@ impl StatsReader<'_> {
 
     fn collation(&mut self) -> Result<Option<String>> {
         for key in self.index.keys() {
-            if key.modifiers.to_lowercase().contains("pattern_ops") {
+            if has_class(&key, "_pattern_ops") {
                 continue;
             }
             let named = Names::outside_strings(&format!("{} {}", key.expression, key.modifiers));
@@ -255,7 +255,7 @@ impl StatsReader<'_> {
     }
 
     fn correlation(&mut self) -> Result<Option<f64>> {
-        let is_bloom = |key: &IndexKey| key.modifiers.to_lowercase().contains("bloom");
+        let is_bloom = |key: &IndexKey| has_class(key, "_bloom_ops");
         if self.index.keys().first().is_none_or(is_bloom) {
             return Ok(None);
         }
@@ -285,7 +285,7 @@ impl StatsReader<'_> {
     }
 }
 
-/// Of the last type with a fixed number of dimensions that the SQL names.
+/// The size of a value of the last type with a fixed number of dimensions that the SQL names.
 fn vector_bytes(sql: &str) -> Option<u64> {
     sized_types(sql).iter().rev().find_map(|sized| {
         let bits_each = match sized.name.as_str() {
@@ -296,4 +296,9 @@ fn vector_bytes(sql: &str) -> Option<u64> {
         };
         Some(8 + (bits_each * sized.size).div_ceil(8))
     })
+}
+
+fn has_class(key: &IndexKey, ending: &str) -> bool {
+    let names = Names::outside_strings(key.modifiers).all;
+    names.iter().any(|name| name.ends_with(ending))
 }

@@ -12,7 +12,7 @@ pub fn rows(text: &str) -> Result<usize, String> {
     row_count(text).map_err(|error| error.to_string())
 }
 
-/// Of rounds or of layouts.
+/// A number of rounds or of layouts.
 pub fn repetitions() -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=i64::from(limits::RUNS))
 }

@@ -62,7 +62,7 @@ fn installations_of(source: &ServerSource) -> &[Installation] {
     }
 }
 
-fn digest_of_file(file: &Path) -> io::Result<String> {
+pub fn digest_of_file(file: &Path) -> io::Result<String> {
     let (mut file, mut chunk) = (File::open(file)?, vec![0; 1 << 20]);
     let mut digest = Xxh3::new();
     loop {

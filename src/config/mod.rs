@@ -24,7 +24,7 @@ pub use bisect::{BisectConfig, BisectRange};
 pub use forecast::ForecastConfig;
 pub use hunt::HuntConfig;
 pub use indexes::IndexChoice;
-pub use inputs::digest_with_inputs;
+pub use inputs::{digest_of_file, digest_with_inputs};
 pub use rows::row_count;
 pub use run::RunConfig;
 pub use scale::ScaleConfig;

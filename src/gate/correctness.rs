@@ -111,7 +111,7 @@ fn query_results(run: &Run) -> Option<Line> {
     }
 }
 
-/// Of the variant that had the fewest.
+/// The count of the variant that had the fewest.
 fn agreement(run: &Run) -> String {
     let all = run.variants.iter().flat_map(|variant| &variant.queries);
     let agreed = all.map(Queries::agreed).min().unwrap_or(0);

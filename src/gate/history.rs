@@ -228,7 +228,7 @@ impl VariantHistory<'_> {
         })
     }
 
-    /// Those that changed.
+    /// The counters that changed.
     fn counters(&self) -> Vec<Evidence> {
         if !self.has_counters() {
             return Vec::new();

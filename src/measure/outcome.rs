@@ -163,17 +163,23 @@ pub struct ServerUsage {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct PeakMemory {
-    /// Of the backend and its workers together.
+    /// The private memory of the backend and its workers together.
     pub private_bytes: u64,
     /// The dynamic shared memory that was set aside for them.
     pub shared_bytes: u64,
+}
+
+impl PeakMemory {
+    pub fn total_bytes(self) -> u64 {
+        self.private_bytes + self.shared_bytes
+    }
 }
 
 /// What shows how large a build's sort was.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SortSize {
     pub temp_bytes: u64,
-    /// Of a sort that needed no disk.
+    /// The memory of a sort that needed no disk.
     pub memory_bytes: Option<u64>,
 }
 
@@ -228,7 +234,7 @@ pub struct Facts {
     pub source: Option<Source>,
     pub code: CodeIdentity,
     pub stats: Option<TableStats>,
-    /// Of the first build, as far as it came.
+    /// The timeline of the first build, as far as it came.
     pub timeline: Option<Timeline>,
     /// What the server said during set-up.
     pub notices: Vec<String>,

@@ -31,12 +31,12 @@ pub struct TableStats {
     pub method: String,
     /// Columns and expressions, as SQL.
     pub keys: Vec<String>,
-    /// That of a partial index, as SQL.
+    /// The `WHERE` of a partial index, as SQL.
     pub predicate: Option<String>,
     pub has_included_columns: bool,
     pub rows: u64,
     pub pages: u64,
-    /// Of the values that are stored out of line, which `pages` is without.
+    /// The pages of the values that are stored out of line, which `pages` is without.
     pub toast_pages: u64,
     pub coverage: Coverage,
     /// Partitions are indexed one by one, so the largest decides on workers and memory.
@@ -45,9 +45,9 @@ pub struct TableStats {
     pub memory_bytes: u64,
     /// `None` where no build is parallel.
     pub parallelism: Option<Parallelism>,
-    /// Those that its keys and its predicate call.
+    /// The functions that its keys and its predicate call.
     pub functions: Vec<CalledFunction>,
-    /// That of a text key, unless it is C.
+    /// The collation of a text key, unless it is C.
     pub collation: Option<String>,
     /// For a hash index.
     pub repeats: Option<Repeats>,
@@ -100,7 +100,7 @@ pub struct Repeats {
     pub rows_alike: f64,
 }
 
-/// Of a hash index, on a full page.
+/// The entries of a hash index, on a full page.
 pub const HASH_ENTRIES_A_PAGE: f64 = 407.0;
 
 impl Repeats {

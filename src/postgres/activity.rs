@@ -11,7 +11,7 @@ use crate::record::ProcessRole;
 #[derive(Debug, Clone, Deserialize)]
 pub struct BuildProgress {
     pub phase: String,
-    /// Of the phase.
+    /// The progress of the phase.
     pub percent: Option<u32>,
 }
 
@@ -101,7 +101,7 @@ pub fn most_workers(session: &mut Session) -> Result<usize> {
     )
 }
 
-/// Of the whole server. `None` where the server or the user's rights refuse to tell.
+/// The WAL position of the whole server. `None` where the server or the user's rights refuse to tell.
 pub fn wal_position(session: &mut Session) -> Result<Option<u64>> {
     let function = if session.version >= 100_000 {
         "pg_current_wal_insert_lsn"

@@ -49,7 +49,7 @@ impl Fingerprint {
         ))
     }
 
-    /// That of both sets of rows together.
+    /// The fingerprint of both sets of rows together.
     pub fn plus(self, other: Fingerprint) -> Fingerprint {
         Fingerprint {
             rows: self.rows + other.rows,
@@ -90,7 +90,7 @@ pub struct NotNullColumn {
     pub column: String,
 }
 
-/// Those of all schemas but the system's.
+/// The columns of all schemas but the system's.
 pub fn not_null_columns(session: &mut Session) -> Result<BTreeSet<NotNullColumn>> {
     let columns = session.rows(&format!(
         "SELECT attinhcount > 0 AS is_inherited, format('%I.%I', nspname, relname) AS table, \

@@ -10,7 +10,7 @@ use super::table_tree::partition_tree;
 use super::{index_file, raw_pages};
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::error::{Result, bad_input};
-use crate::workload::sql::literal;
+use crate::workload::sql::{Statement, literal};
 
 /// Names are quoted for SQL, but for `bare_name`. `name` and `table` have their schema.
 #[derive(Debug, Clone, Deserialize)]
@@ -30,7 +30,7 @@ pub struct IndexInfo {
     pub is_valid: bool,
     /// The constraint that it belongs to.
     pub constraint: Option<String>,
-    /// That of the first key.
+    /// The operator class of the first key.
     pub opclass: String,
     /// The definition of its constraint, if that is checked by a further scan, as `EXCLUDE` is.
     pub exclusion: Option<String>,
@@ -112,26 +112,8 @@ impl IndexInfo {
     pub fn statement_on(&self, name: &str, table: &str) -> String {
         match &self.exclusion {
             Some(rule) => format!("ALTER TABLE {table} ADD CONSTRAINT {name} {rule}"),
-            None => self.definition_on(name, table),
+            None => Statement::of_text(&self.definition).with_index_and_table(name, table),
         }
-    }
-
-    /// The same index under another name, on another table.
-    fn definition_on(&self, name: &str, table: &str) -> String {
-        let is_outside_quotes = |at: &usize| {
-            self.definition[..*at]
-                .matches('"')
-                .count()
-                .is_multiple_of(2)
-        };
-        let mut usings = self.definition.match_indices(" USING ").map(|(at, _)| at);
-        let from_using = &self.definition[usings.find(is_outside_quotes).unwrap_or(0)..];
-        let unique = if self.definition.starts_with("CREATE UNIQUE") {
-            "UNIQUE "
-        } else {
-            ""
-        };
-        format!("CREATE {unique}INDEX {name} ON {table}{from_using}")
     }
 
     /// From the data folder of a cluster of ours, and otherwise through pageinspect.

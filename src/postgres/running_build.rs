@@ -81,7 +81,7 @@ impl RunningBuild {
         rows.iter().map(parse).collect()
     }
 
-    /// Those that the client sent together.
+    /// The statements that the client sent together.
     fn statements(&self) -> Vec<Statement> {
         let query = self.query.as_deref().unwrap_or_default();
         // The server cuts a long query short, perhaps inside a quote.
@@ -143,7 +143,7 @@ pub fn hidden_connections(session: &mut Session) -> Result<u64> {
     )
 }
 
-/// Of this database. A partitioned index is invalid merely until all its partitions have one.
+/// The invalid indexes of this database. A partitioned index is invalid merely until all its partitions have one.
 pub fn invalid_indexes(session: &mut Session) -> Result<Vec<InvalidIndex>> {
     session.rows(
         "SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name,

@@ -70,7 +70,7 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<SourceTable>> {
                    coalesce(pg_relation_size(nullif(c.reltoastrelid, 0)), 0) AS toast_bytes,
                    greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)) AS rows,
                    coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages,
-                   (SELECT option_value FROM pg_options_to_table(c.reloptions)
+                   (SELECT substring(option_value FROM '^[0-9]+') FROM pg_options_to_table(c.reloptions)
                     WHERE option_name = 'parallel_workers') AS parallel_workers
             FROM tree JOIN pg_class c ON c.oid = tree.oid
          JOIN pg_namespace n ON n.oid = c.relnamespace

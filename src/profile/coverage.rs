@@ -19,9 +19,9 @@ pub struct Coverage {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Skipped {
-    /// Of the other events, where the file counts them.
+    /// The samples of the other events, where the file counts them.
     pub samples: u64,
-    /// Those that the tool itself says it lost.
+    /// The samples that the tool itself says it lost.
     pub lost_samples: u64,
     /// Lines among stacks, or that look like a table's rows, which were not read.
     pub lines: u64,

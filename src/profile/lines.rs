@@ -79,7 +79,7 @@ pub struct SampledLine {
     pub origin: Origin,
     /// The samples that were taken at it.
     pub own: f64,
-    /// Those taken in the functions that it called.
+    /// The samples taken in the functions that it called.
     pub calls: f64,
 }
 

@@ -6,7 +6,7 @@ use super::stacks::{FrameId, Stacks};
 /// Stands for all the narrow frames under one caller.
 pub const NARROW: &str = "[narrow frames]";
 
-/// Of all the stacks in one drawing, as `Stacks::written_bytes` counts them.
+/// The size of all the stacks in one drawing, as `Stacks::written_bytes` counts them.
 const MOST_BYTES: u64 = 24 << 20;
 const LEAST_PERCENT: f64 = 0.001;
 

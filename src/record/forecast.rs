@@ -48,7 +48,7 @@ pub struct Needs {
     /// Left out if the server that built the samples does not tell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wal_bytes: Option<Estimate>,
-    /// Those that will be planned, besides the leader.
+    /// The workers that will be planned, besides the leader.
     pub workers: u32,
     /// The `maintenance_work_mem` that holds the whole sort or graph. Left out if there is neither.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -75,7 +75,7 @@ pub struct Loss {
     pub fault: Option<String>,
     /// The `.sql` file in the hunt's folder that repeats it.
     pub workload: String,
-    /// Those that grew beyond sampling noise, in the build or in one pass over the queries.
+    /// The functions that grew beyond sampling noise, in the build or in one pass over the queries.
     pub functions: Vec<GrownFunction>,
 }
 

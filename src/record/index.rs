@@ -12,7 +12,7 @@ pub struct Index {
     /// SP-GiST: the most inner tuples on one path. Btree: levels of pages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
-    /// Of the pages, without LSNs, checksums and unused bytes. On a server, the first of
+    /// A digest of the pages, without LSNs, checksums and unused bytes. On a server, the first of
     /// `rebuilt_digests`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
@@ -46,7 +46,7 @@ pub struct Queries {
     /// The share of the true nearest neighbours that they found, as a mean over `rebuilt_recall`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recall: Option<f64>,
-    /// Those whose result differs from a sequential scan's.
+    /// The queries whose result differs from a sequential scan's.
     pub wrong: Vec<String>,
     /// How many did not use the index, and so say nothing about it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +84,7 @@ pub struct Writes {
     pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wal_bytes: Option<u64>,
-    /// Of the index.
+    /// The growth of the index.
     pub growth_bytes: u64,
     /// The index's size after the writes, in each round.
     pub bytes_after: Vec<u64>,

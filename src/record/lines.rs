@@ -9,7 +9,7 @@ pub struct Line {
     pub symbol: String,
     pub file: String,
     pub line: u32,
-    /// Of the whole profile.
+    /// The line's share of the whole profile.
     pub self_percent: f64,
     /// The share of the functions that were called from this line.
     #[serde(default, skip_serializing_if = "is_zero")]

@@ -1,4 +1,4 @@
-//! Brings the JSON of an earlier release to today's format, as it is read. It only adds keys, and no
+//! Brings the JSON of an earlier release to today's format, as it is read. It adds keys and sets `format`, and no
 //! other code knows of earlier formats.
 
 use serde::Deserialize;

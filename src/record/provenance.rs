@@ -12,7 +12,7 @@ pub struct ServerInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flags: Option<String>,
     pub assertions: bool,
-    /// Those that bear on a build, as the building connection sees them.
+    /// The settings that bear on a build, as the building connection sees them.
     pub settings: BTreeMap<String, String>,
     /// The server's program and the extensions that the build loaded, before any relinking. For a
     /// pool of folders, those of each folder follow.
@@ -33,7 +33,7 @@ pub struct Source {
     pub patches: Vec<HashedFile>,
     /// How many code layouts were timed.
     pub layouts: u32,
-    /// Of what was compiled, which may be an extension.
+    /// The compiler of what was compiled, which may be an extension.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -69,7 +69,7 @@ pub struct WorkloadInfo {
     pub order: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
-    /// Of the rows.
+    /// A digest of the rows.
     pub digest: String,
     /// What is measured, as SQL.
     pub statement: String,

@@ -22,7 +22,7 @@ pub struct Sweep {
     pub axes: Vec<Axis>,
     /// The worst first.
     pub cells: Vec<Cell>,
-    /// Those of other shards, and those that did not finish.
+    /// The cells of other shards, and those that did not finish.
     pub missing: Vec<MissingCell>,
 }
 
@@ -92,6 +92,16 @@ impl Inputs {
 
     pub fn insert(&mut self, name: String, digest: &str) {
         self.0.insert(name, digest.into());
+    }
+
+    /// Fails if they are not those of the study's other runs.
+    pub fn add_of_same_study(&mut self, other: Inputs) -> Result<()> {
+        self.join(other).map_err(|input| {
+            bad_input!(
+                "{input} changed in the course of the measuring, so the runs do not belong together; \
+                 pass --overwrite to start anew"
+            )
+        })
     }
 
     /// Adds the other's. If the two disagree it adds nothing, and fails with the input's name.

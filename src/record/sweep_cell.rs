@@ -13,7 +13,7 @@ pub struct Cell {
     pub values: CellValues,
     /// Its run folder, inside the sweep's.
     pub run: String,
-    /// Of the baseline's build.
+    /// The time of the baseline's build.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
     /// As in the run, without the control and the probes.

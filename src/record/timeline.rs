@@ -17,7 +17,7 @@ pub struct TimelineSummary {
     pub most_gain_seconds: Option<f64>,
     /// Its `seconds` are the wall time of the build.
     pub leader: TimeBreakdown,
-    /// Of all parallel workers together.
+    /// The time of all parallel workers together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<TimeBreakdown>,
 }

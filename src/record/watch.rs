@@ -15,7 +15,7 @@ pub struct Watched {
     /// Left out where the server reports none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
-    /// Those that it is still waiting for.
+    /// The connections that it is still waiting for.
     pub blockers: Vec<Blocker>,
 }
 
@@ -37,12 +37,12 @@ pub struct Progress {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partitions: Option<Partitions>,
     pub phase: String,
-    /// Of the phase.
+    /// The progress of the phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub percent: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
-    /// Of the phase. Left out while the rate is falling.
+    /// The time left of the phase. Left out while the rate is falling.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_left: Option<f64>,
 }
@@ -95,7 +95,7 @@ pub struct NoBuild {
     /// A standby shows none of its primary's builds, and cannot tell their indexes from failed ones.
     pub is_standby: bool,
     pub invalid_indexes: Vec<InvalidIndex>,
-    /// Those whose statements this user may not see.
+    /// The connections whose statements this user may not see.
     pub hidden_connections: u64,
 }
 

@@ -15,13 +15,13 @@ use crate::record::{LoadedRun, NamedSpan, ProcessRole, Timeline};
 const SAMPLES_IF_UNKNOWN: f64 = 100_000.0;
 
 /// A phase or a wait.
-struct Stretch {
+struct TimeRange {
     kind: StringHandle,
     name: StringHandle,
 }
 
-impl StaticSchemaMarker for Stretch {
-    const UNIQUE_MARKER_TYPE_NAME: &'static str = "Stretch";
+impl StaticSchemaMarker for TimeRange {
+    const UNIQUE_MARKER_TYPE_NAME: &'static str = "TimeRange";
     const LOCATIONS: MarkerLocations = MarkerLocations::MARKER_CHART
         .union(MarkerLocations::MARKER_TABLE)
         .union(MarkerLocations::TIMELINE_OVERVIEW);
@@ -174,7 +174,7 @@ impl Exporter {
     }
 
     fn add_marker(&mut self, thread: ThreadHandle, kind: &str, span: &NamedSpan) {
-        let marker = Stretch {
+        let marker = TimeRange {
             kind: self.out.intern_string(kind),
             name: self.out.intern_string(&span.name),
         };

@@ -45,7 +45,7 @@ pub struct Collect {
     pub intervals: bool,
     /// The index's shape, and the queries through it.
     pub index_facts: bool,
-    /// Why a build is slow, with further builds that try the cures.
+    /// Why a build is slow, with further builds that try the fixes.
     pub diagnoses: bool,
     pub profiles: bool,
     pub query_profiles: bool,

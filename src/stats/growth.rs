@@ -8,7 +8,7 @@ use super::student::t_factor;
 #[derive(Debug, Clone)]
 pub struct PowerLaw {
     pub exponent: f64,
-    /// Of the exponent. `None` for two points.
+    /// The interval of the exponent. `None` for two points.
     pub interval: Option<RangeInclusive<f64>>,
     mean_log_size: f64,
     mean_log_cost: f64,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::app::Destination;
+use crate::app::results_folder::shown_path;
 use crate::error::{Result, bad_input};
 use crate::record::Kind;
 use crate::record::folder::{DEFAULT_PARENT, read_json};
@@ -19,7 +20,7 @@ pub struct Journal {
     /// Whether the folder's record is another study's, which stays until this one has ended.
     pub holds_earlier: bool,
     pub is_finished: bool,
-    /// Of the first try.
+    /// The start of the first try.
     pub started: Option<String>,
     steps: Vec<Step>,
 }
@@ -29,7 +30,7 @@ struct Step {
     name: String,
     seconds: f64,
     result: Value,
-    /// By this process. Each step is replayed once.
+    /// Whether this process has replayed or added the step. Each is replayed once.
     #[serde(skip)]
     is_used: bool,
 }
@@ -84,6 +85,18 @@ impl Journal {
             )),
             _ => Ok(None),
         }
+    }
+
+    pub fn resuming_note(&self, kind: Kind, folder: &Path) -> String {
+        let (name, folder) = (kind.name(), shown_path(folder));
+        if !self.is_finished {
+            return format!("going on with the {name} in {folder}");
+        }
+        let time = self.started.as_deref().unwrap_or_default();
+        format!(
+            "{folder} holds this {name} already, as measured at {time}; pass --overwrite to \
+             measure it again"
+        )
     }
 
     pub fn replay<T: DeserializeOwned>(&mut self, name: &str) -> Option<Replayed<T>> {

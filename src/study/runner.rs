@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::journal::Journal;
-use crate::app::results_folder::{Printout, save, shown_path};
+use crate::app::results_folder::{Printout, save};
 use crate::app::{Destination, Reply, metadata};
 use crate::bench::{self, ServerCache};
-use crate::config::RunConfig;
+use crate::config::{RunConfig, digest_of_file};
 use crate::error::{Context, Error, Result};
 use crate::measure::{Outcome, RunContext, Ui, measure};
 use crate::os::stop::Stop;
@@ -32,7 +32,7 @@ pub trait Study {
         Self::Record::KIND.name()
     }
 
-    /// Those that it may write.
+    /// The files that it may write.
     fn file_names() -> Vec<String> {
         Self::Record::file_names()
     }
@@ -75,19 +75,20 @@ impl<S: Study> StudyRequest<S> {
             stop: Stop::install(self.timeout)?,
             ui,
         };
-        let key = format!("{} {}", self.study.key()?, own_build());
+        // Another build of spgbench may have another engine, so it goes on with no study of this one.
+        let key = format!(
+            "{} {}",
+            self.study.key()?,
+            digest_of_file("/proc/self/exe".as_ref()).or_fail("cannot read spgbench's own file")?
+        );
         let metadata = metadata::now(kind);
         let found = Journal::find(kind, &key, destination)?;
         let is_resumed = found.is_some();
         let (output, journal) = match found {
-            Some((folder, journal)) => {
-                let (name, shown) = (kind.name(), shown_path(&folder));
-                ui.say(&if journal.is_finished {
-                    let time = journal.started.as_deref().unwrap_or_default();
- format!("{shown} holds this {name} already, as measured at {time}; pass --overwrite to measure it again")
-                } else {
-                    format!("going on with the {name} in {shown}")
-                });
+            Some((folder, mut journal)) => {
+                ui.say(&journal.resuming_note(kind, &folder));
+                // A finished result stays as it is unless this try ends without a stop.
+                journal.holds_earlier |= journal.is_finished;
                 (Output::claim(&folder, &[], true)?, journal)
             }
             None => {
@@ -112,10 +113,14 @@ impl<S: Study> StudyRequest<S> {
             servers: ServerCache::default(),
         };
         let journal_file = runner.output.path().join(Journal::file(kind));
+        let earlier_journal = std::fs::read(&journal_file).ok();
         let concluded = self.study.run(&mut runner);
-        if concluded.is_err() && !is_resumed && runner.spent > 0.0 {
-            // The corrected command has another key, and would be refused for this journal.
-            let _ = std::fs::remove_file(&journal_file);
+        if concluded.is_err() && !is_resumed {
+            // A study that has nothing to report leaves the folder as it found it.
+            let _ = match earlier_journal {
+                Some(journal) => std::fs::write(&journal_file, journal),
+                None => std::fs::remove_file(&journal_file),
+            };
         }
         let Conclusion {
             mut record,
@@ -125,7 +130,7 @@ impl<S: Study> StudyRequest<S> {
         let saved = if is_stopped && runner.journal.holds_earlier {
             Ok(journal_file)
         } else {
-            runner.finish::<S>(&mut record, trouble.is_none())
+            runner.finish::<S>(&mut record, !is_stopped)
         };
         let trouble = trouble.map(|error| match error {
             Error::Input(_) => error,
@@ -137,13 +142,6 @@ impl<S: Study> StudyRequest<S> {
         });
         Ok(destination.reply(Printout::of(&record)?, saved, trouble))
     }
-}
-
-/// Another build of spgbench may have another engine, so it goes on with no study of this one.
-fn own_build() -> String {
-    let file = std::env::current_exe().and_then(|path| path.metadata());
-    let identity = file.and_then(|file| Ok((file.len(), file.modified()?)));
-    format!("{:?}", identity.ok())
 }
 
 impl Runner<'_> {
@@ -239,9 +237,9 @@ impl Runner<'_> {
     fn finish<S: Study>(
         mut self,
         record: &mut S::Record,
-        is_whole: bool,
+        is_finished: bool,
     ) -> Result<std::path::PathBuf> {
-        self.journal.is_finished = is_whole;
+        self.journal.is_finished = is_finished;
         self.journal.holds_earlier = false;
         self.output
             .write(&Journal::file(self.metadata.kind), to_json(&self.journal)?)?;

@@ -10,9 +10,9 @@ use super::runner::{Conclusion, Runner, Study};
 use crate::app::metadata;
 use crate::app::run_folder::{MeasuredRun, SavedRun};
 use crate::config::{CellConfig, RunConfig, Shard, SweepConfig, WorkloadConfig};
-use crate::error::{Error, MachineFault, Result, bad_input};
+use crate::error::{Error, MachineFault, Result};
 use crate::record::folder::{Output, remove_run};
-use crate::record::sweep::{Cell, Inputs, MissingCell, Sweep};
+use crate::record::sweep::{Cell, MissingCell, Sweep};
 use crate::record::{Kind, Record, Run, Warning};
 use crate::{bench, report};
 
@@ -161,7 +161,7 @@ impl Sweeping {
                 budget_seconds: runner.seconds_for_each(cells.len() - done),
                 ..cell.config.clone()
             };
-            self.note_inputs(cell.inputs()?)?;
+            self.record.inputs.add_of_same_study(cell.inputs()?)?;
             let work = |runner: &mut Runner| self.measure(cell, &config, runner);
             match runner.perform(&cell.key(), work, |measured| measured.trouble.is_none()) {
                 Ok(Measured { run, trouble }) => {
@@ -229,19 +229,11 @@ impl Sweeping {
     }
 
     fn add(&mut self, cell: &CellConfig, run: &Run) -> Result<()> {
-        self.note_inputs(cell.inputs_seen_in(run))?;
+        self.record
+            .inputs
+            .add_of_same_study(cell.inputs_seen_in(run))?;
         self.record
             .add(Cell::of_run(cell.values.clone(), self.folder_of(cell), run));
         Ok(())
-    }
-
-    /// Fails if they are not those of the other cells.
-    fn note_inputs(&mut self, inputs: Inputs) -> Result<()> {
-        self.record.inputs.join(inputs).map_err(|input| {
-            bad_input!(
-                "{input} changed in the course of the sweep, so its cells do not belong together; \
-                 pass --overwrite to start anew"
-            )
-        })
     }
 }

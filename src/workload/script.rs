@@ -19,10 +19,10 @@ pub struct Script {
     pub file: String,
     pub setup: Vec<Statement>,
     pub build: Statement,
-    /// Those after the measured one, which have no part in the measurement.
+    /// The statements after the measured one, which have no part in the measurement.
     #[serde(skip)]
     pub later: Vec<Statement>,
-    /// Those of the command line's variables that it uses.
+    /// The command line's variables that the script uses.
     pub used_variables: BTreeSet<String>,
     pub notes: Vec<String>,
 }
@@ -33,7 +33,7 @@ pub struct ScriptInputs {
     pub variables: BTreeMap<String, String>,
     /// What is measured if the script builds no index.
     pub default_build: Option<Statement>,
-    /// That of `--encoding`.
+    /// The value of `--encoding`.
     pub charset: Charset,
 }
 

@@ -122,7 +122,7 @@ impl StoredRun {
 pub fn comparison(variant: &str, metric: &str, low: f64, high: f64) -> Value {
     let verdict = spgbench::testing::record::Interval { low, high }.verdict();
     json!({
-        "variant": variant, "against": "baseline", "metric": metric,
+        "quantity": "build-time", "variant": variant, "against": "baseline", "metric": metric,
         "ratio": (low + high) / 2.0, "low": low, "high": high, "verdict": verdict,
     })
 }

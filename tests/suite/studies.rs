@@ -63,3 +63,22 @@ fn hunt_goes_on_and_spares_its_result() {
         &format!("{index} --server a={bindir} --server b={bindir} --budget 30"),
     );
 }
+
+#[test]
+fn a_study_that_fails_at_once_leaves_the_folder_as_it_was() {
+    let Some(bindir) = bindir(NEWEST) else { return };
+    let sandbox = Sandbox::new();
+    let sweep = |sql: &str, flags: &str| {
+        sandbox.write(
+            "w.sql",
+            format!("CREATE TABLE t AS SELECT {sql} k; CREATE INDEX ON t (k)"),
+        );
+        sandbox.run(&format!("sweep w.sql --server {bindir} --vary work_mem=4MB,8MB --runs 1 --no-profile --out out {flags}"))
+    };
+    assert_ne!(sweep("nonsense", "").code, Some(0));
+    assert_eq!(sandbox.listing("out"), [""; 0]);
+    sweep("1", "").exits(0);
+    let before = steps(&sandbox, "sweep");
+    assert_ne!(sweep("nonsense", "--overwrite").code, Some(0));
+    assert_eq!(steps(&sandbox, "sweep"), before);
+}

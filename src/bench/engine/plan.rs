@@ -42,7 +42,7 @@ pub struct LegPlan {
     pub legs: Vec<Range<usize>>,
     /// The whole table, in the largest parts that a process holds at a time.
     pub pieces: Vec<Range<usize>>,
-    /// Of each leg.
+    /// The slices of each leg.
     pub slices: usize,
     /// How many run at a time.
     pub processes: usize,

@@ -126,7 +126,7 @@ impl<'a> ServerBench<'a> {
         match self.workload {
             Workload::Table(dataset) => database.fill(|session| load_dataset(session, dataset))?,
             Workload::Script(script) => database.fill(|session| load_script(session, script))?,
-            Workload::Imported(_) => unreachable!("`prepare` has made a carrier"),
+            Workload::Imported(_) => unreachable!("`prepare` has made an importer"),
         }
         if let Some(index) = &variant.index {
             database.set_up.statement.clone_from(&index.text);

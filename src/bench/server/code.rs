@@ -20,7 +20,7 @@ use crate::profile::sources::read_unchanged;
 use crate::record::Source;
 
 pub enum Binaries {
-    /// Those of a running server.
+    /// The binaries of a running server.
     NotOurs,
     Folders(Vec<Installation>),
     /// Each variant has seeds of its own: sharing one would not cancel any luck.
@@ -152,7 +152,7 @@ pub fn binary_digest(files: &[PathBuf]) -> Option<u64> {
 /// Which binaries the timed builds ran.
 #[derive(Default)]
 pub struct CodeLog {
-    /// Of the warm-up build.
+    /// The digest of the warm-up build.
     pub first: Option<u64>,
     /// Their digests, or the layouts' numbers where the binaries cannot be read.
     pub timed: BTreeSet<u64>,

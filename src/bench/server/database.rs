@@ -31,9 +31,9 @@ pub struct TestDatabase {
     location: Location,
     pub holds_import: bool,
     pub has_temporary_tables: bool,
-    /// Those of `--set` that a connection can change. They win over the workload's own.
+    /// The settings of `--set` that a connection can change. They win over the workload's own.
     overrides: Vec<Setting>,
-    /// Those that let us follow a build, as far as the server grants them.
+    /// The settings that let us follow a build, as far as the server grants them.
     message_settings: Vec<Setting>,
     no_time_limits: Vec<Setting>,
     pub set_up: SetUp,

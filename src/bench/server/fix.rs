@@ -203,7 +203,7 @@ fn time_limit(fix: &Fix, usual_seconds: f64) -> Option<f64> {
 struct TrialTable {
     name: String,
     persistence: &'static str,
-    /// Those of the measured build. With more, they would pass for the fix's gain.
+    /// The workers of the measured build. With more, they would pass for the fix's gain.
     workers: Option<u32>,
 }
 

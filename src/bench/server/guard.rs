@@ -21,7 +21,7 @@ pub struct RunningServer {
     lifetime: ServerLifetime,
     /// For a `.sql` workload, whose functions may do anything.
     shared_before: Option<SharedState>,
-    /// For `--from`, where the carrier asks for consent.
+    /// For `--from`, where the importer asks for consent.
     gets_imported_table: bool,
 }
 

@@ -15,7 +15,7 @@ use crate::workload::sql::Statement;
 const WAL_BYTES_A_ROW: u64 = 40;
 /// Less than this share of `shared_buffers` evicts nothing that matters.
 const HARMLESS_SHARE_OF_BUFFERS: f64 = 0.05;
-/// Those that decide how much of a running server a build takes.
+/// The settings that decide how much of a running server a build takes.
 const COSTLY_SETTINGS: [&str; 3] = [
     "maintenance_work_mem",
     "max_parallel_maintenance_workers",
@@ -174,7 +174,7 @@ impl ImportPlan<'_> {
         )
     }
 
-    /// Those of `--set`, and those of the source that are costly and that `--set` leaves alone.
+    /// The settings of `--set`, and those of the source that are costly and that `--set` leaves alone.
     fn settings_of(&self, variant: &ServerVariant) -> Vec<Setting> {
         let mut settings = self.table_definition.settings.clone();
         settings.retain(|setting| {

@@ -137,7 +137,7 @@ impl TableImporter {
         Ok(database)
     }
 
-    /// Those that the variant does not set itself.
+    /// The source's settings that the variant does not set itself.
     fn source_settings(&self, variant: &ServerVariant, notes: &mut Vec<String>) -> Vec<Setting> {
         let is_set = |name: &str| {
             let mut own = variant.settings.iter();

@@ -1,6 +1,6 @@
 //! The peak memory of all processes that work for one build.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::measure::PeakMemory;
 use crate::os::process::{Process, SharedSegment};
@@ -9,11 +9,10 @@ use crate::os::process::{Process, SharedSegment};
 /// for a build without workers, and a parallel one is polled.
 pub struct MemoryMeter {
     backend: Process,
-    /// Those that every backend has, which are no part of the build.
+    /// The segments that every backend has, which are no part of the build.
     segments_before: Option<BTreeSet<SharedSegment>>,
-    /// The most that was seen, of each process and of the segments.
-    private_bytes: BTreeMap<Process, u64>,
-    shared_bytes: u64,
+    /// The poll with the most memory. `None` until a worker is seen.
+    peak: Option<PeakMemory>,
 }
 
 impl MemoryMeter {
@@ -21,23 +20,35 @@ impl MemoryMeter {
         MemoryMeter {
             backend,
             segments_before: backend.shared_segments(),
-            private_bytes: BTreeMap::new(),
-            shared_bytes: 0,
+            peak: None,
         }
     }
 
     /// The backend is polled from when its first worker is seen.
     pub fn poll(&mut self, workers: &[Process]) {
-        if workers.is_empty() && self.private_bytes.is_empty() {
+        if workers.is_empty() && self.peak.is_none() {
             return;
         }
-        for process in workers.iter().chain([&self.backend]) {
-            let most = self.private_bytes.entry(*process).or_default();
-            *most = process.private_memory().unwrap_or(0).max(*most);
-        }
-        if let (Some(before), Some(now)) = (&self.segments_before, self.backend.shared_segments()) {
-            let bytes = now.difference(before).map(|segment| segment.bytes).sum();
-            self.shared_bytes = self.shared_bytes.max(bytes);
+        let (Some(before), Some(segments)) =
+            (&self.segments_before, self.backend.shared_segments())
+        else {
+            return;
+        };
+        let processes = workers.iter().chain([&self.backend]);
+        let now = PeakMemory {
+            private_bytes: processes
+                .filter_map(|process| process.private_memory())
+                .sum(),
+            shared_bytes: segments
+                .difference(before)
+                .map(|segment| segment.bytes)
+                .sum(),
+        };
+        if self
+            .peak
+            .is_none_or(|peak| now.total_bytes() > peak.total_bytes())
+        {
+            self.peak = Some(now);
         }
     }
 
@@ -49,10 +60,6 @@ impl MemoryMeter {
                 shared_bytes: 0,
             });
         }
-        let seen = PeakMemory {
-            private_bytes: self.private_bytes.values().sum(),
-            shared_bytes: self.shared_bytes,
-        };
-        Some(seen).filter(|seen| seen.shared_bytes > 0)
+        self.peak
     }
 }

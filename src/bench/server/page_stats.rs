@@ -37,7 +37,7 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
                 if database.is_temporary() {
                     session.execute("SET LOCAL work_mem = '256MB'")?;
                 }
-                key_key_stats(session, &index, sample).map(IndexPageStats::Deduplicated)
+                btree_key_stats(session, &index, sample).map(IndexPageStats::Deduplicated)
             })
         })?,
         "hash" if is_single => IndexPageStats::Hash {
@@ -94,7 +94,7 @@ struct KeyCounts {
     tuple_bytes: f64,
 }
 
-fn key_key_stats(
+fn btree_key_stats(
     session: &mut Session,
     index: &CreateIndex,
     sample: &TableStats,

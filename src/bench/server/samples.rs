@@ -54,9 +54,9 @@ pub struct SampleServer {
     loaded: LoadedVariant,
     running: Vec<RunningServer>,
     whole: TableStats,
-    /// Of the whole build.
+    /// The `shared_buffers` of the whole build.
     buffer_bytes: u64,
-    /// That of the last sample.
+    /// The last sample's share of the table.
     share: f64,
     /// How many other rows of the last sample had the key of its average row, for a hash index.
     others_alike: Option<f64>,

@@ -159,8 +159,8 @@ impl BuildMonitor {
             index.table = self.build.table.as_deref().unwrap_or(index.table);
             self.facts.stats = unless_refused(stats(session, &index, Access::CatalogsOnly))?;
         }
-        let surveyed = self.facts.stats.as_ref().map(|stats| stats.table.clone());
-        self.table = self.build.table.clone().or(surveyed);
+        let from_stats = self.facts.stats.as_ref().map(|stats| stats.table.clone());
+        self.table = self.build.table.clone().or(from_stats);
         if let Some(table) = &self.table {
             match unless_refused(valid_indexes(session, table, self.index_name.as_deref()))? {
                 Some(indexes) => self.indexes_before = indexes,

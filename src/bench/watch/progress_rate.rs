@@ -27,7 +27,7 @@ struct Reading {
 #[derive(Debug, Default)]
 pub struct ProgressRate {
     phase: Option<String>,
-    /// Of the present count. Those from before it first moved are left out, as it may have been
+    /// The readings of the present count. Those from before it first moved are left out, as it may have been
     /// waiting for something else.
     readings: Vec<Reading>,
 }
@@ -99,7 +99,7 @@ impl ProgressRate {
 mod tests {
     use super::*;
 
-    /// Of a scan of 10,000 pages that is seen once a second.
+    /// The progress of a scan of 10,000 pages that is seen once a second.
     fn after(seconds: std::ops::RangeInclusive<u32>, done: fn(f64) -> f64) -> Progress {
         let mut rate = ProgressRate::default();
         for second in seconds.map(f64::from) {

@@ -32,7 +32,7 @@ pub fn build<S: Radix>(space: &S, mut keys: Keys<S::Key>) -> Result<Vec<Page>, B
     Ok(pack_pages(space, root, &mut keys.nulls))
 }
 
-/// Rehearses the placing of the chains, in the order that `pack` places them.
+/// Simulates the placing of the chains, in the order that `pack` places them.
 fn divide_wasteful_chains<S: Radix>(
     space: &S,
     tree: &mut Subtree<S::Key>,

@@ -70,12 +70,12 @@ impl Builder {
     pub fn insert(
         &mut self,
         rows: &Rows,
-        stretch: Range<usize>,
+        row_range: Range<usize>,
         layout: usize,
     ) -> Result<(), BuildError> {
         type InsertFn = fn(&mut BuildState, &Rows, Range<usize>) -> Result<(), BuildError>;
         const INSERTS: [InsertFn; COPIES] = copies!(spgbuild);
-        INSERTS[layout](&mut self.state, rows, stretch)
+        INSERTS[layout](&mut self.state, rows, row_range)
     }
 
     pub fn finish(self) -> Vec<Page> {

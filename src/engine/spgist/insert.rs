@@ -41,7 +41,7 @@ struct Relation {
 pub(super) fn spgbuild<const L: usize>(
     state: &mut BuildState,
     rows: &Rows,
-    stretch: Range<usize>,
+    row_range: Range<usize>,
 ) -> Result<(), BuildError> {
     let relation = Relation {
         class: state.class,
@@ -52,7 +52,7 @@ pub(super) fn spgbuild<const L: usize>(
             .collect(),
     };
     let mut context = MemoryContext::new::<L>(state.toggles);
-    for row in stretch {
+    for row in row_range {
         #[cfg(feature = "planted")]
         if planted::applies(state.toggles, rows.tid(row)) {
             spg_do_insert::<L>(state, &relation, &context, Tid::INVALID, rows.value(row))?;

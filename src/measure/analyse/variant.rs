@@ -27,9 +27,7 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, clock: Clock)
     let memory = timed
         .iter()
         .filter_map(|build| build.server.as_ref()?.memory);
-    let peak_memory: Vec<u64> = memory
-        .map(|memory| memory.private_bytes + memory.shared_bytes)
-        .collect();
+    let peak_memory: Vec<u64> = memory.map(|memory| memory.total_bytes()).collect();
     let timeline = facts.timeline.as_ref();
     let timeline = timeline.and_then(|timeline| timeline::summary(&spec.name, timeline));
     Variant {

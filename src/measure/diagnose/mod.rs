@@ -39,7 +39,7 @@ struct Check {
     judge: fn(&DiagnosisInput, Option<&TriedFix>) -> Option<Finding>,
 }
 
-/// Those that can cost most come first.
+/// The causes that can cost most come first.
 const CHECKS: [Check; 10] = [
     blocked::CHECK,
     row_order::CHECK,
@@ -54,7 +54,7 @@ const CHECKS: [Check; 10] = [
 ];
 
 impl DiagnosisInput<'_> {
-    /// Those that are worth a build, to prove a suspicion or to measure a gain.
+    /// The fixes that are worth a build, to prove a suspicion or to measure a gain.
     pub fn fixes(&self) -> Vec<(DiagnosisKind, Fix)> {
         let wanted = |check: &Check| Some((check.kind, (check.fix)(self)?));
         CHECKS.iter().filter_map(wanted).collect()

@@ -159,7 +159,7 @@ fn took(seconds: f64) -> TriedFix {
     }
 }
 
-/// Of a build with too little memory both for its sort and for workers.
+/// The diagnoses of a build with too little memory both for its sort and for workers.
 fn short_of_memory(tried_fixes: &[(DiagnosisKind, TriedFix)]) -> Vec<Diagnosis> {
     let stats = TableStats {
         memory_bytes: 48 * MEGABYTE,

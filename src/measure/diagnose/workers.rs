@@ -14,7 +14,7 @@ pub const CHECK: Check = Check {
 /// Nobody misses the default number of workers in a shorter build.
 const LONG_BUILD_SECONDS: f64 = 10.0;
 
-/// Of `max_parallel_workers`, which queries draw on too.
+/// The default of `max_parallel_workers`, which queries draw on too.
 const DEFAULT_POOL: u32 = 8;
 
 enum Shortfall {

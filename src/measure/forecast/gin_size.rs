@@ -43,7 +43,7 @@ pub fn project(key_stats: &GinKeyStats, reach: f64, stats: &TableStats) -> Estim
     estimate.widened(DOUBT)
 }
 
-/// Those seen three times or more, which have their share of the rows in the whole table too.
+/// The keys seen three times or more, which have their share of the rows in the whole table too.
 fn common_keys(key_stats: &GinKeyStats, reach: f64) -> Vec<Keys> {
     let grown = |group: &KeyGroup, list_bytes: f64| Keys {
         count: group.keys,
@@ -63,7 +63,7 @@ fn common_keys(key_stats: &GinKeyStats, reach: f64) -> Vec<Keys> {
     keys
 }
 
-/// Those seen once or twice, which share their rows with those that were not seen at all.
+/// The keys seen once or twice, which share their rows with those that were not seen at all.
 fn rare_keys(
     key_stats: &GinKeyStats,
     reach: f64,

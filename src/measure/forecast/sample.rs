@@ -37,13 +37,13 @@ pub enum IndexPageStats {
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct KeyStats {
-    /// Those that the index covers.
+    /// The rows that the index covers.
     pub rows: f64,
     pub distinct: f64,
     /// How many keys were seen once, twice and three times. Rows that lie together were sampled
     /// together, and count as one.
     pub rare: [f64; 3],
-    /// Of an index tuple.
+    /// The size of an index tuple.
     pub tuple_bytes: f64,
 }
 
@@ -51,7 +51,7 @@ pub struct KeyStats {
 pub struct GinKeyStats {
     /// The keys that have their list of rows beside them, by its length.
     pub listed: BTreeMap<u16, KeyGroup>,
-    /// Those whose list has outgrown that place, and become a tree.
+    /// The keys whose list has outgrown that place, and become a tree.
     pub in_trees: KeyGroup,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Trend<'a> {
         self.reach == 1.0
     }
 
-    /// Of the last sample's rows to the earlier one's.
+    /// The ratio of the last sample's rows to the earlier one's.
     pub fn step(&self) -> Option<f64> {
         Some(self.last.rows as f64 / self.earlier?.rows as f64)
     }

@@ -27,7 +27,7 @@ const STABLE_SECONDS: f64 = 10.0;
 const STABLE_CHANGE: f64 = 1.1;
 
 pub trait SampleBench {
-    /// Of the whole table, as far as the samples so far have shown it.
+    /// The statistics of the whole table, as far as the samples so far have shown it.
     fn stats(&self) -> &TableStats;
 
     /// Whether a sample gets the workers of the whole build, and its share of the memory.
@@ -167,7 +167,7 @@ impl Sampling {
         fitting.is_some_and(|share| share < 1.0) && fitted > 0.75
     }
 
-    /// Of a sample that is `step` times the last, with the fixes that would be tried on it.
+    /// The seconds of a sample that is `step` times the last, with the fixes that would be tried on it.
     fn cost_of_next(&self, step: f64) -> f64 {
         let last = self.trend(0).last;
         let fixed = self.empty.total_seconds;

@@ -32,7 +32,7 @@ struct Growth {
 }
 
 impl Trend<'_> {
-    /// Of starting a build and its workers. An empty build shows them, and so does each small sample
+    /// The fixed costs of starting a build and its workers. An empty build shows them, and so does each small sample
     /// once its rows are taken off at what they cost in the last one.
     fn fixed_seconds(&self) -> f64 {
         let small = self
@@ -89,7 +89,8 @@ impl Trend<'_> {
             Some(growth) => {
                 let trust = 1.0 / (1.0 + (growth.error / SPREAD_OF_EXPONENTS).powi(2));
                 let work = self.deepening(usual + trust * (growth.exponent - usual));
-                self.leaving_the_caches(stats).map(|dearer| work * dearer)
+                self.leaving_the_caches(stats)
+                    .map(|cost_factor| work * cost_factor)
             }
         };
         // A sample of GIN has fewer rows for each key, and so pays more for the keys.
@@ -106,8 +107,8 @@ impl Trend<'_> {
 
     /// Each doubling of the rows adds as much to the cost of a row as the last one did.
     fn deepening(&self, exponent: f64) -> f64 {
-        let dearer = 1.0 + (exponent - 1.0).max(0.0) * self.reach.ln();
-        self.work(self.last) * self.reach * dearer.max(0.5)
+        let cost_factor = 1.0 + (exponent - 1.0).max(0.0) * self.reach.ln();
+        self.work(self.last) * self.reach * cost_factor.max(0.5)
     }
 
     /// How much costlier an insert gets as its tree outgrows the processor's caches, which a small
@@ -124,11 +125,11 @@ impl Trend<'_> {
             _ => 0.0,
         };
         let room = PAST_ALL_CACHES / self.last.index_bytes.max(MEGABYTE) as f64;
-        let dearer = 1.0 + weight * room.min(self.reach).max(1.0).ln();
+        let cost_factor = 1.0 + weight * room.min(self.reach).max(1.0).ln();
         Estimate {
-            value: dearer,
+            value: cost_factor,
             low: 1.0,
-            high: dearer,
+            high: cost_factor,
         }
     }
 
@@ -138,16 +139,16 @@ impl Trend<'_> {
         const PAGE_IN_INSERTS: f64 = 0.15;
         let walked = repeats.chain_pages() / 2.0;
         Estimate::within(PAGE_IN_INSERTS, 1.5).map(|page| {
-            let dearer = (1.0 + page * walked) / (1.0 + page * walked / self.reach);
-            self.work(self.last) * self.reach * dearer
+            let cost_factor = (1.0 + page * walked) / (1.0 + page * walked / self.reach);
+            self.work(self.last) * self.reach * cost_factor
         })
     }
 
     /// One part in proportion to the rows, and one to their square. The low end is for a plain power.
     fn quadratic(&self, growth: &Growth) -> Estimate {
         let work = self.work(self.last);
-        let dearer = work / (growth.earlier_work * growth.step);
-        let square_share = ((1.0 - 1.0 / dearer) / (1.0 - 1.0 / growth.step)).clamp(0.0, 1.0);
+        let cost_factor = work / (growth.earlier_work * growth.step);
+        let square_share = ((1.0 - 1.0 / cost_factor) / (1.0 - 1.0 / growth.step)).clamp(0.0, 1.0);
         let value = work * self.reach * (1.0 + square_share * (self.reach - 1.0));
         let power = work * self.reach.powf(growth.exponent.min(2.0));
         Estimate {

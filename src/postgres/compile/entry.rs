@@ -31,7 +31,7 @@ pub struct Manifest {
     pub linked: Vec<PathBuf>,
     pub fixed_layout: Option<String>,
     pub code_digest: u64,
-    /// Of the installed files and the inputs. It shows an entry that has lost any.
+    /// The size of the installed files and the inputs. It shows an entry that has lost any.
     pub bytes: u64,
 }
 

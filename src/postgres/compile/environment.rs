@@ -21,9 +21,9 @@ const OURS: &str = "PATH PWD TMPDIR PG_CONFIG DESTDIR MAKEFLAGS";
 pub struct BuildEnvironment {
     neutral: BTreeMap<String, OsString>,
     shaping: BTreeMap<String, OsString>,
-    /// Those that `--make` names. They are not recorded, since one may be a password.
+    /// The variables that `--make` names. They are not recorded, since one may be a password.
     named: BTreeMap<String, OsString>,
-    /// Of the files outside the repository that `--make` names, such as a script.
+    /// The hashes of the files outside the repository that `--make` names, such as a script.
     file_hashes: Vec<String>,
 }
 

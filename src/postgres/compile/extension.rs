@@ -16,7 +16,7 @@ const MAKEFILES: [&str; 2] = ["Makefile", "GNUmakefile"];
 pub struct ExtensionBuild<'a> {
     pub toolchain: Toolchain,
     pub server: PgConfig,
-    /// Of rustc, if the extension is written in Rust.
+    /// The version of rustc, if the extension is written in Rust.
     pub rust_version: Option<String>,
     options: &'a CompileOptions,
     configure: Option<String>,

@@ -87,7 +87,7 @@ impl Revision {
 pub struct Patch {
     pub name: String,
     pub content: Arc<[u8]>,
-    /// Of its file as the user has it, which may be packed.
+    /// The hash of its file as the user has it, which may be packed.
     sha256: String,
     working_tree: Option<Arc<WorkingTree>>,
 }

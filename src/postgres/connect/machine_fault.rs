@@ -14,7 +14,7 @@ const IO_ERROR: &str = "58030";
 const INTERNAL_ERROR: &str = "XX000";
 /// The server's source file that makes the shared memory of parallel workers.
 const SHARED_MEMORY_FILE: &str = "dsm_impl.c";
-/// That of PL/pgSQL's `RAISE`, which may give any SQLSTATE.
+/// The source file of PL/pgSQL's `RAISE`, which may give any SQLSTATE.
 const RAISE_FILE: &str = "pl_exec.c";
 
 /// `message` is the error as it is to be shown. `is_own_server` says that its data is in TMPDIR.

@@ -128,7 +128,7 @@ impl Dependency {
         Ok(rows.into_iter().map(Dependency::from).collect())
     }
 
-    /// SQL that the origin's users wrote.
+    /// SQL that the source server's users wrote.
     pub fn statement(&self) -> Option<&str> {
         match &self.kind {
             Kind::Extension { .. } => None,
@@ -199,7 +199,7 @@ impl Dependency {
         }
     }
 
-    /// How the one that was created differs from the origin's.
+    /// How the one that was created differs from the source server's.
     pub fn difference(&self, session: &mut Session) -> Result<Option<Warning>> {
         let Kind::Extension { version } = &self.kind else {
             return Ok(None);

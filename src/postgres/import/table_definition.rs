@@ -17,7 +17,7 @@ use crate::postgres::{Version, indexes};
 use crate::record::LiveIndex;
 use crate::workload::sql::{Names, Statement, literal, quoted_identifier, text_array};
 
-/// Those that decide how a build goes.
+/// The settings that decide how a build goes.
 const BUILD_SETTINGS: &str = "'maintenance_work_mem', 'work_mem', 'effective_cache_size', \
     'max_parallel_maintenance_workers', 'max_parallel_workers', 'min_parallel_table_scan_size', \
     'wal_compression', 'default_toast_compression', \

@@ -15,7 +15,7 @@ const PREFERRED: [&str; 6] = ["@@", "%", "&&", "@>", "=", "~="];
 #[derive(Debug, Clone)]
 pub struct SearchableIndex {
     pub(super) table: String,
-    /// That of a partial index.
+    /// The `WHERE` of a partial index.
     predicate: Option<String>,
     /// One or more.
     pub(super) keys: Vec<SearchableKey>,

@@ -14,12 +14,12 @@ use crate::postgres::table_tree::partition_tree;
 use crate::workload::queries::QuerySet;
 use crate::workload::sql::literal;
 
-/// The columns that `RowAddress::read` takes.
+/// The columns of a `RowAddress`.
 const ADDRESS: &str = "tableoid AS table_oid, ctid, (ctid::text::point)[0]::bigint AS block";
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct RowAddress {
-    /// Of the table or partition.
+    /// The OID of the table or partition.
     table_oid: u32,
     ctid: String,
     block: u64,
@@ -66,7 +66,7 @@ pub struct KeyRows<'a> {
     /// For its settings.
     reader: &'a QuerySet,
     pub count: u64,
-    /// Of all the values, as they are stored.
+    /// The size of all the values, as they are stored.
     pub bytes: u64,
     has_varied_sizes: bool,
     /// For points: a two-hundredth of each axis, as SQL.

@@ -49,7 +49,7 @@ impl ScanMethod {
 }
 
 impl QuerySet {
-    /// Whether the query's plan under this steering has one of these indexes. It is not run.
+    /// Whether the query's plan under this scan method has one of these indexes. It is not run.
     pub(super) fn would_use(
         &self,
         session: &mut Session,
@@ -62,7 +62,7 @@ impl QuerySet {
         Ok(Explained::parse(&plan)?.index_use(indexes).is_some())
     }
 
-    /// The first of these steerings under which the query uses these indexes.
+    /// The first of these scan methods under which the query uses these indexes.
     pub(super) fn find_index_use(
         &self,
         session: &mut Session,
@@ -126,7 +126,7 @@ impl QuerySet {
         work: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
         session.rolled_back(|session| {
-            // Steering makes some plans look so costly that the server would compile them.
+            // Forcing a scan method makes some plans look so costly that the server would compile them.
             if session.version >= 110_000 {
                 session.execute("SET LOCAL jit = off")?;
             }

@@ -392,7 +392,7 @@ impl TableReader {
     }
 }
 
-/// Of the first percentage. Those in prose are mostly whole.
+/// Whether the first percentage has decimals. Percentages in prose are mostly whole.
 fn has_decimals(line: &str) -> bool {
     line.split_once('%')
         .is_some_and(|(figure, _)| figure.contains(['.', ',']))

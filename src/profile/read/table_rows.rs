@@ -34,9 +34,9 @@ impl RowShares {
 
 #[derive(Default)]
 pub struct TableRows {
-    /// Those of the first event.
+    /// The rows of the first event.
     rows: Vec<Function>,
-    /// Those of each further event of a group.
+    /// The rows of each further event of a group.
     further_rows: Vec<Vec<Function>>,
     /// The second side of `perf diff`.
     after: Vec<Function>,

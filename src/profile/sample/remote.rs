@@ -50,12 +50,13 @@ pub struct Sampler {
 impl Sampler {
     /// Fails with the reason why the kernel refuses.
     pub fn start(
-        crew: &BuildProcesses,
+        processes: &BuildProcesses,
         hz: u64,
         binaries: &BinaryCache,
     ) -> Result<Sampler, String> {
-        let mut plan = RingPlan::new(hz, 1 + crew.most_workers, crew.helpers.len());
-        let start_leader = |plan| Followed::start(crew.leader, ProcessRole::Leader, plan, binaries);
+        let mut plan = RingPlan::new(hz, 1 + processes.most_workers, processes.helpers.len());
+        let start_leader =
+            |plan| Followed::start(processes.leader, ProcessRole::Leader, plan, binaries);
         let leader = start_leader(plan).or_else(|_| {
             // Only a privileged user may sample the kernel.
             plan.with_kernel = false;
@@ -69,7 +70,7 @@ impl Sampler {
             moments: Thinned::new(),
             worker_refusal: None,
         };
-        for helper in crew.helpers.iter().take(plan.helpers) {
+        for helper in processes.helpers.iter().take(plan.helpers) {
             sampler.follow(*helper, ProcessRole::Helper);
         }
         Ok(sampler)

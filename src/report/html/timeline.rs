@@ -1,4 +1,4 @@
-//! Each variant's timeline: its phases, and one row for each process. `explorer/stretch.js` adds the
+//! Each variant's timeline: its phases, and one row for each process. `explorer/time_range.js` adds the
 //! choice of a range.
 
 use super::axis::Axis;
@@ -11,7 +11,7 @@ const MOST_ROWS: usize = 64;
 /// A narrower phase or wait could be neither seen nor clicked.
 const NARROWEST_PERCENT: f64 = 0.1;
 
-/// The parts of an breakdown, from the bottom of a row to its top.
+/// The parts of a breakdown, from the bottom of a row to its top.
 #[derive(Clone, Copy)]
 enum Part {
     Cpu,

@@ -27,7 +27,7 @@ struct Column<'a> {
     /// The time that 100% stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
-    /// Of the whole function.
+    /// The self time of the whole function.
     self_percent: f64,
     #[serde(skip)]
     profile: &'a Profile,

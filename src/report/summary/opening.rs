@@ -1,5 +1,6 @@
 //! The start of a run's report: the answer, what may make it wrong, and what was measured.
 
+use crate::record::Quantity;
 use crate::record::{LoadedRun, Run, Schedule};
 use crate::report::answer;
 use crate::report::sections::Section;
@@ -54,7 +55,7 @@ fn layout_allowance(run: &Run) -> Option<String> {
     let headline = answer::subject(run).and_then(|variant| run.time_comparison(&variant.name));
     let comparison = headline
         .into_iter()
-        .chain(run.comparisons.iter())
+        .chain(run.comparisons.all(Quantity::BuildTime))
         .chain(&run.steps)
         .find(|comparison| comparison.layout_allowance.is_some())?;
     Some(format!(

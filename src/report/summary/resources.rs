@@ -6,7 +6,7 @@ use crate::record::{Run, Schedule, Variant};
 use crate::report::sections::{Table, cell};
 use crate::units;
 
-/// Of all variants, in the order in which they first appear.
+/// The phases of all variants, in the order in which they first appear.
 pub fn phase_names(run: &Run) -> Vec<&str> {
     let mut names = Vec::new();
     for phase in run.variants.iter().flat_map(|variant| &variant.phases) {

@@ -49,7 +49,7 @@ fn engine(run: &Run, variant: &Variant) -> Option<String> {
     is_engine.then(|| "spgbench's own engine, with no toggle".into())
 }
 
-/// Those on which the run's servers differ.
+/// The settings on which the run's servers differ.
 fn own_settings(run: &Run, server: &ServerInfo) -> Vec<String> {
     let servers = || run.variants.iter().flat_map(|variant| &variant.server);
     let mut settings = Vec::new();

@@ -15,7 +15,7 @@ pub struct BatchRequest {
     /// Positions in the range: the older commit, and the newer.
     pub commits: [usize; 2],
     pub layouts: usize,
-    /// That of the probe's first batch, so that all its batches use one clock.
+    /// The schedule of the probe's first batch, so that all its batches use one clock.
     pub schedule: Option<Schedule>,
 }
 

@@ -17,7 +17,7 @@ pub struct CommitName {
 #[derive(Clone, Copy)]
 pub struct SearchLimits {
     pub threshold_percent: f64,
-    /// Of one probe.
+    /// The most layouts of one probe.
     pub most_layouts: usize,
 }
 

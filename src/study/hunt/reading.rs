@@ -19,11 +19,11 @@ const LARGE_SEVERITY: f64 = 0.33;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ShapeResult {
     pub readings: Vec<Reading>,
-    /// Of the slowest variant.
+    /// The build time of the slowest variant.
     pub build_seconds: f64,
     /// What went wrong on every side, and so is nobody's loss.
     pub shared_fault: Option<String>,
-    /// Those of the last variant, if the run took profiles.
+    /// The functions that grew in the last variant, if the run took profiles.
     pub grown: BTreeMap<Quantity, Vec<GrownFunction>>,
 }
 
@@ -36,7 +36,7 @@ pub struct Reading {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Observation {
-    /// Of the variant to the baseline.
+    /// The ratio of the variant to the baseline.
     Ratio {
         value: f64,
         interval: Option<Interval>,

@@ -55,7 +55,7 @@ struct Screening {
 struct ShapeRuns<'a> {
     config: &'a HuntConfig,
     shape: &'a TableShape,
-    /// For one screening.
+    /// The time limit of one screening.
     limit: Duration,
 }
 

@@ -50,7 +50,7 @@ pub struct HuntResult {
     pub screened: Vec<(TableShape, ShapeResult)>,
     /// The worst first.
     pub losses: Vec<ConfirmedLoss>,
-    /// Those that fresh rounds left open, and then those without any.
+    /// The suspects that fresh rounds left open, and then those without any.
     pub unconfirmed: Vec<Suspect>,
     /// Suspects that fresh rounds did not bear out.
     pub dismissed: usize,
@@ -204,7 +204,7 @@ impl ShapeSearch<'_> {
         suspects
     }
 
-    /// Those that were neither followed up nor are explained by the losses that are known.
+    /// The suspects that were neither followed up nor are explained by the losses that are known.
     fn open_suspects(&self) -> Vec<Suspect> {
         let mut suspects = self.suspects();
         suspects.retain(|suspect| {

@@ -15,13 +15,13 @@ use crate::stats::{fit_power_law, median};
 
 /// A build reads every row, so in the end its time grows at least in proportion.
 const LOWEST_LIKELY_EXPONENT: f64 = 0.5;
-/// As the ratio of its ends.
+/// The widest useful range of a forecast, as its high end divided by its low one.
 const WIDEST_USEFUL_RANGE: f64 = 100.0;
 
 /// One run at one size.
 #[derive(Serialize, Deserialize)]
 pub struct MeasuredSize {
-    run: Run,
+    pub run: Run,
     /// `None` if no round finished.
     clock: Option<Clock>,
     /// For each variant that built on a server.

@@ -1,4 +1,4 @@
-//! `spgbench scale`: a sweep over the number of rows, and a fit of how the time grows.
+//! `spgbench scale`: runs at several numbers of rows, and a fit of how the time grows.
 
 mod fit;
 
@@ -10,6 +10,7 @@ use crate::bench;
 use crate::config::{RunConfig, ScaleConfig, digest_with_inputs};
 use crate::error::{Error, Result};
 use crate::record::scaling::Scaling;
+use crate::record::sweep::Inputs;
 
 /// The engine goes through the sizes as often as fits in these seconds.
 const PASSES_SECONDS: f64 = 15.0;
@@ -48,6 +49,10 @@ impl Study for ScaleStudy {
             .clone()
             .or(sizes.iter().find_map(|size| size.trouble.clone()));
         sizes.retain(MeasuredSize::has_rounds);
+        let mut inputs = Inputs::default();
+        for size in &sizes {
+            inputs.add_of_same_study(Inputs::seen_in(&size.run))?;
+        }
         if let (Some(error), []) = (&trouble, &sizes[..]) {
             return Err(error.clone());
         }

@@ -51,7 +51,7 @@ pub fn by_name(names: &[String], wanted: &[String]) -> Result<Option<Vec<Column>
     Ok(Some(columns))
 }
 
-/// Of the columns with exactly this name, or else with this name in another case.
+/// The positions of the columns with exactly this name, or else with this name in another case.
 fn positions(names: &[String], wanted: &str) -> Vec<usize> {
     let wanted = wanted.trim();
     let all = 0..names.len();

@@ -62,6 +62,18 @@ impl Statement {
         })
     }
 
+    /// For a definition as the server prints it: the same index under another name, on another table.
+    pub fn with_index_and_table(&self, name: &str, table: &str) -> String {
+        let unique = if self.starts_with(&["CREATE", "UNIQUE"]) {
+            "UNIQUE "
+        } else {
+            ""
+        };
+        let using = self.tokens().into_iter().find(|token| token.is("USING"));
+        let from_using = &self.text[using.map_or(0, |token| token.start)..];
+        format!("CREATE {unique}INDEX {name} ON {table} {from_using}")
+    }
+
     /// The same statement for a server that lacks the tablespace it names.
     pub fn without_tablespace(&self) -> String {
         let tokens = self.tokens();

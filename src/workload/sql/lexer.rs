@@ -94,7 +94,7 @@ fn comment_len(sql: &str) -> Result<usize, Malformed> {
     Ok(at)
 }
 
-/// Of the quote that `sql` starts with.
+/// The length of the quote that `sql` starts with.
 pub fn quoted_len(sql: &str, backslash: Backslash) -> Result<usize, Malformed> {
     let bytes = sql.as_bytes();
     let quote = bytes[0];

@@ -28,7 +28,7 @@ pub struct Variables {
     values: HashMap<String, String>,
     /// From the command line. They win over the file's `\set`, which so serves as a default.
     pub given: BTreeMap<String, String>,
-    /// Those of `given` that the file has used.
+    /// The variables of `given` that the file has used.
     pub used: BTreeSet<String>,
     /// Bytes that all uses of variables have given. A few lines can double them without end.
     expanded: usize,
@@ -37,7 +37,7 @@ pub struct Variables {
 /// `:name`, `:'name'` or `:"name"`, for a variable that is set.
 pub struct Substitution {
     pub name: String,
-    /// Of the reference as it is written.
+    /// The length of the reference as it is written.
     pub len: usize,
     pub text: String,
 }

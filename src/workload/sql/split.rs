@@ -14,7 +14,7 @@ const DEEPEST_VARIABLE: usize = 100;
 
 pub struct SplitFile {
     pub statements: Vec<Statement>,
-    /// Those of the given variables that the file uses.
+    /// The given variables that the file uses.
     pub used_variables: BTreeSet<String>,
 }
 

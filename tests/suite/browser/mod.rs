@@ -125,7 +125,7 @@ fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
 #[test]
 fn a_server_is_described_by_its_code_and_by_the_settings_that_differ() {
     let settings = |memory| json!({"maintenance_work_mem": memory, "fsync": "off"});
-    let source = json!({"commit": "0123456789abcdef", "subject": "Sort <first>", "layouts": 1});
+    let source = json!({"commit": "0123456789abcdef", "subject": "Sort <first>", "layouts": 1, "patches": []});
     let run = StoredRun::of_servers()
         .variant(BASELINE, "server/settings", settings("64MB"))
         .variant(PROCINFO, "server/settings", settings("1GB"))

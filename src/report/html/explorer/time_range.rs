@@ -1,4 +1,4 @@
-//! Each timeline's samples, packed for `stretch.js`.
+//! Each timeline's samples, packed for `time_range.js`.
 
 use std::collections::BTreeMap;
 
