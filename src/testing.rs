@@ -1,7 +1,12 @@
 //! What the tests, the benchmarks and the fuzzers use, by the folder that it is from. All else is
 //! private, so that the compiler finds dead code.
 
+pub mod bench {
+    pub use crate::bench::SampleServer;
+}
+
 pub mod config {
+    pub use crate::config::ForecastConfig;
     pub use crate::config::WorkloadInputs;
     pub use crate::config::shape::{KeyType, ShapeWorkload, TableShape};
 }
@@ -48,6 +53,11 @@ pub mod engine {
 
 pub mod error {
     pub use crate::error::{Error, MachineFault, Result};
+}
+
+pub mod measure {
+    pub use crate::measure::forecast::{SampleBench, project_needs};
+    pub use crate::measure::{RunContext, SilentUi};
 }
 
 pub mod os {

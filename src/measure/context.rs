@@ -55,3 +55,22 @@ impl RunContext<'_> {
         Ok(())
     }
 }
+
+/// For tests: it shows nothing, and agrees to everything.
+pub struct SilentUi;
+
+impl Ui for SilentUi {
+    fn expect(&self, _seconds: f64) {}
+    fn advance(&self, _seconds: f64) {}
+    fn doing(&self, _what: &str) {}
+    fn say(&self, _note: &str) {}
+    fn forecast(&self, _note: &str) {}
+
+    fn has_consent(&self) -> bool {
+        true
+    }
+
+    fn confirm(&self, _plan: &str, _stop: Stop) -> Result<()> {
+        Ok(())
+    }
+}

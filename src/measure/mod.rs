@@ -17,7 +17,7 @@ mod tests;
 
 pub use analyse::{WatchOutcome, analyse, analyse_watch};
 pub use bench::{Bench, TimingError};
-pub use context::{RunContext, Ui};
+pub use context::{RunContext, SilentUi, Ui};
 pub use diagnose::Fix;
 pub use driver::measure;
 pub use outcome::*;

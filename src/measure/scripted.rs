@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::analyse::analyse;
 use super::bench::{Bench, TimingError};
-use super::context::{RunContext, Ui};
+use super::context::{RunContext, SilentUi};
 use super::diagnose::Fix;
 use super::driver::measure;
 use super::outcome::*;
@@ -291,23 +291,5 @@ pub fn silent_context() -> RunContext<'static> {
     RunContext {
         stop: Stop::default(),
         ui: &SilentUi,
-    }
-}
-
-struct SilentUi;
-
-impl Ui for SilentUi {
-    fn expect(&self, _seconds: f64) {}
-    fn advance(&self, _seconds: f64) {}
-    fn doing(&self, _what: &str) {}
-    fn say(&self, _note: &str) {}
-    fn forecast(&self, _note: &str) {}
-
-    fn has_consent(&self) -> bool {
-        true
-    }
-
-    fn confirm(&self, _plan: &str, _stop: Stop) -> Result<()> {
-        Ok(())
     }
 }

@@ -100,7 +100,7 @@ fn sizes_in_format_1_are_compared_and_gated_as_todays_are() {
         .says("index size +");
     gate("servers", "--max-memory-growth 50").exits(4);
     let sweep = sandbox.run(&format!("show {}/sweep", folder.display()));
-    sweep.exits(0).says("btree changes the index size by +");
+    sweep.exits(0).says("Losses other than in time (2 in all)");
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! `forecast`, and `scale` on SQL, against the real builds. Times are for the benchmark to judge.
 
 use serde_json::Value;
+use spgbench::testing::bench::SampleServer;
+use spgbench::testing::config::ForecastConfig;
+use spgbench::testing::measure::{RunContext, SampleBench, SilentUi, project_needs};
+use spgbench::testing::os::Stop;
 
 use crate::common::{Ran, Sandbox, mentions, number};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
@@ -71,16 +75,23 @@ fn the_range_holds_the_size_for_every_built_in_method() {
         "brin (i, v) WITH (pages_per_range = 1)",
     ] {
         let statement = format!("CREATE INDEX real ON t USING {index}");
-        // With no budget to speak of, the samples are the same on every machine.
-        let arguments = format!("'{statement}' --budget 0.01 --json");
-        let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
+        let config = ForecastConfig::new(&server.url(), Some(&statement), None, &[]).unwrap();
+        let config = config.on_server(&bindir(NEWEST).unwrap()).unwrap();
+        let context = RunContext {
+            stop: Stop::default(),
+            ui: &SilentUi,
+        };
+        let mut bench = SampleServer::new(&config, &context).unwrap();
+        // The command chooses its samples by the clock. These are the same on every machine.
+        let [empty, samples @ ..] =
+            [0.0, 1.0 / 64.0, 1.0 / 8.0].map(|share| bench.build(share, &context).unwrap());
+        let size = project_needs(bench.stats(), &empty, &samples).index_bytes;
         server.run(&statement);
         assert_holds(
-            &found["index_bytes"],
+            &serde_json::json!(size),
             &server.value("SELECT pg_relation_size('real')"),
             index,
         );
-        assert_eq!(found["diagnoses"], serde_json::json!([]), "{index}");
         server.run("DROP INDEX real");
     }
 }

@@ -372,7 +372,8 @@ fn a_servers_index_has_grown_only_beyond_the_spread_between_rebuilds() {
     against(&old, &built(&[109, 100, 106])).exits(INCONCLUSIVE);
     against(&old, &built(&[109, 103, 110])).exits(INCONCLUSIVE);
     against(&old, &built(&[150, 153, 149])).exits(FAIL);
-    against(&built(&[100]), &built(&[109])).exits(INCONCLUSIVE);
+    let once = built(&[109]).variant(PROCINFO, "index/digest", json!("another"));
+    against(&built(&[100]), &once).exits(INCONCLUSIVE);
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! The plots of ratios and of phases, as plain elements that reflow on a narrow screen.
 
-use crate::record::Quantity;
 use super::axis::{Axis, mark};
 use super::markup::escape;
-use crate::record::{Comparison, Interval, Run, Variant};
+use crate::record::{Comparison, Interval, Quantity, Run, Variant};
 use crate::report::answer::clock_name;
 use crate::report::summary::phase_names;
 use crate::units;
@@ -45,7 +44,7 @@ pub fn change_title(comparison: &Comparison) -> String {
 
 pub fn ratios(run: &Run) -> String {
     let timed: Vec<&Comparison> = run.comparisons.all(Quantity::BuildTime).collect();
-let Some(first) = timed.first() else {
+    let Some(first) = timed.first() else {
         return String::new();
     };
     let plotted: Vec<f64> = timed.iter().copied().flat_map(plotted_ratios).collect();

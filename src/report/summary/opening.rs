@@ -1,7 +1,6 @@
 //! The start of a run's report: the answer, what may make it wrong, and what was measured.
 
-use crate::record::Quantity;
-use crate::record::{LoadedRun, Run, Schedule};
+use crate::record::{LoadedRun, Quantity, Run, Schedule};
 use crate::report::answer;
 use crate::report::sections::Section;
 use crate::text::joined_lines;

@@ -1,9 +1,8 @@
 //! Which of a run's profiles its report shows.
 
-use crate::record::Quantity;
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
-use crate::record::{Clock, LoadedRun, Run};
+use crate::record::{Clock, LoadedRun, Quantity, Run};
 use crate::report::sections::Section;
 use crate::report::{answer, functions};
 use crate::units;
@@ -45,7 +44,8 @@ pub fn what_profiles_measure(run: &Run) -> Section {
     let workers = if is_engine { "threads" } else { "processes" };
     let mut text = format!("Profiles are CPU time, summed over the {workers} of a build.");
     if run
-        .comparisons.all(Quantity::BuildTime)
+        .comparisons
+        .all(Quantity::BuildTime)
         .any(|found| found.clock == Some(Clock::Wall))
     {
         text += " The verdict is in wall time, which parallel work shortens and waiting \

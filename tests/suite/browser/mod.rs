@@ -8,12 +8,12 @@ mod plots;
 mod reach;
 mod tables;
 
+use driver::Browser;
 use serde_json::json;
 
 use crate::profiles::{HOSTILE_NAMES, perf_script};
 use crate::stored_run::{BASELINE, PROCINFO, StoredRun, comparison};
 use crate::sweep::ON_ENGINE;
-use driver::Browser;
 
 fn fixture_in_browser() -> Option<Browser> {
     Browser::showing(&StoredRun::of_engine())
