@@ -51,7 +51,13 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
             let record = Sweep::read_shards(&request.folders)?;
             (judge_sweep(&record, &rules)?, sweep::describe(&record))
         }
-        _ => {
+        Some(_) => {
+            return Err(bad_input!(
+                "{} holds another kind of result; gate judges the folders of build and sweep",
+                first.display()
+            ));
+        }
+        None => {
             return Err(bad_input!(
                 "{} is not a run folder: it has no run.json or sweep.json",
                 first.display()

@@ -1,7 +1,5 @@
 //! What must always hold, whichever rules were asked for.
 
-use std::iter::once;
-
 use super::line::{Line, Status};
 use crate::record::{Queries, Role, Run, Variant};
 use crate::text::joined_lines;
@@ -87,7 +85,7 @@ fn query_results(run: &Run) -> Option<Line> {
         }
         if let Some(count) = queries.approximate {
             excused.push(format!(
-                "{count} of {name} are approximate, which --min-recall judges"
+                "{count} of {name} are approximate, which --min-recall and --max-recall-loss judge"
             ));
         }
         if let Some(count) = queries.unchecked {
@@ -101,7 +99,8 @@ fn query_results(run: &Run) -> Option<Line> {
     } else if !untested.is_empty() {
         Some(Line::new(Status::Inconclusive, RULE, untested.join("; ")))
     } else if run.variants.iter().any(|variant| variant.queries.is_some()) {
-        let evidence: Vec<String> = once(agreement(run))
+        let evidence: Vec<String> = agreement(run)
+            .into_iter()
             .chain(excused)
             .chain(unchecked_structure(run))
             .collect();
@@ -112,11 +111,17 @@ fn query_results(run: &Run) -> Option<Line> {
 }
 
 /// The count of the variant that had the fewest.
-fn agreement(run: &Run) -> String {
+fn agreement(run: &Run) -> Option<String> {
     let all = run.variants.iter().flat_map(|variant| &variant.queries);
-    let agreed = all.map(Queries::agreed).min().unwrap_or(0);
+    let agreed = all
+        .map(Queries::agreed)
+        .min()
+        .filter(|agreed| *agreed > 0)?;
     let noun = if agreed == 1 { "search" } else { "searches" };
-    format!("{} {noun} agreed with a scan", units::count(agreed))
+    Some(format!(
+        "{} {noun} agreed with a scan",
+        units::count(agreed)
+    ))
 }
 
 /// Searches see only a part of an index, so a pass says where nothing looked at the rest.

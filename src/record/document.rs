@@ -39,6 +39,9 @@ pub enum Kind {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Metadata {
     pub format: u32,
+    /// The format of the stored file, if that is an earlier one. Its values keep that format's meaning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migrated_from: Option<u32>,
     /// `run` for `build` and `watch`, and otherwise the command.
     pub kind: Kind,
     pub tool: String,

@@ -14,6 +14,7 @@ type Object = Map<String, Value>;
 pub fn from_format_1(kind: Kind, text: &str) -> serde_json::Result<String> {
     let mut document: Object = serde_json::from_str(text)?;
     document.insert("format".into(), json!(FORMAT));
+    document.insert("migrated_from".into(), json!(1));
     document.insert("kind".into(), json!(kind));
     let files = files_of(kind, &document);
     document.entry("files").or_insert(files);

@@ -160,7 +160,7 @@ impl Quantity {
                 rule: Some(GateRule {
                     flag: "max-memory-growth",
                     help: "No variant's peak memory, shared memory included, may be this much larger than the baseline's",
-                    if_missing: "peak memory is measured only for servers on this machine",
+                    if_missing: "no peak memory was recorded build by build; that needs servers on this machine, and a run of this release",
                 }),
                 ..cost(
                     "peak memory",

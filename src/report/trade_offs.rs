@@ -20,7 +20,7 @@ fn worse(text: impl Into<String>) -> Option<Clause> {
     })
 }
 
-/// The weightiest first.
+/// The losses come first, and the weightiest of them leads.
 pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
     let baseline = run.baseline();
     let is_identical = baseline.digest().is_some() && baseline.digest() == variant.digest();
@@ -43,7 +43,9 @@ pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
         let direction = comparison.map_or(Direction::Neither, Comparison::direction);
         clauses.push(text.map(|text| Clause { direction, text }));
     }
-    clauses.into_iter().flatten().collect()
+    let mut clauses: Vec<Clause> = clauses.into_iter().flatten().collect();
+    clauses.sort_by_key(|clause| clause.direction != Direction::Worse);
+    clauses
 }
 
 /// A fault that both have is no trade-off, and has its warning.

@@ -115,8 +115,9 @@ impl<S: Study> StudyRequest<S> {
         let journal_file = runner.output.path().join(Journal::file(kind));
         let earlier_journal = std::fs::read(&journal_file).ok();
         let concluded = self.study.run(&mut runner);
-        if concluded.is_err() && !is_resumed {
-            // A study that has nothing to report leaves the folder as it found it.
+        let is_first_stop = |error: &Error| error.is_stop() && earlier_journal.is_none();
+        if concluded.as_ref().is_err_and(|error| !is_first_stop(error)) && !is_resumed {
+            // A study that fails with nothing to report leaves the folder as it found it.
             let _ = match earlier_journal {
                 Some(journal) => std::fs::write(&journal_file, journal),
                 None => std::fs::remove_file(&journal_file),

@@ -64,7 +64,7 @@ fn a_kill_is_the_machines_and_a_crash_is_the_servers_own() {
 }
 
 #[test]
-fn a_servers_error_is_judged_by_its_code_and_not_by_its_words() {
+fn what_a_function_raises_is_no_fault_of_the_machine() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;
     };
@@ -77,10 +77,7 @@ fn a_servers_error_is_judged_by_its_code_and_not_by_its_words() {
         raise("configuration_limit_exceeded").sqlstate(),
         Some("53400")
     );
-    let no_memory = raise("out_of_memory").machine_fault();
-    assert_eq!(no_memory, Some(MachineFault::NoMemory));
-    let full = raise("disk_full");
-    assert!(full.ends_run() && full.to_string().contains("TMPDIR ("));
+    assert!(!raise("out_of_memory").ends_run() && !raise("disk_full").ends_run());
 }
 
 #[test]
@@ -238,9 +235,7 @@ fn a_killed_backend_stops_bisect_which_goes_on_only_with_the_same_rows() {
     let again = || sandbox.sh(&project.line("bisect", options));
     again().says("going on with the bisect");
     sandbox.write("rows", "2\n".repeat(5000));
-    again()
-        .exits(2)
-        .says("other options, commits, binaries or rows");
+    again().exits(2).says("other options, binaries or rows");
 }
 
 /// Starts a build whose compiler waits for ever to read a header, and returns that compiler.

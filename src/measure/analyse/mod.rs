@@ -33,7 +33,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
         metadata: Metadata {
             stopped: outcome.stopped.as_ref().map(ToString::to_string),
             warnings: without_repeats(warnings::collect(spec, outcome, &variants, &comparisons)),
-            notes: without_repeats(notes(spec, outcome)),
+            notes: without_repeats(notes(spec, outcome, &variants)),
             ..metadata
         },
         schedule: plan.map_or(Schedule::InTurn, |plan| plan.schedule),
@@ -48,7 +48,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     }
 }
 
-fn notes(spec: &Spec, outcome: &Outcome) -> Vec<String> {
+fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {
     let mut notes = outcome.workload.remarks.notes.clone();
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
         notes.extend_from_slice(&measured.facts.remarks.notes);
@@ -56,6 +56,7 @@ fn notes(spec: &Spec, outcome: &Outcome) -> Vec<String> {
         notes.extend(variant::note_on_phases(measured));
         notes.extend(queueing::note(outcome, measured, &variant.name));
     }
+    notes.extend(variants.iter().filter_map(variant::note_on_shared_memory));
     notes.extend(comparisons::note_on_counts(outcome));
     notes
 }

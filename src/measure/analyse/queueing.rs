@@ -7,14 +7,18 @@ use crate::units;
 /// From this share on, a build takes half as long again as on a quiet machine.
 const NOTEWORTHY_SHARE: f64 = 1.0 / 3.0;
 
+/// The kernel's figure also holds the queueing just before and after a statement, which outweighs a
+/// shorter build.
+const SHORTEST_SECONDS: f64 = 0.02;
+
 /// The share of these builds' wall time that was spent in the queue for a core, if it is large.
 fn large_share<'a>(builds: impl Iterator<Item = &'a Timing>) -> Option<f64> {
     let (mut queueing, mut wall) = (0.0, 0.0);
-    for build in builds {
+    for build in builds.filter(|build| build.wall >= SHORTEST_SECONDS) {
         queueing += build.queueing();
         wall += build.wall;
     }
-    Some(queueing / wall).filter(|share| *share > NOTEWORTHY_SHARE)
+    Some(queueing / wall).filter(|share| (NOTEWORTHY_SHARE..1.0).contains(share))
 }
 
 /// For a run whose result is in wall time.

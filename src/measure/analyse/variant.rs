@@ -5,6 +5,7 @@ use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, Writ
 use crate::record::{Clock, Phase, Queries, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
 use crate::stats::median;
+use crate::units;
 
 const SHORTEST_BUILD_FOR_PHASES: f64 = 0.2;
 
@@ -203,4 +204,17 @@ fn most_workers<'a>(builds: impl Iterator<Item = &'a Timing>) -> Option<Workers>
     } else {
         None
     }
+}
+
+pub fn note_on_shared_memory(variant: &Variant) -> Option<String> {
+    const NOTEWORTHY_BYTES: u64 = 16 << 20;
+    let shared = variant
+        .shared_memory_bytes
+        .filter(|bytes| *bytes > NOTEWORTHY_BYTES)?;
+    Some(format!(
+        "{} of {}'s peak memory is shared memory, which its build set aside in /dev/shm whether it \
+         used it or not",
+        units::bytes(shared),
+        variant.name
+    ))
 }

@@ -247,16 +247,12 @@ impl ShapeRunner for ServerShapeRunner<'_, '_> {
     }
 
     fn confirm(&mut self, suspects: &[Suspect]) -> Result<ShapeResult> {
-        let Suspect { shape, reading } = &suspects[0];
+        let shape = &suspects[0].shape;
         let kinds: Vec<&str> = suspects
             .iter()
             .map(|suspect| suspect.reading.metric.name())
             .collect();
-        let doing = format!(
-            "confirming a loss of {} in {} on",
-            reading.variant,
-            kinds.join(" and ")
-        );
+        let doing = format!("confirming a loss in {} on", kinds.join(" and "));
         self.step(&doing, shape, |runs, runner| runs.confirm(suspects, runner))
     }
 
