@@ -89,6 +89,8 @@ impl Study for SweepStudy {
         }
         if let Err(error) = sweeping.measure_all(&open_cells, runner) {
             if sweeping.record.cells.is_empty() {
+                // This fails if an earlier try has left cells there.
+                let _ = fs::remove_dir(runner.output.path().join(&sweeping.cells_folder));
                 return Err(error);
             }
             sweeping.record.metadata.stopped = Some(error.to_string());

@@ -343,7 +343,7 @@ fn a_much_larger_index_makes_its_cell_the_worst() {
     sandbox
         .run(&format!("sweep {shapes} {options}"))
         .exits(0)
-        .says("The worst cell is distinct=10: b changes the index's size by +");
+        .says("The worst cell is distinct=10: b changes the index size by +");
 }
 
 #[test]
