@@ -1,8 +1,8 @@
 //! Any text, split into statements, each of which is asked all that the product asks.
 #![no_main]
 
-use spgbench::testing::text::{Text};
-use spgbench::testing::workload::{split};
+use spgbench::testing::text::Text;
+use spgbench::testing::workload::sql::split;
 
 libfuzzer_sys::fuzz_target!(|content: &str| {
     for statement in split(&Text::new("fuzz", content)).unwrap_or_default() {
