@@ -12,6 +12,9 @@ pub const SQL_BYTES: u64 = 1 << 30;
 pub const TOML_BYTES: u64 = 1 << 20;
 pub const PATCH_BYTES: u64 = 256 << 20;
 pub const RUN_JSON_BYTES: u64 = 256 << 20;
+/// A file of pprof's, once it is unpacked.
+pub const PPROF_BYTES: u64 = 64 << 20;
+pub const SAMPLES: u64 = 1_000_000;
 pub const STACK_DEPTH: usize = 4096;
 pub const DISTINCT_STACKS: usize = 5_000_000;
 /// The events of one recording of another tool's.

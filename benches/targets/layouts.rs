@@ -3,51 +3,13 @@
 use serde_json::Value;
 use spgbench::testing::stats::median;
 
-use crate::common::{
-    BINARY, build, build_command, comparison, is_difference, json, number, scratch, seconds,
+use crate::common::{build, comparison, is_difference, number, seconds};
+use crate::source::{
+    BUILD_FILE, add_dead_code, branch, build_from, described, percent, repository, take_out_labels,
+    take_out_procinfo,
 };
-use crate::shared::{GitRepository, postgres_repository};
 
 const WORKLOAD: &str = "range-series --rows 15000 --no-profile";
-const BUILD_FILE: &str = "src/backend/access/spgist/spginsert.c";
-const INSERT_FILE: &str = "src/backend/access/spgist/spgdoinsert.c";
-const LABELS_FILE: &str = "src/backend/access/spgist/spgutils.c";
-
-/// Debian's source of PostgreSQL 15 on `main`, with nothing else checked out.
-fn repository() -> GitRepository {
-    let folder = scratch("postgres");
-    if !folder.exists() {
-        return postgres_repository(&folder).expect("`.ci/install` fetches the source");
-    }
-    let repository = GitRepository { folder };
-    repository.git(&["switch", "--force", "main"]);
-    repository
-}
-
-/// Makes a branch from `main` with what `edit` changes.
-fn branch(repository: &GitRepository, name: &str, edit: impl FnOnce()) {
-    repository.git(&["switch", "--force-create", name, "main"]);
-    edit();
-    repository.commit(name);
-}
-
-fn build_from(repository: &GitRepository, arguments: &str) -> Value {
-    let mut command = build_command(BINARY, arguments);
-    command.arg("--repo").arg(&repository.folder);
-    if std::env::var_os("SPGBENCH_CACHE").is_none() {
-        command.env("SPGBENCH_CACHE", scratch("cache"));
-    }
-    json(command)
-}
-
-fn percent(comparison: &Value, key: &str) -> f64 {
-    100.0 * (number(&comparison[key]) - 1.0)
-}
-
-fn described(comparison: &Value) -> String {
-    let [change, low, high] = ["ratio", "low", "high"].map(|key| percent(comparison, key));
-    format!("{change:+.1}% ({low:+.1} to {high:+.1})")
-}
 
 /// The change that each single layout showed, in percent.
 fn by_layout(run: &Value) -> Vec<f64> {
@@ -58,17 +20,8 @@ fn by_layout(run: &Value) -> Vec<f64> {
 
 /// Every trial is a run of its own, with the fewest layouts that a run takes by default.
 pub fn dead_code() {
-    let repository = repository();
-    branch(&repository, "dead-code", || {
-        let steps: String = (0..60)
-            .map(|step| format!("\t*total = *total * 31 + {step};\n"))
-            .collect();
-        let unused = format!(
-            "long never_read[1001];\nextern void never_called(volatile long *total);\n\
-             void\nnever_called(volatile long *total)\n{{\n{steps}}}\n\ntypedef struct"
-        );
-        repository.edit(BUILD_FILE, "typedef struct", &unused);
-    });
+    let repository = repository("15");
+    branch(&repository, "dead-code", || add_dead_code(&repository));
     let arguments = format!("{WORKLOAD} --git main --git dead-code --layouts 12 --runs 12");
     let runs: Vec<Value> = (0..20)
         .map(|_| build_from(&repository, &arguments))
@@ -97,7 +50,7 @@ pub fn dead_code() {
 
 /// After the table is scanned, the build spins for 3% of the CPU time that the scan took.
 pub fn planted() {
-    let repository = repository();
+    let repository = repository("15");
     branch(&repository, "planted", || {
         let clock = "#include <time.h>\n\nstatic double planted_start;\n\n\
                      static double\nplanted_clock(void)\n{\n\tstruct timespec now;\n\n\
@@ -144,31 +97,9 @@ pub fn planted() {
     );
 }
 
-fn take_out_procinfo(repository: &GitRepository) {
-    let lookup = "index_getprocinfo(index, 1, SPGIST_CHOOSE_PROC)";
-    repository.edit(
-        INSERT_FILE,
-        &format!("procinfo = {lookup};"),
-        "(void) procinfo;",
-    );
-    // The call at every level of the descent is the one that is indented furthest.
-    let call = "\t\t\t\tFunctionCall2Coll(";
-    repository.edit(
-        INSERT_FILE,
-        &format!("{call}procinfo,"),
-        &format!("{call}{lookup},"),
-    );
-}
-
-fn take_out_labels(repository: &GitRepository) {
-    let unlabelled = "if (IndexTupleHasNulls(node))\n\t{\n";
-    let wasted = "\t\tpfree(palloc(sizeof(Datum) * innerTuple->nNodes));\n";
-    repository.edit(LABELS_FILE, unlabelled, &format!("{unlabelled}{wasted}"));
-}
-
 /// The two optimizations that were published, on a real server and in the engine.
 pub fn published() {
-    let repository = repository();
+    let repository = repository("15");
     branch(&repository, "neither", || {
         take_out_procinfo(&repository);
         take_out_labels(&repository);

@@ -3,12 +3,14 @@
 
 mod bulk;
 mod calibration;
+mod causes;
 mod common;
 mod engine;
 mod forecast;
 mod hunts;
 mod inspect;
 mod layouts;
+mod leads;
 mod likeness;
 mod reading;
 mod relink;
@@ -17,6 +19,7 @@ mod sampling_cost;
 mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
+mod source;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("engine", engine::against_servers),
@@ -31,6 +34,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("dead-code", layouts::dead_code),
     ("planted", layouts::planted),
     ("published", layouts::published),
+    ("causes-engine", causes::in_the_engine),
+    ("causes-cost", causes::cost),
+    ("causes-edits", causes::of_edits),
+    ("leads", leads::published),
+    ("leads-followed", leads::followed),
     ("hunt-gist", hunts::gist),
     ("hunt-planted", hunts::planted),
     ("hunt-itself", hunts::itself),

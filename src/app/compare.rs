@@ -5,17 +5,23 @@ use std::iter::once;
 use serde::Serialize;
 
 use super::compared_runs::ComparedRuns;
+use super::drill_down::{DrillDown, Printing};
 use super::memory_limit;
-use super::reply::Reply;
+use super::reply::{Ending, Reply};
 use super::results_folder::{Destination, shown_path};
+use super::show::ShowFormat;
 use super::shown::Shown;
-use crate::error::{Result, bad_input};
+use crate::error::{Error, Result, bad_input};
+use crate::profile::causes::{Explanation, explain};
 use crate::profile::compare::{Change, aligned, changes};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Profile};
+use crate::report::causes::{self, Explained};
+pub use crate::report::difference::Basis;
+use crate::report::difference::Difference;
 use crate::report::functions::Separation;
 use crate::report::sections::Section;
-use crate::report::{self, COMPARISON_FILES, answer, coverage, functions, plain};
+use crate::report::{self, COMPARISON_FILES, coverage, functions, plain};
 use crate::text::Charset;
 
 pub struct CompareRequest {
@@ -26,6 +32,9 @@ pub struct CompareRequest {
     pub charset: Charset,
     /// How many functions each table lists.
     pub top: usize,
+    pub drill_down: Option<DrillDown>,
+    /// Of the flamegraphs. `None` for the best that both sides have.
+    pub basis: Option<Basis>,
     pub destination: Destination,
 }
 
@@ -39,15 +48,20 @@ struct ComparisonJson<'a> {
     before_coverage: &'a Coverage,
     after_coverage: &'a Coverage,
     symbols: Vec<Change>,
+    #[serde(flatten)]
+    explanation: Option<Explanation>,
     /// What may make the comparison wrong.
     warnings: Vec<String>,
 }
 
 pub fn run(request: &CompareRequest) -> Result<Reply> {
+    if let Some(drill_down) = &request.drill_down {
+        return compare_function(drill_down, request);
+    }
     let destination = &request.destination;
     let mut notes = Vec::new();
     let mut profiles = both_profiles(request, &mut notes)?;
-    let runs = ComparedRuns::named_by(once(&request.before).chain(&request.after))?;
+    let runs = compared_runs(request)?;
     let separation = runs.separation();
     if separation == Separation::Machines {
         // The seconds of two machines are not one unit.
@@ -56,7 +70,14 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
         }
     }
     let [before, after] = &profiles;
-    let mut sections = functions::comparison(before, after, separation, request.top);
+    let basis = basis(request.basis, [before, after])?;
+    let explanation = explanation(&runs, before, after);
+    let mut sections = describe(
+        [before, after],
+        explanation.clone(),
+        separation,
+        request.top,
+    );
     let mut warnings = runs.warnings();
     for remark in coverage::of_pair(before, after).into_iter().chain(notes) {
         match remark {
@@ -71,7 +92,8 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
     if destination.folder.is_some() || (has_flamegraphs && !destination.prints_json) {
         sections.extend(memory_limit::for_drawing(&mut profiles)?.map(Section::Note));
         let output = destination.claim("compare", &COMPARISON_FILES.map(String::from))?;
-        report::write_comparison(&profiles[0], &profiles[1], &sections, &output)?;
+        let difference = Difference::new(profiles.each_ref(), explanation.as_ref(), basis);
+        report::write_comparison(&difference, &sections, &output)?;
         let page = output.path().join("compare.html");
         pointer = format!("\nReport: {}\n", shown_path(&page));
         output.commit()?;
@@ -85,10 +107,94 @@ pub fn run(request: &CompareRequest) -> Result<Reply> {
             before_coverage: &before.coverage,
             after_coverage: &after.coverage,
             symbols: changes(before, after),
+            explanation,
             warnings,
         });
     }
     Ok(Reply::success(plain::terminal(&sections) + &pointer))
+}
+
+fn basis(asked: Option<Basis>, profiles: [&Profile; 2]) -> Result<Basis> {
+    let best = Basis::best_for(profiles);
+    match asked {
+        Some(Basis::Instructions) if best == Basis::Time => Err(bad_input!(
+            "--by instructions needs both sides counted on the same rows, as Valgrind counts the \
+             servers of one run"
+        )),
+        Some(Basis::Time) if profiles.iter().any(|side| side.is_counted) => Err(bad_input!(
+            "--by time needs samples, and a side has only instructions"
+        )),
+        _ => Ok(asked.unwrap_or(best)),
+    }
+}
+
+fn explanation(runs: &ComparedRuns, before: &Profile, after: &Profile) -> Option<Explanation> {
+    if let Some(run) = runs.only_run() {
+        return causes::between(run, before, after);
+    }
+    let mut explanation = explain(before, after)?;
+    if runs.separation() == Separation::None {
+        return Some(explanation);
+    }
+    // Between runs, the machine's drift would pass for a change in time.
+    explanation.shifted.clear();
+    explanation.is_exact().then_some(explanation)
+}
+
+/// Exact work says all. Causes from samples stand above the tables that they come from.
+fn describe(
+    profiles: [&Profile; 2],
+    explanation: Option<Explanation>,
+    separation: Separation,
+    most: usize,
+) -> Vec<Section> {
+    let tables = || functions::comparison(profiles[0], profiles[1], separation, most);
+    let Some(explanation) = explanation else {
+        return tables();
+    };
+    let explained = Explained {
+        profiles,
+        explanation,
+        timed: None,
+    };
+    let mut sections = if explained.explanation.is_exact() {
+        vec![Section::Lead(causes::lead(&explained))]
+    } else {
+        tables()
+    };
+    sections.splice(1..1, causes::describe(&[explained], most, 0));
+    sections
+}
+
+fn compare_function(drill_down: &DrillDown, request: &CompareRequest) -> Result<Reply> {
+    let event = EventChoice::asked(request.event.as_deref());
+    let open = |argument: &String| Shown::open(argument, event, request.charset);
+    let (first, second) = (open(&request.before)?, request.after.as_ref().map(open));
+    let mut sides = first.profiles()?;
+    if let Some(second) = &second {
+        sides.truncate(1);
+        sides.extend(second.as_ref().map_err(Clone::clone)?.profiles()?);
+    }
+    let printing = Printing {
+        format: (!request.destination.prints_json).then_some(ShowFormat::Terminal),
+        top: request.top,
+    };
+    let pair = sides.get(..2).ok_or_else(|| lacks_second(request))?;
+    Ok(Reply {
+        ending: Ending::Noted(compared_runs(request)?.warnings()),
+        ..drill_down.reply(pair, printing)?
+    })
+}
+
+fn compared_runs(request: &CompareRequest) -> Result<ComparedRuns> {
+    ComparedRuns::named_by(once(&request.before).chain(&request.after))
+}
+
+fn lacks_second(request: &CompareRequest) -> Error {
+    bad_input!(
+        "{} holds one profile; name a second to compare it with",
+        request.before
+    )
 }
 
 /// The second has the first's names for their functions.
@@ -119,10 +225,7 @@ fn both_profiles(request: &CompareRequest, notes: &mut Vec<Section>) -> Result<[
     memory_limit::for_tables(&found)?;
     let mut found = found.into_iter();
     let (Some(before), Some(after)) = (found.next(), found.next()) else {
-        return Err(bad_input!(
-            "{} holds one profile; name a second to compare it with",
-            request.before
-        ));
+        return Err(lacks_second(request));
     };
     if before.coverage.sorted_by != after.coverage.sorted_by {
         let [first, second] = [&before, &after].map(|side| {
@@ -137,16 +240,6 @@ fn both_profiles(request: &CompareRequest, notes: &mut Vec<Section>) -> Result<[
     Ok([before, after])
 }
 
-/// A run stands for its baseline, and then for the variant that it is about.
 fn profiles_in(argument: &str, event: EventChoice, charset: Charset) -> Result<Vec<Profile>> {
-    let opened = match Shown::open(argument, event, charset)? {
-        Shown::Profiles(profiles) => return Ok(profiles),
-        Shown::Run(opened) => opened,
-    };
-    let mut profiles = vec![opened.profile(&opened.run.baseline().name)?.clone()];
-    if let Some(subject) = answer::subject(&opened.run).filter(|subject| subject.profile.is_some())
-    {
-        profiles.push(opened.profile(&subject.name)?.clone());
-    }
-    Ok(profiles)
+    Shown::open(argument, event, charset)?.into_profiles()
 }

@@ -35,6 +35,13 @@ impl ComparedRuns {
         Ok(ComparedRuns(runs))
     }
 
+    pub fn only_run(&self) -> Option<&Run> {
+        match &self.0[..] {
+            [only] => Some(&only.run),
+            _ => None,
+        }
+    }
+
     pub fn separation(&self) -> Separation {
         match &self.0[..] {
             [before, after] if before.run.metadata.machine != after.run.metadata.machine => {

@@ -80,7 +80,10 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
     {
         ending = Ending::Failed(error);
     }
-    Ok(Reply { text, ending })
+    Ok(Reply {
+        output: text.into(),
+        ending,
+    })
 }
 
 fn text_of(line: &Line) -> String {

@@ -48,7 +48,10 @@ pub fn run(request: &InspectRequest) -> Result<Reply> {
     } else {
         Ending::ProblemFound
     };
-    Ok(Reply { text, ending })
+    Ok(Reply {
+        output: text.into(),
+        ending,
+    })
 }
 
 fn class_named(name: &str) -> Result<&'static OpClass> {

@@ -4,6 +4,7 @@ pub mod build;
 pub mod cache;
 pub mod compare;
 mod compared_runs;
+pub mod drill_down;
 pub mod forecast;
 pub mod gate;
 pub mod inspect;
@@ -15,7 +16,6 @@ mod reply;
 pub mod results_folder;
 pub mod run_folder;
 pub mod show;
-mod show_lines;
 mod shown;
 pub mod watch;
 

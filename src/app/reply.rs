@@ -7,7 +7,7 @@ use crate::record::folder::to_json;
 
 pub struct Reply {
     /// For standard output. It is printed whatever the ending.
-    pub text: String,
+    pub output: Vec<u8>,
     pub ending: Ending,
 }
 
@@ -27,7 +27,7 @@ pub enum Ending {
 impl Reply {
     pub fn success(text: String) -> Reply {
         Reply {
-            text,
+            output: text.into(),
             ending: Ending::Success,
         }
     }

@@ -81,7 +81,7 @@ impl Destination {
             (Ok(_), None) => Ending::Success,
         };
         Reply {
-            text: if self.prints_json { json } else { text },
+            output: if self.prints_json { json } else { text }.into(),
             ending,
         }
     }

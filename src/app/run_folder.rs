@@ -1,6 +1,5 @@
 //! Writes the folder of one run.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::reply::Reply;
@@ -57,23 +56,28 @@ impl<'a> MeasuredRun<'a> {
         measured: &'a [VariantOutcome],
         trouble: Option<Error>,
     ) -> MeasuredRun<'a> {
-        let mut stacks = Vec::new();
-        let mut sources = BTreeMap::new();
-        let mut timelines = BTreeMap::new();
-        for (variant, measured) in run.variants.iter().zip(measured) {
+        let names = run.variants.iter().map(|variant| variant.name.clone());
+        let named: Vec<(String, &VariantOutcome)> = names.zip(measured).collect();
+        let stacks = named.iter().filter_map(|(name, measured)| {
+            Some((name.clone(), measured.samples()?.stacks.clone()))
+        });
+        let mut opened = LoadedRun::new(run, stacks.collect());
+        for (name, measured) in named {
+            if let Some(work) = measured.work() {
+                opened.add_work(&name, Ok(work.clone().into()));
+            }
             if let Some(recording) = measured.samples() {
-                stacks.push((variant.name.clone(), recording.stacks.clone()));
-                sources.insert(variant.name.clone(), Ok(recording.sources.clone()));
+                let sources = Ok(recording.sources.clone());
+                opened.sources.insert(name.clone(), sources);
+                let code = recording.code.hottest();
+                opened
+                    .code
+                    .extend(code.map(|code| (name.clone(), Ok(code))));
             }
             if let Some(timeline) = &measured.facts.timeline {
-                timelines.insert(variant.name.clone(), Ok(timeline.clone()));
+                opened.timelines.insert(name, Ok(timeline.clone()));
             }
         }
-        let opened = LoadedRun {
-            sources,
-            timelines,
-            ..LoadedRun::new(run, stacks)
-        };
         MeasuredRun {
             opened,
             trouble,

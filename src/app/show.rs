@@ -4,18 +4,23 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::drill_down::{DrillDown, Printing};
 use super::memory_limit;
 use super::reply::{Ending, Reply};
 use super::shown::Shown;
 use crate::error::{Result, bad_input};
+use crate::profile::leads::Lead;
+use crate::profile::pprof::PprofFile;
 use crate::profile::read::EventChoice;
+use crate::profile::work::FunctionWork;
 use crate::profile::{Coverage, Function, Profile};
 use crate::record::sweep::Sweep;
-use crate::record::{Document, LoadedRun};
+use crate::record::{Document, LoadedRun, Role, Variant};
 use crate::report::document::Reported;
 use crate::report::sections::Section;
 use crate::report::{
-    coverage, csv, firefox, flamegraph, functions, html, markdown, perf_table, plain, summary,
+    answer, callgrind, coverage, csv, firefox, flamegraph, functions, html, leads, markdown,
+    perf_table, plain, summary,
 };
 use crate::text::Charset;
 
@@ -36,6 +41,10 @@ pub enum ShowFormat {
     Folded,
     /// A table as perf report prints it
     Perf,
+    /// For KCachegrind and callgrind_annotate
+    Callgrind,
+    /// For pprof
+    Pprof,
 }
 
 impl ShowFormat {
@@ -59,8 +68,7 @@ pub struct ShowRequest {
     pub charset: Charset,
     /// How many functions a table lists.
     pub top: usize,
-    /// The function whose lines are shown.
-    pub lines_of: Option<String>,
+    pub drill_down: Option<DrillDown>,
     pub prints_json: bool,
 }
 
@@ -76,11 +84,21 @@ struct ProfileJson<'a> {
     #[serde(flatten)]
     coverage: &'a Coverage,
     symbols: &'a [Function],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<WorkJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leads: Option<&'a [Lead]>,
+}
+
+#[derive(Serialize)]
+struct WorkJson<'a> {
+    rows: u64,
+    functions: &'a [FunctionWork],
 }
 
 pub fn run(request: &ShowRequest) -> Result<Reply> {
-    if let Some(symbol) = &request.lines_of {
-        return super::show_lines::run(request, symbol);
+    if let Some(drill_down) = &request.drill_down {
+        return show_function(drill_down, request);
     }
     let folder = Path::new(&request.source);
     if !request.further_shards.is_empty() {
@@ -97,15 +115,38 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
     }
 }
 
+fn open(request: &ShowRequest) -> Result<Shown> {
+    let event = EventChoice::asked(request.event.as_deref());
+    Shown::open(&request.source, event, request.charset)
+}
+
+/// A variant has the baseline beside it, if their profiles can be compared.
+fn show_function(drill_down: &DrillDown, request: &ShowRequest) -> Result<Reply> {
+    let printing = Printing {
+        format: (!request.prints_json).then_some(request.format),
+        top: request.top,
+    };
+    let shown = open(request)?;
+    let (opened, name) = match &shown {
+        Shown::Profiles(profiles) => return drill_down.reply(&[(&profiles[0]).into()], printing),
+        Shown::Variant(opened, name) => (opened, name),
+        Shown::Run(opened) => {
+            let subject = answer::subject(&opened.run).filter(|it| it.role != Role::Control);
+            (opened, &subject.unwrap_or(opened.run.baseline()).name)
+        }
+    };
+    let baseline = opened.detailed(&opened.run.baseline().name).ok();
+    let mut sides = Vec::from_iter(baseline.filter(|_| opened.run.time_comparison(name).is_some()));
+    sides.push(opened.detailed(name)?);
+    drill_down.reply(&sides, printing)
+}
+
 fn show_run_or_profiles(request: &ShowRequest) -> Result<Reply> {
-    match Shown::open(
-        &request.source,
-        EventChoice::asked(request.event.as_deref()),
-        request.charset,
-    )? {
+    match open(request)? {
         Shown::Run(opened) if request.prints_json => Reply::json(&opened.run),
-        Shown::Run(opened) => render_run(&opened, request).map(Reply::success),
-        Shown::Profiles(profiles) => show_profiles(profiles, request),
+        Shown::Run(opened) => show_run(&opened, request),
+        Shown::Variant(opened, name) => show_variant(&opened, &name, request),
+        Shown::Profiles(profiles) => show_profiles(profiles, None, request),
     }
 }
 
@@ -130,50 +171,68 @@ fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
     })
 }
 
-fn render_run(opened: &LoadedRun, request: &ShowRequest) -> Result<String> {
-    Ok(match request.format {
+fn show_run(opened: &LoadedRun, request: &ShowRequest) -> Result<Reply> {
+    Ok(Reply::success(match request.format {
         ShowFormat::Terminal => plain::terminal(&summary::brief(opened)),
         ShowFormat::Markdown => markdown::render(&summary::full(opened)),
         ShowFormat::Mail => plain::mail(&summary::full(opened)),
         ShowFormat::Csv => csv::variants(&opened.run)?,
         ShowFormat::Html => html::run_page(opened),
         ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => firefox::render_run(opened)?,
-        _ => {
-            let baseline = opened.profile(&opened.run.baseline().name)?;
-            render_profiles(std::slice::from_ref(baseline), request)?
-        }
-    })
+        _ => return show_variant(opened, &opened.run.baseline().name, request),
+    }))
 }
 
-fn show_profiles(mut profiles: Vec<Profile>, request: &ShowRequest) -> Result<Reply> {
-    use ShowFormat::{Firefox, Folded, Html, Mail, Markdown, Svg, Terminal};
+fn show_variant(opened: &LoadedRun, name: &str, request: &ShowRequest) -> Result<Reply> {
+    let profile = opened.profile_or_counts(name)?.clone();
+    show_profiles(vec![profile], Some(opened.run.variant(name)?), request)
+}
+
+/// `variant` is the one whose profile it is.
+fn show_profiles(
+    mut profiles: Vec<Profile>,
+    variant: Option<&Variant>,
+    request: &ShowRequest,
+) -> Result<Reply> {
+    use ShowFormat::{Callgrind, Firefox, Folded, Html, Mail, Markdown, Pprof, Svg, Terminal};
     memory_limit::for_tables(&profiles)?;
     if request.prints_json {
+        let first = &profiles[0];
         return Reply::json(&ProfileJson {
-            title: &profiles[0].title,
+            title: &first.title,
             profiles_in_file: profiles.len(),
-            seconds: profiles[0].seconds,
-            samples: profiles[0].samples,
-            coverage: &profiles[0].coverage,
-            symbols: &profiles[0].functions,
+            seconds: first.seconds,
+            samples: first.samples,
+            coverage: &first.coverage,
+            symbols: &first.functions,
+            work: first.work.as_ref().map(|work| WorkJson {
+                rows: work.rows,
+                functions: &work.functions,
+            }),
+            leads: variant.and_then(|variant| variant.leads.as_deref()),
         });
     }
     let mut notes = Vec::new();
     match request.format {
         Html | Svg => notes.extend(memory_limit::for_drawing(&mut profiles)?),
-        Firefox | Folded => memory_limit::for_export(&profiles)?,
+        Firefox | Folded | Callgrind | Pprof => memory_limit::for_export(&profiles)?,
         _ => {}
     }
     if !matches!(request.format, Terminal | Markdown | Mail | Html) {
         notes.extend(coverage::omissions(&profiles[0].coverage));
+        notes.extend(coverage::missing_frames(&profiles[0]));
     }
     Ok(Reply {
-        text: render_profiles(&profiles, request)?,
+        output: render_profiles(&profiles, variant, request)?,
         ending: Ending::Noted(notes),
     })
 }
 
-fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String> {
+fn render_profiles(
+    profiles: &[Profile],
+    variant: Option<&Variant>,
+    request: &ShowRequest,
+) -> Result<Vec<u8>> {
     let first = &profiles[0];
     let mut sections = Vec::from_iter(functions::hottest(first, request.top));
     sections.extend(coverage::of_profile(first));
@@ -184,7 +243,8 @@ fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String
             request.source
         )));
     }
-    Ok(match request.format {
+    sections.extend(variant.into_iter().flat_map(leads::describe));
+    let text = match request.format {
         ShowFormat::Terminal => plain::terminal(&sections),
         ShowFormat::Markdown => markdown::render(&sections),
         ShowFormat::Mail => plain::mail(&sections),
@@ -194,5 +254,8 @@ fn render_profiles(profiles: &[Profile], request: &ShowRequest) -> Result<String
         ShowFormat::Svg => flamegraph::single(first)?,
         ShowFormat::Folded => first.stacks_or_leaves().to_folded(),
         ShowFormat::Perf => perf_table::render(first),
-    })
+        ShowFormat::Callgrind => callgrind::render(first),
+        ShowFormat::Pprof => return Ok(PprofFile::of(first).to_bytes()),
+    };
+    Ok(text.into())
 }

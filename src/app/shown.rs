@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use crate::error::{Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::read::{self, EventChoice};
-use crate::record::LoadedRun;
 use crate::record::folder::RUN_FILE;
-use crate::text::{Charset, Lines};
+use crate::record::{DetailedProfile, LoadedRun};
+use crate::report::answer;
+use crate::text::Charset;
 
 pub enum Shown {
     Run(Box<LoadedRun>),
+    Variant(Box<LoadedRun>, String),
     /// One or more.
     Profiles(Vec<Profile>),
 }
@@ -37,15 +39,40 @@ impl Shown {
     /// A run, one variant of it, or a profile's file.
     pub fn open(argument: &str, event: EventChoice, charset: Charset) -> Result<Shown> {
         let Some(NamedRun { folder, variant }) = NamedRun::of(argument) else {
-            let lines = Lines::open_as(Path::new(argument), charset)?;
-            return read::profiles_of_event(lines, event).map(Shown::Profiles);
+            return read::open(Path::new(argument), event, charset).map(Shown::Profiles);
         };
         check_event_of_run(argument, event)?;
         let opened = LoadedRun::read(&folder)?;
         Ok(match variant {
-            Some(variant) => Shown::Profiles(vec![opened.profile(variant)?.clone()]),
+            Some(variant) => Shown::Variant(Box::new(opened), variant.into()),
             None => Shown::Run(Box::new(opened)),
         })
+    }
+
+    /// At least one. A run stands for its baseline, and then for the variant that it is about.
+    pub fn profiles(&self) -> Result<Vec<DetailedProfile<'_>>> {
+        match self {
+            Shown::Profiles(profiles) => Ok(profiles.iter().map(Into::into).collect()),
+            Shown::Variant(opened, name) => Ok(vec![opened.detailed(name)?]),
+            Shown::Run(opened) => {
+                let subject = answer::subject(&opened.run);
+                let subject = subject.filter(|it| it.profile.is_some() || it.work.is_some());
+                let variants = [opened.run.baseline()].into_iter().chain(subject);
+                variants.map(|it| opened.detailed(&it.name)).collect()
+            }
+        }
+    }
+
+    /// What `profiles` has, without the details and without a copy of a large file's stacks.
+    pub fn into_profiles(self) -> Result<Vec<Profile>> {
+        match self {
+            Shown::Profiles(profiles) => Ok(profiles),
+            run => Ok(run
+                .profiles()?
+                .iter()
+                .map(|it| it.profile.clone())
+                .collect()),
+        }
     }
 }
 

@@ -1,25 +1,32 @@
-//! Exact instruction counts through Valgrind.
+//! Exact calls and instructions through Valgrind.
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result, bad_input, failure};
+use crate::profile::read;
+use crate::profile::work::Costs;
 
 /// Options in `VALGRIND_OPTS` or a `.valgrindrc` are meant for other tools, or would change counts.
 const OWN_OPTIONS_ONLY: &str = "--command-line-only=yes";
 
-pub fn require() -> Result<()> {
+fn try_to_start() -> std::io::Result<()> {
     let mut valgrind = Command::new("valgrind");
     valgrind
         .args([OWN_OPTIONS_ONLY, "--version"])
         .stdout(Stdio::null());
-    match valgrind.status() {
-        Ok(_) => Ok(()),
-        Err(cause) => Err(bad_input!(
-            "--count-instructions needs valgrind, which did not start ({cause}); install it"
-        )),
-    }
+    valgrind.status().map(drop)
+}
+
+pub fn is_installed() -> bool {
+    try_to_start().is_ok()
+}
+
+pub fn require() -> Result<()> {
+    try_to_start().map_err(|cause| {
+        bad_input!("--count-instructions needs valgrind, which did not start ({cause}); install it")
+    })
 }
 
 /// Counts only inside the functions that match `pattern`. `run` is given what goes before its
@@ -28,10 +35,10 @@ pub fn count(
     pattern: &str,
     counts_file: &Path,
     run: impl FnOnce(&[OsString]) -> Result<()>,
-) -> Result<u64> {
+) -> Result<Costs> {
     let log_file = counts_file.with_extension("log");
     match run(&wrapper(pattern, counts_file, &log_file)) {
-        Ok(()) => read_count(counts_file),
+        Ok(()) => read_counts(counts_file),
         Err(error) if error.ends_run() => Err(error),
         Err(error) => {
             let log = std::fs::read(&log_file).unwrap_or_default();
@@ -60,10 +67,9 @@ fn explain(error: Error, log: &str) -> Error {
     let frame = texts.get(at + 1).and_then(|frame| frame.split_once(": "));
     let place = frame.map_or("the build", |(_, function)| function);
     bad_input!(
-        "--count-instructions: Valgrind cannot run an instruction in {place} (\"unhandled \
-         instruction\"), most likely one of AVX-512, which -march=native brings in; compile \
-         without that flag (for pgvector, --make 'make install OPTFLAGS='), or leave out \
-         --count-instructions"
+        "Valgrind cannot run an instruction in {place} (\"unhandled instruction\"), most likely \
+         one of AVX-512, which -march=native brings in; to count instructions, compile without \
+         that flag (for pgvector, --make 'make install OPTFLAGS=')"
     )
 }
 
@@ -80,24 +86,25 @@ fn wrapper(pattern: &str, counts_file: &Path, log_file: &Path) -> Vec<OsString> 
         "--sigill-diagnostics=yes",
         &format!("--log-file={log_file}"),
         "--collect-atstart=no",
+        // Our own reader of binaries gives each address its line, as it does for samples.
+        "--dump-instr=yes",
+        "--dump-line=no",
+        "--demangle=no",
+        // Two callers tell who is behind a call through the function manager, and cost nothing.
+        // Whole stacks would double the time.
+        "--separate-callers=2",
         &format!("--toggle-collect={pattern}"),
         &format!("--callgrind-out-file={counts_file}"),
     ];
     words.into_iter().map(OsString::from).collect()
 }
 
-fn read_count(counts_file: &Path) -> Result<u64> {
-    let text = std::fs::read_to_string(counts_file).unwrap_or_default();
-    let total = text.lines().find_map(|line| {
-        let number = line
-            .strip_prefix("summary: ")
-            .or(line.strip_prefix("totals: "))?;
-        number.trim().parse().ok()
-    });
-    match total {
-        Some(total) if total > 0 => Ok(total),
-        _ => Err(failure!(
+fn read_counts(counts_file: &Path) -> Result<Costs> {
+    let costs = read::counts(counts_file)?;
+    if costs.total() == 0 {
+        return Err(failure!(
             "Valgrind counted no instructions; the binary may lack function names"
-        )),
+        ));
     }
+    Ok(costs)
 }

@@ -32,7 +32,10 @@ pub struct BuildArgs {
     /// Time only: no profiles or flamegraphs
     #[arg(long)]
     no_profile: bool,
-    /// Also count each build's instructions exactly, under Valgrind
+    /// How many samples each profile gets [default: 1000]
+    #[arg(long, value_name = "N", value_parser = values::samples, conflicts_with = "no_profile")]
+    samples: Option<u64>,
+    /// Also count each whole build's instructions exactly, under Valgrind
     #[arg(long)]
     count_instructions: bool,
     /// Keep each variant's index file, as VARIANT.idx
@@ -49,6 +52,7 @@ impl BuildArgs {
             index_facts: true,
             diagnoses: true,
             profiles: !self.no_profile,
+            samples: self.samples,
             instructions: self.count_instructions,
             index_files: self.keep_index,
             ..Collect::default()

@@ -1,15 +1,15 @@
 //! Standard output, standard error and the exit code.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use crate::app::{Ending, Reply};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, bad_input};
 use crate::postgres::connect::redact;
 use crate::text::printable;
 
 pub fn reply(reply: Result<Reply>) -> ExitCode {
-    let ending = reply.and_then(|reply| to_stdout(&reply.text).map(|()| reply.ending));
+    let ending = reply.and_then(|reply| to_stdout(&reply.output).map(|()| reply.ending));
     match ending {
         Ok(Ending::Success) => ExitCode::SUCCESS,
         Ok(Ending::Noted(notes)) => {
@@ -50,9 +50,14 @@ pub fn to_stderr(line: &str) {
 }
 
 /// A reader that has gone, as `head` does, is no error.
-fn to_stdout(text: &str) -> Result<()> {
+fn to_stdout(output: &[u8]) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    if out.is_terminal() && str::from_utf8(output).is_err() {
+        return Err(bad_input!(
+            "this format is not text; send it to a file with `> FILE`"
+        ));
+    }
+    match out.write_all(output).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.or_fail("cannot write the output"),
     }

@@ -6,16 +6,43 @@ use super::encoding::EncodingFlag;
 use super::limit_flags::LimitFlags;
 use super::values;
 use crate::app::Destination;
-use crate::app::compare::CompareRequest;
+use crate::app::compare::{Basis, CompareRequest};
+use crate::app::drill_down::{Detail, DrillDown};
 use crate::app::gate::GateRequest;
 use crate::app::inspect::InspectRequest;
 use crate::app::show::{ShowFormat, ShowRequest};
 use crate::gate::{Bound, Rules};
 
+#[derive(clap::Args)]
+struct DrillDownFlags {
+    /// This function's callers and callees, with their counts
+    #[arg(long, value_name = "SYMBOL", group = "function")]
+    callers: Option<String>,
+    /// This function's time and work by line of source
+    #[arg(long, value_name = "SYMBOL", group = "function")]
+    lines: Option<String>,
+    /// With --lines: by machine instruction
+    #[arg(long, requires = "lines", conflicts_with = "callers")]
+    asm: bool,
+}
+
+impl From<DrillDownFlags> for Option<DrillDown> {
+    fn from(flags: DrillDownFlags) -> Option<DrillDown> {
+        let detail = match (&flags.callers, flags.asm) {
+            (Some(_), _) => Detail::Callers,
+            (None, false) => Detail::Lines,
+            (None, true) => Detail::MachineCode,
+        };
+        let symbol = flags.callers.or(flags.lines)?;
+        Some(DrillDown { symbol, detail })
+    }
+}
+
 const SHOW_EXAMPLES: &str = "\
 Examples:
   spgbench show reports/RUN --format mail
   spgbench show reports/RUN:procinfo
+  spgbench show reports/RUN --callers memset
   spgbench show reports/RUN:memset --lines spg_do_insert
   perf script | spgbench show - --format svg > flame.svg";
 
@@ -26,7 +53,7 @@ pub struct ShowArgs {
     #[arg(value_name = "FILE|RUN_DIR[:VARIANT]")]
     source: String,
     /// For a sweep: the folders of its other shards
-    #[arg(value_name = "SHARD_DIR")]
+    #[arg(value_name = "SHARD_DIR", conflicts_with = "function")]
     further_shards: Vec<PathBuf>,
     #[arg(long, default_value = "terminal")]
     format: ShowFormat,
@@ -35,9 +62,8 @@ pub struct ShowArgs {
     event: Option<String>,
     #[command(flatten)]
     encoding: EncodingFlag,
-    /// This function's time by line of source, beside the baseline's
-    #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["further_shards", "event"])]
-    lines: Option<String>,
+    #[command(flatten)]
+    drill_down: DrillDownFlags,
     /// How many functions or lines a table lists
     #[arg(long, value_name = "N", default_value_t = 30)]
     top: usize,
@@ -54,7 +80,7 @@ impl From<ShowArgs> for ShowRequest {
             format: args.format,
             event: args.event,
             charset: args.encoding.charset(),
-            lines_of: args.lines,
+            drill_down: args.drill_down.into(),
             top: args.top,
             prints_json: args.json,
         }
@@ -65,6 +91,7 @@ const COMPARE_EXAMPLES: &str = "\
 Examples:
   spgbench compare master.txt patched.txt
   spgbench compare reports/RUN:baseline reports/RUN:labels --out diff
+  spgbench compare reports/RUN:memset reports/RUN:all --lines spg_do_insert
   spgbench compare mail-with-two-tables.txt";
 
 #[derive(clap::Args)]
@@ -74,7 +101,7 @@ pub struct CompareArgs {
     before: String,
     after: Option<String>,
     /// The folder for the flamegraphs [default: a new one under reports/, if there are stacks]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "function")]
     out: Option<PathBuf>,
     /// Replace an earlier comparison in that folder
     #[arg(long)]
@@ -84,6 +111,11 @@ pub struct CompareArgs {
     event: Option<String>,
     #[command(flatten)]
     encoding: EncodingFlag,
+    #[command(flatten)]
+    drill_down: DrillDownFlags,
+    /// What the flamegraphs show [default: instructions, if both sides were counted]
+    #[arg(long, value_name = "BASIS", conflicts_with = "function")]
+    by: Option<Basis>,
     /// How many functions each table lists
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -100,6 +132,8 @@ impl From<CompareArgs> for CompareRequest {
             event: args.event,
             charset: args.encoding.charset(),
             top: args.top,
+            drill_down: args.drill_down.into(),
+            basis: args.by,
             destination: Destination {
                 folder: args.out,
                 overwrite: args.overwrite,

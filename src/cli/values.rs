@@ -12,6 +12,13 @@ pub fn rows(text: &str) -> Result<usize, String> {
     row_count(text).map_err(|error| error.to_string())
 }
 
+pub fn samples(text: &str) -> Result<u64, String> {
+    match row_count(text) {
+        Ok(samples) if (1..=limits::SAMPLES).contains(&(samples as u64)) => Ok(samples as u64),
+        _ => Err(format!("give a number from 1 to {}", limits::SAMPLES)),
+    }
+}
+
 /// A number of rounds or of layouts.
 pub fn repetitions() -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=i64::from(limits::RUNS))

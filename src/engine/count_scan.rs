@@ -5,15 +5,16 @@ use std::hint::black_box;
 use super::counter::{Counter, add, count};
 use super::fmgr::{CallInfo, FmgrInfo, IntFn, function_call2_coll};
 use super::heap::{HeapScan, Snapshot, heap_getnext};
-use super::layout::{COPIES, copies, scatter};
+use super::layout::{ALL_COPIES, copies, scatter};
 use super::memory::{
     FLAG_EARLY, FLAG_INSIDE, FLAG_LATE, MemoryContext, flag_place, memory_context_reset,
 };
 use super::page::Page;
 use super::toggle::{Toggle, Toggles};
+use crate::engine::calls::count_call_in;
 
 pub fn count_rows(heap: &[Page], toggles: Toggles, layout: usize) -> u64 {
-    const PLANS: [fn(&[Page], Toggles) -> i64; COPIES] = copies!(executor_run);
+    const PLANS: [fn(&[Page], Toggles) -> i64; ALL_COPIES] = copies!(executor_run);
     let rows = PLANS[layout](heap, toggles) as u64;
     add(Counter::RowsCounted, rows);
     rows
@@ -23,6 +24,7 @@ pub fn count_rows(heap: &[Page], toggles: Toggles, layout: usize) -> u64 {
 /// loop.
 #[inline(never)]
 fn executor_run<const L: usize>(heap: &[Page], toggles: Toggles) -> i64 {
+    count_call_in::<L>();
     let aggregate = match flag_place(toggles) {
         _ if toggles.has(Toggle::NoReset) => exec_agg::<L, false, FLAG_INSIDE>,
         FLAG_INSIDE => exec_agg::<L, true, FLAG_INSIDE>,

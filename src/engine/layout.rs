@@ -4,24 +4,29 @@
 //! a micro-optimization does. Averaging over copies takes that accident out of a verdict.
 #![allow(unsafe_code)]
 
+/// The copies that are timed.
 pub const COPIES: usize = 24;
+/// The number of the one further copy, which counts its calls.
+pub const COUNTING_COPY: usize = COPIES;
+pub const ALL_COPIES: usize = COPIES + 1;
 
 /// An array of every copy of a function that is generic over the layout number.
 macro_rules! copies {
     ($function:ident) => {
         $crate::engine::layout::copies!(
-            @ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23
+            @ $function 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24
         )
     };
     (@ $function:ident $($layout:literal)*) => { [$($function::<$layout>),*] };
 }
 pub(crate) use copies;
 
-/// Opens each hot function. It runs no instruction.
+/// Opens each hot function. In a copy that is timed, it runs no instruction.
 macro_rules! scatter {
-    ($layout:ident) => {
-        $crate::engine::layout::pad_section::<$layout, { line!() }>()
-    };
+    ($layout:ident) => {{
+        $crate::engine::layout::pad_section::<$layout, { line!() }>();
+        $crate::engine::calls::count_call_in::<$layout>();
+    }};
 }
 pub(crate) use scatter;
 

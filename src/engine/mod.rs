@@ -12,6 +12,7 @@ pub mod btree;
 pub mod buffer;
 mod build_error;
 pub mod bulk;
+pub mod calls;
 pub mod count_scan;
 pub mod counter;
 pub mod datum;

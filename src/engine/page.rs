@@ -5,6 +5,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::datum::bytes_at;
 use super::tid::{Block, Offset};
+use crate::engine::calls::count_call;
 
 pub const PAGE_SIZE: usize = 8192;
 pub const HEADER_SIZE: usize = 24;
@@ -206,6 +207,7 @@ impl Page {
 /// Puts a tuple below all others and opens line pointer `offset` for it.
 #[inline(never)]
 pub fn page_add_item(page: &mut Page, tuple: &[u8], offset: Offset) {
+    count_call();
     page.append(tuple.len()).copy_from_slice(tuple);
     let last = page.max_offset();
     if offset < last {
@@ -220,6 +222,7 @@ pub fn page_add_item(page: &mut Page, tuple: &[u8], offset: Offset) {
 /// Closes a line pointer and the gap that its tuple leaves.
 #[inline(never)]
 pub fn page_index_tuple_delete(page: &mut Page, offset: Offset) {
+    count_call();
     let gone = page.extent(offset);
     let (lower, upper) = (page.get(LOWER), page.get(UPPER));
     let at = Page::pointer_address(offset);
@@ -241,6 +244,7 @@ pub fn page_index_tuple_delete(page: &mut Page, offset: Offset) {
 /// Deletes the tuples at ascending `offsets`. Three or more repack the survivors in pointer order.
 #[inline(never)]
 pub fn page_index_multi_delete(page: &mut Page, offsets: &[Offset]) {
+    count_call();
     if offsets.len() <= 2 {
         for offset in offsets.iter().rev() {
             page_index_tuple_delete(page, *offset);

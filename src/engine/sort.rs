@@ -2,8 +2,11 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use crate::engine::calls::count_call;
+
 #[inline(never)]
 pub fn pg_qsort<T>(mut items: &mut [T], compare: &impl Fn(&T, &T) -> Ordering) {
+    count_call();
     while let Some(sides) = divide(items, compare) {
         // Recursing into the smaller side bounds the stack.
         pg_qsort(sides.smaller, compare);
@@ -29,6 +32,7 @@ pub fn begin_sort<'a, T>(
         items: &'a mut [T],
         compare: &impl Fn(&T, &T) -> Ordering,
     ) -> Option<Sides<'a, T>> {
+        count_call();
         divide(items, compare)
     }
     pg_qsort(items, compare)

@@ -6,6 +6,7 @@ use super::memory::{MemoryContext, Pvec};
 use super::page::Page;
 use super::tid::{Offset, Tid};
 use super::value::ValueType;
+use crate::engine::calls::count_call;
 
 pub const LEAF_HEADER: usize = 16;
 const INNER_HEADER: usize = 8;
@@ -116,6 +117,7 @@ pub fn spg_form_leaf_tuple<'c>(
     value: Option<Datum>,
     heap_tid: Tid,
 ) -> &'c mut [u8] {
+    count_call();
     let size = leaf_size(value_type, value);
     let mut tuple = Pvec::with_capacity(context, size);
     tuple.extend_from_slice(&[0; LEAF_HEADER]);
@@ -301,6 +303,7 @@ pub fn inner_size(prefix: usize, nodes: usize, labelled: bool) -> usize {
 /// An empty `prefix` is no prefix.
 #[inline(never)]
 pub fn spg_form_inner_tuple(prefix: &[u8], nodes: &[Node], all_the_same: bool) -> Vec<u8> {
+    count_call();
     let size = inner_size(prefix.len(), nodes.len(), nodes[0].label.is_some());
     let bits = usize::from(all_the_same) << 2 | nodes.len() << 3 | align8(prefix.len()) << 16;
     let mut tuple = Vec::with_capacity(size);

@@ -57,6 +57,15 @@ pub trait Bench {
     /// One result for each variant, up to the first that was stopped.
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>>;
 
+    /// Adds exact work to a variant's profile, or the reason why there is none. Nothing is built
+    /// after it.
+    fn count_work(
+        &mut self,
+        variant: usize,
+        recording: &mut Recording,
+        context: &RunContext,
+    ) -> Result<()>;
+
     /// Clears away what the run made, and says what the workload turned out to be.
     fn finish(&mut self) -> WorkloadFacts;
 }

@@ -8,6 +8,7 @@ use super::outcome::{Outcome, VariantOutcome, WarmupBuild};
 use crate::error::{Error, Result};
 use crate::os::disk::WorkFolder;
 use crate::spec::Spec;
+use crate::text::joined_lines;
 
 /// Fails only if there is nothing to keep. Any later failure is part of the outcome.
 pub fn measure(bench: &mut dyn Bench, spec: &Spec, context: &RunContext) -> Result<Outcome> {
@@ -144,6 +145,24 @@ impl Driver<'_> {
             let live = self.outcome.live_variants();
             for (at, count) in live.iter().zip(self.bench.count(&live, self.context)) {
                 self.outcome.variants[*at].instructions = self.accept(*at, count)?;
+            }
+        }
+        self.count_work()
+    }
+
+    /// Nobody asked for these counts, so a variant that cannot be counted has not failed.
+    fn count_work(&mut self) -> Result<()> {
+        for at in self.outcome.live_variants() {
+            let Some(recording) = &mut self.outcome.variants[at].recording else {
+                continue;
+            };
+            match self.bench.count_work(at, recording, self.context) {
+                Err(error) if error.is_stop() => return Err(error),
+                Err(error) => {
+                    recording.work = None;
+                    recording.work_refusal = Some(joined_lines(&error.to_string()).to_string());
+                }
+                Ok(()) => {}
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::stats::TableStats;
 use crate::error::Error;
 use crate::profile::Recording;
+use crate::profile::work::Work;
 use crate::record::{
     Blocker, Clock, DiagnosisKind, Index, Phase, Queries, Schedule, ServerInfo, Source, Timeline,
     TriedFix, Warning, Workers, WorkloadInfo,
@@ -297,5 +298,9 @@ impl VariantOutcome {
     pub fn samples(&self) -> Option<&Recording> {
         let recording = self.recording.as_ref().or(self.facts.first_build.as_ref());
         recording.filter(|recording| recording.stacks.distinct() > 0)
+    }
+
+    pub fn work(&self) -> Option<&Work> {
+        self.recording.as_ref()?.work.as_ref()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::outcome::{Grouping, LayoutSupply, Plan, Timing, WarmupBuild};
 use crate::error::{Result, bad_input};
+use crate::profile::sample::{ENOUGH_SAMPLES, SERVER_HZ};
 use crate::record::{Clock, Schedule};
 use crate::spec::Spec;
 
@@ -23,7 +24,8 @@ const FEWEST_BUDGETED_ROUNDS: usize = 3;
 const FEWEST_BUDGETED_LAYOUTS: usize = 6;
 const MOST_BUDGETED_ROUNDS: usize = 200;
 const RELINK_SECONDS: f64 = 0.5;
-const SHORTEST_PROFILE_SECONDS: f64 = 2.0;
+/// Counting the exact work on a cut of the table.
+const WORK_SECONDS: f64 = 6.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result. It
 /// must be more than the factor of two by which a busy machine's speed swings between two warm-ups.
 const MOST_UNEQUAL_PAIRED: f64 = 3.0;
@@ -89,7 +91,11 @@ fn seconds_after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> f64 {
     let mut seconds = 0.0;
     for warmup in warmups {
         if spec.collect.profiles {
-            seconds += warmup.timing.wall.max(SHORTEST_PROFILE_SECONDS);
+            let samples = spec.collect.samples.unwrap_or(ENOUGH_SAMPLES);
+            seconds += warmup.timing.wall.max(samples as f64 / SERVER_HZ as f64);
+            if warmup.is_own_server && !spec.collect.instructions {
+                seconds += WORK_SECONDS;
+            }
         }
         if spec.collect.instructions {
             seconds += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;

@@ -281,6 +281,10 @@ impl Bench for ScriptedBench {
         variants.iter().map(count).collect()
     }
 
+    fn count_work(&mut self, _: usize, _: &mut Recording, _: &RunContext) -> Result<()> {
+        Ok(())
+    }
+
     fn finish(&mut self) -> WorkloadFacts {
         self.has_finished = true;
         WorkloadFacts::default()

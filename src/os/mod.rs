@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod disk;
 pub mod machine;
+pub mod objdump;
 pub mod process;
 pub mod scratch;
 pub mod steal;

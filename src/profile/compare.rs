@@ -72,10 +72,13 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
         }
     };
     Profile {
-        seconds: after.seconds,
-        samples: after.samples,
+        functions: renamed.functions,
+        stacks: renamed.stacks,
+        title: renamed.title,
         coverage: after.coverage.clone(),
-        ..renamed
+        layout_errors: after.layout_errors.clone(),
+        work: after.work.clone(),
+        ..*after
     }
 }
 
@@ -86,6 +89,8 @@ struct SampledShare {
     /// What one percent weighs: milliseconds if both sides' time is known, else a point.
     weight: f64,
     samples: Option<u64>,
+    /// The standard error between code layouts, in points.
+    layout_error: f64,
 }
 
 impl SampledShare {
@@ -93,11 +98,13 @@ impl SampledShare {
         self.percent * self.weight
     }
 
-    /// Binomial, with at least one sample's worth so that zero is not certain.
+    /// That between layouts, but no less than the binomial one. The share counts as at least one
+    /// sample, so that zero is not certain.
     fn variance(self) -> Option<f64> {
         let samples = self.samples? as f64;
         let share = (self.percent / 100.0).clamp(1.0 / samples.max(1.0), 1.0);
-        Some((100.0 * self.weight).powi(2) * share * (1.0 - share) / samples)
+        let binomial = 1e4 * share * (1.0 - share) / samples;
+        Some(self.weight.powi(2) * binomial.max(self.layout_error.powi(2)))
     }
 }
 
@@ -112,6 +119,7 @@ impl Change {
                 .filter(|_| is_timed)
                 .unwrap_or(1.0),
             samples: profile.samples,
+            layout_error: *profile.layout_errors.get(symbol).unwrap_or(&0.0),
         });
         Change::between(symbol, before, after, is_timed)
     }

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
+use super::machine_code::CodePosition;
 use super::names::clean;
 
 /// No further function is kept once there are this many lines.
@@ -16,6 +19,8 @@ pub struct Frame {
     pub name: String,
     /// `None` without debug information.
     pub origin: Option<Origin>,
+    /// `None` without a symbol.
+    pub code: Option<CodePosition>,
 }
 
 impl Frame {
@@ -23,6 +28,7 @@ impl Frame {
         Frame {
             name: name.into(),
             origin: None,
+            code: None,
         }
     }
 }
@@ -41,7 +47,7 @@ pub struct BinaryStamp {
     pub modified: SystemTime,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// In the body of the function that the stack shows.
     pub own: SourceLine,
@@ -49,19 +55,31 @@ pub struct Place {
     pub inlined: Option<Inlined>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Inlined {
     pub function: String,
     pub at: SourceLine,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceLine {
     pub file: String,
     pub line: u32,
 }
 
 impl Place {
+    /// The line that its programmer wrote.
+    pub fn innermost(&self) -> &SourceLine {
+        self.inlined.as_ref().map_or(&self.own, |it| &it.at)
+    }
+
+    /// The line that its programmer would edit: that of an inlined function, unless the function is
+    /// a helper from another file.
+    pub fn in_own_file(&self) -> &SourceLine {
+        let innermost = Some(self.innermost()).filter(|at| at.file == self.own.file);
+        innermost.unwrap_or(&self.own)
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &SourceLine> {
         let inlined = self.inlined.iter().map(|inlined| &inlined.at);
         [&self.own].into_iter().chain(inlined)
@@ -150,8 +168,8 @@ mod tests {
             },
         };
         Frame {
-            name: name.into(),
             origin: Some(origin),
+            ..Frame::named(name)
         }
     }
 

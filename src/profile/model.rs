@@ -1,6 +1,7 @@
 //! A profile, whoever took it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -8,6 +9,7 @@ use super::coverage::Coverage;
 use super::function::Function;
 use super::names::is_unknown_code;
 use super::stacks::Stacks;
+use super::work::Work;
 
 #[derive(Debug, Clone, Default)]
 pub struct Profile {
@@ -21,9 +23,33 @@ pub struct Profile {
     pub samples: Option<u64>,
     /// Empty for our own profiles.
     pub coverage: Coverage,
+    /// By function: the standard error of its own share between code layouts, in points.
+    pub layout_errors: FxHashMap<String, f64>,
+    pub work: Option<Arc<Work>>,
+    /// Its shares are those of `work`, and not of samples.
+    pub is_counted: bool,
 }
 
 impl Profile {
+    /// Shares of instructions. It has no functions if only calls were counted.
+    pub fn of_work(title: &str, work: Arc<Work>) -> Profile {
+        let whole = work.instructions().unwrap_or(0).max(1) as f64;
+        let percent = |count: Option<u64>| Some(100.0 * count? as f64 / whole);
+        let functions = work.functions.iter().filter_map(|function| {
+            Some(Function {
+                symbol: function.symbol.clone(),
+                self_percent: percent(function.instructions)?,
+                total_percent: percent(function.total_instructions),
+            })
+        });
+        Profile {
+            stacks: work.stacks.clone(),
+            work: Some(work.clone()),
+            is_counted: true,
+            ..Profile::of_functions(title, functions.collect())
+        }
+    }
+
     pub fn of_stacks(title: &str, stacks: Stacks) -> Profile {
         let table = Profile::of_functions(title, stacks.functions());
         Profile {

@@ -1,5 +1,6 @@
 //! Function names: one spelling for a function, whoever compiled or printed it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -42,24 +43,50 @@ pub fn clean(name: &str) -> String {
     });
     match SUFFIXES.replace(name.trim(), "").trim() {
         "" => UNKNOWN.to_string(),
-        name => printable(name).into_owned(),
+        name => printable(&readable(name)).into_owned(),
     }
+}
+
+/// A name that another tool left mangled. It keeps its path and its arguments, as `c++filt` does.
+fn readable(name: &str) -> Cow<'_, str> {
+    if !name.starts_with("_Z") && !name.starts_with("_R") {
+        return name.into();
+    }
+    if rustc_demangle::try_demangle(name).is_ok() {
+        return demangle(name).into();
+    }
+    let cpp = cpp_demangle::Symbol::new(name).ok();
+    let cpp = cpp.and_then(|symbol| symbol.demangle().ok());
+    cpp.map_or(name.into(), Cow::Owned)
+}
+
+/// `memset` for any of the C library's versions of it, and so on. Which one runs depends on the
+/// processor, and Valgrind poses as another. `memcpy` and `memmove` are one routine there.
+pub fn libc_routine(name: &str) -> &str {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^__(mem[a-z]+|str[a-z]+)_(sse|ssse|avx|evex|erms|generic|simd|sve|zva)")
+            .expect("a valid pattern")
+    });
+    let version = name.starts_with("__").then(|| VERSION.captures(name));
+    let routine = version.flatten().and_then(|found| found.get(1));
+    match routine.map_or(name, |routine| routine.as_str()) {
+        "memmove" => "memcpy",
+        routine => routine,
+    }
+}
+
+/// Whether `libc_routine` could have given the name.
+pub fn is_libc_routine(name: &str) -> bool {
+    let rest = name.strip_prefix("mem").or(name.strip_prefix("str"));
+    rest.is_some_and(|it| ["cpy", "set", "cmp", "chr", "len", "ncmp", "ncpy", "coll"].contains(&it))
 }
 
 /// What the engine's name for a function and PostgreSQL's have in common: `spg_do_insert` is
 /// `spgdoinsert`, and `memset` is any of the C library's versions of it.
 pub fn match_key(name: &str) -> String {
-    static LIBC: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^__(mem[a-z]+|str[a-z]+)_(sse|ssse|avx|evex|erms|generic)")
-            .expect("a valid pattern")
-    });
-    let name = LIBC
-        .captures(name)
-        .and_then(|found| found.get(1))
-        .map_or(name, |routine| routine.as_str());
+    let name = libc_routine(name.strip_suffix("()").unwrap_or(name));
     let key = name.replace('_', "").to_lowercase();
     match key.as_str() {
-        "memcpy" => "memmove",
         "spgistgettypesize" | "spgistgetleaftuplesize" | "spgistgetinnertypesize" => {
             "spggettypesize"
         }

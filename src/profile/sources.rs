@@ -1,12 +1,12 @@
 //! The source text around a profile's lines, which a run keeps so that it can be read anywhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::lines::{BinaryStamp, SampledLine};
+use super::lines::{BinaryStamp, SourceLine};
 
 /// So many lines are kept before and after one that has samples.
 pub const CONTEXT_LINES: u32 = 2;
@@ -28,16 +28,18 @@ pub struct Excerpt {
     pub lines: BTreeMap<u32, String>,
 }
 
-/// `read` gives a file's content as it was when the binary was compiled, if that can be had.
-pub fn excerpts(
-    lines: &[&SampledLine],
+/// `binaries` has the binary that each file went into. `read` gives a file's content as it was
+/// when that was compiled, if that can be had.
+pub fn excerpts<'a>(
+    lines: impl Iterator<Item = &'a SourceLine>,
+    binaries: &BTreeMap<String, BinaryStamp>,
     read: impl Fn(&str, &BinaryStamp) -> Option<Vec<u8>>,
 ) -> Sources {
-    let mut wanted: BTreeMap<&str, (&BinaryStamp, Vec<u32>)> = BTreeMap::new();
-    for SampledLine { origin, .. } in lines {
-        for at in origin.place.lines() {
-            let (_, numbers) = wanted.entry(&at.file).or_insert((&origin.binary, vec![]));
-            numbers.push(at.line);
+    let mut wanted: BTreeMap<&str, (&BinaryStamp, BTreeSet<u32>)> = BTreeMap::new();
+    for at in lines {
+        if let Some(binary) = binaries.get(&at.file) {
+            let (_, numbers) = wanted.entry(&at.file).or_insert((binary, BTreeSet::new()));
+            numbers.insert(at.line);
         }
     }
     let mut sources = Sources::new();
@@ -59,10 +61,11 @@ impl Excerpt {
         !self.lines.is_empty()
     }
 
-    fn of(content: &[u8], numbers: &[u32]) -> Excerpt {
+    fn of(content: &[u8], numbers: &BTreeSet<u32>) -> Excerpt {
         let mut lines = BTreeMap::new();
         for (number, line) in (1u32..).zip(content.split(|byte| *byte == b'\n')) {
-            if numbers.iter().any(|n| n.abs_diff(number) <= CONTEXT_LINES) {
+            let around = number.saturating_sub(CONTEXT_LINES)..=number + CONTEXT_LINES;
+            if numbers.range(around).next().is_some() {
                 let text = String::from_utf8_lossy(line)
                     .trim_end()
                     .replace('\t', "    ");
@@ -98,7 +101,7 @@ mod tests {
 
     #[test]
     fn an_excerpt_has_the_lines_around_those_asked_for() {
-        let excerpt = Excerpt::of(b"1\r\n\t2\r\n3\r\n4\r\n5\r\n", &[1]);
+        let excerpt = Excerpt::of(b"1\r\n\t2\r\n3\r\n4\r\n5\r\n", &[1].into());
         assert_eq!(Vec::from_iter(excerpt.lines.values()), ["1", "    2", "3"]);
     }
 

@@ -1,6 +1,7 @@
 //! Weighted call stacks. Memory follows the number of distinct stacks and names.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::function::Function;
 use super::names::clean;
@@ -118,6 +119,15 @@ impl Stacks {
         renamed
     }
 
+    /// With each stack's leaf as its root.
+    pub fn inverted(&self) -> Stacks {
+        let mut inverted = self.without_stacks();
+        for (frames, weight) in self.iter() {
+            inverted.add(&Vec::from_iter(frames.iter().rev().copied()), weight);
+        }
+        inverted
+    }
+
     pub(super) fn functions(&self) -> Vec<Function> {
         let mut own = vec![0.0; self.names.len()];
         let mut total = vec![0.0; self.names.len()];
@@ -160,5 +170,39 @@ impl Stacks {
             folded += &format!("{} {weight}\n", Stacks::fold(&names));
         }
         folded
+    }
+}
+
+/// Stacks as a JSON file holds them.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    names: Vec<String>,
+    /// Root first, as places in `names`, with the weight.
+    stacks: Vec<(Vec<u32>, f64)>,
+}
+
+impl Serialize for Stacks {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let numbers = |frames: &[FrameId]| Vec::from_iter(frames.iter().map(|frame| frame.0));
+        let mut stacks = Vec::from_iter(self.iter().map(|(it, weight)| (numbers(it), weight)));
+        stacks.sort_by(|a, b| a.0.cmp(&b.0));
+        let names = self.names.clone();
+        Stored { names, stacks }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Stacks {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stacks, D::Error> {
+        let stored = Stored::deserialize(deserializer)?;
+        let mut stacks = Stacks::default();
+        let ids = Vec::from_iter(stored.names.iter().map(|it| stacks.frame(it.as_bytes())));
+        for (numbers, weight) in stored.stacks {
+            let frames = numbers.iter().map(|at| ids.get(*at as usize).copied());
+            match frames.collect::<Option<Vec<FrameId>>>() {
+                Some(frames) if !frames.is_empty() => stacks.add(&frames, weight),
+                _ => return Err(serde::de::Error::custom("a stack names no known frame")),
+            }
+        }
+        Ok(stacks)
     }
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::quantity::{Definition, Quantity, Test};
+use crate::profile::causes::Explanation;
 
 /// A difference within this share is not worth a patch.
 pub const SAME_WITHIN: f64 = 0.02;
@@ -52,6 +53,9 @@ pub struct Comparison {
     /// one side differ, or the pages were not read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identical: Option<bool>,
+    /// With build time: why. Left out without profiles.
+    #[serde(flatten)]
+    pub explanation: Option<Explanation>,
 }
 
 /// Whether a change is for the better.
@@ -112,6 +116,7 @@ impl Comparison {
             layout_allowance: None,
             extra_waiting: None,
             identical: None,
+            explanation: None,
         }
     }
 

@@ -20,6 +20,11 @@ impl Comparisons {
         self.iter().filter(move |found| found.quantity == quantity)
     }
 
+    pub fn all_mut(&mut self, quantity: Quantity) -> impl Iterator<Item = &mut Comparison> {
+        let all = self.0.iter_mut();
+        all.filter(move |found| found.quantity == quantity)
+    }
+
     pub fn of(&self, quantity: Quantity, variant: &str) -> Option<&Comparison> {
         self.all(quantity).find(|found| found.variant == variant)
     }

@@ -33,7 +33,7 @@ pub use diagnosis::*;
 pub use document::{Document, FORMAT, Kind, Machine, Metadata, Record, TOOL};
 pub use index::*;
 pub use lines::*;
-pub use opened::LoadedRun;
+pub use opened::{DetailedProfile, LoadedRun};
 pub use provenance::*;
 pub use quantity::{Definition, GateRule, Quantity, Test};
 pub use rebuilds::IndexIdentity;

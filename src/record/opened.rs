@@ -1,13 +1,17 @@
-//! A run together with its profiles, their source text and its timelines.
+//! A run together with its profiles, their counts, source text and machine code, and its timelines.
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::folder::read_json;
-use super::run::{ProfileSummary, Run};
+use super::lines::Line;
+use super::run::{ProfileSummary, Run, Variant};
 use super::timeline::Timeline;
 use crate::error::{Error, Result, bad_input};
+use crate::profile::machine_code::MachineCode;
 use crate::profile::sources::Sources;
+use crate::profile::work::Work;
 use crate::profile::{Profile, Stacks, read};
 use crate::record::Record;
 use crate::text::Lines;
@@ -18,9 +22,31 @@ pub struct LoadedRun {
     pub profiles: Vec<Profile>,
     /// The profiles that the run names but that are missing or damaged.
     pub unreadable: Vec<UnreadableProfile>,
-    /// Both by the variant's name. An error is that of a missing or damaged file.
+    /// These four are by the variant's name. An error is that of a missing or damaged file.
+    pub counts: BTreeMap<String, Result<Profile>>,
     pub sources: BTreeMap<String, Result<Sources>>,
+    pub code: BTreeMap<String, Result<MachineCode>>,
     pub timelines: BTreeMap<String, Result<Timeline>>,
+}
+
+/// A profile, with all that its run keeps of the code.
+#[derive(Clone, Copy)]
+pub struct DetailedProfile<'a> {
+    pub profile: &'a Profile,
+    pub lines: &'a [Line],
+    pub sources: Option<&'a Result<Sources>>,
+    pub code: Option<&'a Result<MachineCode>>,
+}
+
+impl<'a> From<&'a Profile> for DetailedProfile<'a> {
+    fn from(profile: &'a Profile) -> DetailedProfile<'a> {
+        DetailedProfile {
+            profile,
+            lines: &[],
+            sources: None,
+            code: None,
+        }
+    }
 }
 
 pub struct UnreadableProfile {
@@ -34,7 +60,7 @@ impl LoadedRun {
     pub fn new(run: Run, stacks: Vec<(String, Stacks)>) -> LoadedRun {
         let mut profiles: Vec<Profile> = stacks
             .into_iter()
-            .filter_map(|(variant, stacks)| profile_of(&run, &variant, stacks))
+            .filter_map(|(name, stacks)| run.profile_of(run.variant(&name).ok()?, stacks, None))
             .collect();
         let place = |name: &str| run.variants.iter().position(|variant| variant.name == name);
         profiles.sort_by_key(|profile| place(&profile.title));
@@ -42,9 +68,19 @@ impl LoadedRun {
             run,
             profiles,
             unreadable: Vec::new(),
+            counts: BTreeMap::new(),
             sources: BTreeMap::new(),
+            code: BTreeMap::new(),
             timelines: BTreeMap::new(),
         }
+    }
+
+    pub fn add_work(&mut self, variant: &str, work: Result<Arc<Work>>) {
+        for profile in self.profiles.iter_mut().filter(|it| it.title == variant) {
+            profile.work = work.clone().ok();
+        }
+        let counts = work.map(|work| Profile::of_work(variant, work));
+        self.counts.insert(variant.into(), counts);
     }
 
     pub fn read(folder: &Path) -> Result<LoadedRun> {
@@ -55,30 +91,44 @@ impl LoadedRun {
     pub fn with_profiles(run: Run, folder: &Path) -> LoadedRun {
         let mut stacks = Vec::new();
         let mut unreadable = Vec::new();
-        let mut sources = BTreeMap::new();
-        let mut timelines = BTreeMap::new();
         for variant in &run.variants {
-            if let Some(summary) = &variant.timeline {
-                let timeline = read_timeline(&folder.join(&summary.file));
-                timelines.insert(variant.name.clone(), timeline);
-            }
-            let Some(summary) = &variant.profile else {
-                continue;
-            };
-            let variant = variant.name.clone();
-            if let Some(file) = &summary.source_file {
-                sources.insert(variant.clone(), read_json(&folder.join(file)));
-            }
-            match read_stacks(summary, folder) {
-                Ok(read) => stacks.push((variant, read)),
-                Err(error) => unreadable.push(UnreadableProfile { variant, error }),
+            let name = variant.name.clone();
+            match variant.profile.as_ref().map(|it| read_stacks(it, folder)) {
+                Some(Ok(read)) => stacks.push((name, read)),
+                Some(Err(error)) => unreadable.push(UnreadableProfile {
+                    variant: name,
+                    error,
+                }),
+                None => {}
             }
         }
-        LoadedRun {
+        let variants = run.variants.clone();
+        let mut opened = LoadedRun {
             unreadable,
-            sources,
-            timelines,
             ..LoadedRun::new(run, stacks)
+        };
+        for variant in &variants {
+            opened.read_files_of(variant, folder);
+        }
+        opened
+    }
+
+    fn read_files_of(&mut self, variant: &Variant, folder: &Path) {
+        let (name, profile) = (&variant.name, variant.profile.as_ref());
+        if let Some(summary) = &variant.timeline {
+            let timeline = read_timeline(&folder.join(&summary.file));
+            self.timelines.insert(name.clone(), timeline);
+        }
+        if let Some(summary) = &variant.work {
+            self.add_work(name, read_json(&folder.join(&summary.file)));
+        }
+        if let Some(file) = profile.and_then(|it| it.source_file.as_ref()) {
+            let sources = read_json(&folder.join(file));
+            self.sources.insert(name.clone(), sources);
+        }
+        if let Some(file) = profile.and_then(|it| it.code_file.as_ref()) {
+            self.code
+                .insert(name.clone(), read_json(&folder.join(file)));
         }
     }
 
@@ -94,6 +144,24 @@ impl LoadedRun {
         let found = self.profiles.iter().find(|found| found.title == variant);
         found.ok_or_else(|| {
             bad_input!("the run has no profile of {variant:?}; build again without --no-profile")
+        })
+    }
+
+    /// A variant that could not be sampled may still have been counted.
+    pub fn profile_or_counts(&self, variant: &str) -> Result<&Profile> {
+        match self.counts.get(variant) {
+            Some(Ok(counts)) if self.run.variant(variant)?.profile.is_none() => Ok(counts),
+            _ => self.profile(variant),
+        }
+    }
+
+    pub fn detailed(&self, variant: &str) -> Result<DetailedProfile<'_>> {
+        let summary = self.run.variant(variant)?.profile.as_ref();
+        Ok(DetailedProfile {
+            profile: self.profile_or_counts(variant)?,
+            lines: summary.map_or(&[], |summary| &summary.lines),
+            sources: self.sources.get(variant),
+            code: self.code.get(variant),
         })
     }
 
@@ -114,19 +182,27 @@ impl LoadedRun {
     }
 }
 
-fn profile_of(run: &Run, name: &str, stacks: Stacks) -> Option<Profile> {
-    let variant = run.variant(name).ok()?;
-    let summary = variant.profile.as_ref()?;
-    if stacks.distinct() == 0 {
-        return None;
+impl Run {
+    /// `stacks` are the variant's, weighted in samples.
+    pub fn profile_of(
+        &self,
+        variant: &Variant,
+        stacks: Stacks,
+        work: Option<Arc<Work>>,
+    ) -> Option<Profile> {
+        let summary = variant.profile.as_ref().filter(|_| stacks.distinct() > 0)?;
+        // If no build finished, the profile stands for the time that was sampled.
+        let sampled = Some(summary.samples as f64 / summary.hz).filter(|time| time.is_normal());
+        let shares = summary.top.iter();
+        let errors = shares.filter_map(|it| Some((it.symbol.clone(), it.layout_error?)));
+        Some(Profile {
+            seconds: self.profiled_seconds(variant).or(sampled),
+            samples: Some(summary.samples.max(1)),
+            layout_errors: errors.collect(),
+            work,
+            ..Profile::of_stacks(&variant.name, stacks)
+        })
     }
-    // If no build finished, the profile stands for the time that was sampled.
-    let sampled = Some(summary.samples as f64 / summary.hz).filter(|time| time.is_normal());
-    Some(Profile {
-        seconds: run.profiled_seconds(variant).or(sampled),
-        samples: Some(summary.samples.max(1)),
-        ..Profile::of_stacks(name, stacks)
-    })
 }
 
 fn read_stacks(summary: &ProfileSummary, folder: &Path) -> Result<Stacks> {

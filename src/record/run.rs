@@ -12,6 +12,8 @@ use super::{
     TimelineSummary, Wait, Watched, Writes,
 };
 use crate::error::{Result, unknown_name};
+use crate::profile::leads::Lead;
+use crate::profile::work::FunctionWork;
 
 /// One run of `spgbench build` or `spgbench watch`. A key that does not apply is left out.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -144,6 +146,11 @@ pub struct Variant {
     pub writes: Option<Writes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<ProfileSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<WorkSummary>,
+    /// With `work`: where a known kind of small change would save some, largest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leads: Option<Vec<Lead>>,
     /// The median of `rebuilt_peak_memory_bytes`. Format 1 left shared memory out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_memory_bytes: Option<u64>,
@@ -196,12 +203,32 @@ pub struct ProfileSummary {
     /// The source text around `lines`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_file: Option<String>,
+    /// The machine code of the hottest functions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_file: Option<String>,
+}
+
+/// The exact calls and instructions of one build that was not timed.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WorkSummary {
+    /// It also has the call sites, the lines and the stacks.
+    pub file: String,
+    /// The rows of that build, which are fewer than the workload's if it was cut short.
+    pub rows: u64,
+    /// Left out where only calls were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
+    /// Every function with 0.01% or more of the instructions, its callees' included.
+    pub functions: Vec<FunctionWork>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Share {
     pub symbol: String,
     pub self_percent: f64,
+    /// The standard error of that share between code layouts, or else between builds, in points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout_error: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
@@ -259,8 +286,14 @@ impl Variant {
     /// The files that hold what was measured of it.
     pub fn data_files(&self) -> impl Iterator<Item = &String> {
         let of_profile = self.profile.iter();
-        let of_profile = of_profile.flat_map(|it| [&it.file].into_iter().chain(&it.source_file));
-        of_profile.chain(self.timeline.iter().map(|timeline| &timeline.file))
+        let of_profile = of_profile.flat_map(|it| {
+            let further = it.source_file.iter().chain(&it.code_file);
+            [&it.file].into_iter().chain(further)
+        });
+        let of_timeline = self.timeline.iter().map(|timeline| &timeline.file);
+        of_profile
+            .chain(of_timeline)
+            .chain(self.work.iter().map(|work| &work.file))
     }
 
     pub fn had_workers(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What is said of the event that a profile shows, and of all that its file holds besides.
 
 use super::sections::{Section, cell};
+use crate::profile::names::{UNKNOWN, is_unknown_code};
 use crate::profile::read::count_the_same;
 use crate::profile::{Coverage, Profile};
 use crate::units::{count, plural};
@@ -52,7 +53,30 @@ pub fn of_profile(profile: &Profile) -> Vec<Section> {
         sections.extend(coverage.event.as_deref().map(event_note));
     }
     sections.extend(omissions(coverage).into_iter().map(Section::Note));
+    sections.extend(missing_frames(profile).map(Section::Note));
     sections
+}
+
+/// Why a profile's samples have no names, or no callers.
+pub fn missing_frames(profile: &Profile) -> Option<String> {
+    let stacks = profile
+        .stacks
+        .as_ref()
+        .filter(|_| profile.samples.is_some())?;
+    let names = || profile.functions.iter().map(|it| it.symbol.as_str());
+    let why = if names().all(|name| name == UNKNOWN) {
+        "the samples have no frames; `perf script` prints them unless -F leaves out ip and sym, \
+         or perf could not unwind the stacks"
+    } else if names().all(is_unknown_code) {
+        "no frame has a name; install the program's debug symbols, and run `perf script` on the \
+         machine that recorded it"
+    } else if stacks.iter().all(|(frames, _)| frames.len() == 1) && profile.coverage.event.is_some()
+    {
+        "the samples have no callers; record with `perf record -g`"
+    } else {
+        return None;
+    };
+    Some(why.into())
 }
 
 pub fn shared_event<'a>(before: &'a Profile, after: &Profile) -> Option<&'a str> {
@@ -62,7 +86,11 @@ pub fn shared_event<'a>(before: &'a Profile, after: &Profile) -> Option<&'a str>
 
 pub fn of_pair(before: &Profile, after: &Profile) -> Vec<Section> {
     let mut sections = Vec::from_iter(events(before, after));
-    let [of_before, of_after] = [before, after].map(|side| omissions(&side.coverage));
+    let [of_before, of_after] = [before, after].map(|side| {
+        let mut notes = omissions(&side.coverage);
+        notes.extend(missing_frames(side));
+        notes
+    });
     if of_before == of_after {
         sections.extend(of_before.into_iter().map(Section::Note));
         return sections;

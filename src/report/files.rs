@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::difference::{Basis, Difference, Orientation};
 use super::sections::Section;
-use super::{csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
+use super::{causes, csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
 use crate::error::{Context, Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
@@ -21,9 +22,11 @@ const RUN_FILES: [&str; 7] = [
     "functions.csv",
     "firefox-profile.json",
 ];
-const VARIANT_EXTENSIONS: [&str; 9] = [
+const VARIANT_EXTENSIONS: [&str; 11] = [
     "folded",
     "source.json",
+    "code.json",
+    "work.json",
     "timeline.json",
     "svg",
     "txt",
@@ -35,7 +38,7 @@ const VARIANT_EXTENSIONS: [&str; 9] = [
 pub const COMPARISON_FILES: [&str; 4] =
     ["diff.svg", "diff-reverse.svg", "compare.md", "compare.html"];
 
-fn variant_file_names(name: &str) -> [String; 9] {
+fn variant_file_names(name: &str) -> [String; 11] {
     VARIANT_EXTENSIONS.map(|extension| format!("{name}.{extension}"))
 }
 
@@ -68,7 +71,7 @@ pub fn check_labels(names: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Stages the samples, their source text and the timelines, which with `run.json` are all that is needed to open a run.
+/// Stages what was measured, which with `run.json` is all that is needed to open a run.
 pub fn write_samples(opened: &LoadedRun, output: &Output) -> Result<()> {
     for profile in &opened.profiles {
         if let Some(summary) = &opened.run.variant(&profile.title)?.profile {
@@ -76,11 +79,20 @@ pub fn write_samples(opened: &LoadedRun, output: &Output) -> Result<()> {
             if let Some(file) = &summary.source_file {
                 write_json(file, &opened.sources_of(&profile.title), output)?;
             }
+            if let (Some(file), Some(Ok(code))) =
+                (&summary.code_file, opened.code.get(&profile.title))
+            {
+                write_json(file, code, output)?;
+            }
         }
     }
     for variant in &opened.run.variants {
         if let Some(summary) = &variant.timeline {
             write_json(&summary.file, &opened.timeline(&variant.name), output)?;
+        }
+        if let (Some(summary), Some(Ok(counts))) = (&variant.work, opened.counts.get(&variant.name))
+        {
+            write_json(&summary.file, &counts.work, output)?;
         }
     }
     Ok(())
@@ -113,42 +125,31 @@ fn write_profile(opened: &LoadedRun, profile: &Profile, output: &Output) -> Resu
     output.write(&format!("{name}.txt"), perf_table::render(profile))?;
     output.write(&format!("{name}.svg"), flamegraph::single(profile)?)?;
     if let Some(baseline) = flamegraph::compared_with(opened, name) {
-        write_differences(
-            baseline,
-            &aligned(baseline, profile),
-            &format!("{name}."),
-            output,
-        )?;
+        let explanation = causes::between(&opened.run, baseline, profile);
+        let after = aligned(baseline, profile);
+        let basis = Basis::best_for([baseline, &after]);
+        let difference = Difference::new([baseline, &after], explanation.as_ref(), basis);
+        write_difference(&difference, &format!("{name}."), output)?;
     }
     Ok(())
 }
 
 pub fn write_comparison(
-    before: &Profile,
-    after: &Profile,
+    difference: &Difference,
     sections: &[Section],
     output: &Output,
 ) -> Result<()> {
-    if before.stacks.is_some() && after.stacks.is_some() {
-        write_differences(before, after, "", output)?;
+    if difference.has_stacks() {
+        write_difference(difference, "", output)?;
     }
     output.write("compare.md", markdown::render(sections))?;
-    output.write(
-        "compare.html",
-        html::comparison_page(sections, before, after),
-    )
+    output.write("compare.html", html::comparison_page(sections, difference))
 }
 
-/// Both directions, since a graph cannot show frames that its own side lacks.
-fn write_differences(
-    before: &Profile,
-    after: &Profile,
-    prefix: &str,
-    output: &Output,
-) -> Result<()> {
-    for widths in [flamegraph::Widths::After, flamegraph::Widths::Before] {
-        let svg = flamegraph::difference(before, after, widths, prefix)?;
-        output.write(&widths.file(prefix), svg)?;
+fn write_difference(difference: &Difference, prefix: &str, output: &Output) -> Result<()> {
+    for orientation in [Orientation::CallersFirst, Orientation::Inverted] {
+        let svg = flamegraph::difference(difference, orientation)?;
+        output.write(&orientation.file(prefix), svg)?;
     }
     Ok(())
 }

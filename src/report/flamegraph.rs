@@ -1,31 +1,19 @@
 //! Flamegraphs as SVG, through inferno.
 
-use inferno::flamegraph::color::{Color, StrokeColor};
-use inferno::flamegraph::{Options, from_lines};
-use rustc_hash::FxHashMap;
+use inferno::flamegraph::color::{Color, PaletteMap, StrokeColor};
+use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
 
-use super::visible_frames::{VisibleFrame, Weighted, visible_frames};
+use super::difference::{Basis, Difference, Frame, Orientation};
+use super::visible_frames::visible_frames;
 use crate::error::{Context, Result};
-use crate::profile::compare::changes;
 use crate::profile::{Profile, Stacks};
 use crate::record::LoadedRun;
 use crate::text::printable;
+use crate::units::three_digits;
 
-/// Whose stacks give a differential graph its widths.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Widths {
-    Before,
-    After,
-}
-
-impl Widths {
-    pub fn file(self, prefix: &str) -> String {
-        match self {
-            Widths::After => format!("{prefix}diff.svg"),
-            Widths::Before => format!("{prefix}diff-reverse.svg"),
-        }
-    }
-}
+/// Full colour takes a change of at least this share of the slower side, so that a small change does
+/// not look large.
+const LEAST_FULL_COLOUR: f64 = 0.05;
 
 /// The profile against which a variant's differential graphs are drawn, if it has any. The profile
 /// of a build that never finished covers only a part of the work.
@@ -37,36 +25,36 @@ pub fn compared_with<'a>(opened: &'a LoadedRun, variant: &str) -> Option<&'a Pro
 /// inferno counts in whole numbers, so weights are scaled to a fine unit.
 struct Unit {
     name: &'static str,
-    per_second: Option<f64>,
+    /// How many of it a profile has.
+    whole: f64,
 }
 
 impl Unit {
-    fn for_profiles(profiles: &[&Profile]) -> Unit {
-        let times: Option<Vec<f64>> = profiles.iter().map(|profile| profile.seconds).collect();
-        let longest = times.and_then(|times| times.into_iter().reduce(f64::max));
-        match longest {
-            Some(..0.1) => Unit {
-                name: "ns",
-                per_second: Some(1e9),
-            },
-            Some(..1e6) => Unit {
-                name: "us",
-                per_second: Some(1e6),
-            },
-            _ => Unit {
-                name: "millionths",
-                per_second: None,
-            },
+    const SHARES: Unit = Unit {
+        name: "millionths",
+        whole: 1e6,
+    };
+
+    fn of_time(seconds: Option<f64>) -> Unit {
+        let (name, whole) = match seconds {
+            Some(seconds @ ..0.1) => ("ns", 1e9 * seconds),
+            Some(seconds @ ..1e6) => ("us", 1e6 * seconds),
+            _ => return Unit::SHARES,
+        };
+        Unit {
+            name,
+            whole: whole.max(1.0),
         }
     }
 
-    fn weighted<'a>(&self, profile: &Profile, stacks: &'a Stacks) -> Weighted<'a> {
-        let whole = self
-            .per_second
-            .zip(profile.seconds)
-            .map_or(1e6, |(per_second, seconds)| (per_second * seconds).max(1.0));
-        let scale = whole / stacks.total();
-        Weighted { stacks, scale }
+    fn of_instructions(profile: &Profile) -> Unit {
+        match profile.work.as_ref().and_then(|work| work.instructions()) {
+            Some(count) => Unit {
+                name: "instructions",
+                whole: count as f64,
+            },
+            None => Unit::SHARES,
+        }
     }
 }
 
@@ -90,7 +78,7 @@ fn folded(names: &[&str]) -> String {
     )
 }
 
-fn options(title: &str, unit: &Unit) -> Options<'static> {
+fn options<'a>(title: &str, unit: &Unit) -> Options<'a> {
     let mut options = Options::default();
     options.title = printable(title).into_owned();
     options.count_name = unit.name.into();
@@ -106,63 +94,88 @@ fn draw(lines: &[String], mut options: Options) -> Result<String> {
 }
 
 pub fn single(profile: &Profile) -> Result<String> {
-    let unit = Unit::for_profiles(&[profile]);
+    let unit = if profile.is_counted {
+        Unit::of_instructions(profile)
+    } else {
+        Unit::of_time(profile.seconds)
+    };
     let stacks = profile.stacks_or_leaves();
+    let scale = unit.whole / stacks.total();
     let mut lines = Vec::new();
-    visible_frames(unit.weighted(profile, &stacks), None, |frame| {
-        let weight = whole_number(frame.own + frame.hidden);
-        lines.push(format!("{} {weight}", folded(frame.path)));
+    visible_frames(&stacks, |path, weight| {
+        lines.push(format!("{} {}", folded(path), whole_number(scale * weight)));
     });
     draw(&lines, options(&profile.title, &unit))
 }
 
-/// Red is more self time after, blue less, whichever side gives the widths. A frame is coloured
-/// only for its part in a change that `compare` does not mark as noise. `prefix` is that of the
-/// files' names.
-pub fn difference(
-    before: &Profile,
-    after: &Profile,
-    widths: Widths,
-    prefix: &str,
-) -> Result<String> {
-    let unit = Unit::for_profiles(&[before, after]);
-    let (other, drawn, reverse) = match widths {
-        Widths::After => (before, after, Widths::Before),
-        Widths::Before => (after, before, Widths::After),
+/// inferno colours by name, so a frame's name says its change.
+fn label(frame: &Frame, difference: &Difference) -> String {
+    let [before, after] = frame.amounts;
+    let unit = if difference.is_timed() { " ms" } else { "%" };
+    let sign = if after > before { '+' } else { '-' };
+    let size = three_digits((after - before).abs());
+    match frame.change {
+        None => frame.name.into(),
+        Some(_) if before == 0.0 => format!("{}: new, {size}{unit}", frame.name),
+        Some(_) if after == 0.0 => format!("{}: gone, was {size}{unit}", frame.name),
+        Some(_) => format!("{}: {sign}{size}{unit}", frame.name),
+    }
+}
+
+/// `strength` is from -1 for the largest gain to 1 for the largest loss.
+fn colour(strength: f64) -> Color {
+    const NEUTRAL: [f64; 3] = [250.0; 3];
+    let full = if strength < 0.0 {
+        [86.0, 160.0, 233.0]
+    } else {
+        [240.0, 110.0, 80.0]
     };
-    let clear_changes: FxHashMap<String, f64> = changes(other, drawn)
-        .into_iter()
-        .filter(|change| change.within_noise != Some(true))
-        .map(|change| (change.symbol, change.delta))
-        .collect();
-    let mut lines = Vec::new();
-    let add_line = |frame: VisibleFrame| {
-        let of_function = frame.path.last().and_then(|name| clear_changes.get(*name));
-        let is_clear = of_function.is_some_and(|delta| delta * (frame.own - frame.other) > 0.0);
-        let other = if is_clear { frame.other } else { frame.own };
-        let [other, drawn] = [other, frame.own].map(|own| whole_number(own + frame.hidden));
-        lines.push(format!("{} {other} {drawn}", folded(frame.path)));
+    let mix = |at: usize| (NEUTRAL[at] + strength.abs().sqrt() * (full[at] - NEUTRAL[at])) as u8;
+    Color::new(mix(0), mix(1), mix(2))
+}
+
+pub fn difference(difference: &Difference, orientation: Orientation) -> Result<String> {
+    let [before, after] = difference.profiles;
+    let (unit, basis) = match difference.basis {
+        Basis::Instructions => (Unit::of_instructions(before), "instructions"),
+        Basis::Time if difference.is_timed() => (Unit::of_time(before.seconds), "time"),
+        Basis::Time => (Unit::SHARES, "the shares"),
     };
-    visible_frames(
-        unit.weighted(drawn, &drawn.stacks_or_leaves()),
-        Some(unit.weighted(other, &other.stacks_or_leaves())),
-        add_line,
-    );
+    let frames = difference.frames(orientation);
+    let [was, is] = difference.wholes;
+    let full = (LEAST_FULL_COLOUR * was.max(is)).max((is - was).abs());
+
+    let labels = Vec::from_iter(frames.iter().map(|frame| label(frame, difference)));
+    let (mut lines, mut palette) = (Vec::new(), PaletteMap::default());
+    palette.insert("", colour(0.0));
+    for (at, frame) in frames.iter().enumerate() {
+        let shade = colour((frame.change.unwrap_or(0.0) / full).clamp(-1.0, 1.0));
+        palette.insert(folded(&[&labels[at]]), shade);
+        if frame.own_width > 0.0 {
+            let callers = std::iter::successors(Some(at), |at| frames[*at].parent);
+            let mut path = Vec::from_iter(callers.map(|at| folded(&[&labels[at]])));
+            path.reverse();
+            let width = whole_number(frame.own_width * unit.whole / difference.wholes[0]);
+            lines.push(format!("{} {width}", path.join(";")));
+        }
+    }
+    let inverted = match orientation {
+        Orientation::CallersFirst => "",
+        Orientation::Inverted => ", inverted",
+    };
     let title = format!(
-        "Change in self time from {} to {}",
+        "Change in {basis} from {} to {}{inverted}",
         before.title, after.title
     );
     let mut options = options(&title, &unit);
-    options.negate_differentials = widths == Widths::Before;
+    // Neither side need have as much.
+    options.count_name += " wide";
+    options.text_truncate_direction = TextTruncateDirection::Right;
+    options.palette_map = Some(&mut palette);
     // Most frames are white, and need an edge to be told apart.
     options.stroke_color = StrokeColor::Color(Color::new(200, 200, 200));
-    let legend = format!(
-        "Colour is self time: red grew, blue shrank, white shows no clear change and reads 0%. \
-         Widths are those of {}; for those of {}, see {}.",
-        drawn.title,
-        other.title,
-        reverse.file(prefix)
-    );
-    options.subtitle = Some(printable(&legend).into_owned());
+    let legend = "Blue is less and red is more, callees included. A frame that came or went has \
+                  the colour of the whole exchange. Each stack is as wide as on its wider side.";
+    options.subtitle = Some(legend.into());
     draw(&lines, options)
 }

@@ -1,18 +1,24 @@
 //! What is said about one profile, or about two.
 
 use super::sections::{Section, Table, cell};
+use super::side_by_side::Counts;
 use crate::profile::Profile;
 use crate::profile::compare::{Change, Movement, changes};
+use crate::profile::names::libc_routine;
 use crate::units::{self, three_digits};
 
 const IN_SHARES: &str = "the tables are in shares of self time; the time behind the shares is \
                          unknown, and a share can rise while its time falls";
+const IN_MILLISECONDS: &str = "The tables are in milliseconds of self time. That is CPU time, \
+                               summed over all processes and threads.";
+const NOISE_LEGEND: &str = "~ marks a change that sampling noise alone could give.";
 const MAY_BE_CUT: &str = "a table may be cut short, so a function that it lacks may only be small";
 
 /// The tables and their legends, which a page draws itself for the pair that its reader chooses.
 pub fn belongs_to_tables(section: &Section) -> bool {
     match section {
-        Section::Table(_) | Section::Text(_) => true,
+        Section::Table(table) => table.links.is_none(),
+        Section::Text(text) => text == IN_MILLISECONDS || text == NOISE_LEGEND,
         Section::Note(note) => note == IN_SHARES || note == MAY_BE_CUT,
         _ => false,
     }
@@ -26,18 +32,35 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Section> {
     let samples = cell(profile.samples, |samples| {
         format!(", from {}", units::plural(samples, "sample"))
     });
+    let counts = Counts::of([profile]);
     let rows = profile.leaves().take(most).map(|function| {
-        let milliseconds = cell(profile.milliseconds(function.self_percent), three_digits);
+        let work = profile.work.as_ref();
+        let counted = work.and_then(|work| work.function(libc_routine(&function.symbol)));
         vec![
             function.symbol.clone(),
             percent(function.self_percent),
             cell(function.total_percent, percent),
-            milliseconds,
+            cell(profile.milliseconds(function.self_percent), three_digits),
+            counts.cell(counted.map(|it| (profile, it.calls))),
+            counts.cell(counted.and_then(|it| Some((profile, it.instructions?)))),
         ]
     });
+    let spent = if profile.is_counted {
+        "instructions"
+    } else {
+        "time"
+    };
+    let [calls, instructions] = ["calls", "instructions"].map(|what| counts.heading(what));
     Table::new(
-        format!("Where {} spends its time{samples}", profile.title),
-        ["function", "self", "total", "self ms"],
+        format!("Where {} spends its {spent}{samples}", profile.title),
+        [
+            "function",
+            "self",
+            "total",
+            "self ms",
+            &calls,
+            &instructions,
+        ],
         rows,
     )
     .into_section()
@@ -73,23 +96,7 @@ fn noise_legend(shown: &[Change]) -> Option<Section> {
     if !shown.iter().any(|change| change.within_noise == Some(true)) {
         return None;
     }
-    let legend = "~ marks a change that sampling noise alone could give.";
-    Some(Section::Text(legend.into()))
-}
-
-/// One table, largest sure change first.
-pub fn changed(before: &Profile, after: &Profile, most: usize) -> Vec<Section> {
-    let mut shown = changes(before, after);
-    shown.sort_by_key(|change| change.within_noise);
-    shown.truncate(most);
-    let table = Table::new(
-        "Functions that changed most, in milliseconds of self time",
-        ["function", &before.title, &after.title, "change"],
-        shown.iter().map(change_row),
-    );
-    let mut sections = Vec::from_iter(table.into_section());
-    sections.extend(noise_legend(&shown));
-    sections
+    Some(Section::Text(NOISE_LEGEND.into()))
 }
 
 /// How far apart two profiles were taken.
@@ -142,11 +149,7 @@ pub fn comparison(
 
 fn what_is_compared(before: &Profile, after: &Profile) -> Section {
     if before.seconds.is_some() && after.seconds.is_some() {
-        return Section::Text(
-            "The tables are in milliseconds of self time. That is CPU time, \
-             summed over all processes and threads."
-                .into(),
-        );
+        return Section::Text(IN_MILLISECONDS.into());
     }
     Section::Note(IN_SHARES.into())
 }

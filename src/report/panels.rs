@@ -57,6 +57,8 @@ fn panel(table: &Table, columns: Range<usize>) -> Table {
         title: table.title.clone(),
         header: cut(&table.header),
         rows: table.rows.iter().map(cut).collect(),
+        links: None,
+        ends_in_code: table.ends_in_code && columns.end == table.header.len(),
     }
 }
 

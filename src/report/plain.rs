@@ -7,6 +7,7 @@ use tabled::settings::peaker::Priority;
 use tabled::settings::style::HorizontalLine;
 use tabled::settings::{Alignment, Padding, Style, Width};
 use textwrap::WordSplitter;
+use textwrap::core::display_width;
 
 use super::sections::{Fact, Section, Table, code_lines};
 use super::{panels, wrap};
@@ -136,8 +137,15 @@ impl TextPage {
         let mut grid = draw(table, header.clone());
         if grid.total_width() > self.width {
             // Headings give way before figures do.
-            let stacked = header.iter().map(|name| name.replace(' ', "\n"));
+            let stacked = header.iter().enumerate().map(|(column, name)| {
+                let cells = table.rows.iter().map(|row| display_width(&row[column]));
+                let widest = cells.chain(name.split(' ').map(display_width)).max();
+                textwrap::fill(name, widest.unwrap_or(1))
+            });
             grid = draw(table, stacked.collect());
+        }
+        if grid.total_width() > self.width && table.ends_in_code {
+            return self.cut_off(&grid.to_string());
         }
         if grid.total_width() > self.width {
             // Wrapping garbles a cell that has several lines already.
@@ -145,9 +153,15 @@ impl TextPage {
             let narrower = Width::wrap(self.width).keep_words(true);
             grid.with(narrower.priority(Priority::max(false)));
         }
-        let text = grid.to_string();
-        let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
-        lines.join("\n")
+        self.cut_off(&grid.to_string())
+    }
+
+    fn cut_off(&self, text: &str) -> String {
+        let cut = |line| {
+            let is_rule = str::starts_with(line, "---");
+            console::truncate_str(line, self.width, if is_rule { "" } else { "..." })
+        };
+        Vec::from_iter(text.lines().map(str::trim_end).map(cut)).join("\n")
     }
 }
 

@@ -48,6 +48,27 @@ pub struct Table {
     pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// Only a page shows them.
+    pub links: Option<Links>,
+    /// Its last column is source code, which a narrow page cuts off and never wraps.
+    pub ends_in_code: bool,
+}
+
+/// Where the cells of one column lead.
+#[derive(Debug, Clone)]
+pub struct Links {
+    pub heading: &'static str,
+    /// One for each row.
+    pub views: Vec<FunctionView>,
+}
+
+/// A function in the explorer of a page.
+#[derive(Debug, Clone)]
+pub struct FunctionView {
+    /// The titles of the profiles before and after.
+    pub profiles: [String; 2],
+    pub function: String,
+    pub line: Option<u32>,
 }
 
 impl Table {
@@ -71,6 +92,15 @@ impl Table {
             title: title.into(),
             header,
             rows,
+            links: None,
+            ends_in_code: false,
+        }
+    }
+
+    pub fn with_links(self, heading: &'static str, views: Vec<FunctionView>) -> Table {
+        Table {
+            links: Some(Links { heading, views }),
+            ..self
         }
     }
 
@@ -81,7 +111,7 @@ impl Table {
 
     /// Such a column is set flush right.
     pub fn is_numeric(&self, column: usize) -> bool {
-        let starts_number = |c: char| c.is_ascii_digit() || "+-~".contains(c);
+        let starts_number = |c: char| c.is_ascii_digit() || "+-~<".contains(c);
         let mut cells = self.rows.iter().map(|row| &row[column]);
         column > 0 && cells.all(|cell| cell.is_empty() || cell.starts_with(starts_number))
     }

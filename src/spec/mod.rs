@@ -48,6 +48,8 @@ pub struct Collect {
     /// Why a build is slow, with further builds that try the fixes.
     pub diagnoses: bool,
     pub profiles: bool,
+    /// How many samples each profile gets, if not the default.
+    pub samples: Option<u64>,
     pub query_profiles: bool,
     pub instructions: bool,
     pub index_files: bool,

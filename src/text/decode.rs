@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::charset::Charset;
-use super::lines::{ByteLines, HOLDS_ZERO};
+use super::lines::{ByteLines, HOLDS_ZERO, Input};
 use crate::error::{Error, Result, bad_input};
 use crate::units;
 
@@ -107,7 +107,12 @@ impl Lines {
 
     /// A user's file, which is in `charset` unless it has a byte order mark.
     pub fn open_as(path: &Path, charset: Charset) -> Result<Lines> {
-        Ok(Lines::of(ByteLines::open(path, charset)?, charset))
+        Lines::of_input(Input::open(path)?, charset)
+    }
+
+    pub fn of_input(input: Input, charset: Charset) -> Result<Lines> {
+        let bytes = ByteLines::new(input.bytes, &input.name, charset)?;
+        Ok(Lines::of(bytes, charset))
     }
 
     pub fn new(source: impl Read + 'static, name: &str) -> Result<Lines> {

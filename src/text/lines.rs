@@ -28,15 +28,29 @@ pub(super) struct ByteLines {
     number: usize,
 }
 
-impl ByteLines {
-    pub fn open(path: &Path, charset: Charset) -> Result<ByteLines> {
-        if path == Path::new("-") {
-            return ByteLines::new(std::io::stdin(), "standard input", charset);
-        }
-        let file = File::open(path).or_unreadable(path)?;
-        ByteLines::new(file, &path.display().to_string(), charset)
-    }
+/// A file or standard input, before it is known to be text.
+pub struct Input {
+    pub bytes: Box<dyn Read>,
+    pub name: String,
+}
 
+impl Input {
+    /// `-` is standard input.
+    pub fn open(path: &Path) -> Result<Input> {
+        if path == Path::new("-") {
+            return Ok(Input {
+                bytes: Box::new(std::io::stdin()),
+                name: "standard input".into(),
+            });
+        }
+        Ok(Input {
+            bytes: Box::new(File::open(path).or_unreadable(path)?),
+            name: path.display().to_string(),
+        })
+    }
+}
+
+impl ByteLines {
     pub fn new(mut source: impl Read + 'static, name: &str, charset: Charset) -> Result<ByteLines> {
         let stored_head = read_head(&mut source, name)?;
         let has_mark = Encoding::for_bom(&stored_head).is_some();
@@ -135,6 +149,8 @@ fn why_not_text(head: &[u8]) -> Option<&'static str> {
         Some("is an archive of pg_dump's; turn it into SQL with `pg_restore -f FILE.sql`")
     } else if head.starts_with(b"PERFILE2") {
         Some("is perf's binary recording; pass the output of `perf script -i FILE`")
+    } else if head.starts_with(b"gmon\x01") {
+        Some("is gprof's binary recording; pass the output of `gprof PROGRAM FILE`")
     } else if head.contains(&0) {
         Some(HOLDS_ZERO)
     } else {

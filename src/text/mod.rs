@@ -7,4 +7,5 @@ mod printable;
 
 pub use charset::Charset;
 pub use decode::{Lines, Text, Undecoded, read, read_as};
+pub use lines::Input;
 pub use printable::{joined_lines, printable};

@@ -27,9 +27,9 @@ fn servers_root() -> String {
     std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into())
 }
 
-/// Makes a git repository of PostgreSQL 15 in `folder`, if `.ci/install` has fetched its source.
-pub fn postgres_repository(folder: &Path) -> Option<GitRepository> {
-    let tarball = PathBuf::from(servers_root()).join("postgresql-15.tar.bz2");
+/// Makes a git repository of a major version in `folder`, if its source has been fetched.
+pub fn postgres_repository(version: &str, folder: &Path) -> Option<GitRepository> {
+    let tarball = PathBuf::from(servers_root()).join(format!("postgresql-{version}.tar.bz2"));
     if !tarball.is_file() {
         return None;
     }

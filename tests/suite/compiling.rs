@@ -823,7 +823,7 @@ fn clearing_spares_what_is_in_use_or_not_ours() {
 #[ignore = "slow"]
 fn postgres_compiles_and_a_further_commit_is_incremental() {
     let sandbox = Sandbox::new();
-    let repository = postgres_repository(&sandbox.path("repository"));
+    let repository = postgres_repository("15", &sandbox.path("repository"));
     let Some(git) = repository.or_else(|| skip("PostgreSQL's source")) else {
         return;
     };

@@ -98,8 +98,12 @@ fn a_modules_hot_line_is_shown_with_its_source_after_that_is_gone() {
     );
     assert!(number(&call["variants"][0]["calls_percent"]) > 50.0);
 
+    let inlined = sandbox.run("show run --lines stir").exits(0);
+    inlined
+        .says("inlined into churn")
+        .says("<b>hot")
+        .says("return x;");
     for (arguments, cause) in [
-        ("run --lines stir", "inlined into churn"),
         ("run --lines chrun", "churn"),
         ("run --lines btbuild", "no debug information"),
         ("run/pg.folded --lines churn", "needs a run"),
@@ -221,9 +225,10 @@ fn a_program_that_was_replaced_keeps_its_names() {
 #[test]
 fn lines_that_cannot_be_matched_show_no_change() {
     let sandbox = Sandbox::new();
-    sandbox
-        .run("build --opt memset --rows 5000 --runs 2 --out run")
-        .exits(0);
+    let build = "build --opt memset --rows 5000 --runs 2 --out run";
+    sandbox.run(build).exits(0);
+    // With counts, no change in time is shown at all.
+    sandbox.sh("rm run/*.work.json").exits(0);
     let own_table = || {
         let shown = sandbox.run("show run --lines spg_do_insert").exits(0).out;
         let header = shown.lines().find(|line| line.starts_with("line "));
@@ -283,7 +288,7 @@ fn the_engines_memset_toggle_shows_at_its_lines() {
         let at = number(&line["variants"][0]["line"]) as usize;
         assert_eq!(line["source"], source.lines().nth(at - 1).unwrap());
     }
-    let calls_memset = |line: &&Value| mentions(&line["source"], "c_memset(&mut out)");
+    let calls_memset = |line: &&Value| mentions(&line["source"], "c_memset::<");
     let sides = &lines.iter().find(calls_memset).unwrap()["variants"];
     assert!(number(&sides[0]["calls_percent"]) > 0.0, "{sides}");
     assert_eq!(sides[1]["calls_percent"], 0.0);

@@ -3,6 +3,7 @@
 mod browser;
 mod build;
 mod bulk;
+mod causes;
 mod clusters;
 mod common;
 mod compiling;
@@ -31,6 +32,7 @@ mod pooler;
 mod postgres;
 mod profiles;
 mod profiles_coverage;
+mod profiles_formats;
 mod profiles_large;
 mod quantities;
 mod reports;

@@ -335,15 +335,13 @@ fn compare_weighs_by_time_and_matches_the_engines_names() {
 }
 
 #[test]
-fn compare_draws_both_directions() {
+fn compare_draws_the_frames_of_both_sides_in_one_graph() {
     let sandbox = two_profiles();
     sandbox.run("compare a b --out diff").exits(0);
-    assert!(sandbox.read("diff/diff.svg").contains("<title>fresh"));
-    assert!(
-        sandbox
-            .read("diff/diff-reverse.svg")
-            .contains("<title>gone")
-    );
+    for file in ["diff/diff.svg", "diff/diff-reverse.svg"] {
+        let svg = sandbox.read(file);
+        assert!(svg.contains("<title>fresh") && svg.contains("<title>gone"));
+    }
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_truncated_profile_is_left_out_with_a_warning() {
     StoredRun::of_engine().write(&sandbox, "run");
     sandbox.sh("sed -i '$d' run/procinfo.folded").exits(0);
     let ran = sandbox.run("show run").exits(0);
-    assert!(!ran.out.contains("Functions that changed"));
+    assert!(!ran.out.contains("index_get_proc_info"));
     ran.says("warning: the profile of procinfo is left out");
     sandbox.run("show run:baseline").exits(0);
     for command in ["show run:procinfo", "compare run:baseline run:procinfo"] {
@@ -115,7 +115,7 @@ fn a_run_stopped_before_any_round_shows_only_its_profile() {
     assert_eq!(headline(&run), expected);
     assert_every_format_says(&run, "only for the 1.12 s that were sampled");
     let mail = words(&run, "mail");
-    for made_up in ["0 rows", "0 rounds", "takes", "changed most", " ; "] {
+    for made_up in ["0 rows", "0 rounds", "takes", "time changed", " ; "] {
         assert!(!mail.contains(made_up), "{made_up:?} in\n{mail}");
     }
 }
@@ -178,7 +178,7 @@ fn the_terminal_names_the_measured_statement() {
 fn an_allowance_for_layout_is_explained() {
     let run = StoredRun::of_servers().set("/comparisons/1/layout_allowance", json!(0.05));
     assert_every_format_says(&run, "the interval includes an allowance of 5.0%");
-    assert_every_format_says(&run, "use --git, or give several --server folders");
+    assert_every_format_says(&run, "use --git with several --layouts, or give");
 }
 
 #[test]
@@ -301,11 +301,10 @@ fn the_times_of_a_row_agree_with_its_change() {
 #[test]
 fn profiles_say_that_they_are_cpu_time() {
     let run = StoredRun::of_servers().set("/comparisons/1/metric", json!("wall"));
-    assert_every_format_says(
-        &run,
-        "Profiles are CPU time, summed over the processes of a build.",
-    );
-    assert_every_format_says(&run, "The verdict is in wall time");
+    let said = "Profiles are CPU time, summed over the processes of a build.";
+    assert_every_format_says(&run.clone().failed(PROCINFO), said);
+    let page = run.command("show run --format html");
+    page.says(said).says("The verdict is in wall time");
     let compared = run.command("compare run --out diff");
     compared.says("CPU time, summed over all processes");
 }

@@ -1,10 +1,11 @@
 //! The driver's steps, for the engine.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::build::{ROOT, Task, build_once};
 use super::describe::{Describer, differences_from_servers};
-use super::job::{Job, Launcher, ProfileReply, RowRange};
+use super::job::{Job, Launcher, ProfileJob, ProfileReply, RowRange};
 use super::legs::{self, BuiltLeg};
 use super::parallel::in_parallel;
 use super::plan::LegPlan;
@@ -17,11 +18,14 @@ use crate::measure::{
     Bench, COUNTING_SLOWDOWN, Facts, Fix, Instructions, Plan, Round, RunContext, TimingError,
     WarmupBuild, WorkloadFacts,
 };
-use crate::profile::Recording;
-use crate::profile::sample::OwnLines;
+use crate::profile::sample::{ENOUGH_SAMPLES, OwnLines};
+use crate::profile::{Recording, read};
 use crate::record::{TriedFix, Warning};
-use crate::workload::{Dataset, Order, Overrides, arrange};
+use crate::workload::{Dataset, Experiment, Order, Overrides, arrange};
 
+/// Counting takes several times as long as building. Where ranges stand for the table, a part of
+/// each does too.
+const COUNTED_PARTS: usize = 6;
 /// From this many rows on, only making them takes long enough to look at a sample first.
 const LARGE_ROWS: usize = 5_000_000;
 const SAMPLE_ROWS: usize = 200_000;
@@ -85,31 +89,55 @@ impl<'a> EngineBench<'a> {
         RowRange::from_nothing(self.dataset.rows.all())
     }
 
-    fn profile_one(&self, at: usize, context: &RunContext) -> Result<ProfileReply> {
+    fn profile_job(&self, at: usize) -> ProfileJob {
         let toggles = self.variants[at].toggles;
         let mut ranges = legs::profiled_ranges(self.launcher(), &self.plan);
         if ranges.is_empty() || toggles.has(Toggle::Bulk) {
             ranges = vec![self.whole_table()];
         }
-        let reply: ProfileReply = self.launcher().run(Job::Profile { ranges, toggles }, &[])?;
-        context.ui.advance(self.plan.profile_seconds);
-        Ok(reply)
+        let is_whole = toggles.has(Toggle::Bulk)
+            || matches!(
+                self.dataset.experiment,
+                Experiment::BtreeConcurrently { .. }
+            );
+        ProfileJob {
+            slices: if is_whole {
+                1
+            } else {
+                self.plan.profile_slices(ranges.len())
+            },
+            counted_parts: if is_whole || ranges.len() == 1 {
+                1
+            } else {
+                COUNTED_PARTS
+            },
+            samples: self.config.collect.samples.unwrap_or(ENOUGH_SAMPLES),
+            ranges,
+            toggles,
+        }
+    }
+
+    fn counts_file(&self, at: usize) -> PathBuf {
+        self.launcher().file(&format!("counts-{at:02}"))
     }
 
     fn count_one(&self, at: usize, context: &RunContext) -> Result<Instructions> {
-        let file = self.launcher().file(&format!("counts-{at:02}"));
+        let file = self.counts_file(at);
         let pieces = self.plan.pieces.iter().cloned();
         let job = Job::Count {
             pieces: pieces.map(RowRange::from_nothing).collect(),
             toggles: self.variants[at].toggles,
         };
-        let count = callgrind::count(&format!("*::{ROOT}"), &file, |wrapper| {
-            self.launcher().run(job, wrapper)
-        })?;
+        // The name is mangled, and has its length before it.
+        let root = format!("*spgbench*{}{ROOT}*", ROOT.len());
+        let costs = callgrind::count(&root, &file, |wrapper| self.launcher().run(job, wrapper))?;
         context
             .ui
             .advance(self.plan.build_seconds * COUNTING_SLOWDOWN);
-        Ok(Instructions { count, spread: 0.0 })
+        Ok(Instructions {
+            count: costs.total(),
+            spread: 0.0,
+        })
     }
 }
 
@@ -186,9 +214,22 @@ impl Bench for EngineBench<'_> {
     fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
         context.ui.doing("profiling");
         let processes = self.plan.profiles_at_once();
-        let replies = for_each_variant(processes, variants, |at| self.profile_one(at, context));
+        let replies = for_each_variant(processes, variants, |at| {
+            let job = self.profile_job(at);
+            let counted = job
+                .ranges
+                .iter()
+                .map(|it| it.rows.len() / job.counted_parts);
+            let rows: usize = counted.sum();
+            let reply: ProfileReply = self.launcher().run(Job::Profile(job), &[])?;
+            context.ui.advance(self.plan.profile_seconds);
+            Ok((reply, rows as u64))
+        });
         let mut lines = OwnLines::read();
-        let recording = |reply: Result<_>| Ok(source::recording_of(reply?, &mut lines));
+        let recording = |reply: Result<_>| {
+            let (reply, rows) = reply?;
+            Ok(source::recording_of(reply, rows, &mut lines))
+        };
         replies.into_iter().map(recording).collect()
     }
 
@@ -217,6 +258,15 @@ impl Bench for EngineBench<'_> {
         for_each_variant(self.plan.processes, variants, |at| {
             self.count_one(at, context)
         })
+    }
+
+    /// The profile has the calls already, and a whole count has the instructions too.
+    fn count_work(&mut self, at: usize, recording: &mut Recording, _: &RunContext) -> Result<()> {
+        if self.config.collect.instructions {
+            let costs = read::counts(&self.counts_file(at))?;
+            source::add_instructions(&costs, self.dataset.rows.len() as u64, recording);
+        }
+        Ok(())
     }
 
     fn finish(&mut self) -> WorkloadFacts {

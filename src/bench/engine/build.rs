@@ -122,6 +122,7 @@ impl<'a> Build<'a> {
     }
 
     /// Work that cannot be sliced must be given `Slice::WHOLE`.
+    #[inline(always)]
     pub fn run(&mut self, slice: Slice, layout: usize) -> Result<()> {
         index_build(self, slice, layout).map_err(|error| bad_input!("{error}"))
     }

@@ -19,7 +19,7 @@ use crate::os::disk::WorkFolder;
 use crate::os::process;
 use crate::os::scratch::Scratch;
 use crate::os::stop::Stop;
-use crate::profile::sample::own::SampledStack;
+use crate::profile::sample::own::{OwnFrame, SampledStack};
 use crate::record::Phase;
 use crate::workload::Dataset;
 
@@ -54,14 +54,22 @@ pub struct LegJob {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+pub struct ProfileJob {
+    pub ranges: Vec<RowRange>,
+    pub toggles: Toggles,
+    /// Each range is cut into this many, so that even one build passes through all layouts.
+    pub slices: usize,
+    /// The calls are counted on the first of this many parts of each range.
+    pub counted_parts: usize,
+    pub samples: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Job {
     /// Replies with a `Built` for each variant.
     Leg(LegJob),
     /// Replies with a `ProfileReply`.
-    Profile {
-        ranges: Vec<RowRange>,
-        toggles: Toggles,
-    },
+    Profile(ProfileJob),
     /// Builds once, for Valgrind to count.
     Count {
         pieces: Vec<RowRange>,
@@ -89,12 +97,23 @@ pub struct Built {
 #[derive(Serialize, Deserialize)]
 pub enum ProfileReply {
     Sampled {
-        stacks: Vec<SampledStack>,
+        /// The stacks of each layout.
+        layouts: Vec<Vec<SampledStack>>,
         /// CPU time under the sampler.
         seconds: f64,
+        /// The calls of one pass through the ranges.
+        calls: Vec<CountedCall>,
     },
     /// The program has no names for its functions.
     Stripped,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CountedCall {
+    /// At the call.
+    pub caller: OwnFrame,
+    pub callee: String,
+    pub calls: u64,
 }
 
 /// Starts the processes of one run, and owns the scratch folder that they share.

@@ -9,6 +9,7 @@ mod job;
 mod legs;
 mod parallel;
 mod plan;
+mod profiling;
 mod queries;
 mod source;
 mod warmup;

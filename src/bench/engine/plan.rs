@@ -10,6 +10,7 @@ use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{COUNTING_SLOWDOWN, Grouping, Plan, RunContext};
 use crate::os::machine::{available_memory, cores, require_memory};
+use crate::profile::sample::ENGINE_HZ;
 use crate::record::{Clock, Schedule};
 use crate::spec::Collect;
 use crate::workload::{Dataset, Experiment};
@@ -209,6 +210,12 @@ impl LegPlan {
         }
     }
 
+    /// Into how many slices each of a profile's `ranges` is cut.
+    pub fn profile_slices(&self, ranges: usize) -> usize {
+        let seconds = self.build_seconds.min(PROFILE_SECONDS) / ranges as f64;
+        (seconds / SLICE_SECONDS).ceil() as usize
+    }
+
     /// Legs hold equal work, so the starts of evenly spaced ones stand for a build that is too long
     /// to sample whole. Empty for a short build.
     pub fn profiled_legs(&self) -> Vec<usize> {
@@ -236,7 +243,11 @@ fn builds_like_the_baseline(variants: &[&EngineVariant]) -> usize {
 fn seconds_after_timing(collect: Collect, profile_seconds: f64, build_seconds: f64) -> f64 {
     let mut seconds = 0.0;
     if collect.profiles {
-        seconds += profile_seconds;
+        let sampling = collect
+            .samples
+            .map_or(0.0, |it| it as f64 / ENGINE_HZ as f64);
+        // The calls are counted in one more pass.
+        seconds += profile_seconds.max(sampling) + build_seconds.min(profile_seconds);
     }
     if collect.instructions {
         seconds += build_seconds * COUNTING_SLOWDOWN;

@@ -1,29 +1,23 @@
 //! The fresh process: runs one job from standard input and answers on standard output.
 
-use std::time::Instant;
-
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use super::build::{Build, BuildInput, ROOT, Slice};
+use super::build::{Build, BuildInput, Slice};
 use super::files;
 pub use super::job::COMMAND;
-use super::job::{Built, Job, JobMessage, LegJob, ProfileReply, RowRange};
+use super::job::{Built, Job, JobMessage, LegJob, RowRange};
+use super::profiling::profile;
 use crate::bench::random::unseeded_random;
 use crate::engine::counter;
-use crate::engine::layout::COPIES;
 use crate::engine::page::digest;
 use crate::engine::toggle::Toggles;
 use crate::error::{Context, Result};
 use crate::os::clock::Stopwatch;
-use crate::profile::sample::own::OwnSampler;
-use crate::profile::sample::{ENGINE_HZ, ENOUGH_SAMPLES};
 use crate::workload::Experiment;
 
 /// Enough to split a page, so that no variant is the first to fault that code in.
 const WARM_UP_ROWS: usize = 500;
-/// If samples do not come, something blocks the signal; a thin profile is better than a hang.
-const LONGEST_PROFILE_SECONDS: f64 = 30.0;
 
 pub fn serve() -> Result<()> {
     fn answer(reply: Result<impl Serialize>) -> Result<()> {
@@ -33,12 +27,12 @@ pub fn serve() -> Result<()> {
         .or_fail("this command is for spgbench's own use")?;
     match &message.job {
         Job::Leg(leg) => answer(run_leg(&message, leg)),
-        Job::Profile { ranges, toggles } => answer(profile(&message, ranges, *toggles)),
+        Job::Profile(job) => answer(profile(&message, job)),
         Job::Count { pieces, toggles } => answer(count(&message, pieces, *toggles)),
     }
 }
 
-fn load(message: &JobMessage, range: &RowRange) -> Result<BuildInput> {
+pub(super) fn load(message: &JobMessage, range: &RowRange) -> Result<BuildInput> {
     let rows = files::read_rows(
         &message.rows_file,
         message.task.value_type,
@@ -148,7 +142,7 @@ impl Runner<'_> {
 }
 
 /// Keeps `bulk` on the thread that is sampled or counted.
-fn use_one_thread() -> Result<()> {
+pub(super) fn use_one_thread() -> Result<()> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(1)
         .use_current_thread()
@@ -162,39 +156,4 @@ fn count(message: &JobMessage, pieces: &[RowRange], toggles: Toggles) -> Result<
         Build::new(&message.task, &load(message, piece)?, toggles).run(Slice::WHOLE, 0)?;
     }
     Ok(())
-}
-
-fn profile(message: &JobMessage, ranges: &[RowRange], toggles: Toggles) -> Result<ProfileReply> {
-    use_one_thread()?;
-    let sampler = OwnSampler::new()?;
-    if !sampler.knows_names() {
-        return Ok(ProfileReply::Stripped);
-    }
-    let started = Instant::now();
-    let mut layouts = (0..COPIES).cycle();
-    // One range is kept for all repetitions; several are loaded in turn, to bound the memory.
-    let mut input = load(message, &ranges[0])?;
-    let mut seconds = 0.0;
-    let mut wanted_seconds = 1.1 * ENOUGH_SAMPLES as f64 / ENGINE_HZ as f64;
-    loop {
-        while seconds < wanted_seconds && started.elapsed().as_secs_f64() < LONGEST_PROFILE_SECONDS
-        {
-            for (range, layout) in ranges.iter().zip(&mut layouts) {
-                if ranges.len() > 1 {
-                    input = load(message, range)?;
-                }
-                let mut build = Build::new(&message.task, &input, toggles);
-                let mut watch = Stopwatch::of_thread();
-                build.run(Slice::WHOLE, layout)?;
-                seconds += watch.lap().cpu;
-            }
-        }
-        let stacks = sampler.stacks_under(ROOT)?;
-        let samples: f64 = stacks.iter().map(|stack| stack.samples).sum();
-        let has_given_up = stacks.is_empty() || seconds < wanted_seconds;
-        if samples >= ENOUGH_SAMPLES as f64 || has_given_up {
-            return Ok(ProfileReply::Sampled { stacks, seconds });
-        }
-        wanted_seconds = seconds * 1.05 * ENOUGH_SAMPLES as f64 / samples;
-    }
 }

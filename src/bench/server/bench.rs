@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::cache::ServerCache;
 use super::code::Binaries;
-use super::count::count_instructions;
+use super::count::WholeCount;
 use super::database::TestDatabase;
 use super::digests::with_differing_indexes;
 use super::dry_run::dry_run;
@@ -25,6 +25,7 @@ use super::readiness::import_for_runs;
 use super::recorded::workload_facts;
 use super::rounds::time_round;
 use super::same_rows::{find_built, take_rows_from};
+use super::work::{Cut, count_work, why_not_counted};
 use super::writes::time_writes;
 use crate::config::{RunConfig, ServerVariant, WorkloadConfig};
 use crate::error::{Result, bad_input, failure};
@@ -417,8 +418,8 @@ impl Bench for ServerBench<'_> {
     }
 
     fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
-        let layouts = self.layouts;
-        self.each_until_stopped(variants, |loaded| loaded.profile(layouts, context))
+        let (samples, layouts) = (self.config.collect.samples, self.layouts);
+        self.each_until_stopped(variants, |loaded| loaded.profile(samples, layouts, context))
     }
 
     fn try_fix(&mut self, at: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
@@ -430,8 +431,33 @@ impl Bench for ServerBench<'_> {
             context
                 .ui
                 .doing(&format!("{}: counting instructions", loaded.name));
-            count_instructions(&mut loaded.database)
+            let count = WholeCount::of(&mut loaded.database)?;
+            Ok(loaded.whole_count.insert(count).instructions())
         })
+    }
+
+    fn count_work(
+        &mut self,
+        at: usize,
+        recording: &mut Recording,
+        context: &RunContext,
+    ) -> Result<()> {
+        let runs_imported_code = self.importer.as_ref().is_some_and(|importer| {
+            let mut dependencies = importer.table_definition.dependencies.iter();
+            dependencies.any(|dependency| dependency.as_function().is_some())
+        });
+        let all = self.loaded_variants.iter().flatten();
+        let rows = self.reference.map_or(0, |it| it.fingerprint.rows);
+        let cut = Cut::for_builds(rows, all.flat_map(|loaded| &loaded.warmup_timing));
+        let loaded = self.loaded(at);
+        if let Some(why) = why_not_counted(&loaded.database, runs_imported_code) {
+            recording.work_refusal = Some(why.into());
+            return Ok(());
+        }
+        context
+            .ui
+            .doing(&format!("{}: counting calls", loaded.name));
+        count_work(loaded, cut, recording)
     }
 
     fn finish(&mut self) -> WorkloadFacts {

@@ -6,7 +6,11 @@ use crate::bench::callgrind;
 use crate::error::{Error, Result, failure};
 use crate::measure::Instructions;
 use crate::postgres::settings::Setting;
+use crate::profile::work::Costs;
 use crate::workload::sql::Statement;
+
+/// In the server's message when `statement_timeout` ends a build.
+pub const TIMED_OUT: &str = "statement timeout";
 
 /// The function that holds all of the measured statement's work.
 fn counted_function(statement: &Statement) -> &'static str {
@@ -20,22 +24,38 @@ fn counted_function(statement: &Statement) -> &'static str {
     }
 }
 
-/// Counts twice, because some builds draw random numbers.
-pub fn count_instructions(database: &mut TestDatabase) -> Result<Instructions> {
-    let function = counted_function(&Statement::of_text(&database.set_up.statement));
-    let count = count_once(database, function)?;
-    let again = count_once(database, function)?;
-    Ok(Instructions {
-        count,
-        spread: count.abs_diff(again) as f64 / count as f64,
-    })
+/// The counts of the whole table.
+pub struct WholeCount {
+    pub first: Costs,
+    /// Some builds draw random numbers.
+    pub second: Costs,
 }
 
-fn count_once(database: &mut TestDatabase, function: &str) -> Result<u64> {
+impl WholeCount {
+    pub fn of(database: &mut TestDatabase) -> Result<WholeCount> {
+        Ok(WholeCount {
+            first: count_once(database, &[])?,
+            second: count_once(database, &[])?,
+        })
+    }
+
+    pub fn instructions(&self) -> Instructions {
+        let count = self.first.total();
+        Instructions {
+            count,
+            spread: count.abs_diff(self.second.total()) as f64 / count as f64,
+        }
+    }
+}
+
+/// `overrides` win over all other settings.
+pub fn count_once(database: &mut TestDatabase, overrides: &[Setting]) -> Result<Costs> {
+    let function = counted_function(&Statement::of_text(&database.set_up.statement));
     database.restart()?;
     database.with_session(|session, database| undo_build(session, database))?;
     let mut settings = database.chosen_settings();
     settings.retain(|setting| !setting.is_identity());
+    settings.extend_from_slice(overrides);
     if !database.set_up.libraries.is_empty() {
         settings.push(Setting::new(
             "session_preload_libraries",
@@ -67,6 +87,7 @@ fn without_log(error: Error) -> Error {
         "the server failed in single-user mode; its log may quote a row, and is left out";
     match error {
         Error::Machine { fault, .. } => fault.error(MESSAGE),
+        _ if error.to_string().contains(TIMED_OUT) => failure!("{TIMED_OUT}"),
         Error::Failure(_) | Error::Refused { .. } => failure!("{MESSAGE}"),
         other => other,
     }

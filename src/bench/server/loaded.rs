@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::build::{FinishedBuild, Observation, ReadyBuild};
 use super::code::{Binaries, CodeLog, binary_digest, own_files};
+use super::count::WholeCount;
 use super::database::TestDatabase;
 use super::digests::digest_build;
 use super::querying::query_rebuilt_index;
@@ -18,8 +19,11 @@ use crate::profile::Recording;
 use crate::profile::sample::{BinaryCache, ENOUGH_SAMPLES, SERVER_HZ};
 use crate::record::{HashedFile, Warning};
 
-/// A build of a few milliseconds would need hundreds of repetitions.
 const LONGEST_PROFILE_SECONDS: f64 = 20.0;
+/// A build of a few milliseconds would need hundreds of repetitions. Its profile ends after this
+/// long, as does any whose builds had less than `LEAST_SAMPLED_SHARE` of the time.
+const LONGEST_THIN_PROFILE_SECONDS: f64 = 2.0;
+const LEAST_SAMPLED_SHARE: f64 = 0.05;
 
 pub struct LoadedVariant {
     pub name: String,
@@ -37,6 +41,9 @@ pub struct LoadedVariant {
     pub takes_digests: bool,
     pub facts: Facts,
     pub hashes: Vec<HashedFile>,
+    pub warmup_timing: Option<Timing>,
+    /// From `--count-instructions`.
+    pub whole_count: Option<WholeCount>,
     code: CodeLog,
     sees_backend: bool,
 }
@@ -70,6 +77,8 @@ impl LoadedVariant {
             takes_digests: false,
             facts,
             hashes: Vec::new(),
+            warmup_timing: None,
+            whole_count: None,
             code: CodeLog::default(),
             sees_backend: false,
         }
@@ -115,6 +124,7 @@ impl LoadedVariant {
             }
         }
         self.database.release(builder);
+        self.warmup_timing = Some(timing.clone());
         Ok(WarmupBuild {
             timing,
             is_own_server,
@@ -204,8 +214,13 @@ impl LoadedVariant {
         }
     }
 
-    /// Builds until there are enough samples. With `layouts`, each build has another one.
-    pub fn profile(&mut self, layouts: Option<usize>, context: &RunContext) -> Result<Recording> {
+    /// Builds until there are enough samples, and in each of the `layouts` while there is time.
+    pub fn profile(
+        &mut self,
+        samples: Option<u64>,
+        layouts: Option<usize>,
+        context: &RunContext,
+    ) -> Result<Recording> {
         if !self.sees_backend {
             return Ok(Recording::refused(ELSEWHERE));
         }
@@ -213,14 +228,22 @@ impl LoadedVariant {
         let binaries = BinaryCache::default();
         let started = Instant::now();
         for build in 0.. {
+            let has_samples = recording.stacks.total() >= samples.unwrap_or(ENOUGH_SAMPLES) as f64;
+            let spent = started.elapsed().as_secs_f64();
+            let is_thin = recording.seconds < LEAST_SAMPLED_SHARE * spent;
+            let is_late = spent > LONGEST_PROFILE_SECONDS
+                || (is_thin && spent > LONGEST_THIN_PROFILE_SECONDS);
+            // Samples that were asked for are worth any time, as long as builds give any.
+            let is_owed = samples.is_some() && !has_samples && recording.stacks.distinct() > 0;
             if recording.refusal.is_some()
-                || recording.stacks.total() >= ENOUGH_SAMPLES as f64
-                || started.elapsed().as_secs_f64() > LONGEST_PROFILE_SECONDS
+                || (has_samples && build >= layouts.unwrap_or(0))
+                || (is_late && !is_owed)
             {
                 break;
             }
             if let Some(layouts) = layouts {
                 self.restart(Some(build % layouts), context)?;
+                binaries.forget_removed();
             }
             let observation = Observation {
                 sampling: Some(Sampling {
@@ -232,6 +255,7 @@ impl LoadedVariant {
             };
             let built = self.ready(context)?.run_observed(observation, context.ui)?;
             self.database.release(built.builder);
+            recording.end_group();
             context.ui.advance(built.timing.wall);
         }
         self.binaries.keep_sources(&mut recording);

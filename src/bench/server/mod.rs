@@ -33,6 +33,7 @@ mod rounds;
 mod same_rows;
 mod samples;
 mod undo;
+mod work;
 mod writes;
 
 pub use bench::ServerBench;

@@ -9,7 +9,7 @@ use crate::postgres::catalog::Fingerprint;
 use crate::postgres::row_file::RowFile;
 
 /// The tables that hold the indexed rows: for a partitioned table, its partitions.
-fn indexed_tables(loaded: &LoadedVariant) -> Vec<String> {
+pub fn indexed_tables(loaded: &LoadedVariant) -> Vec<String> {
     let with_rows = loaded.indexes.iter().filter(|index| index.file.is_some());
     let tables: BTreeSet<&String> = with_rows.map(|index| &index.table).collect();
     if tables.is_empty() {

@@ -4,7 +4,7 @@ use super::steps::{ConcurrentBuild, Pacer, Work, not_inlined};
 use super::tree::{Btree, Entry, SortTuple, bt_load};
 use super::validate;
 use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
-use crate::engine::layout::{COPIES, copies};
+use crate::engine::layout::{ALL_COPIES, copies};
 use crate::engine::memory::{MemoryContext, Pbox};
 use crate::engine::page::Page;
 use crate::engine::toggle::Toggles;
@@ -12,7 +12,7 @@ use crate::engine::toggle::Toggles;
 /// Nothing is done before the first step.
 pub fn build_concurrently(heap: &[Page], toggles: Toggles, layout: usize) -> ConcurrentBuild<'_> {
     type BuildFn = fn(&[Page], Toggles, Pacer) -> Work;
-    const BUILDS: [BuildFn; COPIES] = copies!(define_index);
+    const BUILDS: [BuildFn; ALL_COPIES] = copies!(define_index);
     let pacer = Pacer::new();
     ConcurrentBuild {
         work: BUILDS[layout](heap, toggles, pacer.clone()),

@@ -1,5 +1,6 @@
 //! The btree's pages: loading sorted entries, and inserting one more.
 
+use crate::engine::calls::count_call;
 use crate::engine::datum::bytes_at;
 use crate::engine::heap::HeapTuple;
 use crate::engine::memory::Pbox;
@@ -87,6 +88,7 @@ pub(super) struct SortTuple<'c> {
 
 #[inline(never)]
 pub(super) fn bt_load(sorted: &[SortTuple]) -> Btree {
+    count_call();
     let mut tree = Btree {
         pages: Vec::with_capacity(sorted.len() / 360 + 8),
         root: 0,
@@ -108,6 +110,7 @@ pub(super) fn bt_load(sorted: &[SortTuple]) -> Btree {
 
 #[inline(never)]
 fn page_of(items: impl Iterator<Item = PageEntry>) -> Page {
+    count_call();
     let mut page = Page::new(SPECIAL_SIZE);
     for item in items {
         page.append(ITEM_SIZE).copy_from_slice(&item.encode());
@@ -169,6 +172,7 @@ impl Btree {
 
     #[inline(never)]
     pub(super) fn insert(&mut self, entry: Entry) {
+        count_call();
         if self.root == 0 {
             self.write_level([PageEntry { entry, child: 0 }].into_iter(), PER_LEAF);
         } else if let Some(right) = self.insert_below(self.root, entry) {

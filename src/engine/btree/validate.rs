@@ -7,6 +7,7 @@ use std::hint::black_box;
 use super::phase::BuildStage;
 use super::steps::Pacer;
 use super::tree::{Btree, Entry};
+use crate::engine::calls::{count_call, count_call_in};
 use crate::engine::counter::{Counter, add, count};
 use crate::engine::fmgr::{CallInfo, FmgrInfo, invoke};
 use crate::engine::heap::{HeapScan, Snapshot, heap_getnext};
@@ -103,6 +104,7 @@ async fn collect_and_sort<const L: usize, D>(
 
 #[inline(never)]
 fn btvacuumscan<D>(tree: &Btree, to_datum: impl Fn(Tid) -> D) -> Vec<SortDatum<D>> {
+    count_call();
     let mut slots = Vec::new();
     // Driven from inside, the iterator over pages and their entries compiles to two plain loops.
     tree.entries().for_each(|entry| {
@@ -120,6 +122,7 @@ fn validate_index_heapscan<const L: usize>(
     heap: &[Page],
     indexed: impl Iterator<Item = Tid>,
 ) {
+    count_call_in::<L>();
     let mut indexed = indexed.peekable();
     let mut scan = HeapScan::new(heap, Snapshot::Late);
     while let Some(tuple) = heap_getnext::<L>(&mut scan) {

@@ -7,6 +7,7 @@ use super::keys::read_keys;
 use super::partition::{Division, Item, Space, write_packed};
 use super::radix::{self, Radix};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::align8;
 use crate::engine::opclass::inet::prefix_of;
 use crate::engine::page::Page;
@@ -74,6 +75,7 @@ impl Space for Addresses {
 
     #[inline(never)]
     fn divide(&self, items: &mut [Item<Address>], _level: u32) -> Division {
+        count_call();
         let Some(network) = common_network(items) else {
             let v4 = move_to_front(items, |item| !item.key.is_v6);
             return Division::unlabelled(Vec::new(), vec![v4, items.len() - v4]);

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::arena;
 use super::partition::Item;
+use crate::engine::calls::count_call;
 use crate::engine::datum::Datum;
 use crate::engine::rows::Rows;
 
@@ -21,6 +22,7 @@ pub fn read_keys<K: Copy + Send + Zeroable>(
     rows: &Rows,
     key: impl Fn(Datum) -> Option<K> + Sync,
 ) -> Option<Keys<K>> {
+    count_call();
     let tids = rows.parts().tids;
     let mut values: Vec<Item<K>> = arena::zeroed(rows.len());
     let nulls = values

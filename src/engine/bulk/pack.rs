@@ -6,6 +6,7 @@ use super::arena;
 use super::filling::{Filling, Size};
 use super::group::group_by_page;
 use super::partition::{Branching, Division, Heading, Item, Space, Subtree, spread};
+use crate::engine::calls::count_call;
 use crate::engine::page::Page;
 use crate::engine::spgist::empty_index;
 use crate::engine::spgist::page::{PageRole, Tree};
@@ -37,6 +38,7 @@ pub fn pack_pages<S: Space>(
     mut values: Subtree<S::Key>,
     nulls: &mut [Item<()>],
 ) -> Vec<Page> {
+    count_call();
     let mut nulls = spread(&Nulls, nulls, Heading::default());
     let mut blocks = Blocks::default();
     place_inner_tuples(&mut values, Tree::Values, &mut blocks);
@@ -171,6 +173,7 @@ fn place_chains<K>(root: &mut Subtree<K>, tree: Tree, blocks: &mut Blocks) {
 
 #[inline(never)]
 fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &mut [Page]) {
+    count_call();
     fn gather<'t, 'a, K>(subtree: &'t Subtree<'a, K>, by_block: &mut [Vec<&'t Subtree<'a, K>>]) {
         if subtree.address().is_valid() {
             by_block[subtree.address().block as usize].push(subtree);
@@ -195,6 +198,7 @@ fn write_tree<S: Space>(space: &S, root: &Subtree<S::Key>, tree: Tree, pages: &m
 
 #[inline(never)]
 fn write_page<S: Space>(space: &S, tuples: &[&Subtree<S::Key>], tree: Tree, page: &mut Page) {
+    count_call();
     match tuples.first() {
         None => return,
         Some(Subtree::Chain { .. }) => page.format_spgist(PageRole::Leaf(tree)),

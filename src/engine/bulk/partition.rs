@@ -4,6 +4,7 @@ use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::Header;
 use crate::engine::opclass::text::ENDS_HERE;
 use crate::engine::spgist::page::{CAPACITY, cost};
@@ -168,6 +169,7 @@ fn children_in_parallel<'a, S: Space>(
     parts: Vec<&'a mut [Item<S::Key>]>,
     level: u32,
 ) -> Result<Vec<Subtree<'a, S::Key>>, BuildError> {
+    count_call();
     let child = |part| subtree(space, part, level + 1);
     parts.into_par_iter().map(child).collect()
 }
@@ -207,6 +209,7 @@ fn all_the_same<'a, S: Space>(
     items: &'a mut [Item<S::Key>],
     mut heading: Heading,
 ) -> Subtree<'a, S::Key> {
+    count_call();
     let sizes = items.iter().map(|item| space.leaf_size(&item.key));
     let per_page = per_page(sizes.fold(LEAF_HEADER, usize::max));
     let per_node = match items.len().div_ceil(per_page) {

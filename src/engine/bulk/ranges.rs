@@ -13,6 +13,7 @@ use super::partition::{
     write_packed,
 };
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::align8;
 use crate::engine::opclass::range;
 use crate::engine::page::Page;
@@ -114,6 +115,7 @@ impl<C: BoundInteger> Space for Ranges<C> {
 
     #[inline(never)]
     fn divide(&self, items: &mut [Item<[C; 2]>], _level: u32) -> Division {
+        count_call();
         let cut = Cut {
             per_page: per_page(LEAF_HEADER + align8(6 + 2 * self.0.size())),
             dimensions: 1,

@@ -7,6 +7,7 @@ use super::keys::read_keys;
 use super::partition::{Division, Heading, Item, Space, write_packed};
 use super::radix::{self, Radix};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::{Datum, Header, align8};
 use crate::engine::opclass::text::{
     ENDS_HERE, LONGEST_PREFIX, common_prefix, prefix_of, split_label,
@@ -67,6 +68,7 @@ impl Space for Texts<'_> {
 
     #[inline(never)]
     fn divide(&self, items: &mut [Item<Suffix>], _level: u32) -> Division {
+        count_call();
         let shared = self.shared(items);
         let mut labels = Vec::with_capacity(items.len());
         for Item { key, .. } in items.iter_mut() {

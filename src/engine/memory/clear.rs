@@ -4,9 +4,21 @@ use std::hint::black_box;
 
 use bytemuck::Zeroable;
 
+use crate::engine::calls::count_call;
+use crate::engine::layout::COUNTING_COPY;
+
+/// The C library counts no calls, so the counting copy calls this namesake too.
+#[inline(never)]
+fn memset() {
+    count_call();
+}
+
 /// Calls the C library. The hidden length keeps the compiler from expanding the call in place.
 #[inline(always)]
-pub fn c_memset<T: Zeroable + Copy>(target: &mut T) {
+pub fn c_memset<const L: usize, T: Zeroable + Copy>(target: &mut T) {
+    if L == COUNTING_COPY {
+        memset();
+    }
     // SAFETY: the length is `T`'s own, and all zeros is a valid `T`.
     unsafe {
         libc::memset(

@@ -4,6 +4,7 @@ use super::interface::{
     Action, Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault,
 };
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::{Datum, Header};
 use crate::engine::layout::{copies, scatter};
 use crate::engine::tuple::Inner;
@@ -84,6 +85,7 @@ fn inet_spg_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn inet_spg_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
+    count_call();
     let values: Vec<Inet> = values.iter().copied().map(Inet::decode).collect();
     let first = values[0];
     let mut bits = first.mask;

@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use crate::engine::build_error::BuildError;
 use crate::engine::datum::Datum;
 use crate::engine::fmgr::{CallInfo, FmgrInfo, TypeCache};
-use crate::engine::layout::COPIES;
+use crate::engine::layout::ALL_COPIES;
 use crate::engine::memory::MemoryContext;
 use crate::engine::tuple::{Inner, Label};
 use crate::engine::value::{Value, ValueType};
@@ -28,7 +28,7 @@ pub struct OpClass {
     /// What a typical query asks.
     pub operator: Operator,
     /// Decides at an inner tuple where a value goes. One entry for each compiled copy.
-    pub choose: [ChooseFn; COPIES],
+    pub choose: [ChooseFn; ALL_COPIES],
     /// Divides the values of a full chain, at a level.
     pub picksplit: fn(&[Datum], u32) -> Result<Split, BuildError>,
     /// The level below a node, or `None` if nothing there can match.

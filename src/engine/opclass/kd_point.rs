@@ -5,6 +5,7 @@ use super::interface::{
 };
 use super::quad_point::same_point;
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::{Datum, bytes_at};
 use crate::engine::layout::{copies, scatter};
 use crate::engine::sort::{compare_floats, pg_qsort};
@@ -52,6 +53,7 @@ fn spg_kd_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn spg_kd_picksplit(values: &[Datum], level: u32) -> Result<Split, BuildError> {
+    count_call();
     let mut sorted: Vec<(f64, usize)> = values
         .iter()
         .map(|value| coordinate(Point::decode(*value), level))

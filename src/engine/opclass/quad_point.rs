@@ -4,6 +4,7 @@ use super::interface::{
     Action, Branch, ChooseCall, OpClass, Operator, Search, Split, has_prefix_of_size, layout_fault,
 };
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::Datum;
 use crate::engine::fmgr::{CallInfo, direct_function_call2_coll};
 use crate::engine::layout::{copies, scatter};
@@ -84,6 +85,7 @@ fn spg_quad_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn spg_quad_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
+    count_call();
     let points: Vec<Point> = values.iter().copied().map(Point::decode).collect();
     let mean = |axis: fn(&Point) -> f64| {
         points.iter().fold(0.0, |sum, point| sum + axis(point)) / points.len() as f64

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::interface::{Branch, ChooseCall, OpClass, Operator, Search, Split, layout_fault};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::{Datum, Header, bytes_at, pg_detoast_datum};
 use crate::engine::fmgr::{FmgrInfo, IntFn, TypeCache, btint4cmp, btint8cmp, function_call2_coll};
 use crate::engine::layout::{copies, scatter};
@@ -167,6 +168,7 @@ pub fn prefix_of(centroid: Span, element: Element) -> Vec<u8> {
 
 #[inline(never)]
 fn spg_range_quad_picksplit(values: &[Datum], level: u32) -> Result<Split, BuildError> {
+    count_call();
     let spans: Vec<Option<Span>> = values.iter().copied().map(span_of).collect();
     let (mut lowers, mut uppers): (Vec<i128>, Vec<i128>) = spans
         .iter()
@@ -223,12 +225,12 @@ mod tests {
     use std::collections::HashSet;
 
     use super::RANGE_OPS;
-    use crate::engine::layout::COPIES;
+    use crate::engine::layout::ALL_COPIES;
 
     #[test]
     fn copies_are_not_merged() {
         let addresses: HashSet<usize> =
             RANGE_OPS.choose.iter().map(|copy| *copy as usize).collect();
-        assert_eq!(addresses.len(), COPIES);
+        assert_eq!(addresses.len(), ALL_COPIES);
     }
 }

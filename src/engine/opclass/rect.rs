@@ -4,6 +4,7 @@ use super::interface::{
     Branch, ChooseCall, OpClass, Operator, Search, Split, has_prefix_of_size, layout_fault,
 };
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::Datum;
 use crate::engine::layout::{copies, scatter};
 use crate::engine::sort::{compare_floats, pg_qsort};
@@ -68,6 +69,7 @@ fn spg_box_quad_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn spg_box_quad_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
+    count_call();
     let rects: Vec<Rect> = values.iter().copied().map(Rect::decode).collect();
     let centroid = from_axes(std::array::from_fn(|axis| {
         let mut coordinates: Vec<f64> = rects.iter().map(|rect| axes(*rect)[axis]).collect();

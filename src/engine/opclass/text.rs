@@ -2,6 +2,7 @@
 
 use super::interface::{Action, Branch, ChooseCall, OpClass, Operator, Search, Split};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::datum::{Datum, Header};
 use crate::engine::layout::{copies, scatter};
 use crate::engine::tuple::{Inner, Label};
@@ -92,6 +93,7 @@ fn spg_text_choose<const L: usize>(call: &mut ChooseCall) -> i64 {
 
 #[inline(never)]
 fn spg_text_picksplit(values: &[Datum], _level: u32) -> Result<Split, BuildError> {
+    count_call();
     let first = values[0].body();
     let shared = values
         .iter()

@@ -10,7 +10,7 @@ use super::page::{PageRole, Tree};
 use super::state::{BuildState, Draws, Store};
 use crate::engine::buffer::Buffers;
 use crate::engine::build_error::BuildError;
-use crate::engine::layout::{COPIES, copies};
+use crate::engine::layout::{ALL_COPIES, copies};
 use crate::engine::opclass::OpClass;
 use crate::engine::page::Page;
 use crate::engine::rows::Rows;
@@ -74,7 +74,7 @@ impl Builder {
         layout: usize,
     ) -> Result<(), BuildError> {
         type InsertFn = fn(&mut BuildState, &Rows, Range<usize>) -> Result<(), BuildError>;
-        const INSERTS: [InsertFn; COPIES] = copies!(spgbuild);
+        const INSERTS: [InsertFn; ALL_COPIES] = copies!(spgbuild);
         INSERTS[layout](&mut self.state, rows, row_range)
     }
 

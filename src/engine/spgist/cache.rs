@@ -3,7 +3,9 @@
 
 use super::page::{CAPACITY, PageRole, Tree, is_fixed};
 use crate::engine::buffer::Buffers;
+use crate::engine::calls::count_call;
 use crate::engine::datum::bytes_at;
+use crate::engine::layout::scatter;
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::engine::tid::Block;
 
@@ -84,7 +86,13 @@ impl PageCache {
 
 /// Remembers a page if it has more room than the one remembered.
 #[inline(never)]
-pub fn spg_set_last_used_page(cache: &mut PageCache, buffers: &Buffers, tree: Tree, block: Block) {
+pub fn spg_set_last_used_page<const L: usize>(
+    cache: &mut PageCache,
+    buffers: &Buffers,
+    tree: Tree,
+    block: Block,
+) {
+    scatter!(L);
     if is_fixed(block) {
         return;
     }
@@ -109,6 +117,7 @@ pub fn spg_get_buffer(
     wanted: Wanted,
     need: usize,
 ) -> Block {
+    count_call();
     let need = (need + cache.reserve).min(CAPACITY);
     let slot = &mut cache.slots[wanted.slot(tree)];
     if slot.block != UNSET

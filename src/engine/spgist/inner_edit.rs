@@ -3,6 +3,7 @@
 use super::cache::Wanted;
 use super::page::{cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Parent, Store};
+use crate::engine::calls::count_call;
 use crate::engine::counter::{Counter, count};
 use crate::engine::opclass::{ChooseOut, OpClass};
 use crate::engine::tid::Tid;
@@ -11,6 +12,7 @@ use crate::engine::tuple::{Inner, Node, NodeRef, spg_form_inner_tuple};
 /// Gives the current tuple one more node, and returns where the tuple now is.
 #[inline(never)]
 pub(super) fn spg_add_node_action(store: &mut Store, cursor: Cursor, out: &ChooseOut) -> Tid {
+    count_call();
     count(Counter::AddNodes);
     let Tid { block, offset } = cursor.current;
     let page = &mut store.buffers[block];
@@ -43,6 +45,7 @@ pub(super) fn spg_split_node_action(
     class: &OpClass,
     out: &ChooseOut,
 ) {
+    count_call();
     count(Counter::SplitTuples);
     let Tid { block, offset } = cursor.current;
     let page = &store.buffers[block];

@@ -14,6 +14,7 @@ use super::picksplit::{NewLeaf, do_pick_split};
 use super::state::{BuildState, Cursor, Parent, Store};
 use crate::engine::buffer::{read_buffer, release_buffer};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call_in;
 use crate::engine::counter::{Counter, count};
 use crate::engine::datum::{Datum, pg_detoast_datum};
 use crate::engine::fmgr::{FmgrInfo, function_call2_coll};
@@ -43,6 +44,7 @@ pub(super) fn spgbuild<const L: usize>(
     rows: &Rows,
     row_range: Range<usize>,
 ) -> Result<(), BuildError> {
+    count_call_in::<L>();
     let relation = Relation {
         class: state.class,
         value_type: rows.value_type,
@@ -180,7 +182,7 @@ fn spg_do_insert<const L: usize>(
                     mem_set(&mut out);
                 } else {
                     count(Counter::MemsetCalls);
-                    c_memset(&mut out);
+                    c_memset::<L, _>(&mut out);
                 }
                 // Looking the function up once per row, not once per level, is the `procinfo`
                 // toggle.
@@ -209,7 +211,7 @@ fn spg_do_insert<const L: usize>(
         };
 
         if let Some(block) = cursor.separate_parent_block() {
-            store.note(tree, block);
+            store.note_in::<L>(tree, block);
             release_buffer::<L>(&mut store.buffers, block);
         }
         cursor.parent = Some(Parent {
@@ -225,7 +227,7 @@ fn spg_do_insert<const L: usize>(
     }
 
     for block in std::iter::once(cursor.current.block).chain(cursor.separate_parent_block()) {
-        store.note(tree, block);
+        store.note_in::<L>(tree, block);
         release_buffer::<L>(&mut store.buffers, block);
     }
     Ok(())

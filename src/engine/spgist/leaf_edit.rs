@@ -3,6 +3,7 @@
 use super::cache::Wanted;
 use super::page::{CAPACITY, cost, is_fixed, spg_page_add_new_item, spg_page_index_multi_delete};
 use super::state::{Cursor, Store};
+use crate::engine::calls::count_call;
 use crate::engine::counter::{Counter, count};
 use crate::engine::page::Page;
 use crate::engine::tid::{Offset, Tid};
@@ -13,6 +14,7 @@ const LONGEST_MOVED_CHAIN: usize = 63;
 /// Adds a leaf to the current page, which has room.
 #[inline(never)]
 pub(super) fn add_leaf_tuple(store: &mut Store, cursor: Cursor, leaf: &mut [u8]) {
+    count_call();
     let Tid {
         block,
         offset: head,
@@ -38,6 +40,7 @@ pub(super) fn prepend(page: &mut Page, leaf: &[u8], next: Offset) -> Offset {
 /// Moves a short chain and the new leaf to another page. False if the chain is better split.
 #[inline(never)]
 pub(super) fn move_leafs(store: &mut Store, cursor: Cursor, leaf: &[u8]) -> bool {
+    count_call();
     let Tid {
         block,
         offset: head,

@@ -1,5 +1,6 @@
 //! What SP-GiST adds to a page: flags, and placeholders that keep offsets stable.
 
+use crate::engine::calls::count_call;
 use crate::engine::page::{
     HEADER_SIZE, PAGE_SIZE, POINTER_SIZE, Page, page_add_item, page_index_multi_delete,
     page_index_tuple_delete,
@@ -118,6 +119,7 @@ impl Page {
 /// Adds a tuple, in the first placeholder's stead if there is one.
 #[inline(never)]
 pub fn spg_page_add_new_item(page: &mut Page, tuple: &[u8]) -> Offset {
+    count_call();
     if page.placeholders() > 0
         && page.free() + PLACEHOLDER.len() >= tuple.len()
         && let Some(offset) = page
@@ -136,6 +138,7 @@ pub fn spg_page_add_new_item(page: &mut Page, tuple: &[u8]) -> Offset {
 /// Turns tuples into placeholders.
 #[inline(never)]
 pub fn spg_page_index_multi_delete(page: &mut Page, offsets: &mut [Offset]) {
+    count_call();
     offsets.sort_unstable();
     page_index_multi_delete(page, offsets);
     for offset in offsets.iter() {

@@ -7,6 +7,7 @@ use super::page::{
 };
 use super::state::{Cursor, Store};
 use crate::engine::build_error::BuildError;
+use crate::engine::calls::count_call;
 use crate::engine::counter::{Counter, count};
 use crate::engine::datum::Datum;
 use crate::engine::memory::MemoryContext;
@@ -49,6 +50,7 @@ pub(super) fn do_pick_split(
     context: &MemoryContext,
     new: NewLeaf,
 ) -> Result<SplitResult, BuildError> {
+    count_call();
     count(Counter::Picksplits);
     let (tree, block) = (cursor.tree, cursor.current.block);
     let is_root = is_fixed(block);

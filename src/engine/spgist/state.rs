@@ -3,6 +3,7 @@
 use super::cache::{PageCache, Wanted, spg_get_buffer, spg_set_last_used_page};
 use super::page::Tree;
 use crate::engine::buffer::{Buffers, read_buffer, release_buffer};
+use crate::engine::layout::COUNTING_COPY;
 use crate::engine::opclass::OpClass;
 use crate::engine::tid::{Block, Tid};
 use crate::engine::toggle::Toggles;
@@ -24,9 +25,14 @@ pub(super) struct Store {
 }
 
 impl Store {
-    #[inline(always)]
+    /// For callers off the hot path.
     pub fn note(&mut self, tree: Tree, block: Block) {
-        spg_set_last_used_page(&mut self.cache, &self.buffers, tree, block);
+        self.note_in::<COUNTING_COPY>(tree, block);
+    }
+
+    #[inline(always)]
+    pub fn note_in<const L: usize>(&mut self, tree: Tree, block: Block) {
+        spg_set_last_used_page::<L>(&mut self.cache, &self.buffers, tree, block);
     }
 
     pub fn page_for(&mut self, tree: Tree, wanted: Wanted, need: usize) -> Block {

@@ -9,12 +9,14 @@ mod variant;
 mod waiting;
 mod warnings;
 mod watch;
+mod work;
 
 use crate::record::{Metadata, without_repeats};
 pub use watch::{WatchOutcome, analyse_watch};
 
 use super::diagnose::DiagnosisInput;
 use super::outcome::{Grouping, Outcome};
+use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::{Clock, Leg, Run, Schedule, Variant};
 use crate::spec::Spec;
 
@@ -29,7 +31,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     let diagnoses = (0..variants.len())
         .flat_map(|at| input(at).diagnoses(&outcome.variants[at].tried_fixes))
         .collect();
-    Run {
+    let mut run = Run {
         metadata: Metadata {
             stopped: outcome.stopped.as_ref().map(ToString::to_string),
             warnings: without_repeats(warnings::collect(spec, outcome, &variants, &comparisons)),
@@ -45,14 +47,18 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
         comparisons,
         diagnoses,
         watched: None,
-    }
+    };
+    work::explain(&mut run, outcome);
+    run
 }
 
 fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {
     let mut notes = outcome.workload.remarks.notes.clone();
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
         notes.extend_from_slice(&measured.facts.remarks.notes);
-        notes.extend(profiles::notes(&variant.name, measured, false));
+        let samples = spec.collect.samples.unwrap_or(ENOUGH_SAMPLES);
+        notes.extend(profiles::notes(&variant.name, measured, Some(samples)));
+        notes.extend(work::note(&variant.name, measured));
         notes.extend(variant::note_on_phases(measured));
         notes.extend(queueing::note(outcome, measured, &variant.name));
     }

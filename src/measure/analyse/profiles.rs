@@ -18,6 +18,7 @@ pub fn summary(name: &str, variant: &VariantOutcome) -> Option<ProfileSummary> {
         .into_iter()
         .filter(|function| function.self_percent >= SMALLEST_SHARE_RECORDED)
         .map(|function| Share {
+            layout_error: recording.error_between_groups(&function.symbol),
             symbol: function.symbol,
             self_percent: function.self_percent,
         });
@@ -30,12 +31,13 @@ pub fn summary(name: &str, variant: &VariantOutcome) -> Option<ProfileSummary> {
         top: top.collect(),
         lines: lines.map(|sampled| line(sampled, samples)).collect(),
         source_file: (!recording.sources.is_empty()).then(|| format!("{name}.source.json")),
+        code_file: (!recording.code.is_empty()).then(|| format!("{name}.code.json")),
     })
 }
 
 fn line(sampled: &SampledLine, all_samples: f64) -> Line {
     let place = &sampled.origin.place;
-    let innermost = place.inlined.as_ref().map_or(&place.own, |it| &it.at);
+    let innermost = place.innermost();
     Line {
         symbol: sampled.symbol.clone(),
         file: innermost.file.clone(),
@@ -67,7 +69,8 @@ fn percent_where(recording: &Recording, test: impl Fn(&[&str]) -> bool) -> f64 {
     100.0 * passing.map(|(_, weight)| weight).sum::<f64>() / recording.stacks.total()
 }
 
-pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<String> {
+/// `wanted_samples` is `None` for a build that was watched.
+pub fn notes(name: &str, variant: &VariantOutcome, wanted_samples: Option<u64>) -> Vec<String> {
     // The engine samples itself, so the other gaps are a server's.
     let is_server = variant.facts.server.is_some() || variant.facts.first_build.is_some();
     if let Some(Recording {
@@ -77,6 +80,11 @@ pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<Stri
     {
         let subject = if is_server { name } else { "the engine" };
         return vec![format!("{subject} was timed but not profiled: {refusal}")];
+    }
+    if is_server && variant.recording.is_some() && variant.samples().is_none() {
+        return vec![format!(
+            "{name} builds so fast that no sample fell into it; give it more rows"
+        )];
     }
     let Some(recording) = variant.samples().filter(|_| is_server) else {
         return Vec::new();
@@ -119,11 +127,11 @@ pub fn notes(name: &str, variant: &VariantOutcome, is_watched: bool) -> Vec<Stri
         notes.push(format!(
             "the profile of {name} is that of its first build, as far as it came"
         ));
-    } else if samples < ENOUGH_SAMPLES as f64 && is_watched {
+    } else if samples < ENOUGH_SAMPLES as f64 && wanted_samples.is_none() {
         notes.push(format!(
             "the profile has only {samples} samples; watch for longer to get more"
         ));
-    } else if samples < ENOUGH_SAMPLES as f64 {
+    } else if samples < wanted_samples.unwrap_or(0) as f64 {
         notes.push(format!(
             "{name} builds so fast that its profile has only {samples} samples"
         ));

@@ -1,6 +1,6 @@
 //! One variant's builds, boiled down to its entry in the record.
 
-use super::{profiles, timeline};
+use super::{profiles, timeline, work};
 use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, WriteCost};
 use crate::record::{Clock, Phase, Queries, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
@@ -62,6 +62,8 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, clock: Clock)
             .map(|checked| queries(checked, &timed)),
         writes: writes(&timed),
         profile: profiles::summary(&spec.name, measured),
+        work: measured.work().map(|work| work::summary(&spec.name, work)),
+        leads: None,
         peak_memory_bytes: typical_count(peak_memory.iter().copied()),
         rebuilt_peak_memory_bytes: peak_memory,
         shared_memory_bytes: typical_bytes(&timed, |usage| Some(usage.memory?.shared_bytes)),

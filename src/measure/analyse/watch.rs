@@ -58,7 +58,7 @@ pub fn analyse_watch(outcome: &WatchOutcome, metadata: Metadata) -> Run {
             warnings: without_repeats(all_warnings),
             notes: [
                 seen.facts.remarks.notes.clone(),
-                profiles::notes(name, seen, true),
+                profiles::notes(name, seen, None),
             ]
             .concat(),
             ..metadata

@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use super::callgrind::{self, CallgrindReader};
+use super::collapsed::CollapsedReader;
 use super::folded::FoldedReader;
 use super::label::Preamble;
 use super::parts::Part;
@@ -18,6 +20,8 @@ enum Format {
     Undecided,
     Script(ScriptReader),
     Pmcstat(PmcstatReader),
+    Callgrind(Box<CallgrindReader>),
+    Collapsed(CollapsedReader),
 }
 
 #[derive(Default)]
@@ -49,6 +53,11 @@ impl AllReaders {
             self.decide_format(&cleaned);
         }
         let was_read = match &mut self.format {
+            Format::Callgrind(callgrind) => return callgrind.feed(line),
+            Format::Collapsed(collapsed) => {
+                collapsed.feed(line);
+                return Ok(());
+            }
             Format::Script(script) => script.feed(line, &mut self.skipped)?,
             Format::Pmcstat(pmcstat) => pmcstat.feed(&cleaned)?,
             Format::Undecided => {
@@ -69,6 +78,10 @@ impl AllReaders {
             self.format = Format::Script(ScriptReader::default());
         } else if pmcstat::starts_graph(line) {
             self.format = Format::Pmcstat(PmcstatReader::default());
+        } else if callgrind::starts_file(line) {
+            self.format = Format::Callgrind(Box::default());
+        } else if let Some(reader) = CollapsedReader::starting_at(line) {
+            self.format = Format::Collapsed(reader);
         } else {
             return;
         }
@@ -100,6 +113,9 @@ impl AllReaders {
         let mut parts = match take(&mut self.format) {
             Format::Script(script) => script.finish(),
             Format::Pmcstat(pmcstat) => pmcstat.finish(),
+            Format::Callgrind(_) | Format::Collapsed(_) => {
+                unreachable!("it reads to the end of the file")
+            }
             Format::Undecided => vec![take(&mut self.folded).finish()],
         };
         if let Some(first) = parts.first_mut() {
@@ -109,20 +125,28 @@ impl AllReaders {
         self.done.extend(parts);
     }
 
-    pub fn finish(mut self) -> (Vec<Part>, Skipped) {
+    pub fn finish(mut self) -> Result<(Vec<Part>, Skipped), String> {
+        if let Format::Callgrind(callgrind) = self.format {
+            self.done.extend(callgrind.finish()?);
+            return Ok((self.done, self.skipped));
+        }
+        if let Format::Collapsed(collapsed) = self.format {
+            self.done.push(collapsed.finish()?);
+            return Ok((self.done, self.skipped));
+        }
         if matches!(self.format, Format::Undecided) {
             let (tables, skipped) = take(&mut self.tables).finish();
             let rows = tables.iter().map(|table| table.profile.functions.len());
             if !self.folded.outweighs(rows.sum()) {
                 if !self.done.is_empty() {
                     self.done.extend(tables);
-                    return (self.done, self.skipped);
+                    return Ok((self.done, self.skipped));
                 }
-                return (tables, skipped);
+                return Ok((tables, skipped));
             }
         }
         self.end_stacks();
-        (self.done, self.skipped)
+        Ok((self.done, self.skipped))
     }
 }
 

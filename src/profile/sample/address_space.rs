@@ -12,7 +12,7 @@ use super::binary::{Binary, BinaryCache, SectionBytes};
 use super::debug_files::{FileSystem, Located};
 use crate::os::process::Process;
 use crate::profile::ReplacedFile;
-use crate::profile::lines::{Frame, Origin};
+use crate::profile::lines::Frame;
 use crate::profile::names::UNKNOWN;
 
 /// The kernel puts this after the path of a mapped file that no longer has it.
@@ -110,11 +110,6 @@ impl Mapping {
         let binary = self.binary.as_ref()?;
         binary.function_at(self.linked_address(address))
     }
-
-    fn origin_at(&self, address: u64) -> Option<Origin> {
-        let binary = self.binary.as_ref()?;
-        binary.origin_at(self.linked_address(address))
-    }
 }
 
 pub struct AddressSpace {
@@ -161,10 +156,12 @@ impl AddressSpace {
     }
 
     pub fn frame_at(&self, address: u64) -> Frame {
-        let mapping = self.mapping_at(address);
-        Frame {
-            name: self.name_at(address),
-            origin: mapping.and_then(|mapping| mapping.origin_at(address)),
+        let name = self.name_at(address);
+        match self.mapping_at(address) {
+            Some(mapping) if let Some(binary) = &mapping.binary => {
+                binary.frame_at(name, mapping.linked_address(address))
+            }
+            _ => Frame::named(&name),
         }
     }
 

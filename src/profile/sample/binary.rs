@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -16,11 +16,14 @@ use rustc_hash::FxHashMap;
 
 use super::debug_files::{Elf, FileSystem, Located, embedded_symbol_file, hex, with_elf};
 use super::line_table::LineTable;
-use crate::profile::lines::{BinaryStamp, Origin};
+use crate::profile::lines::{BinaryStamp, Frame, Origin};
+use crate::profile::machine_code::{Body, CodePosition};
 use crate::profile::names::demangle;
 
 /// How many bytes before an instruction its line is looked for.
 const FURTHEST_LINE: usize = 128;
+/// The code of a longer function is not kept.
+const LONGEST_BODY: u64 = 64 << 10;
 
 pub type SectionBytes = Arc<[u8]>;
 
@@ -50,6 +53,9 @@ pub struct Binary {
     segments: Vec<Segment>,
     pub sections: ExplicitModuleSectionInfo<SectionBytes>,
     lines: Option<(LineTable, BinaryStamp)>,
+    file: Option<File>,
+    /// By address, as far as they were asked for.
+    bodies: RefCell<FxHashMap<u64, Option<Arc<Body>>>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -78,6 +84,14 @@ impl BinaryCache {
         let binary = Rc::new(with_elf(&found.file, read)?);
         self.0.borrow_mut().insert(version, binary.clone());
         Some(binary)
+    }
+
+    /// Frees what was read of files that are gone, as an earlier layout's are.
+    pub fn forget_removed(&self) {
+        self.0.borrow_mut().retain(|_, binary| {
+            let found = binary.file.as_ref().and_then(|file| file.metadata().ok());
+            found.is_some_and(|found| found.nlink() > 0)
+        });
     }
 }
 
@@ -167,12 +181,45 @@ impl Binary {
             segments: code_segments(elf),
             sections: unwind_sections(elf),
             lines: lines.map(|lines| (lines, stamp)),
+            file: found.file.try_clone().ok(),
+            bodies: RefCell::default(),
         }
+    }
+
+    pub fn frame_at(&self, name: String, linked_address: u64) -> Frame {
+        Frame {
+            name,
+            origin: self.origin_at(linked_address),
+            code: self.code_at(linked_address),
+        }
+    }
+
+    fn code_at(&self, linked_address: u64) -> Option<CodePosition> {
+        let function = self.functions.containing(linked_address)?;
+        let mut bodies = self.bodies.borrow_mut();
+        let body = bodies.entry(function.address);
+        let body = body.or_insert_with(|| self.read_body(function).map(Arc::new));
+        Some(CodePosition {
+            body: body.clone()?,
+            offset: (linked_address - function.address) as u32,
+        })
+    }
+
+    fn read_body(&self, function: &FunctionSymbol) -> Option<Body> {
+        let address = function.address;
+        let start = self.segments.iter().find_map(|segment| {
+            let start = segment.in_file.start + address.checked_sub(segment.linked_at)?;
+            segment.in_file.contains(&start).then_some(start)
+        })?;
+        let size = Some(function.size).filter(|size| *size <= LONGEST_BODY)?;
+        let mut bytes = vec![0; size as usize];
+        self.file.as_ref()?.read_exact_at(&mut bytes, start).ok()?;
+        Some(Body { address, bytes })
     }
 
     /// A compiler gives no line to an instruction that it made for several. Such a one counts
     /// towards the line before it in the code, as it does in a debugger.
-    pub fn origin_at(&self, linked_address: u64) -> Option<Origin> {
+    fn origin_at(&self, linked_address: u64) -> Option<Origin> {
         let (lines, stamp) = self.lines.as_ref()?;
         let function = self.functions.containing(linked_address)?;
         let mut backwards = (function.address..=linked_address)

@@ -2,6 +2,7 @@
 
 mod address_space;
 mod binary;
+pub mod counted;
 mod debug_files;
 mod followed;
 mod line_table;

@@ -71,6 +71,8 @@ pub struct SampledStack {
     /// Root first.
     pub frames: Vec<OwnFrame>,
     pub samples: f64,
+    /// Where the function that called the root starts, in the process that was sampled.
+    pub entered_from: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,7 +84,7 @@ pub struct OwnFrame {
 
 pub struct OwnSampler {
     // Declared first, so that signals stop before pprof's handler goes.
-    _timer: Timer,
+    timer: Option<Timer>,
     guard: ProfilerGuard<'static>,
     space: AddressSpace,
     /// Where the code of pprof's signal handler starts.
@@ -113,11 +115,16 @@ impl OwnSampler {
             .set(interval, TimerSetTimeFlags::empty())
             .or_fail("cannot start the profiler's timer")?;
         Ok(OwnSampler {
-            _timer: timer,
+            timer: Some(timer),
             guard,
             space,
             handler: profiling_signal_handler()?,
         })
+    }
+
+    /// Takes no further samples, but still names addresses.
+    pub fn stop(&mut self) {
+        self.timer = None;
     }
 
     /// The code of spgbench itself.
@@ -162,6 +169,9 @@ impl OwnSampler {
             stacks.push(SampledStack {
                 frames: interrupted[..=root_at].iter().rev().map(frame).collect(),
                 samples: *count as f64,
+                entered_from: interrupted
+                    .get(root_at + 1)
+                    .and_then(|at| function_start(*at)),
             });
         }
         if !found_handler && !report.data.is_empty() {
@@ -186,7 +196,7 @@ impl OwnSampler {
         Some(stack)
     }
 
-    fn frame_at(&self, address: u64) -> OwnFrame {
+    pub fn frame_at(&self, address: u64) -> OwnFrame {
         let program = self.program().filter(|own| own.holds(address));
         OwnFrame {
             name: libc_routine(address).map_or_else(|| self.space.name_at(address), String::from),

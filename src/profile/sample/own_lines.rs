@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use super::binary::{Binary, BinaryCache};
 use super::debug_files::{FileSystem, Located};
 use super::own::OwnFrame;
-use crate::profile::lines::{Frame, Origin};
+use crate::profile::lines::Frame;
 
 pub struct OwnLines {
     program: Option<Rc<Binary>>,
-    known: FxHashMap<u64, Option<Origin>>,
+    known: FxHashMap<u64, Frame>,
 }
 
 impl OwnLines {
@@ -32,13 +32,11 @@ impl OwnLines {
     }
 
     pub fn locate(&mut self, frame: OwnFrame) -> Frame {
-        let origin = |address: u64| {
-            let look_up = || self.program.as_ref()?.origin_at(address);
-            self.known.entry(address).or_insert_with(look_up).clone()
+        let (Some(program), Some(address)) = (&self.program, frame.linked_address) else {
+            return Frame::named(&frame.name);
         };
-        Frame {
-            origin: frame.linked_address.and_then(origin),
-            name: frame.name,
-        }
+        let known = self.known.entry(address);
+        let located = known.or_insert_with(|| program.frame_at(frame.name, address));
+        located.clone()
     }
 }

@@ -6,5 +6,5 @@ pub const ENGINE_HZ: u64 = 997;
 pub const SERVER_HZ: u64 = 499;
 /// For a build that must not notice us.
 pub const GENTLE_HZ: u64 = 97;
-/// A short build is repeated until its profile has this many samples.
+/// A short build is repeated until its profile has this many samples, unless `--samples` is given.
 pub const ENOUGH_SAMPLES: u64 = 1000;

@@ -66,6 +66,13 @@ pub(super) fn rooted(role: ProcessRole, mut frames: Vec<Frame>) -> Vec<Frame> {
     stack
 }
 
+/// The same for the names of a stack that was counted, which begins where the counting did.
+pub(super) fn below_dispatcher<'a>(names: &[&'a str]) -> Vec<&'a str> {
+    let start = names.iter().rposition(|name| DISPATCHERS.contains(name));
+    let below = names[start.map_or(0, |start| start + 1)..].iter().copied();
+    below.filter(|name| *name != "ProcessUtilitySlow").collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

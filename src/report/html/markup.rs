@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::report::sections::{Fact, Section, Table, code_lines};
+use crate::report::sections::{Fact, FunctionView, Section, Table, code_lines};
 use crate::text::printable;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
@@ -63,8 +63,14 @@ fn grid(table: &Table) -> String {
     };
     let escaped = |cells: &[String]| Vec::from_iter(cells.iter().map(|cell| escape(cell)));
     let mut html = row("th", escaped(&table.header));
-    for cells in &table.rows {
+    for (nth, cells) in table.rows.iter().enumerate() {
         let mut cells = escaped(cells);
+        if let Some(links) = &table.links
+            && let Some(column) = table.header.iter().position(|it| it == links.heading)
+        {
+            let address = address(&links.views[nth]);
+            cells[column] = format!("<a href=\"{address}\">{}</a>", cells[column]);
+        }
         if let Some(verdict) = verdict {
             let beside = format!("<span class=\"beside-name\">{}</span>", cells[verdict]);
             cells[0] += &beside;
@@ -72,6 +78,18 @@ fn grid(table: &Table) -> String {
         html += &row("td", cells);
     }
     html
+}
+
+/// With the keys that the explorer's scripts read.
+fn address(view: &FunctionView) -> String {
+    let [before, after] = &view.profiles;
+    let [before, after, function] =
+        [before, after, &view.function].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
+    let line = view.line.map(|line| format!("&amp;line={line}"));
+    format!(
+        "#before={before}&amp;after={after}&amp;fn={function}{}",
+        line.unwrap_or_default()
+    )
 }
 
 /// A link to a file that lies beside the page, or below it.

@@ -12,10 +12,10 @@ mod variants;
 use crate::profile::Profile;
 use crate::record::LoadedRun;
 use crate::record::sweep::Sweep;
-use crate::report::flamegraph::Widths;
+use crate::report::difference::{Difference, Orientation};
 use crate::report::grid::grids;
 use crate::report::sections::Section;
-use crate::report::{functions, summary, sweep};
+use crate::report::{answer, causes, functions, leads, summary, sweep};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -40,16 +40,26 @@ fn page_of_run(opened: &LoadedRun, neighbours: Neighbours) -> String {
     let body = [
         markup::render(&summary::opening(opened)),
         charts::ratios(run),
-        layout_chart::render(run),
+        markup::render(&causes::of_run(opened, 8)),
+        markup::render(&summary::where_to_look(opened)),
         markup::render(&summary::advice(run)),
-        variants::render(opened, neighbours),
-        charts::phases(run),
-        markup::render(&summary::evidence(opened)),
         without_scripts(&summary::function_tables(opened, 10)),
         explorer::of_run(opened),
+        markup::render(&leads_of_subject(opened)),
+        variants::render(opened, neighbours),
+        markup::render(&summary::times(run)),
+        layout_chart::render(run),
+        charts::phases(run),
+        markup::render(&summary::evidence(opened)),
         markup::render(&summary::details(run)),
     ];
     page(&run.workload.name, &body.concat())
+}
+
+/// What is left to gain in the variant that a comparison is about.
+fn leads_of_subject(opened: &LoadedRun) -> Vec<Section> {
+    let subject = answer::subject(&opened.run).filter(|_| summary::only_profile(opened).is_none());
+    subject.map(leads::describe).unwrap_or_default()
 }
 
 pub fn sweep_page(record: &Sweep) -> String {
@@ -71,22 +81,23 @@ pub fn profiles_page(sections: &[Section], profiles: &[Profile]) -> String {
         markup::render(&[Section::Lead(title.clone())]),
         markup::render(&notes),
         without_scripts(&tables),
-        explorer::of_profiles(&Vec::from_iter(profiles)),
+        explorer::of_profiles(profiles),
     ];
     page(&title, &body.concat())
 }
 
 /// For a folder that holds the SVGs too. `sections` include those of `functions::comparison`.
-pub fn comparison_page(sections: &[Section], before: &Profile, after: &Profile) -> String {
+pub fn comparison_page(sections: &[Section], difference: &Difference) -> String {
+    let [before, after] = difference.profiles;
     let (tables, lead): (Vec<Section>, Vec<Section>) = sections
         .iter()
         .cloned()
         .partition(functions::belongs_to_tables);
     let body = [
         markup::render(&lead),
-        difference_links(before, after),
+        difference_links(difference),
         without_scripts(&tables),
-        explorer::of_profiles(&[before, after]),
+        explorer::of_difference(difference),
     ];
     page(
         &format!("{} to {}", before.title, after.title),
@@ -94,18 +105,14 @@ pub fn comparison_page(sections: &[Section], before: &Profile, after: &Profile) 
     )
 }
 
-fn difference_links(before: &Profile, after: &Profile) -> String {
-    if before.stacks.is_none() || after.stacks.is_none() {
+fn difference_links(difference: &Difference) -> String {
+    if !difference.has_stacks() {
         return String::new();
     }
-    let link = |widths: Widths, drawn: &Profile| {
-        let text = format!("with the widths of {}", drawn.title);
-        markup::link(&widths.file(""), &text)
-    };
     format!(
         "<p>The difference as SVG: {}, and {}.</p>\n",
-        link(Widths::After, after),
-        link(Widths::Before, before)
+        markup::link(&Orientation::CallersFirst.file(""), "from the callers"),
+        markup::link(&Orientation::Inverted.file(""), "inverted")
     )
 }
 

@@ -3,7 +3,8 @@
 use super::Neighbours;
 use super::markup::{escape, link};
 use crate::record::{LoadedRun, Variant};
-use crate::report::flamegraph::{Widths, compared_with};
+use crate::report::difference::Orientation;
+use crate::report::flamegraph::compared_with;
 use crate::report::summary::variants::description;
 
 pub fn render(opened: &LoadedRun, neighbours: Neighbours) -> String {
@@ -30,8 +31,11 @@ fn links(opened: &LoadedRun, variant: &Variant) -> String {
     }
     let mut links = vec![link(&format!("{name}.svg"), "profile")];
     if compared_with(opened, name).is_some() {
-        for (widths, text) in [(Widths::After, "difference"), (Widths::Before, "reverse")] {
-            links.push(link(&widths.file(&format!("{name}.")), text));
+        for (orientation, text) in [
+            (Orientation::CallersFirst, "difference"),
+            (Orientation::Inverted, "inverted"),
+        ] {
+            links.push(link(&orientation.file(&format!("{name}.")), text));
         }
     }
     links.join(" ")

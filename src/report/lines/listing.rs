@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::align::{Version, align};
+use crate::profile::lines::Place;
 use crate::profile::sources::{CONTEXT_LINES, Excerpt};
-use crate::record::{Line, LoadedRun, Variant};
+use crate::record::DetailedProfile;
 
 /// The lines of one function in one file.
 #[derive(Debug, Serialize)]
@@ -37,6 +38,31 @@ pub struct Side {
     pub line: u32,
     pub self_percent: f64,
     pub calls_percent: f64,
+    /// The exact counts are those of the variant's counted build, and zero without one.
+    pub instructions: u64,
+    /// The calls that the line made, and the instructions in them.
+    pub calls: u64,
+    pub calls_instructions: u64,
+}
+
+impl Side {
+    pub fn percent(self) -> f64 {
+        self.self_percent + self.calls_percent
+    }
+
+    pub fn total_instructions(self) -> u64 {
+        self.instructions.saturating_add(self.calls_instructions)
+    }
+
+    fn add(&mut self, other: Side) {
+        self.self_percent += other.self_percent;
+        self.calls_percent += other.calls_percent;
+        self.instructions = self.instructions.saturating_add(other.instructions);
+        self.calls = self.calls.saturating_add(other.calls);
+        self.calls_instructions = self
+            .calls_instructions
+            .saturating_add(other.calls_instructions);
+    }
 }
 
 impl Row<'_> {
@@ -46,89 +72,172 @@ impl Row<'_> {
     }
 }
 
-/// The samples of one variant at one line.
+/// What one variant has at one line.
+#[derive(Clone, Copy)]
 struct Hit<'a> {
     column: usize,
     file: &'a str,
     side: Side,
 }
 
-fn recorded_lines(variant: &Variant) -> &[Line] {
-    variant.profile.as_ref().map_or(&[], |it| &it.lines)
+/// The samples and counts of some variants, by function and line.
+pub struct LineIndex<'a> {
+    variants: Vec<DetailedProfile<'a>>,
+    /// By the function that the stacks name, and then by what was inlined into it.
+    hits: BTreeMap<&'a str, BTreeMap<Option<&'a str>, Vec<Hit<'a>>>>,
 }
 
-pub fn symbols_with_lines<'a>(variants: &[&'a Variant]) -> BTreeSet<&'a str> {
-    let lines = variants.iter().flat_map(|variant| recorded_lines(variant));
-    lines.map(|line| line.symbol.as_str()).collect()
-}
+impl<'a> LineIndex<'a> {
+    pub fn of(variants: &[DetailedProfile<'a>]) -> LineIndex<'a> {
+        let mut index = LineIndex {
+            variants: variants.to_vec(),
+            hits: BTreeMap::new(),
+        };
+        for column in 0..variants.len() {
+            index.add_samples(column);
+            index.add_counts(column);
+        }
+        index
+    }
 
-/// The function's own body comes first, and then what was inlined into it.
-pub fn listings<'a>(
-    opened: &'a LoadedRun,
-    variants: &[&'a Variant],
-    symbol: &str,
-) -> Vec<Listing<'a>> {
-    let mut by_function: BTreeMap<Option<&str>, Vec<Hit>> = BTreeMap::new();
-    for (column, variant) in variants.iter().enumerate() {
-        let lines = recorded_lines(variant).iter();
-        for recorded in lines.filter(|line| line.symbol == symbol) {
-            let mut add = |function: Option<&'a str>, file: &'a str, line: u32| {
-                let side = Side {
+    fn add(&mut self, symbol: &'a str, inlined: Option<&'a str>, hit: Hit<'a>) {
+        let of_symbol = self.hits.entry(symbol).or_default();
+        of_symbol.entry(inlined).or_default().push(hit);
+    }
+
+    fn add_samples(&mut self, column: usize) {
+        for recorded in self.variants[column].lines {
+            let hit = |file: &'a str, line: u32| Hit {
+                column,
+                file,
+                side: Side {
                     line,
                     self_percent: recorded.self_percent,
                     calls_percent: recorded.calls_percent,
-                };
-                let hits = by_function.entry(function).or_default();
-                hits.push(Hit { column, file, side });
+                    ..Side::default()
+                },
             };
             let function = recorded.inlined.as_ref().map(|it| it.function.as_str());
-            add(function, &recorded.file, recorded.line);
+            self.add(
+                &recorded.symbol,
+                function,
+                hit(&recorded.file, recorded.line),
+            );
             if let Some(inlined) = &recorded.inlined {
-                add(None, &inlined.into_file, inlined.into_line);
+                self.add(
+                    &recorded.symbol,
+                    None,
+                    hit(&inlined.into_file, inlined.into_line),
+                );
             }
         }
     }
-    let mut listings = Vec::new();
-    for (inlined, hits) in &by_function {
-        for hits in by_file(hits) {
-            listings.push(Listing {
-                inlined: *inlined,
-                file: hits[0].file,
-                lines: rows(opened, variants, &hits),
-                unmatched: unmatched(opened, variants, symbol, &hits),
-            });
+
+    fn add_counts(&mut self, column: usize) {
+        let Some(work) = &self.variants[column].profile.work else {
+            return;
+        };
+        let mut add = |symbol: &'a str, place: &'a Place, side: Side| {
+            let inlined = place.inlined.iter().map(|it| (Some(&*it.function), &it.at));
+            for (function, at) in [(None, &place.own)].into_iter().chain(inlined) {
+                let (file, side) = (
+                    &*at.file,
+                    Side {
+                        line: at.line,
+                        ..side
+                    },
+                );
+                self.add(symbol, function, Hit { column, file, side });
+            }
+        };
+        for line in &work.lines {
+            let side = Side {
+                instructions: line.instructions,
+                ..Side::default()
+            };
+            add(&line.symbol, &line.place, side);
+        }
+        for site in work.sites_with_lines() {
+            let side = Side {
+                calls: site.calls,
+                calls_instructions: site.instructions.unwrap_or(0),
+                ..Side::default()
+            };
+            if let Some(place) = &site.place {
+                add(&site.caller, place, side);
+            }
         }
     }
-    listings
+
+    /// The functions that have lines, without those that were only inlined.
+    pub fn symbols(&self) -> impl Iterator<Item = &'a str> {
+        self.hits.keys().copied()
+    }
+
+    pub fn inlined_symbols(&self) -> impl Iterator<Item = &'a str> {
+        self.hits
+            .values()
+            .flat_map(|of_host| of_host.keys().flatten().copied())
+    }
+
+    /// The functions that `symbol` was inlined into.
+    pub fn hosts(&self, symbol: &'a str) -> Vec<&'a str> {
+        let hosts = self
+            .hits
+            .iter()
+            .filter(|(_, hits)| hits.contains_key(&Some(symbol)));
+        hosts.map(|(host, _)| *host).collect()
+    }
+
+    /// The function's own body comes first, and then what was inlined into it. For a function that
+    /// was only inlined, the body is that of all its copies.
+    pub fn listings(&self, symbol: &'a str) -> Vec<Listing<'a>> {
+        let of_copies;
+        let by_function = match self.hits.get(symbol) {
+            Some(hits) => hits,
+            None => {
+                let copies = self.hits.values().filter_map(|it| it.get(&Some(symbol)));
+                of_copies = BTreeMap::from([(None, copies.flatten().copied().collect())]);
+                &of_copies
+            }
+        };
+        let mut listings = Vec::new();
+        for (inlined, hits) in by_function {
+            for of_file in by_file(hits) {
+                listings.push(Listing {
+                    inlined: *inlined,
+                    file: of_file[0].file,
+                    lines: rows(&self.variants, &of_file),
+                    unmatched: unmatched(&self.variants, symbol, &by_function[&None], &of_file),
+                });
+            }
+        }
+        listings
+    }
 }
 
-fn excerpt_of<'a>(opened: &'a LoadedRun, variants: &[&Variant], hit: &Hit) -> Option<&'a Excerpt> {
-    opened.sources_of(&variants[hit.column].name)?.get(hit.file)
+fn excerpt_of<'a>(variants: &[DetailedProfile<'a>], hit: &Hit) -> Option<&'a Excerpt> {
+    variants[hit.column].sources?.as_ref().ok()?.get(hit.file)
 }
 
+/// `body` has all of the function's hits, and `hits` those of one listing.
 fn unmatched(
-    opened: &LoadedRun,
-    variants: &[&Variant],
+    variants: &[DetailedProfile],
     symbol: &str,
+    body: &[Hit],
     hits: &[&Hit],
 ) -> Vec<[usize; 2]> {
-    let lacks_lines = |variant: &&Variant| {
-        let mut functions = opened
-            .profile(&variant.name)
-            .into_iter()
-            .flat_map(|it| &it.functions);
-        let has_lines = recorded_lines(variant)
-            .iter()
-            .any(|line| line.symbol == symbol);
-        !has_lines && functions.any(|function| function.symbol == symbol)
+    let lacks_lines = |(column, variant): (usize, &DetailedProfile)| {
+        let mut functions = variant.profile.functions.iter();
+        body.iter().all(|hit| hit.column != column) && functions.any(|it| it.symbol == symbol)
     };
-    let lacking: Vec<bool> = variants.iter().map(lacks_lines).collect();
+    let lacking: Vec<bool> = variants.iter().enumerate().map(lacks_lines).collect();
     let can_match = |pair: [usize; 2]| {
         let [Some(a), Some(b)] = pair.map(|column| hits.iter().find(|it| it.column == column))
         else {
             return !lacking[pair[0]] && !lacking[pair[1]];
         };
-        let excerpts = excerpt_of(opened, variants, a).zip(excerpt_of(opened, variants, b));
+        let excerpts = excerpt_of(variants, a).zip(excerpt_of(variants, b));
         excerpts.is_some_and(|(a, b)| a.version == b.version || a.has_text() && b.has_text())
     };
     let pairs = (0..variants.len()).flat_map(|after| (0..after).map(move |before| [before, after]));
@@ -160,11 +269,11 @@ struct Sharers<'a> {
     columns: BTreeSet<usize>,
 }
 
-fn rows<'a>(opened: &'a LoadedRun, variants: &[&Variant], hits: &[&Hit]) -> Vec<Row<'a>> {
+fn rows<'a>(variants: &[DetailedProfile<'a>], hits: &[&Hit]) -> Vec<Row<'a>> {
     let mut groups: Vec<Sharers> = Vec::new();
     let mut versions: Vec<Version> = Vec::new();
     for hit in hits {
-        let excerpt = excerpt_of(opened, variants, hit);
+        let excerpt = excerpt_of(variants, hit);
         let version = excerpt.map(|excerpt| excerpt.version.as_str());
         let is_its = |group: &Sharers| {
             group.columns.contains(&hit.column) || version.is_some() && group.version == version
@@ -180,9 +289,10 @@ fn rows<'a>(opened: &'a LoadedRun, variants: &[&Variant], hits: &[&Hit]) -> Vec<
     }
     let mut sides: BTreeMap<(usize, u32), Side> = BTreeMap::new();
     for hit in hits {
-        let sum = sides.entry((hit.column, hit.side.line)).or_default();
-        sum.self_percent += hit.side.self_percent;
-        sum.calls_percent += hit.side.calls_percent;
+        sides
+            .entry((hit.column, hit.side.line))
+            .or_default()
+            .add(hit.side);
     }
     let mut rows = Vec::new();
     for aligned in align(&versions) {

@@ -1,8 +1,8 @@
-//! A function's time by line of source, with the variants of a run side by side.
+//! A function's time and work by line of source, with variants side by side.
 
 mod align;
 mod listing;
 mod tables;
 
-pub use listing::{Listing, Side, listings, symbols_with_lines};
-pub use tables::{describe, lines_of};
+pub use listing::{LineIndex, Listing, Side};
+pub use tables::lines_of;

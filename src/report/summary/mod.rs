@@ -12,37 +12,49 @@ mod times;
 pub mod variants;
 
 pub use opening::{opening, run_warnings};
-pub use profiles::{function_tables, partial_profile, shown_profiles, what_profiles_measure};
+pub use profiles::{
+    function_tables, only_profile, partial_profile, shown_profiles, what_profiles_measure,
+    where_to_look,
+};
 pub use resources::phase_names;
 
 use crate::record::{Diagnosis, LoadedRun, Run};
 use crate::report::sections::{Section, Table};
-use crate::report::timeline;
+use crate::report::{causes, timeline};
 
 /// For the terminal.
 pub fn brief(opened: &LoadedRun) -> Vec<Section> {
     let mut sections = opening(opened);
     sections.extend(provenance::statement(&opened.run));
+    sections.extend(times(&opened.run));
+    sections.extend(causes::of_run(opened, 4));
     sections.extend(evidence(opened));
     sections.extend(function_tables(opened, 10));
     sections.extend(advice(&opened.run));
+    sections.extend(where_to_look(opened));
     sections
 }
 
 pub fn full(opened: &LoadedRun) -> Vec<Section> {
     let mut sections = opening(opened);
+    sections.extend(times(&opened.run));
+    sections.extend(causes::of_run(opened, 8));
     sections.extend(evidence(opened));
     sections.extend(function_tables(opened, 15));
     sections.extend(advice(&opened.run));
+    sections.extend(where_to_look(opened));
     sections.extend(details(&opened.run));
     sections
 }
 
+pub fn times(run: &Run) -> Vec<Section> {
+    let tables = [times::times(run), times::steps(run)];
+    tables.into_iter().filter_map(Table::into_section).collect()
+}
+
 pub fn evidence(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
-    let times = [times::times(run), times::steps(run)];
-    let mut sections: Vec<Section> = times.into_iter().filter_map(Table::into_section).collect();
-    sections.extend(layouts::spread(run));
+    let mut sections = Vec::from_iter(layouts::spread(run));
     let tables = [
         times::instructions(run),
         resources::phases(run),

@@ -46,6 +46,11 @@ fn warnings(opened: &LoadedRun) -> Vec<String> {
         let (variant, error) = (&lost.variant, &lost.error);
         warnings.push(format!("the profile of {variant} is left out: {error}"));
     }
+    for (variant, counts) in &opened.counts {
+        if let Err(error) = counts {
+            warnings.push(format!("the counts of {variant} are left out: {error}"));
+        }
+    }
     warnings
 }
 
@@ -60,7 +65,7 @@ fn layout_allowance(run: &Run) -> Option<String> {
     Some(format!(
         "{} and {} run different binaries, in one code layout each. The order in which code is \
          linked moves times too, so the interval includes an allowance of {:.1}% for it. To \
-         measure it instead, use --git, or give several --server folders under one label.",
+         measure it instead, use --git with several --layouts, or give several --server folders under one label.",
         comparison.variant,
         comparison.against,
         100.0 * comparison.layout_allowance?

@@ -1,10 +1,9 @@
 //! Which of a run's profiles its report shows.
 
 use crate::profile::Profile;
-use crate::profile::compare::aligned;
-use crate::record::{Clock, LoadedRun, Quantity, Run};
+use crate::record::{Clock, LoadedRun, Quantity, Role, Run, Variant};
 use crate::report::sections::Section;
-use crate::report::{answer, functions};
+use crate::report::{answer, functions, leads};
 use crate::units;
 
 /// The baseline's and the subject's, or one alone, or none.
@@ -21,18 +20,33 @@ pub fn shown_profiles(opened: &LoadedRun) -> Vec<&Profile> {
     Vec::from_iter(baseline.or(subject).or(opened.profiles.first()))
 }
 
+/// The profile of a run that compares nothing but its control.
+pub fn only_profile(opened: &LoadedRun) -> Option<&Profile> {
+    let run = &opened.run;
+    let is_compared =
+        |it: &Variant| it.role != Role::Control && run.time_comparison(&it.name).is_some();
+    if run.variants.iter().any(is_compared) {
+        return None;
+    }
+    let counted = opened.profile_or_counts(&run.baseline().name).ok();
+    shown_profiles(opened).first().copied().or(counted)
+}
+
 pub fn function_tables(opened: &LoadedRun, most_functions: usize) -> Vec<Section> {
-    let mut sections = match shown_profiles(opened)[..] {
-        [before, after] => functions::changed(before, &aligned(before, after), most_functions),
-        [only] => {
-            let mut sections = Vec::from_iter(functions::hottest(only, most_functions));
-            sections.extend(partial_profile(&opened.run, only).map(Section::Note));
-            sections
-        }
-        _ => return Vec::new(),
+    let Some(only) = only_profile(opened) else {
+        return Vec::new();
     };
-    sections.push(what_profiles_measure(&opened.run));
+    let mut sections = Vec::from_iter(functions::hottest(only, most_functions));
+    sections.extend(partial_profile(&opened.run, only).map(Section::Note));
+    if !only.is_counted {
+        sections.push(what_profiles_measure(&opened.run));
+    }
     sections
+}
+
+pub fn where_to_look(opened: &LoadedRun) -> Vec<Section> {
+    let only = only_profile(opened).and_then(|it| opened.run.variant(&it.title).ok());
+    only.map(leads::describe).unwrap_or_default()
 }
 
 /// A profile can grow while the build gets faster, and the reader must know why.

@@ -15,6 +15,7 @@ use crate::config::shape::TableShape;
 use crate::config::{HuntConfig, RunConfig};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
+use crate::profile::causes::explain;
 use crate::profile::compare::{aligned, changes};
 use crate::profile::{Profile, Recording};
 use crate::record::hunt::{GrownFunction, LossKind};
@@ -275,10 +276,15 @@ fn grown_functions(profiles: &[Profile]) -> Vec<GrownFunction> {
         return Vec::new();
     };
     let mut grown = Vec::new();
-    for change in changes(before, &aligned(before, after)) {
+    let after = aligned(before, after);
+    // Shifted time is worth naming only where no work changed.
+    let explanation = explain(before, &after).filter(|it| !it.causes.is_empty());
+    let shifted = explanation.map(|it| it.shifted).unwrap_or_default();
+    for change in changes(before, &after) {
         if let (Some(before_ms), Some(after_ms)) = (change.before_ms, change.after_ms)
             && after_ms > before_ms
             && change.within_noise == Some(false)
+            && shifted.iter().all(|it| it.symbol != change.symbol)
         {
             let symbol = change.symbol;
             grown.push(GrownFunction {

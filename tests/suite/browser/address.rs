@@ -25,7 +25,7 @@ fn the_view_survives_a_reload_a_copied_link_and_back() {
         &|| browser.click_frame("get_quadrant"),
         &|| browser.search("range"),
         &|| browser.click("//th/button[starts-with(., 'change')]"),
-        &|| browser.click("//*[@id='own-scale']"),
+        &|| browser.click("//*[@id='inverted']"),
         &|| browser.click("//*[@id='functions']//button[.='range_deserialize']"),
     ];
     let mut earlier = Vec::new();

@@ -9,42 +9,59 @@ use crate::profiles::perf_script;
 const COLOURED: &str =
     "[...new Set(all('.flame .grew, .flame .shrank').map((box) => box.textContent))]";
 
-#[test]
-fn the_flamegraphs_zoom_together_and_mark_differences() {
-    let Some(browser) = fixture_in_browser() else {
-        return;
-    };
-    browser.click("//*[@class='flame']/button[.='get_quadrant']");
-    let roots = browser.eval("texts('.flame > :first-child')");
-    assert_eq!(roots, json!(["get_quadrant", "get_quadrant"]));
+/// The coloured frames of the page's graph, each as `-name` for less and `+name` for more.
+pub fn colours_on_page(browser: &Browser) -> Vec<String> {
+    let frames = browser.eval(
+        "[...new Set(all('#graphs .grew, #graphs .shrank').map((box) =>
+           (box.classList.contains('grew') ? '+' : '-') + box.title.split(': total')[0]))].sort()",
+    );
+    serde_json::from_value(frames).unwrap()
+}
 
-    browser.click("//nav/button[.='whole profile']");
-    let shrank = "texts('.flame button').includes('\u{25BC} index_get_proc_info')";
-    assert_eq!(browser.eval(shrank), true);
+/// The same for an SVG, of the frames that are wide enough for the page. It leaves the SVG open.
+pub fn colours_in_svg(browser: &Browser, file: &str) -> Vec<String> {
+    browser.open(file);
+    let frames = browser.eval(
+        "[...new Set(all('#frames rect:not([fill=\"rgb(250,250,250)\"])')
+           .filter((rect) => parseFloat(rect.getAttribute('width')) >= 0.15).map((rect) => {
+             const [red, , blue] = rect.getAttribute('fill').match(/\\d+/g).map(Number);
+             return (red > blue ? '+' : '-') + rect.previousSibling.textContent.split(': ')[0];
+           }))].sort()",
+    );
+    serde_json::from_value(frames).unwrap()
 }
 
 #[test]
-fn noise_gets_no_colour_on_the_page_or_in_the_svg() {
+fn two_graphs_side_by_side_zoom_together() {
     let Some(browser) = fixture_in_browser() else {
         return;
     };
-    let coloured_in_svg = |after: &str| {
-        let compare = format!("compare run:baseline run:{after} --out {after}");
-        browser.sandbox.run(&compare).exits(0);
-        browser.open(&format!("{after}/diff-reverse.svg"));
-        browser.eval(
-            "[...new Set(all('#frames rect:not([fill=\"rgb(250,250,250)\"])')
-               .map((rect) => rect.previousSibling.textContent.split(' ')[0]))]",
-        )
+    browser.click("//*[@id='difference']");
+    browser.click_frame("get_quadrant");
+    let roots = browser.eval("texts('.flame > :first-child')");
+    assert_eq!(roots, json!(["get_quadrant", "get_quadrant"]));
+}
+
+#[test]
+fn a_win_is_blue_in_its_old_frame_its_new_frame_and_their_callers() {
+    let Some(browser) = Browser::start() else {
+        return;
     };
+    let profile =
+        |sort, samples| perf_script(&[vec![(sort, 1); samples], vec![("scan", 1); 400]].concat());
+    browser.compare(&profile("qsort", 600), &profile("radix", 240));
+    let expected = ["-main", "-qsort", "-radix"];
+    assert_eq!(colours_on_page(&browser), expected);
     assert_eq!(
-        browser.eval(COLOURED),
-        json!(["\u{25BC} index_get_proc_info"])
+        browser.text(".flame .gone, .flame .new"),
+        "\u{25BC} qsort | \u{25BC} radix"
     );
-    browser.select("after", "control");
-    assert_eq!(browser.eval(COLOURED), json!([]));
-    assert_eq!(coloured_in_svg("procinfo"), json!(["index_get_proc_info"]));
-    assert_eq!(coloured_in_svg("control"), json!([]));
+    browser.click("//*[@id='inverted']");
+    browser.holds("all('.flame button')[1].title.startsWith('qsort')");
+    assert_eq!(colours_on_page(&browser), expected);
+    for file in ["c/diff.svg", "c/diff-reverse.svg"] {
+        assert_eq!(colours_in_svg(&browser, file), expected);
+    }
 }
 
 #[test]
@@ -79,15 +96,15 @@ fn matches_are_counted_within_the_zoom_which_has_a_path_back() {
     browser.click_frame("b");
     assert_eq!(
         captions(),
-        "old: 30.00%, of which 10.00% match | new: 40.00%, of which 40.00% match"
+        "old: 30.00%, of which 10.00% match \u{2192} new: 40.00%, of which 40.00% match"
     );
     assert_eq!(
         browser.text(".zoom-path button"),
         "whole profile | main | a | b"
     );
-    assert!(legend.contains("self time") && browser.text("#legend") == legend);
+    assert!(legend.contains("Width is shares") && browser.text("#legend") == legend);
     browser.click("//nav/button[.='a']");
-    assert_eq!(browser.text(".flame > :first-child"), "a | a");
+    assert_eq!(browser.text(".flame > :first-child"), "\u{25B2} a");
 }
 
 #[test]
@@ -96,6 +113,7 @@ fn a_much_faster_side_can_be_drawn_at_its_own_scale() {
         return;
     };
     browser.compare(&perf_script(&[("f", 1); 200]), &perf_script(&[("f", 1); 4]));
+    browser.click("//*[@id='difference']");
     let widths = || browser.eval("all('.flame > :first-child').map((box) => box.style.width)");
     assert_eq!(widths(), json!(["100%", "2%"]));
     browser.click("//*[@id='own-scale']");

@@ -1,6 +1,7 @@
 //! The HTML report in real Chromium. Set SPGBENCH_SCREENSHOTS to a folder to keep pictures of it.
 
 mod address;
+mod causes;
 mod depth;
 mod driver;
 mod graphs;
@@ -107,19 +108,18 @@ fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
     let said = browser.text(".variants td:nth-child(2)");
     assert!(said.contains("baseline again, to show the noise"), "{said}");
     assert!(said.contains("look choose up once per row"), "{said}");
-    let links = browser.eval("all('a').map((link) => link.getAttribute('href')).sort()");
+    let links = browser.eval("all('a[href$=svg]').map((link) => link.getAttribute('href')).sort()");
     let mut svgs = browser.sandbox.listing("run");
     svgs.retain(|file| file.ends_with(".svg"));
     assert_eq!((links, svgs.len()), (json!(svgs), 7));
 
     browser.click("//a[@href='procinfo.diff.svg']");
     let legend = browser.text("#subtitle");
-    assert!(legend.starts_with("Colour is self time"), "{legend}");
-    assert!(legend.ends_with("procinfo.diff-reverse.svg."), "{legend}");
+    assert!(legend.starts_with("Blue is less"), "{legend}");
 
     // A page that is printed may be saved anywhere.
     browser.show("run");
-    browser.holds("all('a').length == 0");
+    browser.holds("all('a').every((link) => link.getAttribute('href').startsWith('#'))");
 }
 
 #[test]
@@ -151,6 +151,10 @@ fn a_comparison_leads_with_its_result_and_links_to_both_svgs() {
     let lead = browser.text("h1");
     let result = "change is in f: its share of self time fell from 60.00% to 20.00%.";
     assert!(lead.ends_with(result), "{lead}");
-    browser.click("//a[.='with the widths of old']");
-    assert!(browser.text("#subtitle").ends_with("see diff.svg."));
+    browser.click("//a[.='inverted']");
+    assert!(
+        browser
+            .text("#title")
+            .ends_with("from old to new, inverted")
+    );
 }

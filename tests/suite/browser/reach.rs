@@ -54,13 +54,16 @@ fn the_keyboard_keeps_its_focus_and_passes_a_graph_in_one_step() {
         browser.press(keys);
         browser.eval("document.activeElement.textContent")
     };
+    browser.click("//*[@id='difference']");
     browser.click("//*[@id='own-scale']");
     assert_eq!(press(&[TAB, TAB, DOWN, DOWN, RIGHT]), "b");
     assert_eq!(press(&[ENTER]), "b");
     assert_eq!(browser.text(".flame > :first-child"), "b | b");
     browser.holds("document.activeElement == all('.flame > :first-child')[0]");
 
-    assert_eq!(press(&[TAB, TAB]), "function");
+    // The second graph, and then the function's caller.
+    assert_eq!(press(&[TAB, TAB]), "main");
+    browser.eval("all('#functions button')[0].focus()");
     assert_eq!(press(&[ENTER]), "function");
     assert_eq!(browser.text("[aria-sort=ascending]"), "function");
     assert_eq!(press(&[TAB, TAB, TAB, TAB, TAB, TAB, ENTER]), "a");

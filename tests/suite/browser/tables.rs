@@ -18,7 +18,7 @@ fn the_explorer_searches_and_sorts() {
 
     browser.act("//*[@id='search']", "value", json!({"text": "RANGE_deser"}));
     let marked = browser.eval("all('.flame').map((flame) => !!flame.querySelector('.match'))");
-    assert_eq!(marked, json!([true, true]));
+    assert_eq!(marked, json!([true]));
     let listed = browser.eval("texts('#functions td:first-child')");
     assert_eq!(listed, json!(["range_deserialize"]));
 }

@@ -1,19 +1,26 @@
 // The selectors and the search, and what must be known about the chosen pair.
 
 addViewKey("search", "");
-// The function whose name was clicked in a table.
+// The function whose name was clicked in a table, and the line of it that a cause or lead names.
 addViewKey("fn", "");
+addViewKey("line", "");
+
+function chosenFunction() {
+  return view.fn || (view.inverted ? view.zoom[0] : view.zoom.at(-1)) || "";
+}
 
 function matchesSearch(name) {
   return view.search !== "" && name.toLowerCase().includes(view.search.toLowerCase());
 }
 
-function pairNotes({ before, after, isSingle, isFlat, unit }) {
+function pairNotes({ before, after, isSingle, isFlat, isExplained, unit }) {
   const notes = [...new Set([before.caveat, after.caveat])].filter((caveat) => caveat !== null);
   if (isSingle) return notes;
   const isOfPair = (found) => found.against === before.title && found.variant === after.title;
   const verdict = data.verdicts.find(isOfPair);
   if (verdict) notes.unshift(verdict.sentence);
+  if (!isExplained) notes.push("For the causes between these two, use spgbench compare.");
+  if (before.is_counted && after.is_counted) return notes;
   if (unit === "%") {
     notes.push("The time behind the shares is unknown, and a share can rise while its time falls.");
   }
@@ -22,7 +29,7 @@ function pairNotes({ before, after, isSingle, isFlat, unit }) {
   }
   if (isFlat) {
     notes.push(
-      "A table has no stacks, so both graphs show self time alone. It may also be cut short, " +
+      "A table has no stacks, so the graph shows self time alone. It may also be cut short, " +
         "so a function that it lacks gets no colour.",
     );
   }

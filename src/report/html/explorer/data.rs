@@ -5,10 +5,14 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::profile::names::match_key;
+use crate::profile::names::{libc_routine, match_key};
+use crate::profile::work::{CallGraph, Work};
 use crate::profile::{FrameId, Profile, Stacks};
 use crate::record::LoadedRun;
 use crate::report::{answer, summary};
+
+/// Calls with less of the instructions are left to `--callers`, which keeps the page small.
+const SMALLEST_CALL_SHARE: f64 = 1e-5;
 
 /// A place in the list of names.
 type Frame = u32;
@@ -18,7 +22,11 @@ pub struct ExplorerData<'a> {
     names: Vec<&'a str>,
     /// Groups of names that `compare` may take for one function.
     spellings: Vec<Vec<Frame>>,
+    /// The name that counts give to each of the C library's versions of a routine.
+    routines: Vec<[&'a str; 2]>,
     profiles: Vec<PackedProfile>,
+    /// The graph is first drawn by time, even if there are instructions.
+    pub prefers_time: bool,
     /// The two profiles that are shown at first.
     first: usize,
     second: usize,
@@ -43,16 +51,33 @@ struct PackedProfile {
     /// A table has none.
     stacks: Option<Vec<StackRow>>,
     functions: Vec<FunctionRow>,
+    /// Its shares are of instructions.
+    is_counted: bool,
+    /// `None` without counts.
+    work: Option<PackedWork>,
 }
+
+#[derive(Serialize)]
+struct PackedWork {
+    rows: u64,
+    /// These two are `None` where only calls were counted.
+    instructions: Option<u64>,
+    stacks: Option<Vec<StackRow>>,
+    calls: Vec<CallRow>,
+}
+
+/// The caller, the callee, the calls and their instructions, and the percentage of the samples.
+#[derive(Serialize)]
+struct CallRow(Frame, Frame, u64, u64, f32);
 
 /// How many outer frames a stack shares with the one before it, its further frames, and its
 /// percentage. Rows are arrays, which keeps the page small.
 #[derive(Serialize)]
 struct StackRow(usize, Box<[Frame]>, f32);
 
-/// The frame, its own percentage and its total one.
+/// The frame, its own percentage, its total one, and the standard error between layouts.
 #[derive(Serialize)]
-struct FunctionRow(Frame, f64, Option<f32>);
+struct FunctionRow(Frame, f64, Option<f32>, f64);
 
 impl<'a> ExplorerData<'a> {
     pub fn of_run(opened: &'a LoadedRun) -> ExplorerData<'a> {
@@ -95,7 +120,9 @@ impl<'a> ExplorerData<'a> {
         }
         ExplorerData {
             spellings: names.spellings(),
+            routines: names.routines(),
             names: names.in_order,
+            prefers_time: false,
             profiles: packed,
             first: 0,
             second: usize::from(profiles.len() > 1),
@@ -126,6 +153,7 @@ impl<'a> Names<'a> {
                 self.frame(&row.symbol),
                 row.self_percent,
                 total,
+                *profile.layout_errors.get(&row.symbol).unwrap_or(&0.0),
             ));
         }
         PackedProfile {
@@ -135,7 +163,42 @@ impl<'a> Names<'a> {
             caveat: None,
             stacks: profile.stacks.as_ref().map(|stacks| self.rows(stacks)),
             functions,
+            is_counted: profile.is_counted,
+            work: profile
+                .work
+                .as_ref()
+                .map(|work| self.pack_work(work, profile)),
         }
+    }
+
+    fn pack_work(&mut self, work: &'a Work, profile: &'a Profile) -> PackedWork {
+        let smallest = SMALLEST_CALL_SHARE * work.instructions().unwrap_or(0) as f64;
+        let mut calls = Vec::new();
+        for (caller, node) in CallGraph::of(profile).nodes {
+            for (callee, edge) in node.callees {
+                if edge.percent > 0.0 || edge.instructions as f64 >= smallest {
+                    let [caller, callee] = [caller, callee].map(|name| self.frame(name));
+                    calls.push(CallRow(
+                        caller,
+                        callee,
+                        edge.calls,
+                        edge.instructions,
+                        edge.percent as f32,
+                    ));
+                }
+            }
+        }
+        PackedWork {
+            rows: work.rows,
+            instructions: work.instructions(),
+            stacks: work.stacks.as_ref().map(|stacks| self.rows(stacks)),
+            calls,
+        }
+    }
+
+    fn routines(&self) -> Vec<[&'a str; 2]> {
+        let pairs = self.in_order.iter().map(|name| [*name, libc_routine(name)]);
+        pairs.filter(|[name, routine]| name != routine).collect()
     }
 
     fn rows(&mut self, stacks: &'a Stacks) -> Vec<StackRow> {

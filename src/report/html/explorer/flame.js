@@ -13,14 +13,18 @@ const HOW_TO_ZOOM = "Click a frame to zoom. The arrow keys move among frames, an
 //   zoomKey      The view's key that holds the zoom, added with `addViewKey(key, [])`.
 //   paint        Optional. Colours a frame, given its button and its FrameNode.
 //   hasOwnScale  Optional. Each graph fills its width; otherwise the faster side is narrower.
+//   isMerged     Optional. Only the last side is drawn, with the figures of the two before it.
 function drawFlamegraphs(container, sides, options) {
   const top = frameTree(sides).descend(view[options.zoomKey]);
   const hint = element("p", HOW_TO_ZOOM, "hint note");
-  const drawing = { paint: paintByName, hasOwnScale: false, ...options, top, hint };
+  const drawing = { paint: paintByName, hasOwnScale: false, isMerged: false, ...options, top, hint };
   const figures = element("div", "", "flames");
+  const captions = sides.map(({ title }, side) => flameCaption(title, side, drawing));
   sides.forEach(({ title }, side) => {
+    if (drawing.isMerged && side < 2) return;
+    const caption = drawing.isMerged ? captions.slice(0, 2).join(" → ") : captions[side];
     const figure = figures.appendChild(element("figure"));
-    figure.append(flameCaption(title, side, drawing), flame(title, side, drawing));
+    figure.append(element("figcaption", caption), flame(title, side, drawing));
   });
   container.replaceChildren(zoomPath(drawing), figures, hint);
 }
@@ -51,7 +55,7 @@ function flameCaption(title, side, { top, unit }) {
   if (view.search !== "") {
     caption += `, of which ${withUnit(top.weightMatching(side, matchesSearch), unit)} match`;
   }
-  return element("figcaption", caption);
+  return caption;
 }
 
 function flame(title, side, drawing) {
@@ -94,7 +98,7 @@ function rowBelow(row, widthOf) {
 function frameBox(node, side, { unit, zoomKey, paint, hint }) {
   const zoom = () => changeView({ [zoomKey]: node.path });
   const box = button(node.name, `${zoomKey} ${side} ${node.depth} ${node.name}`, zoom);
-  const amounts = (sides) => sides.map((amount) => withUnit(amount, unit)).join(" → ");
+  const amounts = (sides) => sides.slice(0, 2).map((amount) => withUnit(amount, unit)).join(" → ");
   box.title = `${node.name}: total ${amounts(node.total)}, self ${amounts(node.self)}`;
   box.onmouseenter = box.onfocus = () => (hint.textContent = box.title);
   if (node.parent) {

@@ -32,9 +32,9 @@ class FrameNode {
 
   // The nodes from the root to this one.
   get lineage() {
-    const nodes = [];
-    for (/** @type {FrameNode} */
-let node = this; node; node = node.parent) nodes.push(node);
+    /** @type {FrameNode[]} */
+    const nodes = [this];
+    while (nodes.at(-1).parent) nodes.push(nodes.at(-1).parent);
     return nodes.reverse();
   }
 

@@ -5,25 +5,27 @@ const linesByFunction = new Map(Object.entries(embedded("lines")));
 
 // `number` is null for a line that is not known in that variant.
 function unpackedSide(packed) {
-  const [number, self = 0, calls = 0] = [packed].flat();
-  return { number, self, calls };
+  const [number, self = 0, called = 0, calls = 0, instructions = 0] = [packed].flat();
+  return { number, self, called, calls, instructions };
 }
 
-// Each as `{ source, sides, change }`, with one side for each profile of the pair.
+const shownProfiles = (pair) => (pair.isSingle ? [pair.before] : [pair.before, pair.after]);
+
+// Each as `{ source, sides, change, heat }`, with one side for each profile of the pair. `heat` is
+// the line's largest percentage of the time or of the instructions.
 function rowsOf(listing, pair) {
-  const shown = pair.isSingle ? [pair.before] : [pair.before, pair.after];
-  const both = [pair.before, pair.after].map((profile) => ({
-    profile,
-    perPercent: 10 * profile.seconds,
-  }));
+  const shown = shownProfiles(pair);
   const rows = listing.rows.map(([source, packed]) => {
     const sides = shown.map((profile) => unpackedSide(packed[profiles.indexOf(profile)]));
-    const self = [sides[0], sides.at(-1)].map((side) => side.self + side.calls);
-    return { source, sides, change: changeOf("", { self, total: [null, null] }, both) };
+    const self = [sides[0], sides.at(-1)].map((side) => side.self + side.called);
+    const counted = sides.map((side, at) => (100 * side.instructions) / (shown[at].work?.instructions ?? 1));
+    const change = changeOf("", { self, total: [null, null] }, pair.both);
+    return { source, sides, change, heat: Math.max(...self, ...counted) };
   });
   const known = rows.filter(({ sides }) => sides.some((side) => side.number !== null));
   const around = (at) => known.slice(Math.max(at - CONTEXT_ROWS, 0), at + CONTEXT_ROWS + 1);
-  return known.filter((_, at) => around(at).some((row) => row.change.hasSelfTime));
+  const hasFigure = ({ heat, sides }) => heat > 0 || sides.some((side) => side.calls > 0);
+  return known.filter((_, at) => around(at).some(hasFigure));
 }
 
 function canBeMatched({ unmatched }, { before, after, isSingle }) {
@@ -31,35 +33,41 @@ function canBeMatched({ unmatched }, { before, after, isSingle }) {
   return !isSingle && !unmatched.some((pair) => columns.every((column) => pair.includes(column)));
 }
 
-function lineRow({ source, sides, change }, pair, hasChange) {
-  const row = element("tr", "", change.hasSelfTime ? "hot" : "");
-  const numbers = new Set(sides.map(({ number }) => number ?? "-"));
-  row.append(element("td", [...numbers].join("/"), "number"));
-  if (hasChange) row.append(changeCell(change, "ms"));
-  for (const kind of ["self", "calls"]) {
-    sides.forEach((side, at) => {
-      const milliseconds = 10 * [pair.before, pair.after][at].seconds * side[kind];
-      row.append(element("td", milliseconds > 0 ? figure(milliseconds, "ms") : "", "number"));
-    });
+function lineColumns(listing, pair) {
+  const numbers = ({ sides }) => [...new Set(sides.map(({ number }) => number ?? "-"))].join("/");
+  const columns = [{ label: "line", cell: (row) => element("td", numbers(row), "number") }];
+  if (!pair.before.is_counted) {
+    for (const kind of ["self", "called"]) {
+      const cell = ({ sides }) => sideBySide(sides.map((side, at) => side[kind] * pair.both[at].perPercent));
+      columns.push({ label: `${kind}, ${pair.unit}`, cell });
+    }
   }
-  row.append(element("td", source ?? "", "source"));
-  return row;
+  // Beside exact work, a line's change in samples would only mislead.
+  if (canBeMatched(listing, pair) && !pair.isExact) {
+    columns.push({ label: "change", cell: ({ change }) => changeCell(change, pair.unit) });
+  }
+  for (const { kind, label, cell } of countColumns(shownProfiles(pair))) {
+    columns.push({ label, cell: ({ sides }) => cell(sides.map((side) => side[kind])) });
+  }
+  return columns;
 }
 
 function linesTable(listing, rows, pair) {
   const table = element("table", "", "functions lines");
   const of = listing.inlined === null ? "" : `Of that, inlined from ${listing.inlined} in `;
   table.createCaption().textContent = of + listing.file;
-  const titles = pair.sides.map(({ title }) => (pair.isSingle ? "" : ` in ${title}`));
-  const hasChange = canBeMatched(listing, pair);
-  const labels = hasChange ? ["line", "change"] : ["line"];
-  for (const kind of ["self", "calls"]) labels.push(...titles.map((title) => kind + title));
+  const columns = lineColumns(listing, pair);
   const header = table.createTHead().insertRow();
-  header.append(...labels.map((label) => element("th", label, "number")), element("th", "source"));
+  header.append(...columns.map(({ label }) => element("th", label, "number")), element("th", "source"));
+  const hottest = Math.max(...rows.map(({ heat }) => heat));
   const body = table.createTBody();
   rows.forEach((row, at) => {
     const follows = ({ number }, side) => number === rows[at - 1].sides[side].number + 1;
-    const drawn = body.appendChild(lineRow(row, pair, hasChange));
+    const drawn = body.appendChild(element("tr", "", row.heat > 0 ? "hot" : ""));
+    drawn.append(...columns.map(({ cell }) => cell(row)), element("td", row.source ?? "", "source"));
+    if (row.heat > 0) drawn.style.setProperty("--heat", `${60 * Math.sqrt(row.heat / hottest)}%`);
+    drawn.classList.toggle("named", isNamed(row));
+    drawn.dataset.heat = String(row.heat);
     drawn.classList.toggle("after-gap", at > 0 && !row.sides.some(follows));
   });
   const scroller = element("div", "", "scroll");
@@ -67,45 +75,53 @@ function linesTable(listing, rows, pair) {
   return scroller;
 }
 
+// Whether it is the line that the address names. A patch moves lines, so two rows may have its
+// number, and then the one whose counts differ is meant.
+function isNamed({ sides }) {
+  const [first, last] = [sides[0], sides.at(-1)];
+  const differs = first.calls !== last.calls || first.instructions !== last.instructions;
+  const isOf = ({ number }) => String(number) === view.line;
+  return sides.every(isOf) || (differs && sides.some(isOf));
+}
+
 function linesNote(name, listed, pair) {
   if (name === "") return "Click on a function in a table, or zoom to it, to see its lines.";
   if (listed.length === 0) {
     return "The run has no lines of it: it has no debug information, or is too small to be kept.";
   }
-  const notes = ["Times are in milliseconds, and “calls” is the time in the functions that a line called."];
-  if (!pair.isSingle) notes.push("The change is that of both together.", NOISE_LEGEND);
+  const notes = ["“Called” is the time in the functions that a line called. Its instructions include theirs."];
+  if (!pair.isSingle && !pair.isExact) notes.push("The change is that of both times together.", NOISE_LEGEND);
   if (!pair.isSingle && !listed.every(({ listing }) => canBeMatched(listing, pair))) {
-    notes.push("It is left out where the two variants' lines cannot be matched.");
+    notes.push("Without both sources, the two variants' lines cannot be matched.");
   }
   const ownRows = listed.filter(({ listing }) => listing.inlined === null).flatMap(({ rows }) => rows);
   pair.sides.forEach(({ title }, side) => {
     const whole = pair.changes.get(name)?.self[side] ?? 0;
     const percent = ownRows.reduce((sum, row) => sum + row.sides[side].self, 0);
-    const rest = whole - 10 * [pair.before, pair.after][side].seconds * percent;
-    if (rest > 0.01 * whole) notes.push(`In ${title}, ${withUnit(rest, "ms")} of its self time have no line.`);
+    const rest = whole - percent * pair.both[side].perPercent;
+    if (pair.unit === "ms" && rest > 0.01 * whole) notes.push(`In ${title}, ${withUnit(rest, "ms")} of its self time have no line.`);
   });
   if (listed.some(({ listing, rows }) => listing.inlined === null && rows[0].source === null)) {
-    notes.push("The source was not where it had been compiled, or had changed since.");
+    notes.push("The source is not in this report, or had changed since it was compiled.");
   }
   return notes.join(" ");
 }
 
-// To the largest clear change, or else to the hottest line.
-function scrollToMainLine(rows) {
-  const clear = rows.filter(({ change }) => change.isColoured);
-  const size = ({ change }) => (clear.length > 0 ? Math.abs(change.delta) : Math.max(...change.self));
-  const main = (clear.length > 0 ? clear : rows).reduce((a, b) => (size(b) > size(a) ? b : a));
+// To the line that the address names, or else to the hottest one of the function's own.
+function scrollToMainLine() {
   const box = byId("lines-tables");
-  const drawn = box.querySelector("tbody").rows[rows.indexOf(main)];
-  box.scrollTop += drawn.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
+  const hottest = (rows) => rows.reduce((a, b) => (Number(b.dataset.heat) > Number(a.dataset.heat) ? b : a));
+  const named = allElements("#lines-tables .named");
+  const main = hottest(named.length > 0 ? named : [...box.querySelector("tbody").rows]);
+  box.scrollTop += main.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }
 
-let lastChosenFunction = null;
+let lastChoice = null;
 
 addPanel((pair) => {
   byId("lines-panel").hidden = linesByFunction.size === 0;
-  const name = view.fn || (view.zoom.at(-1) ?? "");
-  const hottest = ({ rows }) => Math.max(...rows.flatMap((row) => row.change.self));
+  const name = chosenFunction();
+  const hottest = ({ rows }) => Math.max(...rows.map(({ heat }) => heat));
   const listed = (linesByFunction.get(name) ?? [])
     .map((listing) => ({ listing, rows: rowsOf(listing, pair) }))
     .filter(({ rows }) => rows.length > 0);
@@ -114,9 +130,17 @@ addPanel((pair) => {
   byId("lines-title").textContent = name === "" ? "Lines of source" : `Lines of ${name}`;
   byId("lines-note").textContent = linesNote(name, listed, pair);
   byId("lines-tables").replaceChildren(...listed.map(({ listing, rows }) => linesTable(listing, rows, pair)));
-  if (listed.length > 0) scrollToMainLine(listed[0].rows);
+  if (listed.length > 0) scrollToMainLine();
   // The table that was clicked may be far from here.
-  const wasClicked = lastChosenFunction !== null && view.fn !== "" && view.fn !== lastChosenFunction;
-  if (wasClicked) byId("lines-panel").scrollIntoView({ block: "nearest" });
-  lastChosenFunction = view.fn;
+  const choice = `${view.fn} ${view.line}`;
+  if (lastChoice !== null && view.fn !== "" && choice !== lastChoice) showFunction();
+  lastChoice = choice;
 });
+
+function showFunction() {
+  const hasLines = byId("lines-tables").childElementCount > 0;
+  byId(hasLines || byId("callers-panel").hidden ? "lines-panel" : "callers-panel").scrollIntoView();
+}
+
+// A link leads there even if its function is the one that was chosen last.
+for (const link of allElements("a[href^='#']")) link.addEventListener("click", () => (lastChoice = ""));

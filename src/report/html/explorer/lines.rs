@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::record::{LoadedRun, Variant};
-use crate::report::lines::{Listing, Side, listings, symbols_with_lines};
+use crate::record::{DetailedProfile, LoadedRun};
+use crate::report::lines::{LineIndex, Listing, Side};
 
 /// By the function's name.
 pub type PackedLines<'a> = BTreeMap<&'a str, Vec<PackedListing<'a>>>;
@@ -27,28 +27,42 @@ struct PackedRow<'a>(Option<&'a str>, Vec<Option<PackedSide>>);
 #[serde(untagged)]
 enum PackedSide {
     Cold(u32),
-    /// With the percentages of self time and of calls.
-    Hot(u32, f32, f32),
+    /// With the percentages of self time and of calls, the calls made, and all instructions.
+    Hot(u32, f32, f32, u64, u64),
 }
 
-pub fn pack(opened: &LoadedRun) -> PackedLines<'_> {
-    let titles = opened.profiles.iter().map(|profile| &profile.title);
-    let variants: Vec<&Variant> = titles.flat_map(|name| opened.run.variant(name)).collect();
-    let mut packed = PackedLines::new();
-    for symbol in symbols_with_lines(&variants) {
-        let listings = listings(opened, &variants, symbol).into_iter();
-        packed.insert(symbol, listings.map(pack_listing).collect());
-    }
-    packed
+pub fn of_run(opened: &LoadedRun) -> PackedLines<'_> {
+    let detailed = opened
+        .profiles
+        .iter()
+        .flat_map(|it| opened.detailed(&it.title));
+    pack(&Vec::from_iter(detailed))
+}
+
+pub fn pack<'a>(profiles: &[DetailedProfile<'a>]) -> PackedLines<'a> {
+    let index = LineIndex::of(profiles);
+    let packed = |symbol| {
+        index
+            .listings(symbol)
+            .into_iter()
+            .map(pack_listing)
+            .collect()
+    };
+    index
+        .symbols()
+        .map(|symbol| (symbol, packed(symbol)))
+        .collect()
 }
 
 fn pack_listing(listing: Listing) -> PackedListing {
-    let pack_side = |side: Side| match side.self_percent + side.calls_percent {
-        0.0 => PackedSide::Cold(side.line),
-        _ => PackedSide::Hot(
+    let pack_side = |side: Side| match (side.percent(), side.calls, side.total_instructions()) {
+        (0.0, 0, 0) => PackedSide::Cold(side.line),
+        (_, calls, instructions) => PackedSide::Hot(
             side.line,
             side.self_percent as f32,
             side.calls_percent as f32,
+            calls,
+            instructions,
         ),
     };
     let mut rows = Vec::new();

@@ -3,6 +3,7 @@
 //! A panel is a section of `panels.html` and a script in `SCRIPTS` that calls `addPanel`. It keeps
 //! its choices in the view (`view.js`), and gets data of its own through `embed`.
 
+mod causes;
 mod data;
 mod lines;
 mod time_range;
@@ -12,7 +13,10 @@ use serde::Serialize;
 
 use super::{markup, timeline};
 use crate::profile::Profile;
+use crate::profile::causes::explain;
+use crate::profile::compare::aligned;
 use crate::record::LoadedRun;
+use crate::report::difference::{Basis, Difference};
 use crate::report::summary;
 
 /// They share one scope, and run in this order.
@@ -24,8 +28,10 @@ const SCRIPTS: &[&str] = &[
     include_str!("controls.js"),
     include_str!("frame_tree.js"),
     include_str!("flame.js"),
+    include_str!("difference.js"),
     include_str!("graphs.js"),
     include_str!("tables.js"),
+    include_str!("callers.js"),
     include_str!("lines.js"),
     include_str!("time_range.js"),
 ];
@@ -37,7 +43,8 @@ pub fn of_run(opened: &LoadedRun) -> String {
     }
     let embedded = [
         embed("data", &ExplorerData::of_run(opened)),
-        embed("lines", &lines::pack(opened)),
+        embed("causes", &causes::of_run(opened)),
+        embed("lines", &lines::of_run(opened)),
         embed("timed-samples", &time_range::pack(opened)),
     ];
     let measured = markup::render(&[summary::what_profiles_measure(&opened.run)]);
@@ -45,8 +52,32 @@ pub fn of_run(opened: &LoadedRun) -> String {
 }
 
 /// `profiles` is not empty.
-pub fn of_profiles(profiles: &[&Profile]) -> String {
-    with_panels(&embed("data", &ExplorerData::of_profiles(profiles)), "", "")
+pub fn of_profiles(profiles: &[Profile]) -> String {
+    let profiles = Vec::from_iter(profiles);
+    let pairs = causes::of_pairs(&profiles, |before, after| {
+        explain(before, &aligned(before, after))
+    });
+    of_files(ExplorerData::of_profiles(&profiles), &profiles, &pairs)
+}
+
+pub fn of_difference(difference: &Difference) -> String {
+    let profiles = difference.profiles;
+    let pairs = causes::of_pairs(&profiles, |before, after| {
+        difference.explanation.and_then(|_| explain(before, after))
+    });
+    let mut data = ExplorerData::of_profiles(&profiles);
+    data.prefers_time = difference.basis == Basis::Time;
+    of_files(data, &profiles, &pairs)
+}
+
+fn of_files(data: ExplorerData, profiles: &[&Profile], pairs: &[causes::PackedPair]) -> String {
+    let detailed = Vec::from_iter(profiles.iter().map(|profile| (*profile).into()));
+    let embedded = [
+        embed("data", &data),
+        embed("causes", &pairs),
+        embed("lines", &lines::pack(&detailed)),
+    ];
+    with_panels(&embedded.concat(), "", "")
 }
 
 /// A value for the scripts, which read it with `embedded(id)`.

@@ -6,6 +6,7 @@ const NOISE_IN_STANDARD_ERRORS = 3;
 addViewKey("before", profiles[data.first].title);
 addViewKey("after", profiles[data.second].title);
 
+const explainedPairs = embedded("causes");
 let lastPair = null;
 
 function chosenPair() {
@@ -30,13 +31,21 @@ function pairOf(before, after) {
     perPercent: isTimed ? 10 * profile.seconds : 1,
     rename: (name) => (side === 1 && renamed.get(name)) || name,
   }));
+  const [from, to] = [before, after].map((profile) => profiles.indexOf(profile));
+  const explained = explainedPairs.find((found) => found.before === from && found.after === to);
+  // A pair that was not explained has no known cause, and so no colour.
+  const { causes, is_exact: isExact } = explained ?? { causes: [], is_exact: false };
   return {
     before,
     after,
     isSingle,
     isFlat,
+    both,
+    causes,
+    isExact,
+    isExplained: explained !== undefined,
     unit: isTimed ? "ms" : "%",
-    changes: changesOf(both),
+    changes: changesOf(both, isExact ? causes : null),
     sides: both.slice(0, isSingle ? 1 : 2).map((side) => drawnSide(side, isFlat)),
   };
 }
@@ -52,20 +61,29 @@ function drawnSide({ profile, perPercent, rename }, isFlat) {
 }
 
 // In a change, `self` and `total` hold the amounts before and after. A total may be null.
-function changesOf(both) {
+// With exact `causes`, time that changed in any other function has only shifted.
+function changesOf(both, causes) {
   const percents = new Map();
   const noTotals = () => both.map(({ profile }) => (profile.stacks === null ? null : 0));
   both.forEach(({ profile, rename }, side) => {
     for (const found of functionsOf(profile)) {
       const name = rename(found.name);
-      if (!percents.has(name)) percents.set(name, { self: [0, 0], total: noTotals() });
-      const { self, total } = percents.get(name);
+      if (!percents.has(name)) percents.set(name, { self: [0, 0], total: noTotals(), errors: [0, 0] });
+      const { self, total, errors } = percents.get(name);
+      errors[side] = found.layoutError;
       self[side] += found.self;
       if (found.total !== null) total[side] = Math.max(total[side], found.total, self[side]);
     }
   });
   const changes = new Map();
-  for (const [name, percent] of percents) changes.set(name, changeOf(name, percent, both));
+  for (const [name, percent] of percents) {
+    const change = changeOf(name, percent, both);
+    const isItsCause = (cause) =>
+      [cause.function, ...cause.callees].includes(routineOf(name)) && cause.is_more_work === change.delta > 0;
+    change.isShifted = change.isColoured && causes !== null && !causes.some(isItsCause);
+    change.isColoured &&= !change.isShifted;
+    changes.set(name, change);
+  }
   return changes;
 }
 
@@ -73,7 +91,7 @@ function changeOf(name, percent, both) {
   const amount = (share, side) => (share === null ? null : share * both[side].perPercent);
   const self = percent.self.map(amount);
   const delta = self[1] - self[0];
-  const variances = both.map((side, at) => samplingVariance(percent.self[at], side));
+  const variances = both.map((side, at) => samplingVariance(percent.self[at], percent.errors?.[at] ?? 0, side));
   const noise = NOISE_IN_STANDARD_ERRORS * Math.sqrt(variances[0] + variances[1]);
   const isNoise = !variances.includes(null) && Math.abs(delta) <= noise;
   // A table may be cut short, so a function that it lacks may only be small.
@@ -85,13 +103,15 @@ function changeOf(name, percent, both) {
     delta,
     hasSelfTime: self[0] > 0 || self[1] > 0,
     isNoise,
+    isShifted: false,
     isColoured: delta !== 0 && !isNoise && !isUnlisted,
   };
 }
 
-// Binomial, with at least one sample's worth so that zero is not certain.
-function samplingVariance(percent, { profile, perPercent }) {
+// That between layouts, but no less than the binomial one. The share counts as at least one sample,
+// so that zero is not certain.
+function samplingVariance(percent, layoutError, { profile, perPercent }) {
   if (profile.samples === null) return null;
   const share = Math.min(Math.max(percent / 100, 1 / Math.max(profile.samples, 1)), 1);
-  return ((100 * perPercent) ** 2 * share * (1 - share)) / profile.samples;
+  return perPercent ** 2 * Math.max((1e4 * share * (1 - share)) / profile.samples, layoutError ** 2);
 }

@@ -3,15 +3,26 @@
 const data = embedded("data");
 const profiles = data.profiles;
 
-// Each as `{ name, self, total }`, in percent, with the largest self share first.
+const routines = new Map(data.routines);
+
+// The name that counts have for a function: `memset` for any version of it.
+const routineOf = (name) => routines.get(name) ?? name;
+
+// Each as `{ name, self, total, layoutError }`, in percent, with the largest self share first.
 function functionsOf(profile) {
-  return profile.functions.map(([frame, self, total]) => ({ name: data.names[frame], self, total }));
+  return profile.functions.map(([frame, self, total, layoutError]) => ({
+    name: data.names[frame],
+    self,
+    total,
+    layoutError,
+  }));
 }
 
 // Each as `{ frames, weight }`: names with the root first, and a percentage.
-function stacksOf(profile) {
+// `holder` is a profile or its `work`.
+function stacksOf(holder) {
   let frames = [];
-  return profile.stacks.map(([shared, further, weight]) => {
+  return holder.stacks.map(([shared, further, weight]) => {
     frames = frames.slice(0, shared).concat(further.map((frame) => data.names[frame]));
     return { frames, weight };
   });

@@ -33,17 +33,18 @@ function columnsOf({ before, after, isSingle, unit }) {
 
 function nameCell({ name }, table) {
   const isChosen = name === view.fn;
-  const choose = () => changeView({ fn: isChosen ? "" : name });
+  const choose = () => changeView({ fn: isChosen ? "" : name, line: "" });
   const cell = element("td");
   cell.appendChild(button(name, `${table.id} ${name}`, choose)).ariaPressed = isChosen;
   return cell;
 }
 
-function changeCell({ delta, hasSelfTime, isNoise, isColoured }, unit) {
+function changeCell({ delta, hasSelfTime, isNoise, isShifted, isColoured }, unit) {
   if (!hasSelfTime) return element("td");
   const text = (isNoise ? "~ " : "") + (delta < 0 ? "-" : "+") + figure(Math.abs(delta), unit);
   const cell = element("td", text, "number");
   if (isNoise) cell.classList.add("noise");
+  if (isShifted) cell.title = "Its work did not change this way: the time has shifted.";
   if (isColoured) cell.classList.add(delta > 0 ? "grew" : "shrank");
   return cell;
 }
@@ -67,8 +68,9 @@ function compareValues(a, b) {
 }
 
 function drawChanged(pair) {
-  byId("changed-panel").hidden = pair.isSingle;
-  if (pair.isSingle) return;
+  // Exact work names the causes, and samples beside them would only mislead.
+  byId("changed-panel").hidden = pair.isSingle || pair.isExact;
+  if (pair.isSingle || pair.isExact) return;
   const changes = [...pair.changes.values()].filter((change) => change.hasSelfTime);
   const size = (change) => Math.abs(change.delta);
   changes.sort((a, b) => a.isNoise - b.isNoise || size(b) - size(a) || compareValues(a.name, b.name));
@@ -120,6 +122,9 @@ function drawAllFunctions(pair) {
   const hasNoise = !pair.isSingle && shown.some((change) => change.isNoise);
   byId("functions-title").textContent = view.search ? `Functions that match “${view.search}”` : "All functions";
   byId("functions-note").replaceChildren(...lengthNote(changes.length), hasNoise ? NOISE_LEGEND : "");
+  if (shown.some((change) => change.isShifted)) {
+    byId("functions-note").append(" A change without colour has shifted: the work there did not change that way.");
+  }
 }
 
 addPanel(drawChanged);

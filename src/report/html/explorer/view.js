@@ -61,5 +61,7 @@ function start() {
   // A link to a view opens where that view is. On a reload, the browser keeps its own place.
   const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   const isNewVisit = visit?.type === "navigate";
-  if (isNewVisit && location.hash.length > 1) byId("explorer").scrollIntoView();
+  if (!isNewVisit || location.hash.length <= 1) return;
+  if (view.fn === "") byId("explorer").scrollIntoView();
+  else showFunction();
 }
