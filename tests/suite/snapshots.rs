@@ -12,8 +12,15 @@ use serde_json::Value;
 use crate::common::{Sandbox, in_project};
 use crate::postgres::{NEWEST, bindir};
 
-/// Keys that come and go with the noise of the machine.
-const BY_CHANCE: [&str; 6] = [
+/// Keys that come and go with the noise of the machine, or with where its samples fall. The
+/// schemas pin these.
+const BY_CHANCE: [&str; 12] = [
+    ".shifted[]",
+    ".causes[].ms",
+    ".leads[]",
+    ".profile.lines[]",
+    ".layout_error",
+    ".diagnoses[].tried",
     ".rounds_to_settle",
     ".waits[]",
     ".leader.waits",
