@@ -37,6 +37,11 @@ pub struct Change {
 
 /// `after`, with `before`'s spelling for each function that `before` knows by another name.
 pub fn aligned(before: &Profile, after: &Profile) -> Profile {
+    respelled(before, after).unwrap_or_else(|| after.clone())
+}
+
+/// `None` if `after` already spells every function as `before` does.
+pub(super) fn respelled(before: &Profile, after: &Profile) -> Option<Profile> {
     let symbols = |profile: &'_ Profile| -> FxHashSet<String> {
         profile.functions.iter().map(|f| f.symbol.clone()).collect()
     };
@@ -54,7 +59,7 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
         .filter_map(|name| Some((name.as_str(), *spellings.get(&match_key(name))?)))
         .collect();
     if renames.is_empty() {
-        return after.clone();
+        return None;
     }
     let renamed = match &after.stacks {
         Some(stacks) => Profile::of_stacks(
@@ -71,7 +76,7 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
             Profile::of_functions(&after.title, after.functions.iter().map(rename).collect())
         }
     };
-    Profile {
+    Some(Profile {
         functions: renamed.functions,
         stacks: renamed.stacks,
         title: renamed.title,
@@ -79,7 +84,7 @@ pub fn aligned(before: &Profile, after: &Profile) -> Profile {
         layout_errors: after.layout_errors.clone(),
         work: after.work.clone(),
         ..*after
-    }
+    })
 }
 
 /// One function on one side of a comparison.

@@ -119,15 +119,6 @@ impl Stacks {
         renamed
     }
 
-    /// With each stack's leaf as its root.
-    pub fn inverted(&self) -> Stacks {
-        let mut inverted = self.without_stacks();
-        for (frames, weight) in self.iter() {
-            inverted.add(&Vec::from_iter(frames.iter().rev().copied()), weight);
-        }
-        inverted
-    }
-
     pub(super) fn functions(&self) -> Vec<Function> {
         let mut own = vec![0.0; self.names.len()];
         let mut total = vec![0.0; self.names.len()];

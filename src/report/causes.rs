@@ -28,12 +28,23 @@ fn timed<'a>(run: &'a Run, before: &Profile, after: &Profile) -> Option<&'a Comp
 
 /// For any two variants. A run that was stored without causes gets them from its samples.
 pub fn between(run: &Run, before: &Profile, after: &Profile) -> Option<Explanation> {
+    stored_or(run, [before, after], || {
+        explain(before, &aligned(before, after))
+    })
+}
+
+/// The explanation that the run holds, or else the one from `explain`, held to the clock's verdict.
+pub fn stored_or(
+    run: &Run,
+    [before, after]: [&Profile; 2],
+    explain: impl FnOnce() -> Option<Explanation>,
+) -> Option<Explanation> {
     let timed = timed(run, before, after);
     if let Some(stored) = timed.and_then(|it| it.explanation.clone()) {
         return Some(stored);
     }
     let is_difference = timed.is_none_or(|it| it.verdict.is_difference());
-    Some(explain(before, &aligned(before, after))?.given_the_clock(is_difference))
+    Some(explain()?.given_the_clock(is_difference))
 }
 
 /// For each step of a series, or else for each variant. `most` causes of each are listed.

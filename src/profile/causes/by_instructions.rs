@@ -25,7 +25,7 @@ const TIMES_ANY_NOISE: f64 = 2.0;
 /// Calls that cost less than this share of a function's largest changed call are part of its body.
 const SMALLEST_PART: f64 = 0.1;
 
-fn own_changes<'a>(graphs: &[CallGraph<'a>; 2]) -> BTreeMap<&'a str, f64> {
+fn own_changes<'a>(graphs: &[&CallGraph<'a>; 2]) -> BTreeMap<&'a str, f64> {
     let mut changes: BTreeMap<&str, f64> = BTreeMap::new();
     for (graph, sign) in graphs.iter().zip([-1.0, 1.0]) {
         for (symbol, node) in &graph.nodes {
@@ -49,7 +49,7 @@ fn noise(sides: [&Work; 2]) -> BTreeMap<&str, f64> {
         let Some(repeat) = &work.repeat else {
             continue;
         };
-        for (symbol, change) in own_changes(&[work, repeat].map(CallGraph::of_work)) {
+        for (symbol, change) in own_changes(&[work, repeat].map(CallGraph::of_work).each_ref()) {
             let largest = noise.entry(symbol).or_default();
             *largest = largest.max(change.abs());
         }
@@ -146,7 +146,7 @@ impl ChangedFunction<'_, '_> {
             is_part && cost(call).abs() >= self.smallest / 2.0
         });
 
-        let groups = grouped(&changed, &graphs[0]);
+        let groups = grouped(&changed, graphs[0]);
         let cost_of = |group: &Group| group.calls.iter().map(cost).sum::<f64>();
         let of_calls: f64 = groups.iter().map(cost_of).sum();
         let of_body = self.change - of_calls;

@@ -14,7 +14,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn all_by(caller: &str, graphs: &[CallGraph<'a>; 2]) -> Vec<Call<'a>> {
+    pub fn all_by(caller: &str, graphs: &[&CallGraph<'a>; 2]) -> Vec<Call<'a>> {
         let nodes = graphs.iter().filter_map(|graph| graph.nodes.get(caller));
         let callees: BTreeSet<&str> = nodes.flat_map(|it| it.callees.keys().copied()).collect();
         let call = |callee: &'a str| Call {

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Profile;
+use super::compare::respelled;
 use super::work::CallGraph;
 
 const MOST_CAUSES: usize = 12;
@@ -134,14 +135,14 @@ impl Cause {
 /// Two profiles with their call graphs, each as before and after.
 struct Pair<'a> {
     profiles: [&'a Profile; 2],
-    graphs: [CallGraph<'a>; 2],
+    graphs: [&'a CallGraph<'a>; 2],
 }
 
 impl<'a> Pair<'a> {
     /// The change in time, given a share of each side's samples.
     fn milliseconds(&self, percent: impl Fn(&CallGraph<'a>) -> f64) -> Option<f64> {
         let [before, after] =
-            [0, 1].map(|side| self.profiles[side].milliseconds(percent(&self.graphs[side])));
+            [0, 1].map(|side| self.profiles[side].milliseconds(percent(self.graphs[side])));
         Some(after? - before?)
     }
 
@@ -156,13 +157,38 @@ impl<'a> Pair<'a> {
     }
 }
 
+/// A profile with its call graph, which is built once for all the pairs that the profile is in.
+pub struct GraphedProfile<'a> {
+    pub profile: &'a Profile,
+    graph: CallGraph<'a>,
+}
+
+impl<'a> GraphedProfile<'a> {
+    pub fn of(profile: &'a Profile) -> GraphedProfile<'a> {
+        let graph = CallGraph::of(profile);
+        GraphedProfile { profile, graph }
+    }
+}
+
+/// As `explain`, once `after` spells its functions as `before` does.
+pub fn explain_aligned(before: &GraphedProfile, after: &GraphedProfile) -> Option<Explanation> {
+    match respelled(before.profile, after.profile) {
+        Some(respelled) => explain_graphed(before, &GraphedProfile::of(&respelled)),
+        None => explain_graphed(before, after),
+    }
+}
+
 /// `None` if the profiles have neither exact work on the same rows nor counted samples with stacks.
 pub fn explain(before: &Profile, after: &Profile) -> Option<Explanation> {
-    let profiles = [before, after];
+    explain_graphed(&GraphedProfile::of(before), &GraphedProfile::of(after))
+}
+
+fn explain_graphed(before: &GraphedProfile, after: &GraphedProfile) -> Option<Explanation> {
     let pair = Pair {
-        profiles,
-        graphs: profiles.map(CallGraph::of),
+        profiles: [before.profile, after.profile],
+        graphs: [&before.graph, &after.graph],
     };
+    let [before, after] = pair.profiles;
     let work = before.work.as_deref().zip(after.work.as_deref());
     let (evidence, mut causes) = match work.filter(|(before, after)| before.rows == after.rows) {
         Some((before, after)) if before.instructions().and(after.instructions()).is_some() => {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::profile::Profile;
-use crate::profile::causes::{Explanation, Scope};
+use crate::profile::causes::{Explanation, GraphedProfile, Scope, explain_aligned};
 use crate::record::LoadedRun;
-use crate::report::causes::between;
+use crate::report::causes::stored_or;
 
 /// With more profiles, only neighbours and the first against each other one are explained.
 const MOST_FOR_ALL_PAIRS: usize = 8;
@@ -30,21 +30,27 @@ struct PackedCause {
 pub fn of_run(opened: &LoadedRun) -> Vec<PackedPair> {
     let profiles = Vec::from_iter(&opened.profiles);
     of_pairs(&profiles, |before, after| {
-        between(&opened.run, before, after)
+        stored_or(&opened.run, [before.profile, after.profile], || {
+            explain_aligned(before, after)
+        })
     })
 }
 
 pub fn of_pairs(
     profiles: &[&Profile],
-    explain: impl Fn(&Profile, &Profile) -> Option<Explanation>,
+    explain: impl Fn(&GraphedProfile, &GraphedProfile) -> Option<Explanation>,
 ) -> Vec<PackedPair> {
+    if profiles.len() < 2 {
+        return Vec::new();
+    }
+    let graphed = Vec::from_iter(profiles.iter().map(|profile| GraphedProfile::of(profile)));
     let mut pairs = Vec::new();
     for (before, after) in
         (0..profiles.len()).flat_map(|a| (0..profiles.len()).map(move |b| (a, b)))
     {
         let is_wanted = profiles.len() <= MOST_FOR_ALL_PAIRS || before == 0 || before + 1 == after;
         if before != after && is_wanted {
-            let explanation = explain(profiles[before], profiles[after]);
+            let explanation = explain(&graphed[before], &graphed[after]);
             pairs.push(PackedPair {
                 before,
                 after,

@@ -13,8 +13,7 @@ use serde::Serialize;
 
 use super::{markup, timeline};
 use crate::profile::Profile;
-use crate::profile::causes::explain;
-use crate::profile::compare::aligned;
+use crate::profile::causes::explain_aligned;
 use crate::record::LoadedRun;
 use crate::report::difference::{Basis, Difference};
 use crate::report::summary;
@@ -54,16 +53,16 @@ pub fn of_run(opened: &LoadedRun) -> String {
 /// `profiles` is not empty.
 pub fn of_profiles(profiles: &[Profile]) -> String {
     let profiles = Vec::from_iter(profiles);
-    let pairs = causes::of_pairs(&profiles, |before, after| {
-        explain(before, &aligned(before, after))
-    });
+    let pairs = causes::of_pairs(&profiles, explain_aligned);
     of_files(ExplorerData::of_profiles(&profiles), &profiles, &pairs)
 }
 
 pub fn of_difference(difference: &Difference) -> String {
     let profiles = difference.profiles;
     let pairs = causes::of_pairs(&profiles, |before, after| {
-        difference.explanation.and_then(|_| explain(before, after))
+        difference
+            .explanation
+            .and_then(|_| explain_aligned(before, after))
     });
     let mut data = ExplorerData::of_profiles(&profiles);
     data.prefers_time = difference.basis == Basis::Time;
