@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::measure::{Outcome, VariantOutcome, analyse};
 use crate::record::folder::{Output, RUN_FILE, to_json};
 use crate::record::{Kind, LoadedRun, Metadata, Run};
+use crate::report::html::SweepCell;
 use crate::report::{self, plain, summary};
 
 /// A run that is still in memory.
@@ -19,6 +20,7 @@ pub struct MeasuredRun<'a> {
     measured: &'a [VariantOutcome],
     /// Empty for a build that was watched.
     configs: &'a [VariantConfig],
+    cell: Option<SweepCell>,
 }
 
 pub struct SavedRun {
@@ -83,6 +85,15 @@ impl<'a> MeasuredRun<'a> {
             trouble,
             measured,
             configs: &[],
+            cell: None,
+        }
+    }
+
+    /// Its page then names the cell, and leads back to the sweep's.
+    pub fn in_sweep(self, cell: SweepCell) -> MeasuredRun<'a> {
+        MeasuredRun {
+            cell: Some(cell),
+            ..self
         }
     }
 
@@ -120,7 +131,7 @@ impl<'a> MeasuredRun<'a> {
     }
 
     fn write_derived_files(&self, output: &Output) -> Result<()> {
-        report::write_reports(&self.opened, output)?;
+        report::write_reports(&self.opened, self.cell.as_ref(), output)?;
         for (variant, measured) in self.configs.iter().zip(self.measured) {
             let name = variant.name();
             if let Some(mut pages) = measured.facts.index_file.as_ref() {

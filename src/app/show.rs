@@ -177,7 +177,7 @@ fn show_run(opened: &LoadedRun, request: &ShowRequest) -> Result<Reply> {
         ShowFormat::Markdown => markdown::render(&summary::full(opened)),
         ShowFormat::Mail => plain::mail(&summary::full(opened)),
         ShowFormat::Csv => csv::variants(&opened.run)?,
-        ShowFormat::Html => html::run_page(opened),
+        ShowFormat::Html => html::run_page(opened, None),
         ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => firefox::render_run(opened)?,
         _ => return show_variant(opened, &opened.run.baseline().name, request),
     }))

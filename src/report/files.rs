@@ -104,7 +104,11 @@ fn write_json(name: &str, content: &impl Serialize, output: &Output) -> Result<(
 }
 
 /// Stages the tables, graphs and pages of a run.
-pub fn write_reports(opened: &LoadedRun, output: &Output) -> Result<()> {
+pub fn write_reports(
+    opened: &LoadedRun,
+    cell: Option<&html::SweepCell>,
+    output: &Output,
+) -> Result<()> {
     let LoadedRun { run, profiles, .. } = opened;
     for profile in profiles {
         write_profile(opened, profile, output)?;
@@ -117,7 +121,7 @@ pub fn write_reports(opened: &LoadedRun, output: &Output) -> Result<()> {
     output.write("variants.csv", csv::variants(run)?)?;
     output.write("report.md", markdown::render(&sections))?;
     output.write("report.mail.txt", plain::mail(&sections))?;
-    output.write("report.html", html::run_page_in_folder(opened))
+    output.write("report.html", html::run_page(opened, cell))
 }
 
 fn write_profile(opened: &LoadedRun, profile: &Profile, output: &Output) -> Result<()> {

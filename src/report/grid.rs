@@ -7,11 +7,22 @@ use crate::record::sweep::{Cell, CellValues, Sweep, all_cells, cell_name};
 use crate::record::{Comparison, Quantity};
 use crate::units;
 
+/// The text of a square whose variant failed before it was timed.
+pub const NO_RESULT: &str = "failed";
+
 pub struct Grid<'a> {
     pub title: String,
     /// The first is that of the rows' names.
     pub header: Vec<String>,
     pub rows: Vec<GridRow<'a>>,
+    pub heat: Heat,
+}
+
+/// What the ratio that colours a square compares its time with.
+#[derive(Clone, Copy)]
+pub enum Heat {
+    AgainstBaseline,
+    AgainstFastestCell,
 }
 
 pub struct GridRow<'a> {
@@ -24,6 +35,8 @@ pub struct Square<'a> {
     /// The ratio to colour it by. `None` where no difference was shown.
     pub heat: Option<f64>,
     pub cell: Option<&'a Cell>,
+    /// What failed in the cell, or why it could not be measured.
+    pub faults: &'a [String],
 }
 
 /// One for each variant and each kind of time, or one of seconds if nothing was compared.
@@ -42,7 +55,7 @@ pub fn grids(sweep: &Sweep) -> Vec<Grid<'_>> {
             if !shown.contains(&variant.as_str()) {
                 shown.push(variant);
                 let title = format!("Change in {}: {variant} against {against}", quantity.name());
-                grids.push(lay_out(sweep, title, |cell| {
+                grids.push(lay_out(sweep, title, Heat::AgainstBaseline, |cell| {
                     change(cell, quantity, variant)
                 }));
             }
@@ -54,11 +67,17 @@ pub fn grids(sweep: &Sweep) -> Vec<Grid<'_>> {
             .iter()
             .flat_map(|cell| cell.seconds)
             .fold(f64::MAX, f64::min);
-        grids.push(lay_out(sweep, "Median build time".into(), |found| Square {
-            text: cell(found.seconds, units::seconds),
-            heat: found.seconds.map(|seconds| seconds / fastest),
-            cell: Some(found),
-        }));
+        grids.push(lay_out(
+            sweep,
+            "Median build time".into(),
+            Heat::AgainstFastestCell,
+            |found| Square {
+                text: cell(found.seconds, units::seconds),
+                heat: found.seconds.map(|seconds| seconds / fastest),
+                cell: Some(found),
+                faults: &found.faults,
+            },
+        ));
     }
     grids
 }
@@ -70,18 +89,20 @@ fn change<'a>(cell: &'a Cell, quantity: Quantity, variant: &str) -> Square<'a> {
         (Some(found), _) => units::change(found.ratio),
         (None, Some(found)) => format!("~ {}", units::change(found.ratio)),
         (None, None) if cell.faults.is_empty() => String::new(),
-        (None, None) => "failed".into(),
+        (None, None) => NO_RESULT.into(),
     };
     Square {
         text,
         heat: difference.map(|found| found.ratio),
         cell: Some(cell),
+        faults: &cell.faults,
     }
 }
 
 fn lay_out<'a>(
     sweep: &'a Sweep,
     title: String,
+    heat: Heat,
     square: impl Fn(&'a Cell) -> Square<'a>,
 ) -> Grid<'a> {
     // A single axis goes down, since a page has more room that way.
@@ -95,6 +116,11 @@ fn lay_out<'a>(
                 text: "missing".into(),
                 heat: None,
                 cell: None,
+                faults: sweep
+                    .missing
+                    .iter()
+                    .find(|missing| missing.values == values)
+                    .map_or(&[], |missing| missing.why.as_slice()),
             },
         }
     };
@@ -114,6 +140,7 @@ fn lay_out<'a>(
     Grid {
         title,
         header,
+        heat,
         rows: all_cells(down).iter().map(row).collect(),
     }
 }

@@ -14,6 +14,7 @@ use crate::error::{Error, MachineFault, Result};
 use crate::record::folder::{Output, remove_run};
 use crate::record::sweep::{Cell, MissingCell, Sweep};
 use crate::record::{Kind, Record, Run, Warning};
+use crate::report::html::SweepCell;
 use crate::{bench, report};
 
 /// A sweep that replaces another has its cells in a subfolder with a new number, so that the earlier
@@ -190,11 +191,17 @@ impl Sweeping {
         let output = Output::claim(&folder, &[], true)?;
         let metadata = metadata::now(Kind::Run);
         let outcome = runner.measure(config, &workload, context.stop)?;
+        let place = SweepCell {
+            name: self.record.name_of(&cell.values),
+            folder: self.folder_of(cell),
+        };
         let SavedRun {
             opened,
             saved,
             trouble,
-        } = MeasuredRun::of(config, &outcome, metadata).save(output);
+        } = MeasuredRun::of(config, &outcome, metadata)
+            .in_sweep(place)
+            .save(output);
         if outcome.stopped.is_some() {
             context.stop.check()?;
         }

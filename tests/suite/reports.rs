@@ -58,7 +58,7 @@ fn a_run_in_memory_writes_the_stacks_that_it_was_given() {
     let sandbox = Sandbox::new();
     let output = Output::claim(&sandbox.path("run"), &[], false).unwrap();
     spgbench::testing::report::write_samples(&opened, &output).unwrap();
-    spgbench::testing::report::write_reports(&opened, &output).unwrap();
+    spgbench::testing::report::write_reports(&opened, None, &output).unwrap();
     let run: Run = opened.run.clone();
     let written = LoadedRun::with_profiles(run, &output.staged(""));
     assert_eq!(written.all_profiles().unwrap().len(), 3);

@@ -1,4 +1,4 @@
-//! Blocks as HTML.
+//! Sections as HTML.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -24,16 +24,21 @@ fn section(section: &Section) -> String {
         }
         Section::Note(text) => format!("<p class=\"note\">Note: {}</p>", escape(text)),
         Section::Sql(sql) => format!("<pre>{}</pre>", code(sql)),
-        Section::Table(table) => format!(
-            "<h2>{}</h2>\n<div class=\"scroll\"><table>{}</table></div>",
-            escape(&table.title),
-            grid(table)
-        ),
+        Section::Table(found) => table(found, &[]),
         Section::Facts { title, facts } => {
             let facts: String = facts.iter().map(fact).collect();
             format!("<h2>{}</h2>\n<dl>\n{facts}</dl>", escape(title))
         }
     }
+}
+
+/// `folded_rows` are the numbers of the rows that show only once the fold after the table is open.
+pub fn table(table: &Table, folded_rows: &[usize]) -> String {
+    format!(
+        "<h2>{}</h2>\n<div class=\"scroll\"><table>{}</table></div>",
+        escape(&table.title),
+        grid(table, folded_rows)
+    )
 }
 
 fn code(text: &str) -> String {
@@ -46,7 +51,7 @@ fn fact(Fact { name, value, .. }: &Fact) -> String {
 }
 
 /// On a narrow screen a table scrolls sideways, so there the verdict moves under the row's name.
-fn grid(table: &Table) -> String {
+fn grid(table: &Table, folded_rows: &[usize]) -> String {
     let verdict = table.header.iter().rposition(|name| name == "verdict");
     let class_of = |column: usize| match column {
         _ if Some(column) == verdict => " class=\"verdict\"",
@@ -55,14 +60,14 @@ fn grid(table: &Table) -> String {
     };
     let classes: Vec<&str> = (0..table.header.len()).map(class_of).collect();
     let row = |tag: &str, cells: Vec<String>| {
-        let mut html = "<tr>".to_string();
+        let mut html = String::new();
         for (cell, class) in cells.iter().zip(&classes) {
             html += &format!("<{tag}{class}>{cell}</{tag}>");
         }
         html + "</tr>\n"
     };
     let escaped = |cells: &[String]| Vec::from_iter(cells.iter().map(|cell| escape(cell)));
-    let mut html = row("th", escaped(&table.header));
+    let mut html = format!("<tr>{}", row("th", escaped(&table.header)));
     for (nth, cells) in table.rows.iter().enumerate() {
         let mut cells = escaped(cells);
         if let Some(links) = &table.links
@@ -75,6 +80,11 @@ fn grid(table: &Table) -> String {
             let beside = format!("<span class=\"beside-name\">{}</span>", cells[verdict]);
             cells[0] += &beside;
         }
+        html += if folded_rows.contains(&nth) {
+            "<tr class=\"folded\">"
+        } else {
+            "<tr>"
+        };
         html += &row("td", cells);
     }
     html
@@ -92,8 +102,11 @@ fn address(view: &FunctionView) -> String {
     )
 }
 
-/// A link to a file that lies beside the page, or below it.
+pub fn in_address(path: &str) -> String {
+    utf8_percent_encode(path, IN_A_PATH).to_string()
+}
+
+/// A link to a file below the page's folder.
 pub fn link(path: &str, text: &str) -> String {
-    let path = utf8_percent_encode(path, IN_A_PATH);
-    format!("<a href=\"{path}\">{}</a>", escape(text))
+    format!("<a href=\"{}\">{}</a>", in_address(path), escape(text))
 }

@@ -2,6 +2,7 @@
 //! choice of a range.
 
 use super::axis::Axis;
+use super::folds::Fold;
 use super::markup::escape;
 use crate::record::{LoadedRun, NamedSpan, TimeBreakdown, Timeline, Track};
 use crate::units;
@@ -53,20 +54,21 @@ impl Part {
 
 /// Empty for a run that has no timeline.
 pub fn render(opened: &LoadedRun) -> String {
-    let mut figures = String::new();
-    for variant in &opened.run.variants {
-        figures.extend(
-            opened
-                .timeline(&variant.name)
-                .map(|it| figure(&variant.name, it)),
-        );
-    }
-    if figures.is_empty() {
-        return figures;
-    }
-    let title = match opened.run.watched {
-        Some(_) => "Timeline of what was watched",
-        None => "Timeline of the first build",
+    let variants = opened.run.variants.iter();
+    let timelines =
+        Vec::from_iter(variants.filter_map(|it| Some((&it.name, opened.timeline(&it.name)?))));
+    let Some(longest) = timelines.iter().map(|(_, it)| it.seconds).reduce(f64::max) else {
+        return String::new();
+    };
+    // On one scale, a faster build is a shorter row.
+    let axis = Axis::from_zero(longest);
+    let figures: String = timelines
+        .iter()
+        .map(|(name, timeline)| figure(name, timeline, &axis))
+        .collect();
+    let (title, fold) = match opened.run.watched {
+        Some(_) => ("Timeline of what was watched", Fold::Open),
+        None => ("Timeline of the first build", Fold::Closed),
     };
     let swatch = |part: Part| {
         format!(
@@ -76,16 +78,16 @@ pub fn render(opened: &LoadedRun) -> String {
         )
     };
     let legend = Part::ALL.map(swatch).join(" ");
-    format!(
-        "<section id=\"timelines\"><h3>{title}</h3>\n\
+    let html = format!(
+        "<section id=\"timelines\">\n\
          <p class=\"note\">Each row is a process, and its height divides each moment: {legend}</p>\n\
          {figures}</section>\n"
-    )
+    );
+    fold.around(title, &html)
 }
 
-fn figure(variant: &str, timeline: &Timeline) -> String {
+fn figure(variant: &str, timeline: &Timeline, axis: &Axis) -> String {
     let variant = escape(variant);
-    let axis = Axis::from_zero(timeline.seconds);
     let seconds = axis.end();
     let phase = |span: &NamedSpan| {
         let NamedSpan { from, to, .. } = span;
@@ -105,7 +107,7 @@ fn figure(variant: &str, timeline: &Timeline) -> String {
         more => format!("<p class=\"note\">Rows that are not drawn: {more}.</p>"),
     };
     format!(
-        "<figure class=\"timeline\" data-variant=\"{variant}\" data-axis-seconds=\"{seconds}\">\
+        "<figure class=\"timeline\" tabindex=\"-1\" data-variant=\"{variant}\" data-axis-seconds=\"{seconds}\">\
          <figcaption>{variant}, {}</figcaption>\n{phases}\
          <div class=\"processes\">{rows}\
          <div class=\"overlay\"><div class=\"stretch\" hidden></div></div></div>\n\
@@ -132,7 +134,7 @@ fn labelled(tag: &str, attributes: &str, span: &NamedSpan, seconds: f64) -> Opti
     (width >= NARROWEST_PERCENT).then(|| {
         format!(
             "<{tag} {attributes} style=\"left:{left:.2}%;width:{width:.2}%\" \
-             title=\"{name}, {}\">{name}</{tag}>",
+             title=\"{name}, {}\"><span>{name}</span></{tag}>",
             units::seconds(length)
         )
     })

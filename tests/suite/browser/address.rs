@@ -10,7 +10,7 @@ fn seen(browser: &Browser) -> Value {
     browser.eval(
         "[all('#explorer select, #search').map((control) => control.value),
           all('#explorer [type=checkbox]').map((control) => control.checked),
-          texts('figcaption, .zoom-path, [aria-sort], [aria-pressed=true]'),
+          texts('figcaption, .zoom-path, [aria-sort], td [aria-current]'),
           rows('#changed'), rows('#functions')]",
     )
 }

@@ -4,16 +4,14 @@ use super::driver::Browser;
 use super::graphs::{colours_in_svg, colours_on_page};
 use crate::causes::run_of_an_edit;
 
-const NAMED_LINE_IS_IN_SIGHT: &str = "all('.lines .named').some((row) => {
-    const { left, top, height } = row.getBoundingClientRect();
-    return row.contains(document.elementFromPoint(left + 5, top + height / 2));
-})";
+const NAMED_LINE_IS_IN_SIGHT: &str = "all('.lines .named').some(inSight)";
 
 #[test]
 fn a_cause_leads_to_its_line_and_only_its_frames_have_colour() {
     let Some(browser) = Browser::start() else {
         return;
     };
+    browser.emulate(1300, "light");
     let build = "build --opt memset,procinfo --rows 20000 --runs 4 --out run";
     browser.sandbox.run(build).exits(0);
     browser.open("run/report.html");

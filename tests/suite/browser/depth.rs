@@ -5,7 +5,7 @@ use serde_json::json;
 use super::driver::Browser;
 use crate::common::number;
 use crate::lines::Module;
-use crate::postgres::{NEWEST, bindir};
+use crate::postgres::{DEBIAN, NEWEST, bindir};
 use crate::timeline::PARALLEL_THEN_ASLEEP;
 
 #[test]
@@ -18,7 +18,7 @@ fn a_click_on_a_function_shows_its_lines_as_text() {
     browser.show(module.sandbox.path("run").to_str().unwrap());
     assert_eq!(browser.eval("all('.lines').length"), 0);
     browser.click("//*[@id='functions']//button[.='churn']");
-    let captions = browser.eval("texts('.lines caption')").to_string();
+    let captions = browser.eval("texts('.lines .file')").to_string();
     assert!(captions.contains("inlined from stir"), "{captions}");
     let hot = "all('.lines .hot').find((row) => row.textContent.endsWith('/* <b>hot */'))";
     let cells = browser.eval(&format!(
@@ -72,12 +72,17 @@ fn a_range_of_the_timeline_shows_its_own_flamegraph() {
         true
     );
 
+    browser.click("//summary[.='Timeline of the first build']");
     let shows_a_worker = "texts('.stretch-graph .flame button').includes('parallel worker')";
     let seconds = number(&run["variants"][0]["timeline"]["leader"]["seconds"]);
     drag(&browser, 0.05, seconds / 2.0);
     assert_eq!(browser.eval(shows_a_worker), true);
     browser.send("refresh", json!({}));
     assert_eq!(browser.eval(shows_a_worker), true);
+
+    let address = browser.eval("location.hash");
+    browser.open(&format!("page.html{}", address.as_str().unwrap()));
+    browser.holds("inSight(all('.timeline figcaption')[0])");
 
     drag(&browser, seconds - 0.05, seconds - 0.5);
     assert_eq!(browser.eval(shows_a_worker), false);
@@ -89,4 +94,45 @@ fn a_range_of_the_timeline_shows_its_own_flamegraph() {
         browser.eval("document.documentElement.scrollWidth <= 375"),
         true
     );
+}
+
+#[test]
+#[ignore = "slow"]
+fn timelines_share_one_scale_and_a_waits_label_has_its_own_background() {
+    let Some((browser, bindir)) = Browser::start().zip(bindir(DEBIAN)) else {
+        return;
+    };
+    let workload = "CREATE TABLE t AS SELECT 1 AS k;
+        CREATE FUNCTION nap(k int, seconds float8) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+            BEGIN PERFORM pg_sleep(seconds); RETURN k; END $$;
+        CREATE INDEX ON t (k);";
+    let sandbox = browser
+        .sandbox
+        .write("w.sql", workload)
+        .write("q.sql", "SELECT k FROM t;");
+    let build = format!(
+        "build w.sql --server {bindir} --queries q.sql --runs 1 --no-profile --out run \
+         --index 'long=CREATE INDEX ON t (nap(k, 0.6))' --index 'short=CREATE INDEX ON t (nap(k, 0.1))'"
+    );
+    sandbox.run(&build).exits(0);
+    browser.open("run/report.html");
+    browser.unfold_all();
+    let pixels_a_second = |nth: usize, name: &str| {
+        let leader = format!("all('.processes')[{nth}].querySelector('.other')");
+        let width = number(&browser.eval(&format!("{leader}.getBoundingClientRect().width")));
+        let timeline = sandbox.json(&format!("run/{name}.timeline.json"));
+        let spans = timeline["processes"][0]["spans"].as_array().unwrap();
+        let last = spans.last().unwrap();
+        width / (number(&last["from"]) + number(&last["seconds"]) - number(&spans[0]["from"]))
+    };
+    let ratio = pixels_a_second(0, "long") / pixels_a_second(1, "short");
+    assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
+
+    browser.emulate(1300, "dark");
+    let colours = |selector: &str| {
+        browser.eval(&format!(
+            "['color', 'backgroundColor'].map((key) => getComputedStyle(all('{selector}')[0])[key])"
+        ))
+    };
+    assert_eq!(colours(".wait span"), colours("body"));
 }

@@ -138,6 +138,15 @@ impl Browser {
         assert_eq!(self.eval(condition), true, "{condition}");
     }
 
+    /// For what a browser does a moment later, such as scrolling back.
+    pub fn comes_to_hold(&self, condition: &str) {
+        wait_until(condition, || self.eval(condition) == true);
+    }
+
+    pub fn unfold_all(&self) {
+        self.eval("all('details').forEach((fold) => fold.open = true)");
+    }
+
     pub fn text(&self, selector: &str) -> String {
         let text = self.eval(&format!("texts('{selector}').join(' | ')"));
         text.as_str().unwrap().into()
@@ -153,14 +162,31 @@ impl Browser {
                const box = found.getBoundingClientRect();
                return (box.left + box.right) / 2;
              }};
+             const inSight = (found) => {{
+               const {{ left, top, height }} = found.getBoundingClientRect();
+               return found.contains(document.elementFromPoint(left + 5, top + Math.min(height / 2, 10)));
+             }};
              return {expression};"
         );
         self.send("execute/sync", json!({"script": script, "args": []}))
     }
 
-    /// A real click or real keys, on the first element that an XPath finds.
+    /// A real click or real keys, on the first element that an XPath finds. A fold around it is
+    /// opened first.
     pub fn act(&self, xpath: &str, action: &str, body: Value) {
         let found = self.send("element", json!({"using": "xpath", "value": xpath}));
+        let closed_fold = "return arguments[0].closest('details:not([open])')?.firstElementChild";
+        let summary = self.send(
+            "execute/sync",
+            json!({"script": closed_fold, "args": [found]}),
+        );
+        if !summary.is_null() && summary != found {
+            self.act_on(&summary, "click", json!({}));
+        }
+        self.act_on(&found, action, body);
+    }
+
+    fn act_on(&self, found: &Value, action: &str, body: Value) {
         // At the window's edge, it could lie under the controls that stay in sight.
         let centre = "arguments[0].scrollIntoView({block: 'center'})";
         self.send("execute/sync", json!({"script": centre, "args": [found]}));

@@ -4,9 +4,14 @@ mod address;
 mod causes;
 mod depth;
 mod driver;
+mod folds;
+mod fresh_run;
 mod graphs;
+mod lines;
+mod place;
 mod plots;
 mod reach;
+mod sweep;
 mod tables;
 
 use driver::Browser;
@@ -14,7 +19,6 @@ use serde_json::json;
 
 use crate::profiles::{HOSTILE_NAMES, perf_script};
 use crate::stored_run::{BASELINE, PROCINFO, StoredRun, comparison};
-use crate::sweep::ON_ENGINE;
 
 fn fixture_in_browser() -> Option<Browser> {
     Browser::showing(&StoredRun::of_engine())
@@ -62,43 +66,7 @@ fn a_functions_name_stays_text_on_the_page() {
 }
 
 #[test]
-fn a_sweeps_heat_map_colours_its_differences_and_leads_to_each_cell() {
-    let Some(browser) = Browser::start() else {
-        return;
-    };
-    let sandbox = &browser.sandbox;
-    let mut sweep = sandbox.run(&format!("{ON_ENGINE} --out s --json")).json();
-    for (at, cell) in sweep["cells"]
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .enumerate()
-    {
-        let [low, high] = [[1.9, 2.1], [1.1, 1.2], [0.7, 0.8], [0.99, 1.01]][at.min(3)];
-        cell["comparisons"] = json!([comparison("<b>labels", "cpu", low, high)]);
-    }
-    sandbox.write("s/sweep.json", sweep.to_string());
-    sandbox
-        .sh("spgbench show s --format html > s/page.html")
-        .exits(0);
-    browser.open("s/page.html");
-    let colours = "new Set(all('.heat td').map((td) => getComputedStyle(td).backgroundColor)).size";
-    assert_eq!(browser.eval(colours), 4);
-    assert_eq!(
-        browser.eval("[all('.heat td').length, all('h2 b').length]"),
-        json!([6, 0])
-    );
-    browser.click("//table[@class='heat']//a[.='+100.0%']");
-    let run = sweep["cells"][0]["run"].as_str().unwrap();
-    assert_eq!(
-        browser.eval(&format!("location.href.endsWith('{run}/report.html')")),
-        true
-    );
-    assert_eq!(browser.eval("all('#ratios').length"), 1);
-}
-
-#[test]
-fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
+fn the_page_says_what_each_variant_is_and_names_its_svgs() {
     let Some(browser) = Browser::start() else {
         return;
     };
@@ -108,18 +76,14 @@ fn the_page_says_what_each_variant_is_and_links_to_its_svgs() {
     let said = browser.text(".variants td:nth-child(2)");
     assert!(said.contains("baseline again, to show the noise"), "{said}");
     assert!(said.contains("look choose up once per row"), "{said}");
-    let links = browser.eval("all('a[href$=svg]').map((link) => link.getAttribute('href')).sort()");
+    let named = browser.eval("texts('.variants code').sort()");
     let mut svgs = browser.sandbox.listing("run");
     svgs.retain(|file| file.ends_with(".svg"));
-    assert_eq!((links, svgs.len()), (json!(svgs), 7));
+    assert_eq!((named, svgs.len()), (json!(svgs), 7));
 
-    browser.click("//a[@href='procinfo.diff.svg']");
+    browser.open("run/procinfo.diff.svg");
     let legend = browser.text("#subtitle");
     assert!(legend.starts_with("Blue is less"), "{legend}");
-
-    // A page that is printed may be saved anywhere.
-    browser.show("run");
-    browser.holds("all('a').every((link) => link.getAttribute('href').startsWith('#'))");
 }
 
 #[test]
@@ -140,7 +104,7 @@ fn a_server_is_described_by_its_code_and_by_the_settings_that_differ() {
 }
 
 #[test]
-fn a_comparison_leads_with_its_result_and_links_to_both_svgs() {
+fn a_comparison_leads_with_its_result_and_names_both_svgs() {
     let Some(browser) = Browser::start() else {
         return;
     };
@@ -151,7 +115,12 @@ fn a_comparison_leads_with_its_result_and_links_to_both_svgs() {
     let lead = browser.text("h1");
     let result = "change is in f: its share of self time fell from 60.00% to 20.00%.";
     assert!(lead.ends_with(result), "{lead}");
-    browser.click("//a[.='inverted']");
+    assert!(
+        browser
+            .text(".note")
+            .contains("as diff.svg, and inverted as diff-reverse.svg.")
+    );
+    browser.open("c/diff-reverse.svg");
     assert!(
         browser
             .text("#title")

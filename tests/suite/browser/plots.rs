@@ -15,6 +15,7 @@ fn each_layout_has_a_dot_at_its_place_on_a_round_axis() {
     assert_eq!(ticks, json!(["-15%", "-10%", "-5%", "0%", "+5%", "+10%"]));
     let title = browser.eval("texts('#layouts .axis-title')");
     assert_eq!(title, json!(["Change in CPU time against baseline"]));
+    browser.unfold_all();
     let dots = "all('#layouts .track.faster .layout')";
     assert_eq!(browser.eval(&format!("{dots}.length")), 10);
     let off_its_tick =
@@ -45,6 +46,7 @@ fn the_plots_of_effects_and_phases_have_titles_and_round_ticks() {
         browser.text(".axis-title"),
         "Change in CPU time against baseline; left is faster | Time of one build, in s"
     );
+    browser.unfold_all();
     for width in [1300, 360] {
         browser.emulate(width, "light");
         browser.holds(

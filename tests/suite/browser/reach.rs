@@ -10,6 +10,7 @@ fn the_page_fits_a_phone_and_follows_its_dark_scheme() {
     let Some(browser) = Browser::showing(&run_in_layouts()) else {
         return;
     };
+    browser.unfold_all();
     let background = "getComputedStyle(document.body).backgroundColor";
     browser.emulate(1300, "light");
     let light = browser.eval(background);
@@ -26,6 +27,7 @@ fn on_a_phone_verdicts_and_changes_are_in_sight_beside_the_name() {
     let Some(browser) = fixture_in_browser() else {
         return;
     };
+    browser.unfold_all();
     browser.emulate(360, "light");
     let in_sight = |selector: &str| {
         browser.eval(&format!(
@@ -63,9 +65,13 @@ fn the_keyboard_keeps_its_focus_and_passes_a_graph_in_one_step() {
 
     // The second graph, and then the function's caller.
     assert_eq!(press(&[TAB, TAB]), "main");
+    browser.unfold_all();
     browser.eval("all('#functions button')[0].focus()");
     assert_eq!(press(&[ENTER]), "function");
     assert_eq!(browser.text("[aria-sort=ascending]"), "function");
-    assert_eq!(press(&[TAB, TAB, TAB, TAB, TAB, TAB, ENTER]), "a");
-    browser.holds("document.activeElement.ariaPressed == 'true'");
+    assert_eq!(
+        press(&[TAB, TAB, TAB, TAB, TAB, TAB, ENTER]),
+        "Calls to and from a"
+    );
+    assert_eq!(browser.text("#functions [aria-current]"), "a");
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::driver::Browser;
 use super::fixture_in_browser;
+use super::fresh_run::sent_alone;
 use crate::profiles::perf_script;
 
 #[test]
@@ -21,6 +22,16 @@ fn the_explorer_searches_and_sorts() {
     assert_eq!(marked, json!([true]));
     let listed = browser.eval("texts('#functions td:first-child')");
     assert_eq!(listed, json!(["range_deserialize"]));
+}
+
+#[test]
+fn a_search_ignores_a_trailing_space_and_opens_the_list() {
+    let Some(browser) = sent_alone() else {
+        return;
+    };
+    browser.search("spg_do_insert ");
+    browser.holds("all('#search')[0].value.endsWith(' ') && all('.flame .match').length > 0");
+    browser.holds("all('#functions td').some((it) => it.checkVisibility() && it.textContent == 'spg_do_insert')");
 }
 
 /// Every function has the change and the mark that `compare` gives it. Returns the marks.

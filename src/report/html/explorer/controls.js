@@ -1,16 +1,21 @@
 // The selectors and the search, and what must be known about the chosen pair.
 
-addViewKey("search", "");
+addViewKey("search", "", () => byId("explorer-title"));
 // The function whose name was clicked in a table, and the line of it that a cause or lead names.
-addViewKey("fn", "");
+addViewKey("fn", "", () => functionTitle());
 addViewKey("line", "");
 
+// The function that was clicked last, in a table or as a frame.
 function chosenFunction() {
-  return view.fn || (view.inverted ? view.zoom[0] : view.zoom.at(-1)) || "";
+  const key = lastChosen(["fn", "zoom", "stretch-zoom"]);
+  return key === undefined ? "" : [view[key]].flat().at(-1);
 }
 
+// A name that is pasted, or that a phone completes, often ends in a space.
+const searchedText = () => view.search.trim();
+
 function matchesSearch(name) {
-  return view.search !== "" && name.toLowerCase().includes(view.search.toLowerCase());
+  return searchedText() !== "" && name.toLowerCase().includes(searchedText().toLowerCase());
 }
 
 function pairNotes({ before, after, isSingle, isFlat, isExplained, unit }) {

@@ -15,21 +15,25 @@ function element(tag, text = "", className = "") {
   return created;
 }
 
-// After a redraw, the keyboard's focus goes to the new button that has the same `focusKey`.
+// After a redraw or Back, the keyboard's focus goes to the new button that has the same `focusKey`.
 function button(text, focusKey, onClick) {
   const created = element("button", text);
   created.dataset.focusKey = focusKey;
-  created.onclick = onClick;
+  created.onclick = () => {
+    // Safari does not focus what is clicked.
+    created.focus({ preventScroll: true });
+    onClick();
+  };
   return created;
 }
 
+const focusedKey = () => /** @type {HTMLElement} */ (document.activeElement)?.dataset.focusKey;
+const byFocusKey = (key) => allElements("[data-focus-key]").find((found) => found.dataset.focusKey === key);
+
 function keepingFocus(redraw) {
-  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  const [focused, key] = [document.activeElement, focusedKey()];
   redraw();
-  const key = focused?.dataset.focusKey;
-  if (key === undefined || focused.isConnected) return;
-  const candidates = allElements("[data-focus-key]");
-  candidates.find((found) => found.dataset.focusKey === key)?.focus({ preventScroll: true });
+  if (key !== undefined && !focused.isConnected) byFocusKey(key)?.focus({ preventScroll: true });
 }
 
 // A figure in "ms" or "%", with the digits that `compare` prints.

@@ -3,7 +3,7 @@
 const ROW_HEIGHT = 20;
 const NARROWEST_PERCENT = 0.15;
 const MOST_PATH_STEPS = 6;
-const HOW_TO_ZOOM = "Click a frame to zoom. The arrow keys move among frames, and Tab leaves them.";
+const HOW_TO_ZOOM = "Click a frame to zoom in and see its calls and lines. The arrow keys move among frames, and Tab leaves them.";
 
 // Fills `container` with one graph for each side, which zoom together and mark the search.
 //
@@ -36,6 +36,11 @@ function paintByName(box, node) {
   box.style.background = `color-mix(in srgb, hsl(${hue} 60% 55%) 28%, var(--frame))`;
 }
 
+// The frame takes the place of a function that was chosen in a table.
+function zoomTo(node, zoomKey) {
+  changeView({ fn: "", line: "", [zoomKey]: node.path });
+}
+
 function zoomPath({ top, zoomKey }) {
   const path = element("nav", "", "zoom-path");
   path.ariaLabel = "Zoom";
@@ -43,8 +48,7 @@ function zoomPath({ top, zoomKey }) {
   const shown = [root, ...below.slice(-MOST_PATH_STEPS)];
   for (const node of shown) {
     if (node !== root) path.append(shown.includes(node.parent) ? " › " : " › … › ");
-    const zoom = () => changeView({ [zoomKey]: node.path });
-    const step = path.appendChild(button(node.name, `${zoomKey} path ${node.depth}`, zoom));
+    const step = path.appendChild(button(node.name, `${zoomKey} path ${node.depth}`, () => zoomTo(node, zoomKey)));
     if (node === top) step.ariaCurrent = "location";
   }
   return path;
@@ -52,7 +56,7 @@ function zoomPath({ top, zoomKey }) {
 
 function flameCaption(title, side, { top, unit }) {
   let caption = `${title}: ${withUnit(top.total[side], unit)}`;
-  if (view.search !== "") {
+  if (searchedText() !== "") {
     caption += `, of which ${withUnit(top.weightMatching(side, matchesSearch), unit)} match`;
   }
   return caption;
@@ -96,8 +100,7 @@ function rowBelow(row, widthOf) {
 }
 
 function frameBox(node, side, { unit, zoomKey, paint, hint }) {
-  const zoom = () => changeView({ [zoomKey]: node.path });
-  const box = button(node.name, `${zoomKey} ${side} ${node.depth} ${node.name}`, zoom);
+  const box = button(node.name, `${zoomKey} ${side} ${node.depth} ${node.name}`, () => zoomTo(node, zoomKey));
   const amounts = (sides) => sides.slice(0, 2).map((amount) => withUnit(amount, unit)).join(" → ");
   box.title = `${node.name}: total ${amounts(node.total)}, self ${amounts(node.self)}`;
   box.onmouseenter = box.onfocus = () => (hint.textContent = box.title);

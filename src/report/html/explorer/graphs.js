@@ -7,7 +7,7 @@ const LEAST_FULL_COLOUR = 0.05;
 const ARROW_FROM = 0.15;
 const GRAPH_SWITCHES = ["difference", "inverted", "own-scale"];
 
-addViewKey("zoom", []);
+addViewKey("zoom", [], () => byId("explorer-title"));
 addViewKey("by", data.prefers_time ? "time" : "instructions");
 addViewKey("difference", true);
 addViewKey("inverted", false);

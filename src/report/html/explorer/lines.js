@@ -1,6 +1,8 @@
-// The panel with the source of one function: the one that was clicked, or else the one zoomed to.
+// The panel with the source of one function: the one that was clicked last.
 
 const CONTEXT_ROWS = 2;
+// In percent of the full colour, on which text could not be read.
+const HOTTEST_COLOUR = 70;
 const linesByFunction = new Map(Object.entries(embedded("lines")));
 
 // `number` is null for a line that is not known in that variant.
@@ -52,27 +54,35 @@ function lineColumns(listing, pair) {
   return columns;
 }
 
-function linesTable(listing, rows, pair) {
+// The lines of a nested block would leave a phone no room.
+function sharedIndent(rows) {
+  const written = rows.map(({ source }) => source ?? "").filter((source) => source.trim() !== "");
+  return Math.min(...written.map((source) => source.length - source.trimStart().length));
+}
+
+// `hottest` is the heat that gets the full colour.
+function linesTable(listing, rows, pair, hottest) {
   const table = element("table", "", "functions lines");
-  const of = listing.inlined === null ? "" : `Of that, inlined from ${listing.inlined} in `;
-  table.createCaption().textContent = of + listing.file;
   const columns = lineColumns(listing, pair);
-  const header = table.createTHead().insertRow();
-  header.append(...columns.map(({ label }) => element("th", label, "number")), element("th", "source"));
-  const hottest = Math.max(...rows.map(({ heat }) => heat));
+  table.style.setProperty("--figures", String(Math.max(columns.length - 1, 1)));
+  const head = table.createTHead();
+  const of = listing.inlined === null ? "" : `Of that, inlined from ${listing.inlined} in `;
+  head.insertRow().appendChild(element("th", of + listing.file, "file")).colSpan = columns.length + 1;
+  const headings = columns.map(({ label }) => element("th", label, "number"));
+  head.insertRow().append(...headings, element("th", "source", "source"));
+  const indent = sharedIndent(rows);
   const body = table.createTBody();
   rows.forEach((row, at) => {
     const follows = ({ number }, side) => number === rows[at - 1].sides[side].number + 1;
     const drawn = body.appendChild(element("tr", "", row.heat > 0 ? "hot" : ""));
-    drawn.append(...columns.map(({ cell }) => cell(row)), element("td", row.source ?? "", "source"));
-    if (row.heat > 0) drawn.style.setProperty("--heat", `${60 * Math.sqrt(row.heat / hottest)}%`);
+    const source = element("td", row.source?.slice(indent) ?? "", "source");
+    drawn.append(...columns.map(({ cell }) => cell(row)), source);
+    if (row.heat > 0) drawn.style.setProperty("--heat", `${HOTTEST_COLOUR * Math.sqrt(row.heat / hottest)}%`);
     drawn.classList.toggle("named", isNamed(row));
     drawn.dataset.heat = String(row.heat);
     drawn.classList.toggle("after-gap", at > 0 && !row.sides.some(follows));
   });
-  const scroller = element("div", "", "scroll");
-  scroller.append(table);
-  return scroller;
+  return table;
 }
 
 // Whether it is the line that the address names. A patch moves lines, so two rows may have its
@@ -85,11 +95,13 @@ function isNamed({ sides }) {
 }
 
 function linesNote(name, listed, pair) {
-  if (name === "") return "Click on a function in a table, or zoom to it, to see its lines.";
   if (listed.length === 0) {
     return "The run has no lines of it: it has no debug information, or is too small to be kept.";
   }
-  const notes = ["“Called” is the time in the functions that a line called. Its instructions include theirs."];
+  const notes = [
+    "The stronger a line's colour, the more time or instructions it takes.",
+    "“Called” is the time in the functions that a line called. Its instructions include theirs.",
+  ];
   if (!pair.isSingle && !pair.isExact) notes.push("The change is that of both times together.", NOISE_LEGEND);
   if (!pair.isSingle && !listed.every(({ listing }) => canBeMatched(listing, pair))) {
     notes.push("Without both sources, the two variants' lines cannot be matched.");
@@ -119,28 +131,27 @@ function scrollToMainLine() {
 let lastChoice = null;
 
 addPanel((pair) => {
-  byId("lines-panel").hidden = linesByFunction.size === 0;
   const name = chosenFunction();
+  byId("lines-panel").hidden = linesByFunction.size === 0 || name === "";
   const hottest = ({ rows }) => Math.max(...rows.map(({ heat }) => heat));
   const listed = (linesByFunction.get(name) ?? [])
     .map((listing) => ({ listing, rows: rowsOf(listing, pair) }))
     .filter(({ rows }) => rows.length > 0);
   const isInlined = ({ listing }) => listing.inlined !== null;
   listed.sort((a, b) => Number(isInlined(a)) - Number(isInlined(b)) || hottest(b) - hottest(a));
-  byId("lines-title").textContent = name === "" ? "Lines of source" : `Lines of ${name}`;
+  byId("lines-title").textContent = `Lines of ${name}`;
   byId("lines-note").textContent = linesNote(name, listed, pair);
-  byId("lines-tables").replaceChildren(...listed.map(({ listing, rows }) => linesTable(listing, rows, pair)));
-  if (listed.length > 0) scrollToMainLine();
-  // The table that was clicked may be far from here.
-  const choice = `${view.fn} ${view.line}`;
-  if (lastChoice !== null && view.fn !== "" && choice !== lastChoice) showFunction();
+  const fullHeat = Math.max(...listed.map(hottest));
+  byId("lines-tables").replaceChildren(...listed.map(({ listing, rows }) => linesTable(listing, rows, pair, fullHeat)));
+  // A search or a sort leaves the reader at the same line.
+  const choice = [name, view.line, view.before, view.after];
+  if (listed.length > 0 && !isSameValue(choice, lastChoice)) scrollToMainLine();
   lastChoice = choice;
 });
 
-function showFunction() {
-  const hasLines = byId("lines-tables").childElementCount > 0;
-  byId(hasLines || byId("callers-panel").hidden ? "lines-panel" : "callers-panel").scrollIntoView();
+// The heading of the first panel that has something on the chosen function.
+function functionTitle() {
+  if (byId("lines-tables").childElementCount > 0) return byId("lines-title");
+  if (!byId("callers-panel").hidden) return byId("callers-title");
+  return byId(byId("lines-panel").hidden ? "explorer-title" : "lines-title");
 }
-
-// A link leads there even if its function is the one that was chosen last.
-for (const link of allElements("a[href^='#']")) link.addEventListener("click", () => (lastChoice = ""));

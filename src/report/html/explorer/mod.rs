@@ -22,6 +22,7 @@ use crate::report::summary;
 const SCRIPTS: &[&str] = &[
     include_str!("dom.js"),
     include_str!("view.js"),
+    include_str!("place.js"),
     include_str!("profiles.js"),
     include_str!("pair.js"),
     include_str!("controls.js"),
@@ -92,5 +93,7 @@ fn with_panels(embedded: &str, measured: &str, timelines: &str) -> String {
         .replace("<!-- what is measured -->", measured)
         .replace("<!-- timelines -->", timelines);
     let scripts = SCRIPTS.join("\n");
-    format!("{panels}{embedded}<script>\n\"use strict\";\n{scripts}\nstart();\n</script>\n")
+    format!(
+        "{panels}{embedded}<script>\n\"use strict\";\n{scripts}\naddEventListener(\"DOMContentLoaded\", start);\n</script>\n"
+    )
 }

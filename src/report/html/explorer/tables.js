@@ -5,8 +5,8 @@ const MOST_TABLE_ROWS = 500;
 const NOISE_LEGEND = "~ marks a change that sampling noise alone could give.";
 
 // A column's key. With "-" before it, the largest comes first.
-addViewKey("sort", "-self-before");
-addViewKey("all-rows", false);
+addViewKey("sort", "-self-before", () => byId("functions-title"));
+addViewKey("all-rows", false, () => byId("functions-title"));
 
 // The change stands next to the name, where a phone shows it.
 function columnsOf({ before, after, isSingle, unit }) {
@@ -33,9 +33,12 @@ function columnsOf({ before, after, isSingle, unit }) {
 
 function nameCell({ name }, table) {
   const isChosen = name === view.fn;
-  const choose = () => changeView({ fn: isChosen ? "" : name, line: "" });
+  const choose = () => {
+    changeView({ fn: name, line: "" });
+    bringIntoView(functionTitle(), "start");
+  };
   const cell = element("td");
-  cell.appendChild(button(name, `${table.id} ${name}`, choose)).ariaPressed = isChosen;
+  cell.appendChild(button(name, `${table.id} ${name}`, choose)).ariaCurrent = isChosen ? "true" : null;
   return cell;
 }
 
@@ -111,16 +114,25 @@ function lengthNote(listed) {
   ];
 }
 
+let lastListed = null;
+
 function drawAllFunctions(pair) {
   const columns = columnsOf(pair);
   const order = chosenOrder(columns);
-  const changes = [...pair.changes.values()].filter(({ name }) => !view.search || matchesSearch(name));
+  const search = searchedText();
+  const changes = [...pair.changes.values()].filter(({ name }) => !search || matchesSearch(name));
   const direction = order.isDescending ? -1 : 1;
   changes.sort((a, b) => direction * compareValues(order.column.value(a), order.column.value(b)));
   const shown = view["all-rows"] ? changes : changes.slice(0, MOST_TABLE_ROWS);
   fillTable(byId("functions"), columns, shown, (column) => sortingHeading(column, order));
+  // Another order or search is a new list, which is read from its top.
+  if (lastListed?.sort !== view.sort || lastListed.search !== search) {
+    if (search) byId("functions-panel").setAttribute("open", "");
+    byId("functions-box").scrollTop = 0;
+  }
+  lastListed = { sort: view.sort, search };
   const hasNoise = !pair.isSingle && shown.some((change) => change.isNoise);
-  byId("functions-title").textContent = view.search ? `Functions that match “${view.search}”` : "All functions";
+  byId("functions-title").textContent = search ? `Functions that match “${search}”` : "All functions";
   byId("functions-note").replaceChildren(...lengthNote(changes.length), hasNoise ? NOISE_LEGEND : "");
   if (shown.some((change) => change.isShifted)) {
     byId("functions-note").append(" A change without colour has shifted: the work there did not change that way.");

@@ -6,8 +6,12 @@ const SHORTEST_DRAG_PIXELS = 4;
 const timedSamples = new Map(Object.entries(embedded("timed-samples")));
 
 // The variant, and the seconds at which the range begins and ends.
-addViewKey("stretch", []);
-addViewKey("stretch-zoom", []);
+addViewKey("stretch", [], chosenTimeline);
+addViewKey("stretch-zoom", [], chosenTimeline);
+
+function chosenTimeline() {
+  return allElements(".timeline").find(({ dataset }) => dataset.variant === view.stretch[0]);
+}
 
 function chosenRange(variant) {
   const [of, from, to] = [view.stretch[0], Number(view.stretch[1]), Number(view.stretch[2])];
@@ -101,7 +105,7 @@ for (const timeline of allElements(".timeline")) {
   addPanel(({ before, after }) => {
     // A variant without a profile cannot be chosen, so its timeline always shows.
     const canBeChosen = profiles.some(({ title }) => title === variant);
-    timeline.hidden = canBeChosen && ![before.title, after.title].includes(variant);
+    timeline.hidden = canBeChosen && ![before.title, after.title, view.stretch[0]].includes(variant);
     if (timed) drawRange(timeline, variant, timed);
   });
 }

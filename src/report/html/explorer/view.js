@@ -3,12 +3,15 @@
 
 const view = {};
 const viewDefaults = {};
+const viewPlaces = new Map();
 const panels = [];
 
 // The value is a string, a boolean or a list of strings, as its default is. Anyone can edit an
-// address, so a panel must cope with any value of that type.
-function addViewKey(key, byDefault) {
+// address, so a panel must cope with any value of that type. `place` is optional, and gives the
+// element at which an address with this key opens.
+function addViewKey(key, byDefault, place) {
   viewDefaults[key] = byDefault;
+  if (place) viewPlaces.set(key, place);
 }
 
 // `draw` gets the chosen pair (see pair.js), and reads the rest from `view`.
@@ -16,8 +19,16 @@ function addPanel(draw) {
   panels.push(draw);
 }
 
+const addressParts = () => new URLSearchParams(location.hash.slice(1));
+const isSameValue = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+// Which of these keys was chosen last, if any was. An address has its keys in the order of choosing.
+function lastChosen(keys) {
+  return [...addressParts().keys()].reverse().find((key) => keys.includes(key));
+}
+
 function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
+  const given = addressParts();
   for (const [key, byDefault] of Object.entries(viewDefaults)) {
     if (!given.has(key)) view[key] = byDefault;
     else if (Array.isArray(byDefault)) view[key] = given.getAll(key);
@@ -26,42 +37,25 @@ function readAddress() {
   }
 }
 
-function addressOf(chosen) {
-  const given = new URLSearchParams();
-  for (const [key, value] of Object.entries(chosen)) {
-    if (JSON.stringify(value) === JSON.stringify(viewDefaults[key])) continue;
-    for (const part of [value].flat()) given.append(key, part);
-  }
-  return "#" + given;
-}
-
 // A change is one step of the browser's history, unless it `amends` the last step.
 function changeView(changes, { amends = false } = {}) {
-  const before = addressOf(view);
-  const address = addressOf(Object.assign(view, changes));
-  if (address === before) return;
-  drawPanels();
-  if (amends) history.replaceState(null, "", address);
-  else history.pushState(null, "", address);
+  const parts = addressParts();
+  for (const [key, value] of Object.entries(changes)) {
+    parts.delete(key);
+    if (isSameValue(value, viewDefaults[key])) continue;
+    for (const part of [value].flat()) parts.append(key, part);
+  }
+  goTo("#" + parts, { amends });
 }
 
-function drawPanels() {
-  const pair = chosenPair();
-  keepingFocus(() => panels.forEach((draw) => draw(pair)));
+function goTo(address, { amends = false } = {}) {
+  if (amends) history.replaceState(history.state, "", address);
+  else if (address !== (location.hash || "#")) addHistoryStep(address);
+  followAddress();
 }
 
 function followAddress() {
   readAddress();
-  drawPanels();
-}
-
-function start() {
-  addEventListener("popstate", followAddress);
-  followAddress();
-  // A link to a view opens where that view is. On a reload, the browser keeps its own place.
-  const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-  const isNewVisit = visit?.type === "navigate";
-  if (!isNewVisit || location.hash.length <= 1) return;
-  if (view.fn === "") byId("explorer").scrollIntoView();
-  else showFunction();
+  const pair = chosenPair();
+  keepingFocus(() => panels.forEach((draw) => draw(pair)));
 }
