@@ -1,8 +1,23 @@
 //! Numbers as people read them.
 
+/// From two minutes on it has two units, as in `3 min 18 s`: a decimal would read as a clock's time.
 pub fn seconds(seconds: f64) -> String {
-    let (unit, per_second) = time_unit(seconds);
-    format!("{} {unit}", three_digits(seconds * per_second))
+    let in_two_units = |small_seconds: f64, per_large: u64, [large, small]: [&str; 2]| {
+        let total = (seconds / small_seconds).round() as u64;
+        match (count(total / per_large), total % per_large) {
+            (whole, 0) => format!("{whole} {large}"),
+            (whole, rest) => format!("{whole} {large} {rest} {small}"),
+        }
+    };
+    match seconds {
+        120.0..7200.0 => in_two_units(1.0, 60, ["min", "s"]),
+        7200.0..172_800.0 => in_two_units(60.0, 60, ["h", "min"]),
+        172_800.0..864_000.0 => in_two_units(3600.0, 24, ["days", "h"]),
+        _ => {
+            let (unit, per_second) = time_unit(seconds);
+            format!("{} {unit}", three_digits(seconds * per_second))
+        }
+    }
 }
 
 /// The unit that suits a time, and how many of it make a second.
@@ -36,6 +51,22 @@ pub fn three_digits(value: f64) -> String {
         _ => 0,
     };
     format!("{value:.decimals$}")
+}
+
+/// Three digits, with a sign in front.
+pub fn signed(value: f64) -> String {
+    let sign = if value < 0.0 { '-' } else { '+' };
+    format!("{sign}{}", three_digits(value.abs()))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: impl IntoIterator<Item = impl ToString>, conjunction: &str) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() {
+        return last;
+    }
+    format!("{} {conjunction} {last}", items.join(", "))
 }
 
 pub fn count(count: u64) -> String {
@@ -124,7 +155,11 @@ mod tests {
     fn units_follow_the_size() {
         assert_eq!(
             [2.5e-5, 0.1234, 19.2, 9000.0].map(seconds),
-            ["25.0 us", "123 ms", "19.2 s", "2.50 hours"]
+            ["25.0 us", "123 ms", "19.2 s", "2 h 30 min"]
+        );
+        assert_eq!(
+            [198.0, 179.7, 200_000.0, 1e7].map(seconds),
+            ["3 min 18 s", "3 min", "2 days 8 h", "116 days"]
         );
         assert_eq!(
             [0, 8192, 11 << 20].map(bytes),

@@ -15,6 +15,8 @@ pub struct BuildRequest {
     pub config: RunConfig,
     pub timeout: Option<Duration>,
     pub destination: Destination,
+    /// Whether the whole report is printed, and not the brief one.
+    pub is_full: bool,
 }
 
 pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
@@ -22,6 +24,7 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
         config,
         timeout,
         destination,
+        is_full,
     } = request;
     let metadata = metadata::now(Kind::Run);
     let names = config.variant_names();
@@ -48,5 +51,5 @@ pub fn run(request: &BuildRequest, ui: &dyn Ui) -> Result<Reply> {
     )?;
     MeasuredRun::of(config, &outcome, metadata)
         .save(output)
-        .reply(destination)
+        .reply(destination, *is_full)
 }

@@ -16,6 +16,7 @@ use crate::profile::causes::{Explanation, explain};
 use crate::profile::compare::{Change, aligned, changes};
 use crate::profile::read::EventChoice;
 use crate::profile::{Coverage, Profile};
+use crate::record::DetailedProfile;
 use crate::report::causes::{self, Explained};
 pub use crate::report::difference::Basis;
 use crate::report::difference::Difference;
@@ -168,21 +169,29 @@ fn describe(
 
 fn compare_function(drill_down: &DrillDown, request: &CompareRequest) -> Result<Reply> {
     let event = EventChoice::asked(request.event.as_deref());
-    let open = |argument: &String| Shown::open(argument, event, request.charset);
-    let (first, second) = (open(&request.before)?, request.after.as_ref().map(open));
+    let first = Shown::open(&request.before, event, request.charset)?;
     let mut sides = first.profiles()?;
-    if let Some(second) = &second {
+    let second;
+    if let Some(argument) = &request.after {
         sides.truncate(1);
-        sides.extend(second.as_ref().map_err(Clone::clone)?.profiles()?);
+        let event = event.beside(sides[0].profile.coverage.event.as_deref());
+        second = Shown::open(argument, event, request.charset)?;
+        sides.extend(second.profiles()?);
     }
+    let [before, after, ..] = sides[..] else {
+        return Err(lacks_second(request));
+    };
+    let after = DetailedProfile {
+        profile: &aligned(before.profile, after.profile),
+        ..after
+    };
     let printing = Printing {
         format: (!request.destination.prints_json).then_some(ShowFormat::Terminal),
         top: request.top,
     };
-    let pair = sides.get(..2).ok_or_else(|| lacks_second(request))?;
     Ok(Reply {
         ending: Ending::Noted(compared_runs(request)?.warnings()),
-        ..drill_down.reply(pair, printing)?
+        ..drill_down.reply(&[before, after], printing)?
     })
 }
 

@@ -10,9 +10,10 @@ use crate::gate::{Judgement, Line, Rules, Status, judge, judge_sweep};
 use crate::record::folder::to_json;
 use crate::record::sweep::Sweep;
 use crate::record::{Document, LoadedRun, Record, Run};
-use crate::report::sections::{Section, Table};
-use crate::report::{markdown, summary, sweep};
+use crate::report::sections::Table;
+use crate::report::{brief, markdown, sweep};
 use crate::text::printable;
+use crate::units::plural;
 
 pub struct GateRequest {
     /// One run, one sweep, or the shards of a sweep.
@@ -40,7 +41,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
             if let Some(folder) = &request.older_run {
                 rules.older = Some(Run::read(folder)?);
             }
-            (judge(&opened, &rules)?, summary::brief(&opened))
+            (judge(&opened, &rules)?, brief::markdown(&opened))
         }
         Some(Document::Sweep(_)) if request.older_run.is_some() => {
             return Err(bad_input!(
@@ -49,7 +50,10 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
         }
         Some(Document::Run(_) | Document::Sweep(_)) => {
             let record = Sweep::read_shards(&request.folders)?;
-            (judge_sweep(&record, &rules)?, sweep::describe(&record))
+            (
+                judge_sweep(&record, &rules)?,
+                markdown::render(&sweep::describe(&record)),
+            )
         }
         Some(_) => {
             return Err(bad_input!(
@@ -68,7 +72,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
     let text = if request.prints_json {
         to_json(&judgement)?
     } else {
-        judgement.rules.iter().map(text_of).collect()
+        text_of(&judgement)
     };
     let mut ending = match judgement.status {
         Status::Fail => Ending::Regression,
@@ -76,7 +80,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
         _ => Ending::Success,
     };
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
-        && let Err(error) = append_job_summary(path.as_ref(), &judgement, summary)
+        && let Err(error) = append_job_summary(path.as_ref(), &judgement, &summary)
     {
         ending = Ending::Failed(error);
     }
@@ -86,16 +90,26 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
     })
 }
 
-fn text_of(line: &Line) -> String {
-    format!(
-        "{:<12} {}: {}\n",
-        line.status.name(),
-        line.rule,
-        printable(&line.evidence)
-    )
+/// The answer, and then a line for each check.
+fn text_of(judgement: &Judgement) -> String {
+    let Judgement { status, rules } = judgement;
+    let all = plural(rules.len(), "check");
+    let count = rules.iter().filter(|line| line.status == *status).count();
+    let mut text = match status {
+        Status::Pass => format!("The gate passed {all}.\n\n"),
+        Status::Fail => format!("The gate failed {count} of {all}.\n\n"),
+        Status::Inconclusive => format!("The gate could not decide {count} of {all}.\n\n"),
+    };
+    let widths = rules.iter().map(|line| line.status.name().len());
+    let width = widths.max().unwrap_or(0);
+    for line in rules {
+        let (status, evidence) = (line.status.name(), printable(&line.evidence));
+        text += &format!("{status:width$} {}: {evidence}\n", line.rule);
+    }
+    text
 }
 
-fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Section>) -> Result<()> {
+fn append_job_summary(path: &Path, judgement: &Judgement, summary: &str) -> Result<()> {
     let row = |line: &Line| {
         vec![
             line.status.name().into(),
@@ -109,11 +123,10 @@ fn append_job_summary(path: &Path, judgement: &Judgement, summary: Vec<Section>)
         ["result", "rule", "evidence"],
         judgement.rules.iter().map(row),
     );
-    let mut sections = Vec::from_iter(table.into_section());
-    sections.extend(summary);
+    let sections = Vec::from_iter(table.into_section());
     let append = || {
         let mut file = File::options().append(true).create(true).open(path)?;
-        writeln!(file, "{}", markdown::render(&sections))
+        writeln!(file, "{}\n{summary}", markdown::render(&sections))
     };
     append().or_fail("cannot write the job summary")
 }

@@ -10,7 +10,7 @@ use crate::measure::{Outcome, VariantOutcome, analyse};
 use crate::record::folder::{Output, RUN_FILE, to_json};
 use crate::record::{Kind, LoadedRun, Metadata, Run};
 use crate::report::html::SweepCell;
-use crate::report::{self, plain, summary};
+use crate::report::{self, brief, plain, summary};
 
 /// A run that is still in memory.
 pub struct MeasuredRun<'a> {
@@ -146,10 +146,15 @@ impl<'a> MeasuredRun<'a> {
 }
 
 impl SavedRun {
-    pub fn reply(self, destination: &Destination) -> Result<Reply> {
+    /// `is_full` asks for the whole report in place of the brief one.
+    pub fn reply(self, destination: &Destination, is_full: bool) -> Result<Reply> {
         let printout = Printout {
             json: to_json(&self.opened.run)?,
-            text: plain::terminal(&summary::brief(&self.opened)),
+            text: if is_full {
+                plain::terminal(&summary::full(&self.opened))
+            } else {
+                brief::terminal(&self.opened)
+            },
             pointer: "Report",
         };
         Ok(destination.reply(printout, self.saved, self.trouble))

@@ -19,7 +19,7 @@ use crate::record::{Document, LoadedRun, Role, Variant};
 use crate::report::document::Reported;
 use crate::report::sections::Section;
 use crate::report::{
-    answer, callgrind, coverage, csv, firefox, flamegraph, functions, html, leads, markdown,
+    answer, brief, callgrind, coverage, csv, firefox, flamegraph, functions, html, leads, markdown,
     perf_table, plain, summary,
 };
 use crate::text::Charset;
@@ -68,6 +68,8 @@ pub struct ShowRequest {
     pub charset: Charset,
     /// How many functions a table lists.
     pub top: usize,
+    /// Whether a run is told in full, and not in brief.
+    pub is_full: bool,
     pub drill_down: Option<DrillDown>,
     pub prints_json: bool,
 }
@@ -172,10 +174,15 @@ fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
 }
 
 fn show_run(opened: &LoadedRun, request: &ShowRequest) -> Result<Reply> {
+    if request.is_full
+        && let Some(text) = request.format.text_of(&summary::full(opened))
+    {
+        return Ok(Reply::success(text));
+    }
     Ok(Reply::success(match request.format {
-        ShowFormat::Terminal => plain::terminal(&summary::brief(opened)),
-        ShowFormat::Markdown => markdown::render(&summary::full(opened)),
-        ShowFormat::Mail => plain::mail(&summary::full(opened)),
+        ShowFormat::Terminal => brief::terminal(opened),
+        ShowFormat::Markdown => brief::markdown(opened),
+        ShowFormat::Mail => brief::mail(opened),
         ShowFormat::Csv => csv::variants(&opened.run)?,
         ShowFormat::Html => html::run_page(opened, None),
         ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => firefox::render_run(opened)?,

@@ -8,6 +8,7 @@ use crate::profile::read::{self, EventChoice};
 use crate::record::folder::RUN_FILE;
 use crate::record::{DetailedProfile, LoadedRun};
 use crate::report::answer;
+use crate::report::brief::PatchNumbers;
 use crate::text::Charset;
 
 pub enum Shown {
@@ -44,7 +45,10 @@ impl Shown {
         check_event_of_run(argument, event)?;
         let opened = LoadedRun::read(&folder)?;
         Ok(match variant {
-            Some(variant) => Shown::Variant(Box::new(opened), variant.into()),
+            Some(variant) => {
+                let name = PatchNumbers::of(&opened.run).name_of(variant).into();
+                Shown::Variant(Box::new(opened), name)
+            }
             None => Shown::Run(Box::new(opened)),
         })
     }

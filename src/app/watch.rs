@@ -54,5 +54,5 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
         std::slice::from_ref(&outcome.seen),
         outcome.stopped.clone(),
     );
-    measured.save(output).reply(destination)
+    measured.save(output).reply(destination, false)
 }

@@ -41,6 +41,9 @@ pub struct BuildArgs {
     /// Keep each variant's index file, as VARIANT.idx
     #[arg(long)]
     keep_index: bool,
+    /// Print every table and note, not only the answer
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     flags: ConfigFlags,
 }
@@ -64,6 +67,7 @@ impl BuildArgs {
             config: self.flags.config(self.rows, "all", self.collect())?,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),
+            is_full: self.full,
         })
     }
 

@@ -40,6 +40,7 @@ impl From<DrillDownFlags> for Option<DrillDown> {
 
 const SHOW_EXAMPLES: &str = "\
 Examples:
+  spgbench show reports/RUN --full
   spgbench show reports/RUN --format mail
   spgbench show reports/RUN:procinfo
   spgbench show reports/RUN --callers memset
@@ -57,6 +58,9 @@ pub struct ShowArgs {
     further_shards: Vec<PathBuf>,
     #[arg(long, default_value = "terminal")]
     format: ShowFormat,
+    /// For a run: every table and note, not only the answer
+    #[arg(long)]
+    full: bool,
     /// The event to read, such as cycles, where a file has several
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
@@ -78,6 +82,7 @@ impl From<ShowArgs> for ShowRequest {
             source: args.source,
             further_shards: args.further_shards,
             format: args.format,
+            is_full: args.full,
             event: args.event,
             charset: args.encoding.charset(),
             drill_down: args.drill_down.into(),

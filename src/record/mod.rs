@@ -2,6 +2,7 @@
 //! only through this module. Keys may be added; none is ever renamed or removed.
 
 pub mod bisection;
+pub mod choice;
 mod comparison;
 mod comparisons;
 pub mod counters;

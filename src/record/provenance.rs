@@ -31,6 +31,9 @@ pub struct Source {
     pub subject: Option<String>,
     /// Applied to the commit in this order. Changes in the working tree count as one patch.
     pub patches: Vec<HashedFile>,
+    /// The subject of the last of `patches`, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch_subject: Option<String>,
     /// How many code layouts were timed.
     pub layouts: u32,
     /// The compiler of what was compiled, which may be an extension.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::SAME_WITHIN;
 use super::run::Variant;
+use crate::units;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -173,6 +174,15 @@ impl Quantity {
 
     pub fn name(self) -> &'static str {
         self.definition().name
+    }
+
+    /// For a value of `Run::shown_value`.
+    pub fn in_units(self, value: f64) -> String {
+        match self {
+            Quantity::Recall => units::share(value),
+            _ if self.is_time() => units::seconds(value),
+            _ => units::bytes(value as u64),
+        }
     }
 
     pub fn is_time(self) -> bool {

@@ -269,6 +269,12 @@ impl Run {
         self.comparisons.of(Quantity::BuildTime, variant)
     }
 
+    /// A step of a series may pass over a commit that failed.
+    pub fn are_neighbours(&self, step: &Comparison) -> bool {
+        let mut pairs = self.variants.windows(2);
+        pairs.any(|pair| pair[0].name == step.against && pair[1].name == step.variant)
+    }
+
     /// Engine variants that should have built the baseline's index and did not.
     pub fn changed_indexes(&self) -> impl Iterator<Item = &Variant> {
         self.variants

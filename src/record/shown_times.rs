@@ -17,6 +17,16 @@ impl Run {
         }
     }
 
+    /// In seconds, in bytes or as a share. `None` for what has no one figure.
+    pub fn shown_value(&self, variant: &Variant, quantity: Quantity) -> Option<f64> {
+        match quantity {
+            Quantity::Recall => variant.queries.as_ref()?.recall,
+            Quantity::IndexSize => Some(variant.index.as_ref()?.bytes as f64),
+            Quantity::PeakMemory => Some(variant.peak_memory_bytes? as f64),
+            _ => self.shown_seconds(variant, quantity),
+        }
+    }
+
     /// Another figure of the variant's timed builds, such as a phase, on the same scale.
     pub fn shown_part(&self, variant: &Variant, seconds: f64) -> f64 {
         match self

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::choice::Candidate;
 use super::{Comparison, Comparisons, Direction, Quantity, Run, Verdict, Warning};
 
 /// The value of each axis, by its name.
@@ -22,6 +23,9 @@ pub struct Cell {
     /// The clear losses among `other_comparisons`, the worst first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub worse_indexes: Vec<WorseIndex>,
+    /// On servers with the same code: the variants as ways to build, of which one may be the best.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Candidate>,
     /// Variants that failed, built a damaged index or gave a wrong answer.
     pub faults: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -66,7 +70,9 @@ impl Cell {
             .variants
             .iter()
             .filter_map(|variant| Some(format!("{} {}", variant.name, variant.fault()?)));
+        let axes: Vec<&str> = values.keys().map(String::as_str).collect();
         let mut cell = Cell {
+            candidates: Candidate::all_of(run, &axes),
             values,
             run: folder,
             seconds: run.baseline().seconds,

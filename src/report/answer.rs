@@ -1,5 +1,7 @@
 //! The sentence that a report leads with.
 
+use super::best::Choice;
+use super::sections::cell;
 use super::{trade_offs, watch};
 use crate::record::{
     Clock, Comparison, Definition, Direction, Interval, Role, Run, Variant, Verdict,
@@ -7,9 +9,10 @@ use crate::record::{
 use crate::units::{self, three_digits};
 
 /// From this factor on, "4 times faster" is easier to grasp than "75% faster".
-const SAID_AS_FACTOR: f64 = 3.0;
+pub const SAID_AS_FACTOR: f64 = 3.0;
 
-/// The variant that the run is about: the one that loses most, if any does. Otherwise it is the
+/// The variant that the run is about. Among settings or definitions that is the best, and otherwise
+/// the one that loses most, if any does. Failing that it is the
 /// last of a series, or a new algorithm, or the fastest, and a control or probe only if there is
 /// nothing else. The engine's `all` stands for its toggles, whatever one of them does alone.
 pub fn subject(run: &Run) -> Option<&Variant> {
@@ -23,6 +26,14 @@ pub fn subject(run: &Run) -> Option<&Variant> {
         let comparison = run.time_comparison(&variant.name);
         comparison.map_or(1.0, |comparison| comparison.ratio)
     };
+    let is_sound = run.variants.iter().all(|it| it.fault().is_none());
+    if let Some(choice) = Choice::of_run(run).filter(|_| is_sound)
+        && let Some(best) = others
+            .iter()
+            .find(|it| Some(&*it.name) == choice.favourite())
+    {
+        return Some(best);
+    }
     let worst = others
         .iter()
         .filter(|variant| variant.is_judged() && is_compared(variant))
@@ -126,6 +137,13 @@ fn result(run: &Run) -> String {
             sentences.splice(..0, losing_step(run).map(|step| of_comparison(run, step)));
         }
         sentences.extend(whole_series(run, variant).map(|total| of_comparison(run, total)));
+        // A faulty index is the news, whichever of the others is best.
+        let at = if variant.fault().is_some() {
+            sentences.len()
+        } else {
+            0
+        };
+        sentences.splice(at..at, Choice::of_run(run).map(|choice| choice.sentence()));
         return sentences.join(" ");
     }
     for variant in &run.variants {
@@ -134,7 +152,14 @@ fn result(run: &Run) -> String {
         {
             let time = units::seconds(seconds);
             let rounds = units::plural(variant.samples.len(), "round");
-            return format!("{} takes {time} (median of {rounds}).", variant.name);
+            let recall = variant.queries.as_ref().and_then(|it| it.recall);
+            let recall = cell(recall, |it| {
+                format!(", with a recall of {}", units::share(it))
+            });
+            return format!(
+                "{} takes {time} (median of {rounds}){recall}.",
+                variant.name
+            );
         }
     }
     "No round finished, so there is no time to report.".into()
@@ -159,17 +184,45 @@ fn build_and_index(run: &Run, variant: &Variant, comparison: &Comparison) -> Str
         verdict(run, comparison, "is")
     } else {
         let verdict = verdict(run, comparison, "builds");
-        format!("{verdict}, but {}", trade_offs.join(", and "))
+        format!("{verdict}, but {}", units::list(trade_offs, "and"))
     };
     if !others.is_empty() {
-        sentence += &format!("; {}", others.join(", and "));
+        sentence += &format!("; {}", units::list(others, "and"));
     }
-    sentence + "."
+    sentence + &advice(comparison) + "."
+}
+
+/// How much work would settle an unclear verdict.
+pub struct MoreWork {
+    in_sentence: String,
+    pub in_table: String,
+}
+
+pub fn to_settle(comparison: &Comparison) -> Option<MoreWork> {
+    match (comparison.layouts_to_settle, comparison.rounds_to_settle) {
+        (Some(layouts), _) => Some(MoreWork {
+            in_sentence: units::plural(layouts, "layout"),
+            in_table: format!("--layouts {layouts}"),
+        }),
+        (None, Some(rounds)) => Some(MoreWork {
+            in_sentence: units::plural(rounds, "round"),
+            in_table: format!("{rounds} runs"),
+        }),
+        (None, None) => None,
+    }
+}
+
+/// The end of a sentence about an unclear verdict.
+fn advice(comparison: &Comparison) -> String {
+    let more = to_settle(comparison).filter(|_| comparison.verdict == Verdict::Unclear);
+    cell(more, |it| {
+        format!("; about {} would settle it", it.in_sentence)
+    })
 }
 
 /// The verdict on one pair's time, as a sentence.
 pub fn of_comparison(run: &Run, comparison: &Comparison) -> String {
-    verdict(run, comparison, "is") + "."
+    verdict(run, comparison, "is") + &advice(comparison) + "."
 }
 
 fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
@@ -191,15 +244,7 @@ fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
             format!("{variant} {verb} {size} than {against} (95% interval {range})")
         }
         Verdict::Same => format!("{variant} takes the same time as {against} ({range})"),
-        Verdict::Unclear => {
-            let change = units::change(comparison.ratio);
-            let more = match (comparison.layouts_to_settle, comparison.rounds_to_settle) {
-                (Some(layouts), _) => units::plural(layouts, "layout"),
-                (None, Some(rounds)) => units::plural(rounds, "round"),
-                (None, None) => return format!("{unclear} ({change}, {range})"),
-            };
-            format!("{unclear} ({change}, {range}); about {more} would settle it")
-        }
+        Verdict::Unclear => format!("{unclear} ({}, {range})", units::change(comparison.ratio)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What is said about a search through commits.
 
-use super::answer;
+use super::answer::{self, Difference};
 use super::document::warnings;
 use super::sections::{Section, Table, cell};
 use crate::record::bisection::{Bisection, CommitEffect, Probe, ProbeOutcome};
@@ -41,10 +41,10 @@ pub fn describe(found: &Bisection) -> Vec<Section> {
         probes(&found.probes),
     ];
     sections.extend(tables.into_iter().filter_map(Table::into_section));
-    if let Some(culprit) = found.culprits.first() {
-        let commit = short(&culprit.commit);
+    if let Some(effect) = found.culprits.first().or(found.speedups.first()) {
+        let commit = short(&effect.commit);
         sections.push(Section::Note(format!(
-            "to see in which functions a commit loses its time, run `spgbench build` \
+            "to see in which functions a commit changes the time, run `spgbench build` \
              with `--git {commit}~..{commit}`"
         )));
     }
@@ -52,24 +52,27 @@ pub fn describe(found: &Bisection) -> Vec<Section> {
 }
 
 fn lead(found: &Bisection) -> String {
-    let mut lead = match (&found.culprits[..], found.probes.first()) {
-        ([only], _) => format!(
-            "{} made the build slower by {} (95% interval {}): {}.",
-            short(&only.commit),
-            change(only.ratio).trim_start_matches('+'),
-            answer::interval(only.interval),
-            only.subject.trim_end_matches('.')
-        ),
-        ([_, _, ..], _) => format!(
-            "{} made the build slower.",
-            plural(found.culprits.len(), "commit")
-        ),
-        ([], Some(whole)) if whole.outcome == ProbeOutcome::Same => format!(
-            "The bad commit is within {}% of the good one, so there is nothing to search for.",
-            found.threshold_percent
-        ),
-        ([], _) => "No commit was shown to make the build slower.".into(),
-    };
+    let whole = found.probes.first();
+    let mut sentences = [
+        finding(&found.culprits, "slower"),
+        finding(&found.speedups, "faster"),
+    ];
+    if whole.is_some_and(|whole| whole.outcome == ProbeOutcome::Faster) {
+        sentences.reverse();
+    }
+    let mut lead = Vec::from_iter(sentences.into_iter().flatten()).join(" ");
+    if lead.is_empty() {
+        lead = match whole.map(|whole| whole.outcome) {
+            Some(ProbeOutcome::Same) => format!(
+                "The bad commit is within {}% of the good one, so there is nothing to search for.",
+                found.threshold_percent
+            ),
+            Some(ProbeOutcome::Faster) => {
+                "The range makes the build faster, but no one commit was shown to do so.".into()
+            }
+            _ => "No commit was shown to make the build slower.".into(),
+        };
+    }
     match found.undecided.len() {
         0 => {}
         1 => lead += " One range stays undecided.",
@@ -78,6 +81,24 @@ fn lead(found: &Bisection) -> String {
     lead
 }
 
+/// `way` is `slower` or `faster`.
+fn finding(effects: &[CommitEffect], way: &str) -> Option<String> {
+    match effects {
+        [] => None,
+        [only] => {
+            let Difference { size, range } =
+                answer::difference(only.ratio, only.interval, answer::SAID_AS_FACTOR);
+            let subject = only.subject.trim_end_matches('.');
+            let commit = short(&only.commit);
+            Some(format!(
+                "{commit} made the build {size} (95% interval {range}): {subject}."
+            ))
+        }
+        _ => Some(format!("{} commits made the build {way}.", effects.len())),
+    }
+}
+
+/// The lead has said all of a single commit.
 fn effects(title: &str, effects: &[CommitEffect]) -> Table {
     let row = |effect: &CommitEffect| {
         vec![
@@ -90,7 +111,7 @@ fn effects(title: &str, effects: &[CommitEffect]) -> Table {
     Table::new(
         title,
         ["commit", "change", "95% interval", "subject"],
-        effects.iter().map(row),
+        effects.iter().filter(|_| effects.len() > 1).map(row),
     )
 }
 
@@ -109,11 +130,7 @@ fn probes(probes: &[Probe]) -> Table {
             cell(probe.interval, answer::interval),
             format!(
                 "{outcome}{}",
-                if probe.is_confirmation {
-                    ", timed again"
-                } else {
-                    ""
-                }
+                if probe.is_confirmation { ", again" } else { "" }
             ),
         ]
     };

@@ -63,6 +63,22 @@ impl<'a> Calls<'a> {
     }
 }
 
+/// Fails unless one of the graphs has the function. The error suggests a name from the graphs or
+/// from `also_known`.
+pub(super) fn require_function<'a>(
+    graphs: &[CallGraph<'a>],
+    symbol: &str,
+    also_known: impl IntoIterator<Item = &'a str>,
+) -> Result<()> {
+    let routine = libc_routine(symbol);
+    if graphs.iter().any(|graph| graph.nodes.contains_key(routine)) {
+        return Ok(());
+    }
+    let in_graphs = graphs.iter().flat_map(|graph| graph.nodes.keys().copied());
+    let known: BTreeSet<&str> = in_graphs.chain(also_known).collect();
+    Err(unknown_name("function of this profile", symbol, known))
+}
+
 pub fn neighbours<'a>(profiles: Vec<&'a Profile>, symbol: &'a str) -> Result<Neighbours<'a>> {
     if let Some(table) = profiles
         .iter()
@@ -76,13 +92,7 @@ pub fn neighbours<'a>(profiles: Vec<&'a Profile>, symbol: &'a str) -> Result<Nei
     }
     let symbol = libc_routine(symbol);
     let graphs = Vec::from_iter(profiles.iter().map(|profile| CallGraph::of(profile)));
-    if !graphs.iter().any(|graph| graph.nodes.contains_key(symbol)) {
-        let known: BTreeSet<&str> = graphs
-            .iter()
-            .flat_map(|it| it.nodes.keys().copied())
-            .collect();
-        return Err(unknown_name("function of this profile", symbol, known));
-    }
+    require_function(&graphs, symbol, [])?;
     let [mut callers, mut callees] = [(); 2].map(|()| BTreeMap::<&str, Vec<Edge>>::new());
     for (column, graph) in graphs.iter().enumerate() {
         let none = || vec![Edge::default(); graphs.len()];

@@ -6,7 +6,7 @@ use crate::profile::Profile;
 use crate::profile::causes::{Cause, Evidence, Explanation, Scope, explain};
 use crate::profile::compare::aligned;
 use crate::record::{Clock, Comparison, LoadedRun, Quantity, Role, Run, Verdict};
-use crate::units::{self, three_digits};
+use crate::units::{self, signed};
 
 const WHERE: &str = "where";
 const MOST_SHIFTED: usize = 3;
@@ -19,11 +19,6 @@ pub struct Explained<'a> {
     pub explanation: Explanation,
     /// The clock's verdict, if both were timed in one run.
     pub timed: Option<&'a Comparison>,
-}
-
-fn timed<'a>(run: &'a Run, before: &Profile, after: &Profile) -> Option<&'a Comparison> {
-    let mut all = run.comparisons.all(Quantity::BuildTime).chain(&run.steps);
-    all.find(|it| it.against == before.title && it.variant == after.title)
 }
 
 /// For any two variants. A run that was stored without causes gets them from its samples.
@@ -39,7 +34,15 @@ pub fn stored_or(
     [before, after]: [&Profile; 2],
     explain: impl FnOnce() -> Option<Explanation>,
 ) -> Option<Explanation> {
-    let timed = timed(run, before, after);
+    let mut all = run.comparisons.all(Quantity::BuildTime).chain(&run.steps);
+    let timed = all.find(|it| it.against == before.title && it.variant == after.title);
+    of_comparison(timed, explain)
+}
+
+fn of_comparison(
+    timed: Option<&Comparison>,
+    explain: impl FnOnce() -> Option<Explanation>,
+) -> Option<Explanation> {
     if let Some(stored) = timed.and_then(|it| it.explanation.clone()) {
         return Some(stored);
     }
@@ -47,32 +50,43 @@ pub fn stored_or(
     Some(explain()?.given_the_clock(is_difference))
 }
 
-/// For each step of a series, or else for each variant. `most` causes of each are listed.
-pub fn of_run(opened: &LoadedRun, most: usize) -> Vec<Section> {
+/// For each step of a series, or else for each variant.
+pub fn all_of(opened: &LoadedRun) -> Vec<Explained<'_>> {
     let run = &opened.run;
     let mut comparisons = Vec::from_iter(&run.steps);
     if comparisons.is_empty() {
         comparisons.extend(run.comparisons.all(Quantity::BuildTime));
     }
-    let explained = |timed: &&Comparison| {
+    let mut all = Vec::new();
+    for timed in comparisons {
         let [before, after] =
             [&timed.against, &timed.variant].map(|it| opened.profile_or_counts(it));
-        let profiles = [before.ok()?, after.ok()?];
-        let explanation = between(run, profiles[0], profiles[1])?;
-        let is_control = run.variant(&timed.variant).ok()?.role == Role::Control;
-        (!is_control || !explanation.causes.is_empty()).then(|| Explained {
-            timed: self::timed(run, profiles[0], profiles[1]),
-            profiles,
-            explanation,
-        })
-    };
-    let all: Vec<Explained> = comparisons.iter().filter_map(explained).collect();
-    describe(&all, most, run.workload.rows)
+        let is_control = run
+            .variant(&timed.variant)
+            .is_ok_and(|it| it.role == Role::Control);
+        if let (Ok(before), Ok(after)) = (before, after)
+            && let Some(explanation) =
+                of_comparison(Some(timed), || explain(before, &aligned(before, after)))
+            && !(is_control && explanation.causes.is_empty())
+        {
+            all.push(Explained {
+                profiles: [before, after],
+                explanation,
+                timed: Some(timed),
+            });
+        }
+    }
+    all
+}
+
+/// `most` causes of each comparison are listed.
+pub fn of_run(opened: &LoadedRun, most: usize) -> Vec<Section> {
+    describe(&all_of(opened), most, opened.run.workload.rows)
 }
 
 /// `table_rows` is zero where they are not known.
 pub fn describe(all: &[Explained], most: usize, table_rows: u64) -> Vec<Section> {
-    let mut sections = Vec::from_iter(table(all, most));
+    let mut sections = Vec::from_iter(table(all, most).map(Section::Table));
     let counted_rows = all
         .iter()
         .find_map(|it| Some(it.profiles[0].work.as_ref()?.rows));
@@ -119,15 +133,38 @@ pub fn place(cause: &Cause) -> String {
     }
 }
 
-fn signed(value: f64) -> String {
-    format!(
-        "{}{}",
-        if value < 0.0 { '-' } else { '+' },
-        three_digits(value.abs())
-    )
+/// For a brief report. `renamed` gives a text the names that the report uses for the variants.
+pub fn untitled_table(
+    all: &[Explained],
+    most: usize,
+    renamed: &dyn Fn(&str) -> String,
+) -> Option<Table> {
+    let Table {
+        title,
+        mut header,
+        mut rows,
+        ..
+    } = table(all, most)?;
+    let is_exact = all.iter().all(|it| it.explanation.is_exact());
+    let title = match all {
+        [only] if only.explains_clock() => renamed(&title),
+        _ if is_exact => "Where the work changed".into(),
+        _ => "Where the time changed".into(),
+    };
+    if all.len() > 1 {
+        // The title spans the variants' names too, so the two columns become one.
+        header.remove(0);
+        let names: Vec<String> = rows.iter_mut().map(|row| renamed(&row.remove(0))).collect();
+        let width = names.iter().map(String::len).max().unwrap_or(0);
+        for (row, name) in rows.iter_mut().zip(names) {
+            row[0] = format!("{name:width$}  {}", row[0]);
+        }
+    }
+    header[0] = title + if is_exact { "" } else { ", by samples alone" };
+    Some(Table::untitled(header, rows))
 }
 
-fn table(all: &[Explained], most: usize) -> Option<Section> {
+fn table(all: &[Explained], most: usize) -> Option<Table> {
     let counts = Counts::of(all.iter().flat_map(|it| it.profiles));
     let (mut rows, mut views) = (Vec::new(), Vec::new());
     for one in all {
@@ -176,7 +213,7 @@ fn table(all: &[Explained], most: usize) -> Option<Section> {
     let calls = counts.heading("calls");
     let header = ["variant", WHERE, &calls, "instructions", "ms", "line"];
     let table = Table::new(title, header, rows).with_links(WHERE, views);
-    (!table.rows.is_empty()).then_some(Section::Table(table))
+    (!table.rows.is_empty()).then_some(table)
 }
 
 impl Explained<'_> {
@@ -252,7 +289,7 @@ impl Explained<'_> {
     }
 
     /// What is said where the clock moved, and the work did not move with it.
-    fn unexplained_difference(&self, table_rows: u64) -> Option<String> {
+    pub fn unexplained_difference(&self, table_rows: u64) -> Option<String> {
         let is_slower = self.is_slower().filter(|_| !self.explains_clock())?;
         let after = self.profiles[1];
         let (name, way) = (&after.title, if is_slower { "slower" } else { "faster" });

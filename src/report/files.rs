@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::difference::{Basis, Difference, Orientation};
 use super::sections::Section;
-use super::{causes, csv, firefox, flamegraph, html, markdown, perf_table, plain, summary};
+use super::{brief, causes, csv, firefox, flamegraph, html, markdown, perf_table};
 use crate::error::{Context, Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::compare::aligned;
@@ -117,10 +117,9 @@ pub fn write_reports(
         output.write("functions.csv", csv::functions(profiles)?)?;
         output.write("firefox-profile.json", firefox::render_run(opened)?)?;
     }
-    let sections = summary::full(opened);
     output.write("variants.csv", csv::variants(run)?)?;
-    output.write("report.md", markdown::render(&sections))?;
-    output.write("report.mail.txt", plain::mail(&sections))?;
+    output.write("report.md", brief::markdown(opened))?;
+    output.write("report.mail.txt", brief::mail(opened))?;
     output.write("report.html", html::run_page(opened, cell))
 }
 

@@ -9,7 +9,7 @@ use crate::error::{Context, Result};
 use crate::profile::{Profile, Stacks};
 use crate::record::LoadedRun;
 use crate::text::printable;
-use crate::units::three_digits;
+use crate::units::{signed, three_digits};
 
 /// Full colour takes a change of at least this share of the slower side, so that a small change does
 /// not look large.
@@ -112,13 +112,12 @@ pub fn single(profile: &Profile) -> Result<String> {
 fn label(frame: &Frame, difference: &Difference) -> String {
     let [before, after] = frame.amounts;
     let unit = if difference.is_timed() { " ms" } else { "%" };
-    let sign = if after > before { '+' } else { '-' };
     let size = three_digits((after - before).abs());
     match frame.change {
         None => frame.name.into(),
         Some(_) if before == 0.0 => format!("{}: new, {size}{unit}", frame.name),
         Some(_) if after == 0.0 => format!("{}: gone, was {size}{unit}", frame.name),
-        Some(_) => format!("{}: {sign}{size}{unit}", frame.name),
+        Some(_) => format!("{}: {}{unit}", frame.name, signed(after - before)),
     }
 }
 

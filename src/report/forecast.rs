@@ -2,7 +2,7 @@
 
 use super::document::warnings;
 use super::growth_plot::{self, Curve, Point};
-use super::sections::{Section, Table};
+use super::sections::{Section, Table, cell};
 use super::summary::diagnoses;
 use crate::record::forecast::{BuildForecast, Estimate, MeasuredSample, Needs};
 use crate::units;
@@ -55,7 +55,11 @@ fn bytes(bytes: f64) -> String {
 }
 
 fn range(estimate: Estimate, show: fn(f64) -> String) -> String {
-    format!("{} to {}", show(estimate.low), show(estimate.high))
+    let [low, high] = [estimate.low, estimate.high].map(show);
+    if low == high {
+        return low;
+    }
+    format!("{low} to {high}")
 }
 
 fn machine(forecast: &BuildForecast) -> String {
@@ -98,7 +102,11 @@ pub(super) fn needs_table(title: String, seconds: Option<Estimate>, needs: &Need
     let rows = [
         row("time", seconds, units::seconds),
         row("index", Some(needs.index_bytes), bytes),
-        row("temporary files", Some(needs.temp_bytes), bytes),
+        row(
+            "temporary files",
+            Some(needs.temp_bytes).filter(|it| it.high > 0.0),
+            bytes,
+        ),
         row("WAL", needs.wal_bytes, bytes),
     ];
     Table::new(
@@ -119,7 +127,7 @@ pub(super) fn workers_and_memory(needs: &Needs) -> String {
     if let Some(memory) = needs.memory_bytes {
         let memory = units::bytes(memory);
         text += &format!(
-            " The build stays in memory from a maintenance_work_mem of about {memory} on."
+            " The build stays in memory with a maintenance_work_mem of about {memory} or more."
         );
         if needs.workers > 0 && needs.temp_bytes.value > 0.0 {
             text += " Workers still hand their sorted rows over in temporary files.";
@@ -134,12 +142,15 @@ fn samples(forecast: &BuildForecast) -> Table {
             units::plural(sample.rows, "row"),
             units::seconds(sample.seconds),
             units::bytes(sample.index_bytes),
-            units::bytes(sample.temp_bytes),
+            cell(
+                Some(sample.temp_bytes).filter(|bytes| *bytes > 0),
+                units::bytes,
+            ),
         ]
     };
     Table::new(
         format!(
-            "Measured, in {} all told",
+            "The samples, which took {}",
             units::seconds(forecast.sampling_seconds)
         ),
         ["sample", "time", "index", "temporary files"],

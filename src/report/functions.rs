@@ -2,9 +2,9 @@
 
 use super::sections::{Section, Table, cell};
 use super::side_by_side::Counts;
-use crate::profile::Profile;
 use crate::profile::compare::{Change, Movement, changes};
 use crate::profile::names::libc_routine;
+use crate::profile::{Function, Profile};
 use crate::units::{self, three_digits};
 
 const IN_SHARES: &str = "the tables are in shares of self time; the time behind the shares is \
@@ -66,6 +66,27 @@ pub fn hottest(profile: &Profile, most: usize) -> Option<Section> {
     .into_section()
 }
 
+/// For a brief report.
+pub fn untitled_table(profile: &Profile, most: usize) -> Table {
+    let row = |function: &Function| {
+        let total = cell(function.total_percent, percent);
+        vec![
+            function.symbol.clone(),
+            percent(function.self_percent),
+            total,
+        ]
+    };
+    let title = if profile.is_counted {
+        "Where the instructions go"
+    } else {
+        "Where the CPU time goes"
+    };
+    Table::untitled(
+        [title, "self", "total"],
+        profile.leaves().take(most).map(row),
+    )
+}
+
 fn change_row(change: &Change) -> Vec<String> {
     let amounts = match change.before_ms.zip(change.after_ms) {
         Some((before, after)) => [before, after].map(three_digits),
@@ -84,11 +105,9 @@ pub(super) fn signed_change(change: &Change) -> String {
     } else {
         ""
     };
-    let sign = if change.delta < 0.0 { '-' } else { '+' };
-    let size = change.delta.abs();
     match change.before_ms {
-        Some(_) => format!("{noise}{sign}{}", three_digits(size)),
-        None => format!("{noise}{sign}{size:.2}"),
+        Some(_) => format!("{noise}{}", units::signed(change.delta)),
+        None => format!("{noise}{:+.2}", change.delta),
     }
 }
 

@@ -21,11 +21,10 @@ pub fn describe(hunt: &Hunt) -> Vec<Section> {
         ));
     }
     for loss in &hunt.losses {
-        sections.push(Section::Text(format!(
-            "{}: {}.",
-            loss.workload,
-            in_words(hunt, loss)
-        )));
+        sections.push(Section::Text(match hunt.losses.len() {
+            1 => format!("Its workload is {}.", loss.workload),
+            _ => format!("{}: {}.", loss.workload, in_words(hunt, loss)),
+        }));
         sections.extend(functions(hunt, loss).into_section());
     }
     let metrics: Vec<&str> = hunt.metrics.iter().map(|metric| metric.name()).collect();

@@ -10,6 +10,23 @@ use crate::units::amount;
 
 const CALL_SITE: &str = "call site";
 
+fn row(lead: &Lead) -> Vec<String> {
+    vec![
+        format!("{} -> {}", lead.caller, lead.callee),
+        amount(lead.calls_per_row),
+        format!("{:.1}%", lead.share_percent),
+        lead.kind.name().into(),
+        short_place(lead.file.as_deref(), lead.line),
+    ]
+}
+
+/// For a brief report. `None` for a variant without leads.
+pub fn untitled_table(variant: &Variant, most: usize) -> Option<Table> {
+    let leads = variant.leads.as_ref().filter(|leads| !leads.is_empty())?;
+    let header = ["Where to look", "calls per row", "share", "kind", "line"];
+    Some(Table::untitled(header, leads.iter().take(most).map(row)))
+}
+
 /// Empty for a variant whose calls were not counted.
 pub fn describe(variant: &Variant) -> Vec<Section> {
     let (Some(leads), Some(work)) = (&variant.leads, &variant.work) else {
@@ -20,15 +37,6 @@ pub fn describe(variant: &Variant) -> Vec<Section> {
         let text = format!("Where to look: no call of {name} fits a known kind of small change.");
         return vec![Section::Text(text)];
     }
-    let row = |lead: &Lead| {
-        vec![
-            format!("{} -> {}", lead.caller, lead.callee),
-            amount(lead.calls_per_row),
-            format!("{:.1}%", lead.share_percent),
-            lead.kind.name().into(),
-            short_place(lead.file.as_deref(), lead.line),
-        ]
-    };
     let view = |lead: &Lead| FunctionView {
         profiles: [name.clone(), name.clone()],
         function: lead.caller.clone(),

@@ -65,6 +65,12 @@ pub fn render(sections: &[Section]) -> String {
     rendered.join("\n\n") + "\n"
 }
 
+/// For the end of a page: what the reader sees only after a click.
+pub fn folded(sections: &[Section]) -> String {
+    let body = render(sections);
+    format!("\n<details><summary>The full report</summary>\n\n{body}\n</details>\n")
+}
+
 fn section(section: &Section) -> String {
     match section {
         Section::Lead(text) => format!("**{}**", escape(text)),
@@ -72,6 +78,7 @@ fn section(section: &Section) -> String {
         Section::Warning(text) => format!("> **Warning:** {}", escape(text)),
         Section::Note(text) => format!("> Note: {}", escape(text)),
         Section::Sql(sql) => code(&code_lines(sql)),
+        Section::Table(table) if table.title.is_empty() => grid(table),
         Section::Table(table) => format!("### {}\n\n{}", escape(&table.title), grid(table)),
         Section::Facts { title, facts } => {
             let lines: Vec<String> = facts.iter().flat_map(fact_lines).collect();

@@ -1,10 +1,12 @@
 //! Everything that people read, made from a record and its profiles alone.
 //!
-//! `summary`, `functions`, `scaling` and `inspection` decide what is said, as sections. The other
-//! files each write one format.
+//! `summary`, `brief`, `functions`, `scaling` and `inspection` decide what is said, as sections. The
+//! other files each write one format.
 
 pub mod answer;
+mod best;
 pub mod bisection;
+pub mod brief;
 pub mod callers;
 pub mod callgrind;
 pub mod causes;

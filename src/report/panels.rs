@@ -5,10 +5,7 @@ use std::ops::Range;
 
 use textwrap::core::display_width;
 
-use super::sections::Table;
-
-/// Between two columns.
-const GAP: usize = 2;
+use super::sections::{GAP, Table};
 
 pub fn split(table: &Table, width: usize) -> Vec<Table> {
     let columns = table.header.len();
@@ -21,7 +18,7 @@ pub fn split(table: &Table, width: usize) -> Vec<Table> {
     let mut panels = Vec::new();
     let mut start = 1;
     for next in 2..columns {
-        if needs[0] + needs[start..=next].iter().sum::<usize>() > width {
+        if needs[0] + needs[start..=next].iter().sum::<usize>() - GAP > width {
             panels.push(panel(table, start..next));
             start = next;
         }

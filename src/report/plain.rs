@@ -13,7 +13,8 @@ use super::sections::{Fact, Section, Table, code_lines};
 use super::{panels, wrap};
 use crate::text::printable;
 
-const MAIL_WIDTH: usize = 72;
+pub const MAIL_WIDTH: usize = 72;
+const SCREEN_WIDTH: usize = 80;
 const NARROWEST: usize = 20;
 const WIDEST_PROSE: usize = 100;
 const INDENT: &str = "    ";
@@ -29,17 +30,43 @@ pub fn mail(sections: &[Section]) -> String {
 
 /// A pipe gets unbroken lines, unless `COLUMNS` asks for a width.
 pub fn terminal(sections: &[Section]) -> String {
-    let asked = std::env::var("COLUMNS").ok();
-    let asked = asked.and_then(|columns| columns.parse::<usize>().ok());
-    let actual = Term::stdout().size_checked();
-    let width = asked.or(actual.map(|(_, columns)| usize::from(columns)));
-    let refuses_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let width = asked_width().or(terminal_width());
     let page = TextPage {
-        width: width.map_or(usize::MAX, |width| width.max(NARROWEST)),
-        prose_width: width.map_or(usize::MAX, |width| width.clamp(NARROWEST, WIDEST_PROSE)),
-        has_colour: console::colors_enabled() && !refuses_colour,
+        width: width.unwrap_or(usize::MAX),
+        prose_width: width.map_or(usize::MAX, |width| width.min(WIDEST_PROSE)),
+        has_colour: has_colour(),
     };
     page.render(sections)
+}
+
+/// For a brief report, which looks the same in a wide terminal, in a pipe and in a log.
+pub fn screen(sections: &[Section]) -> String {
+    let page = TextPage {
+        width: screen_width(),
+        prose_width: screen_width(),
+        has_colour: has_colour(),
+    };
+    page.render(sections)
+}
+
+pub fn screen_width() -> usize {
+    let usual = terminal_width().map_or(SCREEN_WIDTH, |width| width.min(SCREEN_WIDTH));
+    asked_width().unwrap_or(usual)
+}
+
+fn asked_width() -> Option<usize> {
+    let columns: usize = std::env::var("COLUMNS").ok()?.parse().ok()?;
+    Some(columns.max(NARROWEST))
+}
+
+fn terminal_width() -> Option<usize> {
+    let (_, columns) = Term::stdout().size_checked()?;
+    Some(usize::from(columns).max(NARROWEST))
+}
+
+fn has_colour() -> bool {
+    let refuses_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    console::colors_enabled() && !refuses_colour
 }
 
 struct TextPage {
@@ -50,11 +77,9 @@ struct TextPage {
 
 impl TextPage {
     fn render(&self, sections: &[Section]) -> String {
-        let is_list_item =
-            |section: &Section| matches!(section, Section::Warning(_) | Section::Note(_));
         let mut out = String::new();
         for (at, section) in sections.iter().enumerate() {
-            if at > 0 && !(is_list_item(section) && is_list_item(&sections[at - 1])) {
+            if at > 0 && !belong_together(&sections[at - 1], section) {
                 out.push('\n');
             }
             out += &self.section(section);
@@ -66,11 +91,12 @@ impl TextPage {
     fn section(&self, section: &Section) -> String {
         let bold = |text: &str| self.prose(text, Ink::new().bold());
         match section {
-            Section::Lead(text) => bold(text),
+            Section::Lead(text) => self.lead(text),
             Section::Text(text) => self.prose(text, Ink::new()),
             Section::Warning(text) => self.prose(&format!("warning: {text}"), Ink::new().yellow()),
             Section::Note(text) => self.prose(&format!("note: {text}"), Ink::new()),
             Section::Sql(sql) => self.paint(self.sql(sql), Ink::new().cyan()),
+            Section::Table(table) if table.title.is_empty() => self.table(table),
             Section::Table(table) => format!("{}\n{}", bold(&table.title), self.table(table)),
             Section::Facts { title, facts } => {
                 let lines: Vec<String> = facts.iter().flat_map(|fact| self.fact(fact)).collect();
@@ -91,6 +117,19 @@ impl TextPage {
         self.paint(textwrap::fill(&printable(text), options), ink)
     }
 
+    /// Each statement starts a line, where that takes no more lines.
+    fn lead(&self, text: &str) -> String {
+        let bold = |text: &str| self.prose(text.trim_end(), Ink::new().bold());
+        let filled = bold(text);
+        let statements = text.split_inclusive("; ");
+        let statements = statements.flat_map(|part| part.split_inclusive(". "));
+        let by_statement = Vec::from_iter(statements.map(bold)).join("\n");
+        if by_statement.lines().count() <= filled.lines().count() {
+            return by_statement;
+        }
+        filled
+    }
+
     fn sql(&self, sql: &str) -> String {
         let mut lines = Vec::new();
         for line in code_lines(sql) {
@@ -100,7 +139,7 @@ impl TextPage {
         lines.join("\n")
     }
 
-    /// On one line if it fits, and otherwise with the value below the name.
+    /// Commands, and values of several lines, go below the name unless all fits on one line.
     fn fact(&self, fact: &Fact) -> Vec<String> {
         let name = format!("  {}:", printable(&fact.name));
         let values = code_lines(&fact.value);
@@ -113,6 +152,11 @@ impl TextPage {
             .break_words(false)
             .word_splitter(WordSplitter::NoHyphenation)
             .subsequent_indent(INDENT);
+        if let [value] = &values[..]
+            && !fact.is_shell
+        {
+            return vec![textwrap::fill(&format!("{name} {value}"), whole_words)];
+        }
         let mut lines = vec![textwrap::fill(&name, &whole_words)];
         for value in values {
             if fact.is_shell {
@@ -135,7 +179,9 @@ impl TextPage {
     fn panel(&self, table: &Table) -> String {
         let header = printable_cells(&table.header);
         let mut grid = draw(table, header.clone());
-        if grid.total_width() > self.width {
+        // The padding after the last column is not printed.
+        let is_too_wide = |grid: &tabled::Table| grid.total_width().saturating_sub(1) > self.width;
+        if is_too_wide(&grid) && !table.title.is_empty() {
             // Headings give way before figures do.
             let stacked = header.iter().enumerate().map(|(column, name)| {
                 let cells = table.rows.iter().map(|row| display_width(&row[column]));
@@ -144,10 +190,10 @@ impl TextPage {
             });
             grid = draw(table, stacked.collect());
         }
-        if grid.total_width() > self.width && table.ends_in_code {
+        if is_too_wide(&grid) && table.ends_in_code {
             return self.cut_off(&grid.to_string());
         }
-        if grid.total_width() > self.width {
+        if is_too_wide(&grid) {
             // Wrapping garbles a cell that has several lines already.
             grid = draw(table, header);
             let narrower = Width::wrap(self.width).keep_words(true);
@@ -165,6 +211,15 @@ impl TextPage {
     }
 }
 
+/// No blank line stands between warnings and notes, or between SQL and the text that introduces it.
+fn belong_together(first: &Section, second: &Section) -> bool {
+    use Section::{Lead, Note, Sql, Text, Warning};
+    matches!(
+        (first, second),
+        (Warning(_) | Note(_), Warning(_) | Note(_)) | (Lead(_) | Text(_) | Sql(_), Sql(_))
+    )
+}
+
 fn printable_cells(cells: &[String]) -> Vec<String> {
     cells.iter().map(|cell| printable(cell).into()).collect()
 }
@@ -176,8 +231,12 @@ fn draw(table: &Table, header: Vec<String>) -> tabled::Table {
         builder.push_record(printable_cells(row));
     }
     let mut grid = builder.build();
-    let rule = HorizontalLine::new('-').intersection('-');
-    grid.with(Style::blank().horizontals([(1, rule)]));
+    if table.title.is_empty() {
+        grid.with(Style::blank());
+    } else {
+        let rule = HorizontalLine::new('-').intersection('-');
+        grid.with(Style::blank().horizontals([(1, rule)]));
+    }
     grid.with(Padding::new(0, 1, 0, 0));
     for column in (0..table.header.len()).filter(|column| table.is_numeric(*column)) {
         grid.modify(Columns::one(column), Alignment::right());

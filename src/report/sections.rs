@@ -1,6 +1,11 @@
 //! A document before it has a format. All text in it is plain: each format does its own escaping.
 
+use textwrap::core::display_width;
+
 use crate::text::printable;
+
+/// Between two columns of a table in text.
+pub const GAP: usize = 2;
 
 #[derive(Debug, Clone)]
 pub enum Section {
@@ -45,12 +50,13 @@ impl Fact {
 
 #[derive(Debug, Clone)]
 pub struct Table {
+    /// Empty in a brief report, where the first heading serves as the title.
     pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
     /// Only a page shows them.
     pub links: Option<Links>,
-    /// Its last column is source code, which a narrow page cuts off and never wraps.
+    /// Its last column is source code or a subject, which a narrow page cuts off and never wraps.
     pub ends_in_code: bool,
 }
 
@@ -95,6 +101,37 @@ impl Table {
             links: None,
             ends_in_code: false,
         }
+    }
+
+    pub fn untitled<H: ToString>(
+        header: impl IntoIterator<Item = H>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Table {
+        Table::new("", header, rows)
+    }
+
+    /// Without as many of the `spare` columns, in their order, as it takes to fit that many columns
+    /// of text.
+    pub fn narrowed(mut self, width: usize, spare: &[&str]) -> Table {
+        for heading in spare {
+            let column = self.header.iter().position(|it| it == heading);
+            if let Some(column) = column.filter(|_| self.text_width() > width) {
+                for row in self.rows.iter_mut().chain([&mut self.header]) {
+                    row.remove(column);
+                }
+            }
+        }
+        self
+    }
+
+    fn text_width(&self) -> usize {
+        let widest = |column: usize| {
+            let rows = self.rows.iter().chain([&self.header]);
+            let widths = rows.map(|row| display_width(&row[column]));
+            widths.max().unwrap_or(0) + GAP
+        };
+        let total: usize = (0..self.header.len()).map(widest).sum();
+        total.saturating_sub(GAP)
     }
 
     pub fn with_links(self, heading: &'static str, views: Vec<FunctionView>) -> Table {

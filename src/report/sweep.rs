@@ -1,8 +1,9 @@
-//! What is said about a sweep: its worst cell, and then all of them.
+//! What is said about a sweep: its best settings or its worst cell, and then all of them.
 
 use std::collections::BTreeMap;
 
 use super::answer;
+use super::best::Choice;
 use super::grid::grids;
 use super::sections::{Section, Table, cell};
 use crate::record::sweep::{Cell, Sweep};
@@ -14,25 +15,49 @@ const MOST_LISTED: usize = 10;
 
 pub fn describe(sweep: &Sweep) -> Vec<Section> {
     let mut sections = opening(sweep);
-    for grid in grids(sweep) {
-        sections.extend(grid.table().into_section());
+    // Without variants to compare, a grid would repeat the build times of the choices' tables.
+    if has_comparisons(sweep) || Choice::of_sweep(sweep).is_empty() {
+        for grid in grids(sweep) {
+            sections.extend(grid.table().into_section());
+        }
     }
     sections.extend(closing(sweep));
     sections
 }
 
 pub(super) fn opening(sweep: &Sweep) -> Vec<Section> {
-    let mut sections = vec![Section::Lead(lead(sweep))];
+    let choices = Choice::of_sweep(sweep);
+    let has_fault = sweep.cells.iter().any(|cell| !cell.faults.is_empty());
+    let leading = choices.first().filter(|_| !has_fault);
+    let lead = leading.map_or_else(|| worst_cell(sweep), Choice::sentence);
+    let mut sections = vec![Section::Lead(lead)];
+    sections.extend(leading.map(Choice::sql));
     sections.extend(warnings(sweep).into_iter().map(Section::Warning));
+    for (at, choice) in choices.iter().enumerate() {
+        if at > 0 || leading.is_none() {
+            sections.extend([Section::Text(choice.sentence()), choice.sql()]);
+        }
+        sections.extend(choice.table().into_section());
+    }
+    if leading.is_some() && has_comparisons(sweep) {
+        sections.push(Section::Text(worst_cell(sweep)));
+    }
     sections.extend(tally(sweep).map(Section::Text));
     sections
 }
 
+fn has_comparisons(sweep: &Sweep) -> bool {
+    sweep.cells.iter().any(|cell| cell.worst().is_some())
+}
+
 pub(super) fn closing(sweep: &Sweep) -> Vec<Section> {
     let mut sections = Vec::new();
-    if sweep.cells.iter().any(|cell| cell.worst().is_some()) {
-        let legend = "~ marks a change that was not shown to be a difference.";
-        sections.push(Section::Text(legend.into()));
+    if has_comparisons(sweep) {
+        let mut all = sweep.cells.iter().flat_map(|cell| cell.comparisons.iter());
+        if all.any(|it| it.quantity.is_time() && !it.verdict.is_difference()) {
+            let legend = "~ marks a change that was not shown to be a difference.";
+            sections.push(Section::Text(legend.into()));
+        }
         sections.extend(worst_cells(sweep).into_section());
         sections.extend(worse_indexes(sweep).into_section());
     }
@@ -49,7 +74,7 @@ pub(super) fn closing(sweep: &Sweep) -> Vec<Section> {
     sections
 }
 
-fn lead(sweep: &Sweep) -> String {
+fn worst_cell(sweep: &Sweep) -> String {
     let Some(worst) = sweep.cells.first() else {
         return "No cell was measured.".into();
     };
@@ -131,11 +156,11 @@ fn tally(sweep: &Sweep) -> Option<String> {
     if counts.is_empty() {
         return None;
     }
-    Some(format!(
-        "The verdicts on the builds: {}. The intervals hold for all {} together.",
-        counts.join(", "),
-        plural(sweep.cells.len() + sweep.missing.len(), "cell")
-    ))
+    let mut text = format!("The verdicts on the builds: {}.", counts.join(", "));
+    if sweep.cells.len() + sweep.missing.len() > 1 {
+        text += " The intervals hold for all cells together.";
+    }
+    Some(text)
 }
 
 /// A table has the names once, in its heading, so that it fits in a mail.

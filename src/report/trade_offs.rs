@@ -31,6 +31,7 @@ pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
         let comparison = run.comparisons.of(quantity, &variant.name);
         let text = match quantity {
             Quantity::BuildTime => None,
+            Quantity::Recall => recall(comparison, variant, baseline),
             Quantity::IndexSize if is_identical => Some("the indexes are identical".into()),
             Quantity::PagesRead if is_identical => None,
             Quantity::IndexSize
@@ -38,7 +39,7 @@ pub fn clauses(run: &Run, variant: &Variant) -> Vec<Clause> {
             {
                 Some("the indexes differ, though each side's rebuilds agree".into())
             }
-            _ => comparison.and_then(|comparison| in_words(comparison, variant, baseline)),
+            _ => comparison.and_then(in_words),
         };
         let direction = comparison.map_or(Direction::Neither, Comparison::direction);
         clauses.push(text.map(|text| Clause { direction, text }));
@@ -70,32 +71,34 @@ fn unusable(baseline: &Variant, variant: &Variant) -> Option<Clause> {
     worse(format!("{unused} of {count} searches do not use its index"))
 }
 
+/// A search for nearest neighbours is judged by its recall, so that is told even if unchanged.
+fn recall(
+    comparison: Option<&Comparison>,
+    variant: &Variant,
+    baseline: &Variant,
+) -> Option<String> {
+    let recall = |side: &Variant| side.queries.as_ref()?.recall.map(units::share);
+    let (before, after) = (recall(baseline)?, recall(variant)?);
+    Some(match comparison.map(Comparison::direction) {
+        Some(Direction::Worse) => format!("recall falls from {before} to {after}"),
+        Some(Direction::Better) => format!("recall rises from {before} to {after}"),
+        _ if before == after => format!("recall stays at {after}"),
+        _ => format!("recall is {after} against {before}, which may be chance"),
+    })
+}
+
 /// Several quantities are compared in one run, so of most only a clear change is told.
-fn in_words(comparison: &Comparison, variant: &Variant, baseline: &Variant) -> Option<String> {
+fn in_words(comparison: &Comparison) -> Option<String> {
     let (ratio, bounds) = (comparison.ratio, comparison.interval?);
     let definition = comparison.quantity.definition();
     let subject = definition.subject;
-    let is_unchanged = bounds.low == 1.0 && bounds.high == 1.0;
     let differs = comparison.verdict.is_difference();
     Some(match comparison.quantity {
-        Quantity::IndexSize if is_unchanged => "its index has the same size".into(),
         Quantity::IndexSize if differs => size_in_words(subject, ratio),
-        Quantity::IndexSize => {
-            "its index's size does not differ beyond the spread between rebuilds".into()
-        }
         Quantity::PagesRead if differs => {
             format!("queries read {} times as many pages", three_digits(ratio))
         }
         _ if comparison.direction() == Direction::Neither => return None,
-        Quantity::Recall => {
-            let recall = |side: &Variant| side.queries.as_ref()?.recall.map(units::share);
-            let verb = if ratio < 1.0 { "falls" } else { "rises" };
-            format!(
-                "recall {verb} from {} to {}",
-                recall(baseline)?,
-                recall(variant)?
-            )
-        }
         _ if matches!(definition.test, Test::Paired { .. }) => {
             let Difference { size, range } = difference(ratio, bounds, SAID_AS_FACTOR);
             format!("{subject} are {size} ({range})")

@@ -8,11 +8,13 @@ pub fn sql(line: &str, width: usize) -> Vec<String> {
     }
     let mut lines: Vec<String> = Vec::new();
     let mut in_comment = false;
+    let indent = &line[..line.len() - line.trim_start().len()];
     for word in words(line, Some("--")) {
         match lines.last_mut() {
             Some(last) if fits(last, word.text, width) => *last += &format!(" {}", word.text),
-            _ if in_comment => lines.push(format!("-- {}", word.text)),
-            _ => lines.push(word.text.to_string()),
+            None => lines.push(word.text.to_string()),
+            _ if in_comment => lines.push(format!("{indent}-- {}", word.text)),
+            _ => lines.push(format!("{indent}{}", word.text)),
         }
         in_comment = word.ends_in_comment;
     }

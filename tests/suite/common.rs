@@ -51,6 +51,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// With one space for each stretch of white space, so that wrapping and padding do not count.
+pub fn unwrapped(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A working folder with a TMPDIR of its own, so that leftovers show.
 pub struct Sandbox(TempDir);
 
@@ -84,7 +89,9 @@ impl Ran {
     #[track_caller]
     pub fn says(self, text: &str) -> Ran {
         assert!(
-            self.out.contains(text) || self.err.contains(text),
+            self.out.contains(text)
+                || unwrapped(&self.out).contains(text)
+                || self.err.contains(text),
             "no {text:?} in\n{}\n{}",
             self.out,
             self.err

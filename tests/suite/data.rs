@@ -212,7 +212,7 @@ fn rows_that_trip_postgresql_give_a_warning_or_an_error() {
             + "::1\n",
     );
     sandbox
-        .run("build --data nets --type inet --opt none --runs 1 --no-profile")
+        .run("build --data nets --type inet --opt none --runs 1 --no-profile --full")
         .exits(0)
         .says("a known fault of PostgreSQL");
     sandbox.write("points", "(inf,0)\n(-inf,0)\n".repeat(200));

@@ -257,8 +257,8 @@ fn the_mail_has_all_that_repeats_the_run() {
     let patched = variant(&run, "0001-halve");
     let library = named(&patched["server"]["binaries"], "file", "busywork.so");
     let patch_hash = project.sandbox.sh("sha256sum 0001-halve.patch").out;
-    for file in ["report.mail.txt", "report.html"] {
-        let report = project.sandbox.read(&format!("run/{file}"));
+    let mail = project.sandbox.run("show run --full --format mail");
+    for report in [mail.exits(0).out, project.sandbox.read("run/report.html")] {
         let library_hash = library["sha256"].as_str().unwrap();
         for fact in [
             base.trim(),

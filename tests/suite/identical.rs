@@ -108,7 +108,7 @@ fn a_digest_covers_all_segments_and_the_range_map_but_no_free_space() {
 fn build(sandbox: &Sandbox, sql: &str, server: &str, flags: &str) -> (Ran, Value) {
     let ran = sandbox.write("w.sql", sql).run(&format!(
         "build w.sql --server 'a={server}' --server 'b={server}' {flags} \
-         --runs 2 --no-profile --yes --out run --overwrite"
+         --runs 2 --no-profile --yes --full --out run --overwrite"
     ));
     (ran.exits(0), sandbox.json("run/run.json"))
 }

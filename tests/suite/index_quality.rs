@@ -15,7 +15,9 @@ const BTREE_AND_BRIN: &str =
 fn build_in(sandbox: &Sandbox, version: &str, sql: &str, options: &str) -> Option<Ran> {
     sandbox.write("w.sql", sql);
     let server = bindir(version)?;
-    Some(sandbox.run(&format!("build w.sql --server pg={server} {options}")))
+    Some(sandbox.run(&format!(
+        "build w.sql --server pg={server} --full {options}"
+    )))
 }
 
 fn build(sql: &str, options: &str) -> Option<Value> {

@@ -401,7 +401,7 @@ fn a_query_whose_result_changes_is_not_called_wrong() {
     };
     let sandbox = Sandbox::new();
     sandbox.write("q.sql", "SELECT v, now() FROM pay WHERE id = 5");
-    let command = server.like_index("pay_pkey --queries q.sql --out run");
+    let command = server.like_index("pay_pkey --queries q.sql --full --out run");
     let ran = sandbox.run(&format!("{command} {QUICK}")).exits(0);
     ran.says("1 of 1 results were not checked");
     sandbox.run("gate run").exits(0);

@@ -1,5 +1,6 @@
 //! One test binary, so that the crate is linked once.
 
+mod brief;
 mod browser;
 mod build;
 mod bulk;

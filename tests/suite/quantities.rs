@@ -22,7 +22,7 @@ fn shared_memory_counts_towards_the_peak_and_is_gated() {
     );
     let memory = "--set a:maintenance_work_mem=16MB --set b:maintenance_work_mem=48MB";
     let build = format!(
-        "build w.sql --server a={bindir} --server b={bindir} {memory} --runs 3 --no-profile --out run"
+        "build w.sql --server a={bindir} --server b={bindir} {memory} --runs 3 --no-profile --full --out run"
     );
     sandbox
         .run(&build)

@@ -1,22 +1,20 @@
-//! What `show` says about stored runs with scripted figures.
+//! What `show --full` says about stored runs with scripted figures.
 
 use serde_json::{Value, json};
 use spgbench::testing::record::{LoadedRun, Output, Run};
 
-use crate::common::{Sandbox, in_project};
+use crate::common::{Sandbox, in_project, unwrapped};
 use crate::stored_run::{BASELINE, CONTROL, PROCINFO, StoredRun, comparison};
 
 const FORMATS: [&str; 4] = ["terminal", "mail", "markdown", "html"];
 
 fn shown(run: &StoredRun, format: &str) -> String {
-    let ran = run.command(&format!("show run --format {format}"));
+    let ran = run.command(&format!("show run --full --format {format}"));
     ran.exits(0).out
 }
 
-/// With one space for each stretch of white space, so that wrapping and padding do not count.
 fn words(run: &StoredRun, format: &str) -> String {
-    let text = shown(run, format);
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    unwrapped(&shown(run, format))
 }
 
 fn headline(run: &StoredRun) -> String {
@@ -133,14 +131,14 @@ fn rebuilt(before: &[u64], after: &[u64]) -> StoredRun {
 #[test]
 fn a_servers_index_differs_beyond_the_spread() {
     let run = rebuilt(&[290, 300, 310], &[195, 200, 205]);
-    let expected = "its index is 33.3% smaller, and queries read 0.67 times as many pages.";
+    let expected = "its index is 33.3% smaller and queries read 0.67 times as many pages.";
     assert_says(&headline(&run), expected);
 }
 
 #[test]
 fn a_servers_index_does_not_differ_within_the_spread() {
     let run = rebuilt(&[290, 300, 310], &[285, 299, 295]);
-    assert_says(&headline(&run), "does not differ beyond the spread");
+    assert!(!headline(&run).contains("index"), "{}", headline(&run));
     assert_every_format_says(&run, "285 to 299");
 }
 
@@ -281,7 +279,7 @@ fn the_times_of_a_row_agree_with_its_change() {
             run = run.variant(variant, key, json!(median));
         }
         let writes = json!({"seconds": median, "growth_bytes": 0, "bytes_after": []});
-        let phases = json!([{"name": "scan", "seconds": median}]);
+        let phases = json!([{"name": "scan", "seconds": median}, {"name": "sort", "seconds": 0}]);
         run = run
             .variant(variant, "writes", writes)
             .variant(variant, "phases", phases);

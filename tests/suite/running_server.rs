@@ -131,7 +131,7 @@ fn wal_is_said_to_be_the_whole_servers_and_may_be_refused() {
         return;
     };
     let script = format!("{TABLE} {INDEX}");
-    build(&server.url(), &script, QUICK)
+    build(&server.url(), &script, &format!("{QUICK} --full"))
         .exits(0)
         .says("1 scratch database on the running server")
         .says("WAL is that of the whole server");
@@ -216,7 +216,7 @@ fn a_dumps_owners_and_statistics_are_skipped_where_they_cannot_be_set() {
     server.run("CREATE ROLE app; CREATE ROLE ann LOGIN CREATEDB");
     let statistics = "SELECT * FROM pg_catalog.pg_restore_relation_stats('relname', 't');";
     let script = format!("{TABLE} ALTER TABLE t OWNER TO app;\n{statistics}\n{INDEX}");
-    build(&server.url_as("ann"), &script, QUICK)
+    build(&server.url_as("ann"), &script, &format!("{QUICK} --full"))
         .exits(0)
         .says("skipped 2 statements")
         .says("has the C locale");

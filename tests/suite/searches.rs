@@ -56,7 +56,8 @@ fn an_operator_class_that_loses_each_values_last_trigram_fails_the_gate() {
     );
     let indexes = "--index 'sound=CREATE INDEX ON t USING gin (k gin_trgm_ops)' \
                    --index 'lossy=CREATE INDEX ON t USING gin (k lossy_ops)'";
-    let ran = build_in(&sandbox, DEBIAN, &sql, indexes).unwrap().exits(0);
+    let ran = build_in(&sandbox, DEBIAN, &sql, &format!("{indexes} --full"));
+    let ran = ran.unwrap().exits(0);
     let said = ran.out.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(said.contains("its index gives wrong answers"), "{said}");
     assert!(said.contains("no structural check of the index of sound or lossy"));
@@ -190,7 +191,7 @@ fn a_wrong_or_failing_search_shows_no_value() {
         spoilt_during_build(value, "'x'::text", 99) + "; CREATE INDEX ON t USING hash (f(k))";
     for (sql, words) in [(failing, "SQLSTATE P0001"), (&wrong, "f(k) = $1")] {
         let sandbox = Sandbox::new();
-        let Some(ran) = build_in(&sandbox, NEWEST, sql, "") else {
+        let Some(ran) = build_in(&sandbox, NEWEST, sql, "--full") else {
             return;
         };
         sandbox.write("run/printed", ran.out + &ran.err);

@@ -61,11 +61,11 @@ fn a_sorted_gist_build_is_smaller_reads_more_and_its_stacks_line_up() {
     let servers = format!("--server old={old} --server new={new}");
     sandbox
         .run(&format!(
-            "build {} --rows 60000 --runs 3 {servers} --out run",
+            "build {} --rows 60000 --runs 3 {servers} --full --out run",
             workload.display()
         ))
         .exits(0)
-        .says("smaller, and queries read")
+        .says("queries read")
         .says("Query time");
     for name in ["old", "new"] {
         let folded = sandbox.read(&format!("run/{name}.folded"));
@@ -113,7 +113,7 @@ fn other_binaries_get_an_allowance_for_layout_and_the_report_says_so() {
         "build points-quad --rows 5000 --server a={old} --server b={new} --runs 3 --no-profile"
     );
     sandbox
-        .run(&format!("{command} --out run"))
+        .run(&format!("{command} --full --out run"))
         .exits(0)
         .says("layout");
     let run = sandbox.json("run/run.json");

@@ -33,6 +33,10 @@ impl StoredRun {
         run.variant(PROCINFO, "role", json!("server"))
     }
 
+    pub fn at(&self, pointer: &str) -> &Value {
+        self.0.pointer(pointer).unwrap()
+    }
+
     /// Replaces or adds the key at a JSON pointer.
     pub fn set(mut self, pointer: &str, value: Value) -> StoredRun {
         let (parent, key) = pointer.rsplit_once('/').unwrap();

@@ -50,7 +50,7 @@ fn the_wall_time_is_explained_and_a_sleeping_leader_is_serial() {
     let sandbox = Sandbox::new();
     sandbox.write("w.sql", PARALLEL_THEN_ASLEEP);
     let ran = sandbox.run(&format!(
-        "build w.sql --server pg={bindir} --runs 1 --out run"
+        "build w.sql --server pg={bindir} --runs 1 --full --out run"
     ));
     ran.exits(0)
         .says("had no worker beside it")
@@ -88,7 +88,10 @@ fn the_wall_time_is_explained_and_a_sleeping_leader_is_serial() {
     }
 
     sandbox.write("run/pg.timeline.json", "{}");
-    sandbox.run("show run").exits(0).says("a timeline is lost");
+    sandbox
+        .run("show run --full")
+        .exits(0)
+        .says("a timeline is lost");
 }
 
 #[test]

@@ -14,7 +14,7 @@ mod work;
 use crate::record::{Metadata, without_repeats};
 pub use watch::{WatchOutcome, analyse_watch};
 
-use super::diagnose::DiagnosisInput;
+use super::diagnose::{DiagnosisInput, defer_to_variants};
 use super::outcome::{Grouping, Outcome};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::{Clock, Leg, Run, Schedule, Variant};
@@ -28,9 +28,6 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
         .collect();
     let comparisons = comparisons::against_baseline(spec, outcome, &variants);
     let input = |at: usize| DiagnosisInput::of_variant(&spec.variants[at].name, outcome, at);
-    let diagnoses = (0..variants.len())
-        .flat_map(|at| input(at).diagnoses(&outcome.variants[at].tried_fixes))
-        .collect();
     let mut run = Run {
         metadata: Metadata {
             stopped: outcome.stopped.as_ref().map(ToString::to_string),
@@ -45,9 +42,15 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
         legs: legs(outcome, clock),
         variants,
         comparisons,
-        diagnoses,
+        diagnoses: Vec::new(),
         watched: None,
     };
+    for (at, variant) in spec.variants.iter().enumerate() {
+        for mut diagnosis in input(at).diagnoses(&outcome.variants[at].tried_fixes) {
+            defer_to_variants(&mut diagnosis, &variant.name, &run);
+            run.diagnoses.push(diagnosis);
+        }
+    }
     work::explain(&mut run, outcome);
     run
 }

@@ -11,6 +11,7 @@ mod fix;
 mod function;
 mod input;
 mod lossy;
+mod measured_gain;
 mod memory_cliff;
 mod row_order;
 mod spill;
@@ -22,6 +23,7 @@ pub use advice::advise_once;
 pub use fix::Fix;
 use fix::WorkerChange;
 pub use input::{Basis, DiagnosisInput};
+pub use measured_gain::defer_to_variants;
 
 use super::outcome::TriedFixes;
 use crate::record::{Diagnosis, DiagnosisKind, TriedFix};

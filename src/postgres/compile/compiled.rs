@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::entry::HeldEntry;
 use super::files::{self, name_of};
+use super::patch_subject::patch_subject;
 use super::revision::Revision;
 use super::server_copy::PgConfig;
 use super::tools;
@@ -86,6 +87,7 @@ impl Compiled {
             commit: Some(self.revision.commit.clone()),
             subject: Some(self.revision.subject.clone()),
             patches: self.revision.hashed_patches(),
+            patch_subject: (self.revision.patches.last()).and_then(|it| patch_subject(&it.content)),
             layouts: 1,
             compiler: Some(manifest.compiler.clone()),
             flags: manifest.flags.clone(),

@@ -11,7 +11,7 @@ use super::tools::quoted;
 
 /// These say where things are and how to reach them. A final `*` stands for any ending.
 const NEUTRAL: &str = "HOME USER LOGNAME SHELL XDG_* LD_LIBRARY_PATH PERL5LIB SSH_AUTH_SOCK \
-    SSL_CERT_* http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY CCACHE_* SCCACHE_* \
+    SSL_CERT_* NIX_SSL_CERT_FILE http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY CCACHE_* SCCACHE_* \
     RUSTUP_* RUSTC_WRAPPER CARGO_HOME CARGO_HTTP_* CARGO_NET_* CARGO_REGISTRIES_* PGRX_HOME";
 const SHAPING: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH PKG_CONFIG_PATH \
     CMAKE_PREFIX_PATH LIBCLANG_PATH RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CARGO_PROFILE_* NIX_*";
@@ -37,7 +37,7 @@ impl BuildEnvironment {
         let files = files.filter_map(|word| outside_file(&word));
         BuildEnvironment {
             neutral: variables(|name| is_among(NEUTRAL, name)),
-            shaping: variables(|name| is_among(SHAPING, name)),
+            shaping: variables(|name| is_among(SHAPING, name) && !is_among(NEUTRAL, name)),
             named: variables(|name| is_named(name) && !is_among(OURS, name)),
             file_hashes: files
                 .filter_map(|file| Some(sha256(&fs::read(file).ok()?)))

@@ -22,6 +22,7 @@ mod meson;
 mod options;
 mod patch;
 mod patch_file;
+mod patch_subject;
 mod pipeline;
 mod repository;
 mod revision;

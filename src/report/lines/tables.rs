@@ -1,17 +1,15 @@
 //! What `--lines` says: one variant's lines, or those of two side by side.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
 use super::listing::{LineIndex, Listing, Row, Side};
-use crate::error::{Error, Result, bad_input, unknown_name};
+use crate::error::{Error, Result, bad_input};
 use crate::profile::Profile;
 use crate::profile::compare::Change;
-use crate::profile::names::libc_routine;
 use crate::profile::sources::{CONTEXT_LINES, Sources};
 use crate::profile::work::CallGraph;
 use crate::record::DetailedProfile;
+use crate::report::callers::require_function;
 use crate::report::functions::signed_change;
 use crate::report::sections::{Section, Table};
 use crate::report::side_by_side::{Counts, Times, around_largest};
@@ -94,11 +92,9 @@ fn why_none(variants: &[DetailedProfile], index: &LineIndex, symbol: &str) -> Er
         );
     }
     let graphs = Vec::from_iter(variants.iter().map(|it| CallGraph::of(it.profile)));
-    let routine = libc_routine(symbol);
-    if !graphs.iter().any(|graph| graph.nodes.contains_key(routine)) {
-        let mut known: BTreeSet<&str> = index.symbols().chain(index.inlined_symbols()).collect();
-        known.extend(graphs.iter().flat_map(|graph| graph.nodes.keys()));
-        return unknown_name("function of this profile", symbol, known);
+    let with_lines = index.symbols().chain(index.inlined_symbols());
+    if let Err(unknown) = require_function(&graphs, symbol, with_lines) {
+        return unknown;
     }
     bad_input!(
         "the run has no lines of {symbol}: it is too small to be kept, or has no debug information, \

@@ -10,7 +10,12 @@ use crate::units::{self, three_digits};
 pub fn sizes(run: &Run) -> Table {
     let mut title = "Index".to_string();
     if let Some(queries) = run.variants.iter().find_map(|found| found.queries.as_ref()) {
-        title += &format!(", and its pages read by {} queries", queries.count);
+        let noun = if queries.count == 1 {
+            "query"
+        } else {
+            "queries"
+        };
+        title += &format!(", and its pages read by {} {noun}", queries.count);
     }
     let header = [
         "size",
@@ -90,11 +95,11 @@ pub fn checks(run: &Run) -> Vec<Section> {
         sentences.push(format!(
             "{} {noun} agreed with a scan for {each}{}.",
             units::count(agreed),
-            names.join(", ")
+            units::list(names, "and")
         ));
     }
     for (checker, names) in structures {
-        let names = names.join(" or ");
+        let names = units::list(names, "or");
         sentences.push(match checker {
             Some(checker) => format!("{checker} found no damage in the index of {names}."),
             None => format!("There was no structural check of the index of {names}."),

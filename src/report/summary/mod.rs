@@ -11,29 +11,19 @@ mod tables;
 mod times;
 pub mod variants;
 
+pub(super) use opening::{layout_allowance, rounds, warnings, workload};
 pub use opening::{opening, run_warnings};
 pub use profiles::{
     function_tables, only_profile, partial_profile, shown_profiles, what_profiles_measure,
     where_to_look,
 };
+pub(super) use provenance::statement;
 pub use resources::phase_names;
+pub(super) use times::step_of;
 
 use crate::record::{Diagnosis, LoadedRun, Run};
 use crate::report::sections::{Section, Table};
 use crate::report::{causes, timeline};
-
-/// For the terminal.
-pub fn brief(opened: &LoadedRun) -> Vec<Section> {
-    let mut sections = opening(opened);
-    sections.extend(provenance::statement(&opened.run));
-    sections.extend(times(&opened.run));
-    sections.extend(causes::of_run(opened, 4));
-    sections.extend(evidence(opened));
-    sections.extend(function_tables(opened, 10));
-    sections.extend(advice(&opened.run));
-    sections.extend(where_to_look(opened));
-    sections
-}
 
 pub fn full(opened: &LoadedRun) -> Vec<Section> {
     let mut sections = opening(opened);
@@ -73,6 +63,10 @@ pub fn evidence(opened: &LoadedRun) -> Vec<Section> {
 }
 
 pub fn advice(run: &Run) -> Vec<Section> {
+    [notes(run), diagnoses(&run.diagnoses)].concat()
+}
+
+pub fn notes(run: &Run) -> Vec<Section> {
     let mut sections = Vec::new();
     for variant in &run.variants {
         for notice in &variant.notices {
@@ -81,7 +75,6 @@ pub fn advice(run: &Run) -> Vec<Section> {
         }
     }
     sections.extend(run.metadata.notes.iter().cloned().map(Section::Note));
-    sections.extend(diagnoses(&run.diagnoses));
     sections
 }
 
@@ -89,7 +82,7 @@ pub fn diagnoses(all: &[Diagnosis]) -> Vec<Section> {
     let mut sections = Vec::new();
     for diagnosis in all {
         let text = format!("Diagnosis: {} {}", diagnosis.finding, diagnosis.advice);
-        sections.push(Section::Text(text));
+        sections.push(Section::Text(text.trim_end().into()));
         sections.extend(diagnosis.sql.clone().map(Section::Sql));
     }
     sections
@@ -102,6 +95,7 @@ pub fn details(run: &Run) -> Vec<Section> {
         provenance::servers(run),
     ];
     let mut sections: Vec<Section> = tables.into_iter().filter_map(Table::into_section).collect();
+    sections.extend(provenance::shared_settings(run));
     sections.extend(provenance::code(run));
     sections.extend(provenance::workload(run));
     sections.push(provenance::machine_and_command(run));

@@ -2,6 +2,7 @@
 
 use crate::record::{LoadedRun, Quantity, Run, Schedule};
 use crate::report::answer;
+use crate::report::best::Choice;
 use crate::report::sections::Section;
 use crate::text::joined_lines;
 use crate::units::plural;
@@ -9,9 +10,10 @@ use crate::units::plural;
 pub fn opening(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
     let mut sections = vec![Section::Lead(answer::sentence(run))];
+    sections.extend(Choice::of_run(run).map(|choice| choice.sql()));
     sections.extend(layout_allowance(run).map(Section::Note));
     sections.extend(warnings(opened).into_iter().map(Section::Warning));
-    let sentences = [workload(run), rounds(run), layouts(run)];
+    let sentences = [workload(run), rounds_with_reason(run), layouts(run)];
     let sentences: Vec<String> = sentences.into_iter().flatten().collect();
     sections.push(Section::Text(sentences.join(" ")));
     sections
@@ -40,7 +42,7 @@ pub fn run_warnings(run: &Run) -> Vec<String> {
     warnings
 }
 
-fn warnings(opened: &LoadedRun) -> Vec<String> {
+pub fn warnings(opened: &LoadedRun) -> Vec<String> {
     let mut warnings = run_warnings(&opened.run);
     for lost in &opened.unreadable {
         let (variant, error) = (&lost.variant, &lost.error);
@@ -55,7 +57,7 @@ fn warnings(opened: &LoadedRun) -> Vec<String> {
 }
 
 /// About the headline's comparison if that has an allowance, and otherwise about the first one.
-fn layout_allowance(run: &Run) -> Option<String> {
+pub fn layout_allowance(run: &Run) -> Option<String> {
     let headline = answer::subject(run).and_then(|variant| run.time_comparison(&variant.name));
     let comparison = headline
         .into_iter()
@@ -72,7 +74,7 @@ fn layout_allowance(run: &Run) -> Option<String> {
     ))
 }
 
-fn workload(run: &Run) -> Option<String> {
+pub fn workload(run: &Run) -> Option<String> {
     let workload = &run.workload;
     if run.watched.is_some() && workload.rows == 0 {
         return None;
@@ -88,7 +90,7 @@ fn workload(run: &Run) -> Option<String> {
     Some(text + ".")
 }
 
-fn rounds(run: &Run) -> Option<String> {
+pub fn rounds(run: &Run) -> Option<String> {
     let finished = run.variants.iter().map(|variant| variant.samples.len());
     let rounds = plural(finished.max().filter(|rounds| *rounds > 0)?, "round");
     let schedule = match run.schedule {
@@ -96,9 +98,14 @@ fn rounds(run: &Run) -> Option<String> {
         Schedule::InTurn => "in turn",
         Schedule::Paired => "paired on one core",
     };
+    Some(format!("{rounds} {schedule}"))
+}
+
+fn rounds_with_reason(run: &Run) -> Option<String> {
+    let rounds = rounds(run)?;
     Some(match run.schedule_reason.as_str() {
-        "" => format!("{rounds} {schedule}."),
-        reason => format!("{rounds} {schedule}: {reason}."),
+        "" => format!("{rounds}."),
+        reason => format!("{rounds}: {reason}."),
     })
 }
 

@@ -7,7 +7,32 @@ use crate::record::{HashedFile, Machine, Metadata, Run, Variant};
 use crate::report::sections::{Fact, Section, Table};
 use crate::units;
 
+/// The facts in which the servers differ.
 pub fn servers(run: &Run) -> Table {
+    let mut rows = server_facts(run);
+    rows.retain(|row| shared_value(row).is_none());
+    by_figure("Where the servers differ", "fact", run, rows)
+}
+
+pub fn shared_settings(run: &Run) -> Option<Section> {
+    let shared = |row: &Vec<String>| Some(format!("{} = {}", row[0], shared_value(row)?));
+    let all: Vec<String> = server_facts(run).iter().filter_map(shared).collect();
+    let whose = if run.variants.len() > 1 {
+        "Every"
+    } else {
+        "The"
+    };
+    (!all.is_empty()).then(|| Section::Text(format!("{whose} server has {}.", all.join(", "))))
+}
+
+/// For a row of `server_facts`.
+fn shared_value(row: &[String]) -> Option<&String> {
+    let first = row.get(1).filter(|value| !value.is_empty())?;
+    row[1..].iter().all(|it| it == first).then_some(first)
+}
+
+/// A row for each fact: its name, and its value for each variant.
+fn server_facts(run: &Run) -> Vec<Vec<String>> {
     let version = |variant: &Variant| Some(variant.server.as_ref()?.version.clone());
     let assertions = |variant: &Variant| {
         let are_on = variant.server.as_ref()?.assertions;
@@ -24,7 +49,7 @@ pub fn servers(run: &Run) -> Table {
             variant.server.as_ref()?.settings.get(name).cloned()
         }));
     }
-    by_figure("Servers", "fact", run, rows)
+    rows
 }
 
 /// Where each variant's code came from. A way of compiling that all share is said once.

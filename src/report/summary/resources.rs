@@ -19,7 +19,9 @@ pub fn phase_names(run: &Run) -> Vec<&str> {
 
 pub fn phases(run: &Run) -> Table {
     let mut rows = Vec::new();
-    for name in phase_names(run) {
+    // One phase only repeats the time of the build.
+    let names = Some(phase_names(run)).filter(|names| names.len() > 1);
+    for name in names.unwrap_or_default() {
         rows.push(figure_row(name, run, |variant| {
             let phase = variant.phases.iter().find(|phase| phase.name == name)?;
             Some(units::seconds(run.shown_part(variant, phase.seconds)))

@@ -27,7 +27,8 @@ pub fn times(run: &Run) -> Table {
 
 pub fn queries(run: &Run) -> Table {
     let mut title = "Query time".to_string();
-    if let Some(queries) = run.variants.iter().find_map(|found| found.queries.as_ref()) {
+    let queries = run.variants.iter().find_map(|found| found.queries.as_ref());
+    if let Some(queries) = queries.filter(|queries| queries.count > 1) {
         title += &format!(", for all {} together", queries.count);
     }
     let header = ["time", "change", "95% interval", "verdict", "recall"];
@@ -99,14 +100,12 @@ pub fn steps(run: &Run) -> Table {
             return None;
         }
         let in_all = run.time_comparison(&variant.name);
-        let step = run.steps.iter().find(|step| step.variant == variant.name);
-        // The first commit's step is its comparison with the baseline.
-        let step = step.or(in_all.filter(|found| is_between_neighbours(run, found)));
+        let step = step_of(run, variant);
         let mut verdict = match variant.error {
             Some(_) => "failed".into(),
             None => cell(step, |step| step.verdict.name().into()),
         };
-        if let Some(step) = step.filter(|step| !is_between_neighbours(run, step)) {
+        if let Some(step) = step.filter(|step| !run.are_neighbours(step)) {
             verdict += &format!(", since {}", step.against);
         }
         Some([
@@ -119,10 +118,11 @@ pub fn steps(run: &Run) -> Table {
     })
 }
 
-/// A step may pass over a commit that failed.
-fn is_between_neighbours(run: &Run, step: &Comparison) -> bool {
-    let mut pairs = run.variants.windows(2);
-    pairs.any(|pair| pair[0].name == step.against && pair[1].name == step.variant)
+/// The first commit's step is its comparison with the baseline.
+pub fn step_of<'a>(run: &'a Run, variant: &Variant) -> Option<&'a Comparison> {
+    let step = run.steps.iter().find(|step| step.variant == variant.name);
+    let in_all = run.time_comparison(&variant.name);
+    step.or(in_all.filter(|found| run.are_neighbours(found)))
 }
 
 fn subject(variant: &Variant) -> String {
@@ -151,13 +151,10 @@ fn verdict(variant: &Variant, comparison: Option<&Comparison>) -> String {
     let mut parts = Vec::new();
     if let Some(comparison) = comparison {
         let name = comparison.verdict.name();
-        parts.push(
-            match (comparison.layouts_to_settle, comparison.rounds_to_settle) {
-                (Some(layouts), _) => format!("{name} (try --layouts {layouts})"),
-                (None, Some(rounds)) => format!("{name} (try {rounds} runs)"),
-                (None, None) => name.to_string(),
-            },
-        );
+        parts.push(match answer::to_settle(comparison) {
+            Some(more) => format!("{name} (try {})", more.in_table),
+            None => name.to_string(),
+        });
         if variant.role == Role::Probe {
             parts.push("probe".into());
         }
