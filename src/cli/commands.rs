@@ -36,7 +36,13 @@ pub struct Cli {
 pub enum Command {
     /// Build an index with each variant, and compare times and profiles
     #[command(after_help = BUILD_EXAMPLES)]
-    Build(BuildArgs),
+    Build {
+        /// Print every table and note, not only the answer
+        #[arg(long)]
+        full: bool,
+        #[command(flatten)]
+        args: BuildArgs,
+    },
     /// List the built-in workloads and the toggles
     List {
         /// Print JSON alone

@@ -41,9 +41,6 @@ pub struct BuildArgs {
     /// Keep each variant's index file, as VARIANT.idx
     #[arg(long)]
     keep_index: bool,
-    /// Print every table and note, not only the answer
-    #[arg(long)]
-    full: bool,
     #[command(flatten)]
     flags: ConfigFlags,
 }
@@ -62,12 +59,12 @@ impl BuildArgs {
         }
     }
 
-    pub fn request(&self) -> Result<BuildRequest> {
+    pub fn request(&self, is_full: bool) -> Result<BuildRequest> {
         Ok(BuildRequest {
             config: self.flags.config(self.rows, "all", self.collect())?,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),
-            is_full: self.full,
+            is_full,
         })
     }
 

@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Reply> {
     match command {
-        Command::Build(args) => app::build::run(&args.request()?, &args.terminal()),
+        Command::Build { full, args } => app::build::run(&args.request(full)?, &args.terminal()),
         Command::Scale(args) => args.request()?.run(&args.terminal()),
         Command::Sweep(args) => args.request()?.run(&args.terminal()),
         Command::Hunt(args) => args.request()?.run(&Terminal::new(false)),

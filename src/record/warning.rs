@@ -60,7 +60,7 @@ pub enum Warning {
     #[error("a build of {variant} waited for {blocker}")]
     Blocked { variant: String, blocker: String },
     #[error("{} of {variant}'s wall time was spent in the queue for a core, and without that a build \
-             takes about {}; build again when the machine has a free core for each of its processes",
+             takes about {}; build again with free cores",
             share(*queued), seconds(*quiet_seconds))]
     Queueing {
         variant: String,

@@ -189,7 +189,7 @@ fn build_and_index(run: &Run, variant: &Variant, comparison: &Comparison) -> Str
     if !others.is_empty() {
         sentence += &format!("; {}", units::list(others, "and"));
     }
-    sentence + &advice(comparison) + "."
+    sentence + "."
 }
 
 /// How much work would settle an unclear verdict.
@@ -212,17 +212,9 @@ pub fn to_settle(comparison: &Comparison) -> Option<MoreWork> {
     }
 }
 
-/// The end of a sentence about an unclear verdict.
-fn advice(comparison: &Comparison) -> String {
-    let more = to_settle(comparison).filter(|_| comparison.verdict == Verdict::Unclear);
-    cell(more, |it| {
-        format!("; about {} would settle it", it.in_sentence)
-    })
-}
-
 /// The verdict on one pair's time, as a sentence.
 pub fn of_comparison(run: &Run, comparison: &Comparison) -> String {
-    verdict(run, comparison, "is") + &advice(comparison) + "."
+    verdict(run, comparison, "is") + "."
 }
 
 fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
@@ -244,7 +236,13 @@ fn verdict(run: &Run, comparison: &Comparison, verb: &str) -> String {
             format!("{variant} {verb} {size} than {against} (95% interval {range})")
         }
         Verdict::Same => format!("{variant} takes the same time as {against} ({range})"),
-        Verdict::Unclear => format!("{unclear} ({}, {range})", units::change(comparison.ratio)),
+        Verdict::Unclear => {
+            let change = units::change(comparison.ratio);
+            let advice = cell(to_settle(comparison), |more| {
+                format!("; about {} would settle it", more.in_sentence)
+            });
+            format!("{unclear} ({change}, {range}{advice})")
+        }
     }
 }
 

@@ -61,7 +61,8 @@ pub(super) fn closing(sweep: &Sweep) -> Vec<Section> {
         sections.extend(worst_cells(sweep).into_section());
         sections.extend(worse_indexes(sweep).into_section());
     }
-    if let Some(worst) = sweep.cells.first() {
+    let names_worst = has_comparisons(sweep) || Choice::of_sweep(sweep).is_empty();
+    if let Some(worst) = sweep.cells.first().filter(|_| names_worst) {
         sections.push(Section::Text(format!(
             "The worst cell's own run is in {}.",
             worst.run

@@ -171,8 +171,7 @@ fn settings(ratios: [f64; 2]) -> StoredRun {
 #[test]
 fn the_best_setting_is_named_with_its_sql_and_no_surer_than_it_is() {
     let slow_searches = json!([comparison("procinfo", "wall", 1.5, 1.6)]);
-    let mut trade_off = settings([0.9, 0.7]).set("/query_comparisons", slow_searches);
-    trade_off = trade_off.set("/comparisons/0", comparison("control", "cpu", 1.1, 1.2));
+    let mut trade_off = settings([1.15, 0.7]).set("/query_comparisons", slow_searches);
     for variant in [BASELINE, PROCINFO] {
         trade_off = trade_off.variant(variant, "queries/seconds", json!(0.1));
     }

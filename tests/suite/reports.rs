@@ -145,7 +145,7 @@ fn a_servers_index_does_not_differ_within_the_spread() {
 #[test]
 fn one_build_on_a_server_supports_no_claim_about_its_index() {
     let run = StoredRun::of_servers().variant(PROCINFO, "index/pages", json!(50));
-    assert!(headline(&run).ends_with("would settle it."));
+    assert!(headline(&run).ends_with("would settle it)."));
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub fn mail(opened: &LoadedRun) -> String {
         table::times(run, &numbers, width),
         parts::phases(run),
         parts::causes(opened, &numbers, width),
-        parts::diagnoses(run).optional(),
+        parts::diagnoses_that_fit(run),
         parts::leads(opened, width).optional(),
         parts::workload(run),
         parts::machine_and_command(run),

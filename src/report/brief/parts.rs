@@ -171,12 +171,24 @@ pub fn causes_in_a_sentence(opened: &LoadedRun) -> Part {
     Part::whole([Section::Text(text)])
 }
 
-/// One of each kind, since variants mostly share them. A build that is alone gets them all.
-pub fn diagnoses(run: &Run) -> Part {
+/// Variants mostly share their diagnoses, and only one of each kind has the advice.
+fn one_of_each_kind(run: &Run) -> Vec<Diagnosis> {
     let mut all = run.diagnoses.clone();
     all.sort_by_key(|it| it.advice.is_empty());
     let mut kinds = BTreeSet::new();
-    all.retain(|it: &Diagnosis| kinds.insert(it.kind));
+    all.retain(|it| kinds.insert(it.kind));
+    all
+}
+
+/// A mail's reader cannot ask for the rest, so it does not say that there are more.
+pub fn diagnoses_that_fit(run: &Run) -> Part {
+    let all = one_of_each_kind(run);
+    Part::in_forms((0..=all.len()).map(|count| summary::diagnoses(&all[..count])))
+}
+
+/// A build that is alone gets them all.
+pub fn diagnoses(run: &Run) -> Part {
+    let all = one_of_each_kind(run);
     if run.variants.len() == 1 || all.is_empty() {
         return Part::whole(summary::diagnoses(&all));
     }
