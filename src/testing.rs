@@ -57,7 +57,8 @@ pub mod error {
 
 pub mod measure {
     pub use crate::measure::forecast::{SampleBench, project_needs};
-    pub use crate::measure::{RunContext, SilentUi};
+    pub use crate::measure::{DEFAULT_LOOKS, RunContext, SilentUi, replay};
+    pub use crate::spec::Goal;
 }
 
 pub mod os {
@@ -69,7 +70,8 @@ pub mod postgres {
     pub use crate::postgres::cluster::{Cluster, Installation};
     pub use crate::postgres::compile::cache::{Cache, CacheKind};
     pub use crate::postgres::compile::{
-        CompileOptions, Compiled, Repository, Revision, code_digest, compile_into, hashed,
+        CompileOptions, Compiled, Layout, Repository, Revision, Symbols, code_digest, compile_into,
+        hashed,
     };
     pub use crate::postgres::connect::{Address, OnStop, Session};
     pub use crate::postgres::indexes::IndexInfo;

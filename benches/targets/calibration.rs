@@ -17,16 +17,9 @@ const PLANTED: &str = "--rows 20000";
 const ONE_PERCENT: &str = "100";
 const HALF_A_PERCENT: &str = "200";
 
-/// `SPGBENCH_TRIALS` asks for fewer or more.
+/// Half of them run beside a busy loop.
 fn trials() -> usize {
-    let Ok(asked) = std::env::var("SPGBENCH_TRIALS") else {
-        return 100;
-    };
-    let even = asked
-        .parse()
-        .ok()
-        .filter(|count: &usize| *count > 0 && count.is_multiple_of(2));
-    even.expect("SPGBENCH_TRIALS is an even number above 0")
+    crate::common::trials(100).next_multiple_of(2)
 }
 
 /// Runs `trial` `count` times: the first half idle, the second beside a spinning thread.

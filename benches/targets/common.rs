@@ -19,9 +19,20 @@ pub fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
 
+/// How often a benchmark repeats its trial.
+pub fn trials(default: usize) -> usize {
+    let asked = std::env::var("SPGBENCH_TRIALS");
+    asked.map_or(default, |text| {
+        text.parse().expect("SPGBENCH_TRIALS is a number")
+    })
+}
+
 pub fn command(program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
     let mut command = Command::new(program);
     command.args(arguments.split_whitespace());
+    if std::env::var_os("SPGBENCH_CACHE").is_none() {
+        command.env("SPGBENCH_CACHE", scratch("cache"));
+    }
     command
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{BINARY, command, json, number, scratch, seconds, server_folder};
+use crate::common::{BINARY, command, json, number, scratch, seconds, server_folder, trials};
 use crate::shared::{DEBIAN, GitRepository, NEWEST};
 
 const GIST: &str = "CREATE INDEX ON t USING gist (k)";
@@ -69,7 +69,6 @@ fn hunt(index: &str, arguments: &str) -> Value {
         &format!("hunt {arguments} --json --overwrite --out"),
     );
     command.arg(scratch("hunt")).args(["--index", index]);
-    command.env("SPGBENCH_CACHE", scratch("cache"));
     json(command)
 }
 
@@ -120,7 +119,7 @@ pub fn planted() {
     );
     let mut hunts = Vec::new();
     let mut longest: f64 = 0.0;
-    for seed in 1..=10 {
+    for seed in 1..=trials(10) {
         let arguments = format!("{arguments} --seed {seed}");
         let index = "CREATE INDEX ON t (sketch(k))";
         longest = longest.max(seconds(|| hunts.push(hunt(index, &arguments))));
@@ -142,7 +141,11 @@ pub fn planted() {
         let found = hunts
             .iter()
             .filter(|hunt| losses(hunt).iter().any(is_this_one));
-        println!("{name}: found in {} of 10 (target 9)", found.count());
+        println!(
+            "{name}: found in {} of {} (target 9 of 10)",
+            found.count(),
+            hunts.len()
+        );
     }
     println!("longest hunt {longest:.0} s");
 }

@@ -1,6 +1,7 @@
 //! The measurements behind `docs/internals/figures.md`. Each runs its peer in the same minute and prints a
 //! ratio, since seconds on a shared machine mean little. `cargo bench -- NAME` runs one.
 
+mod budgets;
 mod bulk;
 mod calibration;
 mod causes;
@@ -20,6 +21,7 @@ mod servers;
 #[path = "../../tests/shared/mod.rs"]
 mod shared;
 mod source;
+mod turns;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("engine", engine::against_servers),
@@ -31,8 +33,10 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("bulk-radix", bulk::radix),
     ("bulk-index", bulk::index),
     ("servers", servers::run),
-    ("dead-code", layouts::dead_code),
-    ("planted", layouts::planted),
+    ("turns", turns::turns),
+    ("equal-code", turns::equal_code),
+    ("planted", turns::planted),
+    ("budgets", budgets::run),
     ("published", layouts::published),
     ("causes-engine", causes::in_the_engine),
     ("causes-cost", causes::cost),

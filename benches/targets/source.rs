@@ -31,9 +31,6 @@ pub fn branch(repository: &GitRepository, name: &str, edit: impl FnOnce()) {
 pub fn build_from(repository: &GitRepository, arguments: &str) -> Value {
     let mut command = build_command(BINARY, arguments);
     command.arg("--repo").arg(&repository.folder);
-    if std::env::var_os("SPGBENCH_CACHE").is_none() {
-        command.env("SPGBENCH_CACHE", scratch("cache"));
-    }
     json(command)
 }
 
@@ -66,6 +63,25 @@ pub fn take_out_labels(repository: &GitRepository) {
     let unlabelled = "if (IndexTupleHasNulls(node))\n\t{\n";
     let wasted = "\t\tpfree(palloc(sizeof(Datum) * innerTuple->nNodes));\n";
     repository.edit(LABELS_FILE, unlabelled, &format!("{unlabelled}{wasted}"));
+}
+
+/// After the table is scanned, the build in `file` spins for this share of the CPU time that the scan
+/// took. So the slowdown is the same in every layout, and on every machine.
+pub fn plant_slowdown(repository: &GitRepository, file: &str, percent: f64) {
+    let clock = "#include <time.h>\n\nstatic double planted_start;\n\n\
+                 static double\nplanted_clock(void)\n{\n\tstruct timespec now;\n\n\
+                 \tclock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);\n\
+                 \treturn now.tv_sec + now.tv_nsec / 1e9;\n}\n\ntypedef struct";
+    repository.edit(file, "typedef struct", clock);
+    let scan = "reltuples = table_index_build_scan(";
+    let start = format!("planted_start = planted_clock();\n\t{scan}");
+    repository.edit(file, scan, &start);
+    let after_scan = "MemoryContextDelete(buildstate.tmpCtx);";
+    let spin = format!(
+        "for (double end = planted_clock() + {percent:?} / 100 * (planted_clock() - planted_start); \
+         planted_clock() < end;) {{}}"
+    );
+    repository.edit(file, after_scan, &format!("{spin}\n\t{after_scan}"));
 }
 
 pub fn add_dead_code(repository: &GitRepository) {

@@ -3,13 +3,20 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
-use crate::error::{Error, Result, bad_input, failure};
+use crate::error::{Context, Error, Result, bad_input, failure};
 use crate::profile::read;
 use crate::profile::work::Costs;
 
 /// Options in `VALGRIND_OPTS` or a `.valgrindrc` are meant for other tools, or would change counts.
 const OWN_OPTIONS_ONLY: &str = "--command-line-only=yes";
+
+/// A file of Callgrind's, and what it says.
+pub struct Counted {
+    pub text: String,
+    pub costs: Costs,
+}
 
 fn try_to_start() -> std::io::Result<()> {
     let mut valgrind = Command::new("valgrind");
@@ -20,7 +27,8 @@ fn try_to_start() -> std::io::Result<()> {
 }
 
 pub fn is_installed() -> bool {
-    try_to_start().is_ok()
+    static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| try_to_start().is_ok());
+    *IS_INSTALLED
 }
 
 pub fn require() -> Result<()> {
@@ -35,7 +43,7 @@ pub fn count(
     pattern: &str,
     counts_file: &Path,
     run: impl FnOnce(&[OsString]) -> Result<()>,
-) -> Result<Costs> {
+) -> Result<Counted> {
     let log_file = counts_file.with_extension("log");
     match run(&wrapper(pattern, counts_file, &log_file)) {
         Ok(()) => read_counts(counts_file),
@@ -99,12 +107,14 @@ fn wrapper(pattern: &str, counts_file: &Path, log_file: &Path) -> Vec<OsString> 
     words.into_iter().map(OsString::from).collect()
 }
 
-fn read_counts(counts_file: &Path) -> Result<Costs> {
-    let costs = read::counts(counts_file)?;
+pub fn read_counts(counts_file: &Path) -> Result<Counted> {
+    let bytes = std::fs::read(counts_file).or_fail("cannot read Valgrind's counts")?;
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    let costs = read::counts(&text)?;
     if costs.total() == 0 {
         return Err(failure!(
             "Valgrind counted no instructions; the binary may lack function names"
         ));
     }
-    Ok(costs)
+    Ok(Counted { text, costs })
 }

@@ -7,6 +7,7 @@ mod callgrind;
 mod disk_space;
 pub mod engine;
 mod index_pages;
+mod parallel;
 mod phases;
 mod random;
 mod recorder;
@@ -22,13 +23,13 @@ use crate::error::Result;
 use crate::measure::{Bench, RunContext};
 use crate::workload::Workload;
 pub use disk_space::require_disk_space;
-pub use server::{SampleServer, ServerCache, get_ready, import_for_runs, local_server};
+pub use server::{SampleServer, SharedImport, get_ready, import_for_runs, local_server};
 
 /// The bench for a config's variants. It refuses a run that cannot finish, and has made nothing yet.
 pub fn for_config<'a>(
     config: &'a RunConfig,
     workload: &'a Workload,
-    cache: Option<&'a mut ServerCache>,
+    import: Option<&SharedImport>,
     context: &RunContext,
 ) -> Result<Box<dyn Bench + 'a>> {
     if config.collect.instructions {
@@ -38,7 +39,7 @@ pub fn for_config<'a>(
         Workload::Table(dataset) if config.servers().is_empty() => Ok(Box::new(
             engine::EngineBench::new(config, dataset, context)?,
         )),
-        _ => Ok(Box::new(ServerBench::new(config, workload, cache))),
+        _ => Ok(Box::new(ServerBench::new(config, workload, import))),
     }
 }
 

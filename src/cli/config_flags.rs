@@ -57,7 +57,7 @@ pub struct RunFlags {
     /// Seeds the rows and the engine's random draws [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Whole builds for each variant [default: chosen from a warm-up build]
+    /// Whole builds for each variant [default: until the answer is clear]
     #[arg(long, value_name = "N", value_parser = values::repetitions())]
     pub runs: Option<u32>,
     /// Go on without asking: with a run of hours, or a copy of your table

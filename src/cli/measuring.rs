@@ -1,14 +1,15 @@
 //! The flags of the commands that measure: `build`, `sweep` and `scale`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::config_flags::ConfigFlags;
 use super::terminal::Terminal;
 use super::values;
 use crate::app::build::BuildRequest;
-use crate::config::{RunConfig, ScaleConfig, Shard, SweepConfig};
-use crate::error::Result;
-use crate::spec::Collect;
+use crate::config::{RunConfig, ScaleConfig, Shard, SweepConfig, WorkloadConfig};
+use crate::error::{Result, bad_input};
+use crate::spec::{Collect, Goal};
 use crate::study::{ScaleStudy, StudyRequest, SweepStudy};
 
 pub const BUILD_EXAMPLES: &str = "\
@@ -29,6 +30,15 @@ pub struct BuildArgs {
     /// How many rows [default: the workload's]
     #[arg(long, value_name = "N", value_parser = values::rows)]
     rows: Option<usize>,
+    /// The most time to take, apart from compiling. It ends sooner once the answer is clear
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    #[arg(conflicts_with_all = ["runs", "layouts"])]
+    budget: Option<Duration>,
+    /// Go on until each interval reaches only this far to each side [default: until each verdict is
+    /// settled, within 2 points or a quarter of the change]
+    #[arg(long, value_name = "PCT", value_parser = values::positive_percent)]
+    #[arg(conflicts_with_all = ["runs", "layouts"])]
+    precision: Option<f64>,
     /// Time only: no profiles or flamegraphs
     #[arg(long)]
     no_profile: bool,
@@ -59,9 +69,26 @@ impl BuildArgs {
         }
     }
 
+    fn config_of(&self, workload: WorkloadConfig) -> Result<RunConfig> {
+        let mut config = self
+            .flags
+            .config_of(workload, self.rows, "all", self.collect())?;
+        if let Some(percent) = self.precision {
+            if config.variants.len() < 2 {
+                return Err(bad_input!(
+                    "--precision is that of a comparison, and there is only one variant; use --runs"
+                ));
+            }
+            config.stopping.goal = Goal::Precision(percent / 100.0);
+        }
+        Ok(config)
+    }
+
     pub fn request(&self, is_full: bool) -> Result<BuildRequest> {
+        let mut config = self.config_of(self.flags.workload(None, BTreeMap::new())?)?;
+        config.stopping.budget_seconds = self.budget.map(|budget| budget.as_secs_f64());
         Ok(BuildRequest {
-            config: self.flags.config(self.rows, "all", self.collect())?,
+            config,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),
             is_full,
@@ -88,10 +115,6 @@ pub struct SweepArgs {
     /// for a grid
     #[arg(long, value_name = "NAME=A,B,...", required = true)]
     vary: Vec<String>,
-    /// The time to share out among the cells [default: each takes as long as build would]
-    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
-    #[arg(conflicts_with_all = ["runs", "layouts"])]
-    budget: Option<Duration>,
     /// Measure only the Ith of N parts of the cells
     #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
     shard: Option<Shard>,
@@ -101,17 +124,17 @@ pub struct SweepArgs {
 
 impl SweepArgs {
     pub fn request(&self) -> Result<StudyRequest<SweepStudy>> {
-        let BuildArgs { rows, flags, .. } = &self.build;
+        let BuildArgs { budget, flags, .. } = &self.build;
         let config = SweepConfig::new(
             &self.vary,
             |name, variables| flags.workload(name, variables),
-            |workload| flags.config_of(workload, *rows, "all", self.build.collect()),
+            |workload| self.build.config_of(workload),
         )?;
         let shard = self.shard.unwrap_or(Shard::WHOLE);
         Ok(flags
             .run
             .ending
-            .request(SweepStudy { config, shard }, self.budget))
+            .request(SweepStudy { config, shard }, *budget))
     }
 
     pub fn terminal(&self) -> Terminal {

@@ -58,6 +58,9 @@ pub struct ServerFlags {
     /// own values]
     #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
     queries: Option<PathBuf>,
+    /// Time no searches, and so check none of the index's answers
+    #[arg(long, help_heading = SERVERS, requires = SERVER_GROUP, conflicts_with = "queries")]
+    no_queries: bool,
     /// INSERTs, UPDATEs and DELETEs whose cost with each index is measured
     #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
     writes: Option<PathBuf>,
@@ -66,7 +69,7 @@ pub struct ServerFlags {
     setup: Option<PathBuf>,
     #[command(flatten)]
     compiling: CompilingFlags,
-    /// How many link orders of each variant to time [default: chosen from a warm-up build]
+    /// How many link orders of each variant to time [default: until the answer is clear]
     #[arg(long, value_name = "N", help_heading = GIT, requires = SERVER_GROUP)]
     #[arg(value_parser = values::repetitions())]
     layouts: Option<u32>,
@@ -138,6 +141,7 @@ impl ServerFlags {
             schedule: self.schedule.map(Into::into),
             ..RunConfig::new(workload, variants, collect)
         };
+        config.collect.skips_queries = self.no_queries;
         if let Some(path) = &self.queries {
             config.queries = Some(QuerySet::parse(&read_sql(path, charset)?)?);
         }

@@ -4,7 +4,7 @@ use std::io::{BufRead, IsTerminal, Write};
 use std::sync::Once;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 use super::print::to_stderr;
 use crate::error::{Result, bad_input, failure};
@@ -14,6 +14,8 @@ use crate::text::{joined_lines, printable};
 
 /// The bar counts in whole numbers.
 const TICKS_A_SECOND: f64 = 1e6;
+
+const WITHOUT_BAR: &str = "{prefix}{wide_msg}";
 
 pub struct Terminal {
     bar: ProgressBar,
@@ -26,10 +28,16 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("a valid template")
 }
 
+/// Nothing where the time is not known yet, or too short to be trusted.
+fn write_time_left(state: &ProgressState, out: &mut dyn std::fmt::Write) {
+    if state.eta() >= Duration::from_secs(2) {
+        let _ = write!(out, "{:#} left  ", HumanDuration(state.eta()));
+    }
+}
+
 impl Terminal {
     pub fn new(has_consent: bool) -> Terminal {
-        // Until there is a forecast, a bar would stand at 100%.
-        let bar = ProgressBar::new(0).with_style(style("{wide_msg}"));
+        let bar = ProgressBar::new(0).with_style(style(WITHOUT_BAR));
         Terminal {
             bar: bar.with_finish(ProgressFinish::AndClear),
             forecast: Once::new(),
@@ -40,15 +48,27 @@ impl Terminal {
 
 impl Ui for Terminal {
     fn expect(&self, seconds: f64) {
+        self.bar.set_prefix("");
         self.bar.set_length((seconds * TICKS_A_SECOND) as u64);
-        self.bar
-            .set_style(style("{bar:20} {percent:>3}%  {eta:>3} left  {wide_msg}"));
         self.bar.reset();
+        let with_bar = style("{bar:20} {time_left}{wide_msg}");
+        self.bar
+            .set_style(with_bar.with_key("time_left", write_time_left));
         self.bar.enable_steady_tick(Duration::from_millis(250));
+        self.advance(0.0);
     }
 
     fn advance(&self, seconds: f64) {
         self.bar.inc((seconds * TICKS_A_SECOND) as u64);
+        // Work that has outlasted its forecast has no known end.
+        if Some(self.bar.position()) >= self.bar.length() {
+            self.bar.set_style(style(WITHOUT_BAR));
+        }
+    }
+
+    fn so_far(&self, answer: &str) {
+        self.bar.set_prefix(format!("{}  ", printable(answer)));
+        self.bar.set_style(style(WITHOUT_BAR));
     }
 
     fn doing(&self, what: &str) {

@@ -12,7 +12,10 @@ use crate::error::{Result, bad_input};
 use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::settings::Setting;
 use crate::record::Schedule;
+use crate::spec::{Goal, Stopping};
 use crate::workload::Workload;
+
+const DEFAULT_MOST_LAYOUTS: u32 = 128;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct BisectConfig {
@@ -95,7 +98,7 @@ impl BisectConfig {
 
     /// The run that compares the good commit with the bad one.
     pub fn ends(&self) -> RunConfig {
-        self.pair([0, self.revisions.len() - 1], 1, None)
+        self.pair([0, self.revisions.len() - 1], None)
     }
 
     fn variant(&self, position: usize) -> ServerVariant {
@@ -112,19 +115,25 @@ impl BisectConfig {
         }
     }
 
-    /// Two commits by their positions, with one round in each of `layouts` layouts.
-    pub fn pair(
-        &self,
-        positions: [usize; 2],
-        layouts: usize,
-        schedule: Option<Schedule>,
-    ) -> RunConfig {
+    /// For one probe.
+    pub fn most_layouts(&self) -> u32 {
+        let asked = self.run.layouts.or(self.run.rounds);
+        asked.unwrap_or(DEFAULT_MOST_LAYOUTS)
+    }
+
+    /// Two commits by their positions, until their difference can be set against the threshold.
+    pub fn pair(&self, positions: [usize; 2], schedule: Option<Schedule>) -> RunConfig {
         RunConfig {
             variants: positions
                 .map(|at| VariantConfig::Server(self.variant(at)))
                 .into(),
-            rounds: Some(layouts as u32),
-            layouts: Some(layouts as u32),
+            rounds: None,
+            layouts: None,
+            stopping: Stopping {
+                goal: Goal::Threshold(self.threshold_percent / 100.0),
+                budget_seconds: None,
+                most_rounds: Some(self.most_layouts()),
+            },
             schedule: schedule.or(self.run.schedule),
             ..self.run.clone()
         }

@@ -84,6 +84,6 @@ pub fn digest_with_inputs(configs: &[RunConfig]) -> Result<String> {
     let servers = variants
         .iter()
         .flat_map(|own| installations_of(&own.source));
-    let modules: Vec<_> = servers.map(Installation::module_times).collect();
+    let modules: Vec<_> = servers.map(Installation::file_times).collect();
     Ok(digest_of(&(configs, files.digests()?, modules)))
 }

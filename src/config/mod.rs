@@ -21,6 +21,7 @@ mod variant;
 mod workload;
 
 pub use bisect::{BisectConfig, BisectRange};
+pub use digest::digest_of;
 pub use forecast::ForecastConfig;
 pub use hunt::HuntConfig;
 pub use indexes::IndexChoice;

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::variant::{EngineVariant, ServerSource, ServerVariant, VariantConfig};
 use super::workload::WorkloadConfig;
 use crate::error::{Result, bad_input};
-use crate::record::{Role, Schedule};
-use crate::spec::{Collect, Spec, VariantSpec};
+use crate::record::{Quantity, Role, Schedule};
+use crate::spec::{Collect, Spec, Stopping, VariantSpec};
 use crate::workload::Overrides;
 use crate::workload::queries::QuerySet;
 use crate::workload::writes::WriteSet;
@@ -27,8 +27,7 @@ pub struct RunConfig {
     pub queries: Option<QuerySet>,
     pub writes: Option<WriteSet>,
     pub collect: Collect,
-    /// How long the run should take, where its rounds are not given.
-    pub budget_seconds: Option<f64>,
+    pub stopping: Stopping,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
 }
@@ -51,7 +50,7 @@ impl RunConfig {
             queries: None,
             writes: None,
             collect,
-            budget_seconds: None,
+            stopping: Stopping::default(),
             judged_together: 1,
         }
     }
@@ -65,10 +64,19 @@ impl RunConfig {
             layouts: self.layouts,
             schedule: self.schedule,
             collect: self.collect,
-            budget_seconds: self.budget_seconds,
+            stopping: self.stopping,
+            awaited: self.awaited(),
             judged_together: self.judged_together,
             setting_names: self.setting_names().into_iter().map(String::from).collect(),
         }
+    }
+
+    /// The default searches are only a check, and prolong no run.
+    fn awaited(&self) -> Vec<Quantity> {
+        let mut times = vec![Quantity::BuildTime];
+        times.extend(self.queries.as_ref().map(|_| Quantity::QueryTime));
+        times.extend(self.writes.as_ref().map(|_| Quantity::WriteTime));
+        times
     }
 
     fn variant_spec(&self, at: usize) -> VariantSpec {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::context::RunContext;
 use super::diagnose::Fix;
-use super::outcome::{Facts, Instructions, Plan, Round, WarmupBuild, WorkloadFacts};
+use super::outcome::{CodeIdentity, Facts, Instructions, Plan, Round, WarmupBuild, WorkloadFacts};
 use crate::error::{Error, Result};
 use crate::profile::Recording;
 use crate::record::TriedFix;
@@ -18,6 +18,11 @@ pub enum TimingError {
         error: Error,
     },
     Run(Error),
+}
+
+pub struct Profiled<'a> {
+    pub variant: usize,
+    pub recording: &'a mut Recording,
 }
 
 /// The driver calls these in the order in which they stand. `describe` and `finish` are called
@@ -45,6 +50,15 @@ pub trait Bench {
         keep: &mut dyn FnMut(Round),
     ) -> Result<(), TimingError>;
 
+    /// Which code the variant has run so far. It may be asked at any time after the warm-up.
+    fn code(&self, variant: usize) -> CodeIdentity;
+
+    /// The time that the run has taken so far, apart from compiling. It may be asked at any time.
+    fn spent_seconds(&self) -> f64;
+
+    /// Checks an index more thoroughly if the rounds have shown it to differ from another.
+    fn recheck(&mut self, variant: usize, live: &[usize], context: &RunContext) -> Result<()>;
+
     fn describe(&mut self, variant: usize) -> Result<Facts>;
 
     /// One result for each variant, up to the first that was stopped.
@@ -57,14 +71,8 @@ pub trait Bench {
     /// One result for each variant, up to the first that was stopped.
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>>;
 
-    /// Adds exact work to a variant's profile, or the reason why there is none. Nothing is built
-    /// after it.
-    fn count_work(
-        &mut self,
-        variant: usize,
-        recording: &mut Recording,
-        context: &RunContext,
-    ) -> Result<()>;
+    /// Adds exact work to each profile, or the reason why there is none. Nothing is built after it.
+    fn count_work(&mut self, profiles: Vec<Profiled>, context: &RunContext) -> Vec<Result<()>>;
 
     /// Clears away what the run made, and says what the workload turned out to be.
     fn finish(&mut self) -> WorkloadFacts;

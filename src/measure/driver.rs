@@ -1,10 +1,11 @@
 //! The one order in which every run goes: load, warm-up, plan, time, describe, profile and count.
 //! A variant that fails is left behind, and the others go on. A fault of the machine ends the run.
 
-use super::bench::{Bench, TimingError};
+use super::bench::{Bench, Profiled, TimingError};
 use super::context::RunContext;
 use super::diagnose::{DiagnosisInput, Fix};
-use super::outcome::{Outcome, VariantOutcome, WarmupBuild};
+use super::outcome::{BudgetCut, Outcome, Plan, VariantOutcome, WarmupBuild};
+use super::progress::Progress;
 use crate::error::{Error, Result};
 use crate::os::disk::WorkFolder;
 use crate::spec::Spec;
@@ -31,6 +32,7 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, context: &RunContext) -> Resu
 
     // Whatever writes elsewhere than to TMPDIR has named its folder by now.
     let ended = driver.run();
+    context.ui.expect(0.0);
     let ended = ended.map_err(|error| WorkFolder::temporary().name_if_full(error));
     driver.outcome.workload = driver.bench.finish();
     match ended {
@@ -46,6 +48,17 @@ pub fn measure(bench: &mut dyn Bench, spec: &Spec, context: &RunContext) -> Resu
             ..driver.outcome
         }),
     }
+}
+
+/// Those of the variants that have not failed.
+fn profiles_in(outcome: &mut Outcome) -> Vec<Profiled<'_>> {
+    let mut profiles = Vec::new();
+    for (variant, measured) in outcome.variants.iter_mut().enumerate() {
+        if let (None, Some(recording)) = (&measured.error, &mut measured.recording) {
+            profiles.push(Profiled { variant, recording });
+        }
+    }
+    profiles
 }
 
 struct Driver<'a> {
@@ -95,7 +108,13 @@ impl Driver<'_> {
             self.has_built |= !matches!(warmup, Ok(None));
             self.outcome.variants[at].warmup = self.accept(at, warmup)?.flatten();
         }
-        self.time_rounds()
+        self.time_rounds()?;
+        for at in self.outcome.live_variants() {
+            let live = self.outcome.live_variants();
+            let checked = self.bench.recheck(at, &live, self.context);
+            self.accept(at, checked)?;
+        }
+        Ok(())
     }
 
     fn time_rounds(&mut self) -> Result<()> {
@@ -104,22 +123,43 @@ impl Driver<'_> {
             .filter_map(|variant| variant.warmup.as_ref())
             .collect();
         let plan = self.bench.plan(&warmups, self.context)?;
-        self.context.ui.expect(plan.total_seconds);
+        self.context.ui.expect(plan.longest_seconds());
         self.outcome.plan = Some(plan.clone());
+        let started = self.bench.spent_seconds();
+        let may_end_early = plan.looks.are_several() || plan.time_limit.is_some();
         loop {
             let live = self.outcome.live_variants();
             let rounds = &mut self.outcome.rounds;
-            let left = rounds.len()..plan.rounds;
+            let done = rounds.len();
+            let next = done..if may_end_early {
+                done + 1
+            } else {
+                plan.looks.last
+            };
             match self
                 .bench
-                .time(&plan, left, &live, self.context, &mut |round| {
+                .time(&plan, next, &live, self.context, &mut |round| {
                     rounds.push(round)
                 }) {
-                Ok(()) => return Ok(()),
+                Ok(()) if self.is_timed(&plan, started) => return Ok(()),
+                Ok(()) => {}
                 Err(TimingError::Variant { at, error }) => self.give_up(at, error)?,
                 Err(TimingError::Run(error)) => return Err(error),
             }
         }
+    }
+
+    /// Whether the timing ends here. It began when the run had taken `started` seconds.
+    fn is_timed(&mut self, plan: &Plan, started: f64) -> bool {
+        for at in self.outcome.live_variants() {
+            self.outcome.variants[at].facts.code = self.bench.code(at);
+        }
+        let seconds = self.bench.spent_seconds() - started;
+        let progress = Progress::of(self.spec, &self.outcome, plan, seconds);
+        if plan.looks.are_several() {
+            self.context.ui.so_far(&progress.to_string());
+        }
+        progress.has_ended()
     }
 
     fn describe_all(&mut self) -> Result<()> {
@@ -132,7 +172,10 @@ impl Driver<'_> {
     /// What takes builds of its own after the timing.
     fn explain(&mut self) -> Result<()> {
         let collect = self.spec.collect;
-        if collect.profiles {
+        let after = self.outcome.plan.as_ref().map(|plan| plan.after_timing);
+        let after = after.unwrap_or_default();
+        self.context.ui.expect(after.total());
+        if collect.profiles && self.can_afford(after.profiles, BudgetCut::Profiles) {
             let live = self.outcome.live_variants();
             for (at, recording) in live.iter().zip(self.bench.profile(&live, self.context)) {
                 self.outcome.variants[*at].recording = self.accept(*at, recording)?;
@@ -147,17 +190,37 @@ impl Driver<'_> {
                 self.outcome.variants[*at].instructions = self.accept(*at, count)?;
             }
         }
-        self.count_work()
+        if collect.profiles && self.can_afford(after.counts, BudgetCut::Counts) {
+            self.count_work()?;
+        }
+        Ok(())
+    }
+
+    /// Whether the budget has room for work that is forecast to take `seconds`. If not, the outcome
+    /// says so.
+    fn can_afford(&mut self, seconds: f64, cut: BudgetCut) -> bool {
+        // The timing may have run a little into what was kept back.
+        const LEAST_SHARE_LEFT: f64 = 0.75;
+        let Some(budget) = self.spec.stopping.budget_seconds.filter(|_| seconds > 0.0) else {
+            return true;
+        };
+        let fits = budget - self.bench.spent_seconds() >= LEAST_SHARE_LEFT * seconds;
+        if !fits && !self.outcome.cut_by_budget.contains(&cut) {
+            self.outcome.cut_by_budget.push(cut);
+        }
+        fits
     }
 
     /// Nobody asked for these counts, so a variant that cannot be counted has not failed.
     fn count_work(&mut self) -> Result<()> {
-        for at in self.outcome.live_variants() {
-            let Some(recording) = &mut self.outcome.variants[at].recording else {
-                continue;
-            };
-            match self.bench.count_work(at, recording, self.context) {
-                Err(error) if error.is_stop() => return Err(error),
+        let results = self
+            .bench
+            .count_work(profiles_in(&mut self.outcome), self.context);
+        for (Profiled { recording, .. }, result) in
+            profiles_in(&mut self.outcome).into_iter().zip(results)
+        {
+            match result {
+                Err(error) if error.ends_run() => return Err(error),
                 Err(error) => {
                     recording.work = None;
                     recording.work_refusal = Some(joined_lines(&error.to_string()).to_string());
@@ -181,7 +244,9 @@ impl Driver<'_> {
                 let is_repeat = |(earlier, done): &(usize, Fix)| {
                     *done == fix && variants[*earlier].set_up == variants[at].set_up
                 };
-                if tried.iter().any(is_repeat) {
+                // A short build is made again with and without the fix.
+                if tried.iter().any(is_repeat) || !self.can_afford(3.0 * seconds, BudgetCut::Fixes)
+                {
                     continue;
                 }
                 self.context.ui.doing(&format!("trying {fix}"));

@@ -3,23 +3,31 @@
 
 mod analyse;
 mod bench;
+mod budget;
 mod context;
 mod diagnose;
 mod driver;
 pub mod forecast;
 mod outcome;
 mod plan;
+mod progress;
 #[cfg(test)]
 mod scripted;
 mod stats;
+mod stopping;
 #[cfg(test)]
 mod tests;
 
 pub use analyse::{WatchOutcome, analyse, analyse_watch};
-pub use bench::{Bench, TimingError};
+pub use bench::{Bench, Profiled, TimingError};
+pub use budget::AfterTiming;
 pub use context::{RunContext, SilentUi, Ui};
 pub use diagnose::Fix;
 pub use driver::measure;
 pub use outcome::*;
-pub use plan::{COUNTING_SLOWDOWN, MOST_DEFAULT_ROUNDS, plan_whole_builds};
+pub use plan::{
+    COUNTING_SLOWDOWN, DEFAULT_LOOKS, FIRST_LOOK, MOST_DEFAULT_ROUNDS, PRECISION_BUDGET_SECONDS,
+    plan_whole_builds,
+};
 pub use stats::*;
+pub use stopping::{against_threshold, replay};

@@ -6,6 +6,7 @@ use std::fs::File;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::AfterTiming;
 use super::stats::TableStats;
 use crate::error::Error;
 use crate::profile::Recording;
@@ -14,6 +15,7 @@ use crate::record::{
     Blocker, Clock, DiagnosisKind, Index, Phase, Queries, Schedule, ServerInfo, Source, Timeline,
     TriedFix, Warning, Workers, WorkloadInfo,
 };
+use crate::stats::Looks;
 
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -24,8 +26,17 @@ pub struct Outcome {
     pub variants: Vec<VariantOutcome>,
     /// Whole rounds only.
     pub rounds: Vec<Round>,
+    /// What the budget left no time for.
+    pub cut_by_budget: Vec<BudgetCut>,
     /// Why the run ended early.
     pub stopped: Option<Error>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BudgetCut {
+    Profiles,
+    Fixes,
+    Counts,
 }
 
 #[derive(Debug, Default)]
@@ -41,18 +52,39 @@ pub struct Remarks {
     pub notes: Vec<String>,
 }
 
-/// The amount and kind of timing, which is fixed before any of it is done.
+/// The kind of timing and its limits, which are fixed before any of it is done.
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub schedule: Schedule,
     /// Why this schedule was chosen.
     pub reason: String,
     pub clock: Clock,
-    pub rounds: usize,
+    /// The rounds after which the timing ends if the answer is clear. There are no more than the
+    /// last.
+    pub looks: Looks,
+    pub time_limit: Option<TimeLimit>,
     pub grouping: Grouping,
-    /// The forecast for one round, and for all that is left of the run.
+    /// The forecast for one round.
     pub round_seconds: f64,
-    pub total_seconds: f64,
+    pub after_timing: AfterTiming,
+}
+
+/// No round begins that would end after this much timing, once there are the fewest.
+#[derive(Debug, Clone, Copy)]
+pub struct TimeLimit {
+    pub seconds: f64,
+    pub fewest_rounds: usize,
+}
+
+impl Plan {
+    /// The forecast for all that is left of the run, if the answer never becomes clear.
+    pub fn longest_seconds(&self) -> f64 {
+        let seconds_of = |rounds: usize| rounds as f64 * self.round_seconds;
+        let limit = self.time_limit.map_or(f64::INFINITY, |limit| {
+            limit.seconds.max(seconds_of(limit.fewest_rounds))
+        });
+        seconds_of(self.looks.last).min(limit) + self.after_timing.total()
+    }
 }
 
 /// Which timings are independent of each other. Those of one group share their luck.

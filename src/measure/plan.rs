@@ -1,31 +1,66 @@
 //! Plans the timing of whole builds from one warm-up build of each variant.
 
-use super::outcome::{Grouping, LayoutSupply, Plan, Timing, WarmupBuild};
+use super::budget::AfterTiming;
+use super::outcome::{Grouping, LayoutSupply, Plan, TimeLimit, Timing, WarmupBuild};
 use crate::error::{Result, bad_input};
-use crate::profile::sample::{ENOUGH_SAMPLES, SERVER_HZ};
-use crate::record::{Clock, Schedule};
-use crate::spec::Spec;
+use crate::limits;
+use crate::profile::sample::{ENOUGH_SAMPLES, PROFILED_BUILDS, server_hz_for};
+use crate::record::{Clock, Quantity, Schedule};
+use crate::spec::{Goal, Spec};
+use crate::stats::Looks;
 
 /// How much longer a build takes under Valgrind.
 pub const COUNTING_SLOWDOWN: f64 = 40.0;
+/// Fewer groups than this can agree by chance.
+pub const FIRST_LOOK: usize = 6;
+/// With nothing to compare, and on a running server.
 pub const MOST_DEFAULT_ROUNDS: usize = 20;
-const FEWEST_DEFAULT_ROUNDS: usize = 5;
-const ROUNDS_BUDGET_SECONDS: f64 = 25.0;
-/// A patch's effect varies by several points between layouts, so it takes dozens to find 3%.
-const MOST_DEFAULT_LAYOUTS: usize = 64;
-const FEWEST_DEFAULT_LAYOUTS: usize = 12;
-const LAYOUTS_BUDGET_SECONDS: f64 = 300.0;
+/// For `--precision` without `--budget`.
+pub const PRECISION_BUDGET_SECONDS: f64 = 600.0;
+
+/// How far the timing goes if nothing else is asked for, and the answer stays unclear.
+#[derive(Clone, Copy)]
+struct DefaultLength {
+    seconds: f64,
+    fewest_rounds: usize,
+    most_rounds: usize,
+}
+
+const WITHOUT_COMPARISON: DefaultLength = DefaultLength {
+    seconds: 25.0,
+    fewest_rounds: 5,
+    most_rounds: MOST_DEFAULT_ROUNDS,
+};
+const IN_ONE_LAYOUT: DefaultLength = DefaultLength {
+    seconds: 40.0,
+    fewest_rounds: 5,
+    most_rounds: 40,
+};
+/// A patch's effect varies by several points between layouts, so it takes dozens to find 2%.
+const ACROSS_LAYOUTS: DefaultLength = DefaultLength {
+    seconds: 300.0,
+    fewest_rounds: 12,
+    most_rounds: DEFAULT_LOOKS.last,
+};
+/// Across layouts, for a short build.
+pub const DEFAULT_LOOKS: Looks = Looks {
+    first: FIRST_LOOK,
+    last: 100,
+};
+/// The fewest that give an interval.
+const FEWEST_BUDGETED_ROUNDS: usize = 2;
+/// Rounds can be this much quicker than their forecast.
+const FORECAST_SLACK: f64 = 1.5;
+
 /// Restarting, connecting and dropping the index.
-const OVERHEAD_SECONDS: f64 = 0.15;
+const OVERHEAD_SECONDS: f64 = 0.1;
 /// Copying the database, and dropping the copy.
 const WRITES_OVERHEAD_SECONDS: f64 = 0.1;
-/// Within a budget of the user's.
-const FEWEST_BUDGETED_ROUNDS: usize = 3;
-const FEWEST_BUDGETED_LAYOUTS: usize = 6;
-const MOST_BUDGETED_ROUNDS: usize = 200;
-const RELINK_SECONDS: f64 = 0.5;
+const RELINK_SECONDS: f64 = 0.1;
+/// Linking with debug information, and reading that.
+const PROFILED_LAYOUT_SECONDS: f64 = 0.6;
 /// Counting the exact work on a cut of the table.
-const WORK_SECONDS: f64 = 6.0;
+const WORK_SECONDS: f64 = 5.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result. It
 /// must be more than the factor of two by which a busy machine's speed swings between two warm-ups.
 const MOST_UNEQUAL_PAIRED: f64 = 3.0;
@@ -34,24 +69,27 @@ const MOST_WAITING_SHARE: f64 = 0.15;
 /// `spent` is the time that loading and the warm-ups have taken.
 pub fn plan_whole_builds(spec: &Spec, warmups: &[&WarmupBuild], spent: f64) -> Result<Plan> {
     let (schedule, reason) = choose_schedule(spec.schedule, warmups)?;
-    let round_seconds = warmups.iter().copied().map(seconds_in_a_round).sum();
-    // On a running server, the user was told that there would be no more than by default.
-    let most_rounds = if warmups.iter().all(|warmup| warmup.is_own_server) {
-        MOST_BUDGETED_ROUNDS
-    } else {
-        MOST_DEFAULT_ROUNDS
+    let in_a_round = |warmup: &&WarmupBuild| seconds_in_a_round(spec, warmup);
+    let round_seconds = warmups.iter().map(in_a_round).sum();
+    let after_timing = after_timing(spec, warmups);
+    let supply = common_supply(warmups);
+    let mut time_limit = None;
+    let mut looks = Looks::only_after(spec.rounds.or(spec.layouts).unwrap_or(0) as usize);
+    if looks.last == 0 {
+        let left = spec.stopping.budget_seconds.map(|budget| budget - spent);
+        let budgeted = left.map(|left| after_timing.timing_within(left));
+        (looks, time_limit) = open_length(spec, warmups, round_seconds, budgeted);
+    }
+    let asked = spec.layouts.or(spec.rounds).map(|asked| asked as usize);
+    let layouts = match supply {
+        LayoutSupply::One => 1,
+        LayoutSupply::Pooled(count) => asked.map_or(count, |asked| asked.min(count)),
+        LayoutSupply::Unlimited => asked.unwrap_or(looks.last),
     };
-    let budgeted_rounds = spec.budget_seconds.map(|budget| {
-        let left = budget - spent - seconds_after_timing(spec, warmups);
-        ((left / round_seconds) as usize).clamp(FEWEST_BUDGETED_ROUNDS, most_rounds)
-    });
-    let layouts = choose_layouts(spec, warmups, round_seconds, budgeted_rounds);
-    let wanted_rounds = match spec.rounds {
-        Some(rounds) => rounds as usize,
-        None => budgeted_rounds.unwrap_or(default_rounds(round_seconds)),
-    };
-    // Each layout gets as many rounds as the others.
-    let rounds = wanted_rounds.next_multiple_of(layouts);
+    if asked.is_some() || matches!(supply, LayoutSupply::Pooled(_)) {
+        // Each layout gets as many rounds as the others.
+        looks = Looks::only_after(looks.last.next_multiple_of(layouts));
+    }
     Ok(Plan {
         schedule,
         reason: reason.into(),
@@ -60,26 +98,98 @@ pub fn plan_whole_builds(spec: &Spec, warmups: &[&WarmupBuild], spent: f64) -> R
         } else {
             Clock::Wall
         },
-        rounds,
+        looks,
+        time_limit,
         grouping: if layouts > 1 {
             Grouping::Layouts(layouts)
         } else {
             Grouping::Rounds
         },
         round_seconds,
-        total_seconds: rounds as f64 * round_seconds + seconds_after_timing(spec, warmups),
+        after_timing,
     })
 }
 
-fn seconds_in_a_round(warmup: &WarmupBuild) -> f64 {
+/// The limits of a timing whose rounds are not given. `budgeted` is its part of the user's budget.
+fn open_length(
+    spec: &Spec,
+    warmups: &[&WarmupBuild],
+    round_seconds: f64,
+    budgeted: Option<f64>,
+) -> (Looks, Option<TimeLimit>) {
+    let until = |last: usize| Looks {
+        first: FIRST_LOOK.min(last),
+        last,
+    };
+    if let Some(most) = spec.stopping.most_rounds {
+        return (until(most as usize), None);
+    }
+    let supply = common_supply(warmups);
+    // A pool's layouts are so few that all are needed.
+    let may_end_early = warmups.len() > 1 && !matches!(supply, LayoutSupply::Pooled(_));
+    let mut length = match supply {
+        _ if !may_end_early => WITHOUT_COMPARISON,
+        LayoutSupply::Unlimited => ACROSS_LAYOUTS,
+        _ => IN_ONE_LAYOUT,
+    };
+    let has_precision = matches!(spec.stopping.goal, Goal::Precision(_));
+    if may_end_early && (has_precision || budgeted.is_some()) {
+        length.most_rounds = limits::RUNS as usize;
+        length.seconds = PRECISION_BUDGET_SECONDS;
+    }
+    if let Some(seconds) = budgeted {
+        length.seconds = seconds;
+        length.fewest_rounds = FEWEST_BUDGETED_ROUNDS;
+    }
+    // On a running server, the user was told that there would be no more than these.
+    if warmups.iter().any(|warmup| !warmup.is_own_server) {
+        length.most_rounds = MOST_DEFAULT_ROUNDS;
+    }
+    let rounds_in = |seconds: f64| {
+        ((seconds / round_seconds) as usize).clamp(length.fewest_rounds, length.most_rounds)
+    };
+    let limit = TimeLimit {
+        seconds: length.seconds,
+        fewest_rounds: length.fewest_rounds,
+    };
+    if may_end_early {
+        (
+            until(rounds_in(FORECAST_SLACK * length.seconds)),
+            Some(limit),
+        )
+    } else {
+        let looks = Looks::only_after(rounds_in(length.seconds));
+        (looks, budgeted.and(Some(limit)))
+    }
+}
+
+/// The layouts that a run can go through. A variant that has only one repeats it.
+fn common_supply(warmups: &[&WarmupBuild]) -> LayoutSupply {
+    let supplies = || warmups.iter().map(|warmup| warmup.layouts);
+    let pools = supplies().filter_map(|supply| match supply {
+        LayoutSupply::Pooled(count) => Some(count),
+        _ => None,
+    });
+    match pools.min() {
+        Some(smallest) => LayoutSupply::Pooled(smallest),
+        None if supplies().any(|it| it == LayoutSupply::Unlimited) => LayoutSupply::Unlimited,
+        None => LayoutSupply::One,
+    }
+}
+
+fn seconds_in_a_round(spec: &Spec, warmup: &WarmupBuild) -> f64 {
     let relinking = if warmup.layouts == LayoutSupply::Unlimited {
         RELINK_SECONDS
     } else {
         0.0
     };
     let timing = &warmup.timing;
-    // One pass warms the caches, and at least one more is timed.
-    let queries = 2.0 * timing.query_passes.iter().sum::<f64>();
+    // One pass warms the caches, and at least one more is timed. The default searches are left out
+    // of rounds in which they would take long.
+    let mut queries = 0.0;
+    if spec.awaited.contains(&Quantity::QueryTime) {
+        queries = 2.0 * timing.query_passes.iter().sum::<f64>();
+    }
     let writes = timing.writes.iter().chain(&timing.writes_without_index);
     let writes: f64 = writes
         .map(|cost| cost.seconds + WRITES_OVERHEAD_SECONDS)
@@ -87,54 +197,32 @@ fn seconds_in_a_round(warmup: &WarmupBuild) -> f64 {
     timing.wall + queries + writes + OVERHEAD_SECONDS + relinking
 }
 
-fn seconds_after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> f64 {
-    let mut seconds = 0.0;
+fn after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> AfterTiming {
+    let collect = spec.collect;
+    let mut after = AfterTiming::default();
     for warmup in warmups {
-        if spec.collect.profiles {
-            let samples = spec.collect.samples.unwrap_or(ENOUGH_SAMPLES);
-            seconds += warmup.timing.wall.max(samples as f64 / SERVER_HZ as f64);
-            if warmup.is_own_server && !spec.collect.instructions {
-                seconds += WORK_SECONDS;
-            }
+        if collect.instructions {
+            after.asked += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
+        } else if collect.profiles && warmup.is_own_server {
+            after.counts += WORK_SECONDS;
         }
-        if spec.collect.instructions {
-            seconds += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
+        match collect.samples {
+            _ if !collect.profiles => {}
+            Some(samples) => after.asked += profile_seconds(warmup, samples),
+            None => after.profiles += profile_seconds(warmup, ENOUGH_SAMPLES),
         }
     }
-    seconds
+    after
 }
 
-fn default_rounds(round_seconds: f64) -> usize {
-    let affordable = (ROUNDS_BUDGET_SECONDS / round_seconds) as usize;
-    affordable.clamp(FEWEST_DEFAULT_ROUNDS, MOST_DEFAULT_ROUNDS)
-}
-
-fn choose_layouts(
-    spec: &Spec,
-    warmups: &[&WarmupBuild],
-    round_seconds: f64,
-    budgeted_rounds: Option<usize>,
-) -> usize {
-    let supply = |warmup: &&WarmupBuild| match warmup.layouts {
-        LayoutSupply::One => None,
-        LayoutSupply::Pooled(count) => Some(count),
-        LayoutSupply::Unlimited => Some(usize::MAX),
-    };
-    let Some(available) = warmups.iter().filter_map(supply).min() else {
-        return 1;
-    };
-    let wanted = match spec.layouts.or(spec.rounds) {
-        Some(asked) => asked as usize,
-        None if available < usize::MAX => available,
-        None if let Some(rounds) = budgeted_rounds => rounds.max(FEWEST_BUDGETED_LAYOUTS),
-        // With nothing to compare, there is no small effect to find.
-        None if warmups.len() == 1 => default_rounds(round_seconds),
-        None => {
-            let affordable = (LAYOUTS_BUDGET_SECONDS / round_seconds) as usize;
-            affordable.clamp(FEWEST_DEFAULT_LAYOUTS, MOST_DEFAULT_LAYOUTS)
-        }
-    };
-    wanted.min(available)
+fn profile_seconds(warmup: &WarmupBuild, samples: u64) -> f64 {
+    let cpu = warmup.timing.seconds(Clock::Cpu);
+    let for_samples = (samples as f64 / server_hz_for(samples, cpu) as f64).max(warmup.timing.wall);
+    let builds = PROFILED_BUILDS as f64;
+    match warmup.layouts {
+        LayoutSupply::One => for_samples + builds * OVERHEAD_SECONDS,
+        _ => for_samples.max(builds * warmup.timing.wall) + builds * PROFILED_LAYOUT_SECONDS,
+    }
 }
 
 fn choose_schedule(

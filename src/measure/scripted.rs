@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::analyse::analyse;
-use super::bench::{Bench, TimingError};
+use super::bench::{Bench, Profiled, TimingError};
 use super::context::{RunContext, SilentUi};
 use super::diagnose::Fix;
 use super::driver::measure;
@@ -13,8 +13,8 @@ use super::plan::plan_whole_builds;
 use crate::error::{Error, Result};
 use crate::os::stop::Stop;
 use crate::profile::{Recording, Stacks};
-use crate::record::{Metadata, Role, Run, ServerInfo, TriedFix, Workers};
-use crate::spec::{Collect, Spec, VariantSpec};
+use crate::record::{Metadata, Quantity, Role, Run, ServerInfo, TriedFix, Workers};
+use crate::spec::{Collect, Spec, Stopping, VariantSpec};
 
 /// What the machine's speed does from round to round, to all variants alike.
 const DRIFT: [f64; 5] = [1.0, 1.7, 0.6, 1.2, 0.9];
@@ -131,6 +131,7 @@ pub struct ScriptedBench {
     pub spec: Spec,
     variants: Vec<ScriptedVariant>,
     groups: usize,
+    pub spent_seconds: f64,
     pub has_finished: bool,
 }
 
@@ -148,7 +149,8 @@ impl ScriptedBench {
                 profiles: true,
                 ..Collect::default()
             },
-            budget_seconds: None,
+            stopping: Stopping::default(),
+            awaited: vec![Quantity::BuildTime],
             judged_together: 1,
             setting_names: Vec::new(),
         };
@@ -156,6 +158,7 @@ impl ScriptedBench {
             spec,
             variants,
             groups: 1,
+            spent_seconds: 0.0,
             has_finished: false,
         }
     }
@@ -224,7 +227,9 @@ impl Bench for ScriptedBench {
                 } else {
                     -variant.swing
                 };
-                timings[at] = Some(variant.timing(DRIFT[round % DRIFT.len()] * (1.0 + swing)));
+                let timing = variant.timing(DRIFT[round % DRIFT.len()] * (1.0 + swing));
+                self.spent_seconds += timing.wall;
+                timings[at] = Some(timing);
             }
             keep(Round {
                 legs: vec![TimedLeg {
@@ -237,7 +242,7 @@ impl Bench for ScriptedBench {
         Ok(())
     }
 
-    fn describe(&mut self, variant: usize) -> Result<Facts> {
+    fn code(&self, variant: usize) -> CodeIdentity {
         let variant = &self.variants[variant];
         let all_layouts = if variant.layouts == LayoutSupply::One {
             1
@@ -246,13 +251,25 @@ impl Bench for ScriptedBench {
         };
         let layouts = variant.distinct_layouts.unwrap_or(all_layouts);
         let digest = Some(variant.binary);
+        CodeIdentity {
+            binary: digest,
+            code: digest,
+            layouts,
+        }
+    }
+
+    fn spent_seconds(&self) -> f64 {
+        self.spent_seconds
+    }
+
+    fn recheck(&mut self, _: usize, _: &[usize], _: &RunContext) -> Result<()> {
+        Ok(())
+    }
+
+    fn describe(&mut self, variant: usize) -> Result<Facts> {
         Ok(Facts {
-            code: CodeIdentity {
-                binary: digest,
-                code: digest,
-                layouts,
-            },
-            server: Some(variant.server.clone()),
+            code: self.code(variant),
+            server: Some(self.variants[variant].server.clone()),
             first_build: Some(recording("in_the_first_build")),
             ..Facts::default()
         })
@@ -281,8 +298,8 @@ impl Bench for ScriptedBench {
         variants.iter().map(count).collect()
     }
 
-    fn count_work(&mut self, _: usize, _: &mut Recording, _: &RunContext) -> Result<()> {
-        Ok(())
+    fn count_work(&mut self, profiles: Vec<Profiled>, _: &RunContext) -> Vec<Result<()>> {
+        profiles.iter().map(|_| Ok(())).collect()
     }
 
     fn finish(&mut self) -> WorkloadFacts {

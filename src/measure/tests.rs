@@ -78,7 +78,7 @@ fn intervals_widen_for_the_runs_that_are_judged_together() {
 fn a_budget_sets_the_number_of_rounds() {
     for (budget, expected) in [(0.1, 3), (100.0, 36)] {
         let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 1.0)]);
-        bench.spec.budget_seconds = Some(budget);
+        bench.spec.stopping.budget_seconds = Some(budget);
         assert_eq!(rounds(&bench.run()), [expected; 2]);
     }
 }

@@ -47,9 +47,9 @@ impl Stop {
 
     /// The same, but after `time` at the latest.
     pub fn within(self, time: Duration) -> Stop {
-        let own = Instant::now() + time;
+        let own = Instant::now().checked_add(time);
         Stop {
-            deadline: Some(self.deadline.map_or(own, |deadline| deadline.min(own))),
+            deadline: self.deadline.into_iter().chain(own).min(),
             ..self
         }
     }

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::record::{Role, Schedule};
+use crate::record::{Quantity, Role, Schedule};
 
 #[derive(Debug, Clone)]
 pub struct Spec {
@@ -14,12 +14,35 @@ pub struct Spec {
     pub layouts: Option<u32>,
     pub schedule: Option<Schedule>,
     pub collect: Collect,
-    /// How long the run should take, where its rounds are not given.
-    pub budget_seconds: Option<f64>,
+    pub stopping: Stopping,
+    /// The times whose comparisons must be clear before the timing ends by itself.
+    pub awaited: Vec<Quantity>,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
     /// The settings that any variant asks for.
     pub setting_names: Vec<String>,
+}
+
+/// When the timing ends, where its rounds and layouts are not given.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Stopping {
+    pub goal: Goal,
+    /// The most that the run may take, apart from compiling.
+    pub budget_seconds: Option<f64>,
+    /// A limit that takes the place of the default one of time.
+    pub most_rounds: Option<u32>,
+}
+
+/// What every comparison must reach. The numbers are shares.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub enum Goal {
+    /// A settled verdict, with an interval that is narrow for the size of the change.
+    #[default]
+    Verdict,
+    /// An interval that reaches no further than this to each side.
+    Precision(f64),
+    /// Knowing whether the change is within this.
+    Threshold(f64),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -45,6 +68,8 @@ pub struct Collect {
     pub intervals: bool,
     /// The index's shape, and the queries through it.
     pub index_facts: bool,
+    /// No queries after all, though `index_facts` would have them.
+    pub skips_queries: bool,
     /// Why a build is slow, with further builds that try the fixes.
     pub diagnoses: bool,
     pub profiles: bool,

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::student::t_factor;
+use super::student::{RISK, t_factor};
 
 /// `cost = scale × size ^ exponent`.
 #[derive(Debug, Clone)]
@@ -33,7 +33,7 @@ pub fn fit_power_law(points: impl IntoIterator<Item = (f64, f64)>) -> Option<Pow
     let mut interval = None;
     if logs.len() > 2 {
         let squares = sum(&|x, y| (y - mean_y - exponent * (x - mean_x)).powi(2));
-        let half_width = t_factor(logs.len() - 2, 1) * (squares / (count - 2.0) / spread).sqrt();
+        let half_width = t_factor(logs.len() - 2, RISK) * (squares / (count - 2.0) / spread).sqrt();
         interval = Some(exponent - half_width..=exponent + half_width);
     }
     Some(PowerLaw {

@@ -3,6 +3,7 @@
 
 pub mod groups;
 mod growth;
+mod looks;
 mod ratio;
 pub mod spread;
 mod student;
@@ -11,6 +12,7 @@ pub mod unseen;
 use std::ops::RangeInclusive;
 
 pub use growth::fit_power_law;
+pub use looks::Looks;
 pub use ratio::{Lengthening, Pair, Ratio, compare};
 use statrs::statistics::{Data, Median};
 pub use student::widening;

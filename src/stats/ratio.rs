@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::student::t_factor;
+use super::looks::Looks;
+use super::student::{RISK, t_factor};
 
 /// Below this many seconds a group, the clock and cold caches outweigh the work.
 const SHORTEST_GROUP: f64 = 500e-6;
@@ -51,7 +52,10 @@ pub struct Ratio {
     /// `None` for too little work.
     variance: Option<Variance>,
     groups: usize,
-    comparisons: usize,
+    /// The chance that this interval may miss the truth, in a run of a fixed length.
+    risk: f64,
+    /// The same, at each of the run's looks.
+    risk_of_look: f64,
     /// An uncertainty that no measurement of this run can shrink, as a logarithm.
     allowance: f64,
 }
@@ -71,11 +75,13 @@ pub fn compare(groups: &[Vec<Pair>], comparisons: usize) -> Ratio {
             within_groups,
         });
     }
+    let risk = RISK / comparisons as f64;
     Ratio {
         value: total.ratio(),
         variance,
         groups: sums.len(),
-        comparisons,
+        risk,
+        risk_of_look: risk,
         allowance: 0.0,
     }
 }
@@ -133,28 +139,43 @@ impl Ratio {
         }
     }
 
+    /// Widens the interval, so that it holds at whichever of these looks the run stops.
+    pub fn with_looks(self, looks: Looks) -> Ratio {
+        Ratio {
+            risk_of_look: looks.risk_of_each(self.risk),
+            ..self
+        }
+    }
+
     /// 95%. `None` for too little work.
     pub fn interval(self) -> Option<RangeInclusive<f64>> {
-        let factor = self.half_width(self.groups, 1.0)?.min(20.0).exp();
+        let factor = self.noise()?.hypot(self.allowance).min(20.0).exp();
         Some(self.value / factor..=self.value * factor)
     }
 
-    /// As a logarithm, for `work` times the work that was done, divided into `groups`.
-    fn half_width(self, groups: usize, work: f64) -> Option<f64> {
+    /// The part of the interval's half-width that more work would narrow, as a logarithm.
+    pub fn noise(self) -> Option<f64> {
+        self.noise_of(self.groups, 1.0, self.risk_of_look)
+    }
+
+    /// The part that it would not.
+    pub fn allowance(self) -> f64 {
+        self.allowance
+    }
+
+    /// For `work` times the work that was done, divided into `groups`.
+    fn noise_of(self, groups: usize, work: f64, risk: f64) -> Option<f64> {
         let Variance {
             between_groups,
             within_groups,
         } = self.variance?;
         let variance = between_groups * self.groups as f64 / groups as f64 + within_groups / work;
-        let factor = t_factor(
-            groups.min(self.groups.max(MANY_GROUPS)) - 1,
-            self.comparisons,
-        );
-        Some((factor * variance.sqrt()).hypot(self.allowance))
+        let factor = t_factor(groups.min(self.groups.max(MANY_GROUPS)) - 1, risk);
+        Some(factor * variance.sqrt())
     }
 
-    /// The rounds or layouts at which the interval should exclude 1, or lie within `same` of it.
-    /// `None` if no run within the limit would get there.
+    /// The fixed number of rounds or layouts at which the interval should exclude 1, or lie within
+    /// `same` of it. `None` if no run within the limit would get there.
     pub fn needed_to_settle(self, same: f64, lengthening: Lengthening) -> Option<usize> {
         let Lengthening {
             done,
@@ -167,8 +188,8 @@ impl Ratio {
             let groups = (self.groups * more / done)
                 .min(most_groups)
                 .max(self.groups);
-            let half_width = self.half_width(groups, *more as f64 / done as f64);
-            half_width.is_none_or(|half_width| half_width > narrow_enough)
+            let noise = self.noise_of(groups, *more as f64 / done as f64, self.risk);
+            noise.is_none_or(|noise| noise.hypot(self.allowance) > narrow_enough)
         };
         let longer: Vec<usize> = (done + 1..=limit).collect();
         longer.get(longer.partition_point(stays_unclear)).copied()

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::journal::Journal;
 use crate::app::results_folder::{Printout, save};
 use crate::app::{Destination, Reply, metadata};
-use crate::bench::{self, ServerCache};
+use crate::bench::{self, SharedImport};
 use crate::config::{RunConfig, digest_of_file};
 use crate::error::{Context, Error, Result};
 use crate::measure::{Outcome, RunContext, Ui, measure};
@@ -20,6 +20,9 @@ use crate::record::folder::{Output, to_json};
 use crate::record::{Metadata, Record};
 use crate::report::document::Reported;
 use crate::workload::Workload;
+
+/// A step that is under way may go on for this share of the budget after its end.
+const OVERTIME: f64 = 0.1;
 
 pub trait Study {
     type Record: Reported;
@@ -65,7 +68,7 @@ pub struct Runner<'a> {
     budget: Option<Duration>,
     /// The seconds of the steps so far, replayed ones too.
     spent: f64,
-    servers: ServerCache,
+    import: Option<SharedImport>,
 }
 
 impl<S: Study> StudyRequest<S> {
@@ -110,7 +113,7 @@ impl<S: Study> StudyRequest<S> {
             journal,
             budget: self.budget,
             spent: 0.0,
-            servers: ServerCache::default(),
+            import: None,
         };
         let journal_file = runner.output.path().join(Journal::file(kind));
         let earlier_journal = std::fs::read(&journal_file).ok();
@@ -200,16 +203,31 @@ impl Runner<'_> {
             .map_or(f64::INFINITY, |budget| budget.as_secs_f64())
     }
 
-    /// What is left of the budget for each of this many steps.
-    pub fn seconds_for_each(&self, steps: usize) -> Option<f64> {
-        Some((self.budget?.as_secs_f64() - self.spent).max(0.0) / steps as f64)
+    /// What is left of the budget between two steps.
+    pub fn seconds_left(&self) -> Option<f64> {
+        Some((self.budget?.as_secs_f64() - self.spent).max(0.0))
+    }
+
+    /// Gives the steps that follow the whole budget.
+    pub fn renew_budget(&mut self) {
+        self.spent = 0.0;
+    }
+
+    /// Ends the next step if it would overrun the budget.
+    pub fn stop_for_budget(&self) -> Stop {
+        let Some(budget) = self.budget else {
+            return self.context.stop;
+        };
+        let latest = (1.0 + OVERTIME) * budget.as_secs_f64() - self.spent;
+        let latest = Duration::try_from_secs_f64(latest.max(0.0)).unwrap_or(Duration::MAX);
+        self.context.stop.within(latest)
     }
 
     /// Compiles the variants, checks the `varied` settings, and has the user agree once to this many
     /// runs. None of that counts against the budget.
     pub fn prepare(&mut self, config: &RunConfig, runs: usize, varied: &[Setting]) -> Result<()> {
         bench::get_ready(config, varied, &self.context)?;
-        self.servers.importer = bench::import_for_runs(config, runs, varied, &self.context)?;
+        self.import = bench::import_for_runs(config, runs, varied, &self.context)?;
         Ok(())
     }
 
@@ -223,7 +241,7 @@ impl Runner<'_> {
             stop,
             ..self.context
         };
-        let mut bench = bench::for_config(config, workload, Some(&mut self.servers), &context)?;
+        let mut bench = bench::for_config(config, workload, self.import.as_ref(), &context)?;
         measure(&mut *bench, &config.spec(), &context)
     }
 

@@ -152,18 +152,20 @@ impl Sweeping {
         format!("{}/{}", self.cells_folder, cell.key())
     }
 
-    /// Time that one cell leaves over goes to those after it.
+    /// Time that one cell leaves over goes to those after it. Each try has the whole budget, so that
+    /// one which ran out of it can be repeated.
     fn measure_all(&mut self, cells: &[&CellConfig], runner: &mut Runner) -> Result<()> {
+        runner.renew_budget();
         for (done, cell) in cells.iter().enumerate() {
             let name = self.record.name_of(&cell.values);
             runner
                 .context
                 .ui
                 .say(&format!("cell {} of {}: {name}", done + 1, cells.len()));
-            let config = RunConfig {
-                budget_seconds: runner.seconds_for_each(cells.len() - done),
-                ..cell.config.clone()
-            };
+            let mut config = cell.config.clone();
+            config.stopping.budget_seconds = runner
+                .seconds_left()
+                .map(|left| left / (cells.len() - done) as f64);
             self.record.inputs.add_of_same_study(cell.inputs()?)?;
             let work = |runner: &mut Runner| self.measure(cell, &config, runner);
             match runner.perform(&cell.key(), work, |measured| measured.trouble.is_none()) {
@@ -184,13 +186,23 @@ impl Sweeping {
         config: &RunConfig,
         runner: &mut Runner,
     ) -> Result<Measured> {
-        let context = runner.context;
+        let (context, in_budget) = (runner.context, runner.stop_for_budget());
         let workload = bench::load_workload(config, &context)?;
         let folder = runner.output.path().join(self.folder_of(cell));
         remove_run(&folder);
         let output = Output::claim(&folder, &[], true)?;
         let metadata = metadata::now(Kind::Run);
-        let outcome = runner.measure(config, &workload, context.stop)?;
+        let measured = runner.measure(config, &workload, in_budget);
+        let ended = measured
+            .as_ref()
+            .map_or_else(Some, |it| it.stopped.as_ref());
+        if ended.is_some_and(Error::is_stop) && context.stop.check().is_ok() {
+            let budget = runner.budget_seconds();
+            return Err(Error::Stopped(format!(
+                "--budget {budget} is too little for all cells"
+            )));
+        }
+        let outcome = measured?;
         let place = SweepCell {
             name: self.record.name_of(&cell.values),
             folder: self.folder_of(cell),

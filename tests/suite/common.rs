@@ -159,7 +159,12 @@ impl Sandbox {
             .args(["-o", "pipefail", "-c", line])
             .current_dir(self.0.path())
             .env("PATH", path)
-            .env("TMPDIR", self.path("tmp"));
+            .env("TMPDIR", self.path("tmp"))
+            // The tests share their blank clusters, and leave the user's cache alone.
+            .env(
+                "SPGBENCH_CACHE",
+                concat!(env!("CARGO_TARGET_TMPDIR"), "/test-cache"),
+            );
         command
             .env_remove("COLUMNS")
             .env_remove("GITHUB_STEP_SUMMARY")

@@ -13,8 +13,8 @@ use nix::unistd::{User, geteuid};
 use spgbench::testing::error::{Error, Result};
 use spgbench::testing::os::Stop;
 use spgbench::testing::postgres::{
-    Cache, CacheKind, CompileOptions, Compiled, Installation, Repository, Revision, code_digest,
-    compile_into, hashed,
+    Cache, CacheKind, CompileOptions, Compiled, Installation, Layout, Repository, Revision,
+    Symbols, code_digest, compile_into, hashed,
 };
 use walkdir::WalkDir;
 
@@ -218,6 +218,13 @@ fn subjects(revisions: Vec<Revision>) -> Vec<String> {
     revisions.into_iter().map(|step| step.subject).collect()
 }
 
+fn layout(seed: u64) -> Layout {
+    Layout {
+        seed,
+        symbols: Symbols::WithLines,
+    }
+}
+
 #[test]
 fn a_reference_is_never_an_option() {
     let sandbox = Sandbox::new();
@@ -318,7 +325,7 @@ fn server_runs_the_private_copy(version: &str) {
     let checkout = extension_or_skip!(version);
     set_steps(&checkout.git, 4321);
     let mut compiled = checkout.compile_working_tree();
-    compiled.relink(5, Stop::default()).unwrap();
+    compiled.relink(layout(5), Stop::default()).unwrap();
     let sql = "CREATE EXTENSION busywork; CREATE EXTENSION cube; SELECT busywork_steps()";
     let answer = ask(&compiled, sql);
     assert_has(&answer.text, "\"4321\"");
@@ -404,7 +411,7 @@ fn the_repository_and_the_installation_stay_untouched() {
     let before = state();
     checkout.compile(&checkout.head()).unwrap();
     let mut compiled = checkout.compile_working_tree();
-    compiled.relink(1, Stop::default()).unwrap();
+    compiled.relink(layout(1), Stop::default()).unwrap();
     drop(compiled);
 
     let after = state();
@@ -610,7 +617,7 @@ fn a_seed_decides_the_layout() {
     let mut compiled = checkout.compile_working_tree();
     let library = library_of(compiled.installation());
     let mut layout = |seed| {
-        compiled.relink(seed, Stop::default()).unwrap();
+        compiled.relink(layout(seed), Stop::default()).unwrap();
         code_digest(&library).unwrap()
     };
     let seeds = [0, 2, 3, u64::MAX];
@@ -630,7 +637,7 @@ fn another_build_system_is_relinked_too() {
     assert_eq!(compiled.fixed_layout(), None);
     let library = library_of(compiled.installation());
     let first = code_digest(&library).unwrap();
-    compiled.relink(1, Stop::default()).unwrap();
+    compiled.relink(layout(1), Stop::default()).unwrap();
     assert_ne!(code_digest(&library).unwrap(), first);
 }
 
@@ -640,7 +647,10 @@ fn link_time_optimisation_fixes_the_layout() {
     checkout.options.make = Some("make install PG_CFLAGS=-flto".into());
     let mut compiled = checkout.compile_working_tree();
     assert_has(compiled.fixed_layout().unwrap(), "-flto");
-    assert_has(&input_error(compiled.relink(1, Stop::default())), "-flto");
+    assert_has(
+        &input_error(compiled.relink(layout(1), Stop::default())),
+        "-flto",
+    );
 }
 
 #[test]
@@ -808,7 +818,7 @@ fn clearing_spares_what_is_in_use_or_not_ours() {
     let removed = checkout.cache.clear().unwrap();
     let kinds: Vec<CacheKind> = removed.iter().map(|entry| entry.kind).collect();
     assert_eq!(kinds, [CacheKind::Workspace]);
-    compiled.relink(1, Stop::default()).unwrap();
+    compiled.relink(layout(1), Stop::default()).unwrap();
 
     let bindir = compiled.installation().bindir.clone();
     drop(compiled);
@@ -848,7 +858,7 @@ fn postgres_compiles_and_a_further_commit_is_incremental() {
 
     let program = second.installation().bindir.join("postgres");
     let layout = code_digest(&program).unwrap();
-    second.relink(1, Stop::default()).unwrap();
+    second.relink(layout(1), Stop::default()).unwrap();
     assert_ne!(code_digest(&program).unwrap(), layout);
     // The second range starts at block 77, so there is one to summarise after these 100 pages.
     let sql = "CREATE EXTENSION earthdistance CASCADE; CREATE TABLE t (k int); \

@@ -2,24 +2,25 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use super::build::{ROOT, Task, build_once};
 use super::describe::{Describer, differences_from_servers};
 use super::job::{Job, Launcher, ProfileJob, ProfileReply, RowRange};
 use super::legs::{self, BuiltLeg};
-use super::parallel::in_parallel;
 use super::plan::LegPlan;
 use super::source;
+use crate::bench::parallel::each_in_parallel;
 use crate::bench::{callgrind, stored};
 use crate::config::{EngineVariant, RunConfig, VariantConfig, WorkloadConfig};
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{
-    Bench, COUNTING_SLOWDOWN, Facts, Fix, Instructions, Plan, Round, RunContext, TimingError,
-    WarmupBuild, WorkloadFacts,
+    Bench, COUNTING_SLOWDOWN, CodeIdentity, Facts, Fix, Instructions, Plan, Profiled, Round,
+    RunContext, TimingError, WarmupBuild, WorkloadFacts,
 };
+use crate::profile::Recording;
 use crate::profile::sample::{ENOUGH_SAMPLES, OwnLines};
-use crate::profile::{Recording, read};
 use crate::record::{TriedFix, Warning};
 use crate::workload::{Dataset, Experiment, Order, Overrides, arrange};
 
@@ -63,12 +64,14 @@ pub struct EngineBench<'a> {
     launcher: Option<Launcher>,
     legs: Vec<BuiltLeg>,
     describer: Describer<'a>,
+    started: Instant,
 }
 
 impl<'a> EngineBench<'a> {
     pub fn new(config: &'a RunConfig, dataset: &'a Dataset, context: &RunContext) -> Result<Self> {
         let variants = variants_of(config);
         Ok(EngineBench {
+            started: Instant::now(),
             plan: LegPlan::new(config, &variants, dataset, dataset.rows.len(), context)?,
             describer: Describer::new(dataset, config.collect),
             config,
@@ -130,25 +133,14 @@ impl<'a> EngineBench<'a> {
         };
         // The name is mangled, and has its length before it.
         let root = format!("*spgbench*{}{ROOT}*", ROOT.len());
-        let costs = callgrind::count(&root, &file, |wrapper| self.launcher().run(job, wrapper))?;
-        context
-            .ui
-            .advance(self.plan.build_seconds * COUNTING_SLOWDOWN);
+        let counted = callgrind::count(&root, &file, |wrapper| self.launcher().run(job, wrapper))?;
+        let seconds = self.plan.build_seconds * COUNTING_SLOWDOWN;
+        context.ui.advance(seconds / self.plan.processes as f64);
         Ok(Instructions {
-            count: costs.total(),
+            count: counted.costs.total(),
             spread: 0.0,
         })
     }
-}
-
-/// One variant's failure does not hold the others back.
-fn for_each_variant<T: Send>(
-    processes: usize,
-    variants: &[usize],
-    work: impl Fn(usize) -> Result<T> + Sync,
-) -> Vec<Result<T>> {
-    let jobs = variants.iter().copied().map(Ok);
-    in_parallel(processes, jobs, |at| Ok(work(at))).done
 }
 
 impl Bench for EngineBench<'_> {
@@ -171,11 +163,11 @@ impl Bench for EngineBench<'_> {
         Ok(self.plan.outline.clone())
     }
 
-    /// The variants of a leg share a process, so none fails alone, and this is called only once.
+    /// The variants of a leg share a process, so none fails alone.
     fn time(
         &mut self,
         _plan: &Plan,
-        _rounds: Range<usize>,
+        rounds: Range<usize>,
         _variants: &[usize],
         context: &RunContext,
         keep: &mut dyn FnMut(Round),
@@ -187,6 +179,7 @@ impl Bench for EngineBench<'_> {
             self.dataset,
             &self.variants,
             &self.plan,
+            rounds,
             collect,
             context,
         );
@@ -199,10 +192,24 @@ impl Bench for EngineBench<'_> {
                 legs: round.iter().map(BuiltLeg::timed).collect(),
             });
         }
-        self.legs = finished.done;
+        self.legs.extend(finished.done);
         finished
             .error
             .map_or(Ok(()), |error| Err(TimingError::Run(error)))
+    }
+
+    /// All variants run the same copies.
+    fn code(&self, _variant: usize) -> CodeIdentity {
+        CodeIdentity::default()
+    }
+
+    fn spent_seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// The pages were compared after every leg.
+    fn recheck(&mut self, _variant: usize, _live: &[usize], _: &RunContext) -> Result<()> {
+        Ok(())
     }
 
     fn describe(&mut self, variant: usize) -> Result<Facts> {
@@ -214,7 +221,7 @@ impl Bench for EngineBench<'_> {
     fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
         context.ui.doing("profiling");
         let processes = self.plan.profiles_at_once();
-        let replies = for_each_variant(processes, variants, |at| {
+        let replies = each_in_parallel(processes, variants.iter().copied(), |at| {
             let job = self.profile_job(at);
             let counted = job
                 .ranges
@@ -222,7 +229,8 @@ impl Bench for EngineBench<'_> {
                 .map(|it| it.rows.len() / job.counted_parts);
             let rows: usize = counted.sum();
             let reply: ProfileReply = self.launcher().run(Job::Profile(job), &[])?;
-            context.ui.advance(self.plan.profile_seconds);
+            let all = self.plan.outline.after_timing.profiles;
+            context.ui.advance(all / variants.len() as f64);
             Ok((reply, rows as u64))
         });
         let mut lines = OwnLines::read();
@@ -255,18 +263,21 @@ impl Bench for EngineBench<'_> {
 
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>> {
         context.ui.doing("counting instructions");
-        for_each_variant(self.plan.processes, variants, |at| {
+        each_in_parallel(self.plan.processes, variants.iter().copied(), |at| {
             self.count_one(at, context)
         })
     }
 
     /// The profile has the calls already, and a whole count has the instructions too.
-    fn count_work(&mut self, at: usize, recording: &mut Recording, _: &RunContext) -> Result<()> {
-        if self.config.collect.instructions {
-            let costs = read::counts(&self.counts_file(at))?;
-            source::add_instructions(&costs, self.dataset.rows.len() as u64, recording);
-        }
-        Ok(())
+    fn count_work(&mut self, profiles: Vec<Profiled>, _: &RunContext) -> Vec<Result<()>> {
+        let add = |Profiled { variant, recording }| {
+            if self.config.collect.instructions {
+                let costs = callgrind::read_counts(&self.counts_file(variant))?.costs;
+                source::add_instructions(&costs, self.dataset.rows.len() as u64, recording);
+            }
+            Ok(())
+        };
+        profiles.into_iter().map(add).collect()
     }
 
     fn finish(&mut self) -> WorkloadFacts {

@@ -1,14 +1,12 @@
 //! Runs the planned legs, each in a fresh process that starts from a snapshot of the index.
 
+use std::ops::Range;
 use std::path::PathBuf;
-
-use rand::seq::SliceRandom;
 
 use super::files;
 use super::job::{Built, Job, Launcher, LegJob, RowRange};
-use super::parallel::{Finished, in_parallel};
 use super::plan::{LegPlan, PROFILE_SECONDS};
-use crate::bench::random::unseeded_random;
+use crate::bench::parallel::{Finished, in_parallel};
 use crate::config::EngineVariant;
 use crate::engine::layout::COPIES;
 use crate::engine::page::Page;
@@ -126,26 +124,24 @@ pub fn run(
     dataset: &Dataset,
     variants: &[&EngineVariant],
     plan: &LegPlan,
+    rounds: Range<usize>,
     collect: Collect,
     context: &RunContext,
 ) -> Finished<BuiltLeg> {
     let per_round = plan.legs.len();
-    let rounds = plan.outline.rounds;
     let mut index_files = vec![None; variants.len()];
     for (at, variant) in variants.iter().enumerate() {
         if wants_pages(variant, &dataset.experiment, collect) {
             index_files[at] = Some(index_file(launcher, at));
         }
     }
-    let mut layouts: Vec<usize> = (0..COPIES).collect();
-    layouts.shuffle(&mut unseeded_random());
     let mut snapshots = Snapshots {
         dataset,
         toggles: variants[0].toggles,
         pages: Vec::new(),
         built_rows: 0,
     };
-    let jobs = (0..rounds * per_round).map(|number| {
+    let jobs = (rounds.start * per_round..rounds.end * per_round).map(|number| {
         context.stop.check()?;
         let rows = plan.legs[number % per_round].clone();
         let snapshot = snapshots.write(rows.start, snapshot_file(launcher, number))?;
@@ -153,7 +149,7 @@ pub fn run(
         let job = LegJob {
             range: RowRange { rows, snapshot },
             variants: variants.iter().map(|variant| variant.toggles).collect(),
-            layout: layouts[number % COPIES],
+            layout: plan.layouts[number % COPIES],
             slices: plan.slices,
             index_files: if ends_first_round {
                 index_files.clone()
@@ -169,10 +165,8 @@ pub fn run(
         Vec::new()
     };
     in_parallel(plan.processes, jobs, |(number, job)| {
-        context.ui.doing(&format!(
-            "timing round {} of {rounds}",
-            number / per_round + 1
-        ));
+        let round = number / per_round + 1;
+        context.ui.doing(&format!("timing round {round}"));
         let layout = job.layout;
         let rows = job.range.rows.len();
         let built = launcher.run(Job::Leg(job), &[])?;

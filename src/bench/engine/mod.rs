@@ -7,7 +7,6 @@ mod describe;
 mod files;
 mod job;
 mod legs;
-mod parallel;
 mod plan;
 mod profiling;
 mod queries;

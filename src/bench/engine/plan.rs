@@ -2,17 +2,25 @@
 
 use std::ops::Range;
 
+use rand::seq::SliceRandom;
+
 use super::build::{Task, index_bytes};
 use super::warmup::WorkCurve;
+use crate::bench::random::unseeded_random;
 use crate::config::{EngineVariant, RunConfig};
 use crate::engine::layout::COPIES;
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
-use crate::measure::{COUNTING_SLOWDOWN, Grouping, Plan, RunContext};
+use crate::limits;
+use crate::measure::{
+    AfterTiming, COUNTING_SLOWDOWN, FIRST_LOOK, Grouping, PRECISION_BUDGET_SECONDS, Plan,
+    RunContext, TimeLimit,
+};
 use crate::os::machine::{available_memory, cores, require_memory};
 use crate::profile::sample::ENGINE_HZ;
 use crate::record::{Clock, Schedule};
-use crate::spec::Collect;
+use crate::spec::{Collect, Goal};
+use crate::stats::Looks;
 use crate::workload::{Dataset, Experiment};
 
 /// Long enough to dwarf the clock, and short enough that the machine's speed holds while every
@@ -37,8 +45,10 @@ const QUADRATIC: &str =
     ", because rows in this order make the work quadratic (--order shuffled does not)";
 
 pub struct LegPlan {
-    /// What the driver knows of it. Its seconds are summed over the processes.
+    /// What the driver knows of it.
     pub outline: Plan,
+    /// The order in which the legs go through the compiled copies.
+    pub layouts: Vec<usize>,
     /// The rows of each leg of a round.
     pub legs: Vec<Range<usize>>,
     /// The whole table, in the largest parts that a process holds at a time.
@@ -48,7 +58,6 @@ pub struct LegPlan {
     /// How many run at a time.
     pub processes: usize,
     pub build_seconds: f64,
-    pub profile_seconds: f64,
 }
 
 /// How the variants take turns.
@@ -109,8 +118,8 @@ impl Turns {
         }
     }
 
-    fn default_rounds(self, round_seconds: f64, fewest_legs: usize, budget: Option<f64>) -> usize {
-        let within = |default: f64| (budget.unwrap_or(default) / round_seconds) as usize;
+    fn default_rounds(self, round_seconds: f64, fewest_legs: usize) -> usize {
+        let within = |seconds: f64| (seconds / round_seconds) as usize;
         match self {
             Turns::Slices => within(LOCK_STEP_BUDGET_SECONDS)
                 .min(MOST_DEFAULT_LEGS / fewest_legs)
@@ -142,16 +151,29 @@ impl LegPlan {
         let building_seconds = build_seconds * builds_like_the_baseline(variants) as f64;
         let pieces = pieces(experiment, total);
         let fewest_legs = pieces.len();
+        let processes = processes(turns, dataset, total, variants.len(), config.collect)?;
+        let share_of_each = variants.len() as f64 / processes as f64;
+        let budgeted = config.stopping.budget_seconds.map(|budget| {
+            let after = after_timing(
+                config.collect,
+                PROFILE_SECONDS,
+                build_seconds,
+                share_of_each,
+            );
+            after.timing_within(budget)
+        });
+        let has_precision = matches!(config.stopping.goal, Goal::Precision(_));
         let rounds = match config.rounds {
             Some(rounds) => rounds as usize,
+            // Each round then goes through all layouts, since it may be the last.
+            None if has_precision => 1,
             None => {
-                let profiles = seconds_after_timing(config.collect, PROFILE_SECONDS, build_seconds);
-                let left = |budget| budget - profiles * variants.len() as f64;
-                turns.default_rounds(
-                    building_seconds,
-                    fewest_legs,
-                    config.budget_seconds.map(left),
-                )
+                // Starting the legs, and their snapshots, take about as long again.
+                let fitting = budgeted.map_or(f64::INFINITY, |seconds| {
+                    seconds * processes as f64 / (2.0 * building_seconds)
+                });
+                let default = turns.default_rounds(building_seconds, fewest_legs);
+                default.min(fitting as usize).max(1)
             }
         };
 
@@ -175,28 +197,44 @@ impl LegPlan {
         } else {
             PROFILE_SECONDS.max(build_seconds)
         };
-        let after_timing = seconds_after_timing(config.collect, profile_seconds, build_seconds);
-        let total_seconds = round_seconds * rounds as f64 + after_timing * variants.len() as f64;
-
-        let processes = processes(turns, dataset, total, variants.len(), config.collect)?;
+        let round_seconds = round_seconds / processes as f64;
+        let mut outline = Plan {
+            schedule: turns.schedule(),
+            reason: turns.reason().into(),
+            clock: turns.clock(),
+            looks: Looks::only_after(rounds),
+            time_limit: None,
+            grouping: Grouping::EngineCopies(COPIES),
+            round_seconds,
+            after_timing: after_timing(
+                config.collect,
+                profile_seconds,
+                build_seconds,
+                share_of_each,
+            ),
+        };
+        if has_precision {
+            let seconds = budgeted.unwrap_or(PRECISION_BUDGET_SECONDS);
+            let first = FIRST_LOOK.div_ceil(legs.len());
+            let last = ((seconds / round_seconds) as usize).clamp(first, limits::RUNS as usize);
+            outline.looks = Looks { first, last };
+            outline.time_limit = Some(TimeLimit {
+                seconds,
+                fewest_rounds: 1,
+            });
+        }
         let remark = if curve.is_quadratic { QUADRATIC } else { "" };
-        context.refuse_if_too_long(total_seconds / processes as f64, remark)?;
+        context.refuse_if_too_long(&outline, remark)?;
+        let mut layouts: Vec<usize> = (0..COPIES).collect();
+        layouts.shuffle(&mut unseeded_random());
         Ok(LegPlan {
-            outline: Plan {
-                schedule: turns.schedule(),
-                reason: turns.reason().into(),
-                clock: turns.clock(),
-                rounds,
-                grouping: Grouping::EngineCopies(COPIES),
-                round_seconds,
-                total_seconds,
-            },
+            outline,
+            layouts,
             slices: turns.slices(build_seconds / legs.len() as f64),
             legs,
             pieces,
             processes,
             build_seconds,
-            profile_seconds,
         })
     }
 
@@ -239,20 +277,28 @@ fn builds_like_the_baseline(variants: &[&EngineVariant]) -> usize {
         .count()
 }
 
-/// For each variant.
-fn seconds_after_timing(collect: Collect, profile_seconds: f64, build_seconds: f64) -> f64 {
-    let mut seconds = 0.0;
-    if collect.profiles {
-        let sampling = collect
-            .samples
-            .map_or(0.0, |it| it as f64 / ENGINE_HZ as f64);
-        // The calls are counted in one more pass.
-        seconds += profile_seconds.max(sampling) + build_seconds.min(profile_seconds);
+/// `times` is how many variants one process sees to.
+fn after_timing(
+    collect: Collect,
+    profile_seconds: f64,
+    build_seconds: f64,
+    times: f64,
+) -> AfterTiming {
+    let mut after = AfterTiming::default();
+    // The calls are counted in one more pass.
+    let counting = build_seconds.min(profile_seconds);
+    match collect.samples {
+        _ if !collect.profiles => {}
+        Some(samples) => {
+            let sampling = profile_seconds.max(samples as f64 / ENGINE_HZ as f64);
+            after.asked = times * (sampling + counting);
+        }
+        None => after.profiles = times * (profile_seconds + counting),
     }
     if collect.instructions {
-        seconds += build_seconds * COUNTING_SLOWDOWN;
+        after.asked += times * build_seconds * COUNTING_SLOWDOWN;
     }
-    seconds
+    after
 }
 
 /// Only a scan can be cut without a snapshot. The cuts do not depend on the warm-up's times, so that

@@ -1,10 +1,8 @@
 //! The driver's steps, for servers.
 
 use std::ops::Range;
-use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::cache::ServerCache;
 use super::code::Binaries;
 use super::count::WholeCount;
 use super::database::TestDatabase;
@@ -13,26 +11,27 @@ use super::dry_run::dry_run;
 use super::examine::{examine_index, examine_server};
 use super::fix::{note_table_stats, try_fix};
 use super::guard::{self, RunningServer};
-use super::importer::TableImporter;
 use super::load::{keep_first_rows, load_dataset, load_script};
 use super::loaded::LoadedVariant;
 use super::location::Location;
 use super::measured::{refuse_empty_index, refuse_hidden_builds};
-use super::querying::{
-    check_operators, examine_queries, profile_queries, search_harder, typical_queries,
-};
-use super::readiness::import_for_runs;
+use super::profiling::profile;
+use super::querying::{check_operators, examine_queries, profile_queries, typical_queries};
+use super::readiness::{SharedImport, import_for_runs};
 use super::recorded::workload_facts;
 use super::rounds::time_round;
 use super::same_rows::{find_built, take_rows_from};
+use super::search_time::SearchTime;
 use super::work::{Cut, count_work, why_not_counted};
 use super::writes::time_writes;
-use crate::config::{RunConfig, ServerVariant, WorkloadConfig};
+use crate::bench::parallel::each_in_parallel;
+use crate::config::{RunConfig, ServerVariant, WorkloadConfig, digest_of};
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
-    Bench, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Round, RunContext, Timing,
-    TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
+    Bench, CodeIdentity, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Profiled, Round,
+    RunContext, Timing, TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
 };
+use crate::os::machine::cores;
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::indexes;
 use crate::postgres::locale::Locale;
@@ -54,36 +53,38 @@ pub struct ServerBench<'a> {
     workload: &'a Workload,
     variants: Vec<&'a ServerVariant>,
     running: Vec<RunningServer>,
-    importer: Option<Rc<TableImporter>>,
+    importer: Option<SharedImport>,
     /// In the order of the variants. `None` for one that is not loaded.
     loaded_variants: Vec<Option<LoadedVariant>>,
     reference: Option<ReferenceRows>,
     /// The same for all variants.
     queries: Option<QuerySet>,
+    search_time: SearchTime,
     started: Instant,
+    compiling: Duration,
     /// How many the plan has, if more than one.
     layouts: Option<usize>,
-    cache: Option<&'a mut ServerCache>,
 }
 
 impl<'a> ServerBench<'a> {
     pub fn new(
         config: &'a RunConfig,
         workload: &'a Workload,
-        cache: Option<&'a mut ServerCache>,
+        import: Option<&SharedImport>,
     ) -> Self {
         ServerBench {
             config,
             workload,
             variants: config.servers(),
             running: Vec::new(),
-            importer: cache.as_ref().and_then(|cache| cache.importer.clone()),
+            importer: import.cloned(),
             loaded_variants: config.variants.iter().map(|_| None).collect(),
             reference: None,
             queries: config.queries.clone(),
+            search_time: SearchTime::new(config.queries.is_some()),
             started: Instant::now(),
+            compiling: Duration::ZERO,
             layouts: None,
-            cache,
         }
     }
 
@@ -101,15 +102,8 @@ impl<'a> ServerBench<'a> {
         context: &RunContext,
     ) -> Result<TestDatabase> {
         let variant = self.variants[at];
-        let mut make_location = |locale: &Locale| {
-            Location::new(
-                &variant.source,
-                binaries,
-                locale,
-                self.cache.as_deref_mut(),
-                context.stop,
-            )
-        };
+        let make_location =
+            |locale: &Locale| Location::new(&variant.source, binaries, locale, context.stop);
         if let Some(importer) = &self.importer {
             let mut database = importer.database(variant, make_location)?;
             if !importer.has_fetched() {
@@ -248,12 +242,12 @@ impl<'a> ServerBench<'a> {
     }
 
     /// The user's queries, or else the default searches of the first variant that can make any.
-    fn queries_for(&mut self, at: usize) -> Result<Option<QuerySet>> {
+    fn queries_for(&mut self, at: usize, build_seconds: f64) -> Result<Option<QuerySet>> {
         if self.queries.is_none() {
             let set_up = self.loaded_variants.iter().flatten();
             let keys: Vec<SearchableKey> =
                 set_up.flat_map(|other| other.dry_run_key.clone()).collect();
-            self.queries = typical_queries(self.loaded(at), &keys)?;
+            self.queries = typical_queries(self.loaded(at), &keys, build_seconds)?;
         }
         Ok(self.queries.clone())
     }
@@ -264,8 +258,9 @@ impl<'a> ServerBench<'a> {
         examine_server(self.loaded(at), &config.setting_names())?;
         examine_index(self.loaded(at), config.collect)?;
         if config.collect.index_facts
+            && !config.collect.skips_queries
             && !self.loaded(at).indexes.is_empty()
-            && let Some(queries) = self.queries_for(at)?
+            && let Some(queries) = self.queries_for(at, timing.wall)?
         {
             let loaded = self.loaded(at);
             let pass = examine_queries(loaded, queries)?;
@@ -316,7 +311,10 @@ impl Bench for ServerBench<'_> {
             index,
             ..
         } = self.variants[at];
-        let binaries = Binaries::obtain(source, name, context)?;
+        let started = Instant::now();
+        let binaries = Binaries::obtain(source, name, context);
+        self.compiling += started.elapsed();
+        let binaries = binaries?;
         context.ui.doing(&format!("{name}: loading"));
         let database = self.database(at, &binaries, context)?;
         if database.has_temporary_tables {
@@ -354,16 +352,9 @@ impl Bench for ServerBench<'_> {
     }
 
     fn plan(&mut self, warmups: &[&WarmupBuild], context: &RunContext) -> Result<Plan> {
-        let plan = plan_whole_builds(
-            &self.config.spec(),
-            warmups,
-            self.started.elapsed().as_secs_f64(),
-        )?;
+        let plan = plan_whole_builds(&self.config.spec(), warmups, self.spent_seconds())?;
         // The warm-up builds are already spent, so a long run is announced and not refused.
-        context.announce_if_long(
-            plan.total_seconds,
-            "; Ctrl-C keeps the rounds that have finished",
-        );
+        context.announce_if_long(&plan, "; Ctrl-C keeps the rounds that have finished");
         if let Grouping::Layouts(layouts) = plan.grouping {
             self.layouts = Some(layouts);
         }
@@ -386,6 +377,7 @@ impl Bench for ServerBench<'_> {
                 plan,
                 number,
                 writes,
+                &mut self.search_time,
                 context,
             ) {
                 Ok(round) => keep(round),
@@ -397,17 +389,29 @@ impl Bench for ServerBench<'_> {
             }
             context.ui.advance(plan.round_seconds);
         }
-        for at in with_differing_indexes(&self.loaded_variants, variants) {
-            let loaded = self.loaded(at);
-            context
-                .ui
-                .doing(&format!("{}: checking more searches", loaded.name));
-            if let Err(error) = search_harder(loaded) {
-                let error = loaded.explain(error);
-                return Err(TimingError::Variant { at, error });
-            }
-        }
         Ok(())
+    }
+
+    fn code(&self, at: usize) -> CodeIdentity {
+        let loaded = self.loaded_variants[at].as_ref();
+        loaded.map(LoadedVariant::code).unwrap_or_default()
+    }
+
+    fn spent_seconds(&self) -> f64 {
+        (self.started.elapsed() - self.compiling).as_secs_f64()
+    }
+
+    fn recheck(&mut self, at: usize, live: &[usize], context: &RunContext) -> Result<()> {
+        if !with_differing_indexes(&self.loaded_variants, live).contains(&at) {
+            return Ok(());
+        }
+        let budget = self.config.stopping.budget_seconds;
+        let left = budget.map(|budget| (budget - self.spent_seconds()) / live.len() as f64);
+        let loaded = self.loaded(at);
+        context
+            .ui
+            .doing(&format!("{}: checking more searches", loaded.name));
+        check_operators(loaded, Effort::harder(left)).map_err(|error| loaded.explain(error))
     }
 
     fn describe(&mut self, at: usize) -> Result<Facts> {
@@ -419,7 +423,9 @@ impl Bench for ServerBench<'_> {
 
     fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
         let (samples, layouts) = (self.config.collect.samples, self.layouts);
-        self.each_until_stopped(variants, |loaded| loaded.profile(samples, layouts, context))
+        self.each_until_stopped(variants, |loaded| {
+            profile(loaded, samples, layouts, context)
+        })
     }
 
     fn try_fix(&mut self, at: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
@@ -431,33 +437,42 @@ impl Bench for ServerBench<'_> {
             context
                 .ui
                 .doing(&format!("{}: counting instructions", loaded.name));
+            loaded.restore_layout()?;
             let count = WholeCount::of(&mut loaded.database)?;
             Ok(loaded.whole_count.insert(count).instructions())
         })
     }
 
-    fn count_work(
-        &mut self,
-        at: usize,
-        recording: &mut Recording,
-        context: &RunContext,
-    ) -> Result<()> {
+    /// Counts do not depend on the machine's load, so the variants are counted at once.
+    fn count_work(&mut self, profiles: Vec<Profiled>, context: &RunContext) -> Vec<Result<()>> {
         let runs_imported_code = self.importer.as_ref().is_some_and(|importer| {
             let mut dependencies = importer.table_definition.dependencies.iter();
             dependencies.any(|dependency| dependency.as_function().is_some())
         });
+        let why_not =
+            |loaded: &LoadedVariant| why_not_counted(&loaded.database, runs_imported_code);
+        let workload = digest_of(&self.config.workload);
         let all = self.loaded_variants.iter().flatten();
         let rows = self.reference.map_or(0, |it| it.fingerprint.rows);
-        let cut = Cut::for_builds(rows, all.flat_map(|loaded| &loaded.warmup_timing));
-        let loaded = self.loaded(at);
-        if let Some(why) = why_not_counted(&loaded.database, runs_imported_code) {
-            recording.work_refusal = Some(why.into());
-            return Ok(());
+        let mut cut = Cut::for_builds(rows, all.flat_map(|loaded| &loaded.warmup_timing));
+        let is_profiled = |at: &usize| profiles.iter().any(|it| it.variant == *at);
+        let loaded = self.loaded_variants.iter_mut().enumerate();
+        let mut counted: Vec<&mut LoadedVariant> = loaded
+            .filter_map(|(at, loaded)| loaded.as_mut().filter(|_| is_profiled(&at)))
+            .collect();
+        if let Some(first) = counted.first_mut().filter(|first| why_not(first).is_none()) {
+            // Whatever fails here fails again in the count, which reports it.
+            cut = cut.preferring_cached(first, &workload).unwrap_or(cut);
         }
-        context
-            .ui
-            .doing(&format!("{}: counting calls", loaded.name));
-        count_work(loaded, cut, recording)
+        context.ui.doing("counting calls");
+        let jobs = counted.into_iter().zip(profiles);
+        each_in_parallel(cores(), jobs, |(loaded, Profiled { recording, .. })| {
+            if let Some(why) = why_not(loaded) {
+                recording.work_refusal = Some(why.into());
+                return Ok(());
+            }
+            count_work(loaded, cut, &workload, recording)
+        })
     }
 
     fn finish(&mut self) -> WorkloadFacts {

@@ -8,13 +8,14 @@ use rand::RngExt;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bench::random::unseeded_random;
-use crate::config::ServerSource;
+use crate::config::{ServerSource, digest_of};
 use crate::error::Result;
 use crate::measure::{CodeIdentity, LayoutSupply, RunContext};
 use crate::os::process::Process;
 use crate::os::stop::Stop;
-use crate::postgres::cluster::{Cluster, Installation};
-use crate::postgres::compile::{Compiled, Repository, SourceTree, code_digest, compile};
+use crate::postgres::cluster::{Cluster, Installation, system_times};
+pub use crate::postgres::compile::Symbols;
+use crate::postgres::compile::{Compiled, Layout, Repository, SourceTree, code_digest, compile};
 use crate::profile::Recording;
 use crate::profile::sources::read_unchanged;
 use crate::record::Source;
@@ -28,6 +29,8 @@ pub enum Binaries {
         compiled: Box<Compiled>,
         first_seed: u64,
         repository: Repository,
+        /// The user's own, for an extension.
+        server: Option<Installation>,
     },
 }
 
@@ -44,6 +47,7 @@ impl Binaries {
                     compiled: Box::new(compiled),
                     first_seed,
                     repository: git.options.repository.clone(),
+                    server: git.options.server.clone(),
                 }
             }
         })
@@ -68,7 +72,13 @@ impl Binaries {
     }
 
     /// Takes effect when the cluster next starts.
-    pub fn use_layout(&mut self, layout: usize, cluster: &mut Cluster, stop: Stop) -> Result<()> {
+    pub fn use_layout(
+        &mut self,
+        layout: usize,
+        symbols: Symbols,
+        cluster: &mut Cluster,
+        stop: Stop,
+    ) -> Result<()> {
         match self {
             Binaries::Folders(pool) => cluster.installation = pool[layout % pool.len()].clone(),
             Binaries::Compiled {
@@ -77,11 +87,48 @@ impl Binaries {
                 ..
             } if compiled.fixed_layout().is_none() => {
                 cluster.stop();
-                compiled.relink(*first_seed + layout as u64, stop)?;
+                let seed = *first_seed + layout as u64;
+                compiled.relink(Layout { seed, symbols }, stop)?;
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// Goes back to the binaries of the warm-up, in which counts repeat from run to run.
+    pub fn restore_layout(&mut self, cluster: &mut Cluster) -> Result<()> {
+        match self {
+            Binaries::Folders(pool) => cluster.installation = pool[0].clone(),
+            Binaries::Compiled { compiled, .. } => {
+                cluster.stop();
+                compiled.restore_layout()?;
+            }
+            Binaries::NotOurs => {}
+        }
+        Ok(())
+    }
+
+    /// Equal as long as `initdb` would make the same cluster. An extension has no part in that.
+    pub fn server_key(&self) -> String {
+        let (installed, compiled) = match self {
+            Binaries::Compiled {
+                server: None,
+                compiled,
+                ..
+            } => (None, Some(compiled.code_digest())),
+            Binaries::Compiled { server, .. } => (server.as_ref(), None),
+            _ => (self.installation(), None),
+        };
+        let times = installed.map(Installation::file_times);
+        digest_of(&(times, compiled, system_times()))
+    }
+
+    /// Equal as long as the server and its extensions are the same code, in C and in SQL.
+    pub fn code_key(&self) -> String {
+        digest_of(&(
+            self.server_key(),
+            self.compiled().map(Compiled::code_digest),
+        ))
     }
 
     /// `None` for one folder or a running server, of which we know no more than their version.

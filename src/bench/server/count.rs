@@ -3,6 +3,7 @@
 use super::database::TestDatabase;
 use super::undo::undo_build;
 use crate::bench::callgrind;
+pub use crate::bench::callgrind::Counted;
 use crate::error::{Error, Result, failure};
 use crate::measure::Instructions;
 use crate::postgres::settings::Setting;
@@ -34,8 +35,8 @@ pub struct WholeCount {
 impl WholeCount {
     pub fn of(database: &mut TestDatabase) -> Result<WholeCount> {
         Ok(WholeCount {
-            first: count_once(database, &[])?,
-            second: count_once(database, &[])?,
+            first: count_once(database, &[])?.costs,
+            second: count_once(database, &[])?.costs,
         })
     }
 
@@ -49,7 +50,7 @@ impl WholeCount {
 }
 
 /// `overrides` win over all other settings.
-pub fn count_once(database: &mut TestDatabase, overrides: &[Setting]) -> Result<Costs> {
+pub fn count_once(database: &mut TestDatabase, overrides: &[Setting]) -> Result<Counted> {
     let function = counted_function(&Statement::of_text(&database.set_up.statement));
     database.restart()?;
     database.with_session(|session, database| undo_build(session, database))?;

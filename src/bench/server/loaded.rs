@@ -1,29 +1,23 @@
 //! One variant on a server, and what is known of it so far.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use super::build::{FinishedBuild, Observation, ReadyBuild};
-use super::code::{Binaries, CodeLog, binary_digest, own_files};
+use super::code::{Binaries, CodeLog, Symbols, binary_digest, own_files};
 use super::count::WholeCount;
 use super::database::TestDatabase;
 use super::digests::digest_build;
 use super::querying::query_rebuilt_index;
-use crate::bench::recorder::{ELSEWHERE, Sampling};
+use crate::bench::recorder::Sampling;
 use crate::error::{Error, Result};
-use crate::measure::{Facts, LayoutSupply, RunContext, Timing, WarmupBuild};
+use crate::measure::{CodeIdentity, Facts, LayoutSupply, RunContext, Timing, WarmupBuild};
+use crate::os::stop::Stop;
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
 use crate::postgres::queries::{CheckedQueries, SearchableKey};
 use crate::profile::Recording;
-use crate::profile::sample::{BinaryCache, ENOUGH_SAMPLES, SERVER_HZ};
+use crate::profile::sample::{BinaryCache, SERVER_HZ};
 use crate::record::{HashedFile, Warning};
-
-const LONGEST_PROFILE_SECONDS: f64 = 20.0;
-/// A build of a few milliseconds would need hundreds of repetitions. Its profile ends after this
-/// long, as does any whose builds had less than `LEAST_SAMPLED_SHARE` of the time.
-const LONGEST_THIN_PROFILE_SECONDS: f64 = 2.0;
-const LEAST_SAMPLED_SHARE: f64 = 0.05;
 
 pub struct LoadedVariant {
     pub name: String,
@@ -45,7 +39,7 @@ pub struct LoadedVariant {
     /// From `--count-instructions`.
     pub whole_count: Option<WholeCount>,
     code: CodeLog,
-    sees_backend: bool,
+    pub sees_backend: bool,
 }
 
 impl LoadedVariant {
@@ -84,15 +78,15 @@ impl LoadedVariant {
         }
     }
 
-    pub fn ready(&mut self, context: &RunContext) -> Result<ReadyBuild> {
-        context.ui.doing(&format!("{}: building", self.name));
+    pub fn ready(&mut self, doing: &str, context: &RunContext) -> Result<ReadyBuild> {
+        context.ui.doing(&format!("{}: {doing}", self.name));
         ReadyBuild::new(&mut self.database, &self.name)
     }
 
     /// The untimed first build. It is sampled, so that a build that never ends leaves a profile.
     pub fn warmup(&mut self, is_sampled: bool, context: &RunContext) -> Result<WarmupBuild> {
         let is_own_server = self.database.is_temporary();
-        let ready = self.ready(context)?;
+        let ready = self.ready("building", context)?;
         let binaries = BinaryCache::default();
         self.facts.first_build = is_sampled.then(Recording::default);
         let observation = Observation {
@@ -132,10 +126,18 @@ impl LoadedVariant {
         })
     }
 
-    /// Starts a new postmaster, in this layout if the run has several.
-    pub fn restart(&mut self, layout: Option<usize>, context: &RunContext) -> Result<()> {
-        if let (Some(layout), Some(cluster)) = (layout, self.database.cluster()) {
-            self.binaries.use_layout(layout, cluster, context.stop)?;
+    /// It takes effect at the next restart.
+    pub fn use_layout(&mut self, layout: usize, symbols: Symbols, stop: Stop) -> Result<()> {
+        match self.database.cluster() {
+            Some(cluster) => self.binaries.use_layout(layout, symbols, cluster, stop),
+            None => Ok(()),
+        }
+    }
+
+    /// Restarts in the layout of the warm-up.
+    pub fn restore_layout(&mut self) -> Result<()> {
+        if let Some(cluster) = self.database.cluster() {
+            self.binaries.restore_layout(cluster)?;
         }
         self.database.restart()
     }
@@ -167,9 +169,7 @@ impl LoadedVariant {
         if let Some(index) = &mut self.facts.index {
             index.rebuilt_pages.push(total_pages(&built) as u64);
             digest_build(self, &built)?;
-            let mut session = self.database.session()?;
-            query_rebuilt_index(self, &mut session, &built)?;
-            self.database.release(session);
+            query_rebuilt_index(self, &built)?;
         }
         Ok(timing)
     }
@@ -204,61 +204,17 @@ impl LoadedVariant {
         error
     }
 
+    pub fn code(&self) -> CodeIdentity {
+        self.code.identity(&self.binaries)
+    }
+
     pub fn take_facts(&mut self) -> Facts {
         if let Some(recording) = &mut self.facts.first_build {
             self.binaries.keep_sources(recording);
         }
         Facts {
-            code: self.code.identity(&self.binaries),
+            code: self.code(),
             ..std::mem::take(&mut self.facts)
         }
-    }
-
-    /// Builds until there are enough samples, and in each of the `layouts` while there is time.
-    pub fn profile(
-        &mut self,
-        samples: Option<u64>,
-        layouts: Option<usize>,
-        context: &RunContext,
-    ) -> Result<Recording> {
-        if !self.sees_backend {
-            return Ok(Recording::refused(ELSEWHERE));
-        }
-        let mut recording = Recording::default();
-        let binaries = BinaryCache::default();
-        let started = Instant::now();
-        for build in 0.. {
-            let has_samples = recording.stacks.total() >= samples.unwrap_or(ENOUGH_SAMPLES) as f64;
-            let spent = started.elapsed().as_secs_f64();
-            let is_thin = recording.seconds < LEAST_SAMPLED_SHARE * spent;
-            let is_late = spent > LONGEST_PROFILE_SECONDS
-                || (is_thin && spent > LONGEST_THIN_PROFILE_SECONDS);
-            // Samples that were asked for are worth any time, as long as builds give any.
-            let is_owed = samples.is_some() && !has_samples && recording.stacks.distinct() > 0;
-            if recording.refusal.is_some()
-                || (has_samples && build >= layouts.unwrap_or(0))
-                || (is_late && !is_owed)
-            {
-                break;
-            }
-            if let Some(layouts) = layouts {
-                self.restart(Some(build % layouts), context)?;
-                binaries.forget_removed();
-            }
-            let observation = Observation {
-                sampling: Some(Sampling {
-                    hz: SERVER_HZ,
-                    binaries: &binaries,
-                    recording: &mut recording,
-                }),
-                timeline: &mut None,
-            };
-            let built = self.ready(context)?.run_observed(observation, context.ui)?;
-            self.database.release(built.builder);
-            recording.end_group();
-            context.ui.advance(built.timing.wall);
-        }
-        self.binaries.keep_sources(&mut recording);
-        Ok(recording)
     }
 }

@@ -1,6 +1,6 @@
 //! What a test database stands on.
 
-use super::cache::ServerCache;
+use super::blank::blank_cluster;
 use super::code::Binaries;
 use crate::config::ServerSource;
 use crate::error::Result;
@@ -17,12 +17,10 @@ pub enum Location {
 }
 
 impl Location {
-    /// A `cache` spares a temporary cluster its `initdb`.
     pub fn new(
         source: &ServerSource,
         binaries: &Binaries,
         locale: &Locale,
-        cache: Option<&mut ServerCache>,
         stop: Stop,
     ) -> Result<Location> {
         if let ServerSource::Running(address) = source {
@@ -31,10 +29,7 @@ impl Location {
         let installation = binaries
             .installation()
             .expect("only a running server has no binaries of ours");
-        let mut cluster = match cache {
-            Some(cache) => cache.cluster(source, installation, stop)?,
-            None => Cluster::create(installation, stop)?,
-        };
+        let mut cluster = blank_cluster(binaries, installation, stop)?;
         cluster.use_locale(locale)?;
         Ok(Location::Temporary(cluster))
     }

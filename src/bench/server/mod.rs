@@ -2,11 +2,12 @@
 //! it makes, and is then timed in rounds. Each further step is a function of a `LoadedVariant`.
 
 mod bench;
+mod blank;
 mod build;
-mod cache;
 mod code;
 mod consent;
 mod count;
+mod count_cache;
 mod cpu;
 mod database;
 mod digests;
@@ -26,17 +27,18 @@ mod memory;
 mod messages;
 mod page_stats;
 mod poller;
+mod profiling;
 mod querying;
 mod readiness;
 mod recorded;
 mod rounds;
 mod same_rows;
 mod samples;
+mod search_time;
 mod undo;
 mod work;
 mod writes;
 
 pub use bench::ServerBench;
-pub use cache::ServerCache;
-pub use readiness::{get_ready, import_for_runs};
+pub use readiness::{SharedImport, get_ready, import_for_runs};
 pub use samples::{SampleServer, local_server};

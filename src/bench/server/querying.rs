@@ -17,6 +17,8 @@ use crate::workload::queries::QuerySet;
 
 /// The pages and the recall are taken from this many builds, which is enough to know their spread.
 const MOST_QUERIED_BUILDS: usize = 8;
+/// This many are enough where all had the same pages.
+const QUERIED_BUILDS_IF_IDENTICAL: usize = 3;
 const PROFILED_TIME: Duration = Duration::from_secs(1);
 
 /// Searches for the table's own values, which suit the `others` too if any can. Where none can
@@ -24,6 +26,7 @@ const PROFILED_TIME: Duration = Duration::from_secs(1);
 pub fn typical_queries(
     loaded: &mut LoadedVariant,
     others: &[SearchableKey],
+    build_seconds: f64,
 ) -> Result<Option<QuerySet>> {
     let whole = loaded.indexes.iter().find(|index| !index.is_partition);
     let index = whole.unwrap_or(&loaded.indexes[0]);
@@ -32,7 +35,7 @@ pub fn typical_queries(
         index.opclass
     );
     let typical = loaded.database.with_session(|session, _| {
-        match SearchableIndex::of(session, index)?.typical_queries(session, others) {
+        match SearchableIndex::of(session, index)?.typical_queries(session, others, build_seconds) {
             // The server's own words may quote a row's value.
             Err(ref error) if let Some(state) = error.sqlstate() => {
                 why_none = format!("reading their values fails with SQLSTATE {state}");
@@ -63,9 +66,9 @@ pub fn examine_queries(loaded: &mut LoadedVariant, queries: QuerySet) -> Result<
     }
     loaded.facts.queries = Some(answers.queries);
     loaded.queries = checked;
-    query_rebuilt_index(loaded, &mut session, &loaded.indexes.clone())?;
     let seconds = time_query_pass(loaded, &mut session)?;
     loaded.database.release(session);
+    query_rebuilt_index(loaded, &loaded.indexes.clone())?;
     Ok(seconds)
 }
 
@@ -91,32 +94,26 @@ pub fn check_operators(loaded: &mut LoadedVariant, effort: Effort) -> Result<()>
     Ok(())
 }
 
-/// Checks many more searches, for an index that differs from the baseline's. Only the first
-/// call does.
-pub fn search_harder(loaded: &mut LoadedVariant) -> Result<()> {
-    if std::mem::replace(&mut loaded.queries.were_searched_harder, true) {
-        return Ok(());
-    }
-    check_operators(loaded, Effort::HARDER)
-}
-
 /// Notes the pages and the recall of one more build.
-pub fn query_rebuilt_index(
-    loaded: &mut LoadedVariant,
-    session: &mut Session,
-    built: &[IndexInfo],
-) -> Result<()> {
+pub fn query_rebuilt_index(loaded: &mut LoadedVariant, built: &[IndexInfo]) -> Result<()> {
     let Some(facts) = &mut loaded.facts.queries else {
         return Ok(());
     };
-    if loaded.queries.is_empty() || facts.rebuilt_pages_read.len() == MOST_QUERIED_BUILDS {
+    let index = loaded.facts.index.as_ref();
+    let enough = if index.is_some_and(|index| index.digest.is_some() && !index.varies()) {
+        QUERIED_BUILDS_IF_IDENTICAL
+    } else {
+        MOST_QUERIED_BUILDS
+    };
+    if loaded.queries.is_empty() || facts.rebuilt_pages_read.len() >= enough {
         return Ok(());
     }
-    facts
-        .rebuilt_pages_read
-        .push(loaded.queries.pages_read(session, built)?);
-    facts.rebuilt_recall.extend(loaded.queries.recall(session)?);
-    Ok(())
+    loaded.database.with_session(|session, _| {
+        let pages = loaded.queries.pages_read(session, built)?;
+        facts.rebuilt_pages_read.push(pages);
+        facts.rebuilt_recall.extend(loaded.queries.recall(session)?);
+        Ok(())
+    })
 }
 
 /// `None` if it has no queries to time.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::blank::blank_cluster;
 use super::code::Binaries;
 use super::consent;
 use super::database::TestDatabase;
@@ -10,10 +11,13 @@ use super::location::Location;
 use crate::config::RunConfig;
 use crate::error::{Result, bad_input};
 use crate::measure::RunContext;
-use crate::postgres::cluster::{Cluster, Installation};
+use crate::postgres::cluster::Installation;
 use crate::postgres::settings::Setting;
 
 const UNDEFINED_OBJECT: &str = "42704";
+
+/// The one reading of a table that all runs of a command share.
+pub type SharedImport = Rc<TableImporter>;
 
 /// For `--from`: has the user agree to this many runs, which then share one reading of the table.
 /// `varied` are the settings in which the runs differ.
@@ -22,7 +26,7 @@ pub fn import_for_runs(
     runs: usize,
     varied: &[Setting],
     context: &RunContext,
-) -> Result<Option<Rc<TableImporter>>> {
+) -> Result<Option<SharedImport>> {
     let importer = TableImporter::new(
         config,
         &consent::describe_builds(config, runs, varied),
@@ -43,7 +47,7 @@ pub fn get_ready(config: &RunConfig, settings: &[Setting], context: &RunContext)
             Binaries::obtain(&variant.source, &variant.name, context).and_then(|binaries| {
                 match binaries.installation() {
                     Some(installation) if !settings.is_empty() => {
-                        check(installation, settings, context)
+                        check(&binaries, installation, settings, context)
                     }
                     _ => Ok(()),
                 }
@@ -53,8 +57,13 @@ pub fn get_ready(config: &RunConfig, settings: &[Setting], context: &RunContext)
     Ok(())
 }
 
-fn check(installation: &Installation, settings: &[Setting], context: &RunContext) -> Result<()> {
-    let cluster = Cluster::create(installation, context.stop)?;
+fn check(
+    binaries: &Binaries,
+    installation: &Installation,
+    settings: &[Setting],
+    context: &RunContext,
+) -> Result<()> {
+    let cluster = blank_cluster(binaries, installation, context.stop)?;
     let database = TestDatabase::new(Location::Temporary(cluster), &[], context.stop)?;
     let mut session = database.connect()?;
     for setting in settings {

@@ -6,20 +6,22 @@ use std::time::{Duration, Instant};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::build::FinishedBuild;
+use super::code::Symbols;
 use super::loaded::LoadedVariant;
 use super::querying::time_query_pass;
+use super::search_time::SearchTime;
 use super::writes::time_writes;
+use crate::bench::parallel::each_in_parallel;
 use crate::bench::random::unseeded_random;
 use crate::error::{Error, Result};
 use crate::measure::{Grouping, Plan, Round, RunContext, TimedLeg, Timing, TimingError};
+use crate::os::machine::cores;
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::record::Schedule;
 use crate::workload::writes::WriteSet;
 
 const MOST_QUERY_PASSES: usize = 15;
-/// No further pass over the queries begins after this long.
-const QUERY_TIME: Duration = Duration::from_millis(200);
 
 /// A variant with its position among the run's variants.
 struct RoundVariant<'a> {
@@ -42,6 +44,7 @@ pub fn time_round(
     plan: &Plan,
     number: usize,
     writes: Option<&WriteSet>,
+    search_time: &mut SearchTime,
     context: &RunContext,
 ) -> Result<Round, TimingError> {
     let group = plan.grouping.group_of(number);
@@ -58,21 +61,35 @@ pub fn time_round(
         }
     }
     participants.shuffle(&mut unseeded_random());
-    for participant in &mut participants {
-        participant
-            .loaded
-            .restart(layout, context)
-            .map_err(participant.blame())?;
+    if let Some(layout) = layout {
+        let linked = each_in_parallel(cores(), &mut participants, |participant| {
+            let linked = participant
+                .loaded
+                .use_layout(layout, Symbols::NamesOnly, context.stop);
+            linked.map_err(participant.blame())
+        });
+        linked.into_iter().collect::<Result<(), _>>()?;
     }
+    // A postmaster ends with the thread that started it, so this one does.
+    for participant in &mut participants {
+        let restarted = participant.loaded.database.restart();
+        restarted.map_err(participant.blame())?;
+    }
+    let started = Instant::now();
     let builds = match plan.schedule {
         Schedule::Paired => paired(&mut participants, context)?,
         _ => in_turn(&mut participants, context)?,
     };
+    let building = started.elapsed();
     for (participant, built) in participants.iter_mut().zip(builds) {
         let timing = participant.loaded.after_timed_build(built, layout);
         participant.timing = timing.map_err(participant.blame())?;
     }
-    time_queries(&mut participants)?;
+    if let Some(passes) = search_time.for_round(building, have_identical_indexes(&participants)) {
+        let started = Instant::now();
+        time_queries(&mut participants, passes)?;
+        search_time.add(started.elapsed());
+    }
     for mut participant in participants {
         if let Some(writes) = writes {
             context
@@ -92,7 +109,20 @@ pub fn time_round(
     })
 }
 
-fn time_queries(participants: &mut [RoundVariant]) -> Result<(), TimingError> {
+fn have_identical_indexes(participants: &[RoundVariant]) -> bool {
+    participants.array_windows().all(|[one, next]| {
+        let indexes = one
+            .loaded
+            .facts
+            .index
+            .as_ref()
+            .zip(next.loaded.facts.index.as_ref());
+        indexes.is_some_and(|(one, next)| one.identity_with(next).is_identical() == Some(true))
+    })
+}
+
+/// No further pass begins after `passes`.
+fn time_queries(participants: &mut [RoundVariant], passes: Duration) -> Result<(), TimingError> {
     let mut queriers = Vec::new();
     for participant in participants.iter_mut() {
         if !participant.loaded.queries.is_empty() {
@@ -100,7 +130,7 @@ fn time_queries(participants: &mut [RoundVariant]) -> Result<(), TimingError> {
             queriers.push((session.map_err(participant.blame())?, participant));
         }
     }
-    let timed = take_turns_at_queries(&mut queriers);
+    let timed = take_turns_at_queries(&mut queriers, passes);
     for (session, participant) in queriers {
         participant.loaded.database.release(session);
     }
@@ -108,7 +138,10 @@ fn time_queries(participants: &mut [RoundVariant]) -> Result<(), TimingError> {
 }
 
 /// A pass takes milliseconds, so the machine's drift hits all alike. The first warms the caches.
-fn take_turns_at_queries(queriers: &mut [(Session, &mut RoundVariant)]) -> Result<(), TimingError> {
+fn take_turns_at_queries(
+    queriers: &mut [(Session, &mut RoundVariant)],
+    passes: Duration,
+) -> Result<(), TimingError> {
     let started = Instant::now();
     for pass in 0..=MOST_QUERY_PASSES {
         queriers.shuffle(&mut unseeded_random());
@@ -119,7 +152,7 @@ fn take_turns_at_queries(queriers: &mut [(Session, &mut RoundVariant)]) -> Resul
                 participant.timing.query_passes.extend(seconds);
             }
         }
-        if pass > 0 && started.elapsed() > QUERY_TIME {
+        if pass > 0 && started.elapsed() > passes {
             break;
         }
     }
@@ -134,7 +167,7 @@ fn in_turn(
     for participant in participants.iter_mut() {
         let result = participant
             .loaded
-            .ready(context)
+            .ready("building", context)
             .and_then(|ready| ready.run(context.ui));
         let has_failed = result.is_err();
         results.push(result);
@@ -155,7 +188,7 @@ fn paired(
     for participant in participants.iter_mut() {
         let ready = participant
             .loaded
-            .ready(context)
+            .ready("building", context)
             .map_err(participant.blame())?;
         ready.pin(core).map_err(participant.blame())?;
         ready_builds.push(ready);

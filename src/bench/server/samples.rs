@@ -78,10 +78,10 @@ impl SampleServer {
         context.ui.doing("preparing the server");
         let binaries = Binaries::obtain(&variant.source, &variant.name, context)?;
         let database = importer.database(variant, |locale| {
-            Location::new(&variant.source, &binaries, locale, None, context.stop)
+            Location::new(&variant.source, &binaries, locale, context.stop)
         })?;
         let mut loaded = LoadedVariant::new("the sample", database, binaries);
-        loaded.ready(context)?.run(context.ui)?;
+        loaded.ready("building", context)?.run(context.ui)?;
         find_built(&mut loaded, true)?;
         examine_server(&mut loaded, &config.setting_names())?;
 
@@ -267,9 +267,17 @@ impl SampleBench for SampleServer {
                 .set(Setting::new("maintenance_work_mem", &memory));
             self.restart_with_scaled_buffers()?;
         }
-        let mut timing = self.loaded.ready(context)?.run(context.ui)?.timing;
+        let mut timing = self
+            .loaded
+            .ready("building", context)?
+            .run(context.ui)?
+            .timing;
         if timing.wall < REPEATED_BELOW_SECONDS {
-            let again = self.loaded.ready(context)?.run(context.ui)?.timing;
+            let again = self
+                .loaded
+                .ready("building", context)?
+                .run(context.ui)?
+                .timing;
             timing.wall = timing.wall.min(again.wall);
         }
 

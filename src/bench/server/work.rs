@@ -1,6 +1,7 @@
 //! The exact work of a server's build, counted on as many of its first rows as take a few seconds.
 
-use super::count::{TIMED_OUT, count_once};
+use super::count::{Counted, TIMED_OUT, count_once};
+use super::count_cache::{CachedCounts, CutCounts};
 use super::database::TestDatabase;
 use super::loaded::LoadedVariant;
 use super::same_rows::indexed_tables;
@@ -13,7 +14,7 @@ use crate::postgres::row_file::RowFile;
 use crate::postgres::settings::Setting;
 use crate::profile::Recording;
 use crate::profile::sample::counted::{Locator, root_at_statement};
-use crate::profile::work::Costs;
+use crate::profile::work::{Costs, Work};
 use crate::record::Clock;
 use crate::workload::sql::literal;
 
@@ -37,7 +38,11 @@ impl Cut {
     pub fn for_builds<'a>(all_rows: u64, builds: impl Iterator<Item = &'a Timing>) -> Cut {
         let seconds = builds.map(|build| build.seconds(Clock::Cpu));
         let share = LONGEST_WHOLE_SECONDS / seconds.fold(0.0, f64::max);
-        let fitting = ((share * all_rows as f64) as u64).max(FEWEST_ROWS);
+        Cut::of_at_most((share * all_rows as f64) as u64, all_rows)
+    }
+
+    fn of_at_most(rows: u64, all_rows: u64) -> Cut {
+        let fitting = rows.max(FEWEST_ROWS);
         if fitting >= all_rows {
             return Cut {
                 rows: all_rows,
@@ -56,6 +61,27 @@ impl Cut {
     fn is_whole(self) -> bool {
         self.rows == self.all_rows
     }
+
+    fn rows_of_each_table(self, loaded: &LoadedVariant) -> u64 {
+        self.rows.div_ceil(indexed_tables(loaded).len() as u64)
+    }
+
+    /// This cut, and those that slower or quicker warm-up builds would have led to.
+    fn and_neighbours(self) -> [Cut; 3] {
+        let times = |factor: f64| (factor * self.rows as f64) as u64;
+        let [smaller, larger] = [0.99, 2.5].map(|it| Cut::of_at_most(times(it), self.all_rows));
+        [self, larger, smaller]
+    }
+
+    /// A neighbour whose counts of the `baseline` are in the cache, or else this cut.
+    pub fn preferring_cached(self, baseline: &mut LoadedVariant, workload: &str) -> Result<Cut> {
+        for cut in self.and_neighbours() {
+            if cached_counts(baseline, cut, workload)?.is_some_and(|cached| cached.exist()) {
+                return Ok(cut);
+            }
+        }
+        Ok(self)
+    }
 }
 
 /// `runs_imported_code` says that the table came with functions, which must not gain rights.
@@ -73,37 +99,82 @@ pub fn why_not_counted(database: &TestDatabase, runs_imported_code: bool) -> Opt
     }
 }
 
-/// It cuts the variant's table short, so nothing may be built after it.
-pub fn count_work(loaded: &mut LoadedVariant, cut: Cut, recording: &mut Recording) -> Result<()> {
-    let mut locator = Locator::new(|_| {});
-    let repeat = if let Some(whole) = loaded.whole_count.take() {
-        locator.record(&whole.first, cut.all_rows, recording);
-        Some(whole.second)
-    } else {
-        let mut overrides = vec![Setting::new("statement_timeout", TIME_LIMIT)];
-        let mut rows = cut.rows;
-        if !cut.is_whole() {
-            overrides.extend(memory_in_proportion(loaded, cut)?);
-            rows = cut_tables(loaded, cut)?;
-        }
-        let mut count = || count_within_limit(&mut loaded.database, &overrides);
-        locator.record(&count()?, rows, recording);
-        match &recording.work {
-            Some(work) if work.draws_random_numbers() => Some(count()?),
-            _ => None,
-        }
+/// It cuts the variant's table short, so nothing may be built after it. `workload` is a digest of
+/// what set the table up.
+pub fn count_work(
+    loaded: &mut LoadedVariant,
+    cut: Cut,
+    workload: &str,
+    recording: &mut Recording,
+) -> Result<()> {
+    let counts = match loaded.whole_count.take() {
+        Some(whole) => CutCounts {
+            rows: cut.all_rows,
+            first: whole.first,
+            repeat: Some(whole.second),
+        },
+        None => counts_on_cut(loaded, cut, workload)?,
     };
+    Locator::new(|_| {}).record(&counts.first, counts.rows, recording);
     if let Some(work) = &mut recording.work {
         root_at_statement(work);
-        if let Some(repeat) = repeat {
-            work.set_repeat(repeat.to_work(work.rows, |_, _| None));
+        if let Some(repeat) = counts.repeat {
+            work.set_repeat(without_lines(&repeat, work.rows));
         }
     }
     loaded.binaries.keep_sources(recording);
     Ok(())
 }
 
-fn count_within_limit(database: &mut TestDatabase, overrides: &[Setting]) -> Result<Costs> {
+fn without_lines(costs: &Costs, rows: u64) -> Work {
+    costs.to_work(rows, |_, _| None)
+}
+
+fn cached_counts(
+    loaded: &mut LoadedVariant,
+    cut: Cut,
+    workload: &str,
+) -> Result<Option<CachedCounts>> {
+    let memory = memory_in_proportion(loaded, cut)?;
+    let build = format!("{workload} {} {memory:?}", cut.is_whole());
+    CachedCounts::of(loaded, cut.rows_of_each_table(loaded), &build)
+}
+
+fn counts_on_cut(loaded: &mut LoadedVariant, cut: Cut, workload: &str) -> Result<CutCounts<Costs>> {
+    loaded.restore_layout()?;
+    let cached = cached_counts(loaded, cut, workload)?;
+    if let Some(counts) = cached.as_ref().and_then(CachedCounts::read) {
+        return Ok(counts);
+    }
+    let mut overrides = vec![Setting::new("statement_timeout", TIME_LIMIT)];
+    overrides.extend(memory_in_proportion(loaded, cut)?);
+    let rows = if cut.is_whole() {
+        cut.rows
+    } else {
+        cut_tables(loaded, cut)?
+    };
+    let mut count = || count_within_limit(&mut loaded.database, &overrides);
+    let first = count()?;
+    let mut repeat = None;
+    if without_lines(&first.costs, rows).draws_random_numbers() {
+        repeat = Some(count()?);
+    }
+    let counts = CutCounts {
+        rows,
+        first,
+        repeat,
+    };
+    if let Some(cached) = cached {
+        cached.write(&counts);
+    }
+    Ok(CutCounts {
+        rows,
+        first: counts.first.costs,
+        repeat: counts.repeat.map(|repeat| repeat.costs),
+    })
+}
+
+fn count_within_limit(database: &mut TestDatabase, overrides: &[Setting]) -> Result<Counted> {
     count_once(database, overrides).map_err(|error| {
         if error.to_string().contains(TIMED_OUT) && !error.ends_run() {
             return failure!(
@@ -126,7 +197,7 @@ fn memory_in_proportion(loaded: &mut LoadedVariant, cut: Cut) -> Result<Option<S
     let has_outgrown = usage.is_some_and(|usage| {
         (usage.sorted_on_disk && usage.workers.started == 0) || usage.graph_overflowed_at.is_some()
     });
-    if !has_outgrown {
+    if !has_outgrown || cut.is_whole() {
         return Ok(None);
     }
     let sql = format!("SELECT setting FROM pg_settings WHERE name = '{MEMORY}'");
@@ -140,7 +211,7 @@ fn memory_in_proportion(loaded: &mut LoadedVariant, cut: Cut) -> Result<Option<S
 /// Copying those out and back takes no longer on a large table, as deleting the others would.
 fn cut_tables(loaded: &mut LoadedVariant, cut: Cut) -> Result<u64> {
     let tables = indexed_tables(loaded);
-    let limit = cut.rows.div_ceil(tables.len() as u64);
+    let limit = cut.rows_of_each_table(loaded);
     loaded.database.with_session(|session, database| {
         undo_build(session, database)?;
         // This turns off the workload's triggers and foreign keys. An imported table has neither.

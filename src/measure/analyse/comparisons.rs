@@ -7,15 +7,60 @@ use super::code::{are_identical, layout_allowance};
 use super::waiting::extra_waiting;
 use crate::limits;
 use crate::measure::outcome::{Grouping, Outcome, Plan, Timing};
+use crate::measure::stopping::Estimate;
 use crate::record::{
     Clock, Comparison, Comparisons, Interval, Quantity, SAME_WITHIN, Variant, Verdict,
 };
-use crate::spec::Spec;
+use crate::spec::{Goal, Spec};
 use crate::stats::spread::count_margin;
 use crate::stats::{Lengthening, Pair, Ratio, compare, median};
 
 /// Counts of one build that differ by more than this are worth a note.
 const NOTEWORTHY_COUNT_SPREAD: f64 = 1e-3;
+
+/// No run is advised whose timing would take longer.
+const LONGEST_ADVISED_SECONDS: f64 = 1800.0;
+
+/// A comparison that the timing waits for.
+pub struct Awaited {
+    pub quantity: Quantity,
+    pub variant: usize,
+    pub estimate: Estimate,
+}
+
+/// One comparison of times, before it is given a verdict.
+struct Timed {
+    sides: [usize; 2],
+    clock: Clock,
+    groups: usize,
+    estimate: Estimate,
+    layout_allowance: Option<f64>,
+    extra_waiting: Option<f64>,
+}
+
+/// Those against the baseline and those of a series, among the variants that have not failed.
+pub fn awaited(spec: &Spec, outcome: &Outcome) -> Vec<Awaited> {
+    let mut sets: Vec<_> = (spec.awaited.iter())
+        .map(|quantity| (*quantity, pairs_with_baseline(spec, outcome, *quantity)))
+        .collect();
+    sets.push((Quantity::BuildTime, pairs_of_steps(spec, outcome)));
+    let live = outcome.live_variants();
+    let mut awaited = Vec::new();
+    for (quantity, pairs) in sets {
+        for timed in time_all(spec, outcome, quantity, &pairs) {
+            let is_known = matches!(spec.stopping.goal, Goal::Threshold(_))
+                && are_identical(spec, outcome, timed.sides);
+            if !is_known && timed.sides.iter().all(|at| live.contains(at)) {
+                awaited.push(Awaited {
+                    quantity,
+                    variant: timed.sides[0],
+                    estimate: timed.estimate,
+                });
+            }
+        }
+    }
+    awaited
+}
 
 fn seconds_of(quantity: Quantity, timing: &Timing, clock: Clock) -> Option<f64> {
     let passes = &timing.query_passes;
@@ -40,6 +85,11 @@ pub fn against_baseline(spec: &Spec, outcome: &Outcome, variants: &[Variant]) ->
 }
 
 fn of_times(spec: &Spec, outcome: &Outcome, quantity: Quantity) -> Vec<Comparison> {
+    let pairs = pairs_with_baseline(spec, outcome, quantity);
+    compare_all(spec, outcome, quantity, &pairs)
+}
+
+fn pairs_with_baseline(spec: &Spec, outcome: &Outcome, quantity: Quantity) -> Vec<[usize; 2]> {
     let mut pairs: Vec<[usize; 2]> = (1..spec.variants.len()).map(|at| [at, 0]).collect();
     if quantity == Quantity::QueryTime {
         let uses_index = |at: &usize| {
@@ -49,11 +99,16 @@ fn of_times(spec: &Spec, outcome: &Outcome, quantity: Quantity) -> Vec<Compariso
         // Two scans of the table say nothing of the indexes.
         pairs.retain(|pair| pair.iter().any(uses_index));
     }
-    compare_all(spec, outcome, quantity, &pairs)
+    pairs
 }
 
 /// Each commit or patch of a series against the last one before it that was timed.
 pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
+    let pairs = pairs_of_steps(spec, outcome);
+    compare_all(spec, outcome, Quantity::BuildTime, &pairs)
+}
+
+fn pairs_of_steps(spec: &Spec, outcome: &Outcome) -> Vec<[usize; 2]> {
     let step = |at: usize| {
         let mut earlier = successors(spec.variants[at].predecessor, |at| {
             spec.variants[*at].predecessor
@@ -72,7 +127,7 @@ pub fn of_steps(spec: &Spec, outcome: &Outcome) -> Vec<Comparison> {
     if !(1..spec.variants.len()).any(follows_another) {
         return Vec::new();
     }
-    compare_all(spec, outcome, Quantity::BuildTime, &pairs)
+    pairs
 }
 
 /// Adds to comparisons of build time whether both sides built the same index.
@@ -89,6 +144,51 @@ pub fn with_identity(mut comparisons: Vec<Comparison>, variants: &[Variant]) -> 
     comparisons
 }
 
+fn time_all(
+    spec: &Spec,
+    outcome: &Outcome,
+    quantity: Quantity,
+    pairs: &[[usize; 2]],
+) -> Vec<Timed> {
+    let Some(plan) = &outcome.plan else {
+        return Vec::new();
+    };
+    let clock = match quantity {
+        Quantity::BuildTime => plan.clock,
+        _ => Clock::Wall,
+    };
+    let intervals = pairs.len() * spec.judged_together;
+    let mut all = Vec::new();
+    for &sides in pairs {
+        let groups = groups(outcome, quantity, clock, sides);
+        if groups.is_empty() {
+            continue;
+        }
+        let layout_allowance = layout_allowance(spec, outcome, sides, intervals);
+        let mut ratio = compare(&groups, intervals).with_allowance(layout_allowance.unwrap_or(0.0));
+        // A time that has no say in when the run stops needs no allowing for that.
+        if spec.awaited.contains(&quantity) {
+            ratio = ratio.with_looks(plan.looks);
+        }
+        let extra_waiting = match quantity {
+            Quantity::BuildTime => extra_waiting(outcome, clock, sides),
+            _ => None,
+        };
+        all.push(Timed {
+            sides,
+            clock,
+            groups: groups.len(),
+            estimate: Estimate {
+                ratio,
+                missed_waiting: extra_waiting.filter(|_| clock == Clock::Cpu),
+            },
+            layout_allowance,
+            extra_waiting,
+        });
+    }
+    all
+}
+
 fn compare_all(
     spec: &Spec,
     outcome: &Outcome,
@@ -98,46 +198,31 @@ fn compare_all(
     let Some(plan) = &outcome.plan else {
         return Vec::new();
     };
-    let clock = match quantity {
-        Quantity::BuildTime => plan.clock,
-        _ => Clock::Wall,
-    };
-    let intervals = pairs.len() * spec.judged_together;
-    let mut comparisons = Vec::new();
-    for &[at, against] in pairs {
-        let groups = groups(outcome, quantity, clock, [at, against]);
-        if groups.is_empty() {
-            continue;
-        }
-        let allowance = layout_allowance(spec, outcome, [at, against], intervals);
-        let ratio = compare(&groups, intervals).with_allowance(allowance.unwrap_or(0.0));
-        let extra_waiting = match quantity {
-            Quantity::BuildTime => extra_waiting(outcome, clock, [at, against]),
-            _ => None,
-        };
-        let missed = extra_waiting.filter(|_| clock == Clock::Cpu);
-        let mut interval = ratio.interval().map(Interval::from);
-        if let Some(missed) = missed {
-            interval = interval.map(|interval| interval.extended_by(missed));
-        }
-        let names = [at, against].map(|at| spec.variants[at].name.as_str());
-        let comparison = Comparison::new(quantity, names, ratio.value, interval);
+    let judged = |timed: Timed| {
+        let Timed {
+            sides, estimate, ..
+        } = timed;
+        let names = sides.map(|at| spec.variants[at].name.as_str());
+        let comparison =
+            Comparison::new(quantity, names, estimate.ratio.value, estimate.interval());
         let mut needed = None;
-        let can_be_settled = missed.is_none() && !are_identical(spec, outcome, [at, against]);
+        let can_be_settled =
+            estimate.missed_waiting.is_none() && !are_identical(spec, outcome, sides);
         if comparison.verdict == Verdict::Unclear && can_be_settled {
-            needed = needed_to_settle(ratio, plan, outcome.rounds.len(), groups.len());
+            needed = needed_to_settle(estimate.ratio, plan, outcome.rounds.len(), timed.groups);
         }
         let is_by_layout = matches!(plan.grouping, Grouping::Layouts(_));
-        comparisons.push(Comparison {
-            clock: Some(clock),
+        Comparison {
+            clock: Some(timed.clock),
             rounds_to_settle: if is_by_layout { None } else { needed },
             layouts_to_settle: if is_by_layout { needed } else { None },
-            layout_allowance: allowance,
-            extra_waiting,
+            layout_allowance: timed.layout_allowance,
+            extra_waiting: timed.extra_waiting,
             ..comparison
-        });
-    }
-    comparisons
+        }
+    };
+    let all = time_all(spec, outcome, quantity, pairs);
+    all.into_iter().map(judged).collect()
 }
 
 /// The legs that both variants finished, by group.
@@ -164,9 +249,11 @@ fn needed_to_settle(ratio: Ratio, plan: &Plan, rounds: usize, groups: usize) -> 
         Grouping::Rounds | Grouping::Layouts(_) => (groups, usize::MAX),
         Grouping::EngineCopies(copies) => (rounds, copies),
     };
+    let seconds_of_each = plan.round_seconds * rounds as f64 / done as f64;
+    let affordable = (LONGEST_ADVISED_SECONDS / seconds_of_each) as usize;
     let lengthening = Lengthening {
         done,
-        limit: limits::RUNS as usize,
+        limit: affordable.min(limits::RUNS as usize),
         most_groups,
     };
     ratio

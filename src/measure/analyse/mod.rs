@@ -12,13 +12,14 @@ mod watch;
 mod work;
 
 use crate::record::{Metadata, without_repeats};
+pub use comparisons::{Awaited, awaited};
 pub use watch::{WatchOutcome, analyse_watch};
 
 use super::diagnose::{DiagnosisInput, defer_to_variants};
-use super::outcome::{Grouping, Outcome};
+use super::outcome::{BudgetCut, Grouping, Outcome};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::{Clock, Leg, Run, Schedule, Variant};
-use crate::spec::Spec;
+use crate::spec::{Goal, Spec};
 
 pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     let plan = outcome.plan.as_ref();
@@ -67,7 +68,34 @@ fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {
     }
     notes.extend(variants.iter().filter_map(variant::note_on_shared_memory));
     notes.extend(comparisons::note_on_counts(outcome));
+    notes.extend(note_on_precision(spec, outcome));
+    notes.extend(note_on_budget(outcome));
     notes
+}
+
+/// An unclear verdict speaks for itself, but a wide interval would not say why it is.
+fn note_on_precision(spec: &Spec, outcome: &Outcome) -> Option<String> {
+    let goal @ Goal::Precision(_) = spec.stopping.goal else {
+        return None;
+    };
+    let is_met = awaited(spec, outcome)
+        .iter()
+        .all(|it| it.estimate.is_clear(goal));
+    (!is_met && outcome.stopped.is_none()).then(|| {
+        "the timing reached its limit before every interval was as narrow as --precision asks; \
+         a larger --budget or --runs goes further"
+            .into()
+    })
+}
+
+fn note_on_budget(outcome: &Outcome) -> Option<String> {
+    let name = |cut: &BudgetCut| match cut {
+        BudgetCut::Profiles => "profiles",
+        BudgetCut::Fixes => "trying fixes",
+        BudgetCut::Counts => "counting calls",
+    };
+    let cuts: Vec<&str> = outcome.cut_by_budget.iter().map(name).collect();
+    (!cuts.is_empty()).then(|| format!("--budget left no time for {}", cuts.join(" or ")))
 }
 
 /// Where rounds are the groups, the variants' samples say all that legs would.

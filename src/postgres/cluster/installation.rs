@@ -96,21 +96,17 @@ impl Installation {
         Some(how)
     }
 
-    /// When each of its modules and extension scripts was written, as far as `pg_config` tells
-    /// where they are. Installing an extension again changes this.
-    pub fn module_times(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
+    /// When each of its programs, modules, catalog files and extension scripts was written, as far
+    /// as `pg_config` tells where they are. Installing anything again changes this.
+    pub fn file_times(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
         let folder = |option| Some(PathBuf::from(self.pg_config(option)?.trim_end()));
-        let scripts = folder("--sharedir").map(|share| share.join("extension"));
-        let folders = folder("--pkglibdir").into_iter().chain(scripts);
+        let share = folder("--sharedir");
+        let scripts = share.as_ref().map(|share| share.join("extension"));
+        let folders = [folder("--pkglibdir"), share, scripts];
         let list = |folder| WalkDir::new(folder).max_depth(1).sort_by_file_name();
-        let files = folders
-            .flat_map(list)
-            .flatten()
-            .map(|file| file.into_path());
-        let with_time = |file: PathBuf| {
-            let time = file.metadata().and_then(|found| found.modified());
-            (file, time.ok())
-        };
+        let listed = folders.into_iter().flatten().flat_map(list).flatten();
+        let programs = ["postgres", "initdb"].map(|name| self.bindir.join(name));
+        let files = programs.into_iter().chain(listed.map(|it| it.into_path()));
         files.filter(|file| file.is_file()).map(with_time).collect()
     }
 
@@ -120,6 +116,23 @@ impl Installation {
         let output = output.filter(|output| output.status.success())?;
         Some(String::from_utf8_lossy(&output.stdout).into_owned())
     }
+}
+
+/// When the machine's libraries, locales and time zone last changed. A server's catalogs and its
+/// counted instructions depend on them.
+pub fn system_times() -> Vec<(PathBuf, Option<SystemTime>)> {
+    let files = [
+        "/etc/ld.so.cache",
+        "/etc/localtime",
+        "/usr/lib/locale",
+        "/usr/lib/locale/locale-archive",
+    ];
+    files.map(|file| with_time(file.into())).into()
+}
+
+fn with_time(file: PathBuf) -> (PathBuf, Option<SystemTime>) {
+    let time = file.metadata().and_then(|found| found.modified());
+    (file, time.ok())
 }
 
 /// Warnings and paths do not.

@@ -4,5 +4,5 @@ mod home;
 mod installation;
 mod temporary;
 
-pub use installation::Installation;
+pub use installation::{Installation, system_times};
 pub use temporary::Cluster;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -84,14 +85,16 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// Another cluster with the data of this one, which must not be running. `installation` must
-    /// hold the same code.
-    pub fn copy(&self, installation: &Installation, stop: Stop) -> Result<Cluster> {
+    /// With a copy of the `data` that another cluster of the same code and user has left.
+    pub fn from_data(data: &Path, installation: &Installation, stop: Stop) -> Result<Cluster> {
         let cluster = Cluster::without_data(installation, stop)?;
-        let mut copy = cluster.home.command(&[], "cp".into())?;
-        copy.arg("-a").args([self.data(), cluster.data()]);
-        cluster.run_to_end(copy, "the cluster could not be copied")?;
+        copy_with_owner(data, &cluster.data()).or_fail("cannot copy a cluster")?;
         Ok(cluster)
+    }
+
+    /// The server must not be running.
+    pub fn copy_data_to(&self, folder: &Path) -> io::Result<()> {
+        copy_with_owner(&self.data(), folder)
     }
 
     /// Replaces the database, which must still be empty.
@@ -308,6 +311,14 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         self.quit();
     }
+}
+
+fn copy_with_owner(from: &Path, to: &Path) -> io::Result<()> {
+    let copied = Command::new("cp").arg("-a").args([from, to]).output()?;
+    if copied.status.success() {
+        return Ok(());
+    }
+    Err(io::Error::other(String::from_utf8_lossy(&copied.stderr)))
 }
 
 fn has_ended(child: &mut Child) -> bool {

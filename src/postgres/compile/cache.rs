@@ -1,4 +1,4 @@
-//! The folder where compiled code is kept between runs.
+//! The folder where compiled code, blank clusters and counts are kept between runs.
 //!
 //! Each thing in it is a folder with a label file, and is locked for as long as a run uses it.
 //! Nothing without a label is ever removed.
@@ -63,6 +63,10 @@ pub enum CacheKind {
     Workspace,
     /// What a failed compile printed.
     Log,
+    /// A cluster as `initdb` leaves it.
+    Cluster,
+    /// The calls and instructions of one build.
+    Counts,
 }
 
 impl CacheKind {
@@ -72,6 +76,8 @@ impl CacheKind {
             CacheKind::Extension => "extension",
             CacheKind::Workspace => "workspace",
             CacheKind::Log => "log",
+            CacheKind::Cluster => "cluster",
+            CacheKind::Counts => "counts",
         }
     }
 }

@@ -1,9 +1,10 @@
 //! A private installation of one compiled revision.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::entry::HeldEntry;
 use super::files::{self, name_of};
+use super::links::Layout;
 use super::patch_subject::patch_subject;
 use super::revision::Revision;
 use super::server_copy::PgConfig;
@@ -69,15 +70,25 @@ impl Compiled {
         self.entry.manifest.fixed_layout.as_deref()
     }
 
-    /// Replaces the program and its modules, or the extension's libraries, by ones whose functions
-    /// are in the order that `seed` gives. The server must be stopped.
-    pub fn relink(&mut self, seed: u64, stop: Stop) -> Result<()> {
+    /// Replaces the program and its modules, or the extension's libraries, by ones in this layout.
+    /// The server must be stopped.
+    pub fn relink(&mut self, layout: Layout, stop: Stop) -> Result<()> {
         if let Some(why) = self.fixed_layout() {
             let name = self.revision.short_name();
             return Err(bad_input!("{name} cannot be linked again: {why}"));
         }
         let lld = self.lld.as_ref().ok_or_else(|| tools::missing("ld.lld"))?;
-        self.entry.relink(lld, seed, &self.root, stop)
+        self.entry.relink(lld, layout, &self.root, stop)
+    }
+
+    /// Goes back to the layout that the build gave. The server must be stopped.
+    pub fn restore_layout(&mut self) -> Result<()> {
+        self.entry.restore(&self.root)
+    }
+
+    /// The folder that holds the installation.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Its `layouts` and `first_seed` are the caller's to fill in.

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use super::cache::{self, CacheLabel, CacheLock};
 use super::digest::code_digest;
 use super::files::{self, files_under, name_of};
-use super::links::{RecordedLink, Replay};
+use super::links::{Layout, RecordedLink, Replay};
 use super::tools;
 use crate::error::{Context, Error, Result, failure};
 use crate::os::stop::Stop;
@@ -62,7 +62,7 @@ impl HeldEntry {
         self.folder.join(INSTALLED)
     }
 
-    pub fn relink(&self, lld: &Path, seed: u64, root: &Path, stop: Stop) -> Result<()> {
+    pub fn relink(&self, lld: &Path, layout: Layout, root: &Path, stop: Stop) -> Result<()> {
         for (number, file) in self.manifest.linked.iter().enumerate() {
             let replay = Replay {
                 lld,
@@ -71,8 +71,19 @@ impl HeldEntry {
             };
             // A link that fails or is stopped must leave the old file.
             let fresh = root.join("relinked");
-            replay.run(Some(seed), &fresh, stop)?;
+            replay.run(Some(layout), &fresh, stop)?;
             files::open_to_all(&fresh)
+                .and_then(|()| fs::rename(&fresh, root.join(file)))
+                .or_fail(format_args!("cannot replace {}", name_of(file)))?;
+        }
+        Ok(())
+    }
+
+    /// Undoes `relink`.
+    pub fn restore(&self, root: &Path) -> Result<()> {
+        for file in &self.manifest.linked {
+            let fresh = root.join("relinked");
+            files::copy(&self.installed().join(file), &fresh)
                 .and_then(|()| fs::rename(&fresh, root.join(file)))
                 .or_fail(format_args!("cannot replace {}", name_of(file)))?;
         }

@@ -78,6 +78,21 @@ fn with_absolute_rpath(line: &str) -> String {
     }
 }
 
+/// What a profile can tell of a binary. The code is the same either way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Symbols {
+    /// Leaving the debug information out makes a link several times quicker.
+    NamesOnly,
+    WithLines,
+}
+
+/// The functions, and the data of each object, in the order that `seed` gives.
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    pub seed: u64,
+    pub symbols: Symbols,
+}
+
 pub struct Replay<'a> {
     pub lld: &'a Path,
     /// Shared by the links of one entry, as they read the same system libraries.
@@ -87,8 +102,8 @@ pub struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// With a seed, the functions, and the data of each object, are shuffled.
-    pub fn run(&self, seed: Option<u64>, output: &Path, stop: Stop) -> Result<()> {
+    /// Without a layout, the order is that of the build.
+    pub fn run(&self, layout: Option<Layout>, output: &Path, stop: Stop) -> Result<()> {
         let log = tempfile::NamedTempFile::new().or_fail("cannot write a temporary file")?;
         let mut lld = Command::new(self.lld);
         lld.current_dir(self.inputs)
@@ -98,7 +113,10 @@ impl Replay<'_> {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(log.reopen().or_fail("cannot write a temporary file")?);
-        if let Some(seed) = seed {
+        if let Some(Layout { seed, symbols }) = layout {
+            if symbols == Symbols::NamesOnly {
+                lld.arg("--strip-debug");
+            }
             // lld takes 31 bits, and reads 0 as a wish for a new order each time.
             let seed = seed.clamp(1, i32::MAX as u64);
             for sections in SHUFFLED {

@@ -8,6 +8,7 @@
 //! The user's repository and installation are only read.
 
 pub mod cache;
+mod cache_folder;
 mod compiled;
 mod contrib;
 mod digest;
@@ -35,8 +36,10 @@ mod toolchain;
 mod tools;
 mod workspace;
 
+pub use cache_folder::CacheFolder;
 pub use compiled::Compiled;
 pub use digest::{code_digest, hashed};
+pub use links::{Layout, Symbols};
 pub use options::CompileOptions;
 pub use pipeline::{compile, compile_into};
 pub use repository::Repository;

@@ -33,7 +33,6 @@ pub(super) fn failed_in_index(pattern: &str, error: Error) -> Result<String> {
 pub struct CheckedQueries {
     set: QuerySet,
     routes: Vec<QueryRoute>,
-    pub were_searched_harder: bool,
 }
 
 /// How one query is repeated.
@@ -114,12 +113,7 @@ impl CheckedQueries {
         if !answers.queries.wrong.is_empty() {
             routes.clear();
         }
-        let checked = CheckedQueries {
-            set,
-            routes,
-            were_searched_harder: false,
-        };
-        Ok((checked, answers))
+        Ok((CheckedQueries { set, routes }, answers))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -36,13 +36,16 @@ pub struct Effort {
 }
 
 impl Effort {
-    /// For an index that is suspected.
-    pub const HARDER: Effort = Effort {
-        searches_a_key: 1000,
-        enough: Duration::from_secs(10),
-        limit: Duration::from_secs(60),
-        seed: 3,
-    };
+    /// For an index that is suspected. `seconds_left` is its part of a budget.
+    pub fn harder(seconds_left: Option<f64>) -> Effort {
+        let enough = seconds_left.map_or(10.0, |left| left.clamp(0.5, 10.0));
+        Effort {
+            searches_a_key: 1000,
+            enough: Duration::from_secs_f64(enough),
+            limit: Duration::from_secs(60),
+            seed: 3,
+        }
+    }
 
     /// In proportion to the build.
     pub fn usual(build_seconds: f64) -> Effort {

@@ -1,13 +1,20 @@
 //! The default searches that are timed: for whole keys of the table's own rows, by the operators
 //! that such an index is usually built for.
 
+use std::time::Instant;
+
 use super::keys::{SearchKind, SearchableIndex, SearchableKey};
 use super::rows::KeyRows;
+use super::running::ScanMethod;
 use crate::error::Result;
 use crate::postgres::connect::Session;
 use crate::workload::queries::QuerySet;
 
 const SEARCHES: u64 = 20;
+/// Each is checked against a sequential scan. Where those would take longer than the build and
+/// than this, there are fewer.
+const FREE_SCAN_SECONDS: f64 = 1.0;
+const FEWEST_SEARCHES: usize = 5;
 /// Recall is a share, and needs a larger sample.
 const NEIGHBOUR_SEARCHES: u64 = 50;
 
@@ -18,6 +25,25 @@ struct Term<'a> {
     rows: KeyRows<'a>,
 }
 
+/// As many of the `queries`, evenly spread, as can be scanned for in these `seconds`.
+fn affordable(queries: Vec<String>, session: &mut Session, seconds: f64) -> Result<Vec<String>> {
+    let mut count = 0;
+    // A second scan tells a slow one from a slow moment.
+    for query in queries.iter().take(2) {
+        let started = Instant::now();
+        QuerySet::default().result(session, query, ScanMethod::NoIndex)?;
+        count = count.max((seconds / started.elapsed().as_secs_f64()) as usize);
+        if count >= queries.len() {
+            return Ok(queries);
+        }
+    }
+    // Two counts keep most runs of one workload alike.
+    let half = queries.len() / 2;
+    let count = if count >= half { half } else { 0 }.max(FEWEST_SEARCHES);
+    let step = queries.len().div_ceil(count);
+    Ok(queries.into_iter().step_by(step).collect())
+}
+
 impl SearchableIndex {
     /// Searches for the values of rows from all over the table. Each key gets an operator that the
     /// `others` have for it too, if there is one. `None` if no key has both a value and an operator.
@@ -25,6 +51,7 @@ impl SearchableIndex {
         &self,
         session: &mut Session,
         others: &[SearchableKey],
+        build_seconds: f64,
     ) -> Result<Option<QuerySet>> {
         let reader = QuerySet::default();
         let terms = self.terms(session, others, &reader)?;
@@ -49,6 +76,9 @@ impl SearchableIndex {
         }
         if queries.is_empty() {
             return Ok(None);
+        }
+        if !first.kind.is_distance {
+            queries = affordable(queries, session, build_seconds.max(FREE_SCAN_SECONDS))?;
         }
         let parameters: Vec<_> = (1..=terms.len()).map(|n| Some(format!("${n}"))).collect();
         Ok(Some(QuerySet {

@@ -1,6 +1,6 @@
 //! Callgrind's format, as its manual's chapter "Callgrind Format Specification" gives it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -30,10 +30,10 @@ pub fn starts_file(line: &str) -> bool {
 
 /// Names by their numbers: `(7) name` defines one, and `(7)` repeats it.
 #[derive(Default)]
-struct Names(FxHashMap<u64, Rc<str>>);
+struct Names(FxHashMap<u64, Arc<str>>);
 
 impl Names {
-    fn resolve(&mut self, text: &str) -> Result<Rc<str>, String> {
+    fn resolve(&mut self, text: &str) -> Result<Arc<str>, String> {
         let numbered = text.strip_prefix('(').and_then(|rest| {
             let (number, name) = rest.split_once(')')?;
             Some((number.parse::<u64>().ok()?, name.trim()))
@@ -59,17 +59,17 @@ pub struct CallgrindReader {
     objects: Names,
     files: Names,
     functions: Names,
-    object: Rc<str>,
+    object: Arc<str>,
     /// The file of the present function. `position` has that of the present line.
-    function_file: Rc<str>,
+    function_file: Arc<str>,
     position: Position,
     context: Option<usize>,
-    callee_object: Option<Rc<str>>,
+    callee_object: Option<Arc<str>>,
     callee: Option<usize>,
     /// The number of calls whose cost the next line gives.
     calls: Option<u64>,
     /// By object and name.
-    contexts: FxHashMap<(Rc<str>, Rc<str>), usize>,
+    contexts: FxHashMap<(Arc<str>, Arc<str>), usize>,
     /// One for each event. The first alone has the contexts until the end.
     costs: Vec<Costs>,
     total: u64,
@@ -133,7 +133,7 @@ impl CallgrindReader {
         Ok(())
     }
 
-    fn context_named(&mut self, text: &str, object: Rc<str>) -> Result<usize, String> {
+    fn context_named(&mut self, text: &str, object: Arc<str>) -> Result<usize, String> {
         let name = self.functions.resolve(text)?;
         let next = self.contexts.len();
         Ok(*self.contexts.entry((object, name)).or_insert(next))

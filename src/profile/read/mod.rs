@@ -123,11 +123,10 @@ fn chosen_profiles(
     Ok(Some(found).filter(|found| !found.is_empty()))
 }
 
-/// The instructions in a file that Callgrind has just written for us.
-pub fn counts(path: &Path) -> Result<Costs> {
-    let text = std::fs::read(path).or_fail("cannot read Valgrind's counts")?;
+/// The instructions in a file that Callgrind has written for us.
+pub fn counts(text: &str) -> Result<Costs> {
     let mut reader = CallgrindReader::default();
-    for line in String::from_utf8_lossy(&text).lines() {
+    for line in text.lines() {
         let fed = reader.feed(line);
         fed.map_err(|cause| failure!("cannot read Valgrind's counts: {cause}"))?;
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,8 +19,8 @@ const SMALLEST_SHARE_FOR_CODE: f64 = 5e-4;
 /// Finds addresses in the files that Callgrind names, which must not have changed since.
 pub struct Locator {
     cache: BinaryCache,
-    binaries: FxHashMap<Rc<str>, Option<Rc<Binary>>>,
-    known: FxHashMap<(Rc<str>, u64), Frame>,
+    binaries: FxHashMap<Arc<str>, Option<Rc<Binary>>>,
+    known: FxHashMap<(Arc<str>, u64), Frame>,
     /// Applied to each frame that is found.
     adjust: fn(&mut Frame),
 }

@@ -17,5 +17,5 @@ mod timed;
 
 pub use binary::BinaryCache;
 pub use own_lines::OwnLines;
-pub use rate::{ENGINE_HZ, ENOUGH_SAMPLES, GENTLE_HZ, SERVER_HZ};
+pub use rate::{ENGINE_HZ, ENOUGH_SAMPLES, GENTLE_HZ, PROFILED_BUILDS, SERVER_HZ, server_hz_for};
 pub use timed::TimedSamples;

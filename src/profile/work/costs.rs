@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::unfold::unfold;
 use super::{CallSite, FunctionWork, LineWork, Work};
@@ -26,7 +26,7 @@ pub struct Costs {
 pub struct Context {
     pub symbol: String,
     /// The program or library that it is in.
-    pub object: Rc<str>,
+    pub object: Arc<str>,
     /// It ran inside itself, so its cost is part of another context's total already.
     pub is_nested: bool,
     /// A part that the compiler split off, which the function enters without a call of the source.
@@ -37,7 +37,7 @@ pub struct Context {
 pub struct Position {
     /// As the object was linked.
     pub address: u64,
-    pub file: Rc<str>,
+    pub file: Arc<str>,
     /// Zero if it is not known.
     pub line: u32,
 }
@@ -61,7 +61,7 @@ pub struct CallCost {
 
 impl Context {
     /// Callgrind writes `f'2'g'h` for `f` inside itself, called by `g`, called by `h`.
-    pub fn new(name: &str, object: Rc<str>) -> Context {
+    pub fn new(name: &str, object: Arc<str>) -> Context {
         // A lifetime of Rust's begins with the same mark.
         let is_mark = |(at, _): &(usize, &str)| !name[..*at].ends_with(['&', '<', ' ']);
         let end = name

@@ -1,18 +1,16 @@
 //! `spgbench bisect` as a study, whose steps each time two commits.
 
-use super::probe::{Batch, BatchRequest, PairTimer, timed_batch};
+use super::probe::{Finding, PairRequest, PairTimer, Probed};
 use super::search::{CommitName, SearchLimits, search};
 use crate::bench;
 use crate::config::BisectConfig;
 use crate::error::{Error, Result};
 use crate::measure::analyse;
 use crate::postgres::compile::Revision;
-use crate::record::Metadata;
 use crate::record::bisection::Bisection;
+use crate::record::{Metadata, Quantity};
 use crate::study::runner::{Conclusion, Runner, Study};
 use crate::workload::Workload;
-
-const DEFAULT_MOST_LAYOUTS: u32 = 128;
 
 pub struct BisectStudy {
     config: BisectConfig,
@@ -42,14 +40,9 @@ impl Study for BisectStudy {
             subject: revision.subject.clone(),
         };
         let commits: Vec<CommitName> = config.revisions.iter().map(name).collect();
-        let most_layouts = config
-            .run
-            .layouts
-            .or(config.run.rounds)
-            .unwrap_or(DEFAULT_MOST_LAYOUTS);
         let limits = SearchLimits {
             threshold_percent: config.threshold_percent,
-            most_layouts: most_layouts as usize,
+            most_layouts: config.most_layouts() as usize,
         };
         let mut runs = PairRuns {
             study: self,
@@ -80,12 +73,12 @@ struct PairRuns<'a, 'b> {
 }
 
 impl PairTimer for PairRuns<'_, '_> {
-    fn batch(&mut self, request: &BatchRequest) -> Result<Batch> {
-        let is_timed = |batch: &Batch| matches!(batch, Batch::Timed(_));
+    fn time(&mut self, request: &PairRequest) -> Result<Probed> {
+        let is_timed = |probed: &Probed| matches!(probed, Probed::Found(_));
         let work = |runner: &mut Runner| self.study.run_pair(request, self.has_timed, runner);
-        let batch = self.runner.step(&format!("{request:?}"), work, is_timed)?;
-        self.has_timed |= is_timed(&batch);
-        Ok(batch)
+        let probed = self.runner.step(&format!("{request:?}"), work, is_timed)?;
+        self.has_timed |= is_timed(&probed);
+        Ok(probed)
     }
 }
 
@@ -93,27 +86,23 @@ impl BisectStudy {
     /// Bad input is the user's fault, unless the same input `has_worked` with other commits.
     fn run_pair(
         &self,
-        request: &BatchRequest,
+        request: &PairRequest,
         has_worked: bool,
         runner: &mut Runner,
-    ) -> Result<Batch> {
-        let BatchRequest {
-            commits,
-            layouts,
-            schedule,
-        } = *request;
-        let config = self.config.pair(commits, layouts, schedule);
+    ) -> Result<Probed> {
+        let PairRequest { commits, schedule } = *request;
+        let config = self.config.pair(commits, schedule);
         let names = config.variant_names();
-        runner.context.ui.say(&format!(
-            "timing {} against {} in {layouts} layouts",
-            names[1], names[0]
-        ));
+        runner
+            .context
+            .ui
+            .say(&format!("timing {} against {}", names[1], names[0]));
         let outcome = runner.measure(&config, &self.workload, runner.context.stop)?;
         for (position, variant) in commits.into_iter().zip(&outcome.variants) {
             if let Some(error) = &variant.error
                 && (has_worked || !matches!(error, Error::Input(_)))
             {
-                return Ok(Batch::Unusable {
+                return Ok(Probed::Unusable {
                     position,
                     why: error.to_string(),
                 });
@@ -123,6 +112,16 @@ impl BisectStudy {
             return Err(error);
         }
         let run = analyse(&config.spec(), &outcome, runner.metadata.clone());
-        Ok(Batch::Timed(timed_batch(&run, &outcome)))
+        let time = run.comparisons.all(Quantity::BuildTime).next();
+        let time = time.expect("both commits were timed");
+        let [older, newer] = [0, 1].map(|at| outcome.variants[at].facts.code.code);
+        let is_same_code = older.is_some() && older == newer;
+        let (layouts, warnings) = (outcome.rounds.len(), &run.metadata.warnings);
+        Ok(Probed::Found(Finding::of(
+            time,
+            layouts,
+            is_same_code,
+            warnings,
+        )))
     }
 }

@@ -225,14 +225,15 @@ impl Searcher<'_> {
     /// `None` if one of the two has turned out to be unusable.
     fn compare(&mut self, from: usize, to: usize, purpose: Purpose) -> Result<Option<Span>> {
         let threshold = self.limits.threshold_percent / 100.0;
-        let most_layouts = self.limits.most_layouts;
-        let finding = match probe(self.timer, [from, to], threshold, most_layouts, None)? {
+        let finding = match probe(self.timer, [from, to])? {
             Probed::Found(finding) => finding,
             Probed::Unusable { position, why } => {
                 self.unusable.insert(position, why);
                 return Ok(None);
             }
         };
+        let outcome = finding.outcome(threshold);
+        let is_limited_by_layout = finding.is_limited_by_layout(threshold);
         for warning in finding.warnings {
             if !self.found.metadata.warnings.contains(&warning) {
                 self.found.metadata.warnings.push(warning);
@@ -245,15 +246,15 @@ impl Searcher<'_> {
             layouts: finding.layouts,
             ratio: finding.ratio,
             interval: finding.interval,
-            outcome: finding.outcome,
+            outcome,
         });
         Ok(Some(Span {
             from,
             to,
-            outcome: finding.outcome,
+            outcome,
             ratio: finding.ratio,
             interval: finding.interval,
-            is_limited_by_layout: finding.is_limited_by_layout,
+            is_limited_by_layout,
         }))
     }
 

@@ -4,11 +4,19 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use super::probe::{Batch, BatchRequest, PairTimer, TimedBatch};
+use super::probe::{Finding, PairRequest, PairTimer, Probed};
 use super::search::{CommitName, SearchLimits, search};
 use crate::error::{Error, Result};
+use crate::measure::{FIRST_LOOK, replay};
 use crate::record::Schedule;
 use crate::record::bisection::{Bisection, CommitEffect, Probe};
+use crate::spec::Goal;
+use crate::stats::{Looks, Pair};
+
+const LIMITS: SearchLimits = SearchLimits {
+    threshold_percent: 3.0,
+    most_layouts: 128,
+};
 
 struct History {
     /// Each commit's time.
@@ -16,7 +24,7 @@ struct History {
     broken: Vec<usize>,
     /// The standard deviation of one side's time between layouts.
     luck: f64,
-    batches_before_stop: usize,
+    runs_before_stop: usize,
     allowance: Option<f64>,
     /// From this commit on, a build also sleeps for a fifth of its time.
     first_sleeper: usize,
@@ -37,7 +45,7 @@ fn history(changes: &[(usize, f64)]) -> History {
         seconds,
         broken: Vec::new(),
         luck: 0.02,
-        batches_before_stop: usize::MAX,
+        runs_before_stop: usize::MAX,
         allowance: None,
         first_sleeper: usize::MAX,
         knows_equal_code: false,
@@ -46,17 +54,17 @@ fn history(changes: &[(usize, f64)]) -> History {
 }
 
 impl PairTimer for History {
-    fn batch(&mut self, request: &BatchRequest) -> Result<Batch> {
-        if self.batches_before_stop == 0 {
+    fn time(&mut self, request: &PairRequest) -> Result<Probed> {
+        if self.runs_before_stop == 0 {
             return Err(Error::Stopped("interrupted".into()));
         }
-        self.batches_before_stop -= 1;
+        self.runs_before_stop -= 1;
         if let Some(position) = request
             .commits
             .into_iter()
             .find(|at| self.broken.contains(at))
         {
-            return Ok(Batch::Unusable {
+            return Ok(Probed::Unusable {
                 position,
                 why: "it does not compile".into(),
             });
@@ -68,14 +76,22 @@ impl PairTimer for History {
             let seconds = self.seconds[at] * if is_sleep_timed { 1.2 } else { 1.0 };
             seconds * (1.0 + self.luck * self.random.sample::<f64, _>(StandardNormal))
         };
-        let seconds = (0..request.layouts)
-            .map(|_| request.commits.map(&mut time))
-            .collect();
-        Ok(Batch::Timed(TimedBatch {
-            schedule,
-            seconds,
+        let is_same_code = self.knows_equal_code && self.seconds[older] == self.seconds[newer];
+        let looks = Looks {
+            first: FIRST_LOOK,
+            last: LIMITS.most_layouts,
+        };
+        let goal = Goal::Threshold(LIMITS.threshold_percent / 100.0);
+        let replayed = replay(looks, goal, self.allowance.unwrap_or(0.0), || {
+            let [against, variant] = request.commits.map(&mut time);
+            Pair { variant, against }
+        });
+        Ok(Probed::Found(Finding {
+            ratio: replayed.estimate.ratio.value,
+            interval: replayed.estimate.interval(),
+            layouts: replayed.rounds,
             layout_allowance: self.allowance,
-            is_same_code: self.knows_equal_code && self.seconds[older] == self.seconds[newer],
+            is_same_code,
             misses_waiting: schedule == Schedule::Paired
                 && (older + 1..=newer).contains(&self.first_sleeper),
             warnings: Vec::new(),
@@ -89,15 +105,7 @@ fn searched(mut history: History) -> Bisection {
         subject: String::new(),
     };
     let commits: Vec<CommitName> = (0..history.seconds.len()).map(name).collect();
-    search(
-        &mut history,
-        &commits,
-        SearchLimits {
-            threshold_percent: 3.0,
-            most_layouts: 128,
-        },
-    )
-    .0
+    search(&mut history, &commits, LIMITS).0
 }
 
 fn hashes(effects: &[CommitEffect]) -> Vec<&str> {
@@ -142,7 +150,7 @@ fn a_speedup_is_no_culprit_and_hides_none() {
 }
 
 #[test]
-fn repeated_batches_do_not_turn_luck_into_a_difference() {
+fn repeated_looks_do_not_turn_luck_into_a_difference() {
     let with_seed = |seed| History {
         luck: 0.04,
         random: Pcg64Mcg::seed_from_u64(seed),
@@ -219,7 +227,7 @@ fn too_much_luck_leaves_the_range_undecided() {
 fn a_stop_keeps_the_culprits_so_far_and_names_what_is_left() {
     let found = searched(History {
         luck: 0.001,
-        batches_before_stop: 12,
+        runs_before_stop: 12,
         ..history(&[(2, 20.0), (25, 20.0)])
     });
     assert_eq!(hashes(&found.culprits), ["2"]);
@@ -237,13 +245,13 @@ fn a_commit_that_only_adds_waiting_is_a_culprit() {
 }
 
 #[test]
-fn equal_code_is_the_same_after_one_batch() {
+fn equal_code_is_the_same_whatever_its_times() {
     let found = searched(History {
-        luck: 0.1,
+        luck: 0.25,
         knows_equal_code: true,
         ..history(&[])
     });
-    assert_eq!((found.probes.len(), found.probes[0].layouts), (1, 8));
+    assert_eq!(found.probes.len(), 1);
     assert!(found.undecided.is_empty());
 }
 
@@ -253,6 +261,6 @@ fn code_of_one_layout_is_not_timed_on_and_on() {
         allowance: Some(0.11),
         ..history(&[(9, 4.0)])
     });
-    assert_eq!(found.probes[0].layouts, 8);
+    assert!(found.probes[0].layouts < 20);
     assert!(found.undecided[0].why.contains("one layout only"));
 }

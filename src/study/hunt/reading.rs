@@ -25,6 +25,8 @@ pub struct ShapeResult {
     pub shared_fault: Option<String>,
     /// The functions that grew in the last variant, if the run took profiles.
     pub grown: BTreeMap<Quantity, Vec<GrownFunction>>,
+    /// The budget ended first, so it says nothing of the shape.
+    pub is_unfinished: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,6 +90,13 @@ impl Reading {
 }
 
 impl ShapeResult {
+    pub fn unfinished() -> ShapeResult {
+        ShapeResult {
+            is_unfinished: true,
+            ..ShapeResult::default()
+        }
+    }
+
     pub fn of_run(run: &Run) -> ShapeResult {
         let seconds = run.variants.iter().filter_map(|variant| variant.seconds);
         let mut shape_result = ShapeResult {

@@ -15,6 +15,7 @@ use crate::config::shape::TableShape;
 use crate::config::{HuntConfig, RunConfig};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
+use crate::os::stop::Stop;
 use crate::profile::causes::explain;
 use crate::profile::compare::{aligned, changes};
 use crate::profile::{Profile, Recording};
@@ -58,6 +59,8 @@ struct ShapeRuns<'a> {
     shape: &'a TableShape,
     /// The time limit of one screening.
     limit: Duration,
+    /// Ends them when the budget does.
+    stop: Stop,
 }
 
 enum Attempt {
@@ -65,6 +68,7 @@ enum Attempt {
     /// No side got as far as a build.
     Failed(Error),
     OutOfTime,
+    OutOfBudget,
 }
 
 impl<'a, 'b> ServerShapeRunner<'a, 'b> {
@@ -87,6 +91,7 @@ impl<'a, 'b> ServerShapeRunner<'a, 'b> {
             config: self.config,
             shape,
             limit,
+            stop: self.runner.stop_for_budget(),
         };
         let name = format!("{doing} {shape}");
         let announced = |runner: &mut Runner| {
@@ -101,9 +106,15 @@ impl<'a, 'b> ServerShapeRunner<'a, 'b> {
     }
 }
 
-fn attempt(config: &RunConfig, limit: Duration, runner: &mut Runner) -> Result<Attempt> {
+/// `stop` is that of the budget.
+fn attempt(
+    config: &RunConfig,
+    limit: Duration,
+    stop: Stop,
+    runner: &mut Runner,
+) -> Result<Attempt> {
     let workload = bench::load_workload(config, &runner.context)?;
-    let measured = runner.measure(config, &workload, runner.context.stop.within(limit));
+    let measured = runner.measure(config, &workload, stop.within(limit));
     runner.context.stop.check()?;
     match measured {
         Ok(Outcome {
@@ -113,10 +124,12 @@ fn attempt(config: &RunConfig, limit: Duration, runner: &mut Runner) -> Result<A
         | Err(error)
             if error.ends_run() =>
         {
-            if error.is_stop() {
-                Ok(Attempt::OutOfTime)
-            } else {
+            if !error.is_stop() {
                 Err(error)
+            } else if stop.check().is_err() {
+                Ok(Attempt::OutOfBudget)
+            } else {
+                Ok(Attempt::OutOfTime)
             }
         }
         Ok(outcome) => {
@@ -137,7 +150,13 @@ impl ShapeRuns<'_> {
             .config
             .on_shape(self.shape, &self.all_variants(), SCREENING_ROUNDS);
         let mut plain = None;
-        let result = match attempt(&config, limit, runner)? {
+        // Without the plain shape, a hunt would have nothing to say.
+        let stop = if is_plain {
+            runner.context.stop
+        } else {
+            self.stop
+        };
+        let result = match attempt(&config, limit, stop, runner)? {
             Attempt::Ended(ended) => {
                 let result = ShapeResult::of_run(&ended.0.run);
                 let Metadata {
@@ -156,6 +175,7 @@ impl ShapeRuns<'_> {
                 ..ShapeResult::default()
             },
             Attempt::OutOfTime => self.try_each_alone(limit, runner)?,
+            Attempt::OutOfBudget => ShapeResult::unfinished(),
         };
         Ok(Screening { result, plain })
     }
@@ -165,13 +185,18 @@ impl ShapeRuns<'_> {
         let mut runs = Vec::new();
         for (at, variant) in self.config.run.variants.iter().enumerate() {
             let started = Instant::now();
-            let ending = match attempt(&self.config.on_shape(self.shape, &[at], 1), limit, runner)?
-            {
+            let ending = match attempt(
+                &self.config.on_shape(self.shape, &[at], 1),
+                limit,
+                self.stop,
+                runner,
+            )? {
                 Attempt::Ended(ended) => {
                     Ending::of_variant(ended.0.run.baseline(), started.elapsed())
                 }
                 Attempt::Failed(error) => Ending::Failed(error.to_string()),
                 Attempt::OutOfTime => Ending::OutOfTime,
+                Attempt::OutOfBudget => return Ok(ShapeResult::unfinished()),
             };
             runs.push(SoloRun {
                 variant: variant.name().into(),
@@ -185,9 +210,11 @@ impl ShapeRuns<'_> {
         if suspects[0].reading.is_fault() {
             return Ok(self.screen(runner)?.result);
         }
-        let config = self.confirmation(suspects);
+        let mut config = self.confirmation(suspects);
+        // The rounds are fixed, but the profiles give way to the budget.
+        config.stopping.budget_seconds = runner.seconds_left();
         let limit = FIRST_LIMIT + self.limit * config.rounds.unwrap_or(1);
-        let Attempt::Ended(ended) = attempt(&config, limit, runner)? else {
+        let Attempt::Ended(ended) = attempt(&config, limit, self.stop, runner)? else {
             return Ok(ShapeResult::default());
         };
         let (opened, outcome) = *ended;

@@ -77,6 +77,7 @@ pub fn hunt(
     };
     usable(search.screen(&plain)?)?;
     search.result.stopped = search.run().err();
+    search.result.screened.retain(|(_, it)| !it.is_unfinished);
     search.result.lacks_simple_shapes = search.untried_simple_shape().is_some();
     let not_followed_up = search.open_suspects();
     let mut result = search.result;

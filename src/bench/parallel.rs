@@ -50,3 +50,12 @@ pub fn in_parallel<J, T: Send>(
     }
     Finished { done, error: None }
 }
+
+/// One result for each job, since none holds the others back by failing.
+pub fn each_in_parallel<J, T: Send>(
+    threads: usize,
+    jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+    run: impl Fn(J) -> T + Sync,
+) -> Vec<T> {
+    in_parallel(threads, jobs.into_iter().map(Ok), |job| Ok(run(job))).done
+}
