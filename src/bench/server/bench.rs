@@ -324,9 +324,9 @@ impl Bench for ServerBench<'_> {
         loaded.writes_without_index = at == 0;
         // A shape's default btree does not suit every type.
         let is_shape = matches!(self.config.workload, WorkloadConfig::Shape(_));
-        let has_users_sql =
-            index.is_some() || self.config.queries.is_some() || self.config.writes.is_some();
-        if has_users_sql || is_shape {
+        loaded.runs_users_statements =
+            self.config.queries.is_some() || self.config.writes.is_some();
+        if loaded.runs_users_statements || index.is_some() || is_shape {
             loaded.dry_run_key = dry_run(&mut loaded.database, self.config)?;
         }
         self.loaded_variants[at] = Some(loaded);

@@ -15,7 +15,7 @@ use crate::os::process::Process;
 use crate::os::stop::Stop;
 use crate::postgres::cluster::{Cluster, Installation, system_times};
 pub use crate::postgres::compile::Symbols;
-use crate::postgres::compile::{Compiled, Layout, Repository, SourceTree, code_digest, compile};
+use crate::postgres::compile::{Compiled, Layout, code_digest, compile};
 use crate::profile::Recording;
 use crate::profile::sources::read_unchanged;
 use crate::record::Source;
@@ -28,7 +28,6 @@ pub enum Binaries {
     Compiled {
         compiled: Box<Compiled>,
         first_seed: u64,
-        repository: Repository,
         /// The user's own, for an extension.
         server: Option<Installation>,
     },
@@ -46,7 +45,6 @@ impl Binaries {
                 Binaries::Compiled {
                     compiled: Box::new(compiled),
                     first_seed,
-                    repository: git.options.repository.clone(),
                     server: git.options.server.clone(),
                 }
             }
@@ -149,20 +147,12 @@ impl Binaries {
 
     /// What we compiled names its files from the root of the revision. Others' lie on disk.
     pub fn keep_sources(&self, recording: &mut Recording) {
-        let tree = match self {
-            Binaries::Compiled {
-                compiled,
-                repository,
-                ..
-            } => SourceTree::of(repository, compiled.revision()).ok(),
-            _ => None,
-        };
-        recording.keep_sources(|file, binary| match &tree {
-            Some(tree) if !file.starts_with('/') => tree.tracked_content(file),
+        recording.keep_sources(|file, binary| match self.compiled() {
+            Some(compiled) if !file.starts_with('/') => compiled.source_file(file),
             // A compiler that is named by its path passes by the wrapper that shortens the names.
-            Some(tree) if file.contains("/workspace-") => {
-                let (_, in_database) = file.rsplit_once("/workspace-")?;
-                tree.tracked_content(in_database.split_once("/source/")?.1)
+            Some(compiled) if file.contains("/workspace-") => {
+                let (_, in_workspace) = file.rsplit_once("/workspace-")?;
+                compiled.source_file(in_workspace.split_once("/source/")?.1)
             }
             _ => read_unchanged(file, binary),
         });

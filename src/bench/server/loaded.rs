@@ -31,6 +31,8 @@ pub struct LoadedVariant {
     pub queries: CheckedQueries,
     /// Whether it also times the writes on the table without its index.
     pub writes_without_index: bool,
+    /// Whether `--queries` or `--writes` are timed, which may load modules that its build does not.
+    pub runs_users_statements: bool,
     /// Whether the pages of its builds are wanted as digests, and can be read.
     pub takes_digests: bool,
     pub facts: Facts,
@@ -68,6 +70,7 @@ impl LoadedVariant {
             dry_run_key: None,
             queries: CheckedQueries::default(),
             writes_without_index: false,
+            runs_users_statements: false,
             takes_digests: false,
             facts,
             hashes: Vec::new(),
@@ -107,14 +110,19 @@ impl LoadedVariant {
             let files = own_files(processes.backend);
             self.code.first = binary_digest(&files);
             self.hashes = files.iter().filter_map(|file| hashed(file).ok()).collect();
-            match self.binaries.compiled() {
-                Some(_) if files.is_empty() => {
+            match &mut self.binaries {
+                Binaries::Compiled { .. } if files.is_empty() => {
                     self.facts.remarks.warnings.push(Warning::UncheckedCode {
                         variant: self.name.clone(),
                     })
                 }
-                Some(compiled) => compiled.check_loaded(&files)?,
-                None => {}
+                Binaries::Compiled { compiled, .. } => {
+                    compiled.check_loaded(&files)?;
+                    if !self.runs_users_statements {
+                        compiled.relink_only(&files);
+                    }
+                }
+                _ => {}
             }
         }
         self.database.release(builder);

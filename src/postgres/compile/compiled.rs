@@ -8,6 +8,7 @@ use super::links::Layout;
 use super::patch_subject::patch_subject;
 use super::revision::Revision;
 use super::server_copy::PgConfig;
+use super::source_tree::SourceTree;
 use super::tools;
 use crate::error::{Context, Result, bad_input, failure};
 use crate::os::scratch::Scratch;
@@ -19,7 +20,10 @@ use crate::record::Source;
 pub struct Compiled {
     installation: Installation,
     revision: Revision,
+    tree: SourceTree,
     entry: HeldEntry,
+    /// The files that each layout links again, from the root.
+    relinked: Vec<PathBuf>,
     lld: Option<PathBuf>,
     root: PathBuf,
     _scratch: Scratch,
@@ -30,6 +34,7 @@ impl Compiled {
     pub(super) fn install(
         entry: HeldEntry,
         revision: &Revision,
+        tree: SourceTree,
         server: Option<&PgConfig>,
         lld: Option<PathBuf>,
     ) -> Result<Compiled> {
@@ -50,6 +55,8 @@ impl Compiled {
             installation: Installation::find(&bindir)
                 .or_fail("the compiled server does not run")?,
             revision: revision.clone(),
+            tree,
+            relinked: entry.manifest.linked.clone(),
             entry,
             lld,
             root,
@@ -61,8 +68,22 @@ impl Compiled {
         &self.installation
     }
 
-    pub fn revision(&self) -> &Revision {
-        &self.revision
+    pub(super) fn was_cached(&self) -> bool {
+        !self.entry.is_new
+    }
+
+    /// A file of the source by its path from the root, unless it is untracked.
+    pub fn source_file(&self, path: &str) -> Option<Vec<u8>> {
+        self.tree.tracked_content(path)
+    }
+
+    /// From now on, layouts leave out the modules that are not among the files which a backend has
+    /// `mapped`.
+    pub fn relink_only(&mut self, mapped: &[PathBuf]) {
+        let main_files = &self.entry.manifest.main_files;
+        let is_run =
+            |file: &PathBuf| main_files.contains(file) || mapped.contains(&self.root.join(file));
+        self.relinked.retain(is_run);
     }
 
     /// Why it cannot be linked again, if so.
@@ -78,12 +99,13 @@ impl Compiled {
             return Err(bad_input!("{name} cannot be linked again: {why}"));
         }
         let lld = self.lld.as_ref().ok_or_else(|| tools::missing("ld.lld"))?;
-        self.entry.relink(lld, layout, &self.root, stop)
+        self.entry
+            .relink(lld, layout, &self.relinked, &self.root, stop)
     }
 
     /// Goes back to the layout that the build gave. The server must be stopped.
     pub fn restore_layout(&mut self) -> Result<()> {
-        self.entry.restore(&self.root)
+        self.entry.restore(&self.relinked, &self.root)
     }
 
     /// The folder that holds the installation.

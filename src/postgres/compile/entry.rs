@@ -38,6 +38,8 @@ pub struct Manifest {
 /// A whole entry, which no run can remove while this lives.
 pub struct HeldEntry {
     pub manifest: Manifest,
+    /// Whether this run has compiled it.
+    pub is_new: bool,
     folder: PathBuf,
     _lock: CacheLock,
 }
@@ -53,6 +55,7 @@ impl HeldEntry {
         cache::mark_used(folder);
         Some(HeldEntry {
             manifest,
+            is_new: false,
             folder: folder.into(),
             _lock: lock,
         })
@@ -62,33 +65,48 @@ impl HeldEntry {
         self.folder.join(INSTALLED)
     }
 
-    pub fn relink(&self, lld: &Path, layout: Layout, root: &Path, stop: Stop) -> Result<()> {
-        for (number, file) in self.manifest.linked.iter().enumerate() {
+    /// Links these `files` of the manifest's again, in the installation at `root`.
+    pub fn relink(
+        &self,
+        lld: &Path,
+        layout: Layout,
+        files: &[PathBuf],
+        root: &Path,
+        stop: Stop,
+    ) -> Result<()> {
+        let linked = self.manifest.linked.iter().enumerate();
+        for (number, file) in linked.filter(|(_, file)| files.contains(file)) {
             let replay = Replay {
                 lld,
                 inputs: &self.folder.join(INPUTS),
                 arguments: &arguments_file(number),
             };
-            // A link that fails or is stopped must leave the old file.
-            let fresh = root.join("relinked");
-            replay.run(Some(layout), &fresh, stop)?;
-            files::open_to_all(&fresh)
-                .and_then(|()| fs::rename(&fresh, root.join(file)))
-                .or_fail(format_args!("cannot replace {}", name_of(file)))?;
+            replace(root, file, |fresh| replay.run(Some(layout), fresh, stop))?;
         }
         Ok(())
     }
 
     /// Undoes `relink`.
-    pub fn restore(&self, root: &Path) -> Result<()> {
-        for file in &self.manifest.linked {
-            let fresh = root.join("relinked");
-            files::copy(&self.installed().join(file), &fresh)
-                .and_then(|()| fs::rename(&fresh, root.join(file)))
-                .or_fail(format_args!("cannot replace {}", name_of(file)))?;
+    pub fn restore(&self, files: &[PathBuf], root: &Path) -> Result<()> {
+        for file in files {
+            let original = self.installed().join(file);
+            let copy =
+                |fresh: &Path| files::copy(&original, fresh).or_fail("cannot copy to TMPDIR");
+            replace(root, file, copy)?;
         }
         Ok(())
     }
+}
+
+/// If `make` fails or is stopped, the old file stays.
+fn replace(root: &Path, file: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let (fresh, old) = (root.join("relinked"), root.join(file));
+    make(&fresh)?;
+    // Renaming over a file would make ext4 write the new one to disk.
+    files::open_to_all(&fresh)
+        .and_then(|()| files::remove(&old))
+        .and_then(|()| fs::rename(&fresh, &old))
+        .or_fail(format_args!("cannot replace {}", name_of(file)))
 }
 
 /// An entry in the making. It takes its place in the cache in one step.
@@ -175,7 +193,11 @@ impl DraftEntry {
         // What is there is damaged, or another run has just compiled the same.
         cache::remove_unless_used(place)?;
         let renamed = fs::rename(&self.folder, place);
-        HeldEntry::open(place).ok_or_else(|| match renamed {
+        let held = HeldEntry::open(place).map(|held| HeldEntry {
+            is_new: true,
+            ..held
+        });
+        held.ok_or_else(|| match renamed {
             Ok(()) => failure!("{UNWRITTEN}: {} is not whole", place.display()),
             Err(cause) => failure!("{UNWRITTEN}: {}: {cause}", place.display()),
         })

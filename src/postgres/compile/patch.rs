@@ -28,7 +28,12 @@ pub struct Patcher<'a> {
 }
 
 impl Patcher<'_> {
-    pub fn apply(&self, content: &[u8]) -> Result<()> {
+    /// `check_out` is given each diff first, to put the files that it names in place.
+    pub fn apply(
+        &self,
+        content: &[u8],
+        mut check_out: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         files::make_empty(&self.spare_folder).or_fail("cannot make a temporary folder")?;
         let mut diffs = if is_mail(content) {
             self.diffs_in_mailbox(content)?
@@ -48,7 +53,11 @@ impl Patcher<'_> {
                  with --git"
             ));
         }
-        diffs.iter().try_for_each(|diff| self.apply_diff(diff))
+        for diff in &diffs {
+            check_out(diff)?;
+            self.apply_diff(diff)?;
+        }
+        Ok(())
     }
 
     /// Git decodes each mail, as `git am` would.

@@ -60,8 +60,10 @@ pub fn compile_into(
         stop.check()?;
     }
     let compiled = compiled.map_err(|error| blame_full_folder(cache, error));
-    // What cannot be removed now is no fault of this revision, and the next compile tries again.
-    let _ = cache.shrink_to(cache.most_bytes);
+    if !compiled.as_ref().is_ok_and(Compiled::was_cached) {
+        // What cannot be removed now is no fault of this revision, and the next compile tries again.
+        let _ = cache.shrink_to(cache.most_bytes);
+    }
     compiled
 }
 
@@ -141,13 +143,14 @@ impl<'a> Compilation<'a> {
         })
     }
 
-    fn installed(&self) -> Result<Compiled> {
+    fn installed(self) -> Result<Compiled> {
         let server = match &self.project {
             Project::Server(_) => None,
             Project::Extension(build) => Some(&build.server),
         };
         let lld = self.toolchain().lld.clone();
-        Compiled::install(self.entry()?, self.revision, server, lld)
+        let entry = self.entry()?;
+        Compiled::install(entry, self.revision, self.tree, server, lld)
     }
 
     fn entry(&self) -> Result<HeldEntry> {

@@ -3,6 +3,8 @@
 //! That repository borrows the user's objects, but only for commands that write none: asked to
 //! write an object that a lender already has, git updates the time of the lender's file.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,6 +13,7 @@ use super::git::{git, paths_of, text_of};
 use super::patch::Patcher;
 use super::repository::Repository;
 use super::revision::Revision;
+use super::sparse::PendingFiles;
 use super::tools::output_of;
 use crate::error::{Context, Result};
 use crate::os::scratch::Scratch;
@@ -21,6 +24,8 @@ pub struct SourceTree {
     /// Folders of objects, quoted for git.
     lenders: Vec<String>,
     revision: Revision,
+    /// What `tracked_content` has read.
+    tracked: RefCell<HashMap<String, Option<Vec<u8>>>>,
     scratch: Scratch,
 }
 
@@ -59,6 +64,7 @@ impl SourceTree {
             id: revision.commit.clone(),
             lenders: Vec::new(),
             revision: revision.clone(),
+            tracked: RefCell::default(),
             scratch: Scratch::new()?,
         };
         let unreadable = format!("cannot read commit {}", revision.commit);
@@ -117,9 +123,15 @@ impl SourceTree {
 
     fn apply_patches(&self, subfolder: &Path, revision: &Revision) -> Result<()> {
         let checkout = self.own_checkout();
-        let check_out = ["checkout-index", "--all", "--index"];
-        output_of(self.reading(&checkout).args(check_out))
-            .or_fail("cannot check out the source")?;
+        let all = paths_of(self.reading(&checkout).args(["ls-files", "-z"]));
+        let mut pending = PendingFiles::new(all.or_fail("cannot list the source")?);
+        let mut checked_out = Vec::new();
+        let mut check_out = |diff: &[u8]| {
+            let named = pending.take_named_in(diff);
+            let done = self.for_paths(self.reading(&checkout), "checkout-index", "--index", &named);
+            checked_out.extend(named);
+            done.or_fail("cannot check out the source")
+        };
         let patcher = Patcher {
             git: &|| self.writing(&checkout),
             checkout: &checkout.folder,
@@ -129,12 +141,40 @@ impl SourceTree {
         for patch in &revision.patches {
             let place = format!("{} does not apply to {:.10}", patch.name, revision.commit);
             patcher
-                .apply(&patch.content)
+                .apply(&patch.content, &mut check_out)
                 .map_err(|cause| cause.at(place))?;
         }
-        let add = ["add", "--all", "--force"];
-        output_of(self.writing(&checkout).args(add)).or_fail("cannot read the patched source")?;
-        Ok(())
+        // A file that is not there was removed by a patch only if it had been checked out.
+        checked_out.retain(|path| checkout.folder.join(path).symlink_metadata().is_err());
+        let add = ["add", "--ignore-removal", "--force", "."];
+        output_of(self.writing(&checkout).args(add))
+            .and_then(|_| {
+                self.for_paths(
+                    self.writing(&checkout),
+                    "update-index",
+                    "--force-remove",
+                    &checked_out,
+                )
+            })
+            .or_fail("cannot read the patched source")
+    }
+
+    /// Runs a command of `git` on any number of paths.
+    fn for_paths(
+        &self,
+        mut git: Command,
+        command: &str,
+        option: &str,
+        paths: &[PathBuf],
+    ) -> Result<(), String> {
+        let list = self.scratch.path().join("paths");
+        let ended = paths
+            .iter()
+            .map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let input = std::fs::write(&list, ended.flatten().collect::<Vec<u8>>())
+            .and_then(|()| std::fs::File::open(&list))
+            .map_err(|cause| cause.to_string())?;
+        output_of(git.args([command, option, "-z", "--stdin"]).stdin(input)).map(drop)
     }
 
     /// Git's name for a file's content, if the tree has the file.
@@ -152,9 +192,11 @@ impl SourceTree {
 
     /// As `content`, for what goes into a run folder, which holds nothing of an untracked file.
     pub fn tracked_content(&self, path: &str) -> Option<Vec<u8>> {
-        let content = self.content(path)?;
         // Debug information may spell a path in several ways, so the content decides.
-        Some(content).filter(|content| !self.revision.has_untracked_file_with(content))
+        let is_tracked = |content: &Vec<u8>| !self.revision.has_untracked_file_with(content);
+        let read = || self.content(path).filter(is_tracked);
+        let mut tracked = self.tracked.borrow_mut();
+        tracked.entry(path.into()).or_insert_with(read).clone()
     }
 
     /// Whether an `#include` line in the tree names a file of this name.

@@ -112,6 +112,7 @@ impl Mapping {
     }
 }
 
+#[derive(Default)]
 pub struct AddressSpace {
     /// A later one hides an earlier one at the same address.
     pub mappings: Vec<Mapping>,

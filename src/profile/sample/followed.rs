@@ -71,23 +71,30 @@ impl Followed {
     ) -> io::Result<Followed> {
         // The ring comes first, so that no library is loaded unseen in between.
         let ring = plan.open(process, role)?;
-        let space = AddressSpace::of(process, binaries);
-        let mut unwinder = UnwinderNative::new();
-        for mapping in &space.mappings {
-            unwinder.add_module(mapping.module());
-        }
-        Ok(Followed {
+        let mut followed = Followed {
             process,
             role,
             plan,
             ring: Some(ring),
             seconds: 0.0,
             binaries: binaries.clone(),
-            space,
-            unwinder,
+            space: AddressSpace::default(),
+            unwinder: UnwinderNative::new(),
             stacks: FxHashMap::default(),
             lost: 0,
-        })
+        };
+        // Most helpers sleep through a build, and all outlive it, so theirs can wait for a sample.
+        if role != ProcessRole::Helper {
+            followed.read_address_space();
+        }
+        Ok(followed)
+    }
+
+    fn read_address_space(&mut self) {
+        self.space = AddressSpace::of(self.process, &self.binaries);
+        for mapping in &self.space.mappings {
+            self.unwinder.add_module(mapping.module());
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -136,6 +143,9 @@ impl Followed {
     fn add_sample(&mut self, sample: &Sample, cache: &mut UnwindCache) -> Option<Seen> {
         let registers = Registers::of_sample(&sample.regs_user()?.regs)?;
         let copy = sample.stack_user()?;
+        if self.role == ProcessRole::Helper && self.stacks.is_empty() {
+            self.read_address_space();
+        }
         let mut read_word = |address: u64| {
             let offset = address.checked_sub(registers.stack).ok_or(())?;
             let word = copy.get(offset as usize..).and_then(<[u8]>::first_chunk);
