@@ -6,6 +6,7 @@ use super::outcome::LayoutSupply;
 use super::scripted::{ScriptedBench, ScriptedVariant, Stage, taking};
 use crate::error::Error;
 use crate::record::{Clock, Role, Run, Schedule, ServerInfo, Verdict, Workers};
+use crate::spec::Goal;
 
 fn run(variants: impl Into<Vec<ScriptedVariant>>) -> Run {
     ScriptedBench::of(variants).run()
@@ -74,12 +75,83 @@ fn intervals_widen_for_the_runs_that_are_judged_together() {
     assert!(width(20) > 1.5 * width(1));
 }
 
+/// A patch whose times swing by this share from one layout to the next.
+fn swinging(seconds: f64, swing: f64) -> ScriptedBench {
+    let patch = ScriptedVariant {
+        swing,
+        ..patched(seconds, LayoutSupply::Unlimited)
+    };
+    ScriptedBench::of([relinked("a", 0.4), patch])
+}
+
+fn half_width(run: &Run) -> f64 {
+    let interval = run.comparisons.iter().next().unwrap().interval.unwrap();
+    (interval.high - interval.low) / 2.0
+}
+
 #[test]
-fn a_budget_sets_the_number_of_rounds() {
-    for (budget, expected) in [(0.1, 3), (100.0, 36)] {
-        let mut bench = ScriptedBench::of([taking("a", 1.0), taking("b", 1.0)]);
+fn the_timing_ends_once_the_verdict_is_settled_and_its_interval_is_useful() {
+    for (seconds, verdict, widest, expected) in [
+        (0.3, Verdict::Faster, 0.06, 6..=8),
+        (0.384, Verdict::Faster, 0.02, 20..=35),
+        (0.4, Verdict::Same, 0.02, 20..=40),
+    ] {
+        let run = swinging(seconds, 0.03).run();
+        assert_eq!(verdicts(&run), [verdict]);
+        assert!(half_width(&run) <= widest);
+        assert!(expected.contains(&rounds(&run)[0]), "{:?}", rounds(&run));
+    }
+}
+
+#[test]
+fn a_run_that_may_end_early_has_wider_intervals_than_a_fixed_one_of_its_length() {
+    let early = swinging(0.384, 0.03).run();
+    let mut fixed = swinging(0.384, 0.03);
+    fixed.spec.layouts = Some(rounds(&early)[0] as u32);
+    let fixed = fixed.run();
+    assert_eq!(rounds(&fixed), rounds(&early));
+    assert!(half_width(&early) > 1.4 * half_width(&fixed));
+}
+
+#[test]
+fn a_precision_is_reached_or_else_the_budget_holds() {
+    for (budget, is_reached) in [(1000.0, true), (60.0, false)] {
+        let mut bench = swinging(0.384, 0.03);
+        bench.spec.stopping.goal = Goal::Precision(0.006);
         bench.spec.stopping.budget_seconds = Some(budget);
-        assert_eq!(rounds(&bench.run()), [expected; 2]);
+        let run = bench.run();
+        assert_eq!((0.0058..0.00601).contains(&half_width(&run)), is_reached);
+        assert!(bench.spent_seconds <= budget);
+        let is_noted = |note: &String| note.contains("--precision");
+        assert_eq!(run.metadata.notes.iter().any(is_noted), !is_reached);
+    }
+}
+
+#[test]
+fn the_timing_waits_for_the_least_clear_variant() {
+    let noisy = ScriptedVariant {
+        swing: 0.03,
+        binary: 3,
+        ..relinked("noisy", 0.384)
+    };
+    let clear = patched(0.3, LayoutSupply::Unlimited);
+    let run = run([relinked("a", 0.4), clear, noisy]);
+    assert_eq!(verdicts(&run), [Verdict::Faster; 2]);
+    assert!(rounds(&run)[0] > 20);
+}
+
+#[test]
+fn no_run_of_hours_is_advised() {
+    for (seconds, is_advised) in [(0.4, true), (40.0, false)] {
+        let patch = ScriptedVariant {
+            swing: 0.06,
+            ..patched(0.99 * seconds, LayoutSupply::Unlimited)
+        };
+        let mut bench = ScriptedBench::of([relinked("a", seconds), patch]);
+        bench.spec.layouts = Some(10);
+        let comparison = bench.run().comparisons.iter().next().unwrap().clone();
+        assert_eq!(comparison.verdict, Verdict::Unclear);
+        assert_eq!(comparison.layouts_to_settle.is_some(), is_advised);
     }
 }
 
@@ -275,7 +347,7 @@ fn many_layouts_need_no_allowance() {
         (comparison.verdict, comparison.layout_allowance),
         (Verdict::Faster, None)
     );
-    assert_eq!((rounds(&run), run.legs[63].layout), (vec![64, 64], 63));
+    assert_eq!((rounds(&run), run.legs[5].layout), (vec![6, 6], 5));
 }
 
 #[test]
@@ -343,14 +415,14 @@ fn a_variant_that_fails_is_left_behind_with_what_it_finished() {
         (Stage::Load, 0),
         (Stage::WarmupBuild, 0),
         (Stage::Round(3), 3),
-        (Stage::Profile, 20),
+        (Stage::Profile, 6),
     ] {
         let run = run([
             taking("a", 0.1),
             taking("b", 0.1).failing(step, crash()),
             taking("c", 0.09),
         ]);
-        assert_eq!(rounds(&run), [20, finished, 20], "{step:?}");
+        assert_eq!(rounds(&run), [6, finished, 6], "{step:?}");
         assert_eq!(run.variants[1].error.as_deref(), Some("crashed"));
         assert_eq!(run.variants[1].seconds.is_some(), finished > 0);
         assert_eq!(run.time_comparison("c").unwrap().verdict, Verdict::Faster);
@@ -384,11 +456,11 @@ fn when_every_variant_has_failed_the_run_ends_with_the_first_error() {
 fn a_stop_keeps_whole_rounds_and_blames_no_variant() {
     let run = run([
         taking("a", 0.1),
-        taking("b", 0.08).failing(Stage::Round(6), interrupt()),
+        taking("b", 0.08).failing(Stage::Round(5), interrupt()),
     ]);
     assert_eq!(
         (rounds(&run), verdicts(&run)),
-        (vec![6, 6], vec![Verdict::Faster])
+        (vec![5, 5], vec![Verdict::Faster])
     );
     assert_eq!(
         run.metadata.stopped.as_deref(),

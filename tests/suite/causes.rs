@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::{Sandbox, mentions, named, number, program, variant};
 use crate::postgres::{DEBIAN, NEWEST, bindir};
-use crate::repository::extension_repository;
+use crate::repository::run_of_edit;
 
 fn causes<'a>(run: &'a Value, name: &str) -> &'a Value {
     &named(&run["comparisons"], "variant", name)["causes"]
@@ -110,21 +110,11 @@ fn a_profile_gets_the_samples_that_are_asked_for() {
 /// A run in the folder `run`, of an extension before and after it folds twice in each step.
 pub fn run_of_an_edit() -> Option<(Sandbox, Value)> {
     let bindir = program("valgrind").and(bindir(DEBIAN))?;
-    let sandbox = Sandbox::new();
-    let repository = extension_repository(&sandbox.path("extension"));
-    let twice = "mix_fold(mix_fold(mix_multiply(state)))";
-    repository.edit("mix.c", "mix_fold(mix_multiply(state))", twice);
-    sandbox.write(
-        "w.sql",
-        "CREATE EXTENSION busywork; CREATE TABLE t AS SELECT generate_series(1, 400000) k;
-         CREATE INDEX ON t (busywork(k));",
-    );
-    let build = format!(
-        "SPGBENCH_CACHE=$PWD/cache spgbench build w.sql --repo extension --server {bindir} \
-         --git old=main --git new=. --layouts 1 --runs 2 --out run --json"
-    );
-    let run = sandbox.sh(&build).json();
-    Some((sandbox, run))
+    let edit = [
+        "mix_fold(mix_multiply(state))",
+        "mix_fold(mix_fold(mix_multiply(state)))",
+    ];
+    Some(run_of_edit(&bindir, edit, 400_000))
 }
 
 #[test]

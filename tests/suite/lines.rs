@@ -11,7 +11,7 @@ use crate::common::{
     BINARY, Sandbox, in_project, mentions, named, number, program, share, skip, variant, wait_until,
 };
 use crate::postgres::{DEBIAN, Server, bindir};
-use crate::repository::extension_repository;
+use crate::repository::run_of_edit;
 
 /// Nearly all of its time is at one line of a function that is inlined into a static one.
 const SPIN: &str = r#"#include "postgres.h"
@@ -245,21 +245,9 @@ fn a_line_that_a_patch_moved_stands_beside_itself_and_a_new_one_alone() {
     let Some(bindir) = bindir(DEBIAN) else {
         return;
     };
-    let sandbox = Sandbox::new();
-    let repository = extension_repository(&sandbox.path("extension"));
     let slow = "for (volatile int idle = 0; idle < 3000; idle++);";
     let patched = format!("int\t\t\tstep;\n\n\t{slow}");
-    repository.edit("mix.c", "int\t\t\tstep;\n", &patched);
-    sandbox.write(
-        "w.sql",
-        "CREATE EXTENSION busywork; CREATE TABLE t AS SELECT generate_series(1, 100000) k;
-         CREATE INDEX ON t (busywork(k));",
-    );
-    let build = format!(
-        "SPGBENCH_CACHE=$PWD/cache spgbench build w.sql --repo extension --server {bindir} \
-         --git main --git . --layouts 1 --runs 2 --out run"
-    );
-    sandbox.sh(&build).exits(0);
+    let (sandbox, _) = run_of_edit(&bindir, ["int\t\t\tstep;\n", &patched], 100_000);
     let shown = sandbox.run("show run --lines mix_repeatedly --json").json();
     let listing = &shown["listings"][0];
     assert_eq!(listing["file"], "mix.c");

@@ -54,5 +54,6 @@ mod stored_run;
 mod studies;
 mod sweep;
 mod timeline;
+mod timing;
 mod vectors;
 mod watch;
