@@ -14,7 +14,7 @@ use crate::source::{
 };
 
 /// A build of about 0.4 s.
-const RANGES: &str = "range-series --rows 15000";
+const RANGES: &str = "range-series --rows 25000";
 const TRIGRAMS: &str = "\
     CREATE EXTENSION pg_trgm;\n\
     CREATE TABLE t AS SELECT md5(i::text) AS v FROM generate_series(1, 30000) i;\n\

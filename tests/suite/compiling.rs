@@ -218,7 +218,7 @@ fn subjects(revisions: Vec<Revision>) -> Vec<String> {
     revisions.into_iter().map(|step| step.subject).collect()
 }
 
-fn layout(seed: u64) -> Layout {
+fn in_layout(seed: u64) -> Layout {
     Layout {
         seed,
         symbols: Symbols::WithLines,
@@ -325,7 +325,7 @@ fn server_runs_the_private_copy(version: &str) {
     let checkout = extension_or_skip!(version);
     set_steps(&checkout.git, 4321);
     let mut compiled = checkout.compile_working_tree();
-    compiled.relink(layout(5), Stop::default()).unwrap();
+    compiled.relink(in_layout(5), Stop::default()).unwrap();
     let sql = "CREATE EXTENSION busywork; CREATE EXTENSION cube; SELECT busywork_steps()";
     let answer = ask(&compiled, sql);
     assert_has(&answer.text, "\"4321\"");
@@ -411,7 +411,7 @@ fn the_repository_and_the_installation_stay_untouched() {
     let before = state();
     checkout.compile(&checkout.head()).unwrap();
     let mut compiled = checkout.compile_working_tree();
-    compiled.relink(layout(1), Stop::default()).unwrap();
+    compiled.relink(in_layout(1), Stop::default()).unwrap();
     drop(compiled);
 
     let after = state();
@@ -617,7 +617,7 @@ fn a_seed_decides_the_layout() {
     let mut compiled = checkout.compile_working_tree();
     let library = library_of(compiled.installation());
     let mut layout = |seed| {
-        compiled.relink(layout(seed), Stop::default()).unwrap();
+        compiled.relink(in_layout(seed), Stop::default()).unwrap();
         code_digest(&library).unwrap()
     };
     let seeds = [0, 2, 3, u64::MAX];
@@ -637,7 +637,7 @@ fn another_build_system_is_relinked_too() {
     assert_eq!(compiled.fixed_layout(), None);
     let library = library_of(compiled.installation());
     let first = code_digest(&library).unwrap();
-    compiled.relink(layout(1), Stop::default()).unwrap();
+    compiled.relink(in_layout(1), Stop::default()).unwrap();
     assert_ne!(code_digest(&library).unwrap(), first);
 }
 
@@ -648,7 +648,7 @@ fn link_time_optimisation_fixes_the_layout() {
     let mut compiled = checkout.compile_working_tree();
     assert_has(compiled.fixed_layout().unwrap(), "-flto");
     assert_has(
-        &input_error(compiled.relink(layout(1), Stop::default())),
+        &input_error(compiled.relink(in_layout(1), Stop::default())),
         "-flto",
     );
 }
@@ -818,7 +818,7 @@ fn clearing_spares_what_is_in_use_or_not_ours() {
     let removed = checkout.cache.clear().unwrap();
     let kinds: Vec<CacheKind> = removed.iter().map(|entry| entry.kind).collect();
     assert_eq!(kinds, [CacheKind::Workspace]);
-    compiled.relink(layout(1), Stop::default()).unwrap();
+    compiled.relink(in_layout(1), Stop::default()).unwrap();
 
     let bindir = compiled.installation().bindir.clone();
     drop(compiled);
@@ -858,7 +858,7 @@ fn postgres_compiles_and_a_further_commit_is_incremental() {
 
     let program = second.installation().bindir.join("postgres");
     let layout = code_digest(&program).unwrap();
-    second.relink(layout(1), Stop::default()).unwrap();
+    second.relink(in_layout(1), Stop::default()).unwrap();
     assert_ne!(code_digest(&program).unwrap(), layout);
     // The second range starts at block 77, so there is one to summarise after these 100 pages.
     let sql = "CREATE EXTENSION earthdistance CASCADE; CREATE TABLE t (k int); \

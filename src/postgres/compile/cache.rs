@@ -88,9 +88,15 @@ pub(super) struct CacheLabel {
     pub commit: String,
     pub subject: String,
     pub repository: String,
+    /// Of a thing that never changes. It spares each listing a walk through its files.
+    pub bytes: Option<u64>,
 }
 
 impl CacheLabel {
+    pub fn read(folder: &Path) -> Option<CacheLabel> {
+        serde_json::from_slice(&fs::read(folder.join(LABEL)).ok()?).ok()
+    }
+
     /// The file's time is the time of last use.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::write(folder.join(LABEL), serde_json::to_vec(self)?)
@@ -174,7 +180,7 @@ impl Cache {
 
 fn describe(folder: PathBuf) -> Option<Listed> {
     let file = folder.join(LABEL);
-    let label: CacheLabel = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
+    let label = CacheLabel::read(&folder)?;
     if folder.is_symlink() || !name_of(&folder).starts_with(label.kind.name()) {
         return None;
     }
@@ -184,7 +190,7 @@ fn describe(folder: PathBuf) -> Option<Listed> {
         subject: label.subject,
         repository: label.repository,
         kind: label.kind,
-        bytes: files::bytes_under(&folder),
+        bytes: label.bytes.unwrap_or_else(|| files::bytes_under(&folder)),
         last_used: format!("{:.0}", jiff::Timestamp::try_from(used).ok()?),
     };
     Some(Listed {

@@ -9,8 +9,6 @@ use super::cache::{self, Cache, CacheKind, CacheLabel, CacheLock};
 use super::files;
 
 const CONTENT: &str = "content";
-/// The size of the content, which shows a folder that has lost any.
-const SIZE: &str = "size";
 
 pub struct CacheFolder {
     cache: Cache,
@@ -30,8 +28,7 @@ impl CacheFolder {
     pub fn read<T>(&self, read: impl FnOnce(&Path) -> Option<T>) -> Option<T> {
         let _lock: CacheLock = cache::share(&self.place)?;
         let content = self.place.join(CONTENT);
-        let size = fs::read_to_string(self.place.join(SIZE)).ok()?;
-        if size != files::bytes_under(&content).to_string() {
+        if CacheLabel::read(&self.place)?.bytes != Some(files::bytes_under(&content)) {
             return None;
         }
         cache::mark_used(&self.place);
@@ -40,13 +37,14 @@ impl CacheFolder {
 
     /// `fill` makes the content at the path that it is given. `subject` names it in a listing.
     pub fn write(&self, subject: &str, fill: impl FnOnce(&Path) -> io::Result<()>) {
-        let label = CacheLabel {
+        let mut label = CacheLabel {
             kind: self.kind,
             commit: String::new(),
             subject: subject.into(),
             repository: String::new(),
+            bytes: None,
         };
-        let write = || {
+        let mut write = || {
             fs::create_dir_all(&self.cache.folder)?;
             // With its label, a draft that a kill has left is removed like any old entry.
             let draft = tempfile::TempDir::with_prefix_in(self.kind.name(), &self.cache.folder)?;
@@ -54,8 +52,8 @@ impl CacheFolder {
             label.write(draft.path())?;
             let content = draft.path().join(CONTENT);
             fill(&content)?;
-            let size = files::bytes_under(&content).to_string();
-            fs::write(draft.path().join(SIZE), size)?;
+            label.bytes = Some(files::bytes_under(&content));
+            label.write(draft.path())?;
             // What is there is damaged, or another run has just made the same.
             let _ = cache::remove_unless_used(&self.place);
             fs::rename(draft.path(), &self.place)

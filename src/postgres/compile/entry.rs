@@ -184,10 +184,11 @@ impl DraftEntry {
         Ok(linked)
     }
 
-    pub fn publish(mut self, place: &Path, label: &CacheLabel) -> Result<HeldEntry> {
+    pub fn publish(mut self, place: &Path, mut label: CacheLabel) -> Result<HeldEntry> {
         self.manifest.bytes = content_bytes(&self.folder);
         let manifest = serde_json::to_vec(&self.manifest).or_fail(UNWRITTEN)?;
         fs::write(self.folder.join(MANIFEST), manifest).or_fail(UNWRITTEN)?;
+        label.bytes = Some(self.manifest.bytes);
         label.write(&self.folder).or_fail(UNWRITTEN)?;
         let _held = cache::share(&self.folder);
         // What is there is damaged, or another run has just compiled the same.

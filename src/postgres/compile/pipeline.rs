@@ -179,7 +179,7 @@ impl<'a> Compilation<'a> {
         };
         let entry = self
             .draft(&workspace, &root)?
-            .publish(&place, &self.label(kind));
+            .publish(&place, self.label(kind));
         cache::mark_used(&workspace.folder);
         entry
     }
@@ -309,6 +309,7 @@ impl<'a> Compilation<'a> {
             commit: self.revision.commit.clone(),
             subject: self.revision.subject_with_patches(),
             repository: self.options.repository.project().display().to_string(),
+            bytes: None,
         }
     }
 }
