@@ -235,7 +235,7 @@ fn a_patch_that_only_sleeps_fails_the_gate_though_builds_share_a_core() {
 }
 
 #[test]
-fn the_mail_has_all_that_repeats_the_run() {
+fn the_full_report_has_all_that_repeats_the_run() {
     let Some(project) = Project::new() else {
         return;
     };
