@@ -38,7 +38,7 @@ pub struct HuntArgs {
     /// Seeds the rows and the choice of shapes [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Whole builds for each variant, when a loss is confirmed [default: 8 or 12]
+    /// Whole builds for each variant, when a loss is confirmed [default: until it is clear]
     #[arg(long, value_name = "N", value_parser = values::repetitions())]
     runs: Option<u32>,
     #[command(flatten)]

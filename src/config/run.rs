@@ -28,6 +28,8 @@ pub struct RunConfig {
     pub writes: Option<WriteSet>,
     pub collect: Collect,
     pub stopping: Stopping,
+    /// The times that the timing waits for, if not the build and the user's own statements.
+    pub awaited: Option<Vec<Quantity>>,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
 }
@@ -51,6 +53,7 @@ impl RunConfig {
             writes: None,
             collect,
             stopping: Stopping::default(),
+            awaited: None,
             judged_together: 1,
         }
     }
@@ -72,7 +75,10 @@ impl RunConfig {
     }
 
     /// The default searches are only a check, and prolong no run.
-    fn awaited(&self) -> Vec<Quantity> {
+    pub fn awaited(&self) -> Vec<Quantity> {
+        if let Some(chosen) = &self.awaited {
+            return chosen.clone();
+        }
         let mut times = vec![Quantity::BuildTime];
         times.extend(self.queries.as_ref().map(|_| Quantity::QueryTime));
         times.extend(self.writes.as_ref().map(|_| Quantity::WriteTime));

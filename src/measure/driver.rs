@@ -181,6 +181,7 @@ impl Driver<'_> {
                 self.outcome.variants[*at].recording = self.accept(*at, recording)?;
             }
         }
+        self.context.stop.check()?;
         if collect.diagnoses {
             self.try_fixes()?;
         }
@@ -190,7 +191,10 @@ impl Driver<'_> {
                 self.outcome.variants[*at].instructions = self.accept(*at, count)?;
             }
         }
-        if collect.profiles && self.can_afford(after.counts, BudgetCut::Counts) {
+        if collect.profiles
+            && !collect.skips_counts
+            && self.can_afford(after.counts, BudgetCut::Counts)
+        {
             self.count_work()?;
         }
         Ok(())

@@ -57,10 +57,10 @@ const OVERHEAD_SECONDS: f64 = 0.1;
 /// Copying the database, and dropping the copy.
 const WRITES_OVERHEAD_SECONDS: f64 = 0.1;
 const RELINK_SECONDS: f64 = 0.1;
-/// Linking with debug information, and reading that.
-const PROFILED_LAYOUT_SECONDS: f64 = 0.6;
-/// Counting the exact work on a cut of the table.
-const WORK_SECONDS: f64 = 5.0;
+/// Linking with debug information, and reading that, beside another variant's build.
+const PROFILED_LAYOUT_SECONDS: f64 = 0.3;
+/// Counting the exact work on a cut of the table, beside another variant's.
+const WORK_SECONDS: f64 = 3.0;
 /// Past this ratio one build runs alone for so long that sharing a core skews the result. It
 /// must be more than the factor of two by which a busy machine's speed swings between two warm-ups.
 const MOST_UNEQUAL_PAIRED: f64 = 3.0;
@@ -203,7 +203,7 @@ fn after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> AfterTiming {
     for warmup in warmups {
         if collect.instructions {
             after.asked += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
-        } else if collect.profiles && warmup.is_own_server {
+        } else if collect.profiles && !collect.skips_counts && warmup.is_own_server {
             after.counts += WORK_SECONDS;
         }
         match collect.samples {

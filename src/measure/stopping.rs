@@ -40,6 +40,9 @@ impl Estimate {
                 is_useful(SAME_WITHIN) && is_settled(interval.verdict() != Verdict::Unclear)
             }
             Goal::Precision(points) => noise * ratio <= points,
+            Goal::Limit(limit) => {
+                is_settled(!(interval.low..=interval.high).contains(&(1.0 + limit)))
+            }
             Goal::Threshold(threshold) => match against_threshold(ratio, interval, threshold) {
                 Verdict::Same => true,
                 verdict => is_useful(threshold) && is_settled(verdict != Verdict::Unclear),

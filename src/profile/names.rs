@@ -32,12 +32,13 @@ pub fn is_unknown_code(name: &str) -> bool {
     name.starts_with("[unknown")
 }
 
-/// Drops what compilers append to their clones of a function, and makes the name safe to print.
+/// Drops what compilers append to their clones of a function, and libc's symbol versions, and makes
+/// the name safe to print.
 pub fn clean(name: &str) -> String {
     static SUFFIXES: LazyLock<Regex> = LazyLock::new(|| {
         let clone = r"\.(isra|constprop|part|cold|localalias|lto_priv|llvm)(\.\d+)?";
         Regex::new(&format!(
-            r"({clone}| \[clone ({clone})+\]| \(inlined\)|_\[[kij]\]|\+0x[0-9a-f]+)+$"
+            r"({clone}| \[clone ({clone})+\]| \(inlined\)|_\[[kij]\]|\+0x[0-9a-f]+|@@?GLIBC_[0-9.]+)+$"
         ))
         .expect("a valid pattern")
     });

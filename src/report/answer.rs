@@ -307,12 +307,17 @@ pub fn difference(ratio: f64, bounds: Interval, factor_from: f64) -> Difference 
     let unit = if as_factor { " times" } else { "%" };
     let word = if is_faster { "faster" } else { "slower" };
     let ends = [size(bounds.low), size(bounds.high)];
+    // The tables give a percentage one decimal, and two where it is below 1.
+    let digits = |value: f64| match value {
+        1.0..10.0 if !as_factor => format!("{value:.1}"),
+        _ => three_digits(value),
+    };
     Difference {
-        size: format!("{}{unit} {word}", three_digits(size(ratio))),
+        size: format!("{}{unit} {word}", digits(size(ratio))),
         range: format!(
             "{} to {}{unit}",
-            three_digits(ends[0].min(ends[1])),
-            three_digits(ends[0].max(ends[1]))
+            digits(ends[0].min(ends[1])),
+            digits(ends[0].max(ends[1]))
         ),
     }
 }

@@ -43,6 +43,8 @@ pub enum Goal {
     Precision(f64),
     /// Knowing whether the change is within this.
     Threshold(f64),
+    /// Knowing whether the variant loses more than this.
+    Limit(f64),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -75,6 +77,8 @@ pub struct Collect {
     pub profiles: bool,
     /// How many samples each profile gets, if not the default.
     pub samples: Option<u64>,
+    /// No exact work after all, though `profiles` would have it.
+    pub skips_counts: bool,
     pub query_profiles: bool,
     pub instructions: bool,
     pub index_files: bool,

@@ -1,6 +1,7 @@
 //! The driver's steps, for servers.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::code::Binaries;
@@ -15,7 +16,7 @@ use super::load::{keep_first_rows, load_dataset, load_script};
 use super::loaded::LoadedVariant;
 use super::location::Location;
 use super::measured::{refuse_empty_index, refuse_hidden_builds};
-use super::profiling::profile;
+use super::profiling::Profiler;
 use super::querying::{check_operators, examine_queries, profile_queries, typical_queries};
 use super::readiness::{SharedImport, import_for_runs};
 use super::recorded::workload_facts;
@@ -37,7 +38,7 @@ use crate::postgres::indexes;
 use crate::postgres::locale::Locale;
 use crate::postgres::queries::{Effort, SearchableKey};
 use crate::profile::Recording;
-use crate::record::{TriedFix, Warning};
+use crate::record::{Quantity, TriedFix, Warning};
 use crate::workload::queries::QuerySet;
 use crate::workload::{Experiment, Workload};
 
@@ -81,7 +82,7 @@ impl<'a> ServerBench<'a> {
             loaded_variants: config.variants.iter().map(|_| None).collect(),
             reference: None,
             queries: config.queries.clone(),
-            search_time: SearchTime::new(config.queries.is_some()),
+            search_time: SearchTime::new(config.awaited().contains(&Quantity::QueryTime)),
             started: Instant::now(),
             compiling: Duration::ZERO,
             layouts: None,
@@ -295,6 +296,18 @@ impl<'a> ServerBench<'a> {
     }
 }
 
+/// `variants` are positions, in order.
+fn loaded_among<'a>(
+    all: &'a mut [Option<LoadedVariant>],
+    variants: &[usize],
+) -> Vec<&'a mut LoadedVariant> {
+    let wanted = all
+        .iter_mut()
+        .enumerate()
+        .filter(|(at, _)| variants.contains(at));
+    wanted.filter_map(|(_, loaded)| loaded.as_mut()).collect()
+}
+
 impl Bench for ServerBench<'_> {
     fn prepare(&mut self, context: &RunContext) -> Result<()> {
         self.running = guard::admit(self.config, self.workload, context)?;
@@ -422,10 +435,37 @@ impl Bench for ServerBench<'_> {
     }
 
     fn profile(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Recording>> {
-        let (samples, layouts) = (self.config.collect.samples, self.layouts);
-        self.each_until_stopped(variants, |loaded| {
-            profile(loaded, samples, layouts, context)
-        })
+        let profiler = Profiler {
+            samples: self.config.collect.samples,
+            layouts: self.layouts,
+            turn: Mutex::default(),
+            context,
+        };
+        if self.layouts.is_none() {
+            return self.each_until_stopped(variants, |loaded| profiler.profile(loaded));
+        }
+        let mut profiles = each_in_parallel(
+            2,
+            loaded_among(&mut self.loaded_variants, variants),
+            |loaded| {
+                profiler
+                    .profile(loaded)
+                    .map_err(|error| loaded.explain(error))
+            },
+        );
+        // A postmaster ends with the thread that started it, so this one does.
+        for (loaded, profile) in loaded_among(&mut self.loaded_variants, variants)
+            .into_iter()
+            .zip(&mut profiles)
+        {
+            if profile.is_ok()
+                && let Err(error) = loaded.database.restart()
+                && !error.is_stop()
+            {
+                *profile = Err(error);
+            }
+        }
+        profiles
     }
 
     fn try_fix(&mut self, at: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
@@ -455,11 +495,8 @@ impl Bench for ServerBench<'_> {
         let all = self.loaded_variants.iter().flatten();
         let rows = self.reference.map_or(0, |it| it.fingerprint.rows);
         let mut cut = Cut::for_builds(rows, all.flat_map(|loaded| &loaded.warmup_timing));
-        let is_profiled = |at: &usize| profiles.iter().any(|it| it.variant == *at);
-        let loaded = self.loaded_variants.iter_mut().enumerate();
-        let mut counted: Vec<&mut LoadedVariant> = loaded
-            .filter_map(|(at, loaded)| loaded.as_mut().filter(|_| is_profiled(&at)))
-            .collect();
+        let variants: Vec<usize> = profiles.iter().map(|it| it.variant).collect();
+        let mut counted = loaded_among(&mut self.loaded_variants, &variants);
         if let Some(first) = counted.first_mut().filter(|first| why_not(first).is_none()) {
             // Whatever fails here fails again in the count, which reports it.
             cut = cut.preferring_cached(first, &workload).unwrap_or(cut);

@@ -1,7 +1,7 @@
 //! Runs the measured statement once, while it is watched, metered and perhaps sampled.
 
-use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::cpu::{Meter, ServerProcesses};
@@ -30,6 +30,8 @@ const LONGEST_POLL: Duration = Duration::from_millis(100);
 pub struct Observation<'a> {
     pub sampling: Option<Sampling<'a>>,
     pub timeline: &'a mut Option<Timeline>,
+    /// It is given up when the build ends, before its samples are named.
+    pub turn: Option<MutexGuard<'a, ()>>,
 }
 
 /// A build that can start at once.
@@ -102,6 +104,9 @@ impl ReadyBuild {
         let Execution { result, start, end } = self.execute(&mut recorder, &mut meter, ui);
         if let Some(recorder) = &mut recorder {
             recorder.stop(end - start);
+        }
+        if let Some(observation) = &mut observation {
+            observation.turn = None;
         }
 
         let notices = self.builder.take_notices();

@@ -99,6 +99,7 @@ impl LoadedVariant {
                 recording,
             }),
             timeline: &mut self.facts.timeline,
+            turn: None,
         };
         let FinishedBuild {
             timing,

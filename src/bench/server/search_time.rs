@@ -1,5 +1,5 @@
-//! How much of the rounds' time goes to searches. The user's own queries are timed in every round,
-//! and the default searches in proportion to the builds.
+//! How much of the rounds' time goes to searches. Those that the timing waits for are timed in every
+//! round, and others in proportion to the builds.
 
 use std::time::Duration;
 
@@ -16,16 +16,16 @@ const FEWEST_ROUNDS_IF_DIFFERENT: usize = 6;
 
 #[derive(Default)]
 pub struct SearchTime {
-    are_users_own: bool,
+    are_awaited: bool,
     rounds: usize,
     building_seconds: f64,
     searching_seconds: f64,
 }
 
 impl SearchTime {
-    pub fn new(are_users_own: bool) -> SearchTime {
+    pub fn new(are_awaited: bool) -> SearchTime {
         SearchTime {
-            are_users_own,
+            are_awaited,
             ..SearchTime::default()
         }
     }
@@ -35,7 +35,7 @@ impl SearchTime {
     pub fn for_round(&mut self, building: Duration, are_identical: bool) -> Option<Duration> {
         self.building_seconds += building.as_secs_f64();
         self.rounds += 1;
-        if self.are_users_own {
+        if self.are_awaited {
             return Some(Duration::from_secs_f64(LONGEST_PASSES_SECONDS));
         }
         let (share, fewest_rounds) = if are_identical {
@@ -64,8 +64,8 @@ mod tests {
     use super::*;
 
     /// Of a hundred rounds of one second, whose searches take `seconds` whenever they are timed.
-    fn rounds_with_searches(are_users_own: bool, are_identical: bool, seconds: f64) -> usize {
-        let mut time = SearchTime::new(are_users_own);
+    fn rounds_with_searches(are_awaited: bool, are_identical: bool, seconds: f64) -> usize {
+        let mut time = SearchTime::new(are_awaited);
         let is_timed = |_: &usize| {
             let passes = time.for_round(Duration::from_secs(1), are_identical);
             passes

@@ -44,7 +44,7 @@ impl CacheFolder {
             repository: String::new(),
             bytes: None,
         };
-        let mut write = || {
+        let write = || {
             fs::create_dir_all(&self.cache.folder)?;
             // With its label, a draft that a kill has left is removed like any old entry.
             let draft = tempfile::TempDir::with_prefix_in(self.kind.name(), &self.cache.folder)?;

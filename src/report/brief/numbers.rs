@@ -87,5 +87,7 @@ pub(super) fn subject(variant: &Variant) -> Option<String> {
     let Some(patch) = source.patches.last() else {
         return source.subject.clone();
     };
-    Some(source.patch_subject.as_ref().unwrap_or(&patch.file).clone())
+    let subject = source.patch_subject.as_ref().unwrap_or(&patch.file);
+    // The working tree has no subject but its name.
+    Some(subject.clone()).filter(|subject| subject.replace(' ', "-") != variant.name)
 }

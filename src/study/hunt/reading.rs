@@ -15,6 +15,11 @@ const SMALLEST_LOSS: f64 = 0.01;
 /// About 40%.
 const LARGE_SEVERITY: f64 = 0.33;
 
+/// The share from which a loss in this quantity is looked for.
+pub fn smallest_loss(quantity: Quantity) -> f64 {
+    SMALLEST_LOSS.max(SUSPICIOUS_OVER_NEGLIGIBLE * quantity.definition().negligible)
+}
+
 /// What one run on one shape showed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ShapeResult {
@@ -68,9 +73,7 @@ impl Reading {
     /// Whether it is large enough to matter, if it is real.
     pub fn is_suspicious(&self) -> bool {
         let smallest = match self.metric {
-            LossKind::Worse(quantity) => {
-                SMALLEST_LOSS.max(SUSPICIOUS_OVER_NEGLIGIBLE * quantity.definition().negligible)
-            }
+            LossKind::Worse(quantity) => smallest_loss(quantity),
             LossKind::Fault(_) => SMALLEST_LOSS,
         };
         self.severity() >= smallest.ln_1p()

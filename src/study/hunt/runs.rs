@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::alone::{Ending, SoloRun};
-use super::reading::{Reading, ShapeResult};
+use super::reading::{Reading, ShapeResult, smallest_loss};
 use super::search::{MOST_CONFIRMATIONS, ShapeRunner};
 use super::suspect::Suspect;
 use crate::app::run_folder::MeasuredRun;
@@ -16,17 +16,19 @@ use crate::config::{HuntConfig, RunConfig};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
 use crate::os::stop::Stop;
-use crate::profile::causes::explain;
 use crate::profile::compare::{aligned, changes};
 use crate::profile::{Profile, Recording};
 use crate::record::hunt::{GrownFunction, LossKind};
 use crate::record::{LoadedRun, Metadata, Quantity, Warning};
+use crate::spec::Goal;
 use crate::study::runner::Runner;
 
-const SCREENING_ROUNDS: u32 = 2;
+/// Loading and checking take longer than these do.
+const SCREENING_ROUNDS: u32 = 4;
+/// For what is compared between rebuilds. A time gets rounds until it is clear.
 const CONFIRMING_ROUNDS: u32 = 12;
-/// These are enough for a large loss.
-const FEWER_CONFIRMING_ROUNDS: u32 = 8;
+/// A confirmation's budget, in screenings of the plain shape.
+const CONFIRMING_OVER_PLAIN: f64 = 6.0;
 /// For the plain shape, by which the limit for all others is set.
 const FIRST_LIMIT: Duration = Duration::from_secs(120);
 const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
@@ -59,6 +61,8 @@ struct ShapeRuns<'a> {
     shape: &'a TableShape,
     /// The time limit of one screening.
     limit: Duration,
+    /// That of one confirmation.
+    budget_seconds: f64,
     /// Ends them when the budget does.
     stop: Stop,
 }
@@ -91,6 +95,7 @@ impl<'a, 'b> ServerShapeRunner<'a, 'b> {
             config: self.config,
             shape,
             limit,
+            budget_seconds: CONFIRMING_OVER_PLAIN * self.plain.took.as_secs_f64(),
             stop: self.runner.stop_for_budget(),
         };
         let name = format!("{doing} {shape}");
@@ -211,9 +216,12 @@ impl ShapeRuns<'_> {
             return Ok(self.screen(runner)?.result);
         }
         let mut config = self.confirmation(suspects);
-        // The rounds are fixed, but the profiles give way to the budget.
-        config.stopping.budget_seconds = runner.seconds_left();
-        let limit = FIRST_LIMIT + self.limit * config.rounds.unwrap_or(1);
+        let left = runner.seconds_left().unwrap_or(f64::INFINITY);
+        config.stopping.budget_seconds = Some(match config.rounds {
+            Some(_) => left,
+            None => left.min(self.budget_seconds),
+        });
+        let limit = FIRST_LIMIT + self.limit * config.rounds.unwrap_or(CONFIRMING_ROUNDS);
         let Attempt::Ended(ended) = attempt(&config, limit, self.stop, runner)? else {
             return Ok(ShapeResult::default());
         };
@@ -243,18 +251,20 @@ impl ShapeRuns<'_> {
         let names = self.config.run.variant_names();
         let mut sides = self.all_variants();
         sides.retain(|at| *at == 0 || names[*at] == reading.variant);
-        let default = if readings().all(Reading::is_large) {
-            FEWER_CONFIRMING_ROUNDS
-        } else {
-            CONFIRMING_ROUNDS
-        };
-        let rounds = self
+        let asked = self.config.run.layouts.or(self.config.run.rounds);
+        let mut config = self
             .config
-            .run
-            .layouts
-            .or(self.config.run.rounds)
-            .unwrap_or(default);
-        let mut config = self.config.on_shape(shape, &sides, rounds);
+            .on_shape(shape, &sides, asked.unwrap_or(CONFIRMING_ROUNDS));
+        let time_of =
+            |reading: &Reading| Quantity::times().find(|it| reading.metric == LossKind::Worse(*it));
+        let times: Option<Vec<Quantity>> = readings().map(time_of).collect();
+        if asked.is_none() && times.is_some() {
+            config.rounds = None;
+            config.awaited = times;
+            config.stopping.goal = Goal::Limit(smallest_loss(Quantity::BuildTime));
+        }
+        // Valgrind would take as long as the rounds. `build` on the loss's workload gives its causes.
+        config.collect.skips_counts = true;
         config.judged_together = MOST_CONFIRMATIONS * suspects.len();
         let is_about =
             |quantity| readings().any(|reading| reading.metric == LossKind::Worse(quantity));
@@ -304,14 +314,10 @@ fn grown_functions(profiles: &[Profile]) -> Vec<GrownFunction> {
     };
     let mut grown = Vec::new();
     let after = aligned(before, after);
-    // Shifted time is worth naming only where no work changed.
-    let explanation = explain(before, &after).filter(|it| !it.causes.is_empty());
-    let shifted = explanation.map(|it| it.shifted).unwrap_or_default();
     for change in changes(before, &after) {
         if let (Some(before_ms), Some(after_ms)) = (change.before_ms, change.after_ms)
             && after_ms > before_ms
             && change.within_noise == Some(false)
-            && shifted.iter().all(|it| it.symbol != change.symbol)
         {
             let symbol = change.symbol;
             grown.push(GrownFunction {
