@@ -6,7 +6,6 @@ use super::reply::{Ending, Reply};
 use crate::error::{Error, Result};
 use crate::record::folder::{Output, to_json};
 use crate::report::document::Reported;
-use crate::report::plain;
 use crate::text::printable;
 
 /// `--out`, `--overwrite` and `--json`.
@@ -31,7 +30,7 @@ impl Printout {
         let is_plot = R::EXPORTS[0].name.ends_with(".svg");
         Ok(Printout {
             json: to_json(record)?,
-            text: plain::terminal(&record.describe()),
+            text: record.on_screen(),
             pointer: if is_plot { "Plot" } else { "Report" },
         })
     }

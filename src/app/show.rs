@@ -68,7 +68,7 @@ pub struct ShowRequest {
     pub charset: Charset,
     /// How many functions a table lists.
     pub top: usize,
-    /// Whether a run is told in full, and not in brief.
+    /// Whether a result is told in full, and not in brief.
     pub is_full: bool,
     pub drill_down: Option<DrillDown>,
     pub prints_json: bool,
@@ -163,6 +163,9 @@ fn show_sweep(record: &Sweep, request: &ShowRequest) -> Result<Reply> {
 fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
     if request.prints_json {
         return Reply::json(record);
+    }
+    if request.format == ShowFormat::Terminal && !request.is_full {
+        return Ok(Reply::success(record.on_screen()));
     }
     let text = request.format.text_of(&record.describe());
     text.map(Reply::success).ok_or_else(|| {

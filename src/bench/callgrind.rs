@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::error::{Context, Error, Result, bad_input, failure};
@@ -18,21 +18,20 @@ pub struct Counted {
     pub costs: Costs,
 }
 
-fn try_to_start() -> std::io::Result<()> {
+fn ask_version() -> std::io::Result<String> {
     let mut valgrind = Command::new("valgrind");
-    valgrind
-        .args([OWN_OPTIONS_ONLY, "--version"])
-        .stdout(Stdio::null());
-    valgrind.status().map(drop)
+    let said = valgrind.args([OWN_OPTIONS_ONLY, "--version"]).output()?;
+    Ok(String::from_utf8_lossy(&said.stdout).into_owned())
 }
 
-pub fn is_installed() -> bool {
-    static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| try_to_start().is_ok());
-    *IS_INSTALLED
+/// `None` if Valgrind is not installed.
+pub fn version() -> Option<&'static str> {
+    static VERSION: LazyLock<Option<String>> = LazyLock::new(|| ask_version().ok());
+    VERSION.as_deref()
 }
 
 pub fn require() -> Result<()> {
-    try_to_start().map_err(|cause| {
+    ask_version().map(drop).map_err(|cause| {
         bad_input!("--count-instructions needs valgrind, which did not start ({cause}); install it")
     })
 }

@@ -177,7 +177,7 @@ pub struct GateArgs {
     max_share: Vec<Bound>,
     #[command(flatten)]
     limits: LimitFlags,
-    /// Every variant must find at least this share of the true nearest neighbours
+    /// Every variant but the baseline must find at least this share of the true nearest neighbours
     #[arg(long, value_name = "PCT", value_parser = values::share_in_percent)]
     min_recall: Option<f64>,
     /// Every variant's index must have the same pages as the baseline's

@@ -67,14 +67,13 @@ fn query_results(run: &Run) -> Option<Line> {
     const RULE: &str = "query results";
     let mut wrong = Vec::new();
     let mut untested = Vec::new();
+    let mut unsearched = Vec::new();
     let mut excused = Vec::new();
     for variant in &run.variants {
         let name = &variant.name;
         let Some(queries) = &variant.queries else {
             if variant.server.is_some() && variant.index.is_some() {
-                untested.push(format!(
-                    "no search checked the index of {name}; give some with --queries"
-                ));
+                unsearched.push(name);
             }
             continue;
         };
@@ -85,14 +84,20 @@ fn query_results(run: &Run) -> Option<Line> {
         }
         if let Some(count) = queries.approximate {
             excused.push(format!(
-                "{count} of {name} are approximate, which --min-recall and --max-recall-loss judge"
+                "{count} results of {name} are approximate, which --min-recall and --max-recall-loss judge"
             ));
         }
         if let Some(count) = queries.unchecked {
             excused.push(format!(
-                "{count} of {name} change between scans, and were not checked"
+                "{count} results of {name} change between scans, and were not checked"
             ));
         }
+    }
+    if !unsearched.is_empty() {
+        untested.push(format!(
+            "no search checked the index of {}; leave out --no-queries, or give some with --queries",
+            crate::units::list(unsearched, "or")
+        ));
     }
     if !wrong.is_empty() {
         Some(Line::new(Status::Fail, RULE, wrong.join("; ")))

@@ -80,6 +80,7 @@ impl Driver<'_> {
             return Err(error);
         }
         self.describe_all()?;
+        self.outcome.is_timed = true;
         self.explain()
     }
 
@@ -175,10 +176,16 @@ impl Driver<'_> {
         let after = self.outcome.plan.as_ref().map(|plan| plan.after_timing);
         let after = after.unwrap_or_default();
         self.context.ui.expect(after.total());
-        if collect.profiles && self.can_afford(after.profiles, BudgetCut::Profiles) {
+        let has_profiles = collect.profiles && self.can_afford(after.profiles, BudgetCut::Profiles);
+        if has_profiles {
             let live = self.outcome.live_variants();
             for (at, recording) in live.iter().zip(self.bench.profile(&live, self.context)) {
                 self.outcome.variants[*at].recording = self.accept(*at, recording)?;
+            }
+        } else {
+            // One cold build is too little to explain a change.
+            for variant in &mut self.outcome.variants {
+                variant.facts.first_build = None;
             }
         }
         self.context.stop.check()?;
@@ -191,9 +198,7 @@ impl Driver<'_> {
                 self.outcome.variants[*at].instructions = self.accept(*at, count)?;
             }
         }
-        if collect.profiles
-            && !collect.skips_counts
-            && self.can_afford(after.counts, BudgetCut::Counts)
+        if has_profiles && !collect.skips_counts && self.can_afford(after.counts, BudgetCut::Counts)
         {
             self.count_work()?;
         }

@@ -26,6 +26,8 @@ pub struct Outcome {
     pub variants: Vec<VariantOutcome>,
     /// Whole rounds only.
     pub rounds: Vec<Round>,
+    /// Whether the timing and its checks came to their end, whatever became of the profiles.
+    pub is_timed: bool,
     /// What the budget left no time for.
     pub cut_by_budget: Vec<BudgetCut>,
     /// Why the run ended early.

@@ -39,7 +39,7 @@ impl Estimate {
             Goal::Verdict => {
                 is_useful(SAME_WITHIN) && is_settled(interval.verdict() != Verdict::Unclear)
             }
-            Goal::Precision(points) => noise * ratio <= points,
+            Goal::Precision(points) => self.ratio.reach().is_some_and(|reach| reach <= points),
             Goal::Limit(limit) => {
                 is_settled(!(interval.low..=interval.high).contains(&(1.0 + limit)))
             }

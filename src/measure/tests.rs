@@ -122,9 +122,24 @@ fn a_precision_is_reached_or_else_the_budget_holds() {
         let run = bench.run();
         assert_eq!((0.0058..0.00601).contains(&half_width(&run)), is_reached);
         assert!(bench.spent_seconds <= budget);
-        let is_noted = |note: &String| note.contains("--precision");
-        assert_eq!(run.metadata.notes.iter().any(is_noted), !is_reached);
+        assert_eq!(warns(&run, "wider than --precision"), !is_reached);
     }
+}
+
+#[test]
+fn a_precision_that_one_layout_rules_out_is_a_warning() {
+    let mut bench = ScriptedBench::of([taking("a", 0.1), patched(0.095, LayoutSupply::One)]);
+    bench.spec.stopping.goal = Goal::Precision(0.01);
+    assert!(warns(&bench.run(), "only one code layout"));
+}
+
+#[test]
+fn a_budget_without_room_for_profiles_leaves_none() {
+    let mut bench = swinging(0.3, 0.0);
+    bench.spec.stopping.budget_seconds = Some(1.0);
+    let run = bench.run();
+    assert!(run.variants.iter().all(|it| it.profile.is_none()));
+    assert_eq!(run.metadata.notes, ["--budget left no time for profiles"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Interval, Quantity, Run, ServerInfo, Test, Variant};
+use super::{Direction, Interval, Quantity, Run, ServerInfo, Test, Variant, Warning};
 
 /// What a choice is made by. Peak memory is left out, because a setting often means to raise it.
 pub const CRITERIA: [Quantity; 5] = [
@@ -30,6 +30,9 @@ pub struct Candidate {
     /// The settings that set it apart from the others.
     pub settings: BTreeMap<String, String>,
     pub statement: String,
+    /// Of the table.
+    #[serde(default)]
+    pub rows: u64,
     pub figures: Vec<Figure>,
 }
 
@@ -76,6 +79,7 @@ impl Candidate {
                 variant: variant.name.clone(),
                 settings,
                 statement: statement.unwrap_or(&run.workload.statement).clone(),
+                rows: run.workload.rows,
                 figures: figures.into_iter().flatten().collect(),
             })
         };
@@ -121,8 +125,11 @@ impl Figure {
             let comparison = run.comparisons.of(quantity, &variant.name);
             comparison.and_then(|it| it.interval)
         };
+        let is_of_busy_machine = |it: &Warning| matches!(it, Warning::Queueing { .. });
         let across_runs = match quantity.definition().test {
             Test::Rebuilds { samples, .. } => spread(value, &samples(variant)?, 1.0),
+            // A busy machine has stretched the times by more than any drift.
+            _ if run.metadata.warnings.iter().any(is_of_busy_machine) => None,
             _ if quantity == Quantity::BuildTime => spread(value, &variant.samples, DRIFT),
             _ => spread(value, &vec![value; variant.samples.len()], DRIFT_OF_MEDIAN),
         };
@@ -158,7 +165,7 @@ fn have_same_code(one: &Variant, other: &Variant) -> bool {
         return false;
     };
     let mut files = own.binaries.iter();
-    own.version == others.version
+    (&own.version, &own.started) == (&others.version, &others.started)
         && revision(one) == revision(other)
         && files.all(|file| {
             others.binaries.contains(file) || others.binaries.iter().all(|it| it.file != file.file)

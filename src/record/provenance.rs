@@ -12,6 +12,9 @@ pub struct ServerInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flags: Option<String>,
     pub assertions: bool,
+    /// When a running server was started, which tells it from another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<String>,
     /// The settings that bear on a build, as the building connection sees them.
     pub settings: BTreeMap<String, String>,
     /// The server's program and the extensions that the build loaded, before any relinking. For a

@@ -43,6 +43,10 @@ pub enum Warning {
              {enough} or more before you believe a small change"
     )]
     TooFewLayouts { layouts: usize, enough: usize },
+    #[error("an interval is wider than --precision asks, because {}",
+            if *is_for_layout { "each side has only one code layout; use --git" }
+            else { "the timing reached its limit of time or rounds" })]
+    MissedPrecision { is_for_layout: bool },
     #[error(
         "some layouts of {variant} are the same binaries, so the luck of layout was not measured"
     )]

@@ -8,9 +8,14 @@ use crate::record::sweep::{Axis, Cell, Sweep, cell_name};
 use crate::record::{Quantity, Run};
 use crate::units::{self, list};
 
-/// The settings that bear on a build and that `SET` cannot change.
-const SERVER_SETTINGS: &str = "checkpoint_timeout fsync full_page_writes huge_pages io_method \
-    io_workers max_wal_size max_worker_processes shared_buffers wal_buffers wal_level";
+/// The settings that bear on a build and that `SET` can change. The configuration takes any.
+const SESSION_SETTINGS: &str = "default_toast_compression effective_cache_size \
+    effective_io_concurrency gin_pending_list_limit io_combine_limit maintenance_io_concurrency \
+    maintenance_work_mem max_parallel_maintenance_workers max_parallel_workers \
+    min_parallel_table_scan_size parallel_leader_participation synchronous_commit temp_buffers \
+    wal_compression work_mem";
+/// One that measured this many times worse than another is not recommended, even if that is unproven.
+const DOUBTFUL_FACTOR: f64 = 1.25;
 
 struct Entry {
     name: String,
@@ -29,8 +34,14 @@ pub struct Choice {
 enum Winner<'a> {
     /// Each of the others is shown to be worse in something, and it in nothing.
     One(&'a Entry),
-    /// None of these is shown to be worse than another. The fastest to build comes first.
+    /// The first is shown to be worse in nothing, nor better than the others in anything.
     Tie(Vec<&'a Entry>),
+    /// This one is shown to be worse in nothing, but measured far worse than the rival.
+    Unclear {
+        doubted: &'a Entry,
+        rival: &'a Entry,
+        quantity: Quantity,
+    },
     /// Each is worse than another in something.
     TradeOff,
 }
@@ -60,7 +71,7 @@ impl Choice {
     pub fn of_sweep(sweep: &Sweep) -> Vec<Choice> {
         let axes = sweep.axes.iter().cloned();
         let (chosen, given): (Vec<Axis>, Vec<Axis>) = axes.partition(|it| is_chosen(sweep, it));
-        let mut tables: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
+        let mut tables: BTreeMap<(String, u64), Vec<Entry>> = BTreeMap::new();
         for (run, cell) in sweep.cells.iter().enumerate() {
             let values = cell_name(&chosen, &cell.values);
             for candidate in &cell.candidates {
@@ -69,7 +80,9 @@ impl Choice {
                     (false, false) => values.clone(),
                     (false, true) => format!("{} at {values}", candidate.variant),
                 };
-                let entries = tables.entry(cell_name(&given, &cell.values)).or_default();
+                // One variable may shape both the table and the index.
+                let table = (cell_name(&given, &cell.values), candidate.rows);
+                let entries = tables.entry(table).or_default();
                 entries.push(Entry {
                     name,
                     run,
@@ -79,7 +92,7 @@ impl Choice {
         }
         let tables = tables.into_iter();
         let mut choices: Vec<Choice> = tables
-            .filter_map(|(shared, entries)| Choice::new(shared, entries))
+            .filter_map(|((shared, _), entries)| Choice::new(shared, entries))
             .collect();
         let longest = |choice: &Choice| {
             let times = choice.entries.iter().map(Entry::seconds);
@@ -116,11 +129,35 @@ impl Choice {
 
     fn winner(&self) -> Winner<'_> {
         let unbeaten = self.unbeaten(&CRITERIA);
-        match unbeaten[..] {
-            [] => Winner::TradeOff,
-            [only] => Winner::One(only),
-            _ => Winner::Tie(unbeaten),
+        let Some(favourite) = unbeaten.iter().find(|it| self.doubt(it).is_none()) else {
+            let doubt = unbeaten.first().and_then(|it| self.doubt(it));
+            return doubt.unwrap_or(Winner::TradeOff);
+        };
+        let is_level = |other: &&Entry| {
+            other.name != favourite.name && !CRITERIA.iter().any(|it| favourite.beats(other, *it))
+        };
+        let level = Vec::from_iter(self.entries.iter().filter(is_level));
+        if level.is_empty() {
+            return Winner::One(favourite);
         }
+        Winner::Tie([vec![*favourite], level].concat())
+    }
+
+    /// Why an entry that nothing is shown to beat should not be recommended all the same.
+    fn doubt<'a>(&'a self, doubted: &'a Entry) -> Option<Winner<'a>> {
+        let mut pairs = self
+            .entries
+            .iter()
+            .flat_map(|rival| CRITERIA.map(|it| (rival, it)));
+        pairs.find_map(|(rival, quantity)| {
+            let ratio = doubted.value(quantity)? / rival.value(quantity)?;
+            let unclear = Winner::Unclear {
+                doubted,
+                rival,
+                quantity,
+            };
+            (quantity.times_worse(ratio) > DOUBTFUL_FACTOR).then_some(unclear)
+        })
     }
 
     /// The leader in each quantity in which any two differ.
@@ -146,6 +183,7 @@ impl Choice {
         match self.winner() {
             Winner::One(best) => vec![best],
             Winner::Tie(tied) => vec![tied[0]],
+            Winner::Unclear { .. } => Vec::new(),
             Winner::TradeOff => self.leaders().into_iter().map(|(it, _)| it).collect(),
         }
     }
@@ -187,6 +225,17 @@ impl Choice {
                     others => units::plural(others.len(), "other"),
                 }
             ),
+            Winner::Unclear {
+                doubted,
+                rival,
+                quantity,
+            } => format!(
+                "{among}, the best is not known: {} may be far worse than {} in {}, and more \
+                 rounds would tell.",
+                doubted.with_figures(),
+                rival.with_figures(),
+                quantity.name()
+            ),
             Winner::TradeOff => {
                 let strengths = |(entry, quantities): (&Entry, Vec<Quantity>)| {
                     let strengths = quantities.iter().map(|it| self.strength(*it));
@@ -212,7 +261,7 @@ impl Choice {
     }
 
     /// Of each that the sentence recommends.
-    pub fn sql(&self) -> Section {
+    pub fn sql(&self) -> Option<Section> {
         let named = self.named();
         let mut lines = Vec::new();
         for entry in &named {
@@ -227,7 +276,7 @@ impl Choice {
             lines.extend(settings.iter().map(|(name, value)| set(name, value)));
             lines.push(format!("{};", statement.trim_end().trim_end_matches(';')));
         }
-        Section::Sql(lines.join("\n"))
+        (!lines.is_empty()).then(|| Section::Sql(lines.join("\n")))
     }
 
     /// The fastest to build comes first.
@@ -293,8 +342,9 @@ fn is_chosen(sweep: &Sweep, axis: &Axis) -> bool {
 
 fn set(name: &str, value: &str) -> String {
     let assignment = format!("{name} = '{}'", value.replace('\'', "''"));
-    if SERVER_SETTINGS.split_whitespace().any(|it| it == name) {
-        return format!("-- In postgresql.conf: {assignment}");
+    // An extension's settings have a dot.
+    if name.contains('.') || SESSION_SETTINGS.split_whitespace().any(|it| it == name) {
+        return format!("SET {assignment};");
     }
-    format!("SET {assignment};")
+    format!("-- In postgresql.conf: {assignment}")
 }

@@ -3,6 +3,7 @@
 use super::answer::{self, Difference};
 use super::document::warnings;
 use super::sections::{Section, Table, cell};
+use crate::record::Interval;
 use crate::record::bisection::{Bisection, CommitEffect, Probe, ProbeOutcome};
 use crate::text::joined_lines;
 use crate::units::{change, plural};
@@ -38,7 +39,7 @@ pub fn describe(found: &Bisection) -> Vec<Section> {
         effects("Faster than its parent", &found.speedups),
         Table::new("Undecided", ["commits", "why"], undecided),
         Table::new("Skipped", ["commit", "why"], skipped),
-        probes(&found.probes),
+        probes(found),
     ];
     sections.extend(tables.into_iter().filter_map(Table::into_section));
     if let Some(effect) = found.culprits.first().or(found.speedups.first()) {
@@ -62,13 +63,18 @@ fn lead(found: &Bisection) -> String {
     }
     let mut lead = Vec::from_iter(sentences.into_iter().flatten()).join(" ");
     if lead.is_empty() {
-        lead = match whole.map(|whole| whole.outcome) {
-            Some(ProbeOutcome::Same) => format!(
+        lead = match whole.map(|whole| (whole.outcome, whole.ratio, whole.interval)) {
+            Some((ProbeOutcome::Same, ..)) => format!(
                 "The bad commit is within {}% of the good one, so there is nothing to search for.",
                 found.threshold_percent
             ),
-            Some(ProbeOutcome::Faster) => {
-                "The range makes the build faster, but no one commit was shown to do so.".into()
+            Some((ProbeOutcome::Faster | ProbeOutcome::Slower, ratio, Some(interval))) => {
+                let Difference { size, range } =
+                    answer::difference(ratio, interval, answer::SAID_AS_FACTOR);
+                format!(
+                    "The range makes the build {size} (95% interval {range}), but no commit was \
+                     shown to do so."
+                )
             }
             _ => "No commit was shown to make the build slower.".into(),
         };
@@ -115,9 +121,12 @@ fn effects(title: &str, effects: &[CommitEffect]) -> Table {
     )
 }
 
-fn probes(probes: &[Probe]) -> Table {
+fn probes(found: &Bisection) -> Table {
+    let threshold = found.threshold_percent / 100.0;
     let row = |probe: &Probe| {
+        let is_within = |it: Interval| it.high - 1.0 <= threshold && 1.0 - it.low <= threshold;
         let outcome = match probe.outcome {
+            ProbeOutcome::Same if !probe.interval.is_some_and(is_within) => "same code",
             ProbeOutcome::Slower => "slower",
             ProbeOutcome::Faster => "faster",
             ProbeOutcome::Same => "same",
@@ -135,5 +144,5 @@ fn probes(probes: &[Probe]) -> Table {
         ]
     };
     let header = ["commits", "layouts", "change", "95% interval", "outcome"];
-    Table::new("All comparisons", header, probes.iter().map(row))
+    Table::new("All comparisons", header, found.probes.iter().map(row))
 }

@@ -1,7 +1,7 @@
 //! What is printed and written for each kind of result besides a run, which has its profiles too.
 
 use super::sections::Section;
-use super::{bisection, forecast, html, hunt, markdown, plain, scaling, sweep};
+use super::{bisection, brief, forecast, html, hunt, markdown, plain, scaling, sweep};
 use crate::record::bisection::Bisection;
 use crate::record::forecast::BuildForecast;
 use crate::record::hunt::Hunt;
@@ -21,6 +21,11 @@ pub trait Reported: Record + 'static {
     const EXPORTS: &[Export<Self>];
 
     fn describe(&self) -> Vec<Section>;
+
+    /// For a terminal, unless all is asked for.
+    fn on_screen(&self) -> String {
+        plain::terminal(&self.describe())
+    }
 
     /// The record's own file, and the exports.
     fn file_names() -> Vec<String> {
@@ -63,6 +68,10 @@ impl Reported for Sweep {
     fn describe(&self) -> Vec<Section> {
         sweep::describe(self)
     }
+
+    fn on_screen(&self) -> String {
+        brief::study(self.describe())
+    }
 }
 
 impl Reported for Hunt {
@@ -71,6 +80,10 @@ impl Reported for Hunt {
     fn describe(&self) -> Vec<Section> {
         hunt::describe(self)
     }
+
+    fn on_screen(&self) -> String {
+        brief::hunt(self)
+    }
 }
 
 impl Reported for Bisection {
@@ -78,6 +91,10 @@ impl Reported for Bisection {
 
     fn describe(&self) -> Vec<Section> {
         bisection::describe(self)
+    }
+
+    fn on_screen(&self) -> String {
+        brief::study(self.describe())
     }
 }
 

@@ -11,8 +11,7 @@ use crate::units::{plural, three_digits};
 const MOST_LISTED: usize = 5;
 
 pub fn describe(hunt: &Hunt) -> Vec<Section> {
-    let mut sections = vec![Section::Lead(lead(hunt))];
-    sections.extend(warnings(&hunt.metadata, "the hunt ended early"));
+    let mut sections = answer_and_warnings(hunt);
     if !hunt.losses.is_empty() {
         sections.push(Section::Text(
             "Each loss was measured again on fresh rounds, and its figures come from those alone. \
@@ -47,6 +46,12 @@ pub fn describe(hunt: &Hunt) -> Vec<Section> {
     ];
     sections.extend(tables.into_iter().filter_map(Table::into_section));
     sections.extend(hunt.metadata.notes.iter().cloned().map(Section::Note));
+    sections
+}
+
+pub(super) fn answer_and_warnings(hunt: &Hunt) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(hunt))];
+    sections.extend(warnings(&hunt.metadata, "the hunt ended early"));
     sections
 }
 
@@ -111,7 +116,7 @@ fn covered(hunt: &Hunt) -> Table {
     Table::new(title, ["part", "values"], hunt.covered.iter().map(row))
 }
 
-fn unconfirmed(all: &[Suspicion]) -> Table {
+pub(super) fn unconfirmed(all: &[Suspicion]) -> Table {
     let row = |found: &Suspicion| {
         vec![
             found.shape.clone(),
@@ -130,7 +135,7 @@ fn unconfirmed(all: &[Suspicion]) -> Table {
     )
 }
 
-fn skipped(all: &[SkippedShape]) -> Table {
+pub(super) fn skipped(all: &[SkippedShape]) -> Table {
     let row = |found: &SkippedShape| vec![found.shape.clone(), joined_lines(&found.why)];
     let title = format!("Skipped ({} in all)", all.len());
     Table::new(

@@ -31,11 +31,12 @@ pub(super) fn opening(sweep: &Sweep) -> Vec<Section> {
     let leading = choices.first().filter(|_| !has_fault);
     let lead = leading.map_or_else(|| worst_cell(sweep), Choice::sentence);
     let mut sections = vec![Section::Lead(lead)];
-    sections.extend(leading.map(Choice::sql));
+    sections.extend(leading.and_then(Choice::sql));
     sections.extend(warnings(sweep).into_iter().map(Section::Warning));
     for (at, choice) in choices.iter().enumerate() {
         if at > 0 || leading.is_none() {
-            sections.extend([Section::Text(choice.sentence()), choice.sql()]);
+            sections.push(Section::Text(choice.sentence()));
+            sections.extend(choice.sql());
         }
         sections.extend(choice.table().into_section());
     }

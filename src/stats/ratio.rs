@@ -153,6 +153,11 @@ impl Ratio {
         Some(self.value / factor..=self.value * factor)
     }
 
+    /// How far the interval reaches from the ratio, on its longer side.
+    pub fn reach(self) -> Option<f64> {
+        Some(self.interval()?.end() - self.value)
+    }
+
     /// The part of the interval's half-width that more work would narrow, as a logarithm.
     pub fn noise(self) -> Option<f64> {
         self.noise_of(self.groups, 1.0, self.risk_of_look)

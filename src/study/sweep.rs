@@ -11,6 +11,7 @@ use crate::app::metadata;
 use crate::app::run_folder::{MeasuredRun, SavedRun};
 use crate::config::{CellConfig, RunConfig, Shard, SweepConfig, WorkloadConfig};
 use crate::error::{Error, MachineFault, Result};
+use crate::measure::BudgetCut;
 use crate::record::folder::{Output, remove_run};
 use crate::record::sweep::{Cell, MissingCell, Sweep};
 use crate::record::{Kind, Record, Run, Warning};
@@ -193,16 +194,22 @@ impl Sweeping {
         let output = Output::claim(&folder, &[], true)?;
         let metadata = metadata::now(Kind::Run);
         let measured = runner.measure(config, &workload, in_budget);
-        let ended = measured
-            .as_ref()
-            .map_or_else(Some, |it| it.stopped.as_ref());
-        if ended.is_some_and(Error::is_stop) && context.stop.check().is_ok() {
-            let budget = runner.budget_seconds();
-            return Err(Error::Stopped(format!(
-                "--budget {budget} is too little for all cells"
-            )));
-        }
-        let outcome = measured?;
+        let is_overrun = |error: &Error| error.is_stop() && context.stop.check().is_ok();
+        let outcome = match measured {
+            Ok(outcome) if !outcome.stopped.as_ref().is_some_and(is_overrun) => outcome,
+            Ok(mut outcome) if outcome.is_timed => {
+                outcome.stopped = None;
+                outcome.cut_by_budget.push(BudgetCut::Counts);
+                outcome
+            }
+            Err(error) if !is_overrun(&error) => return Err(error),
+            _ => {
+                let budget = runner.budget_seconds();
+                return Err(Error::Stopped(format!(
+                    "--budget {budget} is too little for all cells, so raise it or leave it out"
+                )));
+            }
+        };
         let place = SweepCell {
             name: self.record.name_of(&cell.values),
             folder: self.folder_of(cell),

@@ -206,9 +206,26 @@ fn the_best_setting_is_named_with_its_sql_and_no_surer_than_it_is() {
 }
 
 #[test]
-fn variants_with_different_code_have_no_best_setting() {
-    let run = settings([0.7, 1.3]).variant(CONTROL, "server/version", json!("16.1"));
-    assert!(shown(&run, "").starts_with("procinfo is 30.0% slower"));
+fn one_that_may_search_far_slower_is_not_recommended() {
+    let unclear_searches = json!([comparison("control", "wall", 0.95, 2.7)]);
+    let mut run = settings([0.7, 1.3]).set("/query_comparisons", unclear_searches);
+    for variant in [BASELINE, CONTROL] {
+        run = run.variant(variant, "queries/seconds", json!(0.1));
+    }
+    let text = shown(&run, "");
+    assert_says(
+        &text,
+        "the best is not known: control may be far worse than baseline in query time",
+    );
+    assert!(!text.contains("SET "), "{text}");
+}
+
+#[test]
+fn variants_with_different_code_or_servers_have_no_best_setting() {
+    for key in ["server/version", "server/started"] {
+        let run = settings([0.7, 1.3]).variant(CONTROL, key, json!("16.1"));
+        assert!(shown(&run, "").starts_with("procinfo is 30.0% slower"));
+    }
 }
 
 #[test]
@@ -247,12 +264,17 @@ fn a_sweep_names_the_definition_with_the_smallest_index() {
         .run(&format!("sweep w.sql --server {server} {options}"))
         .exits(0);
     // Whatever the clock says, the size keeps it among the best.
-    let lead = ran.out.lines().next().unwrap();
+    let lead = unwrapped(ran.out.split("\n\n").next().unwrap());
     assert!(
         lead.starts_with("Of 2 definitions at work_mem=5MB") && lead.contains("fill=100"),
         "{lead}"
     );
-    ran.says("SET work_mem = '5MB'; CREATE INDEX ON t (k) WITH (fillfactor = 100);");
+    // A slow moment can cast doubt on it, and nothing is recommended then.
+    let sql = "SET work_mem = '5MB'; CREATE INDEX ON t (k) WITH (fillfactor = 100);";
+    assert_ne!(
+        unwrapped(&ran.out).contains(sql),
+        lead.contains("is not known")
+    );
 }
 
 #[test]

@@ -64,14 +64,14 @@ fn a_budget_that_is_spent_keeps_two_rounds_and_says_what_it_left_out() {
         &run["notes"],
         "--budget left no time for profiles"
     ));
-    assert!(mentions(&run["notes"], "as narrow as --precision asks"));
+    assert!(mentions(&run["warnings"], "wider than --precision asks"));
 }
 
 #[test]
 fn the_engine_ends_at_its_precision() {
     let build = "build --opt labels --rows 5000 --precision 30 --no-profile --json";
     let run = Sandbox::new().run(build).json();
-    assert!(rounds(&run) < 50 && !mentions(&run["notes"], "--precision"));
+    assert!(rounds(&run) < 50 && !mentions(&run["warnings"], "--precision"));
     for comparison in run["comparisons"].as_array().unwrap() {
         let [ratio, low] = ["ratio", "low"].map(|key| number(&comparison[key]));
         assert!(ratio - low <= 0.3, "{comparison}");

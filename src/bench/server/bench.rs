@@ -419,7 +419,9 @@ impl Bench for ServerBench<'_> {
             return Ok(());
         }
         let budget = self.config.stopping.budget_seconds;
-        let left = budget.map(|budget| (budget - self.spent_seconds()) / live.len() as f64);
+        // Right answers are worth a tenth of the budget, even once it is spent.
+        let left = budget.map(|budget| (budget - self.spent_seconds()).max(budget / 10.0));
+        let left = left.map(|left| left / live.len() as f64);
         let loaded = self.loaded(at);
         context
             .ui

@@ -5,8 +5,10 @@ use std::fs;
 use super::count::Counted;
 use super::loaded::LoadedVariant;
 use super::same_rows::indexed_tables;
+use crate::bench::callgrind;
 use crate::config::digest_of;
 use crate::error::Result;
+use crate::os::machine;
 use crate::postgres::compile::CacheFolder;
 use crate::postgres::compile::cache::CacheKind;
 use crate::profile::read;
@@ -50,6 +52,8 @@ impl CachedCounts {
         }
         let for_postmaster = loaded.database.cluster().map(|it| it.settings.clone());
         let key = digest_of(&(
+            // The C library picks its routines by processor.
+            (callgrind::version(), machine::processor()),
             (&loaded.hashes, loaded.binaries.code_key()),
             (for_postmaster, loaded.database.chosen_settings()),
             (&loaded.database.set_up.statement, build, rows_in_order),

@@ -14,7 +14,7 @@ use crate::spec::Collect;
 
 /// `asked` are the settings that any variant sets.
 pub fn examine_server(loaded: &mut LoadedVariant, asked: &[&str]) -> Result<()> {
-    let info = loaded
+    let mut info = loaded
         .database
         .with_session(|session, _| server_info(session, asked))?;
     let flags = loaded
@@ -22,6 +22,8 @@ pub fn examine_server(loaded: &mut LoadedVariant, asked: &[&str]) -> Result<()> 
         .installation()
         .and_then(|installation| installation.compiler_flags());
     if !loaded.database.is_temporary() {
+        let started = "SELECT (pg_postmaster_start_time() AT TIME ZONE 'UTC')::text";
+        info.started = Some(loaded.database.with_session(|it, _| it.row(started))?);
         let notes = &mut loaded.facts.remarks.notes;
         notes.push("on a running server, WAL is that of the whole server during the build".into());
         if info

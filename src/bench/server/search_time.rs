@@ -11,7 +11,8 @@ const FREE_SECONDS: f64 = 2.0;
 /// Of the builds' time. Searches through identical indexes seldom differ.
 const SHARE_IF_IDENTICAL: f64 = 0.1;
 const SHARE_IF_DIFFERENT: f64 = 0.5;
-/// Enough for an interval.
+/// Enough for an interval, and for one that shows a modest loss.
+const FEWEST_ROUNDS_IF_IDENTICAL: usize = 3;
 const FEWEST_ROUNDS_IF_DIFFERENT: usize = 6;
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl SearchTime {
             return Some(Duration::from_secs_f64(LONGEST_PASSES_SECONDS));
         }
         let (share, fewest_rounds) = if are_identical {
-            (SHARE_IF_IDENTICAL, 0)
+            (SHARE_IF_IDENTICAL, FEWEST_ROUNDS_IF_IDENTICAL)
         } else {
             (SHARE_IF_DIFFERENT, FEWEST_ROUNDS_IF_DIFFERENT)
         };
@@ -79,6 +80,7 @@ mod tests {
     fn only_slow_default_searches_are_left_out_of_rounds() {
         assert_eq!(rounds_with_searches(false, true, 0.05), 100);
         assert_eq!(rounds_with_searches(false, true, 4.0), 3);
+        assert_eq!(rounds_with_searches(false, true, 100.0), 3);
         assert_eq!(rounds_with_searches(false, false, 4.0), 13);
         assert_eq!(rounds_with_searches(false, false, 100.0), 6);
         assert_eq!(rounds_with_searches(true, true, 4.0), 100);

@@ -92,7 +92,7 @@ pub fn why_not_counted(database: &TestDatabase, runs_imported_code: bool) -> Opt
         Some("Valgrind needs a new backend, which cannot see temporary tables; make them UNLOGGED")
     } else if runs_imported_code {
         Some("under Valgrind, the functions that came with --from would run as a superuser")
-    } else if !callgrind::is_installed() {
+    } else if callgrind::version().is_none() {
         Some("install valgrind to get them by call site and line, with exact causes and leads")
     } else {
         None
@@ -136,8 +136,12 @@ fn cached_counts(
     workload: &str,
 ) -> Result<Option<CachedCounts>> {
     let memory = memory_in_proportion(loaded, cut)?;
-    let build = format!("{workload} {} {memory:?}", cut.is_whole());
-    CachedCounts::of(loaded, cut.rows_of_each_table(loaded), &build)
+    let limit = if cut.is_whole() {
+        cut.all_rows
+    } else {
+        cut.rows_of_each_table(loaded)
+    };
+    CachedCounts::of(loaded, limit, &format!("{workload} {memory:?}"))
 }
 
 fn counts_on_cut(loaded: &mut LoadedVariant, cut: Cut, workload: &str) -> Result<CutCounts<Costs>> {

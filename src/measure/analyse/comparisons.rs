@@ -21,6 +21,9 @@ const NOTEWORTHY_COUNT_SPREAD: f64 = 1e-3;
 /// No run is advised whose timing would take longer.
 const LONGEST_ADVISED_SECONDS: f64 = 1800.0;
 
+/// Fewer say too little of the noise.
+const FEWEST_GROUPS_FOR_ADVICE: usize = 5;
+
 /// A comparison that the timing waits for.
 pub struct Awaited {
     pub quantity: Quantity,
@@ -48,8 +51,10 @@ pub fn awaited(spec: &Spec, outcome: &Outcome) -> Vec<Awaited> {
     let mut awaited = Vec::new();
     for (quantity, pairs) in sets {
         for timed in time_all(spec, outcome, quantity, &pairs) {
-            let is_known = matches!(spec.stopping.goal, Goal::Threshold(_))
-                && are_identical(spec, outcome, timed.sides);
+            // A series may well have a patch that changes no code, and a range many.
+            let may_be_skipped =
+                timed.sides[1] > 0 || matches!(spec.stopping.goal, Goal::Threshold(_));
+            let is_known = may_be_skipped && are_identical(spec, outcome, timed.sides);
             if !is_known && timed.sides.iter().all(|at| live.contains(at)) {
                 awaited.push(Awaited {
                     quantity,
@@ -245,12 +250,14 @@ fn groups(
 
 /// Layouts where they are the groups and more can be had, and otherwise rounds.
 fn needed_to_settle(ratio: Ratio, plan: &Plan, rounds: usize, groups: usize) -> Option<u32> {
+    if groups < FEWEST_GROUPS_FOR_ADVICE {
+        return None;
+    }
     let (done, most_groups) = match plan.grouping {
         Grouping::Rounds | Grouping::Layouts(_) => (groups, usize::MAX),
         Grouping::EngineCopies(copies) => (rounds, copies),
     };
-    let seconds_of_each = plan.round_seconds * rounds as f64 / done as f64;
-    let affordable = (LONGEST_ADVISED_SECONDS / seconds_of_each) as usize;
+    let affordable = (LONGEST_ADVISED_SECONDS / plan.round_seconds) as usize;
     let lengthening = Lengthening {
         done,
         limit: affordable.min(limits::RUNS as usize),

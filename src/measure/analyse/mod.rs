@@ -19,7 +19,7 @@ use super::diagnose::{DiagnosisInput, defer_to_variants};
 use super::outcome::{BudgetCut, Grouping, Outcome};
 use crate::profile::sample::ENOUGH_SAMPLES;
 use crate::record::{Clock, Leg, Run, Schedule, Variant};
-use crate::spec::{Goal, Spec};
+use crate::spec::Spec;
 
 pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     let plan = outcome.plan.as_ref();
@@ -57,7 +57,8 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
 }
 
 fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {
-    let mut notes = outcome.workload.remarks.notes.clone();
+    let mut notes = Vec::from_iter(note_on_budget(outcome));
+    notes.extend_from_slice(&outcome.workload.remarks.notes);
     for (variant, measured) in spec.variants.iter().zip(&outcome.variants) {
         notes.extend_from_slice(&measured.facts.remarks.notes);
         let samples = spec.collect.samples.unwrap_or(ENOUGH_SAMPLES);
@@ -68,24 +69,7 @@ fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {
     }
     notes.extend(variants.iter().filter_map(variant::note_on_shared_memory));
     notes.extend(comparisons::note_on_counts(outcome));
-    notes.extend(note_on_precision(spec, outcome));
-    notes.extend(note_on_budget(outcome));
     notes
-}
-
-/// An unclear verdict speaks for itself, but a wide interval would not say why it is.
-fn note_on_precision(spec: &Spec, outcome: &Outcome) -> Option<String> {
-    let goal @ Goal::Precision(_) = spec.stopping.goal else {
-        return None;
-    };
-    let is_met = awaited(spec, outcome)
-        .iter()
-        .all(|it| it.estimate.is_clear(goal));
-    (!is_met && outcome.stopped.is_none()).then(|| {
-        "the timing reached its limit before every interval was as narrow as --precision asks; \
-         a larger --budget or --runs goes further"
-            .into()
-    })
 }
 
 fn note_on_budget(outcome: &Outcome) -> Option<String> {

@@ -1,10 +1,11 @@
 //! What may make a run's result wrong.
 
 use super::code::{LAYOUT_ALLOWANCE, are_identical, layouts_varied};
+use super::comparisons::awaited;
 use super::queueing;
 use crate::measure::outcome::{Grouping, LayoutSupply, Outcome};
 use crate::record::{Clock, Comparisons, Quantity, Role, Variant, Verdict, Warning};
-use crate::spec::Spec;
+use crate::spec::{Goal, Spec};
 
 const FEWEST_SOUND_LAYOUTS: usize = 6;
 
@@ -29,6 +30,7 @@ pub fn collect(
         warnings.extend(differing_control(variant, comparisons));
         warnings.extend(wrong_results(&variants[..at], variant));
     }
+    warnings.extend(missed_precision(spec, outcome));
     warnings
 }
 
@@ -127,6 +129,17 @@ pub fn assertions(variant: &Variant) -> Option<Warning> {
     Some(Warning::Assertions {
         variant: variant.name.clone(),
     })
+}
+
+fn missed_precision(spec: &Spec, outcome: &Outcome) -> Option<Warning> {
+    let Goal::Precision(points) = spec.stopping.goal else {
+        return None;
+    };
+    let all = awaited(spec, outcome);
+    let mut ratios = all.iter().map(|it| it.estimate.ratio);
+    let too_wide = ratios.find(|ratio| ratio.reach().is_none_or(|reach| reach > points))?;
+    let is_for_layout = too_wide.allowance() > points;
+    Some(Warning::MissedPrecision { is_for_layout })
 }
 
 fn identical_code(spec: &Spec, outcome: &Outcome, at: usize) -> Option<Warning> {

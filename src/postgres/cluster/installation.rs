@@ -96,13 +96,13 @@ impl Installation {
         Some(how)
     }
 
-    /// When each of its programs, modules, catalog files and extension scripts was written, as far
+    /// When each of its programs, modules, catalog files, dictionaries and extension scripts was written, as far
     /// as `pg_config` tells where they are. Installing anything again changes this.
     pub fn file_times(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
         let folder = |option| Some(PathBuf::from(self.pg_config(option)?.trim_end()));
         let share = folder("--sharedir");
-        let scripts = share.as_ref().map(|share| share.join("extension"));
-        let folders = [folder("--pkglibdir"), share, scripts];
+        let shared = ["", "extension", "tsearch_data"].map(|name| Some(share.as_ref()?.join(name)));
+        let folders = [&[folder("--pkglibdir")][..], &shared].concat();
         let list = |folder| WalkDir::new(folder).max_depth(1).sort_by_file_name();
         let listed = folders.into_iter().flatten().flat_map(list).flatten();
         let programs = ["postgres", "initdb"].map(|name| self.bindir.join(name));

@@ -20,13 +20,15 @@ impl PendingFiles {
         let mut by_name: HashMap<Vec<u8>, Vec<PathBuf>> = HashMap::new();
         for path in paths {
             let name = path.file_name().unwrap_or_default().as_bytes();
-            let word = if name.iter().all(is_plain) { name } else { b"" };
+            // Git reads line endings and filters from the files of attributes.
+            let is_optional = name.iter().all(is_plain) && name != b".gitattributes";
+            let word = if is_optional { name } else { b"" };
             by_name.entry(word.into()).or_default().push(path);
         }
         PendingFiles { by_name }
     }
 
-    /// Those whose name is a word of `diff`, in any folder, and those whose name is no plain word.
+    /// Those whose name is a word of `diff`, in any folder, and those that any diff may need.
     pub fn take_named_in(&mut self, diff: &[u8]) -> Vec<PathBuf> {
         let words = diff.split(|byte| !is_plain(byte)).chain([&b""[..]]);
         let named = words.filter_map(|word| self.by_name.remove(word));

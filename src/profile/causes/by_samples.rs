@@ -7,6 +7,9 @@ use super::{Cause, Pair, Scope};
 use crate::profile::compare::Change;
 use crate::profile::names::libc_routine;
 
+/// With fewer, the error of a share cannot be estimated.
+const FEWEST_SAMPLES: u64 = 50;
+
 /// A function's time, with that of the callees which only this side has.
 #[derive(Default)]
 struct Share<'a> {
@@ -49,6 +52,9 @@ pub fn causes(pair: &Pair) -> Option<Vec<Cause>> {
         }
     }
     let [before, after] = pair.profiles;
+    if before.samples.min(after.samples) < Some(FEWEST_SAMPLES) {
+        return Some(Vec::new());
+    }
     let mut changes: Vec<(f64, Cause)> = Vec::new();
     for (symbol, [was, is]) in shares {
         let change = Change::of_shares(symbol, (before, was.percent), (after, is.percent));

@@ -1,10 +1,12 @@
-//! A run in few lines: for the terminal, for a mail and for a pull request. `summary` has it all.
+//! A result in few lines: for the terminal, for a mail and for a pull request. `summary` has it all.
 
 mod fit;
+mod hunt;
 mod numbers;
 mod parts;
 mod table;
 
+pub use hunt::hunt;
 pub use numbers::PatchNumbers;
 
 use super::sections::Section;
@@ -34,7 +36,22 @@ pub fn terminal(opened: &LoadedRun) -> String {
         parts::functions(opened, width),
         parts::notes(run),
     ];
-    plain::screen(&fit(numbered(parts, &numbers), |sections| {
+    on_one_screen(numbered(parts, &numbers))
+}
+
+/// A study's answer with its SQL, its warnings, and as many of its other sections as fit.
+pub fn study(sections: Vec<Section>) -> String {
+    // SQL belongs to the sentence before it.
+    let groups = sections.chunk_by(|_, next| matches!(next, Section::Sql(_)));
+    let part = |group: &[Section]| match group[0] {
+        Section::Lead(_) | Section::Warning(_) => Part::whole(group.to_vec()),
+        _ => Part::whole(group.to_vec()).optional(),
+    };
+    on_one_screen(groups.map(part).collect())
+}
+
+fn on_one_screen(parts: Vec<Part>) -> String {
+    plain::screen(&fit(parts, |sections| {
         plain::screen(sections).lines().count() <= TERMINAL_LINES
     }))
 }

@@ -26,7 +26,7 @@ pub fn answer(opened: &LoadedRun) -> Part {
 }
 
 pub fn best_sql(run: &Run) -> Part {
-    Part::whole(Choice::of_run(run).map(|choice| choice.sql()))
+    Part::whole(Choice::of_run(run).and_then(|choice| choice.sql()))
 }
 
 pub fn warnings(opened: &LoadedRun) -> Part {

@@ -10,7 +10,7 @@ use crate::units::plural;
 pub fn opening(opened: &LoadedRun) -> Vec<Section> {
     let run = &opened.run;
     let mut sections = vec![Section::Lead(answer::sentence(run))];
-    sections.extend(Choice::of_run(run).map(|choice| choice.sql()));
+    sections.extend(Choice::of_run(run).and_then(|choice| choice.sql()));
     sections.extend(layout_allowance(run).map(Section::Note));
     sections.extend(warnings(opened).into_iter().map(Section::Warning));
     let sentences = [workload(run), rounds_with_reason(run), layouts(run)];

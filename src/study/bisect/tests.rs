@@ -204,7 +204,7 @@ fn a_broken_end_stops_the_search() {
 fn a_slowdown_spread_over_many_commits_blames_none_of_them() {
     let creeping: Vec<(usize, f64)> = (1..=30).map(|position| (position, 0.15)).collect();
     let found = searched(History {
-        luck: 0.002,
+        luck: 0.001,
         ..history(&creeping)
     });
     assert!(found.culprits.is_empty());

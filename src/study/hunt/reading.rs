@@ -79,6 +79,17 @@ impl Reading {
         self.severity() >= smallest.ln_1p()
     }
 
+    /// Whether its whole interval shows that any loss is too small to matter.
+    pub fn is_ruled_out(&self) -> bool {
+        let (LossKind::Worse(quantity), Observation::Ratio { interval, .. }) =
+            (self.metric, &self.observation)
+        else {
+            return false;
+        };
+        let is_small = |end: f64| quantity.times_worse(end) < 1.0 + smallest_loss(quantity);
+        interval.is_some_and(|it| is_small(it.low) && is_small(it.high))
+    }
+
     /// Whether its whole interval shows a loss.
     pub fn is_certain_loss(&self) -> bool {
         let (LossKind::Worse(quantity), Observation::Ratio { interval, .. }) =

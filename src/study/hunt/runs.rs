@@ -1,5 +1,6 @@
 //! The runs that a hunt asks for, on real servers and within a time limit each.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -27,8 +28,8 @@ use crate::study::runner::Runner;
 const SCREENING_ROUNDS: u32 = 4;
 /// For what is compared between rebuilds. A time gets rounds until it is clear.
 const CONFIRMING_ROUNDS: u32 = 12;
-/// A confirmation's budget, in screenings of the plain shape.
-const CONFIRMING_OVER_PLAIN: f64 = 6.0;
+/// A confirmation's budget, in screenings of its shape.
+const CONFIRMING_OVER_SCREENING: f64 = 6.0;
 /// For the plain shape, by which the limit for all others is set.
 const FIRST_LIMIT: Duration = Duration::from_secs(120);
 const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
@@ -39,6 +40,8 @@ pub struct ServerShapeRunner<'a, 'b> {
     config: &'a HuntConfig,
     runner: &'a mut Runner<'b>,
     pub plain: PlainRun,
+    /// By the shape in words.
+    screening_seconds: HashMap<String, f64>,
 }
 
 /// What the run on the plain shape says of all others too.
@@ -81,6 +84,7 @@ impl<'a, 'b> ServerShapeRunner<'a, 'b> {
             config,
             runner,
             plain: PlainRun::default(),
+            screening_seconds: HashMap::new(),
         }
     }
 
@@ -91,11 +95,15 @@ impl<'a, 'b> ServerShapeRunner<'a, 'b> {
         work: impl FnOnce(&ShapeRuns, &mut Runner) -> Result<T>,
     ) -> Result<T> {
         let limit = SHORTEST_LIMIT.max(LIMIT_OVER_PLAIN * self.plain.took);
+        let screening_seconds = self
+            .screening_seconds
+            .get(&shape.to_string())
+            .unwrap_or(&0.0);
         let runs = ShapeRuns {
             config: self.config,
             shape,
             limit,
-            budget_seconds: CONFIRMING_OVER_PLAIN * self.plain.took.as_secs_f64(),
+            budget_seconds: CONFIRMING_OVER_SCREENING * screening_seconds,
             stop: self.runner.stop_for_budget(),
         };
         let name = format!("{doing} {shape}");
@@ -276,8 +284,11 @@ impl ShapeRuns<'_> {
 
 impl ShapeRunner for ServerShapeRunner<'_, '_> {
     fn screen(&mut self, shape: &TableShape) -> Result<ShapeResult> {
+        let before = self.runner.spent_seconds();
         let Screening { result, plain } =
             self.step("screening", shape, |runs, runner| runs.screen(runner))?;
+        let seconds = self.runner.spent_seconds() - before;
+        self.screening_seconds.insert(shape.to_string(), seconds);
         if let Some(plain) = plain {
             self.plain = plain;
         }

@@ -287,7 +287,7 @@ impl ShapeSearch<'_> {
                     };
                     self.result.losses.push(ConfirmedLoss { found, grown });
                 }
-                Some(reading) if !reading.is_suspicious() => self.result.dismissed += 1,
+                Some(reading) if reading.is_ruled_out() => self.result.dismissed += 1,
                 _ => self.result.unconfirmed.push(suspect.clone()),
             }
         }
