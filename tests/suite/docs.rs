@@ -39,7 +39,7 @@ fn shrunk(command: &str) -> String {
     let has_own_rows = [".sql", "--data", "--like-index", "--from"]
         .iter()
         .any(|mark| command.contains(mark));
-    let sized = regex::Regex::new(r" --(rows|runs) \S+")
+    let sized = regex::Regex::new(r" --(rows|runs|budget|precision) \S+")
         .unwrap()
         .replace_all(command, "");
 
