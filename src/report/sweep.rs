@@ -44,6 +44,7 @@ pub(super) fn opening(sweep: &Sweep) -> Vec<Section> {
         sections.push(Section::Text(worst_cell(sweep)));
     }
     sections.extend(tally(sweep).map(Section::Text));
+    sections.extend(worse_indexes(sweep).into_section());
     sections
 }
 
@@ -60,7 +61,6 @@ pub(super) fn closing(sweep: &Sweep) -> Vec<Section> {
             sections.push(Section::Text(legend.into()));
         }
         sections.extend(worst_cells(sweep).into_section());
-        sections.extend(worse_indexes(sweep).into_section());
     }
     let names_worst = has_comparisons(sweep) || Choice::of_sweep(sweep).is_empty();
     if let Some(worst) = sweep.cells.first().filter(|_| names_worst) {

@@ -801,11 +801,17 @@ fn the_least_recently_used_entry_goes_first() {
     set_steps(&checkout.git, 200);
     checkout.git.commit("Second");
     checkout.compile(&checkout.head()).unwrap();
-
-    let bytes: u64 = checkout.cache.list().iter().map(|entry| entry.bytes).sum();
-    checkout.cache.most_bytes = bytes - 1;
     checkout.compile(&first).unwrap();
-    assert_eq!(checkout.cached(CacheKind::Extension), ["Add busywork"]);
+
+    // The first is now the newest entry, and there is room for half of another like it.
+    let sizes = Vec::from_iter(checkout.cache.list().iter().map(|entry| entry.bytes));
+    checkout.cache.most_bytes = sizes.iter().sum::<u64>() + sizes[0] / 2;
+    set_steps(&checkout.git, 300);
+    checkout.git.commit("Third");
+    checkout.compile(&checkout.head()).unwrap();
+    let mut kept = checkout.cached(CacheKind::Extension);
+    kept.sort();
+    assert_eq!(kept, ["Add busywork", "Third"]);
 }
 
 #[test]

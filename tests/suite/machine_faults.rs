@@ -312,7 +312,11 @@ fn a_full_cache_is_named_and_a_compile_error_that_speaks_of_disks_is_the_commits
 fn a_signal_during_initdb_leaves_no_shared_memory() {
     let Some(server) = bindir(NEWEST) else { return };
     let sandbox = Sandbox::new();
-    let child = sandbox.start(&format!("build --rows 100 --server {server} {QUICK}"));
+    // An empty cache has no blank cluster.
+    let build = format!("exec spgbench build --rows 100 --server {server} {QUICK}");
+    let mut command = sandbox.shell(&format!("SPGBENCH_CACHE=$PWD/cache {build}"));
+    let piped = std::process::Stdio::piped;
+    let child = command.stdout(piped()).stderr(piped()).spawn().unwrap();
     let mut bootstrap = None;
     wait_until("initdb's first backend has its memory", || {
         let mut processes = sandbox.processes().into_iter();

@@ -230,10 +230,10 @@ fn the_headline_leads_with_the_gravest_loss() {
         (branches(0.98, 0.9), "procinfo is 10.0% faster"),
         (branches(0.98, 1.4), "procinfo is 40.0% slower"),
         (branches(1.4, 1.1), "control is 40.0% slower"),
-        (wrong(branches(0.98, 1.4)), "control builds 2.00% faster"),
+        (wrong(branches(0.98, 1.4)), "control builds 2.0% faster"),
         (
             branches(0.98, 0.9).set("/query_comparisons", slow_searches),
-            "control builds 2.00% faster",
+            "control builds 2.0% faster",
         ),
     ] {
         assert!(headline(&run).starts_with(start), "{}", headline(&run));

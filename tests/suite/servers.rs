@@ -178,7 +178,7 @@ fn the_reads_that_io_workers_take_over_are_counted_and_sampled() {
     let settings =
         "--set shared_buffers=8MB --set worker:io_method=worker --set sync:io_method=sync";
     let command =
-        format!("build r.sql --server {bindir} {settings} --schedule paired --runs 2 --out run");
+        format!("build r.sql --server {bindir} {settings} --schedule paired --runs 2 --samples 3000 --out run");
     sandbox.write("r.sql", READING).run(&command).exits(0);
     let run = sandbox.json("run/run.json");
     let in_helpers = |name| {
@@ -187,8 +187,9 @@ fn the_reads_that_io_workers_take_over_are_counted_and_sampled() {
     };
     // Without the right to sample the kernel, the reading itself gives no samples.
     assert!(in_helpers("worker") > in_helpers("sync"));
-    // The rate is samples over counted CPU time, so uncounted samples would raise it.
-    assert!(number(&variant(&run, "worker")["profile"]["hz"]) < 1100.0);
+    // The rate is samples over counted CPU time, so uncounted samples would raise it. So many
+    // samples of so short a build are taken at 1,999 Hz.
+    assert!(number(&variant(&run, "worker")["profile"]["hz"]) < 4400.0);
 }
 
 #[test]
