@@ -20,7 +20,7 @@ pub fn run() {
         (
             "build",
             30,
-            format!("{commits} --rows 25k --precision 0.1"),
+            format!("{commits} --rows 22k --precision 0.1"),
             &[][..],
         ),
         ("sweep", 80, format!("{commits} {grid}"), &[]),

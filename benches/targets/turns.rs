@@ -14,7 +14,7 @@ use crate::source::{
 };
 
 /// A build of about 0.4 s.
-const RANGES: &str = "range-series --rows 25000";
+const RANGES: &str = "range-series --rows 22000";
 const TRIGRAMS: &str = "\
     CREATE EXTENSION pg_trgm;\n\
     CREATE TABLE t AS SELECT md5(i::text) AS v FROM generate_series(1, 30000) i;\n\
@@ -51,7 +51,7 @@ pub fn turns() {
             let in_builds = (0..trials(5)).map(|_| {
                 let (run, taken) = turn(percent);
                 let (build, comparison) = (&run["variants"][0]["seconds"], &run["comparisons"][0]);
-                assert!(!comparison["causes"].as_array().unwrap().is_empty());
+                assert_eq!(comparison["evidence"], "instructions");
                 println!(
                     "  {taken:.1} s for a build of {:.2} s: {} in {} layouts",
                     number(build),
