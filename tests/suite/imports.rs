@@ -25,7 +25,7 @@ const LAYERS: [(&str, &str); 16] = [
     ),
     (
         "bench",
-        "measure config spec postgres workload record profile os engine",
+        "measure config spec postgres workload record profile os engine stats",
     ),
     ("report", "record profile stats"),
     ("gate", "record profile stats"),
