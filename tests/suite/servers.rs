@@ -177,8 +177,9 @@ fn the_reads_that_io_workers_take_over_are_counted_and_sampled() {
     let sandbox = Sandbox::new();
     let settings =
         "--set shared_buffers=8MB --set worker:io_method=worker --set sync:io_method=sync";
-    let command =
-        format!("build r.sql --server {bindir} {settings} --schedule paired --runs 2 --samples 3000 --out run");
+    let command = format!(
+        "build r.sql --server {bindir} {settings} --schedule paired --runs 2 --samples 3000 --out run"
+    );
     sandbox.write("r.sql", READING).run(&command).exits(0);
     let run = sandbox.json("run/run.json");
     let in_helpers = |name| {
