@@ -114,6 +114,7 @@ fn the_commands_that_compile_have_valid_flags() {
     for file in ["w.sql", "hnsw.sql", "patch-test.sql", "trgm.sql"] {
         sandbox.write(file, sql);
     }
+    sandbox.write("setup.sql", "CREATE EXTENSION pg_trgm");
     let mut checked = 0;
     for page in pages() {
         let text = blocks(&std::fs::read_to_string(&page).unwrap(), "text").concat();
