@@ -5,6 +5,8 @@ pub const RUNS: u32 = 10_000;
 pub const VARIANTS: usize = 32;
 /// The cells of a sweep.
 pub const CELLS: usize = 1000;
+/// The benchmarks of `spgbench.toml`. GitHub takes a comment of 65,536 characters.
+pub const BENCHMARKS: usize = 100;
 /// One line of any text file, and so one value.
 pub const LINE_BYTES: usize = 16 << 20;
 pub const DATA_BYTES: u64 = 8 << 30;

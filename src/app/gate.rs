@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::reply::{Ending, Reply};
 use crate::error::{Context, Result, bad_input};
-use crate::gate::{Judgement, Line, Rules, Status, judge, judge_sweep};
+use crate::gate::{Rules, judge, judge_sweep};
 use crate::record::folder::to_json;
+use crate::record::judgement::{Judgement, Line, Status};
 use crate::record::sweep::Sweep;
 use crate::record::{Document, LoadedRun, Record, Run};
 use crate::report::sections::Table;
@@ -74,11 +75,7 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
     } else {
         text_of(&judgement)
     };
-    let mut ending = match judgement.status {
-        Status::Fail => Ending::Regression,
-        Status::Inconclusive if request.is_strict => Ending::Inconclusive,
-        _ => Ending::Success,
-    };
+    let mut ending = Ending::of_gate(judgement.status, request.is_strict);
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
         && let Err(error) = append_job_summary(path.as_ref(), &judgement, &summary)
     {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::record::folder::to_json;
+use crate::record::judgement::Status;
 
 pub struct Reply {
     /// For standard output. It is printed whatever the ending.
@@ -22,6 +23,17 @@ pub enum Ending {
     Inconclusive,
     /// The work went wrong, and the text shows what had finished.
     Failed(Error),
+}
+
+impl Ending {
+    /// `is_strict` says that an undecided rule gives an exit code other than 0.
+    pub fn of_gate(status: Status, is_strict: bool) -> Ending {
+        match status {
+            Status::Fail => Ending::Regression,
+            Status::Inconclusive if is_strict => Ending::Inconclusive,
+            _ => Ending::Success,
+        }
+    }
 }
 
 impl Reply {

@@ -14,8 +14,10 @@ use crate::profile::pprof::PprofFile;
 use crate::profile::read::EventChoice;
 use crate::profile::work::FunctionWork;
 use crate::profile::{Coverage, Function, Profile};
+use crate::record::check::Check;
 use crate::record::sweep::Sweep;
 use crate::record::{Document, LoadedRun, Role, Variant};
+use crate::report::bencher::Metrics;
 use crate::report::document::Reported;
 use crate::report::sections::Section;
 use crate::report::{
@@ -45,6 +47,8 @@ pub enum ShowFormat {
     Callgrind,
     /// For pprof
     Pprof,
+    /// Ratios and counts, in Bencher's metric format
+    Bencher,
 }
 
 impl ShowFormat {
@@ -113,6 +117,7 @@ pub fn run(request: &ShowRequest) -> Result<Reply> {
         Some(Document::Bisect(record)) => show_record(&record, request),
         Some(Document::Forecast(record)) => show_record(&record, request),
         Some(Document::Scale(record)) => show_record(&record, request),
+        Some(Document::Check(record)) => show_check(&record, request),
         Some(Document::Run(_)) | None => show_run_or_profiles(request),
     }
 }
@@ -159,6 +164,19 @@ fn show_sweep(record: &Sweep, request: &ShowRequest) -> Result<Reply> {
     show_record(record, request)
 }
 
+fn show_check(record: &Check, request: &ShowRequest) -> Result<Reply> {
+    if request.format != ShowFormat::Bencher {
+        return show_record(record, request);
+    }
+    let mut reply = Reply::json(&Metrics::of_check(record))?;
+    if record.base.as_ref().is_some_and(|base| !base.pinned) {
+        let note = "the base moves with its branch, and each new one starts new series of ratios; \
+                    pin it with `check --base`";
+        reply.ending = Ending::Noted(vec![note.into()]);
+    }
+    Ok(reply)
+}
+
 /// The result of a command that makes many runs, which has no profiles.
 fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
     if request.prints_json {
@@ -167,7 +185,12 @@ fn show_record(record: &impl Reported, request: &ShowRequest) -> Result<Reply> {
     if request.format == ShowFormat::Terminal && !request.is_full {
         return Ok(Reply::success(record.on_screen()));
     }
-    let text = request.format.text_of(&record.describe());
+    let sections = if request.is_full {
+        record.describe_fully()
+    } else {
+        record.describe()
+    };
+    let text = request.format.text_of(&sections);
     text.map(Reply::success).ok_or_else(|| {
         bad_input!(
             "{} can be shown as terminal, markdown, mail or --json",
@@ -186,6 +209,7 @@ fn show_run(opened: &LoadedRun, request: &ShowRequest) -> Result<Reply> {
         ShowFormat::Terminal => brief::terminal(opened),
         ShowFormat::Markdown => brief::markdown(opened),
         ShowFormat::Mail => brief::mail(opened),
+        ShowFormat::Bencher => return Reply::json(&Metrics::of_run(&opened.run, None)),
         ShowFormat::Csv => csv::variants(&opened.run)?,
         ShowFormat::Html => html::run_page(opened, None),
         ShowFormat::Firefox if !opened.all_profiles()?.is_empty() => firefox::render_run(opened)?,
@@ -194,6 +218,10 @@ fn show_run(opened: &LoadedRun, request: &ShowRequest) -> Result<Reply> {
 }
 
 fn show_variant(opened: &LoadedRun, name: &str, request: &ShowRequest) -> Result<Reply> {
+    if request.format == ShowFormat::Bencher {
+        opened.run.variant(name)?;
+        return Reply::json(&Metrics::of_run(&opened.run, Some(name)));
+    }
     let profile = opened.profile_or_counts(name)?.clone();
     show_profiles(vec![profile], Some(opened.run.variant(name)?), request)
 }
@@ -265,6 +293,11 @@ fn render_profiles(
         ShowFormat::Folded => first.stacks_or_leaves().to_folded(),
         ShowFormat::Perf => perf_table::render(first),
         ShowFormat::Callgrind => callgrind::render(first),
+        ShowFormat::Bencher => {
+            return Err(bad_input!(
+                "a profile has no ratios or counts for Bencher; give the folder of a run or a check"
+            ));
+        }
         ShowFormat::Pprof => return Ok(PprofFile::of(first).to_bytes()),
     };
     Ok(text.into())

@@ -3,6 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::bisect::BisectArgs;
+use super::check::CheckArgs;
 use super::forecast::ForecastArgs;
 use super::hunt::HuntArgs;
 use super::measuring::{BUILD_EXAMPLES, BuildArgs, OnceArgs, ScaleArgs, SweepArgs};
@@ -20,9 +21,10 @@ Examples:
   spgbench forecast 'CREATE INDEX ON orders (placed)' --from postgresql://db/shop
   spgbench compare master.perf patched.perf --out diff
   spgbench gate reports/RUN --max-slowdown 2
+  spgbench check                            the benchmarks of spgbench.toml, in CI
 
 Exit codes: 0 success, 1 failure, 2 bad usage or input, 3 regression, \
-4 inconclusive gate.";
+4 inconclusive gate or check.";
 
 /// Index build profiler for PostgreSQL: which build is faster, by how much, and in which functions
 #[derive(Parser)]
@@ -55,6 +57,8 @@ pub enum Command {
     Compare(CompareArgs),
     /// Judge a run by rules, for CI
     Gate(GateArgs),
+    /// Measure and judge the benchmarks of spgbench.toml, for CI
+    Check(CheckArgs),
     /// Measure how a build grows with its rows
     Scale(ScaleArgs),
     /// Compare the variants over a grid of rows, settings or workloads

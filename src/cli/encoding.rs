@@ -14,6 +14,11 @@ impl EncodingFlag {
     pub fn charset(&self) -> Charset {
         self.encoding.unwrap_or_default()
     }
+
+    /// `None` if the flag is not given.
+    pub fn name(&self) -> Option<&'static str> {
+        self.encoding.map(Charset::name)
+    }
 }
 
 fn charset(name: &str) -> Result<Charset, &'static str> {

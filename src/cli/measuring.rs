@@ -84,11 +84,15 @@ impl BuildArgs {
         Ok(config)
     }
 
-    pub fn request(&self, is_full: bool) -> Result<BuildRequest> {
+    pub fn config(&self) -> Result<RunConfig> {
         let mut config = self.config_of(self.flags.workload(None, BTreeMap::new())?)?;
         config.stopping.budget_seconds = self.budget.map(|budget| budget.as_secs_f64());
+        Ok(config)
+    }
+
+    pub fn request(&self, is_full: bool) -> Result<BuildRequest> {
         Ok(BuildRequest {
-            config,
+            config: self.config()?,
             timeout: self.flags.run.ending.timeout,
             destination: self.flags.run.ending.destination(),
             is_full,

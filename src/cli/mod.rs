@@ -1,17 +1,19 @@
 //! The command line: flags become a `RunConfig` or a request, and the reply is printed. It decides
 //! nothing.
 
+mod benchmark_keys;
 mod bisect;
+mod check;
 mod commands;
 mod config_flags;
 mod encoding;
 mod forecast;
 mod hunt;
-mod limit_flags;
 mod manual;
 mod measuring;
 mod print;
 mod reading;
+mod rule_flags;
 mod server_flags;
 mod terminal;
 mod values;
@@ -47,6 +49,7 @@ fn run(command: Command) -> Result<Reply> {
         Command::Show(args) => app::show::run(&args.into()),
         Command::Compare(args) => app::compare::run(&args.into()),
         Command::Gate(args) => app::gate::run(&args.into()),
+        Command::Check(args) => args.request()?.run(&Terminal::new(false)),
         Command::Inspect(args) => app::inspect::run(&args.into()),
         Command::Cache { action, json } => app::cache::run(action, json),
         Command::Completions { shell } => Ok(Reply::success(manual::completions(shell))),

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use super::encoding::EncodingFlag;
-use super::limit_flags::LimitFlags;
-use super::values;
+use super::rule_flags::{RuleFlags, StrictFlags};
 use crate::app::Destination;
 use crate::app::compare::{Basis, CompareRequest};
 use crate::app::drill_down::{Detail, DrillDown};
 use crate::app::gate::GateRequest;
 use crate::app::inspect::InspectRequest;
 use crate::app::show::{ShowFormat, ShowRequest};
-use crate::gate::{Bound, Rules};
 
 #[derive(clap::Args)]
 struct DrillDownFlags {
@@ -165,30 +163,10 @@ pub struct GateArgs {
     /// Compare with this older run, by counters, index size and instruction counts
     #[arg(long, value_name = "OLD_RUN_DIR")]
     baseline: Option<PathBuf>,
-    /// No variant, but for the control and probes, may be this much slower
-    /// [default with --baseline: 1]
-    #[arg(long, value_name = "PCT", value_parser = values::percent)]
-    max_slowdown: Option<f64>,
-    /// This variant must be at least this much faster than the baseline
-    #[arg(long, value_name = "VARIANT=PCT", value_parser = values::bound)]
-    require_speedup: Vec<Bound>,
-    /// This function may have at most this share of self time, in every profile
-    #[arg(long, value_name = "SYMBOL=PCT", value_parser = values::bound)]
-    max_share: Vec<Bound>,
     #[command(flatten)]
-    limits: LimitFlags,
-    /// Every variant but the baseline must find at least this share of the true nearest neighbours
-    #[arg(long, value_name = "PCT", value_parser = values::share_in_percent)]
-    min_recall: Option<f64>,
-    /// Every variant's index must have the same pages as the baseline's
-    #[arg(long)]
-    require_identical: bool,
-    /// Exit with 4 if a rule is inconclusive (the default)
-    #[arg(long, overrides_with = "no_strict")]
-    strict: bool,
-    /// Exit with 0 if no rule fails, even if one is inconclusive
-    #[arg(long, overrides_with = "strict")]
-    no_strict: bool,
+    rules: RuleFlags,
+    #[command(flatten)]
+    strict: StrictFlags,
     /// Print JSON alone
     #[arg(long)]
     json: bool,
@@ -199,16 +177,8 @@ impl From<GateArgs> for GateRequest {
         GateRequest {
             folders: args.folders,
             older_run: args.baseline,
-            rules: Rules {
-                older: None,
-                max_slowdown: args.max_slowdown,
-                speedups: args.require_speedup,
-                shares: args.max_share,
-                limits: args.limits.0,
-                min_recall: args.min_recall,
-                requires_identical: args.require_identical,
-            },
-            is_strict: args.strict || !args.no_strict,
+            rules: args.rules.into(),
+            is_strict: args.strict.is_strict(),
             prints_json: args.json,
         }
     }

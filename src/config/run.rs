@@ -6,7 +6,7 @@ use super::variant::{EngineVariant, ServerSource, ServerVariant, VariantConfig};
 use super::workload::WorkloadConfig;
 use crate::error::{Result, bad_input};
 use crate::record::{Quantity, Role, Schedule};
-use crate::spec::{Collect, Spec, Stopping, VariantSpec};
+use crate::spec::{Collect, LossLimit, Spec, Stopping, VariantSpec};
 use crate::workload::Overrides;
 use crate::workload::queries::QuerySet;
 use crate::workload::writes::WriteSet;
@@ -30,6 +30,7 @@ pub struct RunConfig {
     pub stopping: Stopping,
     /// The times that the timing waits for, if not the build and the user's own statements.
     pub awaited: Option<Vec<Quantity>>,
+    pub loss_limits: Vec<LossLimit>,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
 }
@@ -54,6 +55,7 @@ impl RunConfig {
             collect,
             stopping: Stopping::default(),
             awaited: None,
+            loss_limits: Vec::new(),
             judged_together: 1,
         }
     }
@@ -69,6 +71,7 @@ impl RunConfig {
             collect: self.collect,
             stopping: self.stopping,
             awaited: self.awaited(),
+            loss_limits: self.loss_limits.clone(),
             judged_together: self.judged_together,
             setting_names: self.setting_names().into_iter().map(String::from).collect(),
         }
@@ -83,6 +86,10 @@ impl RunConfig {
         times.extend(self.queries.as_ref().map(|_| Quantity::QueryTime));
         times.extend(self.writes.as_ref().map(|_| Quantity::WriteTime));
         times
+    }
+
+    pub fn limits_loss_of(&self, quantity: Quantity) -> bool {
+        self.loss_limits.iter().any(|it| it.quantity == quantity)
     }
 
     fn variant_spec(&self, at: usize) -> VariantSpec {

@@ -1,4 +1,4 @@
-//! `--vary` and `--shard`: the cells of a sweep, each with a `RunConfig` of its own.
+//! `--vary`: the cells of a sweep, each with a `RunConfig` of its own.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -10,6 +10,7 @@ use super::inputs::{InputFiles, digest_with_inputs};
 use super::rows::row_count;
 use super::run::RunConfig;
 use super::shape::{self, TableShape};
+use super::shard::Shard;
 use super::variant::{ServerSource, VariantConfig};
 use super::workload::WorkloadConfig;
 use crate::error::{Result, bad_input, unknown_name};
@@ -32,31 +33,6 @@ pub struct SweepConfig {
 pub struct CellConfig {
     pub values: CellValues,
     pub config: RunConfig,
-}
-
-/// One of several parts of a sweep, counted from 1.
-#[derive(Debug, Clone, Copy, serde::Serialize)]
-pub struct Shard {
-    number: usize,
-    of: usize,
-}
-
-impl Shard {
-    pub const WHOLE: Shard = Shard { number: 1, of: 1 };
-
-    pub fn parse(text: &str) -> Result<Shard> {
-        let (number, of) = text.split_once('/').unwrap_or_default();
-        match (number.trim().parse(), of.trim().parse()) {
-            (Ok(number @ 1..), Ok(of)) if number <= of => Ok(Shard { number, of }),
-            _ => Err(bad_input!(
-                "write it as I/N, with I from 1 to N, such as 2/3"
-            )),
-        }
-    }
-
-    pub fn has(self, cell: usize) -> bool {
-        cell % self.of == self.number - 1
-    }
 }
 
 fn parse_axes(texts: &[String]) -> Result<Vec<Axis>> {

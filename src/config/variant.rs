@@ -95,6 +95,16 @@ impl VariantConfig {
         }
     }
 
+    pub fn compile_options_mut(&mut self) -> Option<&mut CompileOptions> {
+        match self {
+            VariantConfig::Server(ServerVariant {
+                source: ServerSource::Git(git),
+                ..
+            }) => Some(&mut git.options),
+            _ => None,
+        }
+    }
+
     pub fn engine(&self) -> Option<&EngineVariant> {
         match self {
             VariantConfig::Engine(variant) => Some(variant),

@@ -1,6 +1,6 @@
 //! What must always hold, whichever rules were asked for.
 
-use super::line::{Line, Status};
+use crate::record::judgement::{Line, Status};
 use crate::record::{Queries, Role, Run, Variant};
 use crate::text::joined_lines;
 use crate::units;

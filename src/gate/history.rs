@@ -4,10 +4,10 @@
 use std::cmp::Reverse;
 
 use super::limits::describe;
-use super::line::{Line, Status};
 use super::rules::COUNTS_MISS_WORKERS;
 use crate::error::{Result, bad_input};
 use crate::record::counters::COSTS;
+use crate::record::judgement::{Line, Status};
 use crate::record::{Comparison, Quantity, Run, Variant};
 use crate::stats::spread::count_margin;
 use crate::units;

@@ -1,7 +1,7 @@
 //! `--require-identical`: a variant's index has the pages of the baseline's, or of its own in an
 //! older run.
 
-use super::line::{Line, Status};
+use crate::record::judgement::{Line, Status};
 use crate::record::{Index, IndexIdentity, Run, Variant};
 
 const RULE: &str = "require-identical";

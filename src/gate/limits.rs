@@ -1,7 +1,7 @@
 //! The rules that limit a loss against the baseline, for every quantity that has one.
 
-use super::line::{Line, Status};
 use super::rules::Limit;
+use crate::record::judgement::{Line, Status};
 use crate::record::{Comparison, Interval, Run, Test, Variant};
 use crate::units;
 
@@ -19,7 +19,7 @@ pub fn check(run: &Run, limits: &[Limit]) -> Vec<Line> {
             let (mut statuses, mut evidence) = (Vec::new(), Vec::new());
             for limit in of_flag {
                 if let Some(comparison) = run.comparisons.of(limit.quantity, &variant.name) {
-                    statuses.push(status_of(comparison, limit.percent));
+                    statuses.push(comparison.status_within(limit.percent / 100.0));
                     evidence.push(describe(limit.quantity.name(), comparison));
                 }
             }
@@ -44,19 +44,6 @@ pub fn for_each_variant(run: &Run, rule: &str, judge: impl Fn(&Variant) -> Line)
         lines.push(Line::new(Status::Inconclusive, rule, evidence));
     }
     lines
-}
-
-/// Whether the variant loses more than `percent`.
-pub fn status_of(comparison: &Comparison, percent: f64) -> Status {
-    let mut interval = comparison.interval;
-    if comparison.quantity.definition().is_higher_better {
-        // Mirrored about 1, a fall is a rise.
-        interval = interval.map(|Interval { low, high }| Interval {
-            low: 2.0 - high,
-            high: 2.0 - low,
-        });
-    }
-    Status::of_ceiling(interval, 1.0 + percent / 100.0)
 }
 
 pub fn describe(what: &str, comparison: &Comparison) -> String {

@@ -5,17 +5,16 @@ mod correctness;
 mod history;
 mod identical;
 mod limits;
-mod line;
 mod recall;
 mod rules;
 mod shares;
 mod speed;
 
-pub use line::{Judgement, Line, Status};
 pub use rules::{Bound, Limit, Rules};
 
 use crate::error::Result;
 use crate::record::LoadedRun;
+use crate::record::judgement::{Line, Status};
 use crate::record::sweep::Sweep;
 
 /// At least one line.

@@ -1,6 +1,6 @@
 //! `--min-recall`: a floor for each variant's own recall.
 
-use super::line::{Line, Status};
+use crate::record::judgement::{Line, Status};
 use crate::record::{Run, Variant};
 use crate::units;
 

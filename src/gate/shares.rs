@@ -1,10 +1,10 @@
 //! `--max-share`: one function's share of self time, in every profile.
 
-use super::line::{Line, Status};
 use super::rules::Bound;
 use crate::error::{Result, bad_input, unknown_name};
 use crate::profile::Profile;
 use crate::profile::names::{clean, match_key};
+use crate::record::judgement::{Line, Status};
 use crate::record::{Interval, LoadedRun};
 use crate::stats::share_interval;
 

@@ -1,9 +1,9 @@
 //! `--max-slowdown` and `--require-speedup`: a variant against the baseline of its own run.
 
 use super::limits::{describe, for_each_variant};
-use super::line::{Line, Status};
 use super::rules::{Bound, COUNTS_MISS_WORKERS};
 use crate::error::{Result, bad_input};
+use crate::record::judgement::{Line, Status};
 use crate::record::{Clock, Comparison, Quantity, Run, Variant, Verdict};
 
 /// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
@@ -33,7 +33,9 @@ pub fn speedup(run: &Run, Bound { name, percent }: &Bound) -> Result<Line> {
 fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
     let time = run.time_comparison(&variant.name);
     let had_workers = variant.had_workers() || run.baseline().had_workers();
-    let mut status = time.map_or(Status::Inconclusive, |time| by_time(time, ceiling));
+    let mut status = time.map_or(Status::Inconclusive, |time| {
+        time.status_within(ceiling - 1.0)
+    });
     let mut evidence = vec![match time {
         Some(time) => describe("time", time),
         None => "no round finished on both sides".to_string(),
@@ -64,15 +66,6 @@ fn at_most(run: &Run, variant: &Variant, ceiling: f64, rule: &str) -> Line {
         }
     }
     Line::against_baseline(status, rule, run, variant, &evidence)
-}
-
-fn by_time(time: &Comparison, ceiling: f64) -> Status {
-    // The interval's upper end holds the waiting already.
-    let waited = time.missed_waiting().unwrap_or(0.0).max(0.0);
-    match time.interval {
-        Some(interval) if interval.low + waited > ceiling => Status::Fail,
-        interval => Status::of_ceiling(interval, ceiling),
-    }
 }
 
 /// Whether counts that pass the rule may settle a time that is inconclusive.

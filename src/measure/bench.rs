@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::context::RunContext;
 use super::diagnose::Fix;
-use super::outcome::{CodeIdentity, Facts, Instructions, Plan, Round, WarmupBuild, WorkloadFacts};
+use super::outcome::{Facts, Instructions, Plan, Round, WarmupBuild, WorkloadFacts};
 use crate::error::{Error, Result};
 use crate::profile::Recording;
 use crate::record::TriedFix;
@@ -50,8 +50,8 @@ pub trait Bench {
         keep: &mut dyn FnMut(Round),
     ) -> Result<(), TimingError>;
 
-    /// Which code the variant has run so far. It may be asked at any time after the warm-up.
-    fn code(&self, variant: usize) -> CodeIdentity;
+    /// The part of `describe` that the comparisons need. It may be asked after any round.
+    fn facts_so_far(&self, variant: usize) -> Facts;
 
     /// The time that the run has taken so far, apart from compiling. It may be asked at any time.
     fn spent_seconds(&self) -> f64;

@@ -4,6 +4,7 @@
 use super::bench::{Bench, Profiled, TimingError};
 use super::context::RunContext;
 use super::diagnose::{DiagnosisInput, Fix};
+use super::loss_limits::Standing;
 use super::outcome::{BudgetCut, Outcome, Plan, VariantOutcome, WarmupBuild};
 use super::progress::Progress;
 use crate::error::{Error, Result};
@@ -153,7 +154,7 @@ impl Driver<'_> {
     /// Whether the timing ends here. It began when the run had taken `started` seconds.
     fn is_timed(&mut self, plan: &Plan, started: f64) -> bool {
         for at in self.outcome.live_variants() {
-            self.outcome.variants[at].facts.code = self.bench.code(at);
+            self.outcome.variants[at].facts = self.bench.facts_so_far(at);
         }
         let seconds = self.bench.spent_seconds() - started;
         let progress = Progress::of(self.spec, &self.outcome, plan, seconds);
@@ -176,7 +177,11 @@ impl Driver<'_> {
         let after = self.outcome.plan.as_ref().map(|plan| plan.after_timing);
         let after = after.unwrap_or_default();
         self.context.ui.expect(after.total());
-        let has_profiles = collect.profiles && self.can_afford(after.profiles, BudgetCut::Profiles);
+        let needs_no_cause =
+            collect.explains_only_losses && Standing::of(self.spec, &self.outcome).all_hold();
+        let has_profiles = collect.profiles
+            && !needs_no_cause
+            && self.can_afford(after.profiles, BudgetCut::Profiles);
         if has_profiles {
             let live = self.outcome.live_variants();
             for (at, recording) in live.iter().zip(self.bench.profile(&live, self.context)) {

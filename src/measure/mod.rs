@@ -8,6 +8,7 @@ mod context;
 mod diagnose;
 mod driver;
 pub mod forecast;
+mod loss_limits;
 mod outcome;
 mod plan;
 mod progress;
@@ -26,7 +27,7 @@ pub use diagnose::Fix;
 pub use driver::measure;
 pub use outcome::*;
 pub use plan::{
-    COUNTING_SLOWDOWN, DEFAULT_LOOKS, FIRST_LOOK, MOST_DEFAULT_ROUNDS, PRECISION_BUDGET_SECONDS,
+    COUNTING_SLOWDOWN, DEFAULT_LOOKS, FIRST_LOOK, MOST_DEFAULT_ROUNDS, open_ended_seconds,
     plan_whole_builds,
 };
 pub use stats::*;

@@ -15,8 +15,15 @@ pub const COUNTING_SLOWDOWN: f64 = 40.0;
 pub const FIRST_LOOK: usize = 6;
 /// With nothing to compare, and on a running server.
 pub const MOST_DEFAULT_ROUNDS: usize = 20;
-/// For `--precision` without `--budget`.
-pub const PRECISION_BUDGET_SECONDS: f64 = 600.0;
+
+/// How long the timing may go on without a budget, for a goal that may take any number of rounds.
+pub fn open_ended_seconds(goal: Goal) -> Option<f64> {
+    match goal {
+        Goal::Precision(_) => Some(600.0),
+        Goal::OnlyLimits => Some(ACROSS_LAYOUTS.seconds),
+        _ => None,
+    }
+}
 
 /// How far the timing goes if nothing else is asked for, and the answer stays unclear.
 #[derive(Clone, Copy)]
@@ -73,13 +80,14 @@ pub fn plan_whole_builds(spec: &Spec, warmups: &[&WarmupBuild], spent: f64) -> R
     let round_seconds = warmups.iter().map(in_a_round).sum();
     let after_timing = after_timing(spec, warmups);
     let supply = common_supply(warmups);
-    let mut time_limit = None;
-    let mut looks = Looks::only_after(spec.rounds.or(spec.layouts).unwrap_or(0) as usize);
-    if looks.last == 0 {
-        let left = spec.stopping.budget_seconds.map(|budget| budget - spent);
-        let budgeted = left.map(|left| after_timing.timing_within(left));
-        (looks, time_limit) = open_length(spec, warmups, round_seconds, budgeted);
-    }
+    let (mut looks, time_limit) = match spec.rounds.or(spec.layouts) {
+        Some(rounds) => (Looks::only_after(rounds as usize), None),
+        None => {
+            let left = spec.stopping.budget_seconds.map(|budget| budget - spent);
+            let budgeted = left.map(|left| after_timing.timing_within(left));
+            open_length(spec, warmups, round_seconds, budgeted)
+        }
+    };
     let asked = spec.layouts.or(spec.rounds).map(|asked| asked as usize);
     let layouts = match supply {
         LayoutSupply::One => 1,
@@ -132,10 +140,9 @@ fn open_length(
         LayoutSupply::Unlimited => ACROSS_LAYOUTS,
         _ => IN_ONE_LAYOUT,
     };
-    let has_precision = matches!(spec.stopping.goal, Goal::Precision(_));
-    if may_end_early && (has_precision || budgeted.is_some()) {
+    if may_end_early && let Some(seconds) = budgeted.or(open_ended_seconds(spec.stopping.goal)) {
         length.most_rounds = limits::RUNS as usize;
-        length.seconds = PRECISION_BUDGET_SECONDS;
+        length.seconds = seconds;
     }
     if let Some(seconds) = budgeted {
         length.seconds = seconds;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::analyse::{Awaited, awaited};
+use super::loss_limits::Standing;
 use super::outcome::{Grouping, Outcome, Plan};
 use crate::record::Quantity;
 use crate::spec::Spec;
@@ -16,15 +17,18 @@ pub struct Progress<'a> {
     seconds: f64,
     /// The comparisons that are not clear yet. `None` before the first look.
     open: Option<Vec<Awaited>>,
+    waits_for_rebuilds: bool,
 }
 
 impl<'a> Progress<'a> {
     pub fn of(spec: &'a Spec, outcome: &Outcome, plan: &'a Plan, seconds: f64) -> Progress<'a> {
         let rounds = outcome.rounds.len();
-        let mut open = None;
+        let (mut open, mut waits_for_rebuilds) = (None, false);
         if plan.looks.are_several() && rounds >= plan.looks.first {
             let mut all = awaited(spec, outcome);
-            all.retain(|it| !it.estimate.is_clear(spec.stopping.goal));
+            let standing = Standing::of(spec, outcome);
+            all.retain(|it| !it.estimate.is_clear(spec.stopping.goal) || standing.waits_for(it));
+            waits_for_rebuilds = standing.waits_for_rebuilds();
             open = Some(all);
         }
         Progress {
@@ -33,11 +37,13 @@ impl<'a> Progress<'a> {
             rounds,
             seconds,
             open,
+            waits_for_rebuilds,
         }
     }
 
     pub fn has_ended(&self) -> bool {
-        self.rounds_left() == 0 || self.open.as_ref().is_some_and(Vec::is_empty)
+        let are_times_clear = self.open.as_ref().is_some_and(Vec::is_empty);
+        self.rounds_left() == 0 || (are_times_clear && !self.waits_for_rebuilds)
     }
 
     fn round_seconds(&self) -> f64 {

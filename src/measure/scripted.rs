@@ -151,6 +151,7 @@ impl ScriptedBench {
             },
             stopping: Stopping::default(),
             awaited: vec![Quantity::BuildTime],
+            loss_limits: Vec::new(),
             judged_together: 1,
             setting_names: Vec::new(),
         };
@@ -242,7 +243,7 @@ impl Bench for ScriptedBench {
         Ok(())
     }
 
-    fn code(&self, variant: usize) -> CodeIdentity {
+    fn facts_so_far(&self, variant: usize) -> Facts {
         let variant = &self.variants[variant];
         let all_layouts = if variant.layouts == LayoutSupply::One {
             1
@@ -251,10 +252,14 @@ impl Bench for ScriptedBench {
         };
         let layouts = variant.distinct_layouts.unwrap_or(all_layouts);
         let digest = Some(variant.binary);
-        CodeIdentity {
-            binary: digest,
-            code: digest,
-            layouts,
+        Facts {
+            server: Some(variant.server.clone()),
+            code: CodeIdentity {
+                binary: digest,
+                code: digest,
+                layouts,
+            },
+            ..Facts::default()
         }
     }
 
@@ -268,10 +273,8 @@ impl Bench for ScriptedBench {
 
     fn describe(&mut self, variant: usize) -> Result<Facts> {
         Ok(Facts {
-            code: self.code(variant),
-            server: Some(self.variants[variant].server.clone()),
             first_build: Some(recording("in_the_first_build")),
-            ..Facts::default()
+            ..self.facts_so_far(variant)
         })
     }
 

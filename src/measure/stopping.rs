@@ -43,6 +43,7 @@ impl Estimate {
             Goal::Limit(limit) => {
                 is_settled(!(interval.low..=interval.high).contains(&(1.0 + limit)))
             }
+            Goal::OnlyLimits => true,
             Goal::Threshold(threshold) => match against_threshold(ratio, interval, threshold) {
                 Verdict::Same => true,
                 verdict => is_useful(threshold) && is_settled(verdict != Verdict::Unclear),

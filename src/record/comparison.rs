@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::judgement::Status;
 use super::quantity::{Definition, Quantity, Test};
 use crate::profile::causes::Explanation;
 
@@ -129,6 +130,20 @@ impl Comparison {
             self.quantity,
             self.interval.unwrap_or((self.ratio..=self.ratio).into()),
         )
+    }
+
+    /// Whether the variant loses more than the share `limit`. A negative one asks for a gain.
+    pub fn status_within(&self, limit: f64) -> Status {
+        let as_loss = |Interval { low, high }| {
+            if self.quantity.definition().is_higher_better {
+                // Mirrored about 1, a fall is a rise.
+                return Interval::from(2.0 - high..=2.0 - low);
+            }
+            // The upper end holds the waiting already.
+            let waited = self.missed_waiting().unwrap_or(0.0).max(0.0);
+            Interval::from(low + waited..=high)
+        };
+        Status::of_ceiling(self.interval.map(as_loss), 1.0 + limit)
     }
 
     /// The difference in waiting that `ratio` leaves out.

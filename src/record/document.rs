@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::bisection::Bisection;
+use super::check::Check;
 use super::folder::finish_move;
 use super::forecast::BuildForecast;
 use super::hunt::Hunt;
@@ -34,6 +35,7 @@ pub enum Kind {
     Bisect,
     Forecast,
     Scale,
+    Check,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -112,16 +114,18 @@ pub enum Document {
     Bisect(Bisection),
     Forecast(BuildForecast),
     Scale(Scaling),
+    Check(Check),
 }
 
 impl Kind {
-    pub const ALL: [Kind; 6] = [
+    pub const ALL: [Kind; 7] = [
         Kind::Run,
         Kind::Sweep,
         Kind::Hunt,
         Kind::Bisect,
         Kind::Forecast,
         Kind::Scale,
+        Kind::Check,
     ];
 
     pub fn name(self) -> &'static str {
@@ -132,11 +136,17 @@ impl Kind {
             Kind::Bisect => "bisect",
             Kind::Forecast => "forecast",
             Kind::Scale => "scale",
+            Kind::Check => "check",
         }
     }
 
     pub fn file(self) -> String {
         format!("{}.json", self.name())
+    }
+
+    /// Where a study notes its steps.
+    pub fn journal_file(self) -> String {
+        format!("{}-progress.json", self.name())
     }
 
     pub fn schema(self) -> Schema {
@@ -147,6 +157,7 @@ impl Kind {
             Kind::Bisect => schema_for!(Bisection),
             Kind::Forecast => schema_for!(BuildForecast),
             Kind::Scale => schema_for!(Scaling),
+            Kind::Check => schema_for!(Check),
         }
     }
 }
@@ -178,6 +189,7 @@ impl Document {
             Kind::Bisect => Document::Bisect(json.parse()?),
             Kind::Forecast => Document::Forecast(json.parse()?),
             Kind::Scale => Document::Scale(json.parse()?),
+            Kind::Check => Document::Check(json.parse()?),
         }))
     }
 }

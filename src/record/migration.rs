@@ -35,7 +35,7 @@ pub fn from_format_1(kind: Kind, text: &str) -> serde_json::Result<String> {
 /// Only a run listed its files.
 fn files_of(kind: Kind, document: &Object) -> Value {
     let extensions: &[&str] = match kind {
-        Kind::Run => &[],
+        Kind::Run | Kind::Check => &[],
         Kind::Sweep => &["html", "mail.txt", "md"],
         Kind::Hunt | Kind::Bisect => &["md"],
         Kind::Forecast | Kind::Scale => &["md", "svg"],

@@ -2,6 +2,7 @@
 //! only through this module. Keys may be added; none is ever renamed or removed.
 
 pub mod bisection;
+pub mod check;
 pub mod choice;
 mod comparison;
 mod comparisons;
@@ -12,6 +13,7 @@ pub mod folder;
 pub mod forecast;
 pub mod hunt;
 mod index;
+pub mod judgement;
 mod lines;
 mod migration;
 mod opened;

@@ -99,6 +99,13 @@ pub enum Role {
     Server,
 }
 
+impl Role {
+    /// The control and the probes are there to explain, not to be judged.
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Role::Control | Role::Probe)
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Variant {
     pub name: String,
@@ -269,6 +276,12 @@ impl Run {
         self.comparisons.of(Quantity::BuildTime, variant)
     }
 
+    /// Without those of the control and the probes.
+    pub fn judged_comparisons(&self) -> Comparisons {
+        let is_judged = |it: &&Comparison| self.variant(&it.variant).is_ok_and(Variant::is_judged);
+        self.comparisons.iter().filter(is_judged).cloned().collect()
+    }
+
     /// A step of a series may pass over a commit that failed.
     pub fn are_neighbours(&self, step: &Comparison) -> bool {
         let mut pairs = self.variants.windows(2);
@@ -284,9 +297,8 @@ impl Run {
 }
 
 impl Variant {
-    /// The control and the probes are there to explain, not to be judged.
     pub fn is_judged(&self) -> bool {
-        !matches!(self.role, Role::Control | Role::Probe)
+        self.role.is_judged()
     }
 
     /// The files that hold what was measured of it.

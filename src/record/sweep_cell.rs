@@ -62,10 +62,6 @@ fn badness(comparison: &Comparison) -> Badness {
 
 impl Cell {
     pub fn of_run(values: CellValues, folder: String, run: &Run) -> Cell {
-        let is_judged = |found: &&Comparison| {
-            run.variant(&found.variant)
-                .is_ok_and(|variant| variant.is_judged())
-        };
         let faults = run
             .variants
             .iter()
@@ -76,7 +72,7 @@ impl Cell {
             values,
             run: folder,
             seconds: run.baseline().seconds,
-            comparisons: run.comparisons.iter().filter(is_judged).cloned().collect(),
+            comparisons: run.judged_comparisons(),
             worse_indexes: Vec::new(),
             faults: faults.collect(),
             warnings: run.metadata.warnings.clone(),

@@ -44,7 +44,7 @@ pub enum Warning {
     )]
     TooFewLayouts { layouts: usize, enough: usize },
     #[error("an interval is wider than --precision asks, because {}",
-            if *is_for_layout { "each side has only one code layout; use --git" }
+            if *is_for_layout { "each side has only one code layout" }
             else { "the timing reached its limit of time or rounds" })]
     MissedPrecision { is_for_layout: bool },
     #[error(

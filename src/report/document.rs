@@ -1,8 +1,9 @@
 //! What is printed and written for each kind of result besides a run, which has its profiles too.
 
 use super::sections::Section;
-use super::{bisection, brief, forecast, html, hunt, markdown, plain, scaling, sweep};
+use super::{bisection, brief, check, forecast, html, hunt, markdown, plain, scaling, sweep};
 use crate::record::bisection::Bisection;
+use crate::record::check::Check;
 use crate::record::forecast::BuildForecast;
 use crate::record::hunt::Hunt;
 use crate::record::scaling::Scaling;
@@ -21,6 +22,11 @@ pub trait Reported: Record + 'static {
     const EXPORTS: &[Export<Self>];
 
     fn describe(&self) -> Vec<Section>;
+
+    /// For `--full`.
+    fn describe_fully(&self) -> Vec<Section> {
+        self.describe()
+    }
 
     /// For a terminal, unless all is asked for.
     fn on_screen(&self) -> String {
@@ -95,6 +101,22 @@ impl Reported for Bisection {
 
     fn on_screen(&self) -> String {
         brief::study(self.describe())
+    }
+}
+
+impl Reported for Check {
+    const EXPORTS: &[Export<Self>] = &[in_markdown("comment.md")];
+
+    fn describe(&self) -> Vec<Section> {
+        check::describe(self)
+    }
+
+    fn describe_fully(&self) -> Vec<Section> {
+        check::describe_fully(self)
+    }
+
+    fn on_screen(&self) -> String {
+        plain::screen(&self.describe())
     }
 }
 

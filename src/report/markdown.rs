@@ -24,8 +24,10 @@ fn escape(text: &str) -> String {
             '&' => escaped += "&amp;",
             // Inside a word it marks nothing, and names read better without the backslash.
             '_' if is_inside_word => escaped.push('_'),
-            // GitHub links a mail address despite a backslash, but not across a word joiner.
-            '@' if starts_with_domain(after) => escaped += "\\@&#8288;",
+            // GitHub links a mail address, a user and an issue despite a backslash, but not across
+            // a word joiner.
+            '@' if after.starts_with(char::is_alphanumeric) => escaped += "\\@&#8288;",
+            '#' if after.starts_with(|it: char| it.is_ascii_digit()) => escaped += "\\#&#8288;",
             // These two would make a link of a bare URL.
             ':' if after.starts_with("//") => escaped += "\\:",
             '.' if ends_with_www(before) => escaped += "\\.",
@@ -37,12 +39,6 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
-}
-
-fn starts_with_domain(text: &str) -> bool {
-    static DOMAIN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[\w-]+\.\w").expect("a valid pattern"));
-    DOMAIN.is_match(text)
 }
 
 fn ends_with_www(text: &str) -> bool {
@@ -151,6 +147,10 @@ mod tests {
             ("see https://example.org", r"see https\://example.org"),
             ("WWW.example.org", r"WWW\.example.org"),
             ("me@example.org", r"me\@&#8288;example.org"),
+            (
+                "ask @octo about #12",
+                r"ask \@&#8288;octo about \#&#8288;12",
+            ),
             ("![a](b)", r"!\[a\](b)"),
         ] {
             assert_eq!(escape(text), expected);

@@ -4,12 +4,14 @@
 //! other files each write one format.
 
 pub mod answer;
+pub mod bencher;
 mod best;
 pub mod bisection;
 pub mod brief;
 pub mod callers;
 pub mod callgrind;
 pub mod causes;
+mod check;
 pub mod coverage;
 pub mod csv;
 pub mod difference;

@@ -17,6 +17,8 @@ pub struct Spec {
     pub stopping: Stopping,
     /// The times whose comparisons must be clear before the timing ends by itself.
     pub awaited: Vec<Quantity>,
+    /// Each must be shown to hold before the timing ends by itself, unless one is broken.
+    pub loss_limits: Vec<LossLimit>,
     /// For how many sets of comparisons the intervals must hold together. A run has one set.
     pub judged_together: usize,
     /// The settings that any variant asks for.
@@ -45,6 +47,17 @@ pub enum Goal {
     Threshold(f64),
     /// Knowing whether the variant loses more than this.
     Limit(f64),
+    /// Nothing beyond deciding the `loss_limits`.
+    OnlyLimits,
+}
+
+/// The most that one variant may lose against the baseline.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct LossLimit {
+    pub quantity: Quantity,
+    pub variant: usize,
+    /// A negative one asks for a gain.
+    pub share: f64,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -75,6 +88,8 @@ pub struct Collect {
     /// Why a build is slow, with further builds that try the fixes.
     pub diagnoses: bool,
     pub profiles: bool,
+    /// No profiles after all, if every one of the `loss_limits` holds.
+    pub explains_only_losses: bool,
     /// How many samples each profile gets, if not the default.
     pub samples: Option<u64>,
     /// No exact work after all, though `profiles` would have it.

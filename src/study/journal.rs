@@ -51,10 +51,6 @@ impl Journal {
         }
     }
 
-    pub fn file(kind: Kind) -> String {
-        format!("{}-progress.json", kind.name())
-    }
-
     /// The folder in which the same command has worked before, with its journal. Without `--out`,
     /// only an unfinished one counts.
     pub fn find(
@@ -62,7 +58,7 @@ impl Journal {
         key: &str,
         destination: &Destination,
     ) -> Result<Option<(PathBuf, Journal)>> {
-        let read = |folder: &Path| read_json::<Journal>(&folder.join(Journal::file(kind))).ok();
+        let read = |folder: &Path| read_json::<Journal>(&folder.join(kind.journal_file())).ok();
         if destination.overwrite {
             return Ok(None);
         }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::journal::Journal;
 use crate::app::results_folder::{Printout, save};
-use crate::app::{Destination, Reply, metadata};
+use crate::app::{Destination, Ending, Reply, metadata};
 use crate::bench::{self, SharedImport};
 use crate::config::{RunConfig, digest_of_file};
 use crate::error::{Context, Error, Result};
@@ -42,6 +42,11 @@ pub trait Study {
 
     /// Does all its measuring in the runner's steps. It fails only if there is nothing to report.
     fn run(&self, runner: &mut Runner) -> Result<Conclusion<Self::Record>>;
+
+    /// How the command ends if nothing went wrong.
+    fn ending(&self, _record: &Self::Record) -> Ending {
+        Ending::Success
+    }
 
     /// Removes what an earlier study left in the folder, once `record` has replaced it.
     fn remove_earlier(_record: &Self::Record, _folder: &Path) {}
@@ -115,7 +120,7 @@ impl<S: Study> StudyRequest<S> {
             spent: 0.0,
             import: None,
         };
-        let journal_file = runner.output.path().join(Journal::file(kind));
+        let journal_file = runner.output.path().join(kind.journal_file());
         let earlier_journal = std::fs::read(&journal_file).ok();
         let concluded = self.study.run(&mut runner);
         let is_first_stop = |error: &Error| error.is_stop() && earlier_journal.is_none();
@@ -144,7 +149,11 @@ impl<S: Study> StudyRequest<S> {
             }
             _ => error.then("the same command goes on from here"),
         });
-        Ok(destination.reply(Printout::of(&record)?, saved, trouble))
+        let mut reply = destination.reply(Printout::of(&record)?, saved, trouble);
+        if matches!(reply.ending, Ending::Success) {
+            reply.ending = self.study.ending(&record);
+        }
+        Ok(reply)
     }
 }
 
@@ -190,7 +199,7 @@ impl Runner<'_> {
 
     fn write_journal(&self) -> Result<()> {
         self.output
-            .write_at_once(&Journal::file(self.metadata.kind), to_json(&self.journal)?)
+            .write_at_once(&self.metadata.kind.journal_file(), to_json(&self.journal)?)
     }
 
     pub fn spent_seconds(&self) -> f64 {
@@ -261,7 +270,7 @@ impl Runner<'_> {
         self.journal.is_finished = is_finished;
         self.journal.holds_earlier = false;
         self.output
-            .write(&Journal::file(self.metadata.kind), to_json(&self.journal)?)?;
+            .write(&self.metadata.kind.journal_file(), to_json(&self.journal)?)?;
         let folder = self.output.path().to_path_buf();
         let first_to_open = save(record, self.output)?;
         S::remove_earlier(record, &folder);

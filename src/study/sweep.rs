@@ -1,11 +1,12 @@
 //! `spgbench sweep`: a run for each cell of a grid.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
+use super::run_folders::RunFolders;
 use super::runner::{Conclusion, Runner, Study};
 use crate::app::metadata;
 use crate::app::run_folder::{MeasuredRun, SavedRun};
@@ -18,9 +19,7 @@ use crate::record::{Kind, Record, Run, Warning};
 use crate::report::html::SweepCell;
 use crate::{bench, report};
 
-/// A sweep that replaces another has its cells in a subfolder with a new number, so that the earlier
-/// one stays whole until then.
-const CELLS_PREFIX: &str = "cells-";
+const CELLS: RunFolders = RunFolders { prefix: "cells-" };
 
 pub struct SweepStudy {
     pub config: SweepConfig,
@@ -53,11 +52,7 @@ impl Study for SweepStudy {
                     .map(|cell| MissingCell::from(cell.values.clone()))
                     .collect(),
             },
-            cells_folder: runner.step(
-                "choose the cells' folder",
-                |runner| Ok(free_cells_folder(runner)),
-                |_| true,
-            )?,
+            cells_folder: CELLS.choose(runner)?,
             trouble: None,
         };
         let mut open_cells = Vec::new();
@@ -105,31 +100,9 @@ impl Study for SweepStudy {
     }
 
     fn remove_earlier(record: &Sweep, folder: &Path) {
-        for cells in subfolders(folder) {
-            let name = cells.file_name().unwrap_or_default().to_string_lossy();
-            let is_numbered = name
-                .strip_prefix(CELLS_PREFIX)
-                .is_some_and(|number| number.parse::<u32>().is_ok());
-            let is_own = |cell: &Cell| Path::new(&cell.run).starts_with(&*name);
-            if is_numbered && !record.cells.iter().any(is_own) {
-                subfolders(&cells).for_each(|run| remove_run(&run));
-                // This fails if the user keeps files there.
-                let _ = fs::remove_dir(&cells);
-            }
-        }
+        let kept = record.cells.iter().map(|cell| cell.run.as_str());
+        CELLS.remove_others(folder, &Vec::from_iter(kept));
     }
-}
-
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.map(|entry| entry.path())
-}
-
-fn free_cells_folder(runner: &Runner) -> String {
-    let mut names = (1..u32::MAX).map(|number| format!("{CELLS_PREFIX}{number}"));
-    let is_free = |name: &String| !runner.output.path().join(name).exists();
-    names.find(is_free).expect("some number is free")
 }
 
 /// The journal notes only that a cell is whole, since its run has a folder.

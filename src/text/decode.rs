@@ -16,6 +16,12 @@ pub struct Text {
 }
 
 impl Text {
+    /// The number of the line that holds this byte.
+    pub fn line_at(&self, offset: usize) -> usize {
+        let above = &self.content[..self.content.floor_char_boundary(offset)];
+        above.matches('\n').count() + 1
+    }
+
     pub fn new(name: impl Into<String>, content: impl Into<String>) -> Text {
         Text {
             name: name.into(),

@@ -67,9 +67,7 @@ impl Recipe {
 
     pub fn parse(text: &Text, default_name: &str) -> Result<Recipe> {
         let file: RecipeFile = toml::from_str(&text.content).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let above = &text.content[..text.content.floor_char_boundary(start)];
-            let line = above.matches('\n').count() + 1;
+            let line = text.line_at(error.span().map_or(0, |span| span.start));
             bad_input!("{}, line {line}: {}", text.name, error.message().trim())
         })?;
         file.check(default_name)

@@ -17,7 +17,7 @@ const LAYERS: [(&str, &str); 16] = [
     ),
     (
         "study",
-        "app bench report measure config spec postgres workload record profile os stats",
+        "app bench report gate measure config spec postgres workload record profile os stats",
     ),
     (
         "app",

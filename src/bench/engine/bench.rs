@@ -16,8 +16,8 @@ use crate::config::{EngineVariant, RunConfig, VariantConfig, WorkloadConfig};
 use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::measure::{
-    Bench, COUNTING_SLOWDOWN, CodeIdentity, Facts, Fix, Instructions, Plan, Profiled, Round,
-    RunContext, TimingError, WarmupBuild, WorkloadFacts,
+    Bench, COUNTING_SLOWDOWN, Facts, Fix, Instructions, Plan, Profiled, Round, RunContext,
+    TimingError, WarmupBuild, WorkloadFacts,
 };
 use crate::profile::Recording;
 use crate::profile::sample::{ENOUGH_SAMPLES, OwnLines};
@@ -198,9 +198,9 @@ impl Bench for EngineBench<'_> {
             .map_or(Ok(()), |error| Err(TimingError::Run(error)))
     }
 
-    /// All variants run the same copies.
-    fn code(&self, _variant: usize) -> CodeIdentity {
-        CodeIdentity::default()
+    /// All variants run the same copies, and no further round would change an index.
+    fn facts_so_far(&self, _variant: usize) -> Facts {
+        Facts::default()
     }
 
     fn spent_seconds(&self) -> f64 {

@@ -13,13 +13,13 @@ use crate::engine::toggle::Toggle;
 use crate::error::Result;
 use crate::limits;
 use crate::measure::{
-    AfterTiming, COUNTING_SLOWDOWN, FIRST_LOOK, Grouping, PRECISION_BUDGET_SECONDS, Plan,
-    RunContext, TimeLimit,
+    AfterTiming, COUNTING_SLOWDOWN, FIRST_LOOK, Grouping, Plan, RunContext, TimeLimit,
+    open_ended_seconds,
 };
 use crate::os::machine::{available_memory, cores, require_memory};
 use crate::profile::sample::ENGINE_HZ;
 use crate::record::{Clock, Schedule};
-use crate::spec::{Collect, Goal};
+use crate::spec::Collect;
 use crate::stats::Looks;
 use crate::workload::{Dataset, Experiment};
 
@@ -162,11 +162,12 @@ impl LegPlan {
             );
             after.timing_within(budget)
         });
-        let has_precision = matches!(config.stopping.goal, Goal::Precision(_));
+        let open_ended =
+            open_ended_seconds(config.stopping.goal).filter(|_| config.rounds.is_none());
         let rounds = match config.rounds {
             Some(rounds) => rounds as usize,
             // Each round then goes through all layouts, since it may be the last.
-            None if has_precision => 1,
+            None if open_ended.is_some() => 1,
             None => {
                 // Starting the legs, and their snapshots, take about as long again.
                 let fitting = budgeted.map_or(f64::INFINITY, |seconds| {
@@ -213,8 +214,8 @@ impl LegPlan {
                 share_of_each,
             ),
         };
-        if has_precision {
-            let seconds = budgeted.unwrap_or(PRECISION_BUDGET_SECONDS);
+        if let Some(default) = open_ended {
+            let seconds = budgeted.unwrap_or(default);
             let first = FIRST_LOOK.div_ceil(legs.len());
             let last = ((seconds / round_seconds) as usize).clamp(first, limits::RUNS as usize);
             outline.looks = Looks { first, last };

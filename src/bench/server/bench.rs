@@ -29,8 +29,8 @@ use crate::bench::parallel::each_in_parallel;
 use crate::config::{RunConfig, ServerVariant, WorkloadConfig, digest_of};
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
-    Bench, CodeIdentity, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Profiled, Round,
-    RunContext, Timing, TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
+    Bench, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Profiled, Round, RunContext,
+    Timing, TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
 };
 use crate::os::machine::cores;
 use crate::postgres::catalog::Fingerprint;
@@ -335,6 +335,7 @@ impl Bench for ServerBench<'_> {
         }
         let mut loaded = LoadedVariant::new(name, database, binaries);
         loaded.writes_without_index = at == 0;
+        loaded.queries_every_build = self.config.limits_loss_of(Quantity::Recall);
         // A shape's default btree does not suit every type.
         let is_shape = matches!(self.config.workload, WorkloadConfig::Shape(_));
         loaded.runs_users_statements =
@@ -405,9 +406,9 @@ impl Bench for ServerBench<'_> {
         Ok(())
     }
 
-    fn code(&self, at: usize) -> CodeIdentity {
+    fn facts_so_far(&self, at: usize) -> Facts {
         let loaded = self.loaded_variants[at].as_ref();
-        loaded.map(LoadedVariant::code).unwrap_or_default()
+        loaded.map(LoadedVariant::facts_so_far).unwrap_or_default()
     }
 
     fn spent_seconds(&self) -> f64 {

@@ -10,7 +10,7 @@ use super::digests::digest_build;
 use super::querying::query_rebuilt_index;
 use crate::bench::recorder::Sampling;
 use crate::error::{Error, Result};
-use crate::measure::{CodeIdentity, Facts, LayoutSupply, RunContext, Timing, WarmupBuild};
+use crate::measure::{Facts, LayoutSupply, RunContext, Timing, WarmupBuild};
 use crate::os::stop::Stop;
 use crate::postgres::compile::hashed;
 use crate::postgres::indexes::{IndexInfo, total_pages};
@@ -33,6 +33,8 @@ pub struct LoadedVariant {
     pub writes_without_index: bool,
     /// Whether `--queries` or `--writes` are timed, which may load modules that its build does not.
     pub runs_users_statements: bool,
+    /// Whether the recall of every build is wanted, and not only that of the first few.
+    pub queries_every_build: bool,
     /// Whether the pages of its builds are wanted as digests, and can be read.
     pub takes_digests: bool,
     pub facts: Facts,
@@ -71,6 +73,7 @@ impl LoadedVariant {
             queries: CheckedQueries::default(),
             writes_without_index: false,
             runs_users_statements: false,
+            queries_every_build: false,
             takes_digests: false,
             facts,
             hashes: Vec::new(),
@@ -213,8 +216,14 @@ impl LoadedVariant {
         error
     }
 
-    pub fn code(&self) -> CodeIdentity {
-        self.code.identity(&self.binaries)
+    pub fn facts_so_far(&self) -> Facts {
+        Facts {
+            code: self.code.identity(&self.binaries),
+            server: self.facts.server.clone(),
+            index: self.facts.index.clone(),
+            queries: self.facts.queries.clone(),
+            ..Facts::default()
+        }
     }
 
     pub fn take_facts(&mut self) -> Facts {
@@ -222,7 +231,7 @@ impl LoadedVariant {
             self.binaries.keep_sources(recording);
         }
         Facts {
-            code: self.code(),
+            code: self.code.identity(&self.binaries),
             ..std::mem::take(&mut self.facts)
         }
     }

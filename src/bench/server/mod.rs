@@ -40,5 +40,5 @@ mod work;
 mod writes;
 
 pub use bench::ServerBench;
-pub use readiness::{SharedImport, get_ready, import_for_runs};
+pub use readiness::{SharedImport, compiled_code, get_ready, import_for_runs};
 pub use samples::{SampleServer, local_server};

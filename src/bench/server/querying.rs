@@ -105,7 +105,8 @@ pub fn query_rebuilt_index(loaded: &mut LoadedVariant, built: &[IndexInfo]) -> R
     } else {
         MOST_QUERIED_BUILDS
     };
-    if loaded.queries.is_empty() || facts.rebuilt_pages_read.len() >= enough {
+    let has_enough = facts.rebuilt_pages_read.len() >= enough && !loaded.queries_every_build;
+    if loaded.queries.is_empty() || has_enough {
         return Ok(());
     }
     loaded.database.with_session(|session, _| {

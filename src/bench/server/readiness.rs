@@ -8,7 +8,7 @@ use super::consent;
 use super::database::TestDatabase;
 use super::importer::TableImporter;
 use super::location::Location;
-use crate::config::RunConfig;
+use crate::config::{RunConfig, ServerVariant};
 use crate::error::{Result, bad_input};
 use crate::measure::RunContext;
 use crate::postgres::cluster::Installation;
@@ -55,6 +55,11 @@ pub fn get_ready(config: &RunConfig, settings: &[Setting], context: &RunContext)
         ready.map_err(|error| error.at(format_args!("variant {}", variant.name)))?;
     }
     Ok(())
+}
+
+/// Compiles a variant into the cache. The digests of two variants are equal if their code is.
+pub fn compiled_code(variant: &ServerVariant, context: &RunContext) -> Result<String> {
+    Ok(Binaries::obtain(&variant.source, &variant.name, context)?.code_key())
 }
 
 fn check(

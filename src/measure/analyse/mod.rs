@@ -18,15 +18,13 @@ pub use watch::{WatchOutcome, analyse_watch};
 use super::diagnose::{DiagnosisInput, defer_to_variants};
 use super::outcome::{BudgetCut, Grouping, Outcome};
 use crate::profile::sample::ENOUGH_SAMPLES;
-use crate::record::{Clock, Leg, Run, Schedule, Variant};
+use crate::record::{Clock, Comparisons, Leg, Run, Schedule, Variant};
 use crate::spec::Spec;
 
 pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     let plan = outcome.plan.as_ref();
     let clock = plan.map_or(Clock::Wall, |plan| plan.clock);
-    let variants: Vec<Variant> = (0..spec.variants.len())
-        .map(|at| variant::summarise(&spec.variants[at], outcome, at, clock))
-        .collect();
+    let variants = summarise_all(spec, outcome);
     let comparisons = comparisons::against_baseline(spec, outcome, &variants);
     let input = |at: usize| DiagnosisInput::of_variant(&spec.variants[at].name, outcome, at);
     let mut run = Run {
@@ -54,6 +52,17 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     }
     work::explain(&mut run, outcome);
     run
+}
+
+fn summarise_all(spec: &Spec, outcome: &Outcome) -> Vec<Variant> {
+    let clock = outcome.plan.as_ref().map_or(Clock::Wall, |plan| plan.clock);
+    let summary = |at: usize| variant::summarise(&spec.variants[at], outcome, at, clock);
+    (0..spec.variants.len()).map(summary).collect()
+}
+
+/// Those that the record would have, if the run ended here.
+pub fn comparisons_so_far(spec: &Spec, outcome: &Outcome) -> Comparisons {
+    comparisons::against_baseline(spec, outcome, &summarise_all(spec, outcome))
 }
 
 fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {

@@ -7,6 +7,7 @@
 //!
 //! The user's repository and installation are only read.
 
+mod base;
 pub mod cache;
 mod cache_folder;
 mod compiled;
@@ -37,6 +38,7 @@ mod toolchain;
 mod tools;
 mod workspace;
 
+pub use base::ChosenBase;
 pub use cache_folder::CacheFolder;
 pub use compiled::Compiled;
 pub use digest::{code_digest, hashed};

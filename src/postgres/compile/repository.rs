@@ -15,9 +15,12 @@ use super::revision::{Patch, Revision, UntrackedFile, WorkingTree};
 use super::tools;
 use crate::error::{Context, Result, bad_input};
 use crate::os::scratch::Scratch;
+use crate::record::Kind;
+use crate::record::folder::RUN_FILE;
 use crate::{limits, units};
 
 const COMPILED: [&str; 6] = ["o", "lo", "a", "so", "bc", "Po"];
+const SERVER_MAIN: &str = "src/backend/main/main.c";
 const UNREAD: &str = "cannot read the working tree";
 
 #[derive(Debug, Clone, Serialize)]
@@ -40,7 +43,7 @@ impl Repository {
                 folder.display()
             )
         })?;
-        let is_postgres = root.join("src/backend/main/main.c").is_file();
+        let is_postgres = root.join(SERVER_MAIN).is_file();
         let project = if is_postgres {
             &root
         } else {
@@ -56,6 +59,16 @@ impl Repository {
     /// If not, it holds an extension.
     pub fn is_postgres(&self) -> bool {
         self.is_postgres
+    }
+
+    /// Whether the folder lies in PostgreSQL's source. It does not ask git.
+    pub fn is_within_postgres(folder: &Path) -> bool {
+        let folder = folder.canonicalize().unwrap_or_default();
+        folder.ancestors().any(|up| up.join(SERVER_MAIN).is_file())
+    }
+
+    pub(super) fn is_shallow(&self) -> bool {
+        self.git_path("shallow").is_ok_and(|file| file.exists())
     }
 
     pub fn commit(&self, reference: &str) -> Result<Revision> {
@@ -74,7 +87,7 @@ impl Repository {
         listed.ok_or_else(|| {
             let root = self.root.display();
             let error = bad_input!("{root} has no commit, branch or tag called {reference:?}");
-            if self.git_path("shallow").is_ok_and(|file| file.exists()) {
+            if self.is_shallow() {
                 return error
                     .then("it is a shallow clone, which `git fetch --unshallow` completes");
             }
@@ -229,9 +242,10 @@ impl Repository {
     fn untracked(&self) -> Result<Vec<PathBuf>, String> {
         let others = ["ls-files", "-z", "--others", "--exclude-standard"];
         let mut paths = paths_of(self.git().args(others))?;
+        let journals = Kind::ALL.map(Kind::journal_file);
         let runs: Vec<PathBuf> = paths
             .iter()
-            .filter(|path| name_of(path) == "run.json")
+            .filter(|path| name_of(path) == RUN_FILE || journals.contains(&name_of(path).into()))
             .filter_map(|path| path.parent().map(Path::to_path_buf))
             .filter(|folder| !self.subfolder.starts_with(folder))
             .collect();

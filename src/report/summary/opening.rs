@@ -64,10 +64,27 @@ pub fn layout_allowance(run: &Run) -> Option<String> {
         .chain(run.comparisons.all(Quantity::BuildTime))
         .chain(&run.steps)
         .find(|comparison| comparison.layout_allowance.is_some())?;
+    let is_compiled = |name: &String| {
+        let source = run.variant(name).ok().and_then(|it| it.source.as_ref());
+        source.filter(|it| it.commit.is_some())
+    };
+    let compiled = is_compiled(&comparison.variant).zip(is_compiled(&comparison.against));
+    let advice = match compiled {
+        None => {
+            " To measure it instead, use --git, or give several --server folders under one label."
+        }
+        Some((source, _)) if source.linker.is_none() => {
+            " To measure it instead, install the package lld."
+        }
+        Some((one, other)) if one.first_seed.and(other.first_seed).is_some() => {
+            " To measure it instead, leave out --layouts and --runs."
+        }
+        // A warning says why the code cannot be linked again.
+        Some(_) => "",
+    };
     Some(format!(
         "{} and {} run different binaries, in one code layout each. The order in which code is \
-         linked moves times too, so the interval includes an allowance of {:.1}% for it. To \
-         measure it instead, use --git with several --layouts, or give several --server folders under one label.",
+         linked moves times too, so the interval includes an allowance of {:.1}% for it.{advice}",
         comparison.variant,
         comparison.against,
         100.0 * comparison.layout_allowance?

@@ -1,11 +1,14 @@
 //! What the gate answers.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::record::{Interval, Run, Variant};
+use super::{Interval, Run, Variant};
 
 /// Ordered from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Pass,
@@ -23,7 +26,7 @@ impl Status {
     }
 
     /// A rule fails only if the whole interval breaks it, and passes only if none of it does.
-    pub(super) fn of_ceiling(interval: Option<Interval>, ceiling: f64) -> Status {
+    pub fn of_ceiling(interval: Option<Interval>, ceiling: f64) -> Status {
         match interval {
             Some(Interval { low, .. }) if low > ceiling => Status::Fail,
             Some(Interval { high, .. }) if high <= ceiling => Status::Pass,
@@ -32,7 +35,7 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
     pub status: Status,
     pub rule: String,
@@ -40,24 +43,35 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) fn against_baseline(
+    pub fn against_baseline(
         status: Status,
         rule: &str,
         run: &Run,
         variant: &Variant,
         evidence: &[String],
     ) -> Line {
-        let sides = format!("{} against {}", variant.name, run.baseline().name);
-        Line::new(status, rule, format!("{sides}: {}", evidence.join("; ")))
+        Line::new(status, rule, sides(run, variant) + &evidence.join("; "))
     }
 
-    pub(super) fn new(status: Status, rule: &str, evidence: impl Into<String>) -> Line {
+    /// For a reader who knows that it is about this variant and the baseline.
+    pub fn without_sides(self, run: &Run, variant: &Variant) -> Line {
+        match self.evidence.strip_prefix(&sides(run, variant)) {
+            Some(rest) => Line::new(self.status, &self.rule, rest),
+            None => self,
+        }
+    }
+
+    pub fn new(status: Status, rule: &str, evidence: impl Into<String>) -> Line {
         Line {
             status,
             rule: rule.to_string(),
             evidence: evidence.into(),
         }
     }
+}
+
+fn sides(run: &Run, variant: &Variant) -> String {
+    format!("{} against {}: ", variant.name, run.baseline().name)
 }
 
 /// What `gate --json` prints.

@@ -1,0 +1,195 @@
+//! What is said about a check, in a pull request's comment and in the terminal.
+
+use super::document::warnings;
+use super::sections::{Section, Table, cell};
+use super::{answer, causes};
+use crate::profile::causes::Cause;
+use crate::record::check::{Benchmark, Check};
+use crate::record::judgement::{Line, Status};
+use crate::record::{Comparison, Verdict};
+use crate::text::joined_lines;
+use crate::units::{change, list, plural};
+
+/// In characters. A compiler's complaint can have thousands.
+const LONGEST_EVIDENCE: usize = 300;
+
+pub fn describe(check: &Check) -> Vec<Section> {
+    let mut sections = vec![Section::Lead(lead(check))];
+    sections.extend(table(check).into_section());
+    sections.extend(reasons(check));
+    sections.extend(warnings(&check.metadata, "the check ended early"));
+    sections
+}
+
+pub fn describe_fully(check: &Check) -> Vec<Section> {
+    let mut rows = Vec::new();
+    for benchmark in &check.benchmarks {
+        for rule in &benchmark.rules {
+            let (name, result) = (benchmark.name.clone(), rule.status.name().into());
+            rows.push(vec![
+                name,
+                result,
+                rule.rule.clone(),
+                joined_lines(&rule.evidence),
+            ]);
+        }
+    }
+    let all = Table::new(
+        "All rules",
+        ["benchmark", "result", "rule", "evidence"],
+        rows,
+    );
+    let mut sections = describe(check);
+    sections.extend(all.into_section());
+    sections
+}
+
+fn lead(check: &Check) -> String {
+    let benchmarks = &check.benchmarks;
+    let with = |result| benchmarks.iter().filter(|it| it.result == result).count();
+    let (failed, undecided) = (with(Status::Fail), with(Status::Inconclusive));
+    let all = plural(benchmarks.len(), "benchmark");
+    let mut text = match check.result {
+        Status::Pass => format!("spgbench passed {all}"),
+        Status::Fail => format!("spgbench failed {failed} of {all}"),
+        Status::Inconclusive => format!("spgbench could not decide {undecided} of {all}"),
+    };
+    if let Some(shard) = &check.shard {
+        text += &format!(" in shard {shard}");
+    }
+    if let Some(base) = &check.base {
+        text += &format!(" against {:.10}", base.commit);
+        if !base.commit.starts_with(&base.name) {
+            let relation = if base.pinned { "" } else { "merge base with " };
+            text += &format!(" ({relation}{})", base.name);
+        }
+    }
+    text + "."
+}
+
+fn table(check: &Check) -> Table {
+    let row = |benchmark: &Benchmark| {
+        let time = benchmark.slowest();
+        let mut changed = cell(time, |it| change(it.ratio));
+        if time.is_none() && benchmark.same_code == Some(true) {
+            changed = "same code".into();
+        }
+        let toggle = time.filter(|_| benchmark.same_code.is_none());
+        vec![
+            benchmark.name.clone(),
+            match benchmark.result {
+                Status::Pass => "pass".into(),
+                other => other.name().into(),
+            },
+            cell(toggle, |it| it.variant.clone()),
+            changed,
+            cell(time.and_then(|it| it.interval), answer::interval),
+        ]
+    };
+    let header = [
+        "benchmark",
+        "result",
+        "slowest toggle",
+        "build time",
+        "95% interval",
+    ];
+    Table::untitled(header, check.benchmarks.iter().map(row))
+}
+
+/// One paragraph for each benchmark that did not pass, or for several that have one reason.
+fn reasons(check: &Check) -> Vec<Section> {
+    struct Reason<'a> {
+        text: String,
+        names: Vec<&'a str>,
+    }
+    let mut unpassed = Vec::from_iter(&check.benchmarks);
+    unpassed.retain(|it| it.result != Status::Pass);
+    unpassed.sort_by_key(|it| std::cmp::Reverse(it.result));
+    let mut reasons: Vec<Reason> = Vec::new();
+    for benchmark in unpassed {
+        let (text, name) = (reason(benchmark), benchmark.name.as_str());
+        match reasons.iter_mut().find(|known| known.text == text) {
+            Some(known) => known.names.push(name),
+            None => reasons.push(Reason {
+                text,
+                names: vec![name],
+            }),
+        }
+    }
+    let paragraph = |it: Reason| Section::Text(format!("{}: {}", list(it.names, "and"), it.text));
+    reasons.into_iter().map(paragraph).collect()
+}
+
+fn reason(benchmark: &Benchmark) -> String {
+    let mut deciding = benchmark
+        .rules
+        .iter()
+        .filter(|it| it.status == benchmark.result);
+    let mut sentences = Vec::from_iter(deciding.by_ref().take(2).map(of_rule));
+    if let more @ 1.. = deciding.count() {
+        sentences.push(format!("So it is with {} more.", plural(more, "rule")));
+    }
+    sentences.extend(benchmark.slowest().and_then(why_slower));
+    sentences.join(" ")
+}
+
+fn of_rule(
+    Line {
+        status,
+        rule,
+        evidence,
+    }: &Line,
+) -> String {
+    let mut evidence = joined_lines(evidence);
+    if let Some((end, _)) = evidence.char_indices().nth(LONGEST_EVIDENCE) {
+        evidence.replace_range(end.., "..");
+    }
+    let verb = match status {
+        Status::Fail => "fails",
+        _ => "is undecided",
+    };
+    format!("\"{rule}\" {verb}: {evidence}.")
+}
+
+/// `None` without profiles, and where the build is not slower and does no more work.
+fn why_slower(time: &Comparison) -> Option<String> {
+    let explanation = time.explanation.as_ref()?;
+    let Some(cause) = explanation.causes.iter().find(|it| it.is_more_work()) else {
+        let text = match (explanation.is_exact(), explanation.diffuse) {
+            (false, _) => {
+                "No one place has more samples; with Valgrind installed, the work is counted."
+            }
+            (true, true) => "The instructions changed a little in many places.",
+            (true, false) => {
+                "No place does more work, which points to caches, branches or waiting."
+            }
+        };
+        return (time.verdict == Verdict::Slower).then(|| text.into());
+    };
+    let opening = match (explanation.is_exact(), time.verdict) {
+        (true, Verdict::Slower) => "Cause:",
+        (true, _) => "The build's work grew most in",
+        (false, _) => "Likely cause, by samples alone:",
+    };
+    Some(format!(
+        "{opening} {}{}.",
+        causes::place(cause),
+        place_and_growth(cause)
+    ))
+}
+
+fn place_and_growth(cause: &Cause) -> String {
+    let place = cause.file.as_ref().zip(cause.line);
+    let mut text = cell(place, |(file, line)| format!(" at {file}:{line}"));
+    match cause.instructions_before.zip(cause.instructions_after) {
+        Some((0, _)) => text += ", which is new",
+        Some((before, after)) => {
+            text += &format!(
+                ", with {} instructions there",
+                change(after as f64 / before as f64)
+            );
+        }
+        None => {}
+    }
+    text
+}
