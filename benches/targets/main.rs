@@ -5,6 +5,7 @@ mod budgets;
 mod bulk;
 mod calibration;
 mod causes;
+mod check;
 mod common;
 mod engine;
 mod forecast;
@@ -37,6 +38,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("equal-code", turns::equal_code),
     ("planted", turns::planted),
     ("budgets", budgets::run),
+    ("check", check::run),
     ("published", layouts::published),
     ("causes-engine", causes::in_the_engine),
     ("causes-cost", causes::cost),

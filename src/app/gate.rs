@@ -11,6 +11,7 @@ use crate::record::folder::to_json;
 use crate::record::judgement::{Judgement, Line, Status};
 use crate::record::sweep::Sweep;
 use crate::record::{Document, LoadedRun, Record, Run};
+use crate::report::brief::PatchNumbers;
 use crate::report::sections::Table;
 use crate::report::{brief, markdown, sweep};
 use crate::text::printable;
@@ -39,6 +40,10 @@ pub fn run(request: &GateRequest) -> Result<Reply> {
     let (lines, summary) = match Document::read(first)? {
         Some(Document::Run(run)) if request.folders.len() == 1 => {
             let opened = LoadedRun::with_profiles(run, first);
+            let numbers = PatchNumbers::of(&opened.run);
+            for speedup in &mut rules.speedups {
+                speedup.name = numbers.name_of(&speedup.name).into();
+            }
             if let Some(folder) = &request.older_run {
                 rules.older = Some(Run::read(folder)?);
             }

@@ -25,8 +25,8 @@ pub struct Profiled<'a> {
     pub recording: &'a mut Recording,
 }
 
-/// The driver calls these in the order in which they stand. `describe` and `finish` are called
-/// even after a stop, so they must not need a server that answers.
+/// The driver calls these in the order in which they stand, but `count` may come before `plan`.
+/// `describe` and `finish` are called even after a stop, so they must not need a server that answers.
 pub trait Bench {
     /// Refuses what cannot work or is not safe, and asks for consent. It writes nothing.
     fn prepare(&mut self, context: &RunContext) -> Result<()>;
@@ -68,7 +68,7 @@ pub trait Bench {
     /// where the fix cannot be tried.
     fn try_fix(&mut self, variant: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>>;
 
-    /// One result for each variant, up to the first that was stopped.
+    /// One result for each variant.
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>>;
 
     /// Adds exact work to each profile, or the reason why there is none. Nothing is built after it.

@@ -110,11 +110,27 @@ impl Driver<'_> {
             self.has_built |= !matches!(warmup, Ok(None));
             self.outcome.variants[at].warmup = self.accept(at, warmup)?.flatten();
         }
+        if self.counts_first() {
+            self.count()?;
+        }
         self.time_rounds()?;
         for at in self.outcome.live_variants() {
             let live = self.outcome.live_variants();
             let checked = self.bench.recheck(at, &live, self.context);
             self.accept(at, checked)?;
+        }
+        Ok(())
+    }
+
+    /// Counts can decide a limit, and so end the timing.
+    fn counts_first(&self) -> bool {
+        self.spec.collect.instructions && !self.spec.loss_limits.is_empty()
+    }
+
+    fn count(&mut self) -> Result<()> {
+        let live = self.outcome.live_variants();
+        for (at, count) in live.iter().zip(self.bench.count(&live, self.context)) {
+            self.outcome.variants[*at].instructions = self.accept(*at, count)?;
         }
         Ok(())
     }
@@ -197,11 +213,8 @@ impl Driver<'_> {
         if collect.diagnoses {
             self.try_fixes()?;
         }
-        if collect.instructions {
-            let live = self.outcome.live_variants();
-            for (at, count) in live.iter().zip(self.bench.count(&live, self.context)) {
-                self.outcome.variants[*at].instructions = self.accept(*at, count)?;
-            }
+        if collect.instructions && !self.counts_first() {
+            self.count()?;
         }
         if has_profiles && !collect.skips_counts && self.can_afford(after.counts, BudgetCut::Counts)
         {

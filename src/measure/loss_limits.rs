@@ -2,6 +2,7 @@
 
 use super::analyse::{Awaited, comparisons_so_far};
 use super::outcome::Outcome;
+use crate::record::Quantity;
 use crate::record::judgement::Status;
 use crate::spec::{Goal, LossLimit, Spec};
 
@@ -20,8 +21,14 @@ impl Standing {
         }
         let comparisons = comparisons_so_far(spec, outcome);
         let judged = |&limit: &LossLimit| {
-            let comparison = comparisons.of(limit.quantity, &spec.variants[limit.variant].name)?;
-            let status = comparison.status_within(limit.share);
+            let of = |quantity| comparisons.of(quantity, &spec.variants[limit.variant].name);
+            let comparison = of(limit.quantity)?;
+            let mut status = comparison.status_within(limit.share);
+            if let (Quantity::BuildTime, Some(counts)) =
+                (limit.quantity, of(Quantity::Instructions))
+            {
+                status = status.with_counts(Some(comparison), counts, limit.share);
+            }
             Some(JudgedLimit { limit, status })
         };
         Standing(spec.loss_limits.iter().filter_map(judged).collect())

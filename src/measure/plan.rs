@@ -209,7 +209,10 @@ fn after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> AfterTiming {
     let mut after = AfterTiming::default();
     for warmup in warmups {
         if collect.instructions {
-            after.asked += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
+            // With limits, the counts are taken by now.
+            if spec.loss_limits.is_empty() {
+                after.asked += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
+            }
         } else if collect.profiles && !collect.skips_counts && warmup.is_own_server {
             after.counts += WORK_SECONDS;
         }

@@ -3,7 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Interval, Run, Variant};
+use super::{Comparison, Interval, Run, Variant, Verdict};
+
+/// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
+/// this factor past the rule, however uncertain that time is.
+const FAR_PAST_THE_RULE: f64 = 1.1;
 
 /// Ordered from best to worst.
 #[derive(
@@ -31,6 +35,23 @@ impl Status {
             Some(Interval { low, .. }) if low > ceiling => Status::Fail,
             Some(Interval { high, .. }) if high <= ceiling => Status::Pass,
             _ => Status::Inconclusive,
+        }
+    }
+
+    /// For the status of a build's `time` against the share `limit`. A clear pass by the time or by
+    /// the instructions stands unless the other fails.
+    pub fn with_counts(self, time: Option<&Comparison>, counts: &Comparison, limit: f64) -> Status {
+        let ceiling = 1.0 + limit;
+        let can_vouch = |time: &Comparison| {
+            let is_seen_past_the_rule = time.verdict == Verdict::Slower && time.ratio > ceiling;
+            let with_waiting = counts.ratio + time.extra_waiting.unwrap_or(0.0);
+            let is_near = time.ratio <= ceiling * FAR_PAST_THE_RULE;
+            is_near && !is_seen_past_the_rule && with_waiting <= ceiling
+        };
+        match (self, counts.status_within(limit)) {
+            (Status::Pass, Status::Inconclusive) => Status::Pass,
+            (Status::Inconclusive, Status::Pass) if time.is_some_and(can_vouch) => Status::Pass,
+            (_, by_counts) => self.max(by_counts),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{answer, causes};
 use crate::profile::causes::Cause;
 use crate::record::check::{Benchmark, Check};
 use crate::record::judgement::{Line, Status};
-use crate::record::{Comparison, Verdict};
+use crate::record::{Clock, Comparison, Quantity, Verdict};
 use crate::text::joined_lines;
 use crate::units::{change, list, plural};
 
@@ -74,6 +74,11 @@ fn table(check: &Check) -> Table {
         if time.is_none() && benchmark.same_code == Some(true) {
             changed = "same code".into();
         }
+        let counts = time.and_then(|it| {
+            benchmark
+                .comparisons
+                .of(Quantity::Instructions, &it.variant)
+        });
         let toggle = time.filter(|_| benchmark.same_code.is_none());
         vec![
             benchmark.name.clone(),
@@ -84,6 +89,7 @@ fn table(check: &Check) -> Table {
             cell(toggle, |it| it.variant.clone()),
             changed,
             cell(time.and_then(|it| it.interval), answer::interval),
+            cell(counts, |it| change(it.ratio)),
         ]
     };
     let header = [
@@ -92,6 +98,7 @@ fn table(check: &Check) -> Table {
         "slowest toggle",
         "build time",
         "95% interval",
+        "instructions",
     ];
     Table::untitled(header, check.benchmarks.iter().map(row))
 }
@@ -130,7 +137,31 @@ fn reason(benchmark: &Benchmark) -> String {
         sentences.push(format!("So it is with {} more.", plural(more, "rule")));
     }
     sentences.extend(benchmark.slowest().and_then(why_slower));
+    if benchmark.result == Status::Inconclusive && benchmark.run.is_some() {
+        sentences.extend(how_to_decide(benchmark).map(String::from));
+    }
     sentences.join(" ")
+}
+
+/// `None` where a warning or the evidence says what is in the way.
+fn how_to_decide(benchmark: &Benchmark) -> Option<&'static str> {
+    let time = benchmark.slowest()?;
+    let mut open = benchmark
+        .rules
+        .iter()
+        .filter(|it| it.status != Status::Pass);
+    let is_time_open = open.any(|it| it.rule.starts_with("max-slowdown"));
+    let is_counted = benchmark
+        .comparisons
+        .all(Quantity::Instructions)
+        .next()
+        .is_some();
+    let may_count = time.clock == Some(Clock::Cpu) && time.identical.is_some() && !is_counted;
+    match (is_time_open && time.layout_allowance.is_none(), may_count) {
+        (true, true) => Some("A larger budget, or count-instructions = true, may decide it."),
+        (true, false) => Some("A larger budget may decide it."),
+        (false, _) => None,
+    }
 }
 
 fn of_rule(

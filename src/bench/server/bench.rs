@@ -277,6 +277,33 @@ impl<'a> ServerBench<'a> {
         Ok(())
     }
 
+    /// A postmaster ends with the thread that started it, so this one starts each anew afterwards.
+    fn each_at_once<T: Send>(
+        &mut self,
+        threads: usize,
+        variants: &[usize],
+        work: impl Fn(&mut LoadedVariant) -> Result<T> + Sync,
+    ) -> Vec<Result<T>> {
+        let all = loaded_among(&mut self.loaded_variants, variants);
+        let mut results = each_in_parallel(threads, all, |loaded| {
+            let result = work(loaded).map_err(|error| loaded.explain(error));
+            if let Some(cluster) = loaded.database.cluster() {
+                cluster.stop();
+            }
+            result
+        });
+        let all = loaded_among(&mut self.loaded_variants, variants);
+        for (loaded, result) in all.into_iter().zip(&mut results) {
+            if result.is_ok()
+                && let Err(error) = loaded.database.restart()
+                && !error.is_stop()
+            {
+                *result = Err(error);
+            }
+        }
+        results
+    }
+
     fn each_until_stopped<T>(
         &mut self,
         variants: &[usize],
@@ -447,28 +474,7 @@ impl Bench for ServerBench<'_> {
         if self.layouts.is_none() {
             return self.each_until_stopped(variants, |loaded| profiler.profile(loaded));
         }
-        let mut profiles = each_in_parallel(
-            2,
-            loaded_among(&mut self.loaded_variants, variants),
-            |loaded| {
-                profiler
-                    .profile(loaded)
-                    .map_err(|error| loaded.explain(error))
-            },
-        );
-        // A postmaster ends with the thread that started it, so this one does.
-        for (loaded, profile) in loaded_among(&mut self.loaded_variants, variants)
-            .into_iter()
-            .zip(&mut profiles)
-        {
-            if profile.is_ok()
-                && let Err(error) = loaded.database.restart()
-                && !error.is_stop()
-            {
-                *profile = Err(error);
-            }
-        }
-        profiles
+        self.each_at_once(2, variants, |loaded| profiler.profile(loaded))
     }
 
     fn try_fix(&mut self, at: usize, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
@@ -476,10 +482,8 @@ impl Bench for ServerBench<'_> {
     }
 
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>> {
-        self.each_until_stopped(variants, |loaded| {
-            context
-                .ui
-                .doing(&format!("{}: counting instructions", loaded.name));
+        context.ui.doing("counting instructions");
+        self.each_at_once(cores(), variants, |loaded| {
             loaded.restore_layout()?;
             let count = WholeCount::of(&mut loaded.database)?;
             Ok(loaded.whole_count.insert(count).instructions())

@@ -38,7 +38,6 @@ struct Sampled {
 }
 
 impl Profiler<'_> {
-    /// Where there are layouts, it leaves the server stopped, so that any thread may call it.
     pub fn profile(&self, loaded: &mut LoadedVariant) -> Result<Recording> {
         let Some(warmup) = loaded
             .warmup_timing
@@ -79,9 +78,6 @@ impl Profiler<'_> {
             if is_long || recording.refusal.is_some() {
                 break;
             }
-        }
-        if let Some(cluster) = loaded.database.cluster() {
-            cluster.stop();
         }
         Ok(())
     }

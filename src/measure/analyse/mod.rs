@@ -18,7 +18,7 @@ pub use watch::{WatchOutcome, analyse_watch};
 use super::diagnose::{DiagnosisInput, defer_to_variants};
 use super::outcome::{BudgetCut, Grouping, Outcome};
 use crate::profile::sample::ENOUGH_SAMPLES;
-use crate::record::{Clock, Comparisons, Leg, Run, Schedule, Variant};
+use crate::record::{Clock, Comparison, Comparisons, Leg, Quantity, Run, Schedule, Variant};
 use crate::spec::Spec;
 
 pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
@@ -60,9 +60,13 @@ fn summarise_all(spec: &Spec, outcome: &Outcome) -> Vec<Variant> {
     (0..spec.variants.len()).map(summary).collect()
 }
 
-/// Those that the record would have, if the run ended here.
+/// Those that the record would have if the run ended here, but for counts that miss workers.
 pub fn comparisons_so_far(spec: &Spec, outcome: &Outcome) -> Comparisons {
-    comparisons::against_baseline(spec, outcome, &summarise_all(spec, outcome))
+    let variants = summarise_all(spec, outcome);
+    let had_workers = variants.iter().any(Variant::had_workers);
+    let all = comparisons::against_baseline(spec, outcome, &variants);
+    let is_judged = |it: &&Comparison| !(had_workers && it.quantity == Quantity::Instructions);
+    all.iter().filter(is_judged).cloned().collect()
 }
 
 fn notes(spec: &Spec, outcome: &Outcome, variants: &[Variant]) -> Vec<String> {

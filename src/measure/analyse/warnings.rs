@@ -4,10 +4,9 @@ use super::code::{LAYOUT_ALLOWANCE, are_identical, layouts_varied};
 use super::comparisons::awaited;
 use super::queueing;
 use crate::measure::outcome::{Grouping, LayoutSupply, Outcome};
+use crate::measure::plan::FIRST_LOOK;
 use crate::record::{Clock, Comparisons, Quantity, Role, Variant, Verdict, Warning};
 use crate::spec::{Goal, Spec};
-
-const FEWEST_SOUND_LAYOUTS: usize = 6;
 
 pub fn collect(
     spec: &Spec,
@@ -157,12 +156,12 @@ fn too_few_layouts(outcome: &Outcome, variant: &Variant, all: &Comparisons) -> O
     };
     let comparison = all.of(Quantity::BuildTime, &variant.name)?;
     let is_small = (comparison.ratio - 1.0).abs() < LAYOUT_ALLOWANCE;
-    if layouts >= FEWEST_SOUND_LAYOUTS || !is_small || comparison.verdict == Verdict::Unclear {
+    if layouts >= FIRST_LOOK || !is_small || comparison.verdict == Verdict::Unclear {
         return None;
     }
     Some(Warning::TooFewLayouts {
         layouts,
-        enough: FEWEST_SOUND_LAYOUTS,
+        enough: FIRST_LOOK,
     })
 }
 

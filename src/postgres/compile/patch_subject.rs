@@ -1,15 +1,27 @@
 //! The subject of a patch that `git format-patch` wrote.
 
-/// Without its `[PATCH 1/3]`. `None` for a plain diff, and for a subject that is encoded for mail.
+use std::io::{Seek, Write};
+
+use super::git::{git, text_of};
+
+/// Without its `[PATCH 1/3]`. `None` for a plain diff.
 pub(super) fn patch_subject(patch: &[u8]) -> Option<String> {
-    let text = String::from_utf8_lossy(patch);
-    let header = text.lines().take_while(|line| !line.is_empty());
-    let mut lines = header.skip_while(|line| !line.starts_with("Subject: "));
-    let mut subject = lines.next()?.strip_prefix("Subject: ")?.to_string();
-    subject.extend(lines.take_while(|line| line.starts_with(' ')));
-    let tagged = subject.strip_prefix('[').and_then(|it| it.split_once("] "));
-    let subject = tagged.map_or(&*subject, |(_, rest)| rest);
-    (!subject.contains("=?")).then(|| subject.to_string())
+    let lines = patch.split_inclusive(|byte| *byte == b'\n');
+    let header = lines.take_while(|line| !line.trim_ascii().is_empty());
+    let mut file = tempfile::tempfile().ok()?;
+    file.write_all(&Vec::from_iter(header).concat()).ok()?;
+    file.rewind().ok()?;
+    let mut decode = git("/".as_ref());
+    decode.args([
+        "mailinfo",
+        "-b",
+        "--encoding=UTF-8",
+        "/dev/null",
+        "/dev/null",
+    ]);
+    let fields = text_of(decode.stdin(file)).ok()?;
+    let subject = fields.lines().find_map(|it| it.strip_prefix("Subject: "));
+    subject.map(String::from)
 }
 
 #[cfg(test)]
@@ -17,10 +29,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_folded_subject_is_joined_and_loses_its_tag() {
-        let mail = "From: a\nSubject: [PATCH v2 1/3] gin: Inline f()\n in g()\n\n body\n";
-        let subject = patch_subject(mail.as_bytes());
-        assert_eq!(subject.as_deref(), Some("gin: Inline f() in g()"));
+    fn a_subject_is_joined_and_decoded_and_loses_its_tag() {
+        for (subject, expected) in [
+            (
+                "[PATCH v2 1/3] gin: Inline f()\n in g()",
+                "gin: Inline f() in g()",
+            ),
+            (
+                "[PATCH] =?UTF-8?q?Gr=C3=B6=C3=9Fe?=\n =?UTF-8?q?n?=",
+                "Größen",
+            ),
+        ] {
+            let mail = format!("From: a <a@example.org>\nSubject: {subject}\n\n body\n");
+            assert_eq!(patch_subject(mail.as_bytes()).as_deref(), Some(expected));
+        }
         assert_eq!(patch_subject(b"--- a/x\n+++ b/x\n\nSubject: text\n"), None);
     }
 }

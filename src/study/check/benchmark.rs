@@ -37,8 +37,7 @@ impl BenchmarkConfig {
         run.awaited = Some(Quantity::times().filter(is_awaited).collect());
         let collect = &mut run.collect;
         collect.diagnoses = false;
-        // Whole counts come after the profiles, and may yet break a limit.
-        collect.explains_only_losses = rules.shares.is_empty() && !collect.instructions;
+        collect.explains_only_losses = rules.shares.is_empty();
         run
     }
 }
