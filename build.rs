@@ -4,7 +4,7 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("PROFILE").is_ok_and(|profile| profile == "release") {
-        // Valgrind reads zlib but not zstd. Below -O2, lld compresses for speed.
+        // Valgrind reads zlib but not zstd. With -O2, names that end alike are stored once.
         println!("cargo::rustc-link-arg-bins=-Wl,--compress-debug-sections=zlib,-O2");
     }
 }

@@ -5,8 +5,9 @@ use rand::{RngExt, SeedableRng};
 use super::outcome::LayoutSupply;
 use super::scripted::{ScriptedBench, ScriptedVariant, Stage, taking};
 use crate::error::Error;
-use crate::record::{Clock, Role, Run, Schedule, ServerInfo, Verdict, Workers};
-use crate::spec::Goal;
+use crate::record::judgement::Status;
+use crate::record::{Clock, Quantity, Role, Run, Schedule, ServerInfo, Verdict, Workers};
+use crate::spec::{Goal, LossLimit};
 
 fn run(variants: impl Into<Vec<ScriptedVariant>>) -> Run {
     ScriptedBench::of(variants).run()
@@ -101,6 +102,44 @@ fn the_timing_ends_once_the_verdict_is_settled_and_its_interval_is_useful() {
         assert!(half_width(&run) <= widest);
         assert!(expected.contains(&rounds(&run)[0]), "{:?}", rounds(&run));
     }
+}
+
+/// A bench that is timed until its variant's loss is known to be within `share`, or beyond it.
+fn limited(seconds: f64, swing: f64, share: f64) -> ScriptedBench {
+    let mut bench = swinging(seconds, swing);
+    bench.spec.stopping.goal = Goal::OnlyLimits;
+    bench.spec.collect.explains_only_losses = true;
+    bench.spec.loss_limits.push(LossLimit {
+        quantity: Quantity::BuildTime,
+        variant: 1,
+        share,
+    });
+    bench
+}
+
+#[test]
+fn with_a_limit_the_timing_ends_once_that_is_decided_and_only_a_loss_is_profiled() {
+    for (seconds, share, status, expected) in [
+        (0.4, 0.2, Status::Pass, 6..=6),
+        (0.4, 0.02, Status::Pass, 20..=45),
+        (0.42, 0.02, Status::Fail, 12..=25),
+        (0.4, -0.2, Status::Fail, 6..=6),
+        (0.408, 0.02, Status::Inconclusive, 200..=400),
+    ] {
+        let run = limited(seconds, 0.03, share).run();
+        let time = run.comparisons.iter().next().unwrap();
+        assert_eq!(time.status_within(share), status);
+        assert!(expected.contains(&rounds(&run)[0]), "{:?}", rounds(&run));
+        assert_eq!(run.baseline().profile.is_some(), status != Status::Pass);
+    }
+}
+
+#[test]
+fn counts_that_decide_a_limit_end_the_timing() {
+    let mut bench = limited(0.4, 0.1, 0.02);
+    bench.spec.collect.instructions = true;
+    assert_eq!(rounds(&bench.run()), [6, 6]);
+    assert!(rounds(&limited(0.4, 0.1, 0.02).run())[0] > 100);
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub const BULK_WORKLOADS: [&str; 6] = [
     "networks",
 ];
 
-fn servers_root() -> String {
+pub fn servers_root() -> String {
     std::env::var("SPGBENCH_SERVERS").unwrap_or("/opt/spgbench-pg".into())
 }
 

@@ -168,6 +168,10 @@ impl Sandbox {
         command
             .env_remove("COLUMNS")
             .env_remove("GITHUB_STEP_SUMMARY")
+            .env_remove("GITHUB_BASE_REF")
+            .env_remove("CI_DEFAULT_BRANCH")
+            .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+            .env_remove("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
             .stdin(std::process::Stdio::null());
         command
     }

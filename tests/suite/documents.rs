@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use crate::common::{Sandbox, in_project, named, number};
 
-const KINDS: [&str; 6] = ["run", "sweep", "hunt", "bisect", "forecast", "scale"];
+const KINDS: [&str; 7] = [
+    "run", "sweep", "hunt", "bisect", "forecast", "scale", "check",
+];
 
 /// The JSON file of every result under `tests/fixtures`.
 fn stored_results() -> Vec<PathBuf> {
@@ -67,7 +69,11 @@ fn every_stored_folder_keeps_all_its_values_and_can_be_read_as_text() {
 fn each_format_has_a_fixture_of_each_kind() {
     let results = stored_results();
     for format in [1, 2] {
-        for kind in KINDS {
+        // Format 1 had no check.
+        for kind in KINDS
+            .into_iter()
+            .filter(|kind| (format, *kind) != (1, "check"))
+        {
             let is_it = |file: &PathBuf| {
                 file.ends_with(format!("{kind}.json"))
                     && stored(file)["format"].as_u64().unwrap_or(1) == format

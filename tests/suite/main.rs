@@ -1,10 +1,12 @@
 //! One test binary, so that the crate is linked once.
 
+mod action;
 mod brief;
 mod browser;
 mod build;
 mod bulk;
 mod causes;
+mod check;
 mod clusters;
 mod common;
 mod compiling;

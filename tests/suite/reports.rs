@@ -176,7 +176,7 @@ fn the_terminal_names_the_measured_statement() {
 fn an_allowance_for_layout_is_explained() {
     let run = StoredRun::of_servers().set("/comparisons/1/layout_allowance", json!(0.05));
     assert_every_format_says(&run, "the interval includes an allowance of 5.0%");
-    assert_every_format_says(&run, "use --git with several --layouts, or give");
+    assert_every_format_says(&run, "use --git, or give");
 }
 
 #[test]
