@@ -166,6 +166,22 @@ fn a_precision_is_reached_or_else_the_budget_holds() {
 }
 
 #[test]
+fn a_precision_has_narrower_intervals_unless_the_user_chose_when_to_stop() {
+    let until_precise = |mut bench: ScriptedBench| {
+        bench.spec.stopping.goal = Goal::Precision(0.01);
+        bench.run()
+    };
+    let whole = until_precise(swinging(0.4, 0.03));
+    let swinging = ScriptedVariant {
+        swing: 0.03,
+        ..patched(0.4, LayoutSupply::Unlimited)
+    };
+    let stopping = swinging.failing(Stage::Round(rounds(&whole)[0] - 2), interrupt());
+    let stopped = until_precise(ScriptedBench::of([relinked("a", 0.4), stopping]));
+    assert!(half_width(&stopped) > 1.2 * half_width(&whole));
+}
+
+#[test]
 fn a_precision_that_one_layout_rules_out_is_a_warning() {
     let mut bench = ScriptedBench::of([taking("a", 0.1), patched(0.095, LayoutSupply::One)]);
     bench.spec.stopping.goal = Goal::Precision(0.01);

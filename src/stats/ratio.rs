@@ -147,6 +147,15 @@ impl Ratio {
         }
     }
 
+    /// For a run that stops when the interval is narrow enough, wherever that lies (Chow and
+    /// Robbins). Its only luck is a variance that came out small, for which half the risk allows.
+    pub fn with_stop_by_width(self) -> Ratio {
+        Ratio {
+            risk_of_look: self.risk / 2.0,
+            ..self
+        }
+    }
+
     /// 95%. `None` for too little work.
     pub fn interval(self) -> Option<RangeInclusive<f64>> {
         let factor = self.noise()?.hypot(self.allowance).min(20.0).exp();
@@ -252,6 +261,31 @@ mod tests {
             assert!(
                 (930..=975).contains(&covered),
                 "{covered} of 1000 with {groups} blocks"
+            );
+        }
+    }
+
+    #[test]
+    fn a_stop_by_width_misses_the_truth_in_at_most_one_run_of_twenty() {
+        const RUNS: usize = 2000;
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        // Early luck matters most where the width takes about twenty groups.
+        for width in [0.007, 0.005, 0.0035] {
+            let misses = |_: &usize| {
+                let mut groups = Vec::new();
+                loop {
+                    let noise: f64 = random.sample(rand_distr::StandardNormal);
+                    groups.extend(groups_of(&[&[1.0 + 0.01 * noise]], 1));
+                    let ratio = compare(&groups, 1).with_stop_by_width();
+                    if groups.len() >= 6 && ratio.reach().unwrap() <= width {
+                        return !ratio.interval().unwrap().contains(&1.0);
+                    }
+                }
+            };
+            let missed = (0..RUNS).filter(misses).count();
+            assert!(
+                (RUNS / 50..=RUNS / 20).contains(&missed),
+                "{missed} at {width}"
             );
         }
     }

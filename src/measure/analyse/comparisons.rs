@@ -172,8 +172,12 @@ fn time_all(
         let layout_allowance = layout_allowance(spec, outcome, sides, intervals);
         let mut ratio = compare(&groups, intervals).with_allowance(layout_allowance.unwrap_or(0.0));
         // A time that has no say in when the run stops needs no allowing for that.
-        if spec.awaited.contains(&quantity) {
-            ratio = ratio.with_looks(plan.looks);
+        if spec.awaited.contains(&quantity) && plan.looks.are_several() {
+            ratio = if stops_by_width(spec, outcome) {
+                ratio.with_stop_by_width()
+            } else {
+                ratio.with_looks(plan.looks)
+            };
         }
         let extra_waiting = match quantity {
             Quantity::BuildTime => extra_waiting(outcome, clock, sides),
@@ -192,6 +196,13 @@ fn time_all(
         });
     }
     all
+}
+
+/// Whether the ratio itself has no say in when the timing ends. It has for a user who sees it and
+/// presses Ctrl-C.
+fn stops_by_width(spec: &Spec, outcome: &Outcome) -> bool {
+    let is_cut_short = outcome.stopped.is_some() && !outcome.is_timed;
+    matches!(spec.stopping.goal, Goal::Precision(_)) && spec.loss_limits.is_empty() && !is_cut_short
 }
 
 fn compare_all(

@@ -148,8 +148,6 @@ fn blame_failure(
         _ if config.servers().is_empty() => return Ok(None),
         [None, Some(error)] => (Status::Fail, RUNS, error.clone()),
         [Some(error), _] => match error_of_working_tree(config, runner)? {
-            // Then the workload itself is at fault.
-            Some(own @ Error::Input(_)) if own.to_string() == error.to_string() => return Err(own),
             Some(own) => (Status::Fail, RUNS, own),
             None => (Status::Inconclusive, "base runs it", error.clone()),
         },

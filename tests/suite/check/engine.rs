@@ -29,7 +29,8 @@ fn it_exits_as_the_gate_does_and_names_stay_text() {
         assert!(!(is_profiled && benchmark["result"] == "pass"));
     }
     let comment = sandbox.read("all/comment.md");
-    assert!(comment.lines().count() <= 12, "{comment}");
+    let shown = comment.lines().filter(|line| !line.is_empty());
+    assert!(shown.count() <= 10, "{comment}");
     assert!(
         comment.contains(r"&lt;b&gt;\@&#8288;team \| \#&#8288;1 \[x\](y)/.."),
         "{comment}"

@@ -105,7 +105,7 @@ fn a_fault_is_blamed_on_the_side_that_has_it() {
     git.write("bench/w.sql", &WORKLOAD.replace("SELECT", "SELEKT"));
     project
         .check("--no-strict")
-        .exits(2)
+        .exits(3)
         .says("bench/w.sql, line 2");
 }
 
