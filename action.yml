@@ -100,13 +100,16 @@ runs:
         path: ${{ steps.plan.outputs.cache }}
         key: ${{ steps.plan.outputs.cache-key }}
 
+    # A full quota of artifacts says nothing about the pull request.
     - id: upload
+      continue-on-error: true
       uses: actions/upload-artifact@v4
       with:
         name: ${{ steps.plan.outputs.id }}
         path: ${{ steps.plan.outputs.folder }}
         overwrite: true
-    - shell: bash
+    - if: ${{ !cancelled() && steps.plan.outcome == 'success' }}
+      shell: bash
       run: '"$GITHUB_ACTION_PATH/action/report"'
       env:
         ARTIFACT_URL: ${{ steps.upload.outputs.artifact-url }}

@@ -117,7 +117,17 @@ impl<'a> Arguments<'a> {
 
     /// Parses the values, without reading a file or asking git.
     pub fn check(&self) -> Result<()> {
-        self.parse(Some("HEAD")).map(drop)
+        self.parse(Some("HEAD"))?;
+        // The engine's toggles would pass, and say nothing of the checkout.
+        if !self.names_toggles() && self.repository().is_none() && self.file.is_in_checkout() {
+            let error = bad_input!(
+                "{} needs the key {SERVER} to measure an extension, or opt = \"all\" to measure \
+                 the engine's toggles",
+                self.benchmark.name
+            );
+            return Err(self.file.at(self.benchmark.line, error));
+        }
+        Ok(())
     }
 
     pub fn benchmark(&self, base: Option<&str>) -> Result<BenchmarkConfig> {

@@ -75,7 +75,12 @@ impl CheckArgs {
     /// `None` if nothing is compiled.
     fn base_of(&self, all: &[Arguments]) -> Result<Option<Base>> {
         let Some(folder) = all.iter().find_map(Arguments::repository) else {
-            return Ok(None);
+            return match self.base {
+                Some(_) => Err(bad_input!(
+                    "--base names a commit, and no benchmark compiles one"
+                )),
+                None => Ok(None),
+            };
         };
         let base = ChosenBase::of(&Repository::open(&folder)?, self.base.as_deref())?;
         Ok(Some(Base {

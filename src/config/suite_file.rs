@@ -79,6 +79,11 @@ impl SuiteFile {
         Ok(file)
     }
 
+    pub fn is_in_checkout(&self) -> bool {
+        let folder = self.folder.join(".").canonicalize().unwrap_or_default();
+        folder.ancestors().any(|up| up.join(".git").exists())
+    }
+
     pub fn at(&self, line: usize, error: Error) -> Error {
         error.at(format_args!("{}, line {line}", self.name))
     }

@@ -1,9 +1,9 @@
-//! How a run stands against the limits on its losses, as the gate would judge it now.
+//! How a run stands against the limits on its losses.
 
 use super::analyse::{Awaited, comparisons_so_far};
 use super::outcome::Outcome;
-use crate::record::Quantity;
-use crate::record::judgement::Status;
+use crate::record::judgement::{FAR_PAST_THE_RULE, Status};
+use crate::record::{Comparison, Quantity};
 use crate::spec::{Goal, LossLimit, Spec};
 
 pub struct Standing(Vec<JudgedLimit>);
@@ -23,12 +23,10 @@ impl Standing {
         let judged = |&limit: &LossLimit| {
             let of = |quantity| comparisons.of(quantity, &spec.variants[limit.variant].name);
             let comparison = of(limit.quantity)?;
-            let mut status = comparison.status_within(limit.share);
-            if let (Quantity::BuildTime, Some(counts)) =
-                (limit.quantity, of(Quantity::Instructions))
-            {
-                status = status.with_counts(Some(comparison), counts, limit.share);
-            }
+            let status = match (limit.quantity, of(Quantity::Instructions)) {
+                (Quantity::BuildTime, Some(counts)) => with_counts(comparison, counts, limit.share),
+                _ => comparison.status_within(limit.share),
+            };
             Some(JudgedLimit { limit, status })
         };
         Standing(spec.loss_limits.iter().filter_map(judged).collect())
@@ -61,4 +59,13 @@ impl Standing {
     pub fn waits_for_rebuilds(&self) -> bool {
         self.open().any(|limit| !limit.quantity.is_time())
     }
+}
+
+/// Counts miss the caches, so their pass ends the timing only once that rules out a large loss.
+fn with_counts(time: &Comparison, counts: &Comparison, limit: f64) -> Status {
+    let by_both = time
+        .status_within(limit)
+        .with_counts(Some(time), counts, limit);
+    let far_past = (1.0 + limit) * FAR_PAST_THE_RULE - 1.0;
+    by_both.max(time.status_within(far_past))
 }

@@ -138,7 +138,9 @@ fn with_a_limit_the_timing_ends_once_that_is_decided_and_only_a_loss_is_profiled
 fn counts_that_decide_a_limit_end_the_timing() {
     let mut bench = limited(0.4, 0.1, 0.02);
     bench.spec.collect.instructions = true;
-    assert_eq!(rounds(&bench.run()), [6, 6]);
+    let run = bench.run();
+    assert!((7..=20).contains(&rounds(&run)[0]), "{:?}", rounds(&run));
+    assert!(half_width(&run) < 0.13);
     assert!(rounds(&limited(0.4, 0.1, 0.02).run())[0] > 100);
 }
 

@@ -7,7 +7,7 @@ use super::{Comparison, Interval, Run, Variant, Verdict};
 
 /// Counts miss waiting and I/O. So they cannot vouch for a build whose measured time is more than
 /// this factor past the rule, however uncertain that time is.
-const FAR_PAST_THE_RULE: f64 = 1.1;
+pub const FAR_PAST_THE_RULE: f64 = 1.1;
 
 /// Ordered from best to worst.
 #[derive(

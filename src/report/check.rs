@@ -12,6 +12,7 @@ use crate::units::{change, list, plural};
 
 /// In characters. A compiler's complaint can have thousands.
 const LONGEST_EVIDENCE: usize = 300;
+const TIME_RULES: [&str; 2] = ["max-slowdown", "require-speedup"];
 
 pub fn describe(check: &Check) -> Vec<Section> {
     let mut sections = vec![Section::Lead(lead(check))];
@@ -150,7 +151,7 @@ fn how_to_decide(benchmark: &Benchmark) -> Option<&'static str> {
         .rules
         .iter()
         .filter(|it| it.status != Status::Pass);
-    let is_time_open = open.any(|it| it.rule.starts_with("max-slowdown"));
+    let is_time_open = open.any(|it| TIME_RULES.iter().any(|rule| it.rule.starts_with(rule)));
     let is_counted = benchmark
         .comparisons
         .all(Quantity::Instructions)

@@ -55,6 +55,8 @@ pub fn check_one(
         [Err(error), _] | [_, Err(error)] if !matches!(error, Error::Failure(_)) => {
             return Err(error);
         }
+        // Such as a cache that cannot be written, which is no fault of the change.
+        [Err(base), Err(new)] if base.to_string() == new.to_string() => return Err(new),
         [_, Err(error)] => {
             return Ok(faulty(
                 benchmark,
@@ -120,6 +122,9 @@ fn measure_and_judge(
     let outcome = measure(&config, runner)?;
     if let Some(checked) = blame_failure(benchmark, &config, &outcome, runner)? {
         return Ok(checked);
+    }
+    if let Some(error) = &outcome.stopped {
+        return Err(error.clone());
     }
     let path = runner.output.path().join(folder);
     remove_run(&path);

@@ -85,9 +85,10 @@ fn answer(request: &Request, comments: &mut Vec<Comment>) -> Option<Value> {
     let path = request.path.strip_prefix("/repos/team/extension/issues/")?;
     if request.method == "GET" {
         let page = path.strip_prefix("7/comments?per_page=100&page=")?;
+        let kind = |it: &Comment| if it.author == BOT { "Bot" } else { "User" };
         let all = comments.iter().enumerate();
         let listed =
-            all.map(|(id, it)| json!({"id": id, "user": {"login": it.author}, "body": it.body}));
+            all.map(|(id, it)| json!({"id": id, "user": {"login": it.author, "type": kind(it)}, "body": it.body}));
         let skipped = PAGE * (page.parse::<usize>().ok()? - 1);
         return Some(listed.skip(skipped).take(PAGE).collect());
     }

@@ -77,7 +77,8 @@ impl Job {
         self.context.insert(expression.into(), value.into());
     }
 
-    /// What its last step did, which is the first that failed.
+    /// What the first step that failed did, or else the last. A step with a condition runs after a
+    /// failure too, once the first has succeeded.
     pub fn run(&mut self) -> Ran {
         self.context.retain(|name, _| !name.starts_with("steps."));
         self.sandbox
@@ -86,13 +87,17 @@ impl Job {
             .write("calls", "");
         let action = action();
         let steps = action["runs"]["steps"].as_vec().unwrap().iter();
-        let mut last = None;
-        for step in steps.filter(|step| step["run"].as_str().is_some()) {
-            if last.insert(self.run_step(step)).code != Some(0) {
-                break;
+        let mut steps = steps.filter(|step| step["run"].as_str().is_some());
+        let mut result = self.run_step(steps.next().unwrap());
+        let is_planned = result.code == Some(0);
+        for step in steps.filter(|_| is_planned) {
+            if result.code == Some(0) {
+                result = self.run_step(step);
+            } else if step["if"].as_str().is_some() {
+                self.run_step(step).exits(1);
             }
         }
-        last.unwrap()
+        result
     }
 
     fn run_step(&mut self, step: &Yaml) -> Ran {

@@ -91,6 +91,7 @@ fn a_release_with_another_checksum_is_never_run() {
         .exits(0);
     job.run().exits(1).says("not the published one");
     assert_eq!(job.sandbox.read("calls"), "");
+    assert!(job.api.bodies_by(BOT)[0].contains("could not run the check"));
 }
 
 #[test]

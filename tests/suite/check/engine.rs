@@ -1,5 +1,6 @@
 //! Checks of the engine's toggles, which need no repository.
 
+use super::lines_without_warnings;
 use crate::common::{Sandbox, named, number};
 
 const SUITE: &str = "\
@@ -29,8 +30,7 @@ fn it_exits_as_the_gate_does_and_names_stay_text() {
         assert!(!(is_profiled && benchmark["result"] == "pass"));
     }
     let comment = sandbox.read("all/comment.md");
-    let shown = comment.lines().filter(|line| !line.is_empty());
-    assert!(shown.count() <= 10, "{comment}");
+    assert_eq!(lines_without_warnings(&comment), 8, "{comment}");
     assert!(
         comment.contains(r"&lt;b&gt;\@&#8288;team \| \#&#8288;1 \[x\](y)/.."),
         "{comment}"

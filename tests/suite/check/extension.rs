@@ -1,6 +1,6 @@
 //! Checks that compile an extension.
 
-use super::{Project, WORKLOAD};
+use super::{Project, WORKLOAD, lines_without_warnings};
 use crate::common::{named, program};
 use crate::postgres::bindir;
 use crate::repository::set_steps;
@@ -52,7 +52,7 @@ fn a_slowdown_fails_with_its_file_and_line_and_a_gain_passes_without_a_profile()
         comment.contains("Cause: mix_repeatedly") && comment.contains(" at mix.c:"),
         "{comment}"
     );
-    assert!(comment.lines().count() <= 10, "{comment}");
+    assert_eq!(lines_without_warnings(&comment), 5, "{comment}");
 
     set_steps(&project.repository, 10);
     project.check("").exits(0);

@@ -1,4 +1,4 @@
-//! Mistakes in `spgbench.toml`. There is no repository here, so each is found before git is asked.
+//! Mistakes in `spgbench.toml`. Each is found before git is asked.
 
 use crate::common::Sandbox;
 
@@ -75,6 +75,15 @@ fn a_mistake_is_named_with_its_line() {
         .says("line 1: no key is called \"sever\"; did you mean \"server\"?");
     sandbox.write("spgbench.toml", "max-slowdown = 2");
     sandbox.run("check").exits(2).says("has no benchmark");
+    sandbox.write("spgbench.toml", format!("{FIRST}max-slowdown = 2"));
+    sandbox
+        .run("check --base main")
+        .exits(2)
+        .says("no benchmark compiles one");
+    sandbox
+        .sh("git init -q && spgbench check")
+        .exits(2)
+        .says("a needs the key server");
     sandbox.write("spgbench.toml", FIRST.repeat(101));
     sandbox
         .run("check")

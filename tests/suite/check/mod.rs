@@ -56,3 +56,9 @@ impl Project {
         self.sandbox.json("out/check.json")
     }
 }
+
+/// Those that Markdown shows. A busy machine may add warnings.
+fn lines_without_warnings(comment: &str) -> usize {
+    let counts = |line: &&str| !line.is_empty() && !line.starts_with("> **Warning");
+    comment.lines().filter(counts).count()
+}
