@@ -20,6 +20,8 @@ const REPO: &str = "repo";
 const ENGINE_KEYS: [&str; 2] = ["opt", "base"];
 /// A benchmark of the engine does not inherit these.
 const COMPILING_KEYS: [&str; 4] = [SERVER, REPO, "configure", "make"];
+/// A benchmark with `runs` or `layouts` does not inherit these.
+const OPEN_LENGTH_KEYS: [&str; 2] = ["budget", "precision"];
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -63,13 +65,15 @@ impl<'a> Arguments<'a> {
         let command = BenchmarkFlags::command();
         let has_own = |key: &str| benchmark.entries.iter().any(|own| own.key == key);
         let is_engine = ENGINE_KEYS.into_iter().any(has_own);
+        let has_fixed_length = has_own("runs") || has_own("layouts");
         let mut arguments = Vec::new();
         for (entries, are_defaults) in [(&file.defaults, true), (&benchmark.entries, false)] {
             for entry in entries {
                 let argument = argument_of(entry, &command, &file.folder);
                 let argument = argument.map_err(|error| file.at(entry.line, error))?;
-                let is_passed_over =
-                    has_own(&entry.key) || (is_engine && COMPILING_KEYS.contains(&&*entry.key));
+                let is_passed_over = has_own(&entry.key)
+                    || (is_engine && COMPILING_KEYS.contains(&&*entry.key))
+                    || (has_fixed_length && OPEN_LENGTH_KEYS.contains(&&*entry.key));
                 if !(are_defaults && is_passed_over) {
                     arguments.extend(argument);
                 }
@@ -127,6 +131,11 @@ impl<'a> Arguments<'a> {
             );
             return Err(self.file.at(self.benchmark.line, error));
         }
+        let has = |key| self.find(key).is_some();
+        if has(SERVER) && !has(WORKLOAD) && !has("data") {
+            let error = bad_input!("{} needs the key {WORKLOAD}", self.benchmark.name);
+            return Err(self.file.at(self.benchmark.line, error));
+        }
         Ok(())
     }
 
@@ -135,7 +144,26 @@ impl<'a> Arguments<'a> {
         let name = &self.benchmark.name;
         let config = build.config();
         let benchmark = config.and_then(|it| BenchmarkConfig::new(name, it, rules.into()));
-        benchmark.map_err(|error| self.file.at(self.benchmark.line, error.at(name)))
+        let mut benchmark = benchmark.map_err(|mut error| {
+            if self.find("base").is_some() {
+                error = error.then("the key base names toggles, and the flag --base a commit");
+            }
+            self.file.at(self.benchmark.line, error.at(name))
+        })?;
+        if let Some((folder, base)) = self.repository().zip(base) {
+            let repository = Repository::open(&folder)?;
+            benchmark.is_edited = self
+                .files()
+                .any(|it| repository.has_changed_since(base, it));
+        }
+        Ok(benchmark)
+    }
+
+    /// The suite's file, and those that the benchmark names.
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        let values = self.arguments.iter().flat_map(|it| &it.values).flatten();
+        let named = values.map(Path::new).filter(|path| path.is_file());
+        named.chain([self.file.path.as_path()])
     }
 
     fn parse(&self, base: Option<&str>) -> Result<BenchmarkFlags> {

@@ -16,6 +16,7 @@ const LONGEST_NAME: usize = 100;
 
 pub struct SuiteFile {
     name: String,
+    pub path: PathBuf,
     /// Paths in the file are relative to this.
     pub folder: PathBuf,
     /// The keys above the first benchmark, which hold for each that does not have them itself.
@@ -48,6 +49,7 @@ impl SuiteFile {
         let text = text::read_as(path, limits::TOML_BYTES, charset)?;
         let mut file = SuiteFile {
             name: text.name.clone(),
+            path: path.into(),
             folder: path.parent().unwrap_or(path).into(),
             defaults: Vec::new(),
             benchmarks: Vec::new(),

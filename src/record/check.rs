@@ -58,6 +58,9 @@ pub struct Benchmark {
     /// As in the run, without the control and the probes.
     #[serde(flatten)]
     pub comparisons: Comparisons,
+    /// Those of the baseline's build on which the causes were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_instructions: Option<u64>,
     /// The variants that were judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<VariantCounts>,
@@ -101,6 +104,7 @@ impl Benchmark {
             same_code: None,
             rules: vec![rule],
             comparisons: Comparisons::default(),
+            counted_instructions: None,
             variants: Vec::new(),
         }
     }
@@ -118,6 +122,7 @@ impl Benchmark {
             same_code: None,
             rules,
             comparisons: run.judged_comparisons(),
+            counted_instructions: run.baseline().work.as_ref().and_then(|it| it.instructions),
             variants: judged.into_iter().map(VariantCounts::of).collect(),
         }
     }

@@ -11,7 +11,7 @@ use crate::units::{self, signed};
 const WHERE: &str = "where";
 const MOST_SHIFTED: usize = 3;
 /// Instructions that changed by less than this share of the clock's change do not explain it.
-const LEAST_PART_OF_CLOCK: f64 = 0.1;
+pub const LEAST_PART_OF_CLOCK: f64 = 0.1;
 
 /// Why one profile differs from another.
 pub struct Explained<'a> {

@@ -1,14 +1,14 @@
 //! What is said about a check, in a pull request's comment and in the terminal.
 
+use super::causes::LEAST_PART_OF_CLOCK;
 use super::document::warnings;
 use super::sections::{Section, Table, cell};
 use super::{answer, causes};
-use crate::profile::causes::Cause;
 use crate::record::check::{Benchmark, Check};
 use crate::record::judgement::{Line, Status};
-use crate::record::{Clock, Comparison, Quantity, Verdict};
+use crate::record::{Clock, Quantity, Verdict};
 use crate::text::joined_lines;
-use crate::units::{change, list, plural};
+use crate::units::{change, list, plural, share};
 
 /// In characters. A compiler's complaint can have thousands.
 const LONGEST_EVIDENCE: usize = 300;
@@ -19,6 +19,7 @@ pub fn describe(check: &Check) -> Vec<Section> {
     sections.extend(table(check).into_section());
     sections.extend(reasons(check));
     sections.extend(warnings(&check.metadata, "the check ended early"));
+    sections.extend(check.metadata.notes.iter().cloned().map(Section::Note));
     sections
 }
 
@@ -85,7 +86,7 @@ fn table(check: &Check) -> Table {
             benchmark.name.clone(),
             match benchmark.result {
                 Status::Pass => "pass".into(),
-                other => other.name().into(),
+                other => other.name().to_string() + &other_rule(benchmark),
             },
             cell(toggle, |it| it.variant.clone()),
             changed,
@@ -102,6 +103,20 @@ fn table(check: &Check) -> Table {
         "instructions",
     ];
     Table::untitled(header, check.benchmarks.iter().map(row))
+}
+
+/// Names the deciding rule, unless it is about the time that the row shows.
+fn other_rule(benchmark: &Benchmark) -> String {
+    let deciding = benchmark
+        .rules
+        .iter()
+        .find(|it| it.status == benchmark.result);
+    let other = deciding.filter(|it| !is_about_build_time(it) && benchmark.run.is_some());
+    cell(other, |it| format!(" ({})", it.rule))
+}
+
+fn is_about_build_time(line: &Line) -> bool {
+    TIME_RULES.iter().any(|rule| line.rule.starts_with(rule))
 }
 
 /// One paragraph for each benchmark that did not pass, or for several that have one reason.
@@ -137,7 +152,7 @@ fn reason(benchmark: &Benchmark) -> String {
     if let more @ 1.. = deciding.count() {
         sentences.push(format!("So it is with {} more.", plural(more, "rule")));
     }
-    sentences.extend(benchmark.slowest().and_then(why_slower));
+    sentences.extend(why_slower(benchmark));
     if benchmark.result == Status::Inconclusive && benchmark.run.is_some() {
         sentences.extend(how_to_decide(benchmark).map(String::from));
     }
@@ -151,7 +166,7 @@ fn how_to_decide(benchmark: &Benchmark) -> Option<&'static str> {
         .rules
         .iter()
         .filter(|it| it.status != Status::Pass);
-    let is_time_open = open.any(|it| TIME_RULES.iter().any(|rule| it.rule.starts_with(rule)));
+    let is_time_open = open.any(is_about_build_time);
     let is_counted = benchmark
         .comparisons
         .all(Quantity::Instructions)
@@ -174,7 +189,8 @@ fn of_rule(
 ) -> String {
     let mut evidence = joined_lines(evidence);
     if let Some((end, _)) = evidence.char_indices().nth(LONGEST_EVIDENCE) {
-        evidence.replace_range(end.., "..");
+        let end = evidence[..end].rfind(' ').unwrap_or(end);
+        evidence.replace_range(end.., " ..");
     }
     let verb = match status {
         Status::Fail => "fails",
@@ -184,44 +200,45 @@ fn of_rule(
 }
 
 /// `None` without profiles, and where the build is not slower and does no more work.
-fn why_slower(time: &Comparison) -> Option<String> {
+fn why_slower(benchmark: &Benchmark) -> Option<String> {
+    let time = benchmark.slowest()?;
     let explanation = time.explanation.as_ref()?;
+    let loss = time.ratio - 1.0 + time.missed_waiting().unwrap_or(0.0);
+    if time
+        .extra_waiting
+        .is_some_and(|it| loss > 0.0 && it > loss / 2.0)
+    {
+        return Some("Most of the loss is waiting, which the run's timeline shows.".into());
+    }
+    let is_slower = time.verdict == Verdict::Slower;
     let Some(cause) = explanation.causes.iter().find(|it| it.is_more_work()) else {
         let text = match (explanation.is_exact(), explanation.diffuse) {
             (false, _) => {
                 "No one place has more samples; with Valgrind installed, the work is counted."
             }
             (true, true) => "The instructions changed a little in many places.",
-            (true, false) => {
-                "No place does more work, which points to caches, branches or waiting."
-            }
+            (true, false) => "No place does more work, which points to caches or branches.",
         };
-        return (time.verdict == Verdict::Slower).then(|| text.into());
+        return is_slower.then(|| text.into());
     };
-    let opening = match (explanation.is_exact(), time.verdict) {
-        (true, Verdict::Slower) => "Cause:",
-        (true, _) => "The build's work grew most in",
+    let counts = cause
+        .added_instructions()
+        .zip(benchmark.counted_instructions);
+    let growth = counts.map(|(added, whole)| added / whole as f64);
+    let explains_loss = is_slower && growth.is_none_or(|it| it >= LEAST_PART_OF_CLOCK * loss);
+    let opening = match (explanation.is_exact(), explains_loss) {
+        (true, true) => "Cause:",
+        (true, false) => "The build's work grew most in",
         (false, _) => "Likely cause, by samples alone:",
     };
+    let line = cause.file.as_ref().zip(cause.line);
     Some(format!(
-        "{opening} {}{}.",
+        "{opening} {}{}{}.",
         causes::place(cause),
-        place_and_growth(cause)
+        cell(line, |(file, line)| format!(" at {file}:{line}")),
+        cell(growth, |it| format!(
+            ", which adds {} to the instructions",
+            share(it)
+        ))
     ))
-}
-
-fn place_and_growth(cause: &Cause) -> String {
-    let place = cause.file.as_ref().zip(cause.line);
-    let mut text = cell(place, |(file, line)| format!(" at {file}:{line}"));
-    match cause.instructions_before.zip(cause.instructions_after) {
-        Some((0, _)) => text += ", which is new",
-        Some((before, after)) => {
-            text += &format!(
-                ", with {} instructions there",
-                change(after as f64 / before as f64)
-            );
-        }
-        None => {}
-    }
-    text
 }

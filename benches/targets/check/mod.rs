@@ -101,7 +101,7 @@ fn check(repository: &GitRepository, has_hog: bool) -> Trial {
     let is_hogging = AtomicBool::new(has_hog);
     let mut output = None;
     let seconds = std::thread::scope(|scope| {
-        scope.spawn(|| while is_hogging.load(Ordering::Relaxed) {});
+        scope.spawn(|| while std::hint::black_box(is_hogging.load(Ordering::Relaxed)) {});
         let taken = seconds(|| output = Some(check.current_dir(&repository.folder).output()));
         is_hogging.store(false, Ordering::Relaxed);
         taken

@@ -67,6 +67,25 @@ impl Repository {
         folder.ancestors().any(|up| up.join(SERVER_MAIN).is_file())
     }
 
+    /// Whether a file of the working tree is not as in this commit. One outside it has not changed.
+    pub fn has_changed_since(&self, commit: &str, file: &Path) -> bool {
+        let file = file.canonicalize().unwrap_or_default();
+        let Ok(inside) = file.strip_prefix(&self.root) else {
+            return false;
+        };
+        let object = format!("{commit}:{}", inside.display());
+        let stored = text_of(
+            self.git()
+                .args(["rev-parse", "--verify", "--quiet", &object]),
+        );
+        stored
+            != text_of(
+                self.git()
+                    .args(["hash-object", "--no-filters", "--"])
+                    .arg(inside),
+            )
+    }
+
     pub(super) fn is_shallow(&self) -> bool {
         self.git_path("shallow").is_ok_and(|file| file.exists())
     }

@@ -8,6 +8,8 @@ use crate::spec::{Goal, LossLimit};
 
 pub struct BenchmarkConfig {
     pub name: String,
+    /// Whether the change touches the benchmark itself, which the same code then does not vouch for.
+    pub is_edited: bool,
     /// As `build` would make it.
     pub(super) run: RunConfig,
     pub(super) rules: Rules,
@@ -20,7 +22,16 @@ impl BenchmarkConfig {
         refuse_undecidable(&run, &rules)?;
         run.workload.check_overrides(run.overrides)?;
         let name = name.into();
-        Ok(BenchmarkConfig { name, run, rules })
+        Ok(BenchmarkConfig {
+            name,
+            is_edited: false,
+            run,
+            rules,
+        })
+    }
+
+    pub(super) fn compares_base_with_itself(&self) -> bool {
+        matches!(self.run.servers()[..], [base, new] if base.source == new.source)
     }
 
     /// The run that measures until these rules are decided, and looks for a cause unless they pass.

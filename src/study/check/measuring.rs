@@ -18,6 +18,8 @@ use crate::record::{Kind, Warning};
 use crate::spec::Collect;
 use crate::study::runner::Runner;
 
+const RUNS: &str = "working tree runs it";
+
 #[derive(Serialize, Deserialize)]
 pub struct Checked {
     pub benchmark: Benchmark,
@@ -80,6 +82,10 @@ pub fn check_one(
         measure_and_judge(benchmark, &benchmark.rules, folder, runner)?
     } else if benchmark.rules.has_absolute() {
         measure_and_judge(benchmark, &benchmark.rules.only_absolute(), folder, runner)?
+    } else if benchmark.is_edited
+        && let Some(error) = error_of_working_tree(&benchmark.run, runner)?
+    {
+        return Ok(faulty(benchmark, Status::Fail, RUNS, error, runner));
     } else {
         let evidence = "both sides compile to the same code".into();
         Checked::unmeasured(benchmark, Status::Pass, "same code", evidence)
@@ -147,7 +153,6 @@ fn blame_failure(
     outcome: &Outcome,
     runner: &mut Runner,
 ) -> Result<Option<Checked>> {
-    const RUNS: &str = "working tree runs it";
     let errors = Vec::from_iter(outcome.variants.iter().map(|it| it.error.clone()));
     let (status, rule, error) = match &errors[..] {
         _ if config.servers().is_empty() => return Ok(None),
@@ -161,6 +166,7 @@ fn blame_failure(
     Ok(Some(faulty(benchmark, status, rule, error, runner)))
 }
 
+/// Builds on the working tree alone, in one round.
 fn error_of_working_tree(config: &RunConfig, runner: &mut Runner) -> Result<Option<Error>> {
     let collect = Collect {
         needs_all_variants: true,
@@ -169,6 +175,8 @@ fn error_of_working_tree(config: &RunConfig, runner: &mut Runner) -> Result<Opti
     let alone = RunConfig {
         overrides: config.overrides,
         rounds: Some(1),
+        queries: config.queries.clone(),
+        writes: config.writes.clone(),
         ..RunConfig::new(
             config.workload.clone(),
             config.variants[1..].to_vec(),

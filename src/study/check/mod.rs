@@ -68,8 +68,17 @@ impl CheckStudy {
             let rule = Line::new(Status::Inconclusive, "benchmark measured", evidence);
             Benchmark::unmeasured(&benchmark.name, rule)
         };
+        let mut metadata = runner.metadata.clone();
+        if self
+            .benchmarks
+            .iter()
+            .any(BenchmarkConfig::compares_base_with_itself)
+        {
+            let note = "the working tree is the base itself; name an older commit with --base";
+            metadata.notes.push(note.into());
+        }
         Check {
-            metadata: runner.metadata.clone(),
+            metadata,
             result: Status::Inconclusive,
             base: self.base.clone(),
             shard: self.shard.map(|shard| shard.to_string()),
@@ -111,7 +120,10 @@ impl Study for CheckStudy {
 
     fn key(&self) -> Result<String> {
         let mut keys = Vec::new();
-        for BenchmarkConfig { name, run, rules } in &self.benchmarks {
+        for BenchmarkConfig {
+            name, run, rules, ..
+        } in &self.benchmarks
+        {
             let run = digest_with_inputs(std::slice::from_ref(run))?;
             keys.push(digest_of(&(name, run, rules)));
         }
@@ -123,7 +135,7 @@ impl Study for CheckStudy {
         let trouble: Option<Error> = self.check_all(&mut record, runner).err();
         if let Some(error) = &trouble {
             let has_measured = record.benchmarks.iter().any(|it| it.run.is_some());
-            if !has_measured {
+            if !has_measured && !error.is_stop() {
                 return Err(error.clone());
             }
             record.metadata.stopped = Some(error.to_string());

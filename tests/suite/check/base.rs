@@ -29,6 +29,11 @@ fn the_base_is_where_the_branch_left_its_target() {
     };
     assert_eq!(base_after("", ""), old);
 
+    project
+        .check("--base HEAD")
+        .exits(0)
+        .says("is the base itself");
+
     git.git(&["switch", "--create", "feature", &fork]);
     git.commit("Feature");
     assert_eq!(base_after("cd bench &&", ""), fork);

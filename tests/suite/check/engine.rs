@@ -4,7 +4,7 @@ use super::lines_without_warnings;
 use crate::common::{Sandbox, named, number};
 
 const SUITE: &str = "\
-    opt = 'labels'\nrows = 5000\nmax-slowdown = 50\n\
+    opt = 'labels'\nrows = 5000\nmax-slowdown = 50\nbudget = 200\n\
     [[benchmark]]\nname = 'kept'\n\
     [[benchmark]]\nname = '<b>@team | #1 [x](y)/..'\nrequire-speedup = { labels = 90 }\n\
     [[benchmark]]\nname = 'open'\nrows = 5\nruns = 1\n";

@@ -25,6 +25,13 @@ fn the_same_code_is_measured_only_for_a_rule_that_it_could_break() {
     );
     assert_eq!(metrics["busy"][measure]["value"], 1.0);
 
+    project.repository.edit("bench/w.sql", "busywork;", "typo;");
+    project.check("").exits(3).says("bench/w.sql, line 1");
+    project
+        .repository
+        .edit("bench/w.sql", "typo;", "busywork; ");
+    project.check("").exits(0).says("same code");
+
     let faster = "no-profile = true\nrequire-speedup = { working-tree = 80 }";
     project
         .repository
@@ -62,6 +69,21 @@ fn a_slowdown_fails_with_its_file_and_line_and_a_gain_passes_without_a_profile()
         " M busywork.c\n"
     );
     project.sandbox.assert_clean();
+}
+
+#[test]
+fn a_loss_by_waiting_is_not_blamed_on_more_work() {
+    let Some(bindir) = bindir(DEBIAN) else { return };
+    let project = Project::new(&bindir, "max-slowdown = 10\nruns = 6");
+    project.repository.edit("bench/w.sql", "100000", "20000");
+    set_steps(&project.repository, 110);
+    let nap = "if (value == 1)\n\t\tpg_usleep(500000);\n\tsink =";
+    project.repository.edit("busywork.c", "\tsink =", nap);
+    let ran = project
+        .check("")
+        .exits(3)
+        .says("Most of the loss is waiting");
+    assert!(!ran.out.contains("Cause"), "{ran:?}");
 }
 
 #[test]

@@ -47,6 +47,8 @@ fn a_mistake_is_named_with_its_line() {
             3,
             "with the line [[benchmark]]",
         ),
+        ("server = 'pg'", 1, "a needs the key workload"),
+        ("base = 'main'", 1, "the flag --base a commit"),
         ("rows = 1000", 1, "it has no rule"),
         (
             "opt = 'labels'\nrequire-speedup = { label = 1 }",
