@@ -14,7 +14,7 @@ const PASSING: &str = "[[benchmark]]\nname = 'ranges'\nrows = 1000\nopt = 'label
 
 /// No toggle makes a build a hundred times faster.
 fn failing() -> String {
-    PASSING.replace("1000", "5000") + "require-speedup = { labels = 99 }\nno-profile = true\n"
+    PASSING.replace("1000", "12000") + "require-speedup = { labels = 99 }\nno-profile = true\n"
 }
 
 fn job_with(benchmarks: &str) -> Option<Job> {

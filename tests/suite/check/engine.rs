@@ -4,7 +4,7 @@ use super::lines_without_warnings;
 use crate::common::{Sandbox, named, number};
 
 const SUITE: &str = "\
-    opt = 'labels'\nrows = 5000\nmax-slowdown = 50\nbudget = 200\n\
+    opt = 'labels'\nrows = 12000\nmax-slowdown = 50\nbudget = 200\n\
     [[benchmark]]\nname = 'kept'\n\
     [[benchmark]]\nname = '<b>@team | #1 [x](y)/..'\nrequire-speedup = { labels = 90 }\n\
     [[benchmark]]\nname = 'open'\nrows = 5\nruns = 1\n";
@@ -91,7 +91,7 @@ fn bencher_gets_ratios_and_counts_and_no_seconds() {
     ] {
         assert_eq!(time[ours], ratio[theirs]);
     }
-    assert!(number(&metrics["choose-calls"]["value"]) > 5000.0);
+    assert!(number(&metrics["choose-calls"]["value"]) > 12000.0);
     for (measure, metric) in metrics.as_object().unwrap() {
         assert!(
             measure.contains("-vs-") || number(&metric["value"]).fract() == 0.0,
