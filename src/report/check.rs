@@ -14,9 +14,14 @@ use crate::units::{change, list, plural, share};
 const LONGEST_EVIDENCE: usize = 300;
 const TIME_RULES: [&str; 2] = ["max-slowdown", "require-speedup"];
 
-pub fn describe(check: &Check) -> Vec<Section> {
+/// `width` is the columns of text that the table should fit into.
+pub fn describe(check: &Check, width: usize) -> Vec<Section> {
     let mut sections = vec![Section::Lead(lead(check))];
-    sections.extend(table(check).into_section());
+    sections.extend(
+        table(check)
+            .narrowed(width, &["instructions"])
+            .into_section(),
+    );
     sections.extend(reasons(check));
     sections.extend(warnings(&check.metadata, "the check ended early"));
     sections.extend(check.metadata.notes.iter().cloned().map(Section::Note));
@@ -41,7 +46,7 @@ pub fn describe_fully(check: &Check) -> Vec<Section> {
         ["benchmark", "result", "rule", "evidence"],
         rows,
     );
-    let mut sections = describe(check);
+    let mut sections = describe(check, usize::MAX);
     sections.extend(all.into_section());
     sections
 }
@@ -161,7 +166,7 @@ fn reason(benchmark: &Benchmark) -> String {
 
 /// `None` where a warning or the evidence says what is in the way.
 fn how_to_decide(benchmark: &Benchmark) -> Option<&'static str> {
-    let time = benchmark.slowest()?;
+    let time = benchmark.slowest().filter(|it| it.interval.is_some())?;
     let mut open = benchmark
         .rules
         .iter()

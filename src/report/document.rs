@@ -108,7 +108,7 @@ impl Reported for Check {
     const EXPORTS: &[Export<Self>] = &[in_markdown("comment.md")];
 
     fn describe(&self) -> Vec<Section> {
-        check::describe(self)
+        check::describe(self, usize::MAX)
     }
 
     fn describe_fully(&self) -> Vec<Section> {
@@ -116,7 +116,7 @@ impl Reported for Check {
     }
 
     fn on_screen(&self) -> String {
-        plain::screen(&self.describe())
+        plain::screen(&check::describe(self, plain::screen_width()))
     }
 }
 
