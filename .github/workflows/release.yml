@@ -15,6 +15,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - run: sudo apt-get update && sudo apt-get install -y libpq5
       - run: rustup toolchain install --profile minimal --no-self-update stable
       - run: packaging/check-release "$GITHUB_REF_NAME" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - run: packaging/make packages
