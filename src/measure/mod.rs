@@ -27,8 +27,8 @@ pub use diagnose::Fix;
 pub use driver::measure;
 pub use outcome::*;
 pub use plan::{
-    COUNTING_SLOWDOWN, DEFAULT_LOOKS, FIRST_LOOK, MOST_DEFAULT_ROUNDS, open_ended_seconds,
-    plan_whole_builds,
+    COUNTING_SLOWDOWN, DEFAULT_LOOKS, FIRST_LOOK, MOST_DEFAULT_ROUNDS, may_have_stalled,
+    open_ended_seconds, plan_whole_builds,
 };
 pub use stats::*;
 pub use stopping::{against_threshold, replay};

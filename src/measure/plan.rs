@@ -286,6 +286,14 @@ fn has_workers(timing: &Timing) -> bool {
         .is_some_and(|usage| usage.workers.started > 0)
 }
 
+/// Whether a warm-up is worth repeating: it is short, and what it waited for may have been one
+/// stall of the machine, which would cost the whole run its pairing.
+pub fn may_have_stalled(timing: &Timing) -> bool {
+    const LONGEST_REPEATED_SECONDS: f64 = 2.0;
+    let is_short = timing.cpu.is_some_and(|cpu| cpu < LONGEST_REPEATED_SECONDS);
+    is_short && !has_workers(timing) && waits(timing)
+}
+
 /// A machine that loses time to its host is where pairing matters most.
 fn waits(timing: &Timing) -> bool {
     let stolen = timing.server.as_ref().map_or(0.0, |usage| usage.stolen);

@@ -30,7 +30,7 @@ use crate::config::{RunConfig, ServerVariant, WorkloadConfig, digest_of};
 use crate::error::{Result, bad_input, failure};
 use crate::measure::{
     Bench, Facts, Fix, Grouping, Instructions, LayoutSupply, Plan, Profiled, Round, RunContext,
-    Timing, TimingError, WarmupBuild, WorkloadFacts, plan_whole_builds,
+    Timing, TimingError, WarmupBuild, WorkloadFacts, may_have_stalled, plan_whole_builds,
 };
 use crate::os::machine::cores;
 use crate::postgres::catalog::Fingerprint;
@@ -376,6 +376,10 @@ impl Bench for ServerBench<'_> {
 
     fn warmup(&mut self, at: usize, context: &RunContext) -> Result<Option<WarmupBuild>> {
         let (mut warmup, fingerprint) = self.build_once(at, context)?;
+        // By the wall clock, a busy machine leaves a tight limit undecided.
+        if !self.config.loss_limits.is_empty() && may_have_stalled(&warmup.timing) {
+            (warmup, _) = self.build_once(at, context)?;
+        }
         let reference = *self.reference.get_or_insert(ReferenceRows {
             variant: at,
             fingerprint,

@@ -1,7 +1,7 @@
 //! Checks that compile an extension.
 
 use super::{Project, WORKLOAD, lines_without_warnings};
-use crate::common::{named, program};
+use crate::common::{named, number, program};
 use crate::postgres::bindir;
 use crate::repository::set_steps;
 use crate::shared::DEBIAN;
@@ -84,6 +84,25 @@ fn a_loss_by_waiting_is_not_blamed_on_more_work() {
         .exits(3)
         .says("Most of the loss is waiting");
     assert!(!ran.out.contains("Cause"), "{ran:?}");
+}
+
+#[test]
+fn one_stall_in_the_warm_up_does_not_choose_the_schedule() {
+    let Some(bindir) = bindir(DEBIAN) else { return };
+    let project = Project::new(&bindir, "max-growth = 0\nruns = 2");
+    let workload = "CREATE EXTENSION busywork; CREATE SEQUENCE calls;
+        CREATE FUNCTION stalls_once(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('public.calls') = 1 THEN PERFORM pg_sleep(3); END IF;
+            RETURN public.busywork(k); END $$;
+        CREATE TABLE t AS SELECT generate_series(1, 5000) k;
+        CREATE INDEX ON t (stalls_once(k));";
+    project.repository.write("bench/w.sql", workload);
+    set_steps(&project.repository, 101);
+    project.check("--no-strict").exits(0);
+    let run = project.sandbox.json("out/runs-1/busy/run.json");
+    for variant in run["variants"].as_array().unwrap() {
+        assert!(number(&variant["timeline"]["leader"]["seconds"]) < 3.0);
+    }
 }
 
 #[test]
