@@ -26,7 +26,7 @@ fn escape(text: &str) -> String {
             '_' if is_inside_word => escaped.push('_'),
             // GitHub links a mail address, a user and an issue despite a backslash, but not across
             // a word joiner.
-            '@' if after.starts_with(char::is_alphanumeric) => escaped += "\\@&#8288;",
+            '@' if after.starts_with(is_in_name) => escaped += "\\@&#8288;",
             '#' if after.starts_with(|it: char| it.is_ascii_digit()) => escaped += "\\#&#8288;",
             // These two would make a link of a bare URL.
             ':' if after.starts_with("//") => escaped += "\\:",
@@ -39,6 +39,10 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
+}
+
+fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || "-_".contains(character)
 }
 
 fn ends_with_www(text: &str) -> bool {
@@ -151,6 +155,7 @@ mod tests {
                 "ask @octo about #12",
                 r"ask \@&#8288;octo about \#&#8288;12",
             ),
+            ("me@-a.org", r"me\@&#8288;-a.org"),
             ("![a](b)", r"!\[a\](b)"),
         ] {
             assert_eq!(escape(text), expected);
