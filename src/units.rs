@@ -131,6 +131,11 @@ pub fn change_interval(low: f64, high: f64) -> String {
     }
 }
 
+/// As many digits of a hash as git shows in a large project.
+pub fn short_commit(hash: &str) -> String {
+    format!("{hash:.10}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,14 +1,13 @@
 //! How often the verdicts are wrong, beside hyperfine on the same pairs of builds.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 use spgbench::testing::stats::median;
 
 use crate::common::{
-    BINARY, build_command, command, comparison, compile, is_difference, json, number, output,
-    scratch, seconds,
+    BINARY, beside_a_hog, build_command, command, comparison, compile, is_difference, json, number,
+    output, scratch, seconds,
 };
 
 const SHORT: &str = "--rows 8000";
@@ -25,15 +24,8 @@ fn trials() -> usize {
 /// Runs `trial` `count` times: the first half idle, the second beside a spinning thread.
 fn idle_and_busy<T>(count: usize, mut trial: impl FnMut() -> T) -> [Vec<T>; 2] {
     let idle = (0..count / 2).map(|_| trial()).collect();
-    let done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        scope.spawn(|| while !std::hint::black_box(&done).load(Ordering::Relaxed) {});
-        let busy = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            (0..count / 2).map(|_| trial()).collect()
-        }));
-        done.store(true, Ordering::Relaxed);
-        [idle, busy.unwrap()]
-    })
+    let busy = beside_a_hog(|| (0..count / 2).map(|_| trial()).collect());
+    [idle, busy]
 }
 
 /// hyperfine gives no verdict. As its users do, we believe a ratio whose stated error excludes 1.

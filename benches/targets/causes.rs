@@ -1,11 +1,9 @@
 //! Whether the first cause is the place that was changed.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use serde_json::Value;
 use spgbench::testing::stats::median;
 
-use crate::common::{BINARY, build, build_command, comparison, output, seconds};
+use crate::common::{BINARY, beside_a_hog, build, build_command, comparison, output, seconds};
 use crate::shared::GitRepository;
 use crate::source::{
     BUILD_FILE, LABELS_FILE, add_dead_code, branch, build_from, repository, take_out_labels,
@@ -37,20 +35,6 @@ fn function(cause: &Value) -> &str {
         "symbol"
     };
     cause[key].as_str().unwrap()
-}
-
-fn beside_a_hog<T>(work: impl FnOnce() -> T) -> T {
-    let is_done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(Ordering::Relaxed) {
-                std::hint::black_box(());
-            }
-        });
-        let result = work();
-        is_done.store(true, Ordering::Relaxed);
-        result
-    })
 }
 
 pub fn in_the_engine() {

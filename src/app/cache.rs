@@ -42,7 +42,7 @@ pub fn run(action: CacheAction, prints_json: bool) -> Result<Reply> {
     let row = |entry: &CacheEntry| {
         vec![
             entry.repository.clone(),
-            entry.commit.chars().take(10).collect(),
+            units::short_commit(&entry.commit),
             entry.subject.clone(),
             entry.kind.name().into(),
             units::bytes(entry.bytes),

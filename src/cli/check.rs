@@ -8,7 +8,7 @@ use super::encoding::EncodingFlag;
 use super::rule_flags::StrictFlags;
 use crate::config::{Shard, SuiteFile};
 use crate::error::{Result, bad_input};
-use crate::postgres::compile::{ChosenBase, Repository};
+use crate::postgres::compile::{Repository, choose_base};
 use crate::record::check::Base;
 use crate::study::{BenchmarkConfig, CheckStudy, StudyRequest};
 
@@ -82,12 +82,7 @@ impl CheckArgs {
                 None => Ok(None),
             };
         };
-        let base = ChosenBase::of(&Repository::open(&folder)?, self.base.as_deref())?;
-        Ok(Some(Base {
-            name: base.name,
-            commit: base.revision.commit,
-            pinned: self.base.is_some(),
-        }))
+        choose_base(&Repository::open(&folder)?, self.base.as_deref()).map(Some)
     }
 }
 

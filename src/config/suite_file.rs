@@ -30,14 +30,12 @@ pub struct BenchmarkEntries {
     pub entries: Vec<Entry>,
 }
 
-#[derive(Clone)]
 pub struct Entry {
     pub key: String,
     pub line: usize,
     pub value: EntryValue,
 }
 
-#[derive(Clone)]
 pub enum EntryValue {
     Switch(bool),
     /// As they would be typed after the flag. A table gives a `NAME=VALUE` for each of its keys.

@@ -110,7 +110,7 @@ impl Driver<'_> {
             self.has_built |= !matches!(warmup, Ok(None));
             self.outcome.variants[at].warmup = self.accept(at, warmup)?.flatten();
         }
-        if self.counts_first() {
+        if self.spec.counts_first() {
             self.count()?;
         }
         self.time_rounds()?;
@@ -120,11 +120,6 @@ impl Driver<'_> {
             self.accept(at, checked)?;
         }
         Ok(())
-    }
-
-    /// Counts can decide a limit, and so end the timing.
-    fn counts_first(&self) -> bool {
-        self.spec.collect.instructions && !self.spec.loss_limits.is_empty()
     }
 
     fn count(&mut self) -> Result<()> {
@@ -213,7 +208,7 @@ impl Driver<'_> {
         if collect.diagnoses {
             self.try_fixes()?;
         }
-        if collect.instructions && !self.counts_first() {
+        if collect.instructions && !self.spec.counts_first() {
             self.count()?;
         }
         if has_profiles && !collect.skips_counts && self.can_afford(after.counts, BudgetCut::Counts)

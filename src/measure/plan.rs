@@ -209,8 +209,7 @@ fn after_timing(spec: &Spec, warmups: &[&WarmupBuild]) -> AfterTiming {
     let mut after = AfterTiming::default();
     for warmup in warmups {
         if collect.instructions {
-            // With limits, the counts are taken by now.
-            if spec.loss_limits.is_empty() {
+            if !spec.counts_first() {
                 after.asked += 2.0 * COUNTING_SLOWDOWN * warmup.timing.wall;
             }
         } else if collect.profiles && !collect.skips_counts && warmup.is_own_server {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::{Kind, Metadata, Record};
-use super::judgement::{Line, Status};
+use super::judgement::{Judgement, Line, Status};
 use super::{Comparison, Comparisons, Quantity, Run, Variant, counters};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -114,17 +114,22 @@ impl Benchmark {
         if let [only] = judged[..] {
             rules = Vec::from_iter(rules.into_iter().map(|it| it.without_sides(run, only)));
         }
-        let worst = rules.iter().map(|rule| rule.status).max();
+        let Judgement { status, rules } = Judgement::of(rules);
         Benchmark {
             name: name.into(),
             run: Some(folder),
-            result: worst.unwrap_or(Status::Inconclusive),
+            result: status,
             same_code: None,
             rules,
             comparisons: run.judged_comparisons(),
             counted_instructions: run.baseline().work.as_ref().and_then(|it| it.instructions),
             variants: judged.into_iter().map(VariantCounts::of).collect(),
         }
+    }
+
+    /// The rules that give it its result.
+    pub fn deciding_rules(&self) -> impl Iterator<Item = &Line> {
+        self.rules.iter().filter(|it| it.status == self.result)
     }
 
     /// The build time of its slowest variant.

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::record::check::{Check, VariantCounts};
 use crate::record::{Comparison, Comparisons, Quantity, Run};
+use crate::units::short_commit;
 
 /// Bencher takes 64 characters as the name of a measure.
 const LONGEST_BASELINE: usize = 32;
@@ -40,10 +41,6 @@ fn ratio_name(quantity: Quantity, baseline: &str) -> String {
     format!("{quantity}-vs-{baseline:.LONGEST_BASELINE$}")
 }
 
-fn short(commit: &str) -> String {
-    format!("{commit:.10}")
-}
-
 impl Metrics {
     /// With `only`, of that variant alone.
     pub fn of_run(run: &Run, only: Option<&str>) -> Metrics {
@@ -51,7 +48,7 @@ impl Metrics {
         let commit = source
             .filter(|it| it.patches.is_empty())
             .and_then(|it| it.commit.as_deref());
-        let baseline = commit.map_or(run.baseline().name.clone(), short);
+        let baseline = commit.map_or(run.baseline().name.clone(), short_commit);
         let mut metrics = Metrics::default();
         for variant in &run.variants {
             if only.map_or(variant.is_judged(), |name| name == variant.name) {
@@ -71,7 +68,7 @@ impl Metrics {
         let base = check
             .base
             .as_ref()
-            .map_or(String::new(), |it| short(&it.commit));
+            .map_or(String::new(), |it| short_commit(&it.commit));
         let mut metrics = Metrics::default();
         for benchmark in &check.benchmarks {
             let (name, comparisons) = (&benchmark.name, &benchmark.comparisons);

@@ -6,14 +6,10 @@ use super::sections::{Section, Table, cell};
 use crate::record::Interval;
 use crate::record::bisection::{Bisection, CommitEffect, Probe, ProbeOutcome};
 use crate::text::joined_lines;
-use crate::units::{change, plural};
-
-fn short(hash: &str) -> String {
-    hash.chars().take(10).collect()
-}
+use crate::units::{change, plural, short_commit};
 
 fn range(from: &str, to: &str) -> String {
-    format!("{}..{}", short(from), short(to))
+    format!("{}..{}", short_commit(from), short_commit(to))
 }
 
 pub fn describe(found: &Bisection) -> Vec<Section> {
@@ -33,7 +29,7 @@ pub fn describe(found: &Bisection) -> Vec<Section> {
     let skipped = found
         .skipped
         .iter()
-        .map(|skipped| vec![short(&skipped.commit), joined_lines(&skipped.why)]);
+        .map(|skipped| vec![short_commit(&skipped.commit), joined_lines(&skipped.why)]);
     let tables = [
         effects("Slower than its parent", &found.culprits),
         effects("Faster than its parent", &found.speedups),
@@ -43,7 +39,7 @@ pub fn describe(found: &Bisection) -> Vec<Section> {
     ];
     sections.extend(tables.into_iter().filter_map(Table::into_section));
     if let Some(effect) = found.culprits.first().or(found.speedups.first()) {
-        let commit = short(&effect.commit);
+        let commit = short_commit(&effect.commit);
         sections.push(Section::Note(format!(
             "to see in which functions a commit changes the time, run `spgbench build` \
              with `--git {commit}~..{commit}`"
@@ -95,7 +91,7 @@ fn finding(effects: &[CommitEffect], way: &str) -> Option<String> {
             let Difference { size, range } =
                 answer::difference(only.ratio, only.interval, answer::SAID_AS_FACTOR);
             let subject = only.subject.trim_end_matches('.');
-            let commit = short(&only.commit);
+            let commit = short_commit(&only.commit);
             Some(format!(
                 "{commit} made the build {size} (95% interval {range}): {subject}."
             ))
@@ -108,7 +104,7 @@ fn finding(effects: &[CommitEffect], way: &str) -> Option<String> {
 fn effects(title: &str, effects: &[CommitEffect]) -> Table {
     let row = |effect: &CommitEffect| {
         vec![
-            short(&effect.commit),
+            short_commit(&effect.commit),
             change(effect.ratio),
             answer::interval(effect.interval),
             effect.subject.clone(),

@@ -8,7 +8,7 @@ use crate::record::check::{Benchmark, Check};
 use crate::record::judgement::{Line, Status};
 use crate::record::{Clock, Quantity, Verdict};
 use crate::text::joined_lines;
-use crate::units::{change, list, plural, share};
+use crate::units::{change, list, plural, share, short_commit};
 
 /// In characters. A compiler's complaint can have thousands.
 const LONGEST_EVIDENCE: usize = 300;
@@ -65,7 +65,7 @@ fn lead(check: &Check) -> String {
         text += &format!(" in shard {shard}");
     }
     if let Some(base) = &check.base {
-        text += &format!(" against {:.10}", base.commit);
+        text += &format!(" against {}", short_commit(&base.commit));
         if !base.commit.starts_with(&base.name) {
             let relation = if base.pinned { "" } else { "merge base with " };
             text += &format!(" ({relation}{})", base.name);
@@ -112,10 +112,7 @@ fn table(check: &Check) -> Table {
 
 /// Names the deciding rule, unless it is about the time that the row shows.
 fn other_rule(benchmark: &Benchmark) -> String {
-    let deciding = benchmark
-        .rules
-        .iter()
-        .find(|it| it.status == benchmark.result);
+    let deciding = benchmark.deciding_rules().next();
     let other = deciding.filter(|it| !is_about_build_time(it) && benchmark.run.is_some());
     cell(other, |it| format!(" ({})", it.rule))
 }
@@ -149,10 +146,7 @@ fn reasons(check: &Check) -> Vec<Section> {
 }
 
 fn reason(benchmark: &Benchmark) -> String {
-    let mut deciding = benchmark
-        .rules
-        .iter()
-        .filter(|it| it.status == benchmark.result);
+    let mut deciding = benchmark.deciding_rules();
     let mut sentences = Vec::from_iter(deciding.by_ref().take(2).map(of_rule));
     if let more @ 1.. = deciding.count() {
         sentences.push(format!("So it is with {} more.", plural(more, "rule")));
@@ -167,11 +161,7 @@ fn reason(benchmark: &Benchmark) -> String {
 /// `None` where a warning or the evidence says what is in the way.
 fn how_to_decide(benchmark: &Benchmark) -> Option<&'static str> {
     let time = benchmark.slowest().filter(|it| it.interval.is_some())?;
-    let mut open = benchmark
-        .rules
-        .iter()
-        .filter(|it| it.status != Status::Pass);
-    let is_time_open = open.any(is_about_build_time);
+    let is_time_open = benchmark.deciding_rules().any(is_about_build_time);
     let is_counted = benchmark
         .comparisons
         .all(Quantity::Instructions)

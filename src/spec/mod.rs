@@ -25,6 +25,13 @@ pub struct Spec {
     pub setting_names: Vec<String>,
 }
 
+impl Spec {
+    /// Counts can decide a limit, and so end the timing.
+    pub fn counts_first(&self) -> bool {
+        self.collect.instructions && !self.loss_limits.is_empty()
+    }
+}
+
 /// When the timing ends, where its rounds and layouts are not given.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Stopping {

@@ -2,12 +2,11 @@
 //! the small extension in the folder beside this file.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 use spgbench::testing::stats::median;
 
-use crate::common::{BINARY, command, scratch, seconds, server_folder, trials};
+use crate::common::{BINARY, beside_a_hog, command, scratch, seconds, server_folder, trials};
 use crate::shared::{DEBIAN, GitRepository};
 use crate::source::{described, percent};
 
@@ -98,14 +97,14 @@ fn check(repository: &GitRepository, has_hog: bool) -> Trial {
     let out = scratch("check");
     let mut check = command(BINARY, "check --json --overwrite --server");
     check.arg(server_folder(DEBIAN)).arg("--out").arg(&out);
-    let is_hogging = AtomicBool::new(has_hog);
+    check.current_dir(&repository.folder);
     let mut output = None;
-    let seconds = std::thread::scope(|scope| {
-        scope.spawn(|| while std::hint::black_box(is_hogging.load(Ordering::Relaxed)) {});
-        let taken = seconds(|| output = Some(check.current_dir(&repository.folder).output()));
-        is_hogging.store(false, Ordering::Relaxed);
-        taken
-    });
+    let mut timed = || seconds(|| output = Some(check.output()));
+    let seconds = if has_hog {
+        beside_a_hog(timed)
+    } else {
+        timed()
+    };
     let output = output.unwrap().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(matches!(output.status.code(), Some(0 | 3 | 4)), "{said}");

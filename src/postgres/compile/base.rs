@@ -2,8 +2,8 @@
 
 use super::git::text_of;
 use super::repository::Repository;
-use super::revision::Revision;
 use crate::error::{Result, bad_input};
+use crate::record::check::Base;
 
 /// GitHub's name for the branch that a pull request is to be merged into.
 const TARGET_BRANCH: &str = "GITHUB_BASE_REF";
@@ -13,51 +13,47 @@ const TARGET_COMMITS: [&str; 2] = [
     "CI_MERGE_REQUEST_DIFF_BASE_SHA",
 ];
 
-#[derive(Debug, Clone)]
-pub struct ChosenBase {
-    pub name: String,
-    pub revision: Revision,
-}
-
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-impl ChosenBase {
-    /// The commit that `--base` names, or else the merge base with the pull request's target, or
-    /// else that with the default branch.
-    pub fn of(repository: &Repository, named: Option<&str>) -> Result<ChosenBase> {
-        let commit = || TARGET_COMMITS.into_iter().find_map(variable);
-        if let Some(name) = named.map(String::from).or_else(commit) {
-            let revision = repository.commit(&name)?;
-            return Ok(ChosenBase { name, revision });
-        }
-        let head = repository.commit("HEAD")?;
-        let name = variable(TARGET_BRANCH).or_else(|| default_branch(repository));
-        let fork = name.as_ref().and_then(|it| merge_base(repository, it));
-        // In a shallow clone, the one branch that was fetched passes for the default one.
-        if repository.is_shallow() && fork.as_ref().is_none_or(|it| *it == head.commit) {
-            return Err(bad_input!(
-                "{} is a shallow clone, so its base cannot be found; fetch the history \
+/// The commit that `--base` names, or else the merge base with the pull request's target, or
+/// else that with the default branch.
+pub fn choose_base(repository: &Repository, named: Option<&str>) -> Result<Base> {
+    let commit = || TARGET_COMMITS.into_iter().find_map(variable);
+    if let Some(name) = named.map(String::from).or_else(commit) {
+        return Ok(Base {
+            commit: repository.commit(&name)?.commit,
+            name,
+            pinned: named.is_some(),
+        });
+    }
+    let head = repository.commit("HEAD")?;
+    let name = variable(TARGET_BRANCH).or_else(|| default_branch(repository));
+    let fork = name.as_ref().and_then(|it| merge_base(repository, it));
+    // In a shallow clone, the one branch that was fetched passes for the default one.
+    if repository.is_shallow() && fork.as_ref().is_none_or(|it| *it == head.commit) {
+        return Err(bad_input!(
+            "{} is a shallow clone, so its base cannot be found; fetch the history \
                  (`fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab), or name a commit that it \
                  has with --base",
-                repository.root.display()
-            ));
-        }
-        match (name, fork) {
-            (Some(name), Some(fork)) => Ok(ChosenBase {
-                name,
-                revision: repository.commit(&fork)?,
-            }),
-            (Some(name), None) => Err(bad_input!(
-                "this checkout has no branch {name:?} that shares a commit with HEAD; fetch that \
+            repository.root.display()
+        ));
+    }
+    match (name, fork) {
+        (Some(name), Some(commit)) => Ok(Base {
+            name,
+            commit,
+            pinned: false,
+        }),
+        (Some(name), None) => Err(bad_input!(
+            "this checkout has no branch {name:?} that shares a commit with HEAD; fetch that \
                  branch, or name the base with --base"
-            )),
-            (None, _) => Err(bad_input!(
-                "this checkout has no default branch, such as main or master; name the base with \
+        )),
+        (None, _) => Err(bad_input!(
+            "this checkout has no default branch, such as main or master; name the base with \
                  --base"
-            )),
-        }
+        )),
     }
 }
 

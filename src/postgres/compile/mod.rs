@@ -38,7 +38,7 @@ mod toolchain;
 mod tools;
 mod workspace;
 
-pub use base::ChosenBase;
+pub use base::choose_base;
 pub use cache_folder::CacheFolder;
 pub use compiled::Compiled;
 pub use digest::{code_digest, hashed};

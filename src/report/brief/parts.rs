@@ -19,7 +19,6 @@ const MOST_NOTES: usize = 2;
 const NOTABLE_WAIT: f64 = 0.1;
 const MOST_LEADS: usize = 4;
 const FUNCTION_COUNTS: [usize; 4] = [3, 5, 7, 10];
-const SHORT_COMMIT: usize = 10;
 
 pub fn answer(opened: &LoadedRun) -> Part {
     Part::whole([Section::Lead(answer::sentence(&opened.run))])
@@ -271,7 +270,7 @@ pub fn machine_and_command(run: &Run) -> Part {
         let mut parts = vec![format!("PostgreSQL {}", server.version)];
         let source = baseline.source.as_ref();
         let commit = source.and_then(|it| it.commit.as_ref());
-        parts.extend(commit.map(|it| format!("commit {it:.SHORT_COMMIT$}")));
+        parts.extend(commit.map(|it| format!("commit {}", units::short_commit(it))));
         let compiler = source.and_then(|it| it.compiler.clone());
         parts.push(compiler.unwrap_or(server.compiler.clone()));
         parts.retain(|part| !part.is_empty());

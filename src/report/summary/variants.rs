@@ -2,8 +2,7 @@
 
 use crate::record::{Role, Run, ServerInfo, Source, Variant};
 use crate::text::joined_lines;
-
-const SHORT_COMMIT: usize = 10;
+use crate::units::short_commit;
 
 pub fn description(run: &Run, variant: &Variant) -> String {
     let baseline = run.baseline();
@@ -65,7 +64,7 @@ fn own_settings(run: &Run, server: &ServerInfo) -> Vec<String> {
 fn code(source: &Source) -> Vec<String> {
     let mut parts = Vec::new();
     if let Some(commit) = &source.commit {
-        let short: String = commit.chars().take(SHORT_COMMIT).collect();
+        let short = short_commit(commit);
         parts.push(match &source.subject {
             Some(subject) => format!("commit {short} ({subject})"),
             None => format!("commit {short}"),

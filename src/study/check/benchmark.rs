@@ -48,6 +48,7 @@ impl BenchmarkConfig {
         run.awaited = Some(Quantity::times().filter(is_awaited).collect());
         let collect = &mut run.collect;
         collect.diagnoses = false;
+        collect.needs_all_variants = true;
         collect.explains_only_losses = rules.shares.is_empty();
         run
     }

@@ -122,8 +122,7 @@ fn measure_and_judge(
     folder: &str,
     runner: &mut Runner,
 ) -> Result<Checked> {
-    let mut config = benchmark.run_for(rules);
-    config.collect.needs_all_variants = true;
+    let config = benchmark.run_for(rules);
     let metadata = metadata::now(Kind::Run);
     let outcome = measure(&config, runner)?;
     if let Some(checked) = blame_failure(benchmark, &config, &outcome, runner)? {
