@@ -316,7 +316,7 @@ fn scale_tells_a_chain_from_a_tree() {
 #[test]
 fn a_stopped_scale_keeps_the_sizes_that_finished() {
     let sandbox = Sandbox::new();
-    let command = "scale --rows 1000,2000,1M --yes --timeout 6 --out plot";
+    let command = "scale --rows 1000,2000,1M --runs 1 --yes --timeout 6 --out plot";
     sandbox
         .run(command)
         .exits(1)
@@ -333,7 +333,7 @@ fn a_stopped_scale_keeps_the_sizes_that_finished() {
 #[test]
 fn a_scale_that_finished_one_size_gives_its_time_and_no_trend() {
     let sandbox = Sandbox::new();
-    let command = "scale --rows 1000,1M --yes --timeout 6 --out plot";
+    let command = "scale --rows 1000,1M --runs 1 --yes --timeout 6 --out plot";
     sandbox
         .run(command)
         .exits(1)

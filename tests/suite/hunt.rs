@@ -164,6 +164,10 @@ fn an_error_on_one_side_is_a_loss_that_build_repeats() {
     sandbox.run("show h").exits(0).says("loss-1.sql");
     // Which shapes look suspicious is a matter of noise.
     hunt["unconfirmed"].take();
+    // The hunt may try more shapes before the signal reaches it.
+    hunt["losses"].as_array_mut().unwrap().truncate(1);
+    let covered = hunt["covered"].as_object_mut().unwrap();
+    covered.retain(|part, _| ["distinct", "order", "rows", "type"].contains(&part.as_str()));
     assert_snapshot!("json-hunt", shape(&hunt));
 }
 

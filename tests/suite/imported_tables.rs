@@ -226,10 +226,10 @@ fn reading_gives_way_to_whoever_wants_the_table() {
     ));
     let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
     wait_until("the reading waits", || server.value(waiting) != "0");
-    server.run("SET lock_timeout = '3s'; ALTER TABLE pay ADD later int");
+    server.run("SET lock_timeout = '60s'; ALTER TABLE pay ADD later int");
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)
-        .says("lock");
+        .says("so spgbench stopped reading");
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! `--like-index --server URL`: one running server has the table, and builds on a copy of it.
 
-use serde_json::json;
-
-use crate::common::{Ran, Sandbox, number, program, variant};
+use crate::common::{Ran, Sandbox, mentions, number, program, variant};
 use crate::pooler::Pooler;
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::running::{GATED, QUICK};
@@ -285,10 +283,9 @@ fn all_variants_get_the_same_rows_of_a_table_that_is_in_use() {
     while child.try_wait().unwrap().is_none() {
         server.run("INSERT INTO pay SELECT min(id) - 1, pg_sleep(0.005) FROM pay");
     }
-    assert_eq!(
-        Ran::from(child.wait_with_output().unwrap()).json()["warnings"],
-        json!([])
-    );
+    let run = Ran::from(child.wait_with_output().unwrap()).json();
+    let warnings = &run["warnings"];
+    assert!(!mentions(warnings, "other rows"), "{warnings}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use spgbench::testing::postgres::{OnStop, Session};
 
-use crate::common::{Ran, Sandbox, number, variant, wait_until};
+use crate::common::{Ran, Sandbox, mentions, number, variant, wait_until};
 use crate::pooler::Pooler;
 use crate::postgres::{DEBIAN, NEWEST, Server};
 use crate::running::{GATED, QUICK};
@@ -96,10 +96,7 @@ fn a_change_that_the_sql_does_not_show_is_reported_even_if_the_run_fails() {
     )
     .json();
     assert!(
-        run["warnings"][0]
-            .as_str()
-            .unwrap()
-            .ends_with(": role ann was added"),
+        mentions(&run["warnings"], ": role ann was added\""),
         "{run}"
     );
     build(

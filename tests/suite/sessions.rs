@@ -17,9 +17,9 @@ fn on_server(test: impl FnOnce(Server)) {
     }
 }
 
-/// A session whose run is stopped a moment from now.
+/// A session whose run is stopped a moment from now. Connecting must be over by then.
 fn soon_stopped(server: &Server, on_stop: fn(Stop) -> OnStop) -> Session {
-    let stop = Stop::only_after(Duration::from_secs(1));
+    let stop = Stop::only_after(Duration::from_secs(3));
     Session::connect(&server.cluster.address(), "test", on_stop(stop)).unwrap()
 }
 

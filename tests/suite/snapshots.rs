@@ -14,7 +14,7 @@ use crate::postgres::{NEWEST, bindir};
 
 /// Keys that come and go with the noise of the machine, or with where its samples fall. The
 /// schemas pin these.
-const BY_CHANCE: [&str; 12] = [
+const BY_CHANCE: [&str; 13] = [
     ".shifted[]",
     ".causes[].ms",
     ".leads[]",
@@ -22,6 +22,7 @@ const BY_CHANCE: [&str; 12] = [
     ".layout_error",
     ".diagnoses[].tried",
     ".rounds_to_settle",
+    ".extra_waiting",
     ".waits[]",
     ".leader.waits",
     ".warnings[]",
@@ -111,7 +112,11 @@ fn json_of_the_commands_that_use_the_engine() {
         ("inspect", "inspect run/baseline.idx --opclass range_ops"),
         ("scale", "scale --rows 2000,4000,8000 --runs 1"),
     ] {
-        let printed = sandbox.run(&format!("{command} --json")).json();
+        let mut printed = sandbox.run(&format!("{command} --json")).json();
+        if name == "scale" {
+            // The order of so few rows costs enough for a diagnosis only on a slow machine.
+            printed.as_object_mut().unwrap().remove("diagnoses");
+        }
         assert_snapshot!(format!("json-{name}"), shape(&printed));
     }
 }

@@ -1,9 +1,9 @@
 //! Runs on servers that are stopped, or in which something fails: what is kept, and what is left.
 
 use std::process::Child;
-use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use regex::Regex;
 use spgbench::testing::os::Process;
 
 use crate::common::{Ran, Sandbox, number, share, variant, wait_until};
@@ -19,7 +19,8 @@ fn stalling_workload(after: u32) -> String {
          CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
            IF current_query() NOT LIKE 'CREATE%' THEN RETURN $1; END IF;
            IF nextval('public.builds') > {after} THEN
-             PERFORM set_config('application_name', 'stalled', false); PERFORM pg_sleep(600);
+             PERFORM set_config('application_name', 'stalled', false);
+             RAISE LOG 'stalled in process %.', pg_backend_pid(); PERFORM pg_sleep(600);
            END IF; RETURN $1; END $$;
          CREATE INDEX ON t (slow(v));"
     )
@@ -33,19 +34,17 @@ fn start_stalling(sandbox: &Sandbox, server: &str, options: &str) -> Child {
     ))
 }
 
-/// A backend of the sandbox that has been in one build for a second is in the endless one.
+/// The backend that says in its temporary cluster's log that it is in the endless build.
 fn stalled_backend(sandbox: &Sandbox) -> Process {
-    let building = || {
-        let mut processes = sandbox.processes().into_iter();
-        processes
-            .find(|(_, title)| title.contains("CREATE INDEX"))
-            .map(|(pid, _)| Process(pid))
-    };
+    let line = Regex::new(r"stalled in process (\d+)\.").unwrap();
     let mut backend = None;
     wait_until("a build stalls", || {
-        backend = building();
-        std::thread::sleep(Duration::from_secs(1));
-        backend.is_some() && building() == backend
+        backend = sandbox.listing("tmp").iter().find_map(|scratch| {
+            let log =
+                std::fs::read_to_string(sandbox.path(&format!("tmp/{scratch}/pg/log"))).ok()?;
+            Some(Process(line.captures(&log)?[1].parse().unwrap()))
+        });
+        backend.is_some()
     });
     backend.unwrap()
 }
@@ -132,7 +131,13 @@ fn a_stop_in_the_first_build_keeps_the_profile_and_says_how_far_it_came() {
          CREATE INDEX ON t (md5(repeat(k::text, 2000000)))",
     );
     let child = sandbox.start(&format!("build w.sql --server pg={bindir} --out run"));
-    stalled_backend(&sandbox);
+    // Samples and progress come with CPU time, however long a busy machine takes to give it.
+    wait_until("the build has computed for a second", || {
+        sandbox.processes().into_iter().any(|(pid, title)| {
+            let time = Process(pid).scheduling();
+            title.contains("CREATE INDEX") && time.is_some_and(|time| time.running > 1.0)
+        })
+    });
     Process::from(&child).signal(Signal::SIGTERM);
     Ran::from(child.wait_with_output().unwrap())
         .exits(1)
@@ -211,6 +216,7 @@ fn the_next_run_clears_away_what_a_killed_one_left() {
         .write("w.sql", stalling_workload(0))
         .start(&format!("build w.sql {servers}"));
     stalled_backend(&sandbox);
+    wait_until("the scratch database is made", || server.leftovers() == 1);
     child.kill().unwrap();
     child.wait().unwrap();
     wait_until("the cluster has ended", || sandbox.processes().is_empty());
