@@ -128,8 +128,8 @@ pub fn run() {
         println!("  {result} in {:.0} s: {}", trial.seconds, times.join(", "));
         trial
     };
-    let harmless = Vec::from_iter((0..2 * trials(20)).map(|it| trial(edit_harmlessly, it)));
     let costly = Vec::from_iter((0..trials(20)).map(|it| trial(edit_to_cost, it)));
+    let harmless = Vec::from_iter((0..2 * trials(20)).map(|it| trial(edit_harmlessly, it)));
 
     let with =
         |all: &[Trial], result: &str| all.iter().filter(|it| it.check["result"] == result).count();

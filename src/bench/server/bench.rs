@@ -487,11 +487,26 @@ impl Bench for ServerBench<'_> {
 
     fn count(&mut self, variants: &[usize], context: &RunContext) -> Vec<Result<Instructions>> {
         context.ui.doing("counting instructions");
-        self.each_at_once(cores(), variants, |loaded| {
+        let firsts = self.each_at_once(cores(), variants, |loaded| {
             loaded.restore_layout()?;
             let count = WholeCount::of(&mut loaded.database)?;
             Ok(loaded.whole_count.insert(count).instructions())
-        })
+        });
+        let all = self.loaded_variants.iter().flatten();
+        let counts = Vec::from_iter(all.filter_map(|loaded| loaded.whole_count.as_ref()));
+        if WholeCount::agree(&counts) {
+            return firsts;
+        }
+        let repeated = self.each_at_once(cores(), variants, |loaded| {
+            let Some(count) = &mut loaded.whole_count else {
+                return Ok(None);
+            };
+            count.repeat(&mut loaded.database)?;
+            Ok(Some(count.instructions()))
+        });
+        let both = firsts.into_iter().zip(repeated);
+        both.map(|(first, repeated)| first.and_then(|first| Ok(repeated?.unwrap_or(first))))
+            .collect()
     }
 
     /// Counts do not depend on the machine's load, so the variants are counted at once.

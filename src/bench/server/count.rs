@@ -28,23 +28,37 @@ fn counted_function(statement: &Statement) -> &'static str {
 /// The counts of the whole table.
 pub struct WholeCount {
     pub first: Costs,
-    /// Some builds draw random numbers.
-    pub second: Costs,
+    /// Shows how much chance there is in the first.
+    pub repeat: Option<Costs>,
 }
 
 impl WholeCount {
     pub fn of(database: &mut TestDatabase) -> Result<WholeCount> {
-        Ok(WholeCount {
-            first: count_once(database, &[])?.costs,
-            second: count_once(database, &[])?.costs,
-        })
+        let first = count_once(database, &[])?.costs;
+        let repeat = None;
+        Ok(WholeCount { first, repeat })
+    }
+
+    /// Whether the variants' counts serve as repeats of each other, so that none needs its own.
+    pub fn agree(all: &[&WholeCount]) -> bool {
+        const WITHIN: f64 = 1.001;
+        let is_random = |it: &&WholeCount| it.first.to_work(1, |_, _| None).draws_random_numbers();
+        let totals = || all.iter().map(|it| it.first.total());
+        let (least, most) = (totals().min().unwrap_or(0), totals().max().unwrap_or(0));
+        all.len() > 1 && most as f64 <= WITHIN * least as f64 && !all.iter().any(is_random)
+    }
+
+    pub fn repeat(&mut self, database: &mut TestDatabase) -> Result<()> {
+        self.repeat = Some(count_once(database, &[])?.costs);
+        Ok(())
     }
 
     pub fn instructions(&self) -> Instructions {
         let count = self.first.total();
+        let again = self.repeat.as_ref().map_or(count, Costs::total);
         Instructions {
             count,
-            spread: count.abs_diff(self.second.total()) as f64 / count as f64,
+            spread: count.abs_diff(again) as f64 / count as f64,
         }
     }
 }

@@ -247,12 +247,16 @@ impl TestDatabase {
         result
     }
 
-    /// One postmaster's addresses would bias all its rounds alike. A cluster that holds temporary
-    /// tables must go on running.
+    /// One postmaster's addresses would bias all its rounds alike.
     pub fn restart(&mut self) -> Result<()> {
+        self.restartable().map_or(Ok(()), Cluster::restart)
+    }
+
+    /// A cluster that holds temporary tables must go on running.
+    pub fn restartable(&mut self) -> Option<&mut Cluster> {
         match &mut self.location {
-            Location::Temporary(cluster) if !self.has_temporary_tables => cluster.restart(),
-            _ => Ok(()),
+            Location::Temporary(cluster) if !self.has_temporary_tables => Some(cluster),
+            _ => None,
         }
     }
 

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::measure::{Grouping, Plan, Round, RunContext, TimedLeg, Timing, TimingError};
 use crate::os::machine::cores;
 use crate::os::process::Process;
+use crate::postgres::cluster::Cluster;
 use crate::postgres::connect::Session;
 use crate::record::Schedule;
 use crate::workload::writes::WriteSet;
@@ -70,11 +71,7 @@ pub fn time_round(
         });
         linked.into_iter().collect::<Result<(), _>>()?;
     }
-    // A postmaster ends with the thread that started it, so this one does.
-    for participant in &mut participants {
-        let restarted = participant.loaded.database.restart();
-        restarted.map_err(participant.blame())?;
-    }
+    restart_at_once(&mut participants)?;
     let started = Instant::now();
     let builds = match plan.schedule {
         Schedule::Paired => paired(&mut participants, context)?,
@@ -107,6 +104,22 @@ pub fn time_round(
             timings,
         }],
     })
+}
+
+/// A postmaster ends with the thread that started it, so this one starts all.
+fn restart_at_once(participants: &mut [RoundVariant]) -> Result<(), TimingError> {
+    let take = |step: fn(&mut Cluster) -> Result<()>, participant: &mut RoundVariant| {
+        let cluster = participant.loaded.database.restartable();
+        cluster.map_or(Ok(()), step).map_err(participant.blame())
+    };
+    let begin = |participant| take(Cluster::begin_restart, participant);
+    let begun = Vec::from_iter(participants.iter_mut().map(begin));
+    let mut first_failure = Ok(());
+    for (participant, begun) in participants.iter_mut().zip(begun) {
+        let ready = begun.and_then(|()| take(Cluster::wait_until_ready, participant));
+        first_failure = first_failure.and(ready);
+    }
+    first_failure
 }
 
 fn have_identical_indexes(participants: &[RoundVariant]) -> bool {

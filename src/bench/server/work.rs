@@ -111,7 +111,7 @@ pub fn count_work(
         Some(whole) => CutCounts {
             rows: cut.all_rows,
             first: whole.first,
-            repeat: Some(whole.second),
+            repeat: whole.repeat,
         },
         None => counts_on_cut(loaded, cut, workload)?,
     };

@@ -152,6 +152,12 @@ impl Cluster {
     /// Starts a new postmaster, which gets new addresses for its code and memory. Fails once if the
     /// old one was killed, since recovery empties the unlogged tables.
     pub fn restart(&mut self) -> Result<()> {
+        self.begin_restart()?;
+        self.wait_until_ready()
+    }
+
+    /// The first half of `restart`, so that several servers can start at once.
+    pub fn begin_restart(&mut self) -> Result<()> {
         let kill = self
             .postmaster()
             .and_then(|_| self.own_server().outside_kill());
@@ -161,6 +167,10 @@ impl Cluster {
             return Err(kill);
         }
         self.postmaster = Some(self.start_postmaster()?);
+        Ok(())
+    }
+
+    pub fn wait_until_ready(&mut self) -> Result<()> {
         let address = self.socket();
         let started = Instant::now();
         while Session::connect(&address, APPLICATION, OnStop::Cancel(self.stop)).is_err() {
