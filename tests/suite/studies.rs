@@ -51,7 +51,7 @@ fn assert_goes_on_and_spares_its_result(kind: &str, command: &str) {
 #[test]
 fn scale_goes_on_and_spares_its_result() {
     // The last size takes seconds, so that even a late signal arrives during it.
-    assert_goes_on_and_spares_its_result("scale", "--rows 2000,4000,36000 --runs 6");
+    assert_goes_on_and_spares_its_result("scale", "--rows 2000,4000,22000 --runs 6");
 }
 
 #[test]
