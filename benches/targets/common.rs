@@ -133,7 +133,7 @@ pub fn cost(mut command: Command) -> Cost {
 
 pub struct Server {
     pub session: Session,
-    pub cluster: Cluster,
+    cluster: Cluster,
 }
 
 impl Server {

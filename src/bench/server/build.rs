@@ -6,14 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::cpu::{Meter, ServerProcesses};
 use super::database::TestDatabase;
-use super::load::BuildStep;
 use super::messages;
 use super::poller::ProgressPoller;
 use super::undo::undo_build;
 use crate::bench::phases::{PhaseLog, validation_seconds};
 use crate::bench::recorder::{ProcessRecorder, Sampling};
 use crate::error::{Error, Result, failure};
-use crate::measure::{StepTiming, Timing, Ui};
+use crate::measure::{Timing, Ui};
 use crate::os::process::Process;
 use crate::postgres::activity::{self, BuildProgress, wal_position};
 use crate::postgres::connect::Session;
@@ -40,7 +39,7 @@ pub struct ReadyBuild {
     builder: Session,
     poller: ProgressPoller,
     processes: Option<ServerProcesses>,
-    steps: Vec<BuildStep>,
+    statement: String,
 }
 
 /// The building connection is handed back, since temporary tables live in it.
@@ -51,7 +50,7 @@ pub struct FinishedBuild {
 }
 
 struct Execution {
-    result: Result<Vec<StepTiming>>,
+    result: Result<()>,
     start: Instant,
     end: Instant,
 }
@@ -65,7 +64,7 @@ impl ReadyBuild {
             processes: database.processes(&mut builder, &watching)?,
             poller: ProgressPoller::new(watching, variant, builder.pid),
             builder,
-            steps: database.set_up.steps_or_statement(),
+            statement: database.set_up.statement.clone(),
         })
     }
 
@@ -111,7 +110,7 @@ impl ReadyBuild {
         }
 
         let notices = self.builder.take_notices();
-        let mut usage = messages::usage(&notices, end);
+        let mut usage = messages::usage(&notices);
         usage.workers.started = usage.workers.started.max(self.poller.workers.len() as u32);
         let metered = meter.and_then(|meter| meter.read(usage.workers.started > 0));
         let wall = (end - start).as_secs_f64();
@@ -122,7 +121,7 @@ impl ReadyBuild {
         }
         // Naming the samples can take seconds, in which the server writes more WAL.
         let result = result.map_err(|error| with_progress(error, wall, &self.poller));
-        let wal_bytes = result.clone().and_then(|_| self.count_wal(wal_before));
+        let wal_bytes = result.and_then(|()| self.count_wal(wal_before));
         if let (Some(recorder), Some(observation)) = (recorder, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
             *observation.timeline =
@@ -131,7 +130,6 @@ impl ReadyBuild {
 
         usage.wal_bytes = wal_bytes?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
-        usage.workers_cpu = metered.as_ref().map_or(0.0, |metered| metered.workers_cpu);
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.memory = metered.and_then(|metered| metered.memory);
         usage.blockers = self.poller.blockers.all();
@@ -143,7 +141,6 @@ impl ReadyBuild {
                 cpu,
                 phases,
                 validation_seconds,
-                steps: result?,
                 server: Some(usage),
                 ..Timing::default()
             },
@@ -178,10 +175,9 @@ impl ReadyBuild {
         let ReadyBuild {
             builder,
             poller,
-            steps,
-            processes,
+            statement,
+            ..
         } = self;
-        let backend = processes.as_ref().map(|it| it.backend);
         let pause = if recorder.as_ref().is_some_and(ProcessRecorder::is_sampling) {
             DRAIN_EVERY
         } else {
@@ -192,9 +188,7 @@ impl ReadyBuild {
             let (hangs_up_when_done, done) = mpsc::channel::<()>();
             let building = scope.spawn(move || {
                 let start = *start.get_or_init(Instant::now);
-                let result = (steps.iter())
-                    .map(|step| run_step(builder, step, backend))
-                    .collect();
+                let result = builder.execute(statement);
                 let end = Instant::now();
                 drop(hangs_up_when_done);
                 Execution { result, start, end }
@@ -224,23 +218,6 @@ impl ReadyBuild {
             building.join().expect("the builder does not panic")
         })
     }
-}
-
-fn run_step(
-    builder: &mut Session,
-    step: &BuildStep,
-    backend: Option<Process>,
-) -> Result<StepTiming> {
-    for statement in &step.before {
-        builder.execute(statement)?;
-    }
-    let used = || Some(backend?.scheduling()?.running);
-    let (used_before, start) = (used(), Instant::now());
-    builder.execute(&step.build)?;
-    Ok(StepTiming {
-        wall: start.elapsed().as_secs_f64(),
-        cpu: used().zip(used_before).map(|(now, then)| now - then),
-    })
 }
 
 /// Says how far a build had come, and whom it was waiting for.

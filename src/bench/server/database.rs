@@ -108,13 +108,9 @@ impl TestDatabase {
         Ok(())
     }
 
-    /// With the user's settings.
-    pub fn loading_session(&self) -> Result<Session> {
-        self.connect_with(None, &self.overrides)
-    }
-
+    /// `load` runs with the user's settings.
     pub fn fill(&mut self, load: impl FnOnce(&mut Session) -> Result<SetUp>) -> Result<()> {
-        let mut session = self.loading_session()?;
+        let mut session = self.connect_with(None, &self.overrides)?;
         self.set_up = load(&mut session)?;
         session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
         self.has_temporary_tables =

@@ -5,8 +5,6 @@
 mod advice;
 mod bloat;
 mod blocked;
-mod blocking;
-mod clustering;
 mod collation;
 mod few_distinct;
 mod fix;
@@ -15,13 +13,10 @@ mod input;
 mod lossy;
 mod measured_gain;
 mod memory_cliff;
-mod memory_growth;
 mod row_order;
-mod shared_memory;
 mod spill;
 #[cfg(test)]
 mod tests;
-mod toast;
 mod workers;
 
 pub use advice::advise_once;
@@ -47,16 +42,11 @@ struct Check {
 }
 
 /// The causes that can cost most come first.
-const CHECKS: [Check; 15] = [
-    clustering::CHECK,
-    shared_memory::CHECK,
+const CHECKS: [Check; 10] = [
     blocked::CHECK,
-    blocking::CHECK,
-    memory_growth::CHECK,
     row_order::CHECK,
     few_distinct::CHECK,
     memory_cliff::CHECK,
-    toast::CHECK,
     function::CHECK,
     collation::CHECK,
     workers::CHECK,
