@@ -284,8 +284,11 @@ fn all_variants_get_the_same_rows_of_a_table_that_is_in_use() {
         server.run("INSERT INTO pay SELECT min(id) - 1, pg_sleep(0.005) FROM pay");
     }
     let run = Ran::from(child.wait_with_output().unwrap()).json();
-    let warnings = &run["warnings"];
-    assert!(!mentions(warnings, "other rows"), "{warnings}");
+    // A busy machine may add these two warnings.
+    let of_load = ["in the queue for a core", "CPU time leaves out waiting"];
+    for warning in run["warnings"].as_array().unwrap() {
+        assert!(of_load.iter().any(|it| mentions(warning, it)), "{warning}");
+    }
 }
 
 #[test]
