@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::digest::digest_of;
 use super::inputs::digest_with_inputs;
 use super::run::RunConfig;
-use super::servers::{CompileFlags, short_hash};
+use super::servers::CompileFlags;
 use super::settings::with_settings;
 use super::variant::{GitSource, ServerSource, ServerVariant, VariantConfig};
 use crate::error::{Result, bad_input};
@@ -13,6 +13,7 @@ use crate::postgres::compile::{CompileOptions, Revision};
 use crate::postgres::settings::Setting;
 use crate::record::Schedule;
 use crate::spec::{Goal, Stopping};
+use crate::units::short_commit;
 use crate::workload::Workload;
 
 const DEFAULT_MOST_LAYOUTS: u32 = 128;
@@ -103,7 +104,7 @@ impl BisectConfig {
 
     fn variant(&self, position: usize) -> ServerVariant {
         let revision = self.revisions[position].clone();
-        let name = short_hash(&revision).to_string();
+        let name = short_commit(&revision.commit);
         let source = ServerSource::Git(Box::new(GitSource {
             options: self.options.clone(),
             revision,

@@ -15,12 +15,8 @@ use crate::postgres::cluster::Installation;
 use crate::postgres::compile::{CompileOptions, Repository, Revision};
 use crate::postgres::connect::Address;
 use crate::record::folder::file_safe;
+use crate::units::short_commit;
 use crate::workload::script::Script;
-
-/// As many digits of a commit's hash as git shows in a large project.
-pub(super) fn short_hash(revision: &Revision) -> &str {
-    &revision.commit[..10]
-}
 
 /// One flag's value. Their order on the command line is the order of the variants.
 #[derive(Debug, Clone)]
@@ -221,7 +217,7 @@ impl VariantList {
             let default = if step == 0 {
                 from
             } else {
-                short_hash(&revision)
+                &short_commit(&revision.commit)
             };
             self.push(
                 label,

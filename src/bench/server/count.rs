@@ -42,7 +42,7 @@ impl WholeCount {
     /// Whether the variants' counts serve as repeats of each other, so that none needs its own.
     pub fn agree(all: &[&WholeCount]) -> bool {
         const WITHIN: f64 = 1.001;
-        let is_random = |it: &&WholeCount| it.first.to_work(1, |_, _| None).draws_random_numbers();
+        let is_random = |it: &&WholeCount| it.first.without_lines(1).draws_random_numbers();
         let totals = || all.iter().map(|it| it.first.total());
         let (least, most) = (totals().min().unwrap_or(0), totals().max().unwrap_or(0));
         all.len() > 1 && most as f64 <= WITHIN * least as f64 && !all.iter().any(is_random)

@@ -14,7 +14,7 @@ use crate::postgres::row_file::RowFile;
 use crate::postgres::settings::Setting;
 use crate::profile::Recording;
 use crate::profile::sample::counted::{Locator, root_at_statement};
-use crate::profile::work::{Costs, Work};
+use crate::profile::work::Costs;
 use crate::record::Clock;
 use crate::workload::sql::literal;
 
@@ -119,15 +119,11 @@ pub fn count_work(
     if let Some(work) = &mut recording.work {
         root_at_statement(work);
         if let Some(repeat) = counts.repeat {
-            work.set_repeat(without_lines(&repeat, work.rows));
+            work.set_repeat(repeat.without_lines(work.rows));
         }
     }
     loaded.binaries.keep_sources(recording);
     Ok(())
-}
-
-fn without_lines(costs: &Costs, rows: u64) -> Work {
-    costs.to_work(rows, |_, _| None)
 }
 
 fn cached_counts(
@@ -160,7 +156,7 @@ fn counts_on_cut(loaded: &mut LoadedVariant, cut: Cut, workload: &str) -> Result
     let mut count = || count_within_limit(&mut loaded.database, &overrides);
     let first = count()?;
     let mut repeat = None;
-    if without_lines(&first.costs, rows).draws_random_numbers() {
+    if first.costs.without_lines(rows).draws_random_numbers() {
         repeat = Some(count()?);
     }
     let counts = CutCounts {

@@ -122,7 +122,8 @@ impl Repository {
             let fork = text_of(self.git().args(["merge-base", &first.commit, &last.commit]));
             return Err(match fork {
                 Ok(fork) if fork != last.commit => {
-                    error.then(&format!("start where they part, as in {fork:.10}..{to}"))
+                    let fork = units::short_commit(&fork);
+                    error.then(&format!("start where they part, as in {fork}..{to}"))
                 }
                 _ => error,
             });

@@ -75,10 +75,10 @@ impl Revision {
 
     /// For messages: `1a2b3c4d5e with fix.patch`.
     pub(super) fn short_name(&self) -> String {
-        let commit = self.commit.get(..10).unwrap_or(&self.commit);
+        let commit = units::short_commit(&self.commit);
         match self.patches.last() {
             Some(patch) => format!("{commit} with {}", patch.name),
-            None => commit.into(),
+            None => commit,
         }
     }
 }

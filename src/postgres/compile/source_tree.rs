@@ -17,6 +17,7 @@ use super::sparse::PendingFiles;
 use super::tools::output_of;
 use crate::error::{Context, Result};
 use crate::os::scratch::Scratch;
+use crate::units::short_commit;
 
 pub struct SourceTree {
     /// Git's name for the content, whichever commit and patches led to it.
@@ -139,7 +140,8 @@ impl SourceTree {
             spare_folder: self.scratch.path().join("patch"),
         };
         for patch in &revision.patches {
-            let place = format!("{} does not apply to {:.10}", patch.name, revision.commit);
+            let commit = short_commit(&revision.commit);
+            let place = format!("{} does not apply to {commit}", patch.name);
             patcher
                 .apply(&patch.content, &mut check_out)
                 .map_err(|cause| cause.at(place))?;

@@ -95,6 +95,10 @@ impl Costs {
         self.own.iter().map(|cost| cost.cost).sum()
     }
 
+    pub fn without_lines(&self, rows: u64) -> Work {
+        self.to_work(rows, |_, _| None)
+    }
+
     /// `locate` gives the line of a position in a context.
     pub fn to_work(
         &self,

@@ -32,7 +32,7 @@ pub fn work(stacks: &[Stack]) -> Work {
             });
         }
     }
-    costs.to_work(ROWS, |_, _| None)
+    costs.without_lines(ROWS)
 }
 
 pub fn profile(stacks: &[Stack]) -> Profile {
