@@ -2,7 +2,7 @@
 //! private, so that the compiler finds dead code.
 
 pub mod bench {
-    pub use crate::bench::SampleServer;
+    pub use crate::bench::Forecaster;
 }
 
 pub mod config {
@@ -120,7 +120,7 @@ pub mod stats {
 }
 
 pub mod text {
-    pub use crate::text::{Lines, Text};
+    pub use crate::text::{Charset, Lines, Text};
 }
 
 pub mod workload {

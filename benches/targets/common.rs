@@ -133,7 +133,7 @@ pub fn cost(mut command: Command) -> Cost {
 
 pub struct Server {
     pub session: Session,
-    cluster: Cluster,
+    pub cluster: Cluster,
 }
 
 impl Server {

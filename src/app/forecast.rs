@@ -1,28 +1,41 @@
-//! `spgbench forecast`: builds an index on samples of a table, and says what the whole will take.
+//! `spgbench forecast`: builds each index on samples of its table, and says what the whole will take.
 
 use std::time::Duration;
 
 use super::metadata;
-use super::reply::Reply;
+use super::reply::{Ending, Reply};
 use super::results_folder::{Destination, Printout, save};
-use crate::bench::{SampleServer, local_server};
-use crate::config::{ForecastConfig, RunConfig, ServerSource};
-use crate::error::Result;
-use crate::measure::forecast::{Projection, SampleBuild, Sampling, sample};
-use crate::measure::{Facts, RunContext, Ui};
+use crate::bench::Forecaster;
+use crate::config::ForecastConfig;
+use crate::error::{Error, Result, failure};
+use crate::measure::forecast::{ForecastBuild, SampleBuild, add_hint_wal, sample, summarise};
+use crate::measure::{RunContext, Ui};
 use crate::os::stop::Stop;
-use crate::postgres::connect::redact;
 use crate::record::forecast::{BuildForecast, MeasuredSample};
-use crate::record::{Kind, Metadata};
+use crate::record::{Kind, Warning, without_repeats};
 use crate::report::document::Reported;
+use crate::units;
 
 pub struct ForecastRequest {
     pub config: ForecastConfig,
     /// The value of `--server`.
     pub server: Option<String>,
+    pub jobs: usize,
     pub budget: Option<Duration>,
     pub timeout: Option<Duration>,
     pub destination: Destination,
+}
+
+/// The forecast as it grows, build by build.
+struct Forecasting<'a> {
+    forecaster: &'a Forecaster,
+    budget: Option<Duration>,
+    context: &'a RunContext<'a>,
+    record: BuildForecast,
+    /// In the migration's order. `None` for one that has no forecast.
+    builds: Vec<Option<ForecastBuild>>,
+    /// The first reason why the forecast is not whole.
+    trouble: Option<Error>,
 }
 
 pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
@@ -32,77 +45,132 @@ pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
         stop: Stop::install(request.timeout)?,
         ui,
     };
-    let config = request.config.on_server(&match &request.server {
-        Some(server) => server.clone(),
-        None => local_server(&request.config.from, context.stop)?
-            .bindir
-            .display()
-            .to_string(),
-    })?;
-
     let output = destination.claim("forecast", &BuildForecast::file_names())?;
-
-    let mut server = SampleServer::new(&config, &context)?;
-    let statement = redact(&server.table_definition().statement);
-    let sampled = sample(
-        &mut server,
-        request.budget.map(|budget| budget.as_secs_f64()),
-        &context,
-    );
-    let sampling = match sampled {
-        Ok(sampling) => sampling,
-        Err(error) => return Err(server.fail(error)),
+    let forecaster = Forecaster::new(&request.config, request.server.as_deref(), &context)?;
+    let mut forecasting = Forecasting {
+        forecaster: &forecaster,
+        budget: request.budget,
+        context: &context,
+        record: BuildForecast::empty(metadata, forecaster.running_server()),
+        builds: forecaster.builds.iter().map(|_| None).collect(),
+        trouble: None,
     };
-    let mut record = record(&config, statement, &sampling, server.finish(), metadata);
-    let output = match record.metadata.stopped {
+    forecasting.sample_all();
+    let (mut record, trouble) = forecasting.finish(request.jobs)?;
+    let output = match trouble {
         Some(_) => output.sparing_earlier(Kind::Forecast),
         None => Ok(output),
     };
     let saved = output.and_then(|output| save(&mut record, output));
-    Ok(destination.reply(Printout::of(&record)?, saved, sampling.stopped))
+    let mut reply = destination.reply(Printout::of(&record)?, saved, trouble);
+    let failing = Vec::from_iter(record.builds.iter().filter(|it| it.will_fail));
+    if matches!(reply.ending, Ending::Success) && !failing.is_empty() {
+        let names = units::list(failing.iter().map(|it| &it.index), "and");
+        reply.ending = Ending::Failed(failure!("the build of {names} will fail"));
+    }
+    Ok(reply)
 }
 
-fn record(
-    config: &RunConfig,
-    statement: String,
-    sampling: &Sampling,
-    facts: Facts,
-    metadata: Metadata,
-) -> BuildForecast {
-    let Projection {
-        seconds,
-        needs,
-        diagnoses,
-    } = sampling.project();
-    let built_on = match &config.servers()[0].source {
-        ServerSource::Running(address) => Some(format!("{address:?}")),
-        _ => None,
-    };
-    let measured = |sample: &SampleBuild| MeasuredSample {
+impl Forecasting<'_> {
+    /// A build whose samples fail leaves the others their forecasts.
+    fn sample_all(&mut self) {
+        for positions in self.forecaster.by_table() {
+            for &at in &positions {
+                if self.trouble.as_ref().is_some_and(Error::ends_run) {
+                    break;
+                }
+                if let Err(error) = self.sample_one(at) {
+                    let statement = self.forecaster.builds[at].terms.statement.clone();
+                    let why = error.to_string();
+                    (self.record.metadata.warnings).push(Warning::NotForecast { statement, why });
+                    self.note_trouble(error);
+                }
+            }
+            let hint_bytes = self.forecaster.finish_table(positions[0]);
+            if let Some(first) = &mut self.builds[positions[0]] {
+                add_hint_wal(&mut first.forecast, hint_bytes);
+            }
+        }
+    }
+
+    fn note_trouble(&mut self, error: Error) {
+        if error.ends_run() {
+            self.record.metadata.stopped = Some(error.to_string());
+            self.trouble = Some(error);
+        } else {
+            self.trouble.get_or_insert(error);
+        }
+    }
+
+    fn sample_one(&mut self, at: usize) -> Result<()> {
+        let forecaster = self.forecaster;
+        let mut server = forecaster.sample_server(at, self.context)?;
+        let budget = (self.budget).map(|it| it.as_secs_f64() * forecaster.share_of_work(at));
+        let mut terms = forecaster.builds[at].terms.clone();
+        if terms.index.is_empty() {
+            terms.index = server.index_name();
+        }
+        let name = match forecaster.builds.len() {
+            1 => "the build",
+            _ => &terms.index,
+        };
+        let sampling = match sample(&mut server, name, budget, self.context) {
+            Ok(sampling) => sampling,
+            Err(error) => return Err(server.fail(error)),
+        };
+        terms.obstacles.extend(server.violation.take());
+        let facts = server.finish();
+        let build = sampling.project(terms);
+
+        let record = &mut self.record;
+        let mut known = self.builds.iter().flatten();
+        if known.all(|it| it.forecast.seconds.value < build.forecast.seconds.value) {
+            record.server = facts.server.unwrap_or_default();
+            record.samples = sampling.samples.iter().map(measured).collect();
+        }
+        record.sampling_seconds += sampling.spent_seconds;
+        record.time_is_lower_bound |= sampling.why_time_is_open().is_some();
+        let of_build = |warning: Warning| match forecaster.builds.len() {
+            1 => warning,
+            _ => Warning::OfBuild {
+                index: build.forecast.index.clone(),
+                warning: warning.into(),
+            },
+        };
+        let metadata = &mut record.metadata;
+        metadata.warnings.extend(facts.remarks.warnings);
+        (metadata.warnings).extend(sampling.doubts().into_iter().map(of_build));
+        metadata.notes.extend(facts.remarks.notes);
+        metadata.notes.extend(sampling.remarks.notes);
+        self.builds[at] = Some(build);
+        if let Some(error) = sampling.stopped {
+            self.note_trouble(error);
+        }
+        Ok(())
+    }
+
+    /// Fails if no build has a forecast.
+    fn finish(self, jobs: usize) -> Result<(BuildForecast, Option<Error>)> {
+        let (mut record, remarks) = (self.record, self.forecaster.remarks());
+        let builds = Vec::from_iter(self.builds.into_iter().flatten());
+        if let Some(error) = self.trouble.clone().filter(|_| builds.is_empty()) {
+            let warnings = remarks.warnings.iter();
+            return Err(warnings.fold(error, |error, warning| error.then(&warning.to_string())));
+        }
+        record.builds_left_out = self.forecaster.builds.len() - builds.len();
+        summarise(&mut record, builds, jobs);
+        let metadata = &mut record.metadata;
+        metadata.warnings = without_repeats(metadata.warnings.drain(..).chain(remarks.warnings));
+        metadata.notes = without_repeats(metadata.notes.drain(..).chain(remarks.notes));
+        Ok((record, self.trouble))
+    }
+}
+
+fn measured(sample: &SampleBuild) -> MeasuredSample {
+    MeasuredSample {
         rows: sample.rows,
         seconds: sample.seconds,
         index_bytes: sample.index_bytes,
-        temp_bytes: sample.usage.temp_bytes,
-    };
-    BuildForecast {
-        metadata: Metadata {
-            machine: metadata.machine.filter(|_| built_on.is_none()),
-            stopped: sampling.stopped.as_ref().map(ToString::to_string),
-            warnings: [facts.remarks.warnings, sampling.doubts()].concat(),
-            notes: [facts.remarks.notes, sampling.remarks.notes.clone()].concat(),
-            ..metadata
-        },
-        statement,
-        table: sampling.stats.table.clone(),
-        rows: sampling.stats.rows,
-        seconds,
-        time_is_lower_bound: sampling.has_missed_the_cliff(),
-        needs,
-
-        built_on,
-        server: facts.server.unwrap_or_default(),
-        samples: sampling.samples.iter().map(measured).collect(),
-        sampling_seconds: sampling.spent_seconds,
-        diagnoses,
+        temp_bytes: sample.usage.peak_temp_bytes(),
     }
 }

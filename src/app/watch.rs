@@ -1,22 +1,24 @@
-//! `spgbench watch`: follows a build that is already running, and writes a run folder.
+//! `spgbench watch`: follows the builds that are running, and writes a run folder.
 
 use std::time::Duration;
 
 use super::metadata;
-use super::reply::Reply;
+use super::reply::{Ending, Reply};
 use super::results_folder::Destination;
 use super::run_folder::MeasuredRun;
-use crate::bench::watch::{Found, find};
-use crate::error::Result;
-use crate::measure::{RunContext, Ui, analyse_watch};
+use crate::bench::watch::JobMonitor;
+use crate::error::{Result, failure};
+use crate::measure::{RunContext, Ui, WatchOutcome, analyse_watch};
 use crate::os::stop::Stop;
 use crate::postgres::connect::Address;
-use crate::record::Kind;
+use crate::record::{BuildState, Kind, Warning};
 use crate::report::{self, plain};
+use crate::units;
 
 pub struct WatchRequest {
     pub address: Address,
     pub pid: Option<i32>,
+    pub follows: bool,
     pub is_profiled: bool,
     pub timeout: Option<Duration>,
     pub destination: Destination,
@@ -28,31 +30,55 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
         destination,
         ..
     } = request;
-    let metadata = metadata::now(Kind::Run);
+    let mut metadata = metadata::now(Kind::Run);
     let context = RunContext {
         stop: Stop::install(request.timeout)?,
         ui,
     };
-    let monitor = match find(address, request.pid, context.stop)? {
-        Found::Build(monitor) => monitor,
-        Found::Nothing(idle) if destination.prints_json => return Reply::json(&idle),
-        Found::Nothing(idle) => {
-            return Ok(Reply::success(plain::terminal(&report::watch::no_build(
-                &idle,
-            ))));
-        }
+    let monitor = JobMonitor::new(address, request.pid, context.stop)?;
+    let idle = monitor.no_build()?;
+    let say_idle = || match destination.prints_json {
+        true => Reply::json(&idle),
+        false => Ok(Reply::success(plain::terminal(&report::watch::no_build(
+            &idle,
+        )))),
     };
-    let name = monitor.name();
-    let output = destination.claim(
-        "watch",
-        &report::run_file_names([name.as_str()].into_iter()),
-    )?;
-    let outcome = monitor.watch(request.is_profiled, &context);
-    let run = analyse_watch(&outcome, metadata);
-    let measured = MeasuredRun::new(
-        run,
-        std::slice::from_ref(&outcome.seen),
-        outcome.stopped.clone(),
+    if monitor.builds.is_empty() {
+        if !request.follows || idle.is_standby {
+            return say_idle();
+        }
+        ui.say("waiting for a build to begin; Ctrl-C ends that");
+    }
+    if let count @ 1.. = monitor.hidden_builds {
+        metadata.warnings.push(Warning::HiddenBuilds { count });
+    }
+    let names = Vec::from_iter(
+        monitor
+            .builds
+            .iter()
+            .map(|it| WatchOutcome::variant_name(it.pid)),
     );
-    measured.save(output).reply(destination, false)
+    let files = report::run_file_names(names.iter().map(String::as_str));
+    let output = destination.claim("watch", &files)?;
+    let (outcomes, stopped) = monitor.watch(request.follows, request.is_profiled, &context);
+    let Some(longest) = outcomes
+        .iter()
+        .max_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    else {
+        return stopped.map_or_else(say_idle, Err);
+    };
+    metadata.stopped = stopped.as_ref().map(ToString::to_string);
+    let run = analyse_watch(&outcomes, longest, metadata);
+    let failed = run
+        .builds
+        .iter()
+        .filter(|it| it.state == BuildState::NoIndex);
+    let failed = Vec::from_iter(failed.map(|it| it.index.clone()));
+    let measured = MeasuredRun::new(run, std::slice::from_ref(&longest.seen), stopped);
+    let mut reply = measured.save(output).reply(destination, false)?;
+    if matches!(reply.ending, Ending::Success) && !failed.is_empty() {
+        let failed = units::list(failed, "and");
+        reply.ending = Ending::Failed(failure!("the build of {failed} left no valid index"));
+    }
+    Ok(reply)
 }

@@ -7,6 +7,7 @@ mod callgrind;
 mod disk_space;
 pub mod engine;
 mod index_pages;
+mod migration;
 mod parallel;
 mod phases;
 mod random;
@@ -23,9 +24,7 @@ use crate::error::Result;
 use crate::measure::{Bench, RunContext};
 use crate::workload::Workload;
 pub use disk_space::require_disk_space;
-pub use server::{
-    SampleServer, SharedImport, compiled_code, get_ready, import_for_runs, local_server,
-};
+pub use server::{Forecaster, SharedImport, compiled_code, get_ready, import_for_runs};
 
 /// The bench for a config's variants. It refuses a run that cannot finish, and has made nothing yet.
 pub fn for_config<'a>(

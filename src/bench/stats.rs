@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::Result;
-use crate::measure::{CalledFunction, Coverage, Parallelism, Repeats, TableStats};
+use crate::measure::{CalledFunction, Coverage, Lists, Parallelism, Repeats, TableStats};
 use crate::postgres::connect::Session;
 use crate::postgres::functions;
 use crate::postgres::locale::Locale;
@@ -26,6 +26,7 @@ struct TableSize {
     rows: u64,
     pages: u64,
     largest_part_pages: u64,
+    parts: u64,
     toast_pages: u64,
     workers_option: Option<u32>,
     is_temporary: bool,
@@ -41,6 +42,9 @@ struct WorkerSettings {
 
 #[derive(Deserialize)]
 struct KeyColumn {
+    /// As SQL.
+    name: String,
+    can_be_toasted: bool,
     type_name: String,
     collation: Option<String>,
 }
@@ -68,11 +72,14 @@ pub fn stats(session: &mut Session, index: &CreateIndex, access: Access) -> Resu
     let mut stats = reader.table_and_settings()?;
     stats.coverage = reader.coverage(stats.rows)?;
     stats.functions = reader.functions()?;
+    stats.computes_from_large_values = reader.computes_from_large_values(stats.toast_pages)?;
     match index.method.as_str() {
         "btree" => stats.collation = reader.collation()?,
         "hash" => stats.repeats = reader.repeats(stats.rows)?,
         "brin" => stats.correlation = reader.correlation()?,
         "hnsw" => stats.graph_bytes_a_row = reader.graph_bytes_a_row()?,
+        "ivfflat" => stats.lists = reader.lists()?,
+        "gist" => stats.buffers_from_bytes = reader.buffers_from_bytes()?,
         _ => {}
     }
     Ok(stats)
@@ -89,7 +96,8 @@ impl StatsReader<'_> {
         let (pages, rows) = match self.access {
             Access::CatalogsOnly => (
                 "relpages",
-                "sum(greatest(reltuples::bigint, pg_stat_get_live_tuples(oid)))".into(),
+                // Just after a load and an ANALYZE, the statistics have counted each row twice.
+                "sum(CASE WHEN reltuples > 0 THEN reltuples::bigint ELSE pg_stat_get_live_tuples(oid) END)".into(),
             ),
             Access::Rows => (
                 "pg_relation_size(oid) / 8192",
@@ -99,6 +107,7 @@ impl StatsReader<'_> {
         let size: TableSize = self.session.row(&format!(
             "{} SELECT coalesce({rows}, 0) AS rows, coalesce(sum({pages}), 0) AS pages,
                        coalesce(max({pages}), 0) AS largest_part_pages,
+                       count(*) FILTER (WHERE {pages} > 0) AS parts,
                        max(substring(reloptions::text FROM 'parallel_workers=([0-9]+)')::int) AS workers_option,
                        bool_or(relpersistence = 't') IS TRUE AS is_temporary,
                        (SELECT setting::bigint * 1024 FROM pg_settings WHERE name = 'maintenance_work_mem')
@@ -141,6 +150,7 @@ impl StatsReader<'_> {
             toast_pages: size.toast_pages,
             pages: size.pages,
             largest_part_pages: size.largest_part_pages,
+            parts: size.parts,
             memory_bytes: size.memory_bytes,
             parallelism: workers
                 .first()
@@ -151,23 +161,56 @@ impl StatsReader<'_> {
     }
 
     fn coverage(&mut self, rows: u64) -> Result<Coverage> {
-        if self.index.predicate().is_none() {
-            return Ok(Coverage::All);
-        }
+        let keys = self.index.keys();
+        let skips_nulls = ["hnsw", "ivfflat"].contains(&self.index.method.as_str());
+        let counted = match keys.first().filter(|_| skips_nulls) {
+            None if self.index.predicate().is_none() => return Ok(Coverage::All),
+            None => "*",
+            Some(key) => key.expression,
+        };
         if self.access == Access::CatalogsOnly {
-            return Ok(Coverage::Unknown);
+            if self.index.predicate().is_some() {
+                return Ok(Coverage::Unknown);
+            }
+            let nulls: Option<f64> = self.statistics("null_frac")?;
+            return Ok(Coverage::of_share(1.0 - nulls.unwrap_or(0.0)));
         }
         let covered = covered_rows(self.index, &self.table);
-        let count: f64 = self
-            .session
-            .row(&format!("SELECT count(*) FROM {covered}"))?;
-        Ok(Coverage::Share(count / rows.max(1) as f64))
+        let count: f64 = (self.session).row(&format!("SELECT count({counted}) FROM {covered}"))?;
+        Ok(Coverage::of_share(count / rows.max(1) as f64))
+    }
+
+    /// The planner judges a key once it has inlined its SQL functions, and a plan shows what is left.
+    fn after_inlining(&mut self, code: &str) -> Result<String> {
+        if self.access == Access::CatalogsOnly {
+            return Ok(code.into());
+        }
+        let explain = format!(
+            "EXPLAIN (VERBOSE, COSTS off) SELECT {code}\nFROM {}",
+            self.table
+        );
+        let lines: Vec<String> = self.session.rows(&explain)?;
+        // The plan of a table without partitions reads nothing, and may show nothing.
+        let mut outputs = lines
+            .iter()
+            .filter_map(|it| it.trim().strip_prefix("Output:"));
+        Ok(outputs.next().unwrap_or(code).into())
     }
 
     fn functions(&mut self) -> Result<Vec<CalledFunction>> {
         let mut code: Vec<&str> = self.index.keys().iter().map(|key| key.expression).collect();
         code.extend(self.index.predicate());
-        let called = functions::called_in(self.session, &code.join(",\n"))?;
+        let code = code.join(",\n");
+        let mut called = functions::called_in(self.session, &code)?;
+        if called.iter().any(|it| !it.is_built_in) {
+            let inlined = self.after_inlining(&code)?;
+            let mut left = functions::called_in(self.session, &inlined)?;
+            for function in &mut called {
+                function.is_parallel_safe |= left.iter().all(|it| it.name != function.name);
+            }
+            left.retain(|it| !it.is_parallel_safe && called.iter().all(|own| own.name != it.name));
+            called.extend(left);
+        }
         let function = |found: functions::Function| CalledFunction {
             name: found.name,
             signature: found.signature,
@@ -178,11 +221,60 @@ impl StatsReader<'_> {
         Ok(called.into_iter().map(function).collect())
     }
 
+    /// Whether a key is computed from a column whose values are compressed or stored out of line.
+    fn computes_from_large_values(&mut self, toast_pages: u64) -> Result<bool> {
+        let mut columns = Vec::new();
+        for key in self.index.keys().iter().filter(|key| key.column.is_none()) {
+            columns.extend(
+                self.columns_in(key)?
+                    .into_iter()
+                    .filter(|it| it.can_be_toasted),
+            );
+        }
+        if columns.is_empty() || toast_pages > 0 {
+            return Ok(!columns.is_empty());
+        }
+        if self.access == Access::CatalogsOnly || self.session.version < 140_000 {
+            return Ok(false);
+        }
+        let methods = columns
+            .iter()
+            .map(|it| format!("pg_column_compression({})", it.name));
+        self.session.has_rows(&format!(
+            "SELECT FROM (SELECT coalesce({}) AS method FROM {} LIMIT 100) first WHERE method IS NOT NULL",
+            Vec::from_iter(methods).join(", "),
+            self.table
+        ))
+    }
+
+    /// Left to itself, GiST turns to buffers once its index is larger than `effective_cache_size`.
+    fn buffers_from_bytes(&mut self) -> Result<Option<u64>> {
+        if self
+            .index
+            .option_text("buffering")
+            .is_some_and(|it| it != "auto")
+        {
+            return Ok(None);
+        }
+        (self.session).row(
+            "SELECT setting::bigint * 8192 FROM pg_settings WHERE name = 'effective_cache_size'",
+        )
+    }
+
+    fn lists(&mut self) -> Result<Option<Lists>> {
+        const DEFAULT_LISTS: u64 = 100;
+        let count = self.index.option("lists").unwrap_or(DEFAULT_LISTS);
+        Ok(self
+            .value_bytes()?
+            .map(|value_bytes| Lists { count, value_bytes }))
+    }
+
     /// The type and the collation of each column that the key names.
     fn columns_in(&mut self, key: &IndexKey) -> Result<Vec<KeyColumn>> {
         let names = Names::outside_strings(key.expression).all;
         self.session.rows(&format!(
-            "SELECT format_type(atttypid, atttypmod) AS type_name, collname AS collation
+            "SELECT quote_ident(attname) AS name, format_type(atttypid, atttypmod) AS type_name,
+                    collname AS collation, attstorage <> 'p' AS can_be_toasted
              FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation
              WHERE attrelid = {}::regclass AND attname = ANY({}) ORDER BY attnum",
             literal(&self.table),
@@ -266,6 +358,14 @@ impl StatsReader<'_> {
     fn graph_bytes_a_row(&mut self) -> Result<Option<u64>> {
         const ELEMENT_BYTES: u64 = 200;
         const DEFAULT_M: u64 = 16;
+        let m = self.index.option("m").unwrap_or(DEFAULT_M);
+        Ok(self
+            .value_bytes()?
+            .map(|bytes| bytes + ELEMENT_BYTES + 32 * m))
+    }
+
+    /// Of a vector.
+    fn value_bytes(&mut self) -> Result<Option<u64>> {
         let Some(key) = self.index.keys().into_iter().next() else {
             return Ok(None);
         };
@@ -280,8 +380,7 @@ impl StatsReader<'_> {
                 key.expression, self.table
             ))?;
         }
-        let m = self.index.option("m").unwrap_or(DEFAULT_M);
-        Ok(value_bytes.map(|bytes| bytes + ELEMENT_BYTES + 32 * m))
+        Ok(value_bytes)
     }
 }
 

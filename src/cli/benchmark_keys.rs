@@ -256,9 +256,10 @@ fn argument_of(entry: &Entry, command: &Command, folder: &Path) -> Result<Option
 fn resolved(flag: &Arg, value: &str, folder: &Path) -> String {
     let is_path = match key_of(flag) {
         // Built-in workloads and shapes have no ending.
-        WORKLOAD => [".sql", ".toml"]
-            .iter()
-            .any(|it| value.to_lowercase().ends_with(it)),
+        WORKLOAD => {
+            let has_ending = |ending: &&str| value.to_lowercase().ends_with(ending);
+            [".sql", ".toml"].iter().any(has_ending) || folder.join(value).is_file()
+        }
         SERVER => !value.starts_with("~/") && !value.contains("://"),
         _ => flag.get_value_hint() == ValueHint::AnyPath,
     };

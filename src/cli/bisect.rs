@@ -62,7 +62,8 @@ impl BisectArgs {
             needs_all_variants: true,
             ..Collect::default()
         };
-        let inputs = WorkloadInputs::in_encoding(self.run.encoding.charset());
+        let mut inputs = WorkloadInputs::in_encoding(self.run.encoding.charset());
+        self.run.add_to(&mut inputs);
         let workload = self.run.workload(&self.data, &inputs)?;
         let run = RunConfig {
             overrides: self.run.overrides(self.rows),

@@ -11,12 +11,14 @@ use super::values;
 use crate::app::Destination;
 use crate::config::toggles::engine_variants;
 use crate::config::{
-    RunConfig, VariantConfig, WorkloadConfig, WorkloadInputs, only_running_server,
+    ROWS_VARIABLE, RunConfig, VariantConfig, WorkloadConfig, WorkloadInputs, only_running_server,
 };
-use crate::error::Result;
+use crate::error::{Result, bad_input};
 use crate::postgres::connect::Address;
+use crate::postgres::settings::Setting;
 use crate::spec::Collect;
 use crate::study::StudyRequest;
+use crate::workload::script::MeasuredBuilds;
 use crate::workload::{Order, Overrides, builtin, data};
 
 const ENGINE: &str = "Engine";
@@ -51,6 +53,12 @@ pub struct ConfigFlags {
 pub struct RunFlags {
     /// A built-in workload, FILE.toml, FILE.sql or shape:WORDS [default: range-series]
     workload: Option<String>,
+    /// A psql variable for a script, as psql's -v
+    #[arg(long, short, value_name = "NAME=VALUE", value_parser = values::variable)]
+    variable: Vec<Setting>,
+    /// Which of a script's builds are compared: an index's name, or all [default: the last]
+    #[arg(long, value_name = "NAME|all")]
+    measure: Option<String>,
     /// The order of the rows in the table
     #[arg(long, ignore_case = true)]
     order: Option<Order>,
@@ -132,6 +140,13 @@ impl RunFlags {
         )
     }
 
+    /// `-v` and `--measure`.
+    pub fn add_to(&self, inputs: &mut WorkloadInputs) {
+        inputs.script.measured = MeasuredBuilds::of_flag(self.measure.as_deref());
+        let pairs = self.variable.iter().cloned().map(|it| (it.name, it.value));
+        inputs.script.initial_variables.extend(pairs);
+    }
+
     pub fn overrides(&self, rows: Option<usize>) -> Overrides {
         Overrides {
             rows,
@@ -187,9 +202,27 @@ impl ConfigFlags {
         variables: BTreeMap<String, String>,
     ) -> Result<WorkloadConfig> {
         let mut inputs = self.servers.workload_inputs(self.run.encoding.charset())?;
-        inputs.script.variables = variables;
+        inputs.script.varied_variables = variables;
+        self.run.add_to(&mut inputs);
+        let workload = self.workload_with(name, &inputs)?;
+        let is_script = matches!(workload, WorkloadConfig::Script(_));
+        let script = &inputs.script;
+        if script.measured == MeasuredBuilds::All && script.default_build.is_some() {
+            return Err(bad_input!(
+                "--index takes the place of one build, so --measure must name one"
+            ));
+        }
+        let is_for_script =
+            script.measured != MeasuredBuilds::Last || !script.initial_variables.is_empty();
+        if is_for_script && !is_script {
+            return Err(bad_input!("-v and --measure are for a .sql workload"));
+        }
+        Ok(workload)
+    }
+
+    fn workload_with(&self, name: Option<&str>, inputs: &WorkloadInputs) -> Result<WorkloadConfig> {
         match (name, &self.like_index) {
-            (Some(name), _) => WorkloadConfig::named(name, &inputs),
+            (Some(name), _) => WorkloadConfig::named(name, inputs),
             (None, like_index) if let Some(from) = &self.from => {
                 let from = Address::of_argument("--from", from)?;
                 WorkloadConfig::imported(from, like_index.as_deref(), &self.servers.indexes()?)
@@ -198,7 +231,7 @@ impl ConfigFlags {
                 let from = only_running_server(self.servers.arguments())?;
                 WorkloadConfig::imported(from, Some(index), &[])
             }
-            (None, None) => self.run.workload(&self.data, &inputs),
+            (None, None) => self.run.workload(&self.data, inputs),
         }
     }
 
@@ -222,6 +255,8 @@ impl ConfigFlags {
             let variants = variants.into_iter().map(VariantConfig::Engine).collect();
             RunConfig::new(workload, variants, collect)
         };
+        // A script that uses `:rows` has been given the number already.
+        let rows = rows.filter(|_| !config.workload.uses_variable(ROWS_VARIABLE));
         Ok(RunConfig {
             overrides: self.run.overrides(rows),
             rounds: self.run.runs,

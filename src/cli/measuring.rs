@@ -7,7 +7,7 @@ use super::config_flags::ConfigFlags;
 use super::terminal::Terminal;
 use super::values;
 use crate::app::build::BuildRequest;
-use crate::config::{RunConfig, ScaleConfig, Shard, SweepConfig, WorkloadConfig};
+use crate::config::{ROWS_VARIABLE, RunConfig, ScaleConfig, Shard, SweepConfig, WorkloadConfig};
 use crate::error::{Result, bad_input};
 use crate::spec::{Collect, Goal};
 use crate::study::{ScaleStudy, StudyRequest, SweepStudy};
@@ -84,8 +84,21 @@ impl BuildArgs {
         Ok(config)
     }
 
+    /// A script gets `--rows` as `:rows`.
+    fn workload(
+        &self,
+        name: Option<&str>,
+        mut variables: BTreeMap<String, String>,
+    ) -> Result<WorkloadConfig> {
+        if let Some(rows) = self.rows {
+            let variable = variables.entry(ROWS_VARIABLE.into());
+            variable.or_insert(rows.to_string());
+        }
+        self.flags.workload(name, variables)
+    }
+
     pub fn config(&self) -> Result<RunConfig> {
-        let mut config = self.config_of(self.flags.workload(None, BTreeMap::new())?)?;
+        let mut config = self.config_of(self.workload(None, BTreeMap::new())?)?;
         config.stopping.budget_seconds = self.budget.map(|budget| budget.as_secs_f64());
         Ok(config)
     }
@@ -131,7 +144,7 @@ impl SweepArgs {
         let BuildArgs { budget, flags, .. } = &self.build;
         let config = SweepConfig::new(
             &self.vary,
-            |name, variables| flags.workload(name, variables),
+            |name, variables| self.build.workload(name, variables),
             |workload| self.build.config_of(workload),
         )?;
         let shard = self.shard.unwrap_or(Shard::WHOLE);

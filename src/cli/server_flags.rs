@@ -116,6 +116,12 @@ impl ServerFlags {
         let first_index = self.indexes()?.into_iter().next();
         let mut inputs = WorkloadInputs::in_encoding(charset);
         inputs.script.default_build = first_index.map(|choice| choice.statement);
+        let servers = self
+            .ordered
+            .0
+            .iter()
+            .filter_map(ServerArgument::installation);
+        inputs.script.program_folders = servers.map(|server| server.bindir).collect();
         if let Some(path) = &self.setup {
             inputs.setup = Some(read_sql(path, charset)?);
         }

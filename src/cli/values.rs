@@ -7,9 +7,17 @@ use clap::builder::RangedI64ValueParser;
 use crate::config::row_count;
 use crate::gate::Bound;
 use crate::limits;
+use crate::postgres::settings::Setting;
 
 pub fn rows(text: &str) -> Result<usize, String> {
     row_count(text).map_err(|error| error.to_string())
+}
+
+pub fn variable(text: &str) -> Result<Setting, String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok(Setting::new(name, value)),
+        _ => Err("give a name and a value, such as rows=20000".into()),
+    }
 }
 
 pub fn samples(text: &str) -> Result<u64, String> {

@@ -8,6 +8,7 @@ use crate::postgres::connect::Address;
 const EXAMPLES: &str = "\
 Examples:
   spgbench watch postgresql://db/shop
+  spgbench watch postgresql://db/shop --follow
   spgbench watch postgresql://db/shop --pid 4711 --timeout 60
 
 It only reads. Ctrl-C ends the watching and writes the report, and the build goes on.";
@@ -15,11 +16,14 @@ It only reads. Ctrl-C ends the watching and writes the report, and the build goe
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct WatchArgs {
-    /// The server on which the index is being built
+    /// The server on which indexes are being built
     url: String,
-    /// The backend to follow, if several are building
+    /// Watch only this backend [default: all that are building]
     #[arg(long, value_name = "N")]
     pid: Option<i32>,
+    /// Wait for a build, and go on to later ones until their connections have closed
+    #[arg(long)]
+    follow: bool,
     /// Do not sample the build, even if it runs on this machine
     #[arg(long)]
     no_profile: bool,
@@ -32,6 +36,7 @@ impl WatchArgs {
         Ok(WatchRequest {
             address: Address::of_argument("watch", &self.url)?,
             pid: self.pid,
+            follows: self.follow,
             is_profiled: !self.no_profile,
             timeout: self.ending.timeout,
             destination: self.ending.destination(),

@@ -28,7 +28,7 @@ impl InputFiles {
             self.0.insert("the file of --data".into(), path.clone());
         }
         let script = config.workload.script()?;
-        let setup = script.iter().flat_map(|script| &script.setup);
+        let setup = script.iter().flat_map(|script| &script.statements);
         let writes = config.writes.iter().flat_map(|writes| &writes.statements);
         for file in setup.chain(writes).filter_map(Statement::copied_file) {
             self.0.insert(format!("the file {file}"), file.into());

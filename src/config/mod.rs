@@ -30,7 +30,7 @@ pub use indexes::IndexChoice;
 pub use inputs::{digest_of_file, digest_with_inputs};
 pub use rows::row_count;
 pub use run::RunConfig;
-pub use scale::ScaleConfig;
+pub use scale::{ROWS_VARIABLE, ScaleConfig};
 pub use servers::{CompileFlags, ServerArgument, server_variants};
 pub use shard::Shard;
 pub use source_server::only_running_server;

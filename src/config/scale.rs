@@ -8,7 +8,7 @@ use crate::error::{Result, bad_input};
 use crate::record::{Role, Schedule};
 
 const SERVER_ROUNDS: u32 = 3;
-const ROWS_VARIABLE: &str = "rows";
+pub const ROWS_VARIABLE: &str = "rows";
 
 pub struct ScaleConfig {
     /// Two or more, the smallest first.

@@ -26,6 +26,16 @@ pub enum ServerArgument {
     Patch(String),
 }
 
+impl ServerArgument {
+    /// `None` unless it names a folder of binaries.
+    pub fn installation(&self) -> Option<Installation> {
+        let ServerArgument::Server(text) = self else {
+            return None;
+        };
+        Installation::find(&Labelled::parse_server(text).ok()?.path()).ok()
+    }
+}
+
 /// `--repo`, `--configure` and `--make`.
 #[derive(Debug, Clone, Default)]
 pub struct CompileFlags {
@@ -62,7 +72,7 @@ impl CompileFlags {
 /// The extensions that a workload creates, and the libraries that it loads.
 fn modules_of(script: &Script) -> Vec<String> {
     let mut modules = BTreeSet::new();
-    for statement in &script.setup {
+    for statement in &script.statements {
         modules.extend(statement.created_extensions());
         modules.extend(statement.loaded_library());
     }

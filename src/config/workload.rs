@@ -12,6 +12,7 @@ use crate::error::{Result, bad_input};
 use crate::postgres::connect::Address;
 use crate::postgres::import::Wanted;
 use crate::text::{Charset, Text};
+use crate::workload::dump::Packing;
 use crate::workload::script::{Script, ScriptInputs};
 use crate::workload::{Experiment, Overrides, Recipe, Workload, builtin, data, value_type_named};
 
@@ -78,12 +79,12 @@ impl WorkloadConfig {
             .to_lowercase();
         match extension.as_str() {
             "toml" => Recipe::open(path, inputs.script.charset).map(WorkloadConfig::Recipe),
-            "sql" => Ok(WorkloadConfig::Script(
-                Script::open(path, &inputs.script)?.into(),
-            )),
+            _ if extension == "sql" || extension == "psql" || Packing::of(path).is_some() => Ok(
+                WorkloadConfig::Script(Script::open(path, &inputs.script)?.into()),
+            ),
             _ => match builtin::named(argument) {
                 Err(_) if path.is_file() => Err(bad_input!(
-                    "{argument}: a workload file ends in .toml or .sql; \
+                    "{argument}: a workload file ends in .toml or .sql, or is a dump; \
                      for a file of rows use --data"
                 )),
                 found => found.map(WorkloadConfig::Recipe),
@@ -181,7 +182,7 @@ impl WorkloadConfig {
         if self.has_own_rows() && (rows.is_some() || order.is_some() || seed.is_some()) {
             return Err(bad_input!(
                 "--rows, --order and --seed cannot change the rows of a .sql workload \
-                 or of --like-index or --from"
+                 or of --like-index or --from; a script gets --rows where it says :rows"
             ));
         }
         Ok(())

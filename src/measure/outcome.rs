@@ -135,11 +135,37 @@ pub struct Timing {
     /// How much of the phases' time a plain build would not have spent.
     pub validation_seconds: f64,
     pub server: Option<ServerUsage>,
+    /// On servers: each statement that was measured.
+    pub steps: Vec<StepTiming>,
     /// The seconds of each pass over all queries, through the index that this build made.
     pub query_passes: Vec<f64>,
     pub writes: Option<WriteCost>,
     /// For the baseline only.
     pub writes_without_index: Option<WriteCost>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct StepTiming {
+    pub wall: f64,
+    /// The backend's alone.
+    pub cpu: Option<f64>,
+}
+
+impl StepTiming {
+    pub fn seconds(self, clock: Clock) -> f64 {
+        self.cpu
+            .filter(|_| clock == Clock::Cpu)
+            .unwrap_or(self.wall)
+    }
+}
+
+/// An index that a script builds, with the time of one build.
+#[derive(Debug, Clone)]
+pub struct ListedBuild {
+    pub index: String,
+    pub rows: u64,
+    pub seconds: f64,
+    pub is_measured: bool,
 }
 
 /// One run of the statements of `--writes`.
@@ -158,6 +184,19 @@ impl Timing {
             Some(cpu) if clock == Clock::Cpu => cpu,
             _ => self.wall,
         }
+    }
+
+    /// What a server's build would take with this many cores to itself, from the CPU time of its
+    /// processes. The leader does as much as a worker, and the rest alone.
+    pub fn on_idle_machine(&self, cores: usize) -> f64 {
+        let Some((cpu, usage)) = self.cpu.zip(self.server.as_ref()) else {
+            return self.wall;
+        };
+        let workers = f64::from(usage.workers.started);
+        let each = usage.workers_cpu / workers.max(1.0);
+        let alone = (cpu - usage.workers_cpu - each).max(0.0);
+        let together = each * ((workers + 1.0) / cores as f64).max(1.0);
+        (alone + together).min(self.wall)
     }
 
     /// How long the build was ready to run and had no core. The engine waits for nothing else.
@@ -183,7 +222,10 @@ pub struct ServerUsage {
     pub queued: f64,
     /// At most this much of its waiting was a virtual machine's host running something else.
     pub stolen: f64,
+    pub workers_cpu: f64,
     pub memory: Option<PeakMemory>,
+    /// Each index or partition that it built, in turn.
+    pub indexes: Vec<IndexUsage>,
     pub wal_bytes: Option<u64>,
     pub temp_bytes: u64,
     pub workers: Workers,
@@ -194,6 +236,14 @@ pub struct ServerUsage {
     pub graph_overflowed_at: Option<u64>,
     pub blockers: Vec<Blocker>,
     pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct IndexUsage {
+    /// Without its schema or quotes.
+    pub name: String,
+    pub seconds: f64,
+    pub temp_bytes: u64,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -210,7 +260,7 @@ impl PeakMemory {
     }
 }
 
-/// What shows how large a build's sort was.
+/// What shows how large a build's largest sort was.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SortSize {
     pub temp_bytes: u64,
@@ -219,9 +269,15 @@ pub struct SortSize {
 }
 
 impl ServerUsage {
+    /// The files of one partition are gone before the next is indexed.
+    pub fn peak_temp_bytes(&self) -> u64 {
+        let each = self.indexes.iter().map(|index| index.temp_bytes);
+        each.max().unwrap_or(self.temp_bytes)
+    }
+
     pub fn sort_size(&self) -> SortSize {
         SortSize {
-            temp_bytes: self.temp_bytes,
+            temp_bytes: self.peak_temp_bytes(),
             memory_bytes: self.sort_bytes,
         }
     }
@@ -269,6 +325,7 @@ pub struct Facts {
     pub source: Option<Source>,
     pub code: CodeIdentity,
     pub stats: Option<TableStats>,
+    pub builds: Vec<ListedBuild>,
     /// The timeline of the first build, as far as it came.
     pub timeline: Option<Timeline>,
     /// What the server said during set-up.

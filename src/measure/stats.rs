@@ -14,7 +14,7 @@ pub const SORT_SLOT_BYTES: f64 = 24.0;
 /// What pgvector keeps back from a graph that workers share.
 const GRAPH_RESERVE: f64 = 4.0 * MEGABYTE as f64;
 /// Participants never get quite equal shares of the rows.
-const MEMORY_MARGIN: f64 = 1.15;
+pub const MEMORY_MARGIN: f64 = 1.15;
 
 /// Whether workers can build an HNSW index with this `maintenance_work_mem`. With other values,
 /// pgvector 0.6.0 to 0.8.1 writes past its shared memory and crashes the server.
@@ -41,6 +41,10 @@ pub struct TableStats {
     pub coverage: Coverage,
     /// Partitions are indexed one by one, so the largest decides on workers and memory.
     pub largest_part_pages: u64,
+    /// How many partitions have rows. A plain table is one.
+    pub parts: u64,
+    /// What `/dev/shm` has free, where we can see it.
+    pub free_shared_memory: Option<u64>,
     /// `maintenance_work_mem`.
     pub memory_bytes: u64,
     /// `None` where no build is parallel.
@@ -55,6 +59,12 @@ pub struct TableStats {
     pub correlation: Option<f64>,
     /// For HNSW.
     pub graph_bytes_a_row: Option<u64>,
+    /// For IVFFlat.
+    pub lists: Option<Lists>,
+    /// For GiST: the size from which a build that does not sort keeps rows in a temporary file.
+    pub buffers_from_bytes: Option<u64>,
+    /// Whether a key is an expression on values that are compressed or stored out of line.
+    pub computes_from_large_values: bool,
     pub live_index: Option<LiveIndex>,
 }
 
@@ -66,6 +76,30 @@ pub enum Coverage {
     Share(f64),
     /// It has a predicate that we may not run.
     Unknown,
+}
+
+impl Coverage {
+    pub fn of_share(share: f64) -> Coverage {
+        if share < 1.0 {
+            Coverage::Share(share)
+        } else {
+            Coverage::All
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Lists {
+    pub count: u64,
+    /// The size of a vector.
+    pub value_bytes: u64,
+}
+
+impl Lists {
+    /// How many rows pgvector clusters to find the lists' centres, if the table has that many.
+    pub fn most_clustered(self) -> f64 {
+        (50 * self.count).max(10_000) as f64
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -157,9 +191,47 @@ impl TableStats {
         }
     }
 
-    /// IVFFlat clusters some rows before it sorts all, and fails if that outgrows the memory.
-    pub fn clusters_in_memory(&self) -> bool {
-        self.method == "ivfflat"
+    /// How many of this many rows IVFFlat clusters for its largest partition.
+    pub fn clustered_of(&self, rows: u64) -> Option<f64> {
+        Some(
+            self.largest_part_of(rows)?
+                .min(self.lists?.most_clustered()),
+        )
+    }
+
+    /// IVFFlat fails with less `maintenance_work_mem`. It keeps the vectors, three sets of centres,
+    /// and a distance from each row and each centre to each centre.
+    pub fn clustering_bytes(&self) -> Option<u64> {
+        const DISTANCE_BYTES: f64 = 4.0;
+        let rows = self.clustered_of(self.rows).filter(|rows| *rows >= 1.0)?;
+        let lists = self.lists?;
+        let centres = lists.count as f64;
+        let vectors =
+            (lists.most_clustered() + 3.0 * centres) * lists.value_bytes.next_multiple_of(8) as f64;
+        Some((vectors + DISTANCE_BYTES * (rows + centres) * (centres + 2.0)) as u64)
+    }
+
+    /// What the workers of an HNSW build share, however little of it they use.
+    pub fn shared_memory_bytes(&self) -> u64 {
+        if self.method == "hnsw" && self.planned_workers() > 0 {
+            self.memory_bytes
+        } else {
+            0
+        }
+    }
+
+    pub fn lacks_shared_memory(&self) -> bool {
+        self.free_shared_memory
+            .is_some_and(|free| self.shared_memory_bytes() > free)
+    }
+
+    /// For a partition of this many pages.
+    pub fn planned_workers_for(&self, pages: u64) -> u32 {
+        let part = TableStats {
+            largest_part_pages: pages,
+            ..self.clone()
+        };
+        part.planned_workers()
     }
 
     /// How many of this many rows the index holds.
@@ -278,13 +350,13 @@ impl TableStats {
     /// In memory. `None` if the build did not sort its rows. GIN and BRIN sort lists and summaries.
     pub fn sort_bytes_a_row(&self, sort: SortSize, rows: u64) -> Option<f64> {
         const LENGTH_ON_TAPE: f64 = 4.0;
-        let indexed = self.indexed_of(rows)?;
+        let indexed = self.largest_part_of(rows)?;
         if indexed < 1.0 || ["gin", "brin"].contains(&self.method.as_str()) {
             return None;
         }
         if sort.temp_bytes == 0 {
             let bytes = sort.memory_bytes? as f64;
-            let sorted = (self.largest_part_of(rows)?.round() as u64).max(1);
+            let sorted = indexed.round() as u64;
             // The array doubles as it grows, so a part of it is empty.
             let empty_slots = SORT_SLOT_BYTES * (sorted.next_power_of_two() - sorted) as f64;
             return Some((bytes - empty_slots).max(bytes / 2.0) / sorted as f64);

@@ -58,3 +58,9 @@ impl fmt::Display for WorkFolder {
         write!(out, "{} ({})", self.variable, self.path.display())
     }
 }
+
+/// What is left for the dynamic shared memory of this machine's servers.
+pub fn free_shared_memory() -> Option<u64> {
+    let disk = statvfs("/dev/shm").ok().filter(|disk| disk.blocks() > 0)?;
+    Some(disk.blocks_available() * disk.fragment_size())
+}

@@ -20,10 +20,11 @@ pub fn progress(session: &mut Session, backend: i32) -> Result<Option<BuildProgr
     if session.version < 120_000 {
         return Ok(None);
     }
+    // At a scan's first page, the server counts all pages as done.
     let mut rows = session.rows(&format!(
         "SELECT phase, floor(100 * CASE WHEN tuples_total > 0 \
                                    THEN tuples_done / tuples_total::float8 \
-                                   ELSE blocks_done / nullif(blocks_total, 0)::float8 END) AS percent \
+                                   ELSE nullif(blocks_done, blocks_total) / nullif(blocks_total, 0)::float8 END) AS percent \
          FROM pg_stat_progress_create_index WHERE pid = {backend}"
     ))?;
     Ok(rows.pop())

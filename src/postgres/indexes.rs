@@ -38,7 +38,7 @@ pub struct IndexInfo {
 }
 
 /// Largest first.
-fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
+pub(super) fn find(session: &mut Session, condition: &str) -> Result<Vec<IndexInfo>> {
     session.rows(&format!(
         "SELECT format('%I.%I', n.nspname, c.relname) AS name, c.relname AS bare_name,
                 format('%I.%I', n.nspname, t.relname) AS table, quote_ident(t.relname) AS table_name,
@@ -86,6 +86,76 @@ pub fn named(session: &mut Session, name: &str) -> Result<IndexInfo> {
     }
 }
 
+pub struct RecentIndex {
+    /// For a partition, the index that it is a part of.
+    pub whole: IndexInfo,
+    /// Of its own table.
+    pub rows: u64,
+    /// Whether it is a key from the transaction that made its table, and so was filled by inserts.
+    pub came_with_table: bool,
+}
+
+/// Of the indexes with this name, in any schema, the one that was built before so many `newer` ones.
+pub fn recently_built(
+    session: &mut Session,
+    bare_name: &str,
+    newer: usize,
+) -> Result<Option<RecentIndex>> {
+    #[derive(Deserialize)]
+    struct Found {
+        root: u32,
+        table: String,
+        is_populated: bool,
+        is_as_old_as_table: bool,
+    }
+    // REINDEX CONCURRENTLY builds under another name.
+    let mut found: Vec<Found> = session.rows(&format!(
+        "WITH RECURSIVE built AS (
+             SELECT c.oid, indrelid::regclass AS table, t.relispopulated AS is_populated,
+                    c.xmin = t.xmin AS is_as_old_as_table
+             FROM pg_class c JOIN pg_index ON indexrelid = c.oid JOIN pg_class t ON t.oid = indrelid
+             WHERE c.relname = regexp_replace({}, '_ccnew[0-9]*$', '')::name
+             ORDER BY age(c.xmin), c.oid DESC OFFSET {newer} LIMIT 1),
+         up (root, level) AS (
+             SELECT oid, 0 FROM built
+             UNION ALL SELECT inhparent, level + 1 FROM up JOIN pg_inherits ON inhrelid = root)
+         SELECT * FROM built, up ORDER BY level DESC LIMIT 1",
+        literal(bare_name)
+    ))?;
+    let Some(found) = found.pop() else {
+        return Ok(None);
+    };
+    let condition = format!("c.oid = {} AND {IN_USER_SCHEMA}", found.root);
+    let Some(whole) = find(session, &condition)?.pop() else {
+        return Ok(None);
+    };
+    // Without autovacuum, a build of version 18 leaves its count of the rows out of the catalog.
+    let mut rows = 0;
+    if found.is_populated {
+        rows = session.row(&format!("SELECT count(*) FROM ONLY {}", found.table))?;
+    }
+    Ok(Some(RecentIndex {
+        came_with_table: found.is_as_old_as_table && whole.constraint.is_some(),
+        whole,
+        rows,
+    }))
+}
+
+/// Changes when the table is emptied, rewritten or grown. `None` if it is gone.
+pub fn storage_of(session: &mut Session, table: &str) -> Result<Option<String>> {
+    if !session.row::<bool>(&format!(
+        "SELECT to_regclass({}) IS NOT NULL",
+        literal(table)
+    ))? {
+        return Ok(None);
+    }
+    session.row(&format!(
+        "{} SELECT string_agg(pg_relation_filenode(oid) || ':' || pg_relation_size(oid), ' ' ORDER BY oid)
+            FROM tree",
+        partition_tree(table)
+    ))
+}
+
 fn is_bad_name(sqlstate: &str) -> bool {
     ["42", "3F", "0A", "22"]
         .iter()
@@ -113,6 +183,17 @@ impl IndexInfo {
         match &self.exclusion {
             Some(rule) => format!("ALTER TABLE {table} ADD CONSTRAINT {name} {rule}"),
             None => Statement::of_text(&self.definition).with_index_and_table(name, table),
+        }
+    }
+
+    /// It also drops the foreign keys that need the index.
+    pub fn drop_statement(&self) -> String {
+        match &self.constraint {
+            Some(name) => format!(
+                "ALTER TABLE {} DROP CONSTRAINT IF EXISTS {name} CASCADE",
+                self.table
+            ),
+            None => format!("DROP INDEX IF EXISTS {} CASCADE", self.name),
         }
     }
 

@@ -30,12 +30,31 @@ pub fn blockers(session: &mut Session, backend: i32) -> Result<Vec<Blocker>> {
                  OR (held.database, held.relation) = (wanted.database, wanted.relation))"
         )
     };
-    let wanted = format!("FROM pg_locks l WHERE l.pid = {backend} AND NOT granted LIMIT 1");
+    connections(session, &blocking, &backend.to_string())
+}
+
+/// The other connections that wait for the backend, or for one that does.
+pub fn queued_behind(session: &mut Session, backend: i32) -> Result<Vec<Blocker>> {
+    if session.version < 90600 {
+        return Ok(Vec::new());
+    }
+    let queue = format!(
+        "WITH RECURSIVE waiting AS (SELECT pid, pg_blocking_pids(pid) AS behind FROM pg_stat_activity
+                                    WHERE wait_event_type = 'Lock'),
+         queue (pid) AS (SELECT {backend} UNION SELECT w.pid FROM waiting w JOIN queue q ON q.pid = ANY(behind))
+         SELECT pid FROM queue WHERE pid <> {backend}"
+    );
+    connections(session, &queue, "listed.pid")
+}
+
+/// Those of the query `pids`, each with the lock that the process `waiter` is waiting for.
+fn connections(session: &mut Session, pids: &str, waiter: &str) -> Result<Vec<Blocker>> {
+    let wanted = format!("FROM pg_locks l WHERE l.pid = {waiter} AND NOT granted LIMIT 1");
     session.rows(&format!(
         "SELECT pid, {HOLDER_COLUMNS}, (SELECT relation::regclass {wanted}) AS table,
                 greatest(0, (SELECT extract(epoch FROM clock_timestamp() - (to_jsonb(l)->>'waitstart')::timestamptz)
                  {wanted})) AS waited_seconds
-         FROM ({blocking}) blocking (pid) LEFT JOIN pg_stat_activity a USING (pid)
+         FROM ({pids}) listed (pid) LEFT JOIN pg_stat_activity a USING (pid)
          WHERE application_name IS DISTINCT FROM '{APPLICATION}' ORDER BY pid"
     ))
 }

@@ -1,16 +1,21 @@
 //! The builds that other connections are running, as the server's views show them.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
+use super::Version;
 use super::connect::Session;
 use crate::error::{Context, Result};
 use crate::os::process::Process;
 use crate::record::{InvalidIndex, Partitions};
 use crate::text::Text;
-use crate::workload::sql::{Statement, literal, split};
+use crate::workload::sql::{MigrationStep, ReindexScope, Statement, literal, split};
 
 /// The server and the kernel note a process's start at slightly different moments.
 const SAME_START_SECONDS: f64 = 2.0;
+
+const REWRITING: &str = "rewriting the table";
 
 /// A row of `pg_stat_activity` with that of `pg_stat_progress_create_index`. What this version
 /// lacks, or this user may not see, is `None`.
@@ -27,7 +32,13 @@ pub struct RunningBuild {
     wait_event: Option<String>,
     /// Before 9.6.
     waiting: Option<bool>,
-    has_progress: bool,
+    xact_start: Option<String>,
+    pub has_progress: bool,
+    /// With `relid`, what tells one part of a `REINDEX` or a `VACUUM FULL` from the next.
+    rebuilt_oid: Option<String>,
+    relid: Option<String>,
+    /// Without its schema, if it is in our database.
+    pub rebuilt_index: Option<String>,
     pub phase: Option<String>,
     /// As SQL, if it is in our database.
     pub table: Option<String>,
@@ -44,7 +55,8 @@ pub struct RunningBuild {
 impl RunningBuild {
     /// With those that still wait for their first lock, which the progress view lacks.
     pub fn all(session: &mut Session) -> Result<Vec<RunningBuild>> {
-        let mut found = RunningBuild::active(session, "true")?;
+        let may_build = "(p.pid IS NOT NULL OR query ~* 'index|alter')";
+        let mut found = RunningBuild::active(session, may_build)?;
         found.retain(|build| build.has_progress || build.statement().is_some());
         Ok(found)
     }
@@ -56,23 +68,23 @@ impl RunningBuild {
     }
 
     fn active(session: &mut Session, condition: &str) -> Result<Vec<RunningBuild>> {
-        let progress = if session.version >= 120_000 {
-            "pg_stat_progress_create_index"
-        } else {
-            "(SELECT 0 AS pid, 0::oid AS relid WHERE false)"
-        };
+        let progress = progress_query(session.version);
         let rows: Vec<String> = session.rows(&format!(
-            "SELECT to_jsonb(a) || coalesce(to_jsonb(p), '{{}}') || jsonb_build_object(
+            "WITH progress AS ({progress})
+             SELECT to_jsonb(a) || coalesce(to_jsonb(p), '{{}}') || jsonb_build_object(
                  'has_progress', p.pid IS NOT NULL,
-                 'has_company', EXISTS (SELECT FROM {progress} o WHERE o.relid = p.relid AND o.pid <> p.pid),
+                 'has_company', EXISTS (SELECT FROM progress o WHERE o.relid = p.relid AND o.pid <> p.pid),
                  'query_start', extract(epoch FROM query_start)::text,
+                 'xact_start', extract(epoch FROM xact_start)::text,
+                 'rebuilt_index', (SELECT regexp_replace(relname, '_cc(new|old)[0-9]*$', '') FROM pg_class
+                                   WHERE oid = p.rebuilt_oid AND a.datname = current_database()),
                  'running_seconds', extract(epoch FROM clock_timestamp() - query_start),
                  'backend_seconds', extract(epoch FROM clock_timestamp() - backend_start),
                  'table', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
                            WHERE oid = p.relid AND a.datname = current_database()))
-             FROM pg_stat_activity a LEFT JOIN {progress} p ON p.pid = a.pid
+             FROM pg_stat_activity a LEFT JOIN progress p ON p.pid = a.pid
              WHERE {condition} AND a.datname IS NOT NULL
-             AND (p.pid IS NOT NULL OR state = 'active' AND query ~* 'index|alter')
+             AND (p.pid IS NOT NULL OR state = 'active')
              AND to_jsonb(a)->>'backend_type' IS DISTINCT FROM 'parallel worker'
              ORDER BY a.pid"
         ))?;
@@ -88,18 +100,68 @@ impl RunningBuild {
         split(&Text::new("", query)).unwrap_or_else(|_| vec![Statement::of_text(query)])
     }
 
-    /// The first that builds an index.
+    /// The first that builds an index, or else the one that the server shows to be at it.
     pub fn statement(&self) -> Option<Statement> {
-        self.statements().into_iter().find(Statement::builds_index)
+        let all = self.statements();
+        let only = all.first().filter(|_| all.len() == 1 && self.has_progress);
+        all.iter().find(|it| it.builds_index()).or(only).cloned()
+    }
+
+    pub fn statements_that_build(&self) -> usize {
+        self.statements()
+            .iter()
+            .filter(|it| it.builds_index())
+            .count()
+    }
+
+    /// Whether the time since its statement began is all that of one index.
+    pub fn builds_one_index(&self) -> bool {
+        match &self.statement().unwrap_or_default().migration_steps()[..] {
+            [MigrationStep::CreateIndex | MigrationStep::AddConstraint { .. }] => true,
+            [MigrationStep::Reindex(reindex)] => reindex.scope == ReindexScope::Index,
+            _ => false,
+        }
+    }
+
+    /// Whether a `VACUUM FULL` or a `CLUSTER` has yet to come to the table's indexes.
+    pub fn is_rewriting(&self) -> bool {
+        self.phase
+            .as_ref()
+            .is_some_and(|it| it.starts_with(REWRITING))
+    }
+
+    /// Whether a `REINDEX CONCURRENTLY` has put its new index in place already.
+    pub fn has_swapped(&self) -> bool {
+        self.phase
+            .as_ref()
+            .is_some_and(|it| it.starts_with("waiting for readers"))
+    }
+
+    /// For when its statement has ended.
+    pub fn is_still_in_its_transaction(&self, session: &mut Session) -> Result<bool> {
+        session.has_rows(&format!(
+            "SELECT FROM pg_stat_activity WHERE pid = {} AND state NOT LIKE '%aborted%'
+             AND extract(epoch FROM xact_start)::text = {}",
+            self.pid,
+            literal(self.xact_start.as_deref().unwrap_or_default())
+        ))
     }
 
     pub fn is_one_of_several_statements(&self) -> bool {
         self.statements().len() > 1
     }
 
-    /// Whether by `now` the build is over, and a statement that was sent with it runs.
-    pub fn was_followed_by(&self, now: &RunningBuild) -> bool {
-        self.has_progress && !now.has_progress && self.is_one_of_several_statements()
+    /// Whether by `now` its statement is at another index, or a statement that was sent with it runs.
+    pub fn has_moved_on(&self, now: &RunningBuild) -> bool {
+        if !self.has_progress {
+            return false;
+        }
+        if !now.has_progress {
+            return !self.builds_one_index() || self.is_one_of_several_statements();
+        }
+        // A concurrent rebuild goes by the numbers of both its indexes.
+        let index = |it: &RunningBuild| it.rebuilt_index.clone().or(it.rebuilt_oid.clone());
+        index(self) != index(now) || (self.relid != now.relid && self.partitions().is_none())
     }
 
     pub fn partitions(&self) -> Option<Partitions> {
@@ -133,6 +195,47 @@ impl RunningBuild {
             _ => None,
         }
     }
+}
+
+/// A `VACUUM FULL` or `CLUSTER` rebuilds its table's indexes in the order of their numbers. Their
+/// builds report their progress too, in places that its view leaves out.
+fn progress_query(version: Version) -> String {
+    if version < 120_000 {
+        return "SELECT 0 AS pid, 0::oid AS relid, 0::oid AS rebuilt_oid WHERE false".into();
+    }
+    let builds =
+        "SELECT pid, relid, CASE WHEN command LIKE 'REINDEX%' THEN index_relid END AS rebuilt_oid,
+                         phase, blocks_total, blocks_done, tuples_total, tuples_done,
+                         partitions_total, partitions_done
+                  FROM pg_stat_progress_create_index";
+    // Those places are known only up to this version.
+    if version >= 190_000 {
+        return builds.into();
+    }
+    format!(
+        "{builds} UNION ALL
+         SELECT pid, c.relid, CASE WHEN is_building THEN all_oids[index_rebuild_count + 1] END,
+                CASE WHEN is_building THEN concat_ws(': ', 'building index', (
+                         SELECT pg_indexam_progress_phasename(relam, nullif(param11, 1)) FROM pg_class
+                         WHERE oid = all_oids[index_rebuild_count + 1]))
+                     ELSE '{REWRITING}: ' || phase END,
+                CASE WHEN is_building THEN param16 ELSE heap_blks_total END,
+                CASE WHEN is_building THEN param17 ELSE heap_blks_scanned END,
+                param12, param13, 0, 0
+         FROM pg_stat_progress_cluster c JOIN pg_stat_get_progress_info('CLUSTER') USING (pid),
+              LATERAL (SELECT phase IN ('rebuilding index', 'performing final cleanup'),
+                              array_agg(indexrelid ORDER BY indexrelid)
+                       FROM pg_index WHERE indrelid = c.relid AND c.datname = current_database())
+                  indexes (is_building, all_oids)
+         WHERE c.datname <> current_database() OR all_oids[index_rebuild_count + 1] IS NOT NULL"
+    )
+}
+
+pub fn is_any_connected(session: &mut Session, backends: &BTreeSet<i32>) -> Result<bool> {
+    let numbers = Vec::from_iter(backends.iter().map(i32::to_string)).join(",");
+    session.has_rows(&format!(
+        "SELECT FROM pg_stat_activity WHERE pid = ANY ('{{{numbers}}}'::int[])"
+    ))
 }
 
 /// How many other connections do something that this user may not see.

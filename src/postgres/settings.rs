@@ -42,7 +42,7 @@ impl Setting {
         format!("{}={}", self.name, self.value)
     }
 
-    fn as_sql(&self, scope: Scope) -> String {
+    pub fn as_sql(&self, scope: Scope) -> String {
         let is_local = scope == Scope::Transaction;
         let [name, value] = [&self.name, &self.value].map(|text| literal(text));
         format!("SELECT pg_catalog.set_config({name}, {value}, {is_local})")

@@ -28,6 +28,8 @@ pub struct SourceTable {
     /// The values that are stored out of line, which `pages` is without.
     pub toast_bytes: u64,
     pub pages: u64,
+    /// As the last VACUUM or ANALYZE found them.
+    pub all_visible_pages: u64,
     /// As the server last counted them.
     pub rows: u64,
 }
@@ -66,7 +68,7 @@ pub fn tables(session: &mut Session, root: &str) -> Result<Vec<SourceTable>> {
     let mut tables: Vec<SourceTable> = session.rows(&format!(
         "{} SELECT c.oid, parent AS parent_oid, c.relkind = 'f' AS is_foreign, n.nspname AS schema,
                    c.relname AS name, {partitioning}, quote_ident(am.amname) AS access_method,
-                   c.relpersistence = 'p' AS is_permanent,
+                   c.relpersistence = 'p' AS is_permanent, c.relallvisible AS all_visible_pages,
                    coalesce(pg_relation_size(nullif(c.reltoastrelid, 0)), 0) AS toast_bytes,
                    greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)) AS rows,
                    coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages,

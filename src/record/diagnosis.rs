@@ -32,6 +32,11 @@ pub enum DiagnosisKind {
     Bloat,
     Lossy,
     Blocked,
+    Blocking,
+    Toast,
+    MemoryGrowth,
+    SharedMemory,
+    WillFail,
 }
 
 /// A build with the fix, beside one without. In a forecast, both are of a sample.

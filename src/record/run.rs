@@ -9,7 +9,7 @@ use super::document::{Kind, Metadata, Record};
 use super::folder::is_plain_name;
 use super::{
     Comparison, Comparisons, Diagnosis, Index, Line, Quantity, Queries, ServerInfo, Source,
-    TimelineSummary, Wait, Watched, Writes,
+    TimelineSummary, Wait, Watched, WatchedBuild, Writes,
 };
 use crate::error::{Result, unknown_name};
 use crate::profile::leads::Lead;
@@ -33,9 +33,12 @@ pub struct Run {
     pub diagnoses: Vec<Diagnosis>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub legs: Vec<Leg>,
-    /// From `watch`: how the build stood when it was last seen.
+    /// From `watch`: how the longest build stood when it was last seen. The variant is that build too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<Watched>,
+    /// From `watch`: every build that was seen, in the order in which they ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds: Vec<WatchedBuild>,
 }
 
 impl Record for Run {
@@ -132,6 +135,9 @@ pub struct Variant {
     /// With other threads and parallel workers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_seconds: Option<f64>,
+    /// Every index that a script builds, in its order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds: Vec<ScriptBuild>,
     /// Exact counts for one build.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<String, u64>,
@@ -187,6 +193,18 @@ pub struct Variant {
     pub server: Option<ServerInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ScriptBuild {
+    pub index: String,
+    pub rows: u64,
+    /// Its part of the variant's `seconds` if it is measured, and otherwise the wall time of one build.
+    pub seconds: f64,
+    pub is_measured: bool,
+    /// Where several builds are measured: its time against the baseline's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

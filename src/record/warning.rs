@@ -90,7 +90,13 @@ pub enum Warning {
     )]
     SeveralStatements,
 
+    #[error("this user may not see the progress of {}; connect as a member of pg_monitor",
+            plural(*count, "further build"))]
+    HiddenBuilds { count: usize },
+
     // The index and its rows.
+    #[error("the script went on past {}; the first: {first}", plural(*count, "failing statement"))]
+    FailedStatements { count: usize, first: String },
     #[error("{variant} built another index than the baseline")]
     ChangedIndex { variant: String },
     #[error("the index of {variant} is faulty at {problem}")]
@@ -164,16 +170,20 @@ pub enum Warning {
              several times larger than the range says"
     )]
     MergedSummaries,
-    #[error(
-        "IVFFlat first clusters up to 50 rows for each list, and fails if that outgrows \
-             maintenance_work_mem; a sample has fewer rows to cluster, so it shows neither that memory \
-             nor that time"
-    )]
-    ClusteringUnseen,
-    #[error("no sample was large enough to show the pace once the graph has outgrown the memory, which \
-             is far slower; {}",
-            if *is_on_own_cluster { "raise --budget" } else { "--server BINDIR shows it on small samples" })]
-    CliffUnseen { is_on_own_cluster: bool },
+    #[error("{table} is empty, so its index takes no time")]
+    EmptyTable { table: String },
+    #[error("{table} does not exist yet, so the indexes on it are left out")]
+    NewTable { table: String },
+    #[error("the figures are those of the index builds alone, without {}, the first on line {first_line}",
+            plural(*count, "other statement"))]
+    OtherStatements { count: usize, first_line: usize },
+    #[error("the totals leave out {statement}: {why}")]
+    NotForecast { statement: String, why: String },
+    #[error("{index}: {warning}")]
+    OfBuild {
+        index: String,
+        warning: Box<Warning>,
+    },
     #[error(
         "one sample cannot show how the time grows, so the build may take far longer than the range \
              says; raise --budget"

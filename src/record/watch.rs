@@ -17,13 +17,28 @@ pub struct Watched {
     pub progress: Option<Progress>,
     /// The connections that it is still waiting for.
     pub blockers: Vec<Blocker>,
+    /// The connections that have waited for it at any time.
+    #[serde(default)]
+    pub queued: Vec<Blocker>,
+}
+
+/// One index that was seen being built, with all its partitions.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WatchedBuild {
+    /// Its name, or words for it where neither the statement nor the server gives one.
+    pub index: String,
+    pub pid: i32,
+    pub seconds: f64,
+    /// Whether it began before the watching, at a time that no view tells, so that it took longer.
+    pub began_unseen: bool,
+    pub state: BuildState,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum BuildState {
     Running,
-    /// Its table has a new valid index.
+    /// Its table has a new valid index, or its statement went on to the next.
     Built,
     /// It ended, and its table has no new valid index.
     NoIndex,
@@ -45,6 +60,12 @@ pub struct Progress {
     /// The time left of the phase. Left out while the rate is falling.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_left: Option<f64>,
+    /// Whether the build may yet become far slower, as HNSW does when it outgrows its memory.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub left_is_lower_bound: bool,
+    /// For all partitions together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_left_in_all: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +90,7 @@ pub enum WorkUnit {
     Rows,
 }
 
-/// Another connection that holds a build up.
+/// Another connection that holds a build up, or that a build holds up.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Blocker {
     /// 0 for a prepared transaction.
@@ -97,6 +118,8 @@ pub struct NoBuild {
     pub invalid_indexes: Vec<InvalidIndex>,
     /// The connections whose statements this user may not see.
     pub hidden_connections: u64,
+    /// Always empty.
+    pub builds: Vec<WatchedBuild>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -108,6 +131,11 @@ pub struct InvalidIndex {
 }
 
 impl Blocker {
+    pub fn longest_of(all: &[Blocker]) -> Option<&Blocker> {
+        all.iter()
+            .max_by(|a, b| a.waited_seconds.total_cmp(&b.waited_seconds))
+    }
+
     pub fn who(&self) -> String {
         let Blocker {
             pid,
@@ -156,12 +184,16 @@ impl std::fmt::Display for Progress {
                 )?;
             }
         }
-        if let Some(seconds) = self.seconds_left {
-            write!(
-                out,
-                ", with about {} of the phase left",
-                units::seconds(seconds)
-            )?;
+        let about = if self.left_is_lower_bound {
+            "at least"
+        } else {
+            "about"
+        };
+        if let Some(seconds) = self.seconds_left.map(units::seconds) {
+            write!(out, ", with {about} {seconds} of the phase left")?;
+        }
+        if let Some(seconds) = self.seconds_left_in_all.map(units::seconds) {
+            write!(out, ", and {about} {seconds} left for all partitions")?;
         }
         Ok(())
     }

@@ -105,7 +105,7 @@ pub fn interval(interval: Interval) -> String {
 
 pub fn sentence(run: &Run) -> String {
     if let Some(watched) = &run.watched {
-        return watch::sentence(watched);
+        return watch::sentence(watched, &run.builds);
     }
     let failed: Vec<&str> = run
         .variants

@@ -1,10 +1,16 @@
 //! What is said about a forecast.
 
+use std::collections::BTreeSet;
+
 use super::document::warnings;
+use super::forecast_plan;
 use super::growth_plot::{self, Curve, Point};
 use super::sections::{Section, Table, cell};
 use super::summary::diagnoses;
-use crate::record::forecast::{BuildForecast, Estimate, MeasuredSample, Needs};
+use crate::record::forecast::{
+    BuildForecast, Estimate, Figure, MeasuredSample, Needs, UnknownFigure,
+};
+use crate::record::{Diagnosis, DiagnosisKind};
 use crate::units;
 
 /// The settings that the sentence about the machine names.
@@ -15,46 +21,176 @@ const NAMED_SETTINGS: [&str; 3] = [
 ];
 
 pub fn describe(forecast: &BuildForecast) -> Vec<Section> {
-    let BuildForecast { seconds, needs, .. } = forecast;
-    let size = bytes(needs.index_bytes.value);
-    let lead = if forecast.time_is_lower_bound {
-        format!(
-            "The build will make an index of about {size}. The samples cannot tell its time, only \
-             that it is over {}.",
-            units::seconds(seconds.low)
-        )
-    } else {
-        format!(
-            "The build will take about {} ({}), and make an index of about {size}.",
-            units::seconds(seconds.value),
-            range(*seconds, units::seconds),
-        )
-    };
-    let mut sections = vec![Section::Lead(lead)];
+    let is_single = forecast.builds.len() <= 1;
+    let mut sections = vec![Section::Lead(lead(forecast))];
+    let (failures, others): (Vec<_>, Vec<_>) = (shown_diagnoses(forecast).into_iter())
+        .partition(|it| [DiagnosisKind::WillFail, DiagnosisKind::SharedMemory].contains(&it.kind));
+    sections.extend(diagnoses(&failures));
     let ended_early =
         "the sampling ended early, and the forecast rests on the samples that had finished";
     sections.extend(warnings(&forecast.metadata, ended_early));
+    let notes = forecast.metadata.notes.iter().cloned().map(Section::Note);
+    if forecast.samples.is_empty() {
+        sections.extend(notes);
+        return sections;
+    }
     sections.push(Section::Text(machine(forecast)));
-    sections.push(Section::Sql(format!("{};", forecast.statement.trim_end())));
-    let title = format!(
-        "Forecast for {}, of about {}",
-        forecast.table,
-        units::plural(forecast.rows, "row")
-    );
-    let seconds = Some(*seconds).filter(|_| !forecast.time_is_lower_bound);
-    sections.extend(needs_table(title, seconds, needs).into_section());
-    sections.push(Section::Text(workers_and_memory(needs)));
-    sections.extend(samples(forecast).into_section());
-    sections.extend(forecast.metadata.notes.iter().cloned().map(Section::Note));
-    sections.extend(diagnoses(&forecast.diagnoses));
+    if is_single {
+        sections.push(Section::Sql(format!("{};", forecast.statement.trim_end())));
+    } else {
+        sections.extend(forecast_plan::builds(forecast));
+    }
+    sections.extend(totals(forecast).into_section());
+    let why = |it: &UnknownFigure| {
+        Section::Text(format!(
+            "The {} cannot be told: {}.",
+            figure_name(it.figure),
+            it.why
+        ))
+    };
+    sections.extend(forecast.unknown.iter().map(why));
+    if is_single {
+        let mut sentences = vec![workers_and_memory(&forecast.needs)];
+        sentences.extend(
+            forecast
+                .builds
+                .first()
+                .map(forecast_plan::lock_and_shared_memory),
+        );
+        sections.push(Section::Text(sentences.join(" ")));
+        sections.extend(samples(forecast).into_section());
+    }
+    sections.extend(notes);
+    sections.extend(diagnoses(&others));
+    if !forecast.settings.is_empty() {
+        sections.push(Section::Text("Run it with these settings:".into()));
+        sections.push(Section::Sql(forecast.settings.join("\n")));
+    }
     sections
+}
+
+fn lead(forecast: &BuildForecast) -> String {
+    let BuildForecast {
+        seconds,
+        needs,
+        builds,
+        ..
+    } = forecast;
+    if forecast.samples.is_empty() {
+        return "There is no index to build.".into();
+    }
+    let is_unknown = |figure| forecast.unknown.iter().any(|it| it.figure == figure);
+    let size = match is_unknown(Figure::IndexBytes) {
+        true => range(needs.index_bytes, bytes),
+        false => format!("about {}", bytes(needs.index_bytes.value)),
+    };
+    let (subject, size) = match builds.len() {
+        0 | 1 => ("The build".into(), format!("an index of {size}")),
+        count => (format!("The {count} builds"), format!("{size} of indexes")),
+    };
+    let failing = builds.iter().filter(|it| it.will_fail).count();
+    let (start, verb) = match (failing, builds.len()) {
+        (0, _) => (subject, "will"),
+        (_, 1) => ("The build will fail. Otherwise it".into(), "would"),
+        (_, all) => (
+            format!("Of {all} builds, {failing} will fail. Otherwise they"),
+            "would",
+        ),
+    };
+    let mut text = if forecast.time_is_lower_bound {
+        let least = units::seconds(seconds.low);
+        format!(
+            "{start} {verb} make {size}. The samples cannot tell the time, only that it is over {least}."
+        )
+    } else if is_unknown(Figure::Seconds) {
+        let range = range(*seconds, units::seconds);
+        format!("{start} {verb} make {size}. The samples cannot tell the time better than {range}.")
+    } else {
+        let (time, range) = (
+            units::seconds(seconds.value),
+            range(*seconds, units::seconds),
+        );
+        format!("{start} {verb} take about {time} ({range}), and make {size}.")
+    };
+    text += &forecast_plan::costliest_and_window(forecast);
+    if forecast.builds_left_out > 0 {
+        let more = units::plural(forecast.builds_left_out, "further build");
+        text += &format!(" That is without {more}.");
+    }
+    text
+}
+
+/// Every failure, and of the other kinds the costliest build's. Their `SET`s are in the last block.
+fn shown_diagnoses(forecast: &BuildForecast) -> Vec<Diagnosis> {
+    let mut kinds = BTreeSet::new();
+    let mut all = forecast.diagnoses.clone();
+    all.retain(|it| kinds.insert(it.kind) || it.kind == DiagnosisKind::WillFail);
+    for diagnosis in all.iter_mut().filter(|_| !forecast.settings.is_empty()) {
+        let lines = diagnosis.sql.iter().flat_map(|sql| sql.lines());
+        let others = Vec::from_iter(lines.filter(|line| !line.starts_with("SET "))).join("\n");
+        diagnosis.sql = Some(others).filter(|sql| !sql.is_empty());
+    }
+    all
+}
+
+fn totals(forecast: &BuildForecast) -> Table {
+    let rows = units::plural(forecast.rows, "row");
+    let title = match forecast.builds.len() {
+        0 | 1 => format!("Forecast for {}, of about {rows}", forecast.table),
+        _ => format!("All together, on about {rows}"),
+    };
+    let seconds = Some(forecast.seconds).filter(|_| !forecast.time_is_lower_bound);
+    let mut table = needs_table(title, seconds, &forecast.needs, &forecast.unknown);
+    let is_disk_unknown = forecast
+        .peak_disk_bytes
+        .is_some_and(|it| Figure::TempBytes.is_vague(it));
+    for (name, peak, is_unknown) in [
+        (
+            "peak disk, without WAL",
+            forecast.peak_disk_bytes,
+            is_disk_unknown,
+        ),
+        ("peak memory", forecast.peak_memory_bytes, false),
+    ] {
+        table
+            .rows
+            .extend(peak.map(|it| row(name, it, bytes, is_unknown)));
+    }
+    table
+}
+
+fn figure_name(figure: Figure) -> &'static str {
+    match figure {
+        Figure::Seconds => "time",
+        Figure::IndexBytes => "index",
+        Figure::TempBytes => "temporary files",
+        Figure::WalBytes => "WAL",
+    }
+}
+
+pub(super) fn in_units(figure: Figure) -> fn(f64) -> String {
+    match figure {
+        Figure::Seconds => units::seconds,
+        _ => bytes,
+    }
+}
+
+pub(super) const UNKNOWN: &str = "cannot tell";
+
+fn row(name: &str, estimate: Estimate, show: fn(f64) -> String, is_unknown: bool) -> Vec<String> {
+    let value = if is_unknown {
+        UNKNOWN.into()
+    } else {
+        show(estimate.value)
+    };
+    vec![name.into(), value, range(estimate, show)]
 }
 
 fn bytes(bytes: f64) -> String {
     units::bytes(bytes as u64)
 }
 
-fn range(estimate: Estimate, show: fn(f64) -> String) -> String {
+pub(super) fn range(estimate: Estimate, show: fn(f64) -> String) -> String {
     let [low, high] = [estimate.low, estimate.high].map(show);
     if low == high {
         return low;
@@ -91,24 +227,23 @@ fn machine(forecast: &BuildForecast) -> String {
     text
 }
 
-pub(super) fn needs_table(title: String, seconds: Option<Estimate>, needs: &Needs) -> Table {
-    let row = |name: &str, estimate: Option<Estimate>, show: fn(f64) -> String| {
-        Some(vec![
-            name.to_string(),
-            show(estimate?.value),
-            range(estimate?, show),
-        ])
-    };
-    let rows = [
-        row("time", seconds, units::seconds),
-        row("index", Some(needs.index_bytes), bytes),
-        row(
-            "temporary files",
-            Some(needs.temp_bytes).filter(|it| it.high > 0.0),
-            bytes,
-        ),
-        row("WAL", needs.wal_bytes, bytes),
-    ];
+pub(super) fn needs_table(
+    title: String,
+    seconds: Option<Estimate>,
+    needs: &Needs,
+    unknown: &[UnknownFigure],
+) -> Table {
+    let rows = Figure::ALL.map(|figure| {
+        let estimate = figure.of(seconds.unwrap_or_default(), needs);
+        let is_unknown = unknown.iter().any(|it| it.figure == figure);
+        let estimate = estimate.filter(|it| it.high > 0.0)?;
+        Some(row(
+            figure_name(figure),
+            estimate,
+            in_units(figure),
+            is_unknown,
+        ))
+    });
     Table::new(
         title,
         ["figure", "forecast", "range"],
@@ -164,16 +299,22 @@ pub fn plot(forecast: &BuildForecast) -> String {
         rows: sample.rows,
         seconds: sample.seconds,
     });
+    let builds = forecast.builds.iter();
+    let (table, rows, seconds) =
+        match builds.max_by(|a, b| a.seconds.value.total_cmp(&b.seconds.value)) {
+            Some(longest) => (&longest.table, longest.rows, longest.seconds),
+            None => (&forecast.table, forecast.rows, forecast.seconds),
+        };
     let curve = Curve {
         label: format!(
             "about {} for the whole table",
-            units::seconds(forecast.seconds.value)
+            units::seconds(seconds.value)
         ),
         measured: measured.collect(),
         forecast: Some(Point {
-            rows: forecast.rows.max(1),
-            seconds: forecast.seconds,
+            rows: rows.max(1),
+            seconds,
         }),
     };
-    growth_plot::render(&forecast.table, &[curve])
+    growth_plot::render(table, &[curve])
 }

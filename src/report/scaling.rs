@@ -29,7 +29,7 @@ pub fn describe(scaling: &Scaling) -> Vec<Section> {
                 "What {name} will need at {}",
                 units::plural(forecast.rows, "row")
             );
-            sections.extend(needs_table(title, None, needs).into_section());
+            sections.extend(needs_table(title, None, needs, &[]).into_section());
             sections.push(Section::Text(workers_and_memory(needs)));
         }
     }

@@ -1,12 +1,84 @@
 //! What is said about a build that was watched, or about there being none.
 
 use super::sections::{Section, Table};
-use crate::record::{BuildState, InvalidIndex, NoBuild, Watched};
+use crate::record::{BuildState, InvalidIndex, NoBuild, Run, Watched, WatchedBuild};
 use crate::units;
 
-pub(super) fn sentence(watched: &Watched) -> String {
-    let build = format!("The build in process {}", watched.pid);
-    let time = units::seconds(watched.running_seconds);
+pub(super) fn sentence(watched: &Watched, builds: &[WatchedBuild]) -> String {
+    match builds {
+        [] => about_one(watched, "", watched.running_seconds),
+        [only] if !only.began_unseen => {
+            about_one(watched, &format!(" of {}", only.index), only.seconds)
+        }
+        all => about_several(all),
+    }
+}
+
+fn state_in_words(state: BuildState) -> &'static str {
+    match state {
+        BuildState::Running => "still running",
+        BuildState::Built => "finished",
+        BuildState::NoIndex => "left no valid index",
+        BuildState::Ended => "ended",
+    }
+}
+
+fn time(build: &WatchedBuild) -> String {
+    let more = if build.began_unseen { "over " } else { "" };
+    format!("{more}{}", units::seconds(build.seconds))
+}
+
+fn about_several(builds: &[WatchedBuild]) -> String {
+    let states = [
+        BuildState::NoIndex,
+        BuildState::Running,
+        BuildState::Ended,
+        BuildState::Built,
+    ];
+    let tallies = states.into_iter().filter_map(|state| {
+        let count = builds.iter().filter(|it| it.state == state).count();
+        (count > 0).then(|| format!("{count} {}", state_in_words(state)))
+    });
+    let longest = builds.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let longest = longest.expect("there are builds");
+    format!(
+        "Of {} seen, {}. The longest, and the one that is described below, is {} with {}.",
+        units::plural(builds.len(), "build"),
+        units::list(tallies, "and"),
+        longest.index,
+        time(longest)
+    )
+}
+
+/// A table of at `most` so many, of which those that failed come before the longest.
+pub(super) fn builds(run: &Run, most: usize) -> Option<Section> {
+    let mut shown = Vec::from_iter(run.builds.iter().enumerate());
+    let has_failed = |it: &WatchedBuild| it.state == BuildState::NoIndex;
+    shown.sort_by(|(_, a), (_, b)| {
+        (has_failed(b).cmp(&has_failed(a))).then(b.seconds.total_cmp(&a.seconds))
+    });
+    shown.truncate(most);
+    shown.sort_by_key(|(at, _)| *at);
+    let row = |(_, build): (usize, &WatchedBuild)| {
+        let state = state_in_words(build.state).into();
+        vec![
+            build.index.clone(),
+            build.pid.to_string(),
+            time(build),
+            state,
+        ]
+    };
+    let table = Table::untitled(
+        ["Builds", "process", "time", "state"],
+        shown.into_iter().map(row),
+    );
+    table.into_section().filter(|_| run.builds.len() > 1)
+}
+
+/// `of_index` is empty, or begins with a space.
+fn about_one(watched: &Watched, of_index: &str, seconds: f64) -> String {
+    let build = format!("The build{of_index} in process {}", watched.pid);
+    let time = units::seconds(seconds);
     let mut text = match watched.state {
         BuildState::Built => return format!("{build} finished after about {time}."),
         BuildState::Running => format!("{build} had run for {time}, and was still going."),
@@ -15,7 +87,7 @@ pub(super) fn sentence(watched: &Watched) -> String {
         }
         BuildState::NoIndex => format!(
             "{build} ended after about {time} without a new valid index: it failed or was \
-             cancelled, or its transaction has not committed yet."
+             cancelled, or its index was dropped at once."
         ),
     };
     if let Some(progress) = &watched.progress {

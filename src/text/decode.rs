@@ -175,6 +175,11 @@ impl Undecoded {
         Undecoded::of_lines(Lines::open_as(path, charset)?, limit)
     }
 
+    /// The same for bytes that are unpacked, whose number is not known beforehand.
+    pub fn of_input(input: Input, limit: u64, charset: Charset) -> Result<Undecoded> {
+        Undecoded::of_lines(Lines::of_input(input, charset)?, limit)
+    }
+
     fn of_lines(mut lines: Lines, limit: u64) -> Result<Undecoded> {
         let mut bytes = Vec::new();
         while let Some(line) = lines.bytes.next_line()? {

@@ -25,13 +25,16 @@ fn says_nothing(name: &str) -> bool {
 /// A file's text, and the encoding in which it was read.
 pub struct SqlFile {
     pub text: Text,
-    charset: Charset,
+    pub charset: Charset,
 }
 
 impl SqlFile {
     /// `given` is its encoding unless it says otherwise.
     pub fn read(path: &Path, given: Charset) -> Result<SqlFile> {
-        let mut file = Undecoded::read(path, limits::SQL_BYTES, given)?;
+        SqlFile::decode(Undecoded::read(path, limits::SQL_BYTES, given)?)
+    }
+
+    pub fn decode(mut file: Undecoded) -> Result<SqlFile> {
         let head = &file.bytes[..file.bytes.len().min(HEAD_BYTES)];
         let statements = leading_statements(&String::from_utf8_lossy(head));
         let declaration = statements

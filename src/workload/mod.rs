@@ -5,6 +5,7 @@ pub mod builtin;
 pub mod client_encoding;
 pub mod data;
 mod dataset;
+pub mod dump;
 mod experiment;
 mod generate;
 mod order;

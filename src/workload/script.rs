@@ -1,47 +1,78 @@
-//! A `.sql` workload: the last statement that builds an index is measured, and all before it is
-//! set-up.
+//! A `.sql` workload: a psql script or a dump, of whose index builds some are measured.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::client_encoding::SqlFile;
-use super::sql::{Statement, split_with_variables};
+use super::dump::Packing;
+use super::sql::{Names, PsqlFile, Reading, ScriptServer, Statement};
 use crate::error::{Error, Result, bad_input};
 use crate::text::{Charset, Text};
-use crate::units;
-
-pub const HIDDEN_BUILD_ADVICE: &str = "write the CREATE INDEX that you mean as the file's last \
-    statement, outside any DO block or function, or give it with --index";
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Script {
     pub name: String,
     pub file: String,
-    pub setup: Vec<Statement>,
-    pub build: Statement,
-    /// The statements after the measured one, which have no part in the measurement.
-    #[serde(skip)]
-    pub later: Vec<Statement>,
-    /// The command line's variables that the script uses.
+    /// As far as they can be told without a server.
+    pub statements: Vec<Statement>,
+    /// Only for a script whose statements depend on a server's answers.
+    live: Option<PsqlFile>,
+    pub measured: MeasuredBuilds,
+    /// What is measured if the script builds no index.
+    pub default_build: Option<Statement>,
+    /// The varied variables that the script uses.
     pub used_variables: BTreeSet<String>,
-    pub notes: Vec<String>,
+    /// Whether the user named it as the workload, so that `-v` holds for it.
+    pub is_users_file: bool,
+}
+
+/// The value of `--measure`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+pub enum MeasuredBuilds {
+    /// Those of the last statement that builds an index.
+    #[default]
+    Last,
+    Named(String),
+    All,
+}
+
+impl MeasuredBuilds {
+    pub fn of_flag(value: Option<&str>) -> MeasuredBuilds {
+        match value {
+            None => MeasuredBuilds::Last,
+            Some(all) if all.eq_ignore_ascii_case("all") => MeasuredBuilds::All,
+            Some(name) => MeasuredBuilds::Named(name.into()),
+        }
+    }
 }
 
 /// What the command line gives a script.
 #[derive(Debug, Clone, Default)]
 pub struct ScriptInputs {
-    pub variables: BTreeMap<String, String>,
-    /// What is measured if the script builds no index.
+    /// From `-v`.
+    pub initial_variables: BTreeMap<String, String>,
+    pub varied_variables: BTreeMap<String, String>,
+    pub measured: MeasuredBuilds,
     pub default_build: Option<Statement>,
     /// The value of `--encoding`.
     pub charset: Charset,
+    /// Where the servers' own pg_restore may be.
+    pub program_folders: Vec<PathBuf>,
 }
 
 impl Script {
     pub fn open(path: &Path, inputs: &ScriptInputs) -> Result<Script> {
-        let file = SqlFile::read(path, inputs.charset)?;
+        let file = match Packing::of(path) {
+            Some(packing) => {
+                SqlFile::decode(packing.unpack(path, inputs.charset, &inputs.program_folders)?)?
+            }
+            None => SqlFile::read(path, inputs.charset)?,
+        };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Script::of_file(&file, &name, inputs)
+        Ok(Script {
+            is_users_file: true,
+            ..Script::of_file(&file, name.trim_end_matches(".sql"), inputs)?
+        })
     }
 
     pub fn parse(text: &Text, name: &str) -> Result<Script> {
@@ -50,59 +81,70 @@ impl Script {
     }
 
     fn of_file(file: &SqlFile, name: &str, inputs: &ScriptInputs) -> Result<Script> {
-        let text = &file.text;
-        let split = split_with_variables(text, &inputs.variables)?;
-        let mut setup = split.statements;
-        file.remove_declarations(&mut setup)?;
-        if !setup.iter().any(Statement::builds_index) {
-            setup.extend(inputs.default_build.clone());
-        }
-        let Some(last) = setup.iter().rposition(Statement::builds_index) else {
-            return Err(nothing_to_measure(&text.name, &setup));
+        let psql = PsqlFile {
+            text: file.text.clone(),
+            charset: file.charset,
+            initial_variables: inputs.initial_variables.clone(),
+            varied_variables: inputs.varied_variables.clone(),
         };
-        let later = setup.split_off(last + 1);
-        let build = setup.remove(last);
-
-        let mut notes = Vec::new();
-        let earlier_builds = setup.iter().filter(|other| other.builds_index()).count();
-        if earlier_builds > 0 {
-            notes.push(format!(
-                "{}: only the last index build, on line {}, is timed; the set-up includes {}",
-                text.name,
-                build.line,
-                units::plural(earlier_builds, "earlier build")
-            ));
-        }
-        if !later.is_empty() {
-            notes.push(format!(
-                "{}: left out {} after the measured one on line {}",
-                text.name,
-                units::plural(later.len(), "statement"),
-                build.line
-            ));
-        }
-        Ok(Script {
+        let mut split = psql.split()?;
+        file.remove_declarations(&mut split.statements)?;
+        let script = Script {
             name: name.to_string(),
-            file: text.name.clone(),
-            setup,
-            build,
-            later,
+            file: file.text.name.clone(),
+            statements: split.statements,
+            live: Some(psql).filter(|_| split.needs_server),
+            measured: inputs.measured.clone(),
+            default_build: inputs.default_build.clone(),
             used_variables: split.used_variables,
-            notes,
+            is_users_file: false,
+        };
+        if script.last_possible_build().is_none() && script.default_build.is_none() {
+            return Err(script.builds_nothing());
+        }
+        Ok(script)
+    }
+
+    pub fn builds_nothing(&self) -> Error {
+        bad_input!(
+            "{}: there is no CREATE INDEX or REINDEX to measure, no ALTER TABLE that only adds a \
+             PRIMARY KEY, UNIQUE or EXCLUDE constraint, and no code that builds an index on rows; \
+             add one, or give it with --index",
+            self.file
+        )
+    }
+
+    /// The position of the last statement that plainly builds an index, if the text alone tells it.
+    pub fn last_plain_build(&self) -> Option<usize> {
+        let last = self.statements.iter().rposition(Statement::builds_index);
+        last.filter(|_| self.live.is_none())
+    }
+
+    /// The position of the last statement that builds an index, or runs code that may.
+    pub fn last_possible_build(&self) -> Option<usize> {
+        if self.live.is_some() {
+            return Some(usize::MAX);
+        }
+        let called = |it: &Statement| Names::outside_strings(&it.text).called;
+        let definitions = self.statements.iter().filter(|it| it.creates_function());
+        let defined: BTreeSet<String> = definitions.flat_map(called).collect();
+        self.statements.iter().rposition(|it| {
+            let calls_own = || it.starts_with(&["SELECT"]) && !called(it).is_disjoint(&defined);
+            it.builds_index() || it.runs_procedure() || calls_own()
         })
     }
-}
 
-fn nothing_to_measure(file: &str, statements: &[Statement]) -> Error {
-    match statements.iter().rfind(|it| it.runs_procedure()) {
-        Some(statement) => bad_input!(
-            "{file}, line {}: a build inside a DO block or a procedure cannot be timed, and no \
-             other statement builds an index; {HIDDEN_BUILD_ADVICE}",
-            statement.line
-        ),
-        None => bad_input!(
-            "{file}: there is no CREATE INDEX or REINDEX to measure, and no ALTER TABLE that \
-             only adds a PRIMARY KEY, UNIQUE or EXCLUDE constraint; {HIDDEN_BUILD_ADVICE}"
-        ),
+    /// Gives the server one statement after another, for as long as it wants them.
+    pub fn run(&self, server: &mut dyn ScriptServer) -> Result<()> {
+        if let Some(live) = &self.live {
+            return live.run(server);
+        }
+        for statement in &self.statements {
+            let reading = server.execute(statement);
+            if reading.map_err(|error| error.at(statement.place(&self.file)))? == Reading::Ends {
+                break;
+            }
+        }
+        Ok(())
     }
 }

@@ -310,3 +310,24 @@ fn a_failed_build_says_in_which_phase_and_after_how_long() {
         .says("building index: scanning table")
         .says("the build had run for");
 }
+
+#[test]
+fn memory_that_the_setting_does_not_bound_is_named_with_its_function() {
+    let workload = "CREATE FUNCTION keep(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+          PERFORM set_config('kept.k' || n, repeat('x', 200000), true); RETURN n; END $$;
+        CREATE TABLE t AS SELECT generate_series(1, 600) i;
+        SET maintenance_work_mem = '4MB'; CREATE INDEX ON t (keep(i)) WHERE i > 0";
+    if let Some(diagnosis) = found(NEWEST, workload, "memory-growth", "at 4MB") {
+        assert!(diagnosis["advice"].to_string().contains("keep()"));
+    }
+}
+
+#[test]
+fn time_in_decompressing_is_told_from_time_in_a_function() {
+    let workload =
+        "CREATE TABLE t AS SELECT jsonb_build_object('k', i, 'log', repeat(md5(i::text) || ' step ', 6000)) body
+        FROM generate_series(1, 2500) i; CREATE INDEX ON t ((body ->> 'k'))";
+    if let Some(diagnosis) = found(NEWEST, workload, "toast", "decompressing") {
+        assert!(diagnosis["tried"].is_object(), "{diagnosis}");
+    }
+}

@@ -1,12 +1,13 @@
 //! `forecast`, and `scale` on SQL, against the real builds. Times are for the benchmark to judge.
 
 use serde_json::Value;
-use spgbench::testing::bench::SampleServer;
+use spgbench::testing::bench::Forecaster;
 use spgbench::testing::config::ForecastConfig;
 use spgbench::testing::measure::{RunContext, SampleBench, SilentUi, project_needs};
 use spgbench::testing::os::Stop;
+use spgbench::testing::text::Charset;
 
-use crate::common::{Ran, Sandbox, mentions, number};
+use crate::common::{Ran, Sandbox, mentions, named, number};
 use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
 use crate::snapshots::shape;
 
@@ -19,6 +20,27 @@ fn forecast(sandbox: &Sandbox, server: &Server, version: &str, arguments: &str) 
     sandbox.run(&format!(
         "forecast --from '{url}' --server {bindir} {arguments}"
     ))
+}
+
+/// What a build needs besides time. The command chooses its samples by the clock, and these are the
+/// same on every machine.
+fn projected(server: &Server, statement: &str, settings: &[String]) -> Value {
+    let config = ForecastConfig::new(
+        &server.url(),
+        Some(statement),
+        None,
+        settings,
+        Charset::default(),
+    );
+    let context = RunContext {
+        stop: Stop::default(),
+        ui: &SilentUi,
+    };
+    let forecaster = Forecaster::new(&config.unwrap(), bindir(NEWEST).as_deref(), &context);
+    let mut bench = forecaster.unwrap().sample_server(0, &context).unwrap();
+    let [empty, samples @ ..] =
+        [0.0, 1.0 / 64.0, 1.0 / 8.0].map(|share| bench.build(share, &context).unwrap());
+    serde_json::json!(project_needs(bench.stats(), &empty, &samples))
 }
 
 #[track_caller]
@@ -75,20 +97,10 @@ fn the_range_holds_the_size_for_every_built_in_method() {
         "brin (i, v) WITH (pages_per_range = 1)",
     ] {
         let statement = format!("CREATE INDEX real ON t USING {index}");
-        let config = ForecastConfig::new(&server.url(), Some(&statement), None, &[]).unwrap();
-        let config = config.on_server(&bindir(NEWEST).unwrap()).unwrap();
-        let context = RunContext {
-            stop: Stop::default(),
-            ui: &SilentUi,
-        };
-        let mut bench = SampleServer::new(&config, &context).unwrap();
-        // The command chooses its samples by the clock. These are the same on every machine.
-        let [empty, samples @ ..] =
-            [0.0, 1.0 / 64.0, 1.0 / 8.0].map(|share| bench.build(share, &context).unwrap());
-        let size = project_needs(bench.stats(), &empty, &samples).index_bytes;
+        let size = projected(&server, &statement, &[])["index_bytes"].take();
         server.run(&statement);
         assert_holds(
-            &serde_json::json!(size),
+            &size,
             &server.value("SELECT pg_relation_size('real')"),
             index,
         );
@@ -123,7 +135,7 @@ fn workers_temporary_files_and_memory_are_those_of_the_real_build() {
         "temporary files",
     );
     assert_holds(&found["wal_bytes"], &real["wal_bytes"].to_string(), "WAL");
-    assert_eq!(found["diagnoses"][0]["kind"], "spill");
+    named(&found["diagnoses"], "kind", "spill");
 
     let (enough, real) = both(&format!("{}B", found["memory_bytes"]));
     assert_eq!(
@@ -152,9 +164,8 @@ fn the_memory_for_partitions_and_for_a_partial_index_is_enough_and_not_far_more(
          INSERT INTO p SELECT * FROM t; ANALYZE p"
     ));
     for index in ["ON p (v)", "ON t (v) WHERE i % 4 = 0"] {
-        let arguments =
-            format!("'CREATE INDEX {index}' --set max_parallel_maintenance_workers=0 --json");
-        let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
+        let serial = ["max_parallel_maintenance_workers=0".into()];
+        let found = projected(&server, &format!("CREATE INDEX {index}"), &serial);
         let kilobytes = number(&found["memory_bytes"]) as u64 / 1024;
         let mut stays_in_memory = |kilobytes: u64| {
             let built = server.session.rolled_back(|session| {
@@ -182,7 +193,7 @@ fn a_graph_that_will_outgrow_its_memory_is_foreseen_with_a_value_that_holds_it()
     let statement = "CREATE INDEX ON t USING hnsw (v vector_l2_ops)";
     let arguments = format!("'{statement}' --set maintenance_work_mem=2MB --json");
     let found = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json();
-    assert_eq!(found["diagnoses"][0]["kind"], "memory-cliff");
+    named(&found["diagnoses"], "kind", "memory-cliff");
     let enough = format!(
         "build --index '{statement}' --from '{}' --server {} --runs 1 --no-profile --json \
          --set maintenance_work_mem={}B",
@@ -209,9 +220,129 @@ fn what_a_sample_cannot_show_is_said() {
     };
     let unique = of("CREATE UNIQUE INDEX ON t (i)");
     assert!(mentions(&unique["warnings"], "one duplicate fails"));
-    let clustered = of("CREATE INDEX ON t USING ivfflat (v)");
-    assert!(mentions(&clustered["warnings"], "IVFFlat first clusters"));
-    assert_eq!(clustered["memory_bytes"], Value::Null);
+    let clustered = of("CREATE INDEX ON t USING ivfflat (v) WITH (lists = 480)");
+    let unknown = named(&clustered["unknown"], "figure", "seconds");
+    assert!(mentions(&unknown["why"], "IVFFlat first clusters"));
+    assert_eq!(clustered["time_is_lower_bound"], true);
+    let buffered =
+        of("SET effective_cache_size = 100; CREATE INDEX ON t USING gist (box(point(i, i)))");
+    named(&buffered["unknown"], "figure", "temp_bytes");
+}
+
+#[test]
+fn many_partitions_have_the_size_of_all_and_the_temporary_files_of_one() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE p (d int, k text) PARTITION BY LIST (d);
+         DO $$ BEGIN FOR d IN 0..19 LOOP
+           EXECUTE format('CREATE TABLE p%s PARTITION OF p FOR VALUES IN (%s)', d, d); END LOOP; END $$;
+         INSERT INTO p SELECT i % 20, md5(i::text) FROM generate_series(1, 600000) i; ANALYZE p",
+    );
+    let statement = "CREATE INDEX real ON p (k)";
+    let found = projected(&server, statement, &["maintenance_work_mem=1MB".into()]);
+    server.run(statement);
+    let size = "SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree('real')";
+    assert_holds(&found["index_bytes"], &server.value(size), "size");
+    // A sort writes each key with its header and its length.
+    let one_partition = 30_000.0 * (48.0 + 4.0);
+    let in_partitions = number(&found["temp_bytes"]["value"]) / one_partition;
+    assert!((0.5..2.0).contains(&in_partitions), "{found}");
+}
+
+#[test]
+fn an_inlined_function_takes_no_worker_away_and_null_vectors_no_memory() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE EXTENSION vector; CREATE TABLE t WITH (parallel_workers = 1) AS
+         SELECT i, (CASE WHEN i % 100 = 0 THEN ARRAY[i, 1] END)::vector(2) v FROM generate_series(1, 100000) i;
+         CREATE FUNCTION inlined(int) RETURNS int IMMUTABLE RETURN $1 + 1;
+         CREATE FUNCTION called(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1; END';
+         CREATE FUNCTION calling(int) RETURNS int IMMUTABLE PARALLEL SAFE RETURN called($1)",
+    );
+    for (function, workers) in [("inlined", 1), ("called", 0), ("calling", 0)] {
+        let found = projected(&server, &format!("CREATE INDEX ON t ({function}(i))"), &[]);
+        assert_eq!(found["workers"], workers, "{function}");
+    }
+    let graph = projected(
+        &server,
+        "CREATE INDEX ON t USING hnsw (v vector_l2_ops)",
+        &[],
+    );
+    assert!(number(&graph["memory_bytes"]) < 8e6, "{graph}");
+}
+
+#[test]
+fn ivfflat_fails_for_the_memory_that_its_server_asks_for_and_has_its_size() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE EXTENSION vector; CREATE TABLE t AS SELECT
+         ARRAY(SELECT sin(i * j * 1.37) FROM generate_series(1, 16) j)::vector(16) v FROM generate_series(1, 15000) i;
+         ANALYZE t; SET maintenance_work_mem = '4MB'",
+    );
+    let statement = "CREATE INDEX real ON t USING ivfflat (v) WITH (lists = 150)";
+    let arguments = format!("'{statement}' --set maintenance_work_mem=4MB --budget 0.001 --out f");
+    let sandbox = Sandbox::new();
+    forecast(&sandbox, &server, NEWEST, &arguments)
+        .exits(1)
+        .says("to cluster its rows");
+    let found = sandbox.json("f/forecast.json");
+    let megabytes = number(&found["memory_bytes"]) as u64 >> 20;
+    let refusal = server.session.execute(statement).unwrap_err().to_string();
+    assert!(
+        refusal.contains(&format!("required is {megabytes} MB")),
+        "{refusal}: {found}"
+    );
+    server.run(found["settings"][0].as_str().unwrap());
+    server.run(statement);
+    assert_holds(
+        &found["index_bytes"],
+        &server.value("SELECT pg_relation_size('real')"),
+        "size",
+    );
+}
+
+#[test]
+fn the_wal_follows_the_sources_level_and_its_hint_bits() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    for (table, settings) in [
+        ("hinted", &["wal_log_hints=on"][..]),
+        (
+            "minimal",
+            &[
+                "wal_log_hints=off",
+                "wal_level=minimal",
+                "max_wal_senders=0",
+            ],
+        ),
+    ] {
+        (server.cluster.settings).extend(settings.iter().map(ToString::to_string));
+        server.restart();
+        server.run(&format!(
+            "CREATE TABLE {table} WITH (fillfactor = 20) AS SELECT i, repeat('x', 60) FROM generate_series(1, 300000) i"
+        ));
+        server.run("CHECKPOINT");
+        let statement = format!("CREATE INDEX ON {table} (i)");
+        let arguments = format!("'{statement}' --budget 0.001 --json");
+        let wal = forecast(&Sandbox::new(), &server, NEWEST, &arguments).json()["wal_bytes"].take();
+        let before = server.value("SELECT pg_current_wal_insert_lsn()");
+        server.run(&statement);
+        let truth = server.value(&format!("SELECT pg_current_wal_insert_lsn() - '{before}'"));
+        match table {
+            "hinted" => assert_holds(&wal, &truth, table),
+            _ => assert!(
+                number(&wal["high"]).max(truth.parse().unwrap()) < 1e6,
+                "{wal} {truth}"
+            ),
+        }
+    }
 }
 
 #[test]
@@ -240,7 +371,7 @@ fn bad_input_is_refused_with_its_cause() {
     let sandbox = Sandbox::new();
     for (arguments, cause) in [
         ("'DROP TABLE t'", "CREATE INDEX"),
-        ("'CREATE INDEX ON t (i); DROP TABLE t'", "CREATE INDEX"),
+        ("missing.sql", "cannot read missing.sql"),
         ("'CREATE INDEX ON missing (i)'", "no table called missing"),
         ("'CREATE INDEX ON t (i, j)'", "\"j\" does not exist"),
         (
@@ -323,7 +454,7 @@ fn a_running_server_builds_samples_with_the_announced_settings_and_no_others() {
         ))
         .exits(0)
         .says("maintenance_work_mem=64MB")
-        .says("The samples cannot tell its time");
+        .says("The samples cannot tell the time");
     let log = std::fs::read_to_string(server.cluster.home().join("log")).unwrap();
     let memory = regex::Regex::new(r"set_config\(E?'maintenance_work_mem', E?'(\w+)'").unwrap();
     let values: Vec<&str> = memory
@@ -335,12 +466,14 @@ fn a_running_server_builds_samples_with_the_announced_settings_and_no_others() {
 }
 
 #[test]
-fn an_empty_table_is_refused() {
+fn a_view_that_was_never_filled_gets_an_empty_index() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;
     };
-    server.run("CREATE TABLE t (k int)");
-    forecast(&Sandbox::new(), &server, NEWEST, "'CREATE INDEX ON t (k)'")
-        .exits(2)
-        .says("public.t is empty");
+    server.run(
+        "CREATE MATERIALIZED VIEW v AS SELECT 1 k WITH NO DATA; CREATE UNIQUE INDEX v_k ON v (k)",
+    );
+    let found = forecast(&Sandbox::new(), &server, NEWEST, "--like-index v_k --json").json();
+    assert_eq!(found["index_bytes"]["value"], 8192.0);
+    assert!(mentions(&found["warnings"], "public.v is empty"));
 }

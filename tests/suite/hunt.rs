@@ -18,7 +18,7 @@ fn ask(server: &mut Server, words: &str, question: &str) -> String {
     let shape = TableShape::parse(&format!("rows=1000 {words}")).unwrap();
     server.run("DROP TABLE IF EXISTS t; DROP FUNCTION IF EXISTS draw(bigint, int)");
     let script = WorkloadInputs::default().shaped(shape).script().unwrap();
-    for statement in &script.setup {
+    for statement in script.statements.iter().filter(|it| !it.builds_index()) {
         let made = server.session.execute(&statement.text);
         made.unwrap_or_else(|error| panic!("{words}: {error}"));
     }

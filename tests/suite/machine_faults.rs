@@ -145,6 +145,17 @@ fn a_full_dev_shm_is_named_and_tmpdir_is_not() {
     };
     let ran = ran.exits(1).says("/dev/shm is full");
     assert!(!ran.err.contains("TMPDIR"), "{}", ran.err);
+    sandbox.write(
+        "w.sql",
+        "CREATE EXTENSION vector; CREATE TABLE t WITH (parallel_workers = 1) AS
+         SELECT '[1]'::vector(1) k; CREATE INDEX ON t USING hnsw (k vector_l2_ops)",
+    );
+    let line = format!("spgbench build w.sql --server {server} {QUICK} --out run");
+    on_small_disk(&sandbox, "/dev/shm", "16m", &line)
+        .unwrap()
+        .exits(1);
+    let diagnoses = &sandbox.json("run/run.json")["diagnoses"];
+    assert_eq!(diagnoses[0]["kind"], "shared-memory", "{diagnoses}");
 }
 
 #[test]
@@ -185,7 +196,8 @@ fn a_shapes_table_is_no_smaller_than_estimated_and_not_much_larger() {
             build: None,
         };
         server.run("BEGIN");
-        for statement in workload.script().unwrap().setup {
+        let statements = workload.script().unwrap().statements;
+        for statement in statements.iter().filter(|it| !it.builds_index()) {
             server.run(&statement.text);
         }
         let real: u64 = server.value("SELECT pg_table_size('t')").parse().unwrap();

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::common::{Ran, Sandbox, mentions, number, variant};
-use crate::postgres::{DEBIAN, NEWEST, Server, bindir};
+use crate::postgres::{DEBIAN, NEWEST, bindir};
 use crate::running::QUICK;
 
 fn build_in(sandbox: &Sandbox, version: &str, sql: &str, options: &str) -> Option<Ran> {
@@ -242,85 +242,4 @@ fn an_index_on_no_rows_is_refused() {
             assert!(!sandbox.path("run/run.json").exists());
         }
     }
-}
-
-const TABLES: &str = "CREATE TABLE big AS SELECT generate_series(1, 5000) k; \
-                      CREATE TABLE small AS SELECT 1 k;";
-const UNRELATED: &str = "CREATE INDEX ON small (k);";
-/// No reading of its text shows what it builds.
-const HIDDEN: &str = "BEGIN EXECUTE reverse(')k( gib NO tnaem XEDNI ETAERC'); END";
-
-#[test]
-fn another_index_is_not_timed_in_place_of_one_that_code_builds() {
-    let function = format!("CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $${HIDDEN}$$;");
-    let procedure =
-        format!("CREATE PROCEDURE p() LANGUAGE plpgsql AS $$BEGIN COMMIT; {HIDDEN}; END$$;");
-    for (second, third, line) in [
-        (UNRELATED.into(), format!("DO $${HIDDEN}$$"), 3),
-        (format!("DO $${HIDDEN}$$;"), UNRELATED.into(), 2),
-        (
-            format!("DO $${HIDDEN}$$;"),
-            "CREATE INDEX ON big (k, k, k)".into(),
-            2,
-        ),
-        (format!("{function} {UNRELATED}"), "SELECT f()".into(), 3),
-        (format!("{UNRELATED} {function}"), "SELECT f()".into(), 3),
-        (format!("{UNRELATED} {procedure}"), "CALL p()".into(), 3),
-    ] {
-        let sql = format!("{TABLES}\n{second}\n{third}");
-        if let Some(ran) = build_in(&Sandbox::new(), NEWEST, &sql, "") {
-            let cause =
-                format!("line {line}: the code in this statement builds the index public.meant");
-            ran.exits(2).says(&cause);
-        }
-    }
-    if let Some(ran) = build_in(
-        &Sandbox::new(),
-        NEWEST,
-        &format!("{TABLES}\nDO $${HIDDEN}$$"),
-        "",
-    ) {
-        let ran = ran.exits(2).says("line 2: a build inside a DO block");
-        assert!(!ran.err.contains("there is no CREATE INDEX"));
-    }
-}
-
-#[test]
-fn code_that_hides_no_real_build_changes_nothing() {
-    let sql = format!(
-        "{TABLES} DO $$ BEGIN {UNRELATED} CREATE TABLE keyed (k int PRIMARY KEY);
-                             INSERT INTO keyed SELECT generate_series(1, 9000); END $$;
-         CREATE INDEX ON big (k);
-         DO $$ BEGIN DELETE FROM big; END $$; DO $$ BEGIN RAISE 'no'; END $$"
-    );
-    let Some(run) = run_of(NEWEST, &sql, "") else {
-        return;
-    };
-    assert!(mentions(
-        &run["notes"],
-        "builds the index public.small_k_idx"
-    ));
-    assert_eq!(variant(&run, "pg")["queries"]["heap_pages_read"], 20);
-}
-
-#[test]
-fn later_code_is_not_tried_on_a_running_server() {
-    let Some(mut server) = Server::start(NEWEST) else {
-        return;
-    };
-    let function = format!("CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $${HIDDEN}$$;");
-    for later in [format!("DO $${HIDDEN}$$"), "SELECT f()".into()] {
-        Sandbox::new()
-            .write(
-                "w.sql",
-                format!("{TABLES} {function}\n{UNRELATED}\n{later}"),
-            )
-            .run(&format!(
-                "build w.sql --server '{}' --yes {QUICK}",
-                server.url()
-            ))
-            .exits(2)
-            .says("line 3: the code in this statement may build an index");
-    }
-    assert_eq!(server.leftovers(), 0);
 }

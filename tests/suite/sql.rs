@@ -138,12 +138,7 @@ fn a_plain_dump_restores_the_same_database() {
         psql_file(&url, "DROP TABLE t; DROP FUNCTION f, g;");
 
         let script = Script::open(&path, &Default::default()).unwrap();
-        assert!(script.build.text.ends_with("PRIMARY KEY (id)"));
-        let mut statements = script.setup;
-        statements.extend([
-            script.build,
-            statement("GRANT SELECT ON public.t TO PUBLIC"),
-        ]);
+        let statements = script.statements;
         for statement in &statements {
             assert_eq!(statement.reaches_outside_database(), None);
         }
@@ -188,13 +183,6 @@ fn a_constraint_with_a_new_index_is_a_build() {
             "ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES u",
         ],
     );
-}
-
-#[test]
-fn earlier_builds_are_said_to_be_untimed() {
-    let script = open("CREATE INDEX ON t (a);\nALTER TABLE t ADD UNIQUE (b);").unwrap();
-    assert_eq!(script.build.line, 2);
-    assert!(script.notes[0].contains("only the last index build, on line 2, is timed"));
 }
 
 #[test]
@@ -333,11 +321,8 @@ fn a_file_is_decoded_as_its_client_encoding_says() {
     ] {
         let start = format!("SET client_encoding = '{encoding}';\nCREATE INDEX \"");
         let script = open([start.as_bytes(), bytes, b"\" ON t (a);"].concat()).unwrap();
-        assert_eq!(
-            script.build.text,
-            format!("CREATE INDEX \"{text}\" ON t (a)")
-        );
-        assert!(script.setup.is_empty() && script.notes.is_empty());
+        let texts = Vec::from_iter(script.statements.into_iter().map(|it| it.text));
+        assert_eq!(texts, [format!("CREATE INDEX \"{text}\" ON t (a)")]);
     }
 }
 

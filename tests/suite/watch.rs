@@ -51,12 +51,18 @@ fn watch_until(sandbox: &Sandbox, server: &Server, words: &str) -> Child {
 fn watch_with(sandbox: &Sandbox, server: &Server, flags: &str, words: &str) -> Child {
     let url = server.url();
     let mut child = sandbox.start(&format!("watch '{url}' --out run --timeout 120 {flags}"));
-    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
-    assert!(
-        lines.any(|line| line.unwrap().contains(words)),
-        "it never said {words:?}"
-    );
+    hear(&mut child, words);
     child
+}
+
+/// Until the watcher has polled this many more times.
+fn wait_for_polls(server: &mut Server, polls: usize) {
+    let last = "SELECT max(query_start) FROM pg_stat_activity WHERE application_name = 'spgbench'";
+    for _ in 0..polls {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        let before = server.value(last);
+        wait_until("it has polled", || server.value(last) != before);
+    }
 }
 
 fn ended(child: Child) -> Ran {
@@ -177,7 +183,9 @@ fn it_follows_a_build_to_its_end_with_its_phases_and_temporary_files() {
     let [variant] = &run["variants"].as_array().unwrap()[..] else {
         panic!("{run}")
     };
-    named(&variant["phases"], "name", "building index: scanning table");
+    named(&variant["phases"], "name", "waiting for a lock");
+    assert_eq!(run["workload"]["rows"], 60000);
+    assert!(number(&variant["peak_memory_bytes"]) > 0.0);
     named(&variant["waits"], "event", "Lock: advisory");
     assert!(number(&variant["temp_bytes"]) > 0.0);
     sandbox
@@ -216,8 +224,10 @@ fn it_names_who_blocks_the_build_and_ctrl_c_leaves_a_folder_and_the_build() {
             .to_string();
         let build = start_build(&mut server, "SELECT", "CREATE INDEX CONCURRENTLY ON t (i)");
         let sandbox = Sandbox::new();
-        let child = watch_until(&sandbox, &server, &format!("process {holder}"));
-        std::thread::sleep(std::time::Duration::from_secs(2));
+        let child = watch_until(&sandbox, &server, "which is idle in transaction");
+        // A wait is diagnosed once it has been seen for a second.
+        std::thread::sleep(std::time::Duration::from_millis(1200));
+        wait_for_polls(&mut server, 2);
         interrupted(child).says("idle in transaction");
 
         let run = sandbox.json("run/run.json");
@@ -268,7 +278,14 @@ fn workers_that_are_already_running_are_counted_and_sampled() {
     let build = start_build(&mut server, "SELECT", "CREATE INDEX ON t (slow(i))");
     let sandbox = Sandbox::new();
     let child = watch_until(&sandbox, &server, "1 worker");
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    let used = || {
+        Process(build.pid.parse().unwrap())
+            .scheduling()
+            .unwrap()
+            .running
+    };
+    let before = used();
+    wait_until("there are samples enough", || used() > before + 1.5);
     interrupted(child).says("goes into slow()");
     let folded = sandbox.read(&format!("run/pid-{}.folded", build.pid));
     cancel(&mut server, build);
@@ -284,41 +301,125 @@ fn workers_that_are_already_running_are_counted_and_sampled() {
     );
 }
 
+/// Each index with its state.
+fn builds(sandbox: &Sandbox) -> Vec<String> {
+    let run = sandbox.json("run/run.json");
+    let line = |it: &Value| format!("{} {}", it["index"], it["state"]).replace('"', "");
+    let mut all = Vec::from_iter(run["builds"].as_array().unwrap().iter().map(line));
+    all.sort();
+    all
+}
+
 #[test]
-fn of_several_builds_one_must_be_chosen_and_one_that_fails_is_not_called_built() {
+fn several_builds_are_watched_at_once_and_one_that_fails_gives_exit_code_1() {
     let Some(mut server) = with_gated_table(DEBIAN) else {
         return;
     };
-    let [first, second] =
-        [(); 2].map(|()| start_build(&mut server, "SELECT", "CREATE INDEX ON t (gated(i))"));
-    let (sandbox, command) = (Sandbox::new(), format!("watch '{}'", server.url()));
+    let [first, second] = [
+        "CREATE INDEX first ON t (gated(i))",
+        "CREATE INDEX second ON t (gated(i))",
+    ]
+    .map(|statement| start_build(&mut server, "SELECT", statement));
+    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+    wait_until("both are at the gate", || server.value(waiting) == "2");
+    let sandbox = Sandbox::new();
     sandbox
-        .run(&command)
+        .run(&format!("watch '{}' --pid 1", server.url()))
         .exits(2)
-        .says("2 builds are running")
+        .says("is building no index")
         .says(&second.pid);
-    sandbox
-        .run(&format!("{command} --pid 1"))
-        .exits(2)
-        .says("is building no index");
-    let ran = sandbox
-        .run(&format!(
-            "{command} --pid {} --timeout 1 --json",
-            second.pid
-        ))
-        .exits(1);
-    let run: Value = serde_json::from_str(&ran.out).unwrap();
-    assert_eq!(run["watched"]["pid"].to_string(), second.pid);
-    cancel(&mut server, second);
-
     server.run("CREATE ROLE stranger LOGIN");
     sandbox
         .run(&format!("watch '{}'", server.url_as("stranger")))
         .exits(2)
         .says("pg_monitor");
 
-    let child = watch_until(&sandbox, &server, "waiting");
+    let child = watch_until(&sandbox, &server, "");
+    wait_for_polls(&mut server, 2);
     cancel(&mut server, first);
-    ended(child).says("without a new valid index");
-    assert_eq!(sandbox.json("run/run.json")["watched"]["state"], "no-index");
+    server.run("SELECT pg_advisory_unlock(7)");
+    second.thread.join().unwrap().unwrap();
+    ended(child)
+        .exits(1)
+        .says("the build of first left no valid index");
+    assert_eq!(builds(&sandbox), ["first no-index", "second built"]);
+}
+
+/// Reads what it says up to the `words`.
+fn hear(child: &mut Child, words: &str) {
+    let mut lines = BufReader::with_capacity(1, child.stderr.as_mut().unwrap()).lines();
+    assert!(
+        lines.any(|line| line.unwrap().contains(words)),
+        "it never said {words:?}"
+    );
+}
+
+#[test]
+fn each_index_of_a_rebuild_is_named() {
+    for (version, statement) in [
+        (DEBIAN, "REINDEX TABLE t"),
+        (NEWEST, "REINDEX TABLE CONCURRENTLY t"),
+        (DEBIAN, "VACUUM FULL t"),
+        (NEWEST, "VACUUM FULL t"),
+    ] {
+        let Some(mut server) = with_gated_table(version) else {
+            return;
+        };
+        server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
+        server.run(
+            "CREATE INDEX one ON t (gated(i)); CREATE INDEX two ON t (also_gated(i));
+             SELECT pg_advisory_lock(8)",
+        );
+        let build = start_build(&mut server, "SELECT", statement);
+        let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+        wait_until("it is at the gate", || server.value(waiting) == "1");
+        let sandbox = Sandbox::new();
+        let mut child = watch_with(&sandbox, &server, "--no-profile", "one: after");
+        server.run("SELECT pg_advisory_unlock(7)");
+        hear(&mut child, "two: after");
+        server.run("SELECT pg_advisory_unlock(8)");
+        build.thread.join().unwrap().unwrap();
+        ended(child).exits(0).says("Of 2 builds seen, 2 finished");
+        assert_eq!(builds(&sandbox), ["one built", "two built"], "{statement}");
+    }
+}
+
+#[test]
+fn it_follows_a_job_from_before_its_first_build_and_says_who_is_queued() {
+    let Some(mut server) = with_gated_table(NEWEST) else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    let mut child = watch_with(
+        &sandbox,
+        &server,
+        "--follow --no-profile",
+        "waiting for a build",
+    );
+    let first = start_build(&mut server, "SELECT", "CREATE INDEX first ON t (gated(i))");
+    hear(&mut child, "first: after");
+    let writer = start_build(&mut server, "SELECT", "INSERT INTO t VALUES (0)");
+    hear(
+        &mut child,
+        &format!("it blocks 1 connection, and process {}", writer.pid),
+    );
+    cancel(&mut server, writer);
+    // Its transaction stays open, so no other connection can see the index.
+    let second = "CREATE INDEX second ON t (gated(i))";
+    let mut session = server.connect();
+    session.execute("BEGIN").unwrap();
+    let open = std::thread::spawn(move || session.execute(second).map(|()| session));
+    hear(&mut child, "second: after");
+    server.run("SELECT pg_advisory_unlock(7)");
+    first.thread.join().unwrap().unwrap();
+    let session = open.join().unwrap().unwrap();
+    wait_for_polls(&mut server, 3);
+    drop(session);
+    ended(child).exits(0);
+    assert_eq!(builds(&sandbox), ["first built", "second ended"]);
+    named(
+        &sandbox.json("run/run.json")["diagnoses"],
+        "kind",
+        "blocking",
+    );
 }

@@ -12,16 +12,17 @@ use super::dry_run::dry_run;
 use super::examine::{examine_index, examine_server};
 use super::fix::{note_table_stats, try_fix};
 use super::guard::{self, RunningServer};
-use super::load::{keep_first_rows, load_dataset, load_script};
+use super::load::{keep_first_rows, load_dataset};
 use super::loaded::LoadedVariant;
 use super::location::Location;
-use super::measured::{refuse_empty_index, refuse_hidden_builds};
+use super::measured::{list_measured_builds, refuse_empty_index};
 use super::profiling::Profiler;
 use super::querying::{check_operators, examine_queries, profile_queries, typical_queries};
 use super::readiness::{SharedImport, import_for_runs};
 use super::recorded::workload_facts;
 use super::rounds::time_round;
 use super::same_rows::{find_built, take_rows_from};
+use super::script_load::ScriptPlan;
 use super::search_time::SearchTime;
 use super::work::{Cut, count_work, why_not_counted};
 use super::writes::time_writes;
@@ -107,25 +108,36 @@ impl<'a> ServerBench<'a> {
             |locale: &Locale| Location::new(&variant.source, binaries, locale, context.stop);
         if let Some(importer) = &self.importer {
             let mut database = importer.database(variant, make_location)?;
-            if !importer.has_fetched() {
-                context.ui.doing("reading the table");
-                importer.fetch(1.0)?;
-            }
-            database.with_session(|session, _| importer.deliver(session))?;
+            context.ui.doing("reading the table");
+            importer.fetch(1.0)?;
+            database.with_session(|session, _| importer.deliver(session, 1.0))?;
             return Ok(database);
         }
-        let mut database = TestDatabase::new(
-            make_location(&Locale::default())?,
-            &variant.settings,
-            context.stop,
-        )?;
+        let blank = || {
+            let location = make_location(&Locale::default())?;
+            TestDatabase::new(location, &variant.settings, context.stop)
+        };
+        let mut database = blank()?;
         match self.workload {
             Workload::Table(dataset) => database.fill(|session| load_dataset(session, dataset))?,
-            Workload::Script(script) => database.fill(|session| load_script(session, script))?,
+            Workload::Script(script) => {
+                let is_running = !database.is_temporary();
+                let plan = match ScriptPlan::from_text(script) {
+                    Some(plan) => plan,
+                    None => {
+                        let mut session = database.loading_session()?;
+                        let plan = ScriptPlan::from_trial(&mut session, script, is_running)?;
+                        drop((session, database));
+                        database = blank()?;
+                        plan
+                    }
+                };
+                database.fill(|it| plan.load(it, script, &variant.settings, is_running))?;
+            }
             Workload::Imported(_) => unreachable!("`prepare` has made an importer"),
         }
         if let Some(index) = &variant.index {
-            database.set_up.statement.clone_from(&index.text);
+            database.set_up.replace_measured(&index.text);
         }
         if let Some(rows) = self.config.first_rows {
             database.with_session(|session, database| {
@@ -221,25 +233,6 @@ impl<'a> ServerBench<'a> {
         };
         self.loaded(at).facts.remarks.warnings.push(warning);
         Ok(warmup)
-    }
-
-    /// Refuses a build whose time would say nothing of the index that the user means.
-    fn check_what_is_measured(
-        &mut self,
-        at: usize,
-        reference: ReferenceRows,
-        warmup: &WarmupBuild,
-    ) -> Result<()> {
-        // A shape's script is ours, and `--index` says which index is meant.
-        let script = match &self.config.workload {
-            WorkloadConfig::Script(script) if self.variants[at].index.is_none() => Some(&**script),
-            _ => None,
-        };
-        let loaded = self.loaded(at);
-        if let Some(script) = script.filter(|_| at == reference.variant) {
-            refuse_hidden_builds(loaded, script, warmup.timing.wall)?;
-        }
-        refuse_empty_index(loaded, reference.fingerprint.rows, script)
     }
 
     /// The user's queries, or else the default searches of the first variant that can make any.
@@ -387,7 +380,8 @@ impl Bench for ServerBench<'_> {
         if fingerprint != reference.fingerprint {
             warmup = self.build_on_copied_rows(at, reference, context)?;
         }
-        self.check_what_is_measured(at, reference, &warmup)?;
+        refuse_empty_index(self.loaded(at), reference.fingerprint.rows)?;
+        list_measured_builds(self.loaded(at), &warmup.timing)?;
         context
             .ui
             .doing(&format!("{}: checking the index", self.variants[at].name));
@@ -540,9 +534,9 @@ impl Bench for ServerBench<'_> {
 
     fn finish(&mut self) -> WorkloadFacts {
         let first = self.loaded_variants.iter().flatten().next();
-        let statement = first.map(|loaded| loaded.database.set_up.statement.as_str());
+        let set_up = first.map(|loaded| &loaded.database.set_up);
         let rows = self.reference.map(|reference| reference.fingerprint);
-        let mut facts = workload_facts(self.workload, statement.unwrap_or_default(), rows);
+        let mut facts = workload_facts(self.workload, set_up, rows);
         if let Some(index) = &self.variants[0].index {
             facts.info.statement.clone_from(&index.text);
         }

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::cpu::{Meter, ServerProcesses};
 use super::database::TestDatabase;
+use super::load::BuildStep;
 use super::messages;
 use super::poller::ProgressPoller;
 use super::undo::undo_build;
 use crate::bench::phases::{PhaseLog, validation_seconds};
 use crate::bench::recorder::{ProcessRecorder, Sampling};
 use crate::error::{Error, Result, failure};
-use crate::measure::{Timing, Ui};
+use crate::measure::{StepTiming, Timing, Ui};
 use crate::os::process::Process;
 use crate::postgres::activity::{self, BuildProgress, wal_position};
 use crate::postgres::connect::Session;
@@ -39,7 +40,7 @@ pub struct ReadyBuild {
     builder: Session,
     poller: ProgressPoller,
     processes: Option<ServerProcesses>,
-    statement: String,
+    steps: Vec<BuildStep>,
 }
 
 /// The building connection is handed back, since temporary tables live in it.
@@ -50,7 +51,7 @@ pub struct FinishedBuild {
 }
 
 struct Execution {
-    result: Result<()>,
+    result: Result<Vec<StepTiming>>,
     start: Instant,
     end: Instant,
 }
@@ -64,7 +65,7 @@ impl ReadyBuild {
             processes: database.processes(&mut builder, &watching)?,
             poller: ProgressPoller::new(watching, variant, builder.pid),
             builder,
-            statement: database.set_up.statement.clone(),
+            steps: database.set_up.steps_or_statement(),
         })
     }
 
@@ -110,7 +111,7 @@ impl ReadyBuild {
         }
 
         let notices = self.builder.take_notices();
-        let mut usage = messages::usage(&notices);
+        let mut usage = messages::usage(&notices, end);
         usage.workers.started = usage.workers.started.max(self.poller.workers.len() as u32);
         let metered = meter.and_then(|meter| meter.read(usage.workers.started > 0));
         let wall = (end - start).as_secs_f64();
@@ -121,7 +122,7 @@ impl ReadyBuild {
         }
         // Naming the samples can take seconds, in which the server writes more WAL.
         let result = result.map_err(|error| with_progress(error, wall, &self.poller));
-        let wal_bytes = result.and_then(|()| self.count_wal(wal_before));
+        let wal_bytes = result.clone().and_then(|_| self.count_wal(wal_before));
         if let (Some(recorder), Some(observation)) = (recorder, observation) {
             let workers_cpu = metered.as_ref().map(|metered| metered.workers_cpu);
             *observation.timeline =
@@ -130,6 +131,7 @@ impl ReadyBuild {
 
         usage.wal_bytes = wal_bytes?;
         usage.queued = metered.as_ref().map_or(0.0, |metered| metered.queued);
+        usage.workers_cpu = metered.as_ref().map_or(0.0, |metered| metered.workers_cpu);
         usage.stolen = metered.as_ref().map_or(0.0, |metered| metered.stolen);
         usage.memory = metered.and_then(|metered| metered.memory);
         usage.blockers = self.poller.blockers.all();
@@ -141,6 +143,7 @@ impl ReadyBuild {
                 cpu,
                 phases,
                 validation_seconds,
+                steps: result?,
                 server: Some(usage),
                 ..Timing::default()
             },
@@ -175,9 +178,10 @@ impl ReadyBuild {
         let ReadyBuild {
             builder,
             poller,
-            statement,
-            ..
+            steps,
+            processes,
         } = self;
+        let backend = processes.as_ref().map(|it| it.backend);
         let pause = if recorder.as_ref().is_some_and(ProcessRecorder::is_sampling) {
             DRAIN_EVERY
         } else {
@@ -188,7 +192,9 @@ impl ReadyBuild {
             let (hangs_up_when_done, done) = mpsc::channel::<()>();
             let building = scope.spawn(move || {
                 let start = *start.get_or_init(Instant::now);
-                let result = builder.execute(statement);
+                let result = (steps.iter())
+                    .map(|step| run_step(builder, step, backend))
+                    .collect();
                 let end = Instant::now();
                 drop(hangs_up_when_done);
                 Execution { result, start, end }
@@ -218,6 +224,23 @@ impl ReadyBuild {
             building.join().expect("the builder does not panic")
         })
     }
+}
+
+fn run_step(
+    builder: &mut Session,
+    step: &BuildStep,
+    backend: Option<Process>,
+) -> Result<StepTiming> {
+    for statement in &step.before {
+        builder.execute(statement)?;
+    }
+    let used = || Some(backend?.scheduling()?.running);
+    let (used_before, start) = (used(), Instant::now());
+    builder.execute(&step.build)?;
+    Ok(StepTiming {
+        wall: start.elapsed().as_secs_f64(),
+        cpu: used().zip(used_before).map(|(now, then)| now - then),
+    })
 }
 
 /// Says how far a build had come, and whom it was waiting for.

@@ -108,9 +108,13 @@ impl TestDatabase {
         Ok(())
     }
 
-    /// `load` runs with the user's settings.
+    /// With the user's settings.
+    pub fn loading_session(&self) -> Result<Session> {
+        self.connect_with(None, &self.overrides)
+    }
+
     pub fn fill(&mut self, load: impl FnOnce(&mut Session) -> Result<SetUp>) -> Result<()> {
-        let mut session = self.connect_with(None, &self.overrides)?;
+        let mut session = self.loading_session()?;
         self.set_up = load(&mut session)?;
         session.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")?;
         self.has_temporary_tables =

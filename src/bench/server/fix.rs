@@ -7,6 +7,7 @@ use super::undo::undo_build;
 use crate::bench::stats::{Access, covered_rows, stats};
 use crate::error::Result;
 use crate::measure::{Fix, TableStats};
+use crate::os::disk::free_shared_memory;
 use crate::os::machine::require_memory;
 use crate::os::process::Process;
 use crate::postgres::connect::Session;
@@ -50,6 +51,7 @@ pub fn table_stats(loaded: &mut LoadedVariant) -> Result<Option<TableStats>> {
     loaded.database.with_session(|session, database| {
         let mut found = stats(session, &index, Access::Rows)?;
         found.live_index.clone_from(&database.set_up.live_index);
+        found.free_shared_memory = free_shared_memory().filter(|_| database.is_temporary());
         Ok(Some(found))
     })
 }

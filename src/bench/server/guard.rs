@@ -3,6 +3,7 @@
 
 use super::consent;
 use super::database::check_for_connections;
+use super::script_run::refuse_reaching_outside;
 use crate::config::{RunConfig, ServerSource, ServerVariant};
 use crate::error::{Result, bad_input};
 use crate::measure::{Remarks, RunContext};
@@ -92,16 +93,12 @@ pub fn admit(
     Ok(servers)
 }
 
+/// As far as the text shows it. Each statement is looked at again before it is sent.
 fn refuse_what_reaches_outside(script: &Script) -> Result<()> {
-    for statement in script.setup.iter().chain([&script.build]) {
-        if let Some(words) = statement.reaches_outside_database() {
-            return Err(bad_input!(
-                "{}, line {}: {words} would reach outside the scratch database of a running \
-                 server; remove it, or use --server BINDIR",
-                script.file,
-                statement.line
-            ));
-        }
+    let count = script.last_plain_build().map_or(usize::MAX, |at| at + 1);
+    for statement in script.statements.iter().take(count) {
+        let place = || statement.place(&script.file);
+        refuse_reaching_outside(statement).map_err(|error| error.at(place()))?;
     }
     Ok(())
 }

@@ -5,7 +5,6 @@ use super::load::SetUp;
 use crate::error::{Error, Result};
 use crate::postgres::connect::Session;
 use crate::postgres::import::{Dependency, TableDefinition};
-use crate::postgres::major;
 use crate::record::Warning;
 use crate::workload::sql::Statement;
 
@@ -29,12 +28,8 @@ impl<'a> SchemaImport<'a> {
             statement,
             ..SetUp::default()
         };
-        // A newer version may store the same rows in a third of the space.
-        if major(self.owner.version) == major(table_definition.version) {
-            set_up.live_index.clone_from(&table_definition.live_index);
-        } else if table_definition.live_index.is_some() {
-            set_up.notes.push("the size of the live index is not judged, since the copy is on another major version".into());
-        }
+        let versions = [self.owner.version, table_definition.version];
+        set_up.take_live_index(table_definition.live_index.clone(), versions);
         self.owner.execute("SET check_function_bodies = off")?;
 
         // An extension's script runs as a superuser, and so before there is any imported code.

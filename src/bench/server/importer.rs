@@ -16,6 +16,7 @@ use crate::postgres::locale::Locale;
 use crate::postgres::row_file::RowFile;
 use crate::postgres::settings::{self, Setting};
 use crate::record::Warning;
+use crate::record::forecast::Estimate;
 use crate::units;
 
 pub struct TableImporter {
@@ -25,7 +26,13 @@ pub struct TableImporter {
     most_buffer_bytes: u64,
     /// Reading into a file holds the user's table only as long as it must, and gives every variant
     /// of every run the same rows.
-    fetched: RefCell<Option<RowFile>>,
+    fetched: RefCell<Vec<FetchedRows>>,
+}
+
+struct FetchedRows {
+    /// Of the table's pages.
+    share: f64,
+    rows: RowFile,
 }
 
 /// The user's queries and writes, which run on the copy too.
@@ -162,27 +169,34 @@ impl TableImporter {
         settings
     }
 
-    /// Reads the rows on this share of the table's pages.
+    /// Reads the rows on this share of the table's pages, unless it has before.
     pub fn fetch(&self, share: f64) -> Result<()> {
+        if self.fetched.borrow().iter().any(|it| it.share == share) {
+            return Ok(());
+        }
         let rows =
             RowFile::written_by(|file| self.source.copy_rows(&self.table_definition, share, file));
         let rows = rows.map_err(|error| error.at("--from").of_unavailable_server())?;
-        self.fetched.replace(Some(rows));
+        self.fetched.borrow_mut().push(FetchedRows { share, rows });
         Ok(())
     }
 
-    pub fn has_fetched(&self) -> bool {
-        self.fetched.borrow().is_some()
+    /// Frees the rows. Returns the WAL that the next to read the whole table will write for hint bits.
+    pub fn finish(&self) -> Estimate {
+        let TableDefinition { extent, wal, .. } = &self.table_definition;
+        let shares = self.fetched.take().into_iter().map(|it| it.share);
+        let share_read = shares.fold(extent.share_read, f64::max);
+        wal.map_or_else(Estimate::default, |wal| wal.hint_bytes_after(share_read))
     }
 
-    /// Replaces the copy's rows with those that were fetched last, if any were.
-    pub fn deliver(&self, session: &mut Session) -> Result<()> {
+    /// Replaces the copy's rows with those that were fetched for this share, if any were.
+    pub fn deliver(&self, session: &mut Session, share: f64) -> Result<()> {
         let table = &self.table_definition.table;
         let receiving = self.table_definition.receiving_statement();
         session.in_one_transaction(|session| {
             session.execute(&format!("TRUNCATE {table}"))?;
-            if let Some(rows) = &*self.fetched.borrow() {
-                rows.load(session, &receiving)?;
+            if let Some(fetched) = self.fetched.borrow().iter().find(|it| it.share == share) {
+                fetched.rows.load(session, &receiving)?;
             }
             // A hash index is sized from the count that this records.
             session.execute(&format!(

@@ -1,38 +1,82 @@
 //! Puts a workload's rows on a server.
 
-use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 
-use super::measured::HiddenBuild;
-use super::messages;
-use crate::error::{Error, Result, bad_input};
+use crate::error::{Result, bad_input};
+use crate::measure::ListedBuild;
 use crate::postgres::connect::Session;
-use crate::postgres::settings::{self, Setting};
+use crate::postgres::settings::Setting;
+use crate::postgres::{Version, major};
 use crate::record::{LiveIndex, Warning};
 use crate::units;
 use crate::workload::Dataset;
-use crate::workload::script::Script;
 use crate::workload::sql::{CreateIndex, Statement};
-
-/// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
-const UNDEFINED_OBJECT: &str = "42704";
-const INVALID_VALUE: &str = "22023";
-const INSUFFICIENT_PRIVILEGE: &str = "42501";
-const UNDEFINED_FUNCTION: &str = "42883";
 
 #[derive(Default)]
 pub struct SetUp {
     /// What is measured.
     pub statement: String,
+    /// Where a script has it.
+    pub place: Option<String>,
+    /// The parts of `statement`, if each is timed by itself too.
+    pub steps: Vec<BuildStep>,
+    /// Every index that a script builds, in its order.
+    pub builds: Vec<ListedBuild>,
+    /// Where the measured statement's belong in `builds`, until the warm-up has shown them.
+    pub unlisted_at: Option<usize>,
+    /// A script's statements, for the record.
+    pub sql: Option<String>,
     /// What every connection that builds is given.
     pub settings: Vec<Setting>,
     pub libraries: Vec<String>,
     pub live_index: Option<LiveIndex>,
-    pub hidden_builds: Vec<HiddenBuild>,
     /// What the server said meanwhile.
     pub notices: Vec<String>,
     pub notes: Vec<String>,
     pub warnings: Vec<Warning>,
+}
+
+/// One of several builds that are measured together.
+#[derive(Clone)]
+pub struct BuildStep {
+    /// What gives the build the settings that it has in its script, and frees its name.
+    pub before: Vec<String>,
+    pub build: String,
+}
+
+impl SetUp {
+    pub fn steps_or_statement(&self) -> Vec<BuildStep> {
+        if !self.steps.is_empty() {
+            return self.steps.clone();
+        }
+        let (before, build) = (Vec::new(), self.statement.clone());
+        vec![BuildStep { before, build }]
+    }
+
+    /// A newer version may store the same rows in a third of the space.
+    pub fn take_live_index(&mut self, index: Option<LiveIndex>, versions: [Version; 2]) {
+        if major(versions[0]) == major(versions[1]) {
+            self.live_index = index;
+        } else if index.is_some() {
+            self.notes.push("the size of the live index is not judged, since the copy is on another major version".into());
+        }
+    }
+
+    /// For `--index`.
+    pub fn replace_measured(&mut self, statement: &str) {
+        self.statement = statement.into();
+        self.place = None;
+        self.steps.clear();
+        let first = self.builds.iter().position(|it| it.is_measured);
+        self.unlisted_at = self.unlisted_at.or(first);
+        self.builds.retain(|it| !it.is_measured);
+    }
+}
+
+impl BuildStep {
+    pub fn statements(&self) -> impl Iterator<Item = &str> {
+        self.before.iter().chain([&self.build]).map(String::as_str)
+    }
 }
 
 pub fn table_definition(dataset: &Dataset) -> String {
@@ -72,58 +116,6 @@ fn copy_text(text: &str) -> String {
         .replace('\t', "\\t")
 }
 
-pub fn load_script(session: &mut Session, script: &Script) -> Result<SetUp> {
-    let login = settings::current(session, "session_authorization")?;
-    session.execute("SELECT setseed(0)")?;
-    let mut skipped = Vec::new();
-    let mut hidden_builds = Vec::new();
-    for statement in &script.setup {
-        let place =
-            |error: Error| error.at(format_args!("{}, line {}", script.file, statement.line));
-        let run = |session: &mut Session| run_or_skip(session, statement);
-        let (refusal, hidden) = HiddenBuild::during(session, statement, run).map_err(place)?;
-        skipped.extend(refusal.map(place));
-        hidden_builds.extend(hidden);
-    }
-    let notices = messages::for_the_user(&session.take_notices());
-
-    // Asked before the COMMIT, since a SET LOCAL in the build's own transaction holds for it.
-    let custom: BTreeSet<String> = script
-        .setup
-        .iter()
-        .flat_map(Statement::custom_settings)
-        .collect();
-    let mut settings = settings::in_force(session, &Vec::from_iter(custom), &login)?;
-    // A dump empties the path and qualifies every name. Queries and our own statements do not.
-    settings.retain(|setting| {
-        setting.name != "search_path" || !["", "\"\""].contains(&&*setting.value)
-    });
-    if session.in_transaction() {
-        session.execute("COMMIT")?;
-    }
-    let mut notes = Vec::new();
-    if let Some(first) = skipped.first() {
-        notes.push(format!(
-            "skipped {} for roles, settings or statistics that the server cannot take; \
-             the first: {first}",
-            units::plural(skipped.len(), "statement")
-        ));
-    }
-    Ok(SetUp {
-        statement: script.build.text.clone(),
-        settings,
-        libraries: script
-            .setup
-            .iter()
-            .filter_map(Statement::loaded_library)
-            .collect(),
-        hidden_builds,
-        notices,
-        notes,
-        ..SetUp::default()
-    })
-}
-
 /// Shrinks the table of the measured statement to its first rows.
 pub fn keep_first_rows(session: &mut Session, statement: &str, rows: usize) -> Result<()> {
     let way_out = "write :rows in the workload where the number of rows belongs";
@@ -147,35 +139,4 @@ pub fn keep_first_rows(session: &mut Session, statement: &str, rows: usize) -> R
         ))
         .and_then(|()| session.execute(&format!("VACUUM FULL {table}")))
         .map_err(|error| error.at(format_args!("--rows: cutting {table} short")).then(way_out))
-}
-
-pub fn run_statement(session: &mut Session, statement: &Statement) -> Result<()> {
-    match &statement.copy_data {
-        Some(data) => session.copy_in(&statement.text, |writer| writer.write_all(data.as_bytes())),
-        None => session.execute(&statement.text),
-    }
-}
-
-/// A dump names the roles of the server that it came from, and has settings and statistics that an
-/// older one cannot take. Returns the server's refusal if the statement was skipped.
-fn run_or_skip(session: &mut Session, statement: &Statement) -> Result<Option<Error>> {
-    let harmless: &[&str] = if statement.concerns_roles() {
-        &[UNDEFINED_OBJECT, INVALID_VALUE, INSUFFICIENT_PRIVILEGE]
-    } else if statement.is_dump_setting() {
-        &[UNDEFINED_OBJECT, INVALID_VALUE]
-    } else if statement.restores_statistics() {
-        &[UNDEFINED_FUNCTION]
-    } else {
-        return run_statement(session, statement).map(|()| None);
-    };
-    match session.try_statement(|session| run_statement(session, statement)) {
-        Err(error)
-            if error
-                .sqlstate()
-                .is_some_and(|state| harmless.contains(&state)) =>
-        {
-            Ok(Some(error))
-        }
-        result => result.map(|()| None),
-    }
 }

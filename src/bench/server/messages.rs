@@ -1,12 +1,15 @@
 //! What the server's messages tell about a build. The lines of `trace_sort` are never translated;
 //! any other message is known by the function that raised it.
 
+use std::time::Instant;
+
 use crate::engine::page::PAGE_SIZE;
-use crate::measure::ServerUsage;
+use crate::measure::{IndexUsage, ServerUsage};
 use crate::postgres::connect::Notice;
 use crate::postgres::settings::Setting;
 use crate::record::Workers;
 
+const QUOTES: [char; 3] = ['"', '«', '»'];
 const MOST_NOTICES_KEPT: usize = 20;
 /// pgvector has no translations.
 const GRAPH_OVERFLOW: &str = "graph no longer fits into maintenance_work_mem after ";
@@ -30,8 +33,24 @@ pub fn for_the_user(notices: &[Notice]) -> Vec<String> {
     texts
 }
 
-/// Fills in what only the messages can tell.
-pub fn usage(notices: &[Notice]) -> ServerUsage {
+/// The indexes that a statement built before it came to its `end`, each from its announcement to the next.
+pub fn indexes(notices: &[Notice], end: Instant) -> Vec<IndexUsage> {
+    let announces = |notice: &Notice| notice.routine == "index_build";
+    let parts = Vec::from_iter(notices.chunk_by(|_, next| !announces(next)));
+    let usage = |(at, part): (usize, &&[Notice])| {
+        let name = part[0].text.split(QUOTES).nth(1)?.trim();
+        let until = parts.get(at + 1).map_or(end, |next| next[0].at);
+        (announces(&part[0]) && !name.starts_with("pg_toast_")).then(|| IndexUsage {
+            name: name.into(),
+            seconds: (until - part[0].at).as_secs_f64(),
+            temp_bytes: temp_bytes(part),
+        })
+    };
+    parts.iter().enumerate().filter_map(usage).collect()
+}
+
+/// Fills in what only the messages can tell of a statement that came to its `end`.
+pub fn usage(notices: &[Notice], end: Instant) -> ServerUsage {
     let texts = || notices.iter().map(|notice| notice.text.as_str());
     let is_parallel = texts().any(|text| text.starts_with("parallel external sort"));
     // A parallel sort always passes its runs through files, so only a second run shows a lack of
@@ -51,6 +70,7 @@ pub fn usage(notices: &[Notice]) -> ServerUsage {
     let heard = texts().filter_map(|text| number_after(text, "of worker "));
     ServerUsage {
         temp_bytes: temp_bytes(notices),
+        indexes: indexes(notices, end),
         workers: Workers {
             requested: requested.max().unwrap_or(0) as u32,
             started: heard.max().unwrap_or(0) as u32,
@@ -114,5 +134,5 @@ fn number_after(text: &str, lead: &str) -> Option<u64> {
 
 /// In any language, the names of the index and its table are quoted, and the number comes last.
 fn number_outside_quotes(text: &str) -> Option<u64> {
-    last_number(text.rsplit(['"', '«', '»']).next()?)
+    last_number(text.rsplit(QUOTES).next()?)
 }

@@ -25,7 +25,7 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
     let (Some(index), Some(built)) = (index, loaded.indexes.first().cloned()) else {
         return Ok(IndexPageStats::Plain);
     };
-    let is_single = loaded.indexes.len() == 1;
+    let all_bytes: u64 = loaded.indexes.iter().map(|index| index.bytes).sum();
     Ok(match index.method.as_str() {
         _ if sample.rows == 0 => IndexPageStats::Plain,
         "btree" => loaded.database.with_session(|session, database| {
@@ -40,13 +40,14 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
                 btree_key_stats(session, &index, sample).map(IndexPageStats::Deduplicated)
             })
         })?,
-        "hash" if is_single => IndexPageStats::Hash {
+        "hash" => IndexPageStats::Hash {
             fillfactor: index.option("fillfactor").unwrap_or(75),
         },
-        "gin" if is_single && let Some(pages) = pages_if_readable(loaded, &built)? => {
-            IndexPageStats::Gin(gin_pages::key_stats(&pages))
-        }
-        "brin" if is_single && let Some(pages) = pages_if_readable(loaded, &built)? => {
+        "gin" if let Some(pages) = pages_if_readable(loaded, &built)? => IndexPageStats::Gin {
+            key_stats: gin_pages::key_stats(&pages),
+            share: built.bytes as f64 / all_bytes as f64,
+        },
+        "brin" if let Some(pages) = pages_if_readable(loaded, &built)? => {
             let pages_per_range = index.option("pages_per_range").unwrap_or(128).max(1);
             IndexPageStats::Brin {
                 pages_per_range,
@@ -114,8 +115,8 @@ fn btree_key_stats(
                  FROM (SELECT * FROM {rows} LIMIT 2000) AS {name}) AS tuple_bytes
          FROM (SELECT count(*) AS alike,
                       CASE WHEN max(spgbench_place) - min(spgbench_place) < {two_pages} THEN 1 ELSE count(*) END AS seen
-               FROM (SELECT *, row_number() OVER () AS spgbench_place FROM {rows}) AS {name}
-               GROUP BY {keys}) keys",
+               FROM (SELECT *, tableoid AS spgbench_part, row_number() OVER () AS spgbench_place FROM {rows}) AS {name}
+               GROUP BY spgbench_part, {keys}) keys",
         name = quoted_identifier(&index.table_name),
     ))?;
     Ok(KeyStats {

@@ -1,13 +1,12 @@
 //! What the record says of a workload that ran on servers.
 
-use super::load::table_definition;
+use super::load::{SetUp, table_definition};
 use crate::bench::stored;
 use crate::measure::{Remarks, WorkloadFacts};
 use crate::postgres::catalog::Fingerprint;
 use crate::postgres::connect::redact;
 use crate::record::{WorkloadInfo, hex_digest};
 use crate::units;
-use crate::workload::script::Script;
 use crate::workload::sql::Statement;
 use crate::workload::{Dataset, Experiment, Workload};
 
@@ -17,14 +16,14 @@ const MOST_SQL_BYTES: usize = 16 << 10;
 /// `rows` is `None` if no build finished.
 pub fn workload_facts(
     workload: &Workload,
-    statement: &str,
+    set_up: Option<&SetUp>,
     rows: Option<Fingerprint>,
 ) -> WorkloadFacts {
     let named = |name: &str| WorkloadInfo {
         name: name.into(),
         rows: rows.map_or(0, |found| found.rows),
         digest: rows.map(|found| hex_digest(found.hash)).unwrap_or_default(),
-        statement: statement.into(),
+        statement: set_up.map(|it| it.statement.clone()).unwrap_or_default(),
         ..WorkloadInfo::default()
     };
     let (info, notes) = match workload {
@@ -39,13 +38,13 @@ pub fn workload_facts(
             )
         }
         Workload::Script(script) => {
-            let sql = Some(sql_of_script(script));
+            let sql = set_up.and_then(|it| it.sql.clone());
             (
                 WorkloadInfo {
                     sql,
                     ..named(&script.name)
                 },
-                script.notes.clone(),
+                Vec::new(),
             )
         }
         Workload::Imported(name) => (named(name), Vec::new()),
@@ -78,22 +77,39 @@ fn sql_of_dataset(dataset: &Dataset) -> String {
     )
 }
 
-fn sql_of_script(script: &Script) -> String {
-    let mut lines = Vec::new();
-    let mut room = MOST_SQL_BYTES;
-    for (done, statement) in script.setup.iter().enumerate() {
-        if statement.text.len() > room {
-            let rest = units::plural(script.setup.len() - done, "statement");
-            lines.push(format!(
-                "-- {rest} from line {} on, left out here",
-                statement.line
-            ));
-            break;
+/// The statements of a script, as far as there is room for them.
+#[derive(Default)]
+pub struct RecordedSql {
+    lines: Vec<String>,
+    bytes: usize,
+    left_out: usize,
+    first_line_left_out: usize,
+}
+
+impl RecordedSql {
+    pub fn add(&mut self, statement: &Statement) {
+        self.bytes += statement.text.len();
+        if self.bytes <= MOST_SQL_BYTES {
+            self.lines.push(sql_of_statement(statement));
+            return;
         }
-        room -= statement.text.len();
-        lines.push(sql_of_statement(statement));
+        if self.left_out == 0 {
+            self.first_line_left_out = statement.line;
+        }
+        self.left_out += 1;
     }
-    lines.join("\n")
+
+    pub fn text(&self) -> String {
+        let mut lines = self.lines.clone();
+        if self.left_out > 0 {
+            let (rest, line) = (
+                units::plural(self.left_out, "statement"),
+                self.first_line_left_out,
+            );
+            lines.push(format!("-- {rest} from line {line} on, left out here"));
+        }
+        lines.join("\n")
+    }
 }
 
 fn sql_of_statement(statement: &Statement) -> String {
@@ -111,6 +127,12 @@ fn sql_of_statement(statement: &Statement) -> String {
         ";"
     };
     match &statement.copy_data {
+        None if let Some(file) = &statement.copy_file => {
+            format!(
+                "{text}{end} -- the rows of {:?}",
+                file.display().to_string()
+            )
+        }
         Some(data) => format!(
             "{text}{end} -- {}, left out here",
             units::plural(data.lines().count(), "line")

@@ -4,31 +4,27 @@ use std::time::Instant;
 
 use super::code::Binaries;
 use super::examine::examine_server;
-use super::fix::{table_stats, try_fix};
-use super::guard::{self, RunningServer};
-use super::importer::TableImporter;
+use super::fix::{index_definition, table_stats, try_fix};
 use super::loaded::LoadedVariant;
 use super::location::Location;
 use super::page_stats::page_stats;
+use super::readiness::SharedImport;
 use super::same_rows::find_built;
 use super::undo::undo_build;
+use crate::bench::migration::PlannedBuild;
 use crate::config::RunConfig;
-use crate::error::{Error, Result, bad_input, failure};
-use crate::measure::forecast::{SampleBench, SampleBuild};
+use crate::error::{Error, Result, failure};
+use crate::measure::forecast::{SampleBench, SampleBuild, WalLogging};
 use crate::measure::{
-    Facts, Fix, HASH_ENTRIES_A_PAGE, MEGABYTE, Remarks, Repeats, RunContext, TableStats,
+    Facts, Fix, HASH_ENTRIES_A_PAGE, MEGABYTE, PAGE_BYTES, Repeats, RunContext, TableStats, Timing,
 };
 use crate::os::disk::WorkFolder;
-use crate::os::machine::available_memory;
-use crate::os::stop::Stop;
-use crate::postgres::cluster::Installation;
-use crate::postgres::connect::Address;
-use crate::postgres::import::{TableDefinition, read_only};
+use crate::os::machine::{available_memory, cores};
 use crate::postgres::major;
 use crate::postgres::settings::{self, Setting};
 use crate::postgres::table_tree::set_parallel_workers;
 use crate::record::{TriedFix, Warning};
-use crate::workload::sql::{Names, Statement};
+use crate::workload::sql::{CreateIndex, Names, Statement};
 
 /// These spill or flush as often with a share of the memory on that share of the rows.
 const METHODS_THAT_SCALE: [&str; 4] = ["btree", "hash", "gist", "gin"];
@@ -38,128 +34,144 @@ const LEAST_BUFFERS: u64 = MEGABYTE;
 /// One hiccup of the machine can double so short a build, and the forecast with it.
 const REPEATED_BELOW_SECONDS: f64 = 0.2;
 
-/// The binaries on this machine that are most like the server's.
-pub fn local_server(like: &Address, stop: Stop) -> Result<Installation> {
-    let version = read_only(like, &[], stop)?.version;
-    Installation::nearest_to(version).ok_or_else(|| {
-        bad_input!(
-            "the samples need a server to be built on, and this machine has none where \
-             distributions put it; give --server BINDIR, or --server URL"
-        )
-    })
-}
+/// The class of SQLSTATE for a duplicate, a null in a primary key, or rows that exclude each other.
+const VIOLATED_CONSTRAINT: &str = "23";
 
 pub struct SampleServer {
-    importer: TableImporter,
+    importer: SharedImport,
     loaded: LoadedVariant,
-    running: Vec<RunningServer>,
+    /// What the migration does to the keys before the build.
+    updates: Vec<String>,
     whole: TableStats,
+    wal_logging: WalLogging,
     /// The `shared_buffers` of the whole build.
     buffer_bytes: u64,
+    /// The size of one index or partition without rows.
+    empty_bytes: u64,
     /// The last sample's share of the table.
     share: f64,
     /// How many other rows of the last sample had the key of its average row, for a hash index.
     others_alike: Option<f64>,
+    /// How a sample's rows have violated the index's constraint, which later samples are without.
+    pub violation: Option<String>,
 }
 
 impl SampleServer {
-    /// `config` has `--from`, and one variant.
-    pub fn new(config: &RunConfig, context: &RunContext) -> Result<SampleServer> {
-        let variant = config.servers()[0];
-        let running = guard::admit(config, &config.workload.load(config.overrides)?, context)?;
-        let work = "builds the index on ever larger samples for as long as the budget lasts";
-        let importer = TableImporter::new(config, work, context)?.expect("a forecast has --from");
-        if importer.table_definition.extent.pages == 0 {
-            return Err(bad_input!(
-                "{} is empty, so there is no build to forecast",
-                importer.table_definition.table
-            ));
-        }
+    /// `config` has one variant, which is the build.
+    pub(super) fn new(
+        config: &RunConfig,
+        importer: SharedImport,
+        build: &PlannedBuild,
+        context: &RunContext,
+    ) -> Result<SampleServer> {
+        let (variant, table_definition) = (config.servers()[0], &importer.table_definition);
         context.ui.doing("preparing the server");
         let binaries = Binaries::obtain(&variant.source, &variant.name, context)?;
-        let database = importer.database(variant, |locale| {
+        let mut database = importer.database(variant, |locale| {
             Location::new(&variant.source, &binaries, locale, context.stop)
         })?;
+        let versions = [database.connect()?.version, table_definition.version];
+        (database.set_up).take_live_index(build.live_index.clone(), versions);
         let mut loaded = LoadedVariant::new("the sample", database, binaries);
         loaded.ready("building", context)?.run(context.ui)?;
         find_built(&mut loaded, true)?;
         examine_server(&mut loaded, &config.setting_names())?;
 
-        let table_definition = &importer.table_definition;
+        let parts = Vec::from_iter(table_definition.tables.iter().filter(|it| it.pages > 0));
         let whole = TableStats {
             rows: table_definition.extent.rows,
             pages: table_definition.extent.pages,
-            largest_part_pages: table_definition
-                .tables
-                .iter()
-                .map(|table| table.pages)
-                .max()
-                .unwrap_or(0),
+            largest_part_pages: parts.iter().map(|it| it.pages).max().unwrap_or(0),
+            parts: parts.len() as u64,
+            free_shared_memory: table_definition.free_shared_memory,
             ..stats_of(&mut loaded)?
         };
+        let is_set = |name| config.setting_names().contains(&name);
         let mut buffer_bytes = table_definition.shared_buffer_bytes;
-        loaded.database.with_session(|session, database| {
-            if config.setting_names().contains(&"shared_buffers") {
+        let is_minimal_here = loaded.database.with_session(|session, database| {
+            if is_set("shared_buffers") {
                 buffer_bytes = settings::shared_buffer_bytes(session)?;
             }
-            match whole.parallelism {
-                Some(_) if database.is_temporary() => {
-                    set_parallel_workers(session, &whole.table, whole.planned_workers())
+            if whole.parallelism.is_some() && database.is_temporary() {
+                for part in table_definition.tables.iter().filter(|it| it.holds_rows()) {
+                    let workers = whole.planned_workers_for(part.pages);
+                    set_parallel_workers(session, &part.sql_name(), workers)?;
                 }
-                _ => Ok(()),
             }
+            Ok(settings::current(session, "wal_level")? == "minimal")
         })?;
+        let source = table_definition.wal.expect("a forecast asks for it");
+        let is_minimal = if is_set("wal_level") {
+            is_minimal_here
+        } else {
+            source.is_minimal
+        };
+        // The file of a concurrent build is older than the transaction that fills it.
+        let can_skip = build
+            .on_sample
+            .as_create_index()
+            .is_none_or(|it| !it.is_concurrent)
+            && (table_definition.version >= 130_000 || whole.method == "btree");
+        let wal_logging = match (is_minimal, is_minimal_here) {
+            _ if !can_skip => WalLogging::AsSampled,
+            (true, _) => WalLogging::SkippedFrom(source.skip_threshold_bytes),
+            (false, true) => WalLogging::Unsampled,
+            (false, false) => WalLogging::AsSampled,
+        };
         Ok(SampleServer {
+            empty_bytes: loaded.indexes.first().map_or(0, |index| index.bytes),
             importer,
             loaded,
-            running,
+            updates: build.updates.clone(),
             whole,
+            wal_logging,
             buffer_bytes,
             share: 0.0,
             others_alike: None,
+            violation: None,
         })
     }
 
-    pub fn table_definition(&self) -> &TableDefinition {
-        &self.importer.table_definition
+    /// The name that the server gives the index.
+    pub fn index_name(&self) -> String {
+        let whole = self.loaded.indexes.iter().find(|index| !index.is_partition);
+        whole
+            .map(|index| index.bare_name.clone())
+            .unwrap_or_default()
     }
 
-    /// Removes the copy. Adds what was left behind, which is the likely cause of the failure, and
-    /// what has become of a running server.
+    /// Removes the copy. Adds what was left behind, which is the likely cause of the failure.
     pub fn fail(mut self, error: Error) -> Error {
-        let mut error = WorkFolder::temporary().name_if_full(self.loaded.explain(error));
-        if let Some(first) = self.loaded.facts.remarks.warnings.first()
-            && error.sqlstate().is_some()
-        {
-            error = error.then(&first.to_string());
+        let error = WorkFolder::temporary().name_if_full(self.loaded.explain(error));
+        match self.loaded.facts.remarks.warnings.first() {
+            Some(first) if error.sqlstate().is_some() => error.then(&first.to_string()),
+            _ => error,
         }
-        drop(self.loaded);
-        let mut remarks = Remarks::default();
-        for server in &self.running {
-            server.review(&mut remarks);
-        }
-        let warnings = remarks.warnings.iter();
-        warnings.fold(error, |error, warning| error.then(&warning.to_string()))
     }
 
     /// Removes the copy, and returns what is known of the server.
     pub fn finish(mut self) -> Facts {
+        let definition = index_definition(&self.loaded).unwrap_or_default();
+        let is_exclusion = self.loaded.indexes.iter().any(|it| it.exclusion.is_some());
         let mut facts = self.loaded.take_facts();
+        let warnings = &mut facts.remarks.warnings;
         if major(self.whole.version) != major(self.importer.table_definition.version) {
-            facts.remarks.warnings.push(Warning::OtherMajorVersion);
+            warnings.push(Warning::OtherMajorVersion);
         }
-        let statement = Statement::of_text(&self.importer.table_definition.statement);
-        if self.share < 1.0
-            && statement
-                .as_create_index()
-                .is_some_and(|index| index.is_unique)
-        {
-            facts.remarks.warnings.push(Warning::UniquenessUnchecked);
+        if self.whole.pages == 0 {
+            let table = self.whole.table.clone();
+            warnings.push(Warning::EmptyTable { table });
         }
-        let names = Names::outside_strings(&statement.text).all;
+        let is_unique = definition.as_create_index().is_some_and(|it| it.is_unique);
+        // The rows of a valid index have been checked already.
+        let is_new = self.whole.live_index.is_none();
+        if self.share < 1.0 && (is_unique || is_exclusion) && is_new {
+            warnings.push(Warning::UniquenessUnchecked);
+        }
+        let names = Names::outside_strings(&definition.text).all;
         let has_minmax_multi = names.iter().any(|name| name.ends_with("minmax_multi_ops"));
         if self.share < 1.0 && self.whole.planned_workers() > 0 && has_minmax_multi {
-            facts.remarks.warnings.push(Warning::MergedSummaries);
+            warnings.push(Warning::MergedSummaries);
         }
         if let (Some(server), true) = (&mut facts.server, self.loaded.database.is_temporary()) {
             server.settings.insert(
@@ -167,11 +179,51 @@ impl SampleServer {
                 format!("{}MB", self.buffer_bytes / MEGABYTE),
             );
         }
-        drop(self.loaded);
-        for server in &self.running {
-            server.review(&mut facts.remarks);
-        }
         facts
+    }
+
+    fn build_once(&mut self, context: &RunContext) -> Result<Timing> {
+        let built = self.loaded.ready("building", context)?.run(context.ui);
+        let error = match built {
+            Ok(built) => return Ok(built.timing),
+            Err(error) => error,
+        };
+        let state = error
+            .sqlstate()
+            .filter(|it| it.starts_with(VIOLATED_CONSTRAINT));
+        let definition = index_definition(&self.loaded).filter(|_| self.violation.is_none());
+        let index = definition.as_ref().and_then(Statement::as_create_index);
+        let Some((state, index)) = state.zip(index) else {
+            return Err(error);
+        };
+        let cause = match state {
+            "23505" => "a sample of its rows has duplicate keys",
+            "23502" => "a sample of its rows has a null in the key",
+            _ => "rows of a sample violate its constraint",
+        };
+        self.violation = Some(cause.into());
+        let plain = CreateIndex {
+            is_unique: false,
+            table: &self.whole.table,
+            ..index
+        };
+        self.loaded.database.set_up.statement = plain.for_a_transaction();
+        self.build_once(context)
+    }
+
+    /// Each filled partition has a root and, on average, half of its last page to spare.
+    fn spare_bytes(&self) -> u64 {
+        let spare =
+            |bytes: u64| (bytes.saturating_sub(self.empty_bytes) / 2).min(3 * PAGE_BYTES / 2);
+        match self.whole.parts {
+            0 | 1 => 0,
+            _ => self
+                .loaded
+                .indexes
+                .iter()
+                .map(|index| spare(index.bytes))
+                .sum(),
+        }
     }
 
     fn scaled(&self, bytes: u64, least: u64) -> u64 {
@@ -181,6 +233,8 @@ impl SampleServer {
     fn memory_for(&self, sample: &TableStats) -> u64 {
         let memory = self.whole.memory_bytes;
         match self.whole.share_in_graph_memory() {
+            // The sample must get through where the real build will fail, and the sum is not exact.
+            _ if let Some(bytes) = self.whole.clustering_bytes() => memory.max(bytes + bytes / 4),
             _ if self.share == 1.0 => memory,
             // Workers share memory that is set aside whole, however little of it they use.
             Some(1.0) => sample
@@ -215,6 +269,7 @@ impl SampleServer {
         self.whole.coverage = sample.coverage;
         self.whole.correlation = sample.correlation;
         self.whole.graph_bytes_a_row = sample.graph_bytes_a_row;
+        self.whole.computes_from_large_values = sample.computes_from_large_values;
         let Some(repeats) = sample.repeats.filter(|_| sample.rows > 0) else {
             return;
         };
@@ -241,6 +296,10 @@ impl SampleBench for SampleServer {
         &self.whole
     }
 
+    fn wal_logging(&self) -> WalLogging {
+        self.wal_logging
+    }
+
     /// A running server gets only the settings that the user agreed to.
     fn scales_settings(&self) -> bool {
         self.loaded.database.is_temporary()
@@ -254,32 +313,36 @@ impl SampleBench for SampleServer {
         }
         self.loaded.database.with_session(|session, database| {
             undo_build(session, database)?;
-            self.importer.deliver(session)
+            self.importer.deliver(session, share)?;
+            for update in &self.updates {
+                let updated = session.execute(update);
+                updated.map_err(|error| error.at("the UPDATE of its keys, on a sample"))?;
+            }
+            Ok(())
         })?;
         let sample = stats_of(&mut self.loaded)?;
         self.learn_from(&sample);
         let mut handling = started.elapsed();
 
+        let mut memory_setting_bytes = self.whole.memory_bytes;
         if self.scales_settings() {
-            let memory = (self.memory_for(&sample) / 1024).to_string();
+            memory_setting_bytes = self.memory_for(&sample);
+            let memory = (memory_setting_bytes / 1024).to_string();
             self.loaded
                 .database
                 .set(Setting::new("maintenance_work_mem", &memory));
             self.restart_with_scaled_buffers()?;
         }
-        let mut timing = self
-            .loaded
-            .ready("building", context)?
-            .run(context.ui)?
-            .timing;
-        if timing.wall < REPEATED_BELOW_SECONDS {
-            let again = self
-                .loaded
-                .ready("building", context)?
-                .run(context.ui)?
-                .timing;
-            timing.wall = timing.wall.min(again.wall);
+        let timing = self.build_once(context)?;
+        let mut seconds = timing.on_idle_machine(cores());
+        if seconds < REPEATED_BELOW_SECONDS {
+            seconds = seconds.min(self.repeat(context)?);
         }
+        let clustering = timing
+            .phases
+            .iter()
+            .filter(|it| it.name.contains("k-means"));
+        let clustering_share = clustering.map(|it| it.seconds).sum::<f64>() / timing.wall;
 
         let examining = Instant::now();
         let database = &mut self.loaded.database;
@@ -289,7 +352,10 @@ impl SampleBench for SampleServer {
         handling += examining.elapsed();
         Ok(SampleBuild {
             rows: sample.rows,
-            seconds: timing.wall,
+            seconds,
+            clustering_seconds: seconds * clustering_share,
+            memory_setting_bytes,
+            spare_bytes: self.spare_bytes(),
             index_bytes: self.loaded.indexes.iter().map(|index| index.bytes).sum(),
             usage: timing.server.unwrap_or_default(),
             page_stats,
@@ -298,8 +364,14 @@ impl SampleBench for SampleServer {
         })
     }
 
+    fn repeat(&mut self, context: &RunContext) -> Result<f64> {
+        Ok(self.build_once(context)?.on_idle_machine(cores()))
+    }
+
     fn try_fix(&mut self, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>> {
         let for_the_sample = match fix {
+            // Clustering takes most of a sample's time, and another time in every build.
+            _ if self.whole.lists.is_some() => return Ok(None),
             Fix::Memory { bytes } if self.share < 1.0 => Fix::Memory {
                 bytes: 2 * self.scaled(*bytes, LEAST_MEMORY),
             },

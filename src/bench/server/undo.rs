@@ -15,10 +15,7 @@ pub fn undo_build(session: &mut Session, database: &TestDatabase) -> Result<()> 
         !index.is_partition && before.indexes.iter().all(|old| old.name != index.name)
     });
     for index in &created {
-        session.execute(&match &index.constraint {
-            Some(constraint) => format!("ALTER TABLE {} DROP CONSTRAINT {constraint}", index.table),
-            None => format!("DROP INDEX {}", index.name),
-        })?;
+        session.execute(&index.drop_statement())?;
     }
     // A primary key also makes its columns NOT NULL, which costs a scan of the table.
     if created.iter().any(|index| index.constraint.is_some()) {

@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::loaded::LoadedVariant;
+use super::script_run::run_statement;
 use super::undo::undo_build;
 use crate::error::{Result, failure};
 use crate::measure::{Timing, WriteCost};
@@ -60,10 +61,7 @@ pub fn time_writes(
     Ok(())
 }
 
-pub fn in_copy<T>(
-    loaded: &LoadedVariant,
-    work: impl FnOnce(&mut Session) -> Result<T>,
-) -> Result<T> {
+fn in_copy<T>(loaded: &LoadedVariant, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
     // Nobody may be connected to a database while it is copied.
     let mut outside = loaded.database.connect_to("template1")?;
     // As in older versions, the copy then starts at a checkpoint, and with cold buffers.
@@ -94,11 +92,7 @@ fn run_writes(
     let wal_before = wal_position(session)?;
     let started = Instant::now();
     for statement in &writes.statements {
-        let sql = &statement.text;
-        let result = match &statement.copy_data {
-            Some(data) => session.copy_in(sql, |writer| writer.write_all(data.as_bytes())),
-            None => session.execute(sql),
-        };
+        let result = run_statement(session, statement);
         result.map_err(|error| error.at(writes.place(statement)))?;
         if started.elapsed() > limit {
             return Err(failure!("they take far longer"));

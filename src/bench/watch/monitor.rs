@@ -1,20 +1,23 @@
-//! Looks at one running build again and again, until it ends or we are stopped.
+//! Looks at one running statement again and again, index by index, until it ends or we are stopped.
 
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use super::partitions::PartitionPace;
 use super::progress_rate::{ProgressRate, WorkDone};
+use super::status::{Status, StatusBoard};
+use super::subject::Subject;
+use super::unless_refused;
 use crate::bench::blockers::BlockerLog;
 use crate::bench::phases::PhaseLog;
 use crate::bench::recorder::{ProcessRecorder, Sampling};
-use crate::bench::stats::{Access, stats};
 use crate::error::Result;
-use crate::measure::{Facts, RunContext, VariantOutcome, WatchOutcome};
+use crate::measure::{Facts, VariantOutcome, WatchOutcome};
 use crate::os::process::Process;
+use crate::os::stop::Stop;
 use crate::postgres::catalog::server_info;
 use crate::postgres::connect::{Session, redact};
-use crate::postgres::running_build::{
-    RunningBuild, StoredIndex, definition_in_progress, valid_indexes,
-};
+use crate::postgres::running_build::RunningBuild;
 use crate::postgres::temp_files::TempFiles;
 use crate::postgres::{activity, locks};
 use crate::profile::Recording;
@@ -22,24 +25,40 @@ use crate::profile::sample::remote::BuildProcesses;
 use crate::profile::sample::{BinaryCache, GENTLE_HZ};
 use crate::profile::sources::read_unchanged;
 use crate::record::{BuildState, Progress, Warning, Watched, WorkUnit, WorkloadInfo};
-use crate::units;
-use crate::workload::sql::Statement;
 
 const DRAIN_EVERY: Duration = Duration::from_millis(25);
-const POLL_EVERY: Duration = Duration::from_millis(250);
-/// A log gets a line this often, and whenever there is news.
-const SAY_EVERY: Duration = Duration::from_secs(30);
+pub const POLL_EVERY: Duration = Duration::from_millis(250);
+const LOCK_PHASE: &str = "waiting for a lock";
+/// A graph slows a little as it grows, and to less than this share once it is built on disk.
+const GRAPH_ON_DISK_BELOW: f64 = 0.4;
 
-pub struct BuildMonitor {
-    session: Session,
-    /// As it was last seen.
+#[derive(Clone)]
+pub struct Connection {
+    pub session: Arc<Mutex<Session>>,
+    pub is_in_its_database: bool,
+}
+
+impl Connection {
+    pub fn lock(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().expect("no monitor panics")
+    }
+}
+
+pub struct StatementMonitor<'a> {
+    pub connection: Connection,
+    pub board: &'a StatusBoard<'a>,
+    pub outcomes: &'a Mutex<Vec<WatchOutcome>>,
+    pub is_profiled: bool,
+    pub stop: Stop,
+}
+
+/// Follows one index of the statement.
+struct IndexMonitor<'a> {
+    statement: &'a StatementMonitor<'a>,
+    /// As it was last seen at this index.
     build: RunningBuild,
-    table: Option<String>,
-    /// If a `CREATE INDEX` gives one.
-    index_name: Option<String>,
-    indexes_before: Vec<StoredIndex>,
+    subject: Subject,
     temp_files: TempFiles,
-    workload: WorkloadInfo,
     facts: Facts,
     seen: Seen,
 }
@@ -50,137 +69,111 @@ struct Seen {
     /// Since the watching began.
     last_poll: Option<Duration>,
     rate: ProgressRate,
+    /// The least share of its earlier rate that the build has had.
+    steepest_fall: Option<f64>,
+    partitions: PartitionPace,
     phases: PhaseLog,
     blockers: BlockerLog,
-    workers: Vec<Process>,
+    queued: BlockerLog,
     most_workers: usize,
-    temp_bytes: u64,
     most_temp_bytes: u64,
+    most_memory_bytes: Option<u64>,
     /// Workers may have left by the later phases.
     has_seen_the_scan: bool,
     had_company: bool,
-    /// To another table, as `REINDEX SCHEMA` does, or to a later statement before it has committed.
-    has_moved_on: bool,
 }
 
-/// What makes a line worth saying when it changes.
-#[derive(PartialEq, Default)]
-struct News {
-    phase: Option<String>,
-    has_rate: bool,
-    is_slowing: bool,
-    blockers: Vec<i32>,
-}
-
-/// A refusal leaves a gap in what we know, and is no reason to stop watching.
-fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.sqlstate().is_some() => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-fn work_done(build: &RunningBuild) -> Option<WorkDone> {
-    let count = |unit, done: Option<u64>, total: Option<u64>| {
-        Some(WorkDone {
-            unit,
-            done: done?,
-            total: total.filter(|total| *total > 0)?,
-        })
-    };
-    // Outside the scans and the loading, the counts are left over from the phase before.
-    let is_idle = |phase: &String| phase.starts_with("waiting") || phase.contains("sorting");
-    if build.phase.as_ref().is_some_and(is_idle) {
-        return None;
-    }
-    count(WorkUnit::Rows, build.tuples_done, build.tuples_total).or(count(
-        WorkUnit::Pages,
-        build.blocks_done,
-        build.blocks_total,
-    ))
-}
-
-impl BuildMonitor {
-    pub(super) fn new(
-        mut session: Session,
-        build: RunningBuild,
-        is_in_its_database: bool,
-    ) -> Result<BuildMonitor> {
-        let mut monitor = BuildMonitor {
-            temp_files: TempFiles::visible(&mut session)?,
-            facts: Facts {
-                server: Some(server_info(&mut session, &[])?),
-                ..Facts::default()
-            },
-            build: build.again(&mut session)?.unwrap_or(build),
-            session,
-            table: None,
-            index_name: None,
-            indexes_before: Vec::new(),
-            workload: WorkloadInfo::default(),
-            seen: Seen::default(),
-        };
-        if is_in_its_database {
-            monitor.read_the_table()?;
-        }
-        let info = &mut monitor.workload;
-        info.name = monitor
-            .table
-            .clone()
-            .unwrap_or(monitor.build.datname.clone());
-        info.rows = monitor.facts.stats.as_ref().map_or(0, |stats| stats.rows);
-        info.statement = monitor
-            .build
-            .statement()
-            .map(|statement| redact(&statement.text))
-            .unwrap_or_default();
-        Ok(monitor)
+impl StatementMonitor<'_> {
+    /// `follows` says that statements which were sent with a build are waited for.
+    pub fn follow(&self, first: RunningBuild, follows: bool) -> Result<()> {
+        let (pid, binaries) = (first.pid, BinaryCache::default());
+        let mut outcomes = Vec::new();
+        let ended = self.follow_indexes(first, follows, &binaries, &mut outcomes);
+        self.outcomes
+            .lock()
+            .expect("no monitor panics")
+            .extend(outcomes);
+        self.board.remove(pid);
+        ended
     }
 
-    pub fn name(&self) -> String {
-        format!("pid-{}", self.build.pid)
-    }
-
-    fn read_the_table(&mut self) -> Result<()> {
-        let session = &mut self.session;
-        let typed = self
-            .build
-            .statement()
-            .filter(|statement| statement.as_create_index().is_some());
-        self.index_name = typed
-            .as_ref()
-            .and_then(|typed| typed.as_create_index()?.name);
-        let definition = match typed {
-            Some(statement) => Some(statement),
-            None => unless_refused(definition_in_progress(session, self.build.pid))?.flatten(),
-        };
-        if let Some(mut index) = definition.as_ref().and_then(Statement::as_create_index) {
-            // Its session may look in other schemas than ours.
-            index.table = self.build.table.as_deref().unwrap_or(index.table);
-            self.facts.stats = unless_refused(stats(session, &index, Access::CatalogsOnly))?;
-        }
-        let from_stats = self.facts.stats.as_ref().map(|stats| stats.table.clone());
-        self.table = self.build.table.clone().or(from_stats);
-        if let Some(table) = &self.table {
-            match unless_refused(valid_indexes(session, table, self.index_name.as_deref()))? {
-                Some(indexes) => self.indexes_before = indexes,
-                None => self.table = None,
+    fn follow_indexes(
+        &self,
+        first: RunningBuild,
+        follows: bool,
+        binaries: &BinaryCache,
+        outcomes: &mut Vec<WatchOutcome>,
+    ) -> Result<()> {
+        // In its own database, the views also name its table.
+        let mut build = first.again(&mut self.connection.lock())?.unwrap_or(first);
+        loop {
+            let is_rebuild = build.rebuilt_index.is_some();
+            let monitor = IndexMonitor::new(self, build)?;
+            let (mut outcome, next) = monitor.watch(outcomes.is_empty(), binaries);
+            let is_same = |it: &WatchOutcome| {
+                is_rebuild && it.label == outcome.label && it.workload.name == outcome.workload.name
+            };
+            if let Some(at) = outcomes.iter().position(is_same) {
+                outcome = outcomes.remove(at).with_later_visit(outcome);
+            }
+            outcomes.push(outcome);
+            let mut next = next?;
+            while let Some(now) = next.as_ref().filter(|it| !it.has_progress) {
+                let is_last = now.is_one_of_several_statements() && now.statements_that_build() < 2;
+                if is_last && !follows {
+                    return Ok(());
+                }
+                std::thread::sleep(POLL_EVERY);
+                next = now.again(&mut self.connection.lock())?;
+            }
+            match next {
+                Some(next) => build = next,
+                None => return Ok(()),
             }
         }
-        Ok(())
     }
 
-    /// A stop, or a lost connection, ends it with what was seen so far.
-    pub fn watch(mut self, is_profiled: bool, context: &RunContext) -> WatchOutcome {
-        let mut recording = is_profiled.then(Recording::default);
-        let binaries = BinaryCache::default();
+    fn subject_of(&self, build: &RunningBuild) -> Result<Subject> {
+        if !self.connection.is_in_its_database {
+            return Ok(Subject::as_typed(build));
+        }
+        Subject::read(&mut self.connection.lock(), build)
+    }
+}
+
+impl<'a> IndexMonitor<'a> {
+    fn new(statement: &'a StatementMonitor<'a>, build: RunningBuild) -> Result<IndexMonitor<'a>> {
+        let subject = statement.subject_of(&build)?;
+        let session = &mut *statement.connection.lock();
+        Ok(IndexMonitor {
+            statement,
+            build,
+            subject,
+            temp_files: TempFiles::visible(session)?,
+            facts: Facts {
+                server: Some(server_info(session, &[])?),
+                ..Facts::default()
+            },
+            seen: Seen::default(),
+        })
+    }
+
+    /// Also returns how the statement stands, if it goes on to something else. A stop, or a lost
+    /// connection, ends it with what was seen so far.
+    fn watch(
+        mut self,
+        is_first: bool,
+        binaries: &BinaryCache,
+    ) -> (WatchOutcome, Result<Option<RunningBuild>>) {
+        let mut recording = self.statement.is_profiled.then(Recording::default);
         let mut recorder = self.recorder(recording.as_mut().map(|recording| Sampling {
             hz: GENTLE_HZ,
-            binaries: &binaries,
+            binaries,
             recording,
         }));
         let started = Instant::now();
-        let followed = self.follow(started, &mut recorder, context);
+        let was_under_way = is_first && self.build.has_progress;
+        let followed = self.follow(started, &mut recorder);
         let ended = Instant::now();
         // A build that ended did so at an unknown time after the last poll.
         let last_seen = match self.seen.last_poll {
@@ -188,11 +181,11 @@ impl BuildMonitor {
             _ => ended,
         };
         recorder.stop(last_seen - started);
+        let state = followed.clone().and_then(|next| self.state_before(next));
         self.facts.timeline = Some(recorder.finish(started..last_seen, &self.seen.phases, None));
         if let Some(recording) = &mut recording {
             recording.keep_sources(read_unchanged);
         }
-        let state = followed.and_then(|()| self.state_after_its_end());
         let watched = Watched {
             pid: self.build.pid,
             state: *state.as_ref().unwrap_or(&BuildState::Running),
@@ -200,30 +193,42 @@ impl BuildMonitor {
             watched_seconds: (ended - started).as_secs_f64(),
             progress: self.progress(),
             blockers: self.seen.blockers.current(),
+            queued: self.seen.queued.all(),
         };
         self.conclude_facts();
-        WatchOutcome {
-            name: self.name(),
-            workload: self.workload,
+        let is_whole_statement = is_first && self.build.builds_one_index();
+        let outcome = WatchOutcome {
+            label: self.subject.label(&self.build),
+            seconds: if is_whole_statement {
+                watched.running_seconds
+            } else {
+                watched.watched_seconds
+            },
+            began_unseen: was_under_way && !is_whole_statement,
+            is_slowing: self.is_slowing(&watched),
+            workload: self.workload(),
             watched,
             phases: self.seen.phases.phases(started, ended),
             most_workers: self.seen.most_workers as u32,
             most_temp_bytes: self.seen.most_temp_bytes,
+            most_memory_bytes: self.seen.most_memory_bytes,
             blockers: self.seen.blockers.all(),
             seen: VariantOutcome {
                 facts: self.facts,
                 recording,
                 ..VariantOutcome::default()
             },
-            stopped: state.err(),
-        }
+        };
+        (outcome, state.and(followed))
     }
 
-    fn recorder<'a>(&mut self, sampling: Option<Sampling<'a>>) -> ProcessRecorder<'a> {
+    fn recorder<'r>(&mut self, sampling: Option<Sampling<'r>>) -> ProcessRecorder<'r> {
+        let mut session = self.statement.connection.lock();
         // If the connection is lost, the first poll says so.
-        let seen = activity::of_build(&mut self.session, self.build.pid, &[]).unwrap_or_default();
+        let seen = activity::of_build(&mut session, self.build.pid, &[]).unwrap_or_default();
         let workers = activity::workers_among(&seen);
-        let allowed = activity::most_workers(&mut self.session).unwrap_or(0);
+        let allowed = activity::most_workers(&mut session).unwrap_or(0);
+        drop(session);
         let members = BuildProcesses {
             most_workers: allowed.max(workers.len()),
             ..BuildProcesses::alone(Process(self.build.pid))
@@ -235,134 +240,161 @@ impl BuildMonitor {
         &mut self,
         started: Instant,
         recorder: &mut ProcessRecorder,
-        context: &RunContext,
-    ) -> Result<()> {
-        let mut said: Option<(Instant, News)> = None;
+    ) -> Result<Option<RunningBuild>> {
+        let statement = self.statement;
         loop {
             let polled = Instant::now();
-            self.note(polled - started, recorder)?;
-            let (line, news) = self.status();
-            context.ui.doing(&line);
-            if said
-                .as_ref()
-                .is_none_or(|(at, known)| *known != news || at.elapsed() > SAY_EVERY)
-            {
-                context.ui.say(&line);
-                said = Some((Instant::now(), news));
-            }
+            let status = self.poll(polled - started, recorder)?;
+            statement.board.show(self.build.pid, status);
             while polled.elapsed() < POLL_EVERY {
-                context.stop.check()?;
+                statement.stop.check()?;
                 std::thread::sleep(DRAIN_EVERY);
                 recorder.drain();
             }
-            match self.build.again(&mut self.session)? {
-                Some(now) if self.build.was_followed_by(&now) => {
-                    self.seen.has_moved_on = true;
-                    return Ok(());
-                }
-                Some(now) => self.build = now,
-                None => return Ok(()),
+            let now = self.build.again(&mut statement.connection.lock())?;
+            let Some(now) = now.clone().filter(|now| !self.build.has_moved_on(now)) else {
+                return Ok(now);
+            };
+            // Before its first lock, the server does not say what a statement is at.
+            if now.has_progress && !self.build.has_progress {
+                self.subject = statement.subject_of(&now)?;
             }
+            self.build = now;
         }
     }
 
-    fn note(&mut self, elapsed: Duration, recorder: &mut ProcessRecorder) -> Result<()> {
-        let BuildMonitor {
-            session,
-            build,
-            table,
-            seen,
-            ..
-        } = self;
-        seen.had_company |= build.has_company;
-        if let (Some(first), Some(now)) = (table, &build.table) {
-            seen.has_moved_on |= now != first && !now.starts_with("pg_toast.");
-        }
-        if let Some(phase) = &build.phase {
-            let work = work_done(build);
-            seen.phases.enter(Instant::now(), phase);
-            seen.rate
-                .see(build.running_seconds.unwrap_or(0.0), phase, work);
-            seen.has_seen_the_scan |= phase.starts_with("building")
-                && work.is_some_and(|work| work.unit == WorkUnit::Pages && work.done > 0);
-        }
+    fn poll(&mut self, elapsed: Duration, recorder: &mut ProcessRecorder) -> Result<Status> {
+        self.note_progress();
+        let (build, seen) = (&self.build, &mut self.seen);
+        let mut session = self.statement.connection.lock();
         // Asking takes the lock manager's own locks, so it is done only when there is cause.
         let mut blockers = Vec::new();
         if build.waits_for_lock() {
-            blockers = locks::blockers(session, build.pid)?;
+            blockers = locks::blockers(&mut session, build.pid)?;
         }
         seen.blockers.see(blockers);
-        let members = activity::of_build(session, build.pid, &[])?;
+        seen.queued
+            .see(locks::queued_behind(&mut session, build.pid)?);
+        let members = activity::of_build(&mut session, build.pid, &[])?;
+        let temp_bytes =
+            unless_refused(self.temp_files.bytes(&mut session, build.pid))?.unwrap_or(0);
+        drop(session);
         recorder.poll(elapsed, &members);
+        let workers = activity::workers_among(&members).len();
+        let visible = members.iter().filter(|_| build.is_on_this_machine());
+        let memory_bytes = visible
+            .filter_map(|it| it.process.private_memory())
+            .reduce(|a, b| a + b);
         seen.last_poll = Some(elapsed);
-        seen.workers = activity::workers_among(&members);
-        seen.most_workers = seen.most_workers.max(seen.workers.len());
-        seen.temp_bytes = unless_refused(self.temp_files.bytes(session, build.pid))?.unwrap_or(0);
-        seen.most_temp_bytes = seen.most_temp_bytes.max(seen.temp_bytes);
-        Ok(())
+        seen.most_workers = seen.most_workers.max(workers);
+        seen.most_temp_bytes = seen.most_temp_bytes.max(temp_bytes);
+        seen.most_memory_bytes = seen.most_memory_bytes.max(memory_bytes);
+        Ok(Status {
+            label: self.subject.label(build),
+            running_seconds: build.running_seconds.unwrap_or(0.0),
+            progress: self.progress(),
+            workers,
+            temp_bytes,
+            memory_bytes,
+            blockers: self.seen.blockers.current(),
+            queued: self.seen.queued.current(),
+            wait: build.wait(),
+        })
+    }
+
+    fn method(&self) -> &str {
+        self.subject.stats.as_ref().map_or("", |it| &it.method)
+    }
+
+    fn note_progress(&mut self) {
+        let pauses = ["btree", "brin", "gin", "ivfflat"].contains(&self.method());
+        let (build, seen) = (&self.build, &mut self.seen);
+        seen.had_company |= build.has_company;
+        let phase = build.phase.as_deref();
+        let is_named_wait = phase.is_some_and(|it| it.starts_with("waiting"));
+        let booked = if build.waits_for_lock() && !is_named_wait {
+            Some(LOCK_PHASE)
+        } else {
+            phase
+        };
+        if let Some(booked) = booked {
+            seen.phases.enter(Instant::now(), booked);
+        }
+        let Some(phase) = phase else { return };
+        let (seconds, work) = (build.running_seconds.unwrap_or(0.0), WorkDone::of(build));
+        seen.rate.pauses = pauses || phase.contains("scanning") || phase.ends_with("in tree");
+        seen.rate.see(seconds, phase, work);
+        if let Some(rate) = seen.rate.progress().and_then(|it| it.rate)
+            && let Some(earlier) = rate.fallen_from.filter(|_| seen.blockers.all().is_empty())
+        {
+            let share = rate.per_second / earlier;
+            seen.steepest_fall = Some(seen.steepest_fall.map_or(share, |it| it.min(share)));
+        }
+        let scan = work.filter(|it| it.unit == WorkUnit::Pages && phase.starts_with("building"));
+        seen.has_seen_the_scan |= scan.is_some_and(|work| work.done > 0);
+        if let Some(partitions) = build.partitions() {
+            seen.partitions
+                .see(seconds, partitions.done, scan.map(|it| it.total));
+        } else if let Some((stats, scan)) = self.subject.stats.as_mut().zip(scan) {
+            // The catalogs know nothing of a table that has just been filled.
+            (stats.pages, stats.largest_part_pages) = (scan.total, scan.total);
+            let rows = build
+                .tuples_done
+                .filter(|_| stats.rows == 0 && 10 * scan.done > scan.total);
+            stats.rows = rows.map_or(stats.rows, |rows| rows * scan.total / scan.done);
+        }
     }
 
     fn progress(&self) -> Option<Progress> {
+        let (partitions, now) = (self.build.partitions(), self.build.running_seconds?);
+        let pages = self.subject.stats.as_ref().map_or(0, |stats| stats.pages);
         Some(Progress {
-            partitions: self.build.partitions(),
+            partitions,
+            seconds_left_in_all: partitions
+                .and_then(|it| self.seen.partitions.seconds_left(now, it, pages)),
+            // No other connection can see when the graph will outgrow its session's memory.
+            left_is_lower_bound: self.method() == "hnsw",
             ..self.seen.rate.progress()?
         })
     }
 
-    fn status(&self) -> (String, News) {
-        let progress = self.progress();
-        let blockers = self.seen.blockers.current();
-        let running = units::seconds(self.build.running_seconds.unwrap_or(0.0));
-        let mut parts = vec![match &progress {
-            Some(progress) => format!("after {running}, {progress}"),
-            None => format!("after {running}, with no progress to be seen"),
-        }];
-        if !self.seen.workers.is_empty() {
-            parts.push(units::plural(self.seen.workers.len(), "worker"));
+    fn is_slowing(&self, watched: &Watched) -> bool {
+        if self.method() == "hnsw" {
+            return self
+                .seen
+                .steepest_fall
+                .is_some_and(|it| it < GRAPH_ON_DISK_BELOW);
         }
-        if self.seen.temp_bytes > 0 {
-            parts.push(format!(
-                "{} of temporary files",
-                units::bytes(self.seen.temp_bytes)
-            ));
-        }
-        for blocker in &blockers {
-            let since = match blocker.waited_seconds {
-                0.0 => String::new(),
-                seconds => format!(" since {} ago", units::seconds(seconds)),
-            };
-            parts.push(format!("waiting{since} for {}", blocker.with_table()));
-        }
-        if let Some(event) = self.build.wait().filter(|_| blockers.is_empty()) {
-            parts.push(format!("waiting on {event}"));
-        }
-        let rate = progress.as_ref().and_then(|progress| progress.rate);
-        let news = News {
-            phase: progress.map(|Progress { phase, .. }| phase),
-            has_rate: rate.is_some(),
-            is_slowing: rate.is_some_and(|rate| rate.fallen_from.is_some()),
-            blockers: blockers.iter().map(|blocker| blocker.pid).collect(),
-        };
-        (parts.join("; "), news)
+        let rate = watched.progress.as_ref().and_then(|it| it.rate);
+        rate.is_some_and(|rate| rate.fallen_from.is_some())
     }
 
-    fn state_after_its_end(&mut self) -> Result<BuildState> {
+    /// `next` is how the statement stands, if it has not ended.
+    fn state_before(&mut self, next: Option<RunningBuild>) -> Result<BuildState> {
         self.seen.blockers.see(Vec::new());
-        let Some(table) = self.table.as_ref().filter(|_| !self.seen.has_moved_on) else {
-            return Ok(BuildState::Ended);
-        };
-        let now = valid_indexes(&mut self.session, table, self.index_name.as_deref())?;
-        let may_be_anothers = self.seen.had_company && self.index_name.is_none();
-        if now.iter().all(|index| self.indexes_before.contains(index)) {
-            Ok(BuildState::NoIndex)
-        } else if may_be_anothers {
-            Ok(BuildState::Ended)
-        } else {
-            Ok(BuildState::Built)
+        match next {
+            Some(_) if self.build.is_one_of_several_statements() => Ok(BuildState::Ended),
+            // A statement that fails goes on to nothing.
+            Some(next) if next.has_progress => Ok(BuildState::Built),
+            _ => {
+                let session = &mut self.statement.connection.lock();
+                (self.subject).state(session, &self.build, self.seen.had_company)
+            }
+        }
+    }
+
+    fn workload(&self) -> WorkloadInfo {
+        let statement = self.build.statement();
+        WorkloadInfo {
+            name: (self.subject.table.clone()).unwrap_or(self.build.datname.clone()),
+            rows: self.facts.stats.as_ref().map_or(0, |stats| stats.rows),
+            statement: statement.map(|it| redact(&it.text)).unwrap_or_default(),
+            ..WorkloadInfo::default()
         }
     }
 
     fn conclude_facts(&mut self) {
+        self.facts.stats = self.subject.stats.clone();
         if let Some(stats) = self
             .facts
             .stats
@@ -376,7 +408,7 @@ impl BuildMonitor {
         }
         let notes = &mut self.facts.remarks.notes;
         notes.push("the settings are those that a new connection gets; the build's own session may have changed them".into());
-        if self.session.version < 120_000 {
+        if self.statement.connection.lock().version < 120_000 {
             notes
                 .push("before version 12, a server does not report the progress of a build".into());
         }

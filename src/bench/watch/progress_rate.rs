@@ -1,5 +1,6 @@
 //! How fast a running build goes, from the counts that the server reports.
 
+use crate::postgres::running_build::RunningBuild;
 use crate::record::{Progress, Rate, WorkUnit};
 
 /// A rate is taken over the last third of a phase, within these limits.
@@ -17,6 +18,25 @@ pub struct WorkDone {
     pub total: u64,
 }
 
+impl WorkDone {
+    pub fn of(build: &RunningBuild) -> Option<WorkDone> {
+        let count = |unit, done: Option<u64>, total: Option<u64>| {
+            Some(WorkDone {
+                unit,
+                done: done?,
+                total: total.filter(|total| *total > 0)?,
+            })
+        };
+        // Outside the scans and the loading, the counts are left over from the phase before.
+        let is_idle = |phase: &String| phase.starts_with("waiting") || phase.contains("sorting");
+        if build.phase.as_ref().is_some_and(is_idle) {
+            return None;
+        }
+        let pages = count(WorkUnit::Pages, build.blocks_done, build.blocks_total);
+        count(WorkUnit::Rows, build.tuples_done, build.tuples_total).or(pages)
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 struct Reading {
     /// Since the statement began.
@@ -26,6 +46,9 @@ struct Reading {
 
 #[derive(Debug, Default)]
 pub struct ProgressRate {
+    /// Whether the count stands still now and then, while the build sorts or writes what it has read.
+    /// Only the mean rate then says anything.
+    pub pauses: bool,
     phase: Option<String>,
     /// The readings of the present count. Those from before it first moved are left out, as it may have been
     /// waiting for something else.
@@ -45,6 +68,11 @@ impl ProgressRate {
             self.readings.clear();
             self.phase = Some(phase.into());
         }
+        // At a scan's first page, the server counts all pages as done.
+        let is_telling = |work: &WorkDone| {
+            work.unit == WorkUnit::Rows || work.done < work.total || !self.readings.is_empty()
+        };
+        let work = work.filter(is_telling);
         self.readings
             .extend(work.map(|work| Reading { seconds, work }));
     }
@@ -82,6 +110,13 @@ impl ProgressRate {
         let between = |from: &Reading, to: &Reading| {
             (to.work.done - from.work.done) as f64 / (to.seconds - from.seconds)
         };
+        if self.pauses {
+            return Some(Rate {
+                unit: last.work.unit,
+                per_second: between(first, last),
+                fallen_from: None,
+            });
+        }
         let per_second = between(start, last);
         // The count began no earlier than the statement, so it has gone at least this fast.
         let since_start = start.work.done as f64 / start.seconds;
@@ -101,7 +136,18 @@ mod tests {
 
     /// The progress of a scan of 10,000 pages that is seen once a second.
     fn after(seconds: std::ops::RangeInclusive<u32>, done: fn(f64) -> f64) -> Progress {
-        let mut rate = ProgressRate::default();
+        with_pauses(false, seconds, done)
+    }
+
+    fn with_pauses(
+        pauses: bool,
+        seconds: std::ops::RangeInclusive<u32>,
+        done: fn(f64) -> f64,
+    ) -> Progress {
+        let mut rate = ProgressRate {
+            pauses,
+            ..ProgressRate::default()
+        };
         for second in seconds.map(f64::from) {
             let work = WorkDone {
                 unit: WorkUnit::Pages,
@@ -129,6 +175,20 @@ mod tests {
             assert!(progress.rate.unwrap().fallen_from.is_some());
             assert_eq!(progress.seconds_left, None);
         }
+    }
+
+    #[test]
+    fn a_pause_for_sorting_is_no_falling_rate() {
+        let progress = with_pauses(true, 1..=11, |second| 100.0 * second.min(7.0));
+        let rate = progress.rate.unwrap();
+        assert_eq!((rate.per_second, rate.fallen_from), (60.0, None));
+    }
+
+    #[test]
+    fn a_scan_at_its_first_page_is_not_done() {
+        let first_page = |second: f64| if second < 3.0 { 10_000.0 } else { 100.0 };
+        let percents = [1..=2, 1..=3].map(|seconds| after(seconds, first_page).percent);
+        assert_eq!(percents, [None, Some(1.0)]);
     }
 
     #[test]

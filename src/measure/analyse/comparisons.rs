@@ -135,6 +135,36 @@ fn pairs_of_steps(spec: &Spec, outcome: &Outcome) -> Vec<[usize; 2]> {
     pairs
 }
 
+/// Compares each of several measured builds with the baseline's. The intervals hold for all together.
+pub fn add_those_of_builds(spec: &Spec, outcome: &Outcome, variants: &mut [Variant]) {
+    let steps = |at: usize| outcome.timings(at).next().map_or(0, |it| it.steps.len());
+    let Some(plan) = outcome.plan.as_ref().filter(|_| steps(0) > 1) else {
+        return;
+    };
+    let intervals = steps(0) * (variants.len() - 1) * spec.judged_together;
+    for at in (1..variants.len()).filter(|at| steps(*at) == steps(0)) {
+        let sides = [at, 0];
+        let names = sides.map(|at| spec.variants[at].name.as_str());
+        let allowance = layout_allowance(spec, outcome, sides, intervals);
+        let measured = variants[at].builds.iter_mut().filter(|it| it.is_measured);
+        for (step, build) in measured.enumerate() {
+            let seconds = |timing: &Timing| Some(timing.steps.get(step)?.seconds(plan.clock));
+            let groups = groups(outcome, sides, seconds);
+            let mut ratio = compare(&groups, intervals).with_allowance(allowance.unwrap_or(0.0));
+            // The sum decides when the timing ends, and each build is a part of it.
+            if plan.looks.are_several() {
+                ratio = ratio.with_looks(plan.looks);
+            }
+            let interval = ratio.interval().map(Interval::from);
+            build.comparison = Some(Comparison {
+                clock: Some(plan.clock),
+                layout_allowance: allowance,
+                ..Comparison::new(Quantity::BuildTime, names, ratio.value, interval)
+            });
+        }
+    }
+}
+
 /// Adds to comparisons of build time whether both sides built the same index.
 pub fn with_identity(mut comparisons: Vec<Comparison>, variants: &[Variant]) -> Vec<Comparison> {
     let named = |name: &str| variants.iter().find(|variant| variant.name == name);
@@ -165,7 +195,7 @@ fn time_all(
     let intervals = pairs.len() * spec.judged_together;
     let mut all = Vec::new();
     for &sides in pairs {
-        let groups = groups(outcome, quantity, clock, sides);
+        let groups = groups(outcome, sides, |it| seconds_of(quantity, it, clock));
         if groups.is_empty() {
             continue;
         }
@@ -244,13 +274,12 @@ fn compare_all(
 /// The legs that both variants finished, by group.
 fn groups(
     outcome: &Outcome,
-    quantity: Quantity,
-    clock: Clock,
     sides: [usize; 2],
+    seconds: impl Fn(&Timing) -> Option<f64>,
 ) -> Vec<Vec<Pair>> {
     let mut groups: BTreeMap<usize, Vec<Pair>> = BTreeMap::new();
     for leg in outcome.legs() {
-        let seconds = sides.map(|at| seconds_of(quantity, leg.timings[at].as_ref()?, clock));
+        let seconds = sides.map(|at| seconds(leg.timings[at].as_ref()?));
         if let [Some(variant), Some(against)] = seconds {
             let pair = Pair { variant, against };
             groups.entry(leg.group).or_default().push(pair);

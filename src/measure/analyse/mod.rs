@@ -24,7 +24,8 @@ use crate::spec::Spec;
 pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
     let plan = outcome.plan.as_ref();
     let clock = plan.map_or(Clock::Wall, |plan| plan.clock);
-    let variants = summarise_all(spec, outcome);
+    let mut variants = summarise_all(spec, outcome);
+    comparisons::add_those_of_builds(spec, outcome, &mut variants);
     let comparisons = comparisons::against_baseline(spec, outcome, &variants);
     let input = |at: usize| DiagnosisInput::of_variant(&spec.variants[at].name, outcome, at);
     let mut run = Run {
@@ -43,6 +44,7 @@ pub fn analyse(spec: &Spec, outcome: &Outcome, metadata: Metadata) -> Run {
         comparisons,
         diagnoses: Vec::new(),
         watched: None,
+        builds: Vec::new(),
     };
     for (at, variant) in spec.variants.iter().enumerate() {
         for mut diagnosis in input(at).diagnoses(&outcome.variants[at].tried_fixes) {

@@ -1,8 +1,10 @@
 //! One variant's builds, boiled down to its entry in the record.
 
 use super::{profiles, timeline, work};
-use crate::measure::outcome::{Outcome, ServerUsage, Timing, VariantOutcome, WriteCost};
-use crate::record::{Clock, Phase, Queries, Source, Variant, Workers, Writes};
+use crate::measure::outcome::{
+    Facts, ListedBuild, Outcome, ServerUsage, Timing, VariantOutcome, WriteCost,
+};
+use crate::record::{Clock, Phase, Queries, ScriptBuild, Source, Variant, Workers, Writes};
 use crate::spec::VariantSpec;
 use crate::stats::median;
 use crate::units;
@@ -45,6 +47,7 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, clock: Clock)
             _ => warmup.map(|warmup| warmup.wall),
         },
         cpu_seconds: typical(per_round(outcome, at, |timing| timing.cpu)),
+        builds: builds(facts, &timed, seconds, clock),
         counters: facts.counters.clone(),
         phases: seconds
             .map(|seconds| phases(&alone, seconds))
@@ -84,6 +87,31 @@ pub fn summarise(spec: &VariantSpec, outcome: &Outcome, at: usize, clock: Clock)
             ..source
         }),
     }
+}
+
+fn builds(facts: &Facts, timed: &[&Timing], total: Option<f64>, clock: Clock) -> Vec<ScriptBuild> {
+    let listed = |it: &ListedBuild| ScriptBuild {
+        index: it.index.clone(),
+        rows: it.rows,
+        seconds: it.seconds,
+        is_measured: it.is_measured,
+        comparison: None,
+    };
+    let mut all = Vec::from_iter(facts.builds.iter().map(listed));
+    let mut measured = Vec::from_iter(all.iter_mut().filter(|it| it.is_measured));
+    if timed
+        .first()
+        .is_some_and(|it| it.steps.len() == measured.len())
+    {
+        for (step, build) in measured.iter_mut().enumerate() {
+            build.seconds = median(timed.iter().map(|it| it.steps[step].seconds(clock)));
+        }
+    }
+    let sum: f64 = measured.iter().map(|it| it.seconds).sum();
+    if let Some(total) = total.filter(|_| sum > 0.0) {
+        measured.iter_mut().for_each(|it| it.seconds *= total / sum);
+    }
+    all
 }
 
 fn queries(checked: &Queries, timed: &[&Timing]) -> Queries {

@@ -1,7 +1,7 @@
 //! A build that waits for another connection.
 
 use super::{Check, DiagnosisInput, Finding};
-use crate::record::{DiagnosisKind, TriedFix};
+use crate::record::{Blocker, DiagnosisKind, TriedFix};
 use crate::units;
 
 pub const CHECK: Check = Check {
@@ -13,8 +13,7 @@ pub const CHECK: Check = Check {
 const SHORTEST_WAIT_SECONDS: f64 = 1.0;
 
 fn judge(input: &DiagnosisInput, _: Option<&TriedFix>) -> Option<Finding> {
-    let blockers = input.blockers.iter();
-    let blocker = blockers.max_by(|a, b| a.waited_seconds.total_cmp(&b.waited_seconds))?;
+    let blocker = Blocker::longest_of(input.blockers)?;
     if blocker.waited_seconds < SHORTEST_WAIT_SECONDS {
         return None;
     }

@@ -1,6 +1,6 @@
 //! A build that spends its time computing the keys.
 
-use super::{Check, DiagnosisInput, Finding, Fix};
+use super::{Check, DiagnosisInput, Finding, Fix, toast};
 use crate::measure::stats::CalledFunction;
 use crate::record::{DiagnosisKind, TriedFix};
 use crate::units;
@@ -22,7 +22,8 @@ const COMPUTING: [&str; 5] = [
 ];
 
 fn fix(input: &DiagnosisInput) -> Option<Fix> {
-    input.stats?.functions.first().map(|_| Fix::StoredKeys)
+    let is_other_cause = toast::share_in_profile(input).is_some();
+    (!input.stats?.functions.is_empty() && !is_other_cause).then_some(Fix::StoredKeys)
 }
 
 /// Beside a function that someone wrote, a built-in one is rarely the slow one.
@@ -36,7 +37,7 @@ fn suspects(all: &[CalledFunction]) -> Vec<&CalledFunction> {
 fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
     let suspects = suspects(&input.stats?.functions);
     let share = input.share_of_cause(tried, |frame| COMPUTING.contains(&frame))?;
-    if suspects.is_empty() || share < SMALLEST_SHARE {
+    if fix(input).is_none() || share < SMALLEST_SHARE {
         return None;
     }
     let names: Vec<String> = suspects

@@ -39,6 +39,10 @@ pub struct DiagnosisInput<'a> {
     /// How many rows an HNSW graph had when it outgrew the memory.
     pub graph_overflowed_at: Option<u64>,
     pub blockers: &'a [Blocker],
+    /// The connections that have waited for it.
+    pub queued: &'a [Blocker],
+    /// The peak of all its processes together.
+    pub private_memory_bytes: Option<u64>,
     /// The `maintenance_work_mem` that would hold its sort or its graph.
     pub memory_needed: Option<u64>,
     pub index: Option<&'a Index>,
@@ -77,6 +81,7 @@ impl<'a> DiagnosisInput<'a> {
                 .filter(|bytes| usage.sorted_on_disk && *bytes > 0),
             graph_overflowed_at: usage.graph_overflowed_at,
             blockers: &usage.blockers,
+            private_memory_bytes: usage.memory.map(|memory| memory.private_bytes),
             ..DiagnosisInput::default()
         }
     }

@@ -17,17 +17,22 @@ fn overflow(input: &DiagnosisInput) -> Option<String> {
     if let Some(rows) = input.graph_overflowed_at {
         return Some(format!("after {}", units::plural(rows, "row")));
     }
-    let fitting = stats.share_in_graph_memory().filter(|share| *share < 1.0)?;
-    let is_shown = match input.basis {
+    let fitting = stats.share_in_graph_memory().filter(|share| *share < 1.0);
+    let when = fitting.map(|share| format!("after about {:.0}% of the rows", 100.0 * share));
+    match input.basis {
         // A build that finished would have said so.
-        Basis::Measured => input.seconds.is_none(),
-        Basis::Forecast => true,
-        Basis::Watched { is_slowing } => {
-            let on_disk = input.share_under(|frame| frame.contains("OnDisk"));
-            on_disk.map_or(is_slowing, |share| share > 0.0)
+        Basis::Measured => when.filter(|_| input.seconds.is_none() && !stats.lacks_shared_memory()),
+        Basis::Forecast => when,
+        // Its session may have less memory than we see, and its table more rows.
+        Basis::Watched { is_slowing } if stats.method == "hnsw" => {
+            match input.share_under(|frame| frame.contains("OnDisk")) {
+                Some(0.0) => None,
+                Some(_) => Some("by its profile".into()),
+                None => is_slowing.then(|| "to judge by its rate, which has collapsed".into()),
+            }
         }
-    };
-    is_shown.then(|| format!("after about {:.0}% of the rows", 100.0 * fitting))
+        Basis::Watched { .. } => None,
+    }
 }
 
 fn fix(input: &DiagnosisInput) -> Option<Fix> {
@@ -37,11 +42,17 @@ fn fix(input: &DiagnosisInput) -> Option<Fix> {
 
 fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
     let when = overflow(input)?;
+    let is_guess = input.is_watched() && input.share_under(|_| true).is_none();
+    let past = if is_guess {
+        "probably outgrew"
+    } else {
+        "outgrew"
+    };
     let evidence = format!(
         "The graph of {} {} {} {when}, and every later row is inserted on disk, which is far \
          slower.{}",
         input.name,
-        input.tense("outgrew", "will outgrow"),
+        input.tense(past, "will outgrow"),
         input.memory_setting(input.stats?),
         input.gain("In memory", tried)
     );

@@ -5,6 +5,8 @@
 mod advice;
 mod bloat;
 mod blocked;
+mod blocking;
+mod clustering;
 mod collation;
 mod few_distinct;
 mod fix;
@@ -13,10 +15,13 @@ mod input;
 mod lossy;
 mod measured_gain;
 mod memory_cliff;
+mod memory_growth;
 mod row_order;
+mod shared_memory;
 mod spill;
 #[cfg(test)]
 mod tests;
+mod toast;
 mod workers;
 
 pub use advice::advise_once;
@@ -42,11 +47,16 @@ struct Check {
 }
 
 /// The causes that can cost most come first.
-const CHECKS: [Check; 10] = [
+const CHECKS: [Check; 15] = [
+    clustering::CHECK,
+    shared_memory::CHECK,
     blocked::CHECK,
+    blocking::CHECK,
+    memory_growth::CHECK,
     row_order::CHECK,
     few_distinct::CHECK,
     memory_cliff::CHECK,
+    toast::CHECK,
     function::CHECK,
     collation::CHECK,
     workers::CHECK,

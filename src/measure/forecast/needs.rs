@@ -1,7 +1,7 @@
 //! What the whole build needs besides time: disk, WAL, workers and memory.
 
 use super::sample::{SampleBuild, Trend};
-use crate::measure::stats::{PAGE_BYTES, SORT_SLOT_BYTES, TableStats};
+use crate::measure::stats::{MEGABYTE, PAGE_BYTES, SORT_SLOT_BYTES, TableStats};
 use crate::record::forecast::{Estimate, Needs};
 
 /// `stats` is of the whole table. `samples` are not empty, and the smallest comes first.
@@ -15,21 +15,44 @@ pub fn project_needs(stats: &TableStats, empty: &SampleBuild, samples: &[SampleB
     };
     Needs {
         index_bytes: index_bytes.map(f64::round),
-        temp_bytes: trend.temp_bytes(stats, workers).map(f64::round),
+        temp_bytes: trend
+            .temp_bytes(stats, workers, index_bytes)
+            .map(f64::round),
         wal_bytes: trend
             .wal_bytes(stats, index_bytes)
             .map(|bytes| bytes.map(f64::round)),
         workers,
-        memory_bytes: stats
-            .memory_needed(usage.sort_size(), trend.last.rows)
-            .filter(|_| !stats.clusters_in_memory()),
+        memory_bytes: stats.memory_needed(usage.sort_size(), trend.last.rows).max(
+            stats
+                .clustering_bytes()
+                .map(|bytes| bytes.next_multiple_of(MEGABYTE)),
+        ),
     }
 }
 
 impl Trend<'_> {
-    fn temp_bytes(&self, stats: &TableStats, workers: u32) -> Estimate {
+    /// By how much a GiST index will outgrow the size at which its build turns to buffers, if no
+    /// sample did. So small a cache as a sample's share has no room for them.
+    pub fn buffered_bytes(&self, stats: &TableStats, index_bytes: Estimate) -> Option<f64> {
         let SampleBuild { usage, rows, .. } = self.last;
-        let in_proportion = Estimate::within(usage.temp_bytes as f64 * self.reach, 1.15);
+        let is_sorted = usage.sorted_on_disk || usage.sort_bytes.is_some() || *rows == 0;
+        let largest =
+            index_bytes.high * stats.largest_part_pages as f64 / stats.pages.max(1) as f64;
+        let beyond = largest - stats.buffers_from_bytes? as f64;
+        Some(beyond).filter(|bytes| *bytes > 0.0 && !is_sorted && !self.is_whole())
+    }
+
+    /// The most that is there at one time.
+    fn temp_bytes(&self, stats: &TableStats, workers: u32, index_bytes: Estimate) -> Estimate {
+        let SampleBuild { usage, rows, .. } = self.last;
+        if let Some(most) = self.buffered_bytes(stats, index_bytes) {
+            return Estimate {
+                value: most / 2.0,
+                low: 0.0,
+                high: most,
+            };
+        }
+        let in_proportion = Estimate::within(usage.peak_temp_bytes() as f64 * self.reach, 1.15);
         if stats.method == "gin" && !self.is_whole() {
             // Workers write each key once for each list, and a small sample has short lists.
             let most = in_proportion.high;
@@ -45,7 +68,7 @@ impl Trend<'_> {
         else {
             return in_proportion;
         };
-        let indexed = stats.indexed_of(stats.rows).unwrap_or(0.0);
+        let indexed = stats.largest_part_of(stats.rows).unwrap_or(0.0);
         // Workers always hand their sorted rows over in files.
         if workers == 0 && stats.sort_spills(usage.sort_size(), *rows) == Some(false) {
             let is_close = stats.memory_needed(usage.sort_size(), *rows) > Some(stats.memory_bytes);
@@ -74,7 +97,9 @@ impl Trend<'_> {
         let pages = self.last.index_bytes.max(PAGE_BYTES) as f64;
         let by_size = index_bytes.map(|bytes| grown * bytes / pages);
         let estimate = match stats.method.as_str() {
-            "hash" | "brin" => Estimate::within(by_rows, 1.15),
+            "hash" | "brin" | "ivfflat" => Estimate::within(by_rows, 1.15),
+            // A sample's partitions have more empty room than the whole's.
+            _ if stats.parts > 1 && stats.method != "gin" => by_size.widened(1.25),
             "gin" => Estimate {
                 value: by_rows.min(by_size.value.midpoint(index_bytes.value)),
                 low: by_rows.min(index_bytes.low / 2.0),

@@ -9,7 +9,13 @@ use crate::stats::unseen::RareKinds;
 pub struct SampleBuild {
     pub rows: u64,
     pub seconds: f64,
+    /// The part of that in which IVFFlat found its centres.
+    pub clustering_seconds: f64,
     pub index_bytes: u64,
+    /// The part of that which comes with each partition, whatever its rows.
+    pub spare_bytes: u64,
+    /// Its `maintenance_work_mem`.
+    pub memory_setting_bytes: u64,
     pub usage: ServerUsage,
     pub page_stats: IndexPageStats,
     /// Reading, loading and examining the rows, which grows with them.
@@ -25,7 +31,11 @@ pub enum IndexPageStats {
     Plain,
     /// A btree that stores a repeated key once.
     Deduplicated(KeyStats),
-    Gin(GinKeyStats),
+    Gin {
+        /// Of the largest partition, which has this share of the bytes.
+        key_stats: GinKeyStats,
+        share: f64,
+    },
     Hash {
         fillfactor: u64,
     },
@@ -103,6 +113,11 @@ impl<'a> Trend<'a> {
 
     pub fn is_whole(&self) -> bool {
         self.reach == 1.0
+    }
+
+    /// The rows that it is projected to.
+    pub fn rows(&self) -> u64 {
+        (self.last.rows as f64 * self.reach) as u64
     }
 
     /// The ratio of the last sample's rows to the earlier one's.

@@ -1,14 +1,14 @@
-//! Decides which samples to build, and what they say of the whole.
+//! Decides which samples to build.
 
-use super::needs::project_needs;
+use super::projection::WalLogging;
 use super::sample::{SampleBuild, Trend};
 use crate::error::{Error, Result};
 use crate::measure::context::RunContext;
-use crate::measure::diagnose::{Basis, DiagnosisInput, Fix};
+use crate::measure::diagnose::Fix;
 use crate::measure::outcome::{Remarks, TriedFixes};
-use crate::measure::stats::{Coverage, TableStats};
-use crate::record::forecast::{Estimate, Needs};
-use crate::record::{Diagnosis, DiagnosisKind, Index, TriedFix, Warning, Workers};
+use crate::measure::stats::TableStats;
+use crate::record::TriedFix;
+use crate::record::forecast::Figure;
 use crate::units;
 
 const FIRST_PAGES: f64 = 12.0;
@@ -36,33 +36,36 @@ pub trait SampleBench {
     /// On this share of the table's pages, which may be none.
     fn build(&mut self, share: f64, context: &RunContext) -> Result<SampleBuild>;
 
+    /// Builds the last sample again, and returns its seconds.
+    fn repeat(&mut self, context: &RunContext) -> Result<f64>;
+
+    fn wal_logging(&self) -> WalLogging;
+
     /// On the last sample, which built in `seconds`. `fix` is meant for the whole table.
     fn try_fix(&mut self, fix: &Fix, seconds: f64) -> Result<Option<TriedFix>>;
 }
 
 #[derive(Debug, Default)]
 pub struct Sampling {
+    /// What a sentence calls the build.
+    pub(super) name: String,
     pub stats: TableStats,
-    scales_settings: bool,
-    empty: SampleBuild,
+    pub(super) scales_settings: bool,
+    pub(super) wal_logging: WalLogging,
+    pub(super) empty: SampleBuild,
     /// Smallest first, and at least one.
     pub samples: Vec<SampleBuild>,
-    tried_fixes: TriedFixes,
+    pub(super) tried_fixes: TriedFixes,
     pub spent_seconds: f64,
     pub remarks: Remarks,
     /// Why it ended early.
     pub stopped: Option<Error>,
 }
 
-pub struct Projection {
-    pub seconds: Estimate,
-    pub needs: Needs,
-    pub diagnoses: Vec<Diagnosis>,
-}
-
 /// A sample that fails ends it, as the real build would fail too. A stop keeps those that finished.
 pub fn sample(
     bench: &mut dyn SampleBench,
+    name: &str,
     budget: Option<f64>,
     context: &RunContext,
 ) -> Result<Sampling> {
@@ -70,6 +73,8 @@ pub fn sample(
         empty: bench.build(0.0, context)?,
         stats: bench.stats().clone(),
         scales_settings: bench.scales_settings(),
+        name: name.into(),
+        wal_logging: bench.wal_logging(),
         ..Sampling::default()
     };
     let ended = sampling
@@ -106,7 +111,9 @@ impl Sampling {
                 "a sample of {}% of the table",
                 units::three_digits(100.0 * share)
             );
-            context.ui.doing(&format!("building {place}"));
+            context
+                .ui
+                .doing(&format!("{}: building {place}", self.name));
             let built = bench
                 .build(share, context)
                 .map_err(|error| error.at(place))?;
@@ -116,12 +123,41 @@ impl Sampling {
                 self.stats.rows = built.rows;
             }
             self.samples.push(built);
+            self.repeat_if_decisive(bench, context)?;
             next = self.next_share(share, budget);
         }
         Ok(())
     }
 
-    fn trend(&self, rows: u64) -> Trend<'_> {
+    /// One slow sample can multiply the forecast, and noise only ever adds time.
+    fn repeat_if_decisive(
+        &mut self,
+        bench: &mut dyn SampleBench,
+        context: &RunContext,
+    ) -> Result<()> {
+        if !self.trend(self.stats.rows).has_one_steep_step(&self.stats) {
+            return Ok(());
+        }
+        let again = bench.repeat(context)?;
+        self.spent_seconds += again;
+        let last = self.samples.last_mut().expect("a step has samples");
+        last.seconds = last.seconds.min(again);
+        Ok(())
+    }
+
+    /// Whether a figure cannot be told without a larger sample, which is then worth more than our own
+    /// budget.
+    fn needs_larger_sample(&self) -> bool {
+        let (whole, seconds) = (self.trend(self.stats.rows), self.seconds());
+        let can_close = self.scales_settings || !self.has_missed_the_cliff();
+        let is_vague = whole.has_one_steep_step(&self.stats) && Figure::Seconds.is_vague(seconds);
+        let is_worth_it = self.spent_seconds < seconds.value.clamp(SHORTEST_BUDGET, LONGEST_BUDGET);
+        whole.earlier.is_none()
+            || (self.why_time_is_open().is_some() && can_close)
+            || ((is_vague || whole.is_mostly_spare()) && is_worth_it)
+    }
+
+    pub(super) fn trend(&self, rows: u64) -> Trend<'_> {
         Trend::new(&self.empty, &self.samples, rows)
     }
 
@@ -148,9 +184,7 @@ impl Sampling {
             Some(share * LONGEST_STEP.min(affordable / LAST_STEP))
         } else if affordable > 1.0 {
             Some(share * affordable)
-        } else if budget.is_none()
-            && (whole.earlier.is_none() || self.scales_settings && self.has_missed_the_cliff())
-        {
+        } else if budget.is_none() && self.needs_larger_sample() {
             Some(share * 2.0)
         } else {
             None
@@ -158,7 +192,7 @@ impl Sampling {
     }
 
     /// Whether the whole graph will outgrow the memory, and the last sample's hardly did.
-    pub fn has_missed_the_cliff(&self) -> bool {
+    pub(super) fn has_missed_the_cliff(&self) -> bool {
         if self.trend(self.stats.rows).is_whole() {
             return false;
         }
@@ -206,118 +240,5 @@ impl Sampling {
                 .extend(tried_fix.map(|tried_fix| (kind, tried_fix)));
         }
         Ok(())
-    }
-
-    fn seconds(&self) -> Estimate {
-        let trend = self.trend(self.stats.rows);
-        let in_memory = self
-            .tried_fixes
-            .get(&DiagnosisKind::MemoryCliff)
-            .filter(|_| !trend.is_whole());
-        let share =
-            in_memory.and_then(|tried_fix| trend.share_of_disk_time(&self.stats, tried_fix));
-        let seconds = trend
-            .seconds(&self.stats)
-            .map(|seconds| seconds * share.unwrap_or(1.0));
-        // Workers that no sample had may win nothing, or their full share.
-        let most_speedup = self.processes_beyond_the_samples();
-        Estimate {
-            value: seconds.value / most_speedup.sqrt(),
-            low: seconds.low / most_speedup,
-            high: seconds.high,
-        }
-    }
-
-    /// How many times the last sample's processes the whole build will have.
-    fn processes_beyond_the_samples(&self) -> f64 {
-        if self.scales_settings {
-            return 1.0;
-        }
-        let processes = |workers: u32| f64::from(1 + workers);
-        let sampled = self.trend(0).last.usage.workers.requested;
-        (processes(self.needs().workers) / processes(sampled)).max(1.0)
-    }
-
-    fn needs(&self) -> Needs {
-        project_needs(&self.stats, &self.empty, &self.samples)
-    }
-
-    /// What is projected of the whole build.
-    fn with_diagnosis_input<T>(&self, judge: impl FnOnce(&DiagnosisInput) -> T) -> T {
-        let (needs, last) = (self.needs(), self.trend(0).last);
-        let spills = self.stats.sort_spills(last.usage.sort_size(), last.rows) == Some(true);
-        let index = Index {
-            bytes: needs.index_bytes.value as u64,
-            ..Index::default()
-        };
-        judge(&DiagnosisInput {
-            name: "the build",
-            basis: Basis::Forecast,
-            stats: Some(&self.stats),
-            seconds: Some(self.seconds().value),
-            workers: Some(Workers {
-                requested: needs.workers,
-                started: needs.workers,
-            }),
-            spilled_bytes: Some(needs.temp_bytes.value as u64).filter(|bytes| spills && *bytes > 0),
-            memory_needed: needs.memory_bytes,
-            index: Some(&index),
-            most_index_bytes: Some(needs.index_bytes.high as u64),
-            ..DiagnosisInput::default()
-        })
-    }
-
-    pub fn project(&self) -> Projection {
-        Projection {
-            seconds: self.seconds(),
-            needs: self.needs(),
-            diagnoses: self.with_diagnosis_input(|input| input.diagnoses(&self.tried_fixes)),
-        }
-    }
-
-    /// What makes the forecast less sure than its range says.
-    pub fn doubts(&self) -> Vec<Warning> {
-        if self.trend(self.stats.rows).is_whole() {
-            return Vec::new();
-        }
-        let mut doubts = Vec::from_iter(self.why_too_small());
-        if self.stats.clusters_in_memory() {
-            doubts.push(Warning::ClusteringUnseen);
-        }
-        doubts
-    }
-
-    fn why_too_small(&self) -> Option<Warning> {
-        const FURTHEST_TESTED: f64 = 200.0;
-        let trend = self.trend(self.stats.rows);
-        if self.has_missed_the_cliff() {
-            Some(Warning::CliffUnseen {
-                is_on_own_cluster: self.scales_settings,
-            })
-        } else if trend.earlier.is_none() {
-            Some(Warning::OneSample)
-        } else if let Some(rows) = self.too_few_covered() {
-            Some(Warning::FewRowsIndexed { rows })
-        } else if trend.reach > FURTHEST_TESTED {
-            Some(Warning::FarBeyondSamples {
-                factor: trend.reach,
-            })
-        } else {
-            None
-        }
-    }
-
-    /// The rows of the last sample that a partial index holds, if they leave much to chance. Rows
-    /// that lie together are sampled together, so it also matters how few pages they could fill.
-    fn too_few_covered(&self) -> Option<u64> {
-        const FEWEST_ROWS: f64 = 500.0;
-        const FEWEST_PAGES: f64 = 30.0;
-        let Coverage::Share(share) = self.stats.coverage else {
-            return None;
-        };
-        let trend = self.trend(self.stats.rows);
-        let rows = share * trend.last.rows as f64;
-        let pages = share * self.stats.pages as f64 / trend.reach;
-        (rows < FEWEST_ROWS || pages < FEWEST_PAGES).then_some(rows.round() as u64)
     }
 }

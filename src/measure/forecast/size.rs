@@ -2,7 +2,7 @@
 
 use super::gin_size;
 use super::sample::{IndexPageStats, KeyStats, SampleBuild, Trend};
-use crate::measure::stats::{HASH_ENTRIES_A_PAGE, PAGE_BYTES, TableStats};
+use crate::measure::stats::{HASH_ENTRIES_A_PAGE, Lists, PAGE_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 use crate::stats::unseen::RareKinds;
 
@@ -20,29 +20,75 @@ impl Trend<'_> {
             return Estimate::within(self.last.index_bytes as f64, 1.02);
         }
         let bytes = match &self.last.page_stats {
+            _ if let Some(lists) = stats.lists => self.in_lists(lists, stats),
             // The gaps between a sample's pages change how ordered rows are divided.
             IndexPageStats::Plain if stats.method.ends_with("gist") => {
-                self.following_the_trend().widened(1.15)
+                self.following_the_trend(stats).widened(1.15)
             }
-            IndexPageStats::Plain => self.following_the_trend(),
-            IndexPageStats::Deduplicated(key_stats) => self.deduplicated(key_stats),
-            IndexPageStats::Gin(key_stats) => gin_size::project(key_stats, self.reach, stats),
-            IndexPageStats::Hash { fillfactor } => self.hashed(stats.rows, *fillfactor),
+            IndexPageStats::Plain => self.following_the_trend(stats),
+            IndexPageStats::Deduplicated(key_stats) => self.deduplicated(key_stats, stats),
+            IndexPageStats::Gin { key_stats, share } => {
+                gin_size::project(key_stats, self.reach, stats).map(|bytes| bytes / share)
+            }
+            IndexPageStats::Hash { fillfactor } => self.hashed(stats, *fillfactor),
             IndexPageStats::Brin {
                 pages_per_range,
                 bytes_a_range,
-            } => summarised(stats.pages.div_ceil(*pages_per_range), *bytes_a_range),
+            } => {
+                let parts = stats.parts.max(1);
+                let each = summarised(
+                    (stats.pages / parts).div_ceil(*pages_per_range),
+                    *bytes_a_range,
+                );
+                each.map(|bytes| (bytes * parts as f64).max(self.empty.index_bytes as f64))
+            }
         };
         bytes.widened(DOUBT)
     }
 
-    /// Without the pages of an empty index.
+    /// Without the pages that every index has.
     fn grown_bytes(&self, sample: &SampleBuild) -> f64 {
-        sample.index_bytes.saturating_sub(self.empty.index_bytes) as f64
+        (sample.index_bytes).saturating_sub(self.empty.index_bytes + sample.spare_bytes) as f64
+    }
+
+    /// Those pages in the whole index.
+    fn fixed_bytes(&self, stats: &TableStats) -> f64 {
+        let spare = if stats.parts > 1 {
+            1.5 * PAGE * stats.parts as f64
+        } else {
+            0.0
+        };
+        self.empty.index_bytes as f64 + spare
+    }
+
+    /// By how much the last sample's grown bytes may be too many, and too few.
+    fn doubts(&self) -> [f64; 2] {
+        [SPARE_BYTES, PAGE].map(|least| least.max(self.last.spare_bytes as f64 / 2.0))
+    }
+
+    /// Whether the partitions of the last sample are so small that their size says little.
+    pub fn is_mostly_spare(&self) -> bool {
+        self.last.spare_bytes as f64 > self.grown_bytes(self.last) / 2.0
+    }
+
+    /// Each list of IVFFlat has pages of its own, and an empty index has the first of each.
+    fn in_lists(&self, lists: Lists, stats: &TableStats) -> Estimate {
+        const ROOM: u64 = PAGE_BYTES - 32;
+        const HEADER_AND_POINTER: u64 = 12;
+        let rows_a_page = ROOM / (lists.value_bytes.next_multiple_of(8) + HEADER_AND_POINTER);
+        let rows = stats.indexed_of(stats.rows).unwrap_or(0.0);
+        let full_pages = rows / rows_a_page.max(1) as f64;
+        let count = (lists.count * stats.parts.max(1)) as f64;
+        let further = Estimate {
+            value: full_pages - count / 2.0,
+            low: full_pages - count,
+            high: full_pages,
+        };
+        further.map(|pages| self.empty.index_bytes as f64 + PAGE * pages.max(0.0))
     }
 
     /// Halfway between growing in proportion and growing as between the last two samples.
-    fn following_the_trend(&self) -> Estimate {
+    fn following_the_trend(&self, stats: &TableStats) -> Estimate {
         let grown = self.grown_bytes(self.last);
         let earlier = self.earlier.map(|earlier| self.grown_bytes(earlier));
         let exponent = match earlier.zip(self.step()) {
@@ -52,16 +98,17 @@ impl Trend<'_> {
             _ => 1.0,
         };
         let [straight, bent] = [1.0, exponent].map(|exponent| self.reach.powf(exponent));
+        let [too_many, too_few] = self.doubts();
         let estimate = Estimate {
             value: grown * (straight * bent).sqrt(),
-            low: (grown - SPARE_BYTES).max(0.0) * straight.min(bent),
-            high: (grown + PAGE) * straight.max(bent),
+            low: (grown - too_many).max(0.0) * straight.min(bent),
+            high: (grown + too_few) * straight.max(bent),
         };
-        estimate.map(|bytes| bytes + self.empty.index_bytes as f64)
+        estimate.map(|bytes| bytes + self.fixed_bytes(stats))
     }
 
     /// A sample has fewer rows for each key than the table, and so saves less by storing it once.
-    fn deduplicated(&self, key_stats: &KeyStats) -> Estimate {
+    fn deduplicated(&self, key_stats: &KeyStats, stats: &TableStats) -> Estimate {
         const POINTER: f64 = 4.0;
         const ROW_ADDRESS: f64 = 6.0;
         const LONGEST_LIST: f64 = 812.0;
@@ -77,18 +124,20 @@ impl Trend<'_> {
                 key_stats.distinct + RareKinds(key_stats.rare).unseen(self.reach, standard_errors);
             let growth = leaf_bytes(key_stats.rows * self.reach, keys)
                 / leaf_bytes(key_stats.rows, key_stats.distinct).max(1.0);
-            self.empty.index_bytes as f64 + self.grown_bytes(self.last) * growth
+            self.fixed_bytes(stats) + self.grown_bytes(self.last) * growth
         };
+        let [too_many, too_few] = self.doubts();
         Estimate {
             value: with_doubt(-0.5),
-            low: (with_doubt(f64::NEG_INFINITY) / 1.05 - SPARE_BYTES * self.reach).max(PAGE),
-            high: with_doubt(2.0) * 1.05 + PAGE * self.reach,
+            low: (with_doubt(f64::NEG_INFINITY) / 1.05 - too_many * self.reach).max(PAGE),
+            high: with_doubt(2.0) * 1.05 + too_few * self.reach,
         }
     }
 
     /// The buckets follow from the rows, and only their overflow pages from the sample.
-    fn hashed(&self, rows: u64, fillfactor: u64) -> Estimate {
-        let buckets_bytes = |rows: u64| PAGE * buckets(rows, fillfactor);
+    fn hashed(&self, stats: &TableStats, fillfactor: u64) -> Estimate {
+        let (rows, parts) = (stats.rows, stats.parts.max(1));
+        let buckets_bytes = |rows: u64| parts as f64 * PAGE * buckets(rows / parts, fillfactor);
         let overflow = (self.grown_bytes(self.last) - buckets_bytes(self.last.rows)).max(0.0);
         let value = buckets_bytes(rows) + overflow * self.reach;
         Estimate {

@@ -1,5 +1,6 @@
 //! The choice of samples and the projection of time, on builds whose cost is a formula.
 
+use super::sampling::Sampling;
 use super::*;
 use crate::error::{Error, Result};
 use crate::measure::scripted::silent_context;
@@ -11,6 +12,9 @@ struct Formula {
     seconds: fn(f64) -> f64,
     /// A larger sample is interrupted.
     largest_share: f64,
+    last_rows: f64,
+    /// The first build of a sample with at least this many rows takes three times as long.
+    disturbed_from: f64,
 }
 
 impl Formula {
@@ -25,11 +29,13 @@ impl Formula {
             stats,
             seconds,
             largest_share: 1.0,
+            last_rows: 0.0,
+            disturbed_from: f64::INFINITY,
         }
     }
 
     fn sample(&mut self, budget: Option<f64>) -> Sampling {
-        sample(self, budget, &silent_context()).unwrap()
+        sample(self, "the build", budget, &silent_context()).unwrap()
     }
 }
 
@@ -47,7 +53,10 @@ impl SampleBench for Formula {
             return Err(Error::Stopped("interrupted".into()));
         }
         let rows = share * self.stats.rows as f64;
-        let seconds = if rows > 0.0 {
+        self.last_rows = rows;
+        let seconds = if rows >= self.disturbed_from {
+            3.0 * (self.seconds)(rows)
+        } else if rows > 0.0 {
             (self.seconds)(rows)
         } else {
             0.0
@@ -58,6 +67,14 @@ impl SampleBench for Formula {
             total_seconds: seconds + 0.05,
             ..SampleBuild::default()
         })
+    }
+
+    fn repeat(&mut self, _: &RunContext) -> Result<f64> {
+        Ok((self.seconds)(self.last_rows))
+    }
+
+    fn wal_logging(&self) -> WalLogging {
+        WalLogging::AsSampled
     }
 
     fn try_fix(&mut self, _: &Fix, _: f64) -> Result<Option<TriedFix>> {
@@ -73,7 +90,7 @@ fn each_kind_of_growth_is_foreseen_for_a_fifth_of_its_time() {
     let fixed_cost = |rows: f64| 2.0 + 1e-5 * rows;
     for formula in [SORTING, quadratic, fixed_cost] {
         let sampling = Formula::new(20_000_000, formula).sample(None);
-        let (forecast, truth) = (sampling.project().seconds, formula(2e7));
+        let (forecast, truth) = (sampling.seconds(), formula(2e7));
         assert!(
             (0.8..1.25).contains(&(forecast.value / truth)),
             "{forecast:?} for {truth}"
@@ -86,7 +103,7 @@ fn each_kind_of_growth_is_foreseen_for_a_fifth_of_its_time() {
 #[test]
 fn a_small_table_is_built_whole() {
     let sampling = Formula::new(50_000, SORTING).sample(None);
-    assert_eq!(sampling.project().seconds.value, SORTING(5e4));
+    assert_eq!(sampling.seconds().value, SORTING(5e4));
 }
 
 #[test]
@@ -106,7 +123,21 @@ fn a_stop_keeps_the_samples_that_finished_and_says_what_they_cannot_show() {
     bench.largest_share = 1e-4;
     let sampling = bench.sample(None);
     assert!(sampling.stopped.is_some());
-    assert!(sampling.doubts()[0].to_string().starts_with("one sample"));
+    assert!(
+        sampling
+            .doubts()
+            .unwrap()
+            .to_string()
+            .starts_with("one sample")
+    );
+}
+
+#[test]
+fn a_sample_that_would_multiply_the_forecast_is_built_again() {
+    let mut bench = Formula::new(20_000_000, SORTING);
+    let undisturbed = bench.sample(None);
+    bench.disturbed_from = undisturbed.samples.last().unwrap().rows as f64;
+    assert_eq!(bench.sample(None).seconds(), undisturbed.seconds());
 }
 
 #[test]

@@ -31,7 +31,44 @@ struct Growth {
     error: f64,
 }
 
+impl Growth {
+    fn is_steep(&self) -> bool {
+        self.exponent - self.error > QUADRATIC_FROM
+    }
+}
+
 impl Trend<'_> {
+    /// Whether the time is taken to grow far faster than the rows on the word of the last sample alone.
+    pub fn has_one_steep_step(&self, stats: &TableStats) -> bool {
+        let is_explained =
+            stats.method == "hnsw" || stats.lists.is_some() || stats.repeats.is_some();
+        if is_explained || self.is_whole() || !self.growth().is_some_and(|it| it.is_steep()) {
+            return false;
+        }
+        let before = Trend::new(self.empty, &self.all[..self.all.len() - 1], 0).growth();
+        before.is_none_or(|it| it.exponent < QUADRATIC_FROM.sqrt())
+    }
+
+    /// Of the rows that IVFFlat will cluster, the share that the last sample had.
+    pub fn share_clustered(&self, stats: &TableStats) -> Option<f64> {
+        let whole = stats.clustered_of(self.rows()).filter(|rows| *rows > 0.0)?;
+        Some(stats.clustered_of(self.last.rows)? / whole)
+    }
+
+    /// IVFFlat clusters a limited number of rows, in more passes the more they are, and then finds the
+    /// nearest centre for every row.
+    fn with_clustering(&self, stats: &TableStats) -> Option<Estimate> {
+        let growth = 1.0 / self.share_clustered(stats).filter(|share| *share > 0.0)?;
+        let clustering = self.last.clustering_seconds;
+        let assigning = (self.last.seconds - clustering - self.empty.seconds).max(0.0);
+        let clustering = Estimate {
+            value: clustering * growth,
+            low: clustering * growth.sqrt(),
+            high: clustering * growth * growth.sqrt(),
+        };
+        Some(clustering.map(|seconds| seconds + assigning * self.reach + self.empty.seconds))
+    }
+
     /// The fixed costs of starting a build and its workers. An empty build shows them, and so does each small sample
     /// once its rows are taken off at what they cost in the last one.
     fn fixed_seconds(&self) -> f64 {
@@ -67,6 +104,9 @@ impl Trend<'_> {
         if self.is_whole() {
             return Estimate::within(self.last.seconds, spread);
         }
+        if let Some(seconds) = self.with_clustering(stats) {
+            return seconds.widened(spread);
+        }
         let is_graph = stats.method == "hnsw";
         let usual = if is_graph {
             USUAL_GRAPH_EXPONENT
@@ -77,8 +117,15 @@ impl Trend<'_> {
         let work = match self.growth() {
             _ if let Some(repeats) = chains => self.walking_chains(repeats),
             None => Estimate::within(self.deepening(usual), spread),
-            Some(growth) if !is_graph && growth.exponent - growth.error > QUADRATIC_FROM => {
-                self.quadratic(&growth)
+            Some(growth) if !is_graph && growth.is_steep() => {
+                let steep = self.quadratic(&growth);
+                match self.has_one_steep_step(stats) {
+                    true => Estimate {
+                        low: self.deepening(usual).min(steep.low),
+                        ..steep
+                    },
+                    false => steep,
+                }
             }
             Some(growth)
                 if growth.exponent + growth.error < FIXED_COST_BELOW

@@ -409,6 +409,7 @@ impl ServerReply {
                 .map(|column| Cell {
                     column: text(copied(PQfname(result, column))),
                     text: text(copied(PQgetvalue(result, 0, column))),
+                    is_null: pq_sys::PQgetisnull(result, 0, column) == 1,
                 })
                 .collect()
         }

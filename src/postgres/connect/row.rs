@@ -11,6 +11,7 @@ use crate::error::{Context, Result};
 pub(super) struct Cell {
     pub column: String,
     pub text: String,
+    pub is_null: bool,
 }
 
 pub(super) fn decode<T: DeserializeOwned>(row: &[Cell]) -> Result<T> {
@@ -107,6 +108,7 @@ mod tests {
         let cell = |column: &str, text: &str| Cell {
             column: column.into(),
             text: text.into(),
+            is_null: text.is_empty(),
         };
         decode(&[cell("workers", workers), cell("pages", pages)])
     }

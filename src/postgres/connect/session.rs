@@ -18,6 +18,7 @@ use super::wire::{COPY_CHUNK, CopyWriter, Wire};
 use crate::error::{Error, MachineFault, Result, failure};
 use crate::os::process::Process;
 use crate::postgres::Version;
+use crate::workload::sql::Field;
 
 pub const APPLICATION: &str = "spgbench";
 
@@ -104,6 +105,20 @@ impl Session {
 
     /// A struct takes the columns that have its fields' names. Any other type takes the first column.
     pub fn rows<T: DeserializeOwned>(&mut self, sql: &str) -> Result<Vec<T>> {
+        self.cells(sql)?.iter().map(|row| decode(row)).collect()
+    }
+
+    /// For a query of the user's, whose columns we do not know.
+    pub fn fields(&mut self, sql: &str) -> Result<Vec<Vec<Field>>> {
+        let field = |cell: Cell| Field {
+            column: cell.column,
+            value: Some(cell.text).filter(|_| !cell.is_null),
+        };
+        let row = |cells: Vec<Cell>| cells.into_iter().map(field).collect();
+        Ok(self.cells(sql)?.into_iter().map(row).collect())
+    }
+
+    fn cells(&mut self, sql: &str) -> Result<Vec<Vec<Cell>>> {
         let mut rows = Vec::new();
         let mut exchange = Exchange {
             rows: Some(&mut rows),
@@ -111,7 +126,7 @@ impl Session {
         };
         self.run(sql, &mut exchange)?;
         drop(exchange);
-        rows.iter().map(|row| decode(row)).collect()
+        Ok(rows)
     }
 
     pub fn has_rows(&mut self, sql: &str) -> Result<bool> {

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use crate::error::{Result, failure};
-use crate::postgres::connect::Session;
+use crate::postgres::connect::{Session, redact};
 use crate::record::Warning;
-use crate::workload::sql::{Names, literal, quoted_identifier, text_array};
+use crate::workload::sql::{Names, Statement, literal, quoted_identifier, text_array};
 
 #[derive(Debug, Clone)]
 pub struct Dependency {
@@ -23,7 +23,7 @@ pub struct Dependency {
 #[derive(Debug, Clone)]
 enum Kind {
     Extension {
-        version: String,
+        version: Option<String>,
     },
     Collation {
         statement: String,
@@ -66,7 +66,7 @@ impl From<FoundObject> for Dependency {
     fn from(found: FoundObject) -> Dependency {
         let kind = match (found.kind.as_str(), found.statement) {
             ("extension", _) => Kind::Extension {
-                version: found.version,
+                version: Some(found.version),
             },
             ("collation", statement) => Kind::Collation {
                 statement: statement.unwrap_or_default(),
@@ -92,6 +92,28 @@ impl From<FoundObject> for Dependency {
 }
 
 impl Dependency {
+    /// One that a migration creates, in whichever version is at hand.
+    pub(super) fn extension(name: &str) -> Dependency {
+        Dependency {
+            name: name.into(),
+            schema: None,
+            kind: Kind::Extension { version: None },
+        }
+    }
+
+    /// What a statement of a migration creates.
+    pub(super) fn addition(statement: &Statement) -> Dependency {
+        let first_line = statement.text.lines().next().unwrap_or_default();
+        Dependency {
+            name: redact(first_line),
+            schema: None,
+            kind: Kind::Other {
+                noun: "statement".into(),
+                statement: Some(statement.text.clone()),
+            },
+        }
+    }
+
     pub(super) fn all_in(session: &mut Session, sql: &str) -> Result<Vec<Dependency>> {
         let path: Vec<String> =
             session.rows("SELECT pg_catalog.unnest(pg_catalog.current_schemas(true))")?;
@@ -201,7 +223,10 @@ impl Dependency {
 
     /// How the one that was created differs from the source server's.
     pub fn difference(&self, session: &mut Session) -> Result<Option<Warning>> {
-        let Kind::Extension { version } = &self.kind else {
+        let Kind::Extension {
+            version: Some(version),
+        } = &self.kind
+        else {
             return Ok(None);
         };
         let mut other: Vec<String> = session.rows(&format!(

@@ -18,10 +18,12 @@ const LENGTH_WORD: f64 = 4.0;
 /// What a row keeps of a value that is stored out of line.
 const TOAST_POINTER: f64 = 18.0;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Extent {
     pub rows: u64,
     pub pages: u64,
+    /// Of the pages, what was read to learn this.
+    pub share_read: f64,
     /// What the average row of the copy takes on its page, without the padding.
     pub row_bytes: u64,
     /// The values of the copied columns that are stored out of line.
@@ -31,12 +33,17 @@ pub struct Extent {
 }
 
 /// What follows a table's name to read this share of its pages, in their order. A larger share has
-/// all the pages of a smaller one.
-pub fn sample_clause(share: f64) -> String {
+/// all the pages of a smaller one, except in partitions: one seed would pick the same pages in each.
+pub fn sample_clause(share: f64, tables: &[SourceTable]) -> String {
     if share >= 1.0 {
         return String::new();
     }
-    format!("TABLESAMPLE SYSTEM ({}) REPEATABLE (1)", 100.0 * share)
+    let seed = if tables.len() > 1 {
+        ""
+    } else {
+        "REPEATABLE (1)"
+    };
+    format!("TABLESAMPLE SYSTEM ({}) {seed}", 100.0 * share)
 }
 
 /// How many rows a sample has, and the bytes of its average one.
@@ -56,7 +63,11 @@ impl Extent {
         columns: &[Column],
     ) -> Result<Extent> {
         let pages: u64 = tables.iter().map(|table| table.pages).sum();
-        let share = (COUNTED_PAGES / pages.max(1) as f64).min(1.0);
+        // A materialized view that was never filled cannot be read.
+        if pages == 0 {
+            return Ok(Extent::default());
+        }
+        let share = (COUNTED_PAGES / pages as f64).min(1.0);
         let Widths {
             count,
             in_line,
@@ -64,7 +75,7 @@ impl Extent {
         } = session.row(&format!(
             "SELECT count(*), {} FROM {source} {}",
             average_widths(&stored_names(columns)),
-            sample_clause(share),
+            sample_clause(share, tables),
         ))?;
         let mut rows = count / share;
         // The server's own count is the more exact one, unless it is out of date.
@@ -86,6 +97,7 @@ impl Extent {
         Ok(Extent {
             rows: rows as u64,
             pages,
+            share_read: share,
             row_bytes: (in_line as u64).next_multiple_of(8) + POINTER_SIZE as u64,
             toast_bytes: all_toast.min(toast as u64),
             padding: if rows > 0.0 {

@@ -5,11 +5,12 @@ mod columns;
 mod dependencies;
 mod extent;
 mod table_definition;
+mod wal;
 
 use std::hash::{BuildHasher, RandomState};
 
 pub use dependencies::Dependency;
-pub use table_definition::{TableDefinition, Wanted};
+pub use table_definition::{BUILD_SETTINGS, PlannedTable, TableDefinition, Wanted, table_named};
 
 use super::connect::{APPLICATION, Address, OnStop, Session};
 use super::lock_guard::LockGuard;

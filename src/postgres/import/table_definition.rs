@@ -7,7 +7,10 @@ use super::SourceServer;
 use super::columns::{Column, stored_names};
 use super::dependencies::{Dependency, create_schema};
 use super::extent::{Extent, sample_clause};
+use super::wal::SourceWal;
 use crate::error::{Result, bad_input};
+use crate::os::disk;
+use crate::os::process::Process;
 use crate::postgres::connect::Session;
 use crate::postgres::functions::tables_read_by;
 use crate::postgres::locale::Locale;
@@ -18,10 +21,18 @@ use crate::record::LiveIndex;
 use crate::workload::sql::{Names, Statement, literal, quoted_identifier, text_array};
 
 /// The settings that decide how a build goes.
-const BUILD_SETTINGS: &str = "'maintenance_work_mem', 'work_mem', 'effective_cache_size', \
-    'max_parallel_maintenance_workers', 'max_parallel_workers', 'min_parallel_table_scan_size', \
-    'wal_compression', 'default_toast_compression', \
-    'max_worker_processes', 'shared_buffers'";
+pub const BUILD_SETTINGS: [&str; 10] = [
+    "default_toast_compression",
+    "effective_cache_size",
+    "maintenance_work_mem",
+    "max_parallel_maintenance_workers",
+    "max_parallel_workers",
+    "max_worker_processes",
+    "min_parallel_table_scan_size",
+    "shared_buffers",
+    "wal_compression",
+    "work_mem",
+];
 const PADDING_COLUMN: &str = "spgbench_padding";
 
 /// The index that is to be built.
@@ -31,6 +42,20 @@ pub enum Wanted {
     Like(String),
     /// One or more `CREATE INDEX` on the same table.
     New(Vec<Statement>),
+    /// Those of a migration on one table, which each variant names itself.
+    Planned(PlannedTable),
+}
+
+#[derive(Debug, Clone, Default, serde::Serialize)]
+pub struct PlannedTable {
+    /// With its schema, as SQL.
+    pub table: String,
+    /// SQL with the names of all columns and functions that the builds need.
+    pub definitions: String,
+    /// What the migration creates before the builds: columns, functions and types.
+    pub additions: Vec<Statement>,
+    pub has_new_columns: bool,
+    pub extensions: Vec<String>,
 }
 
 impl Wanted {
@@ -38,6 +63,7 @@ impl Wanted {
     pub fn name(&self) -> &str {
         match self {
             Wanted::Like(name) => name,
+            Wanted::Planned(planned) => &planned.table,
             Wanted::New(statements) => statements[0]
                 .as_create_index()
                 .map_or("", |index| index.table.trim()),
@@ -60,6 +86,10 @@ pub struct TableDefinition {
     pub time_limits: Vec<Setting>,
     pub tables: Vec<SourceTable>,
     pub extent: Extent,
+    /// For a forecast.
+    pub wal: Option<SourceWal>,
+    /// What `/dev/shm` has free, if the server runs on this machine.
+    pub free_shared_memory: Option<u64>,
     pub dependencies: Vec<Dependency>,
     /// What is known beforehand to be left behind, each with the reason.
     pub left_behind: Vec<String>,
@@ -88,6 +118,12 @@ impl Subject {
                 definitions: statements.iter().map(definition).collect(),
                 live_index: None,
             }),
+            Wanted::Planned(planned) => Ok(Subject {
+                table: planned.table.clone(),
+                statement: String::new(),
+                definitions: planned.definitions.clone(),
+                live_index: None,
+            }),
             Wanted::Like(name) => {
                 let index = indexes::named(session, name)?;
                 let name = quoted_identifier(&index.bare_name);
@@ -106,7 +142,7 @@ impl Subject {
     }
 }
 
-fn table_named(session: &mut Session, name: &str) -> Result<String> {
+pub fn table_named(session: &mut Session, name: &str) -> Result<String> {
     let mut found: Vec<String> = session.rows(&format!(
         "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
          WHERE oid = to_regclass({}) AND relkind IN ('r', 'p', 'm')",
@@ -140,13 +176,16 @@ impl SourceServer {
         share: f64,
         writer: &mut dyn Write,
     ) -> Result<()> {
+        if table_definition.extent.pages == 0 {
+            return Ok(());
+        }
         // An index-only scan would give the rows in another order.
         let sql = format!(
             "SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_seqscan = on;
              COPY (SELECT {} FROM {} {}) TO STDOUT (ENCODING {})",
             table_definition.column_names(),
             source(&table_definition.tables),
-            sample_clause(share),
+            sample_clause(share, &table_definition.tables),
             literal(&table_definition.locale.encoding)
         );
         self.read(&table_definition.table, |session| {
@@ -176,9 +215,18 @@ impl TableDefinition {
                 .iter()
                 .filter_map(|table| table.partition_key.as_deref()),
         );
-        let names = Names::outside_strings(&sql).all;
+        let mut names = Names::outside_strings(&sql).all;
 
         let mut columns = Column::all_of(session, &subject.table)?;
+        let planned = match wanted {
+            Wanted::Planned(planned) => Some(planned),
+            _ => None,
+        };
+        // Rows cannot be copied without a column.
+        if planned.is_some_and(|it| it.has_new_columns) {
+            let first = columns.iter().find(|it| it.may_be_read && !it.is_virtual);
+            names.extend(first.map(|it| it.name.clone()));
+        }
         let is_column = |name: &String| columns.iter().any(|column| column.name == *name);
         let uses_whole_row = names.contains(&tables[0].name) && !is_column(&tables[0].name);
         if !uses_whole_row && other_sql.is_none() {
@@ -192,6 +240,7 @@ impl TableDefinition {
             ));
         }
         refuse_unreadable(session, &subject.table, &tables, &columns)?;
+        let wal = planned.map(|_| SourceWal::of(session, &tables, &source(&tables)));
         let mut extent = Extent::of(session, &tables, &source(&tables), &columns)?;
         if uses_whole_row || other_sql.is_some() {
             extent.padding = 0;
@@ -203,7 +252,16 @@ impl TableDefinition {
                 .map(|column| format!("\n{}", column.declaration)),
         );
         sql += &format!("\n{}", other_sql.unwrap_or_default());
-        let dependencies = Dependency::all_in(session, &sql)?;
+        let mut dependencies = Dependency::all_in(session, &sql)?;
+        if let Some(planned) = planned {
+            dependencies.extend(
+                planned
+                    .extensions
+                    .iter()
+                    .map(|it| Dependency::extension(it)),
+            );
+            dependencies.extend(planned.additions.iter().map(Dependency::addition));
+        }
         Ok(TableDefinition {
             left_behind: left_behind(session, &tables, &dependencies)?,
             table: subject.table,
@@ -216,6 +274,8 @@ impl TableDefinition {
             time_limits: time_limits(session)?,
             tables,
             extent,
+            wal: wal.transpose()?,
+            free_shared_memory: free_shared_memory(session)?,
             dependencies,
             columns,
         })
@@ -381,10 +441,19 @@ fn left_behind(
 /// With the schemas that the user's names resolve in.
 fn build_settings(session: &mut Session) -> Result<Vec<Setting>> {
     session.rows(&format!(
-        "SELECT name, current_setting(name) AS value FROM pg_settings WHERE name IN ({BUILD_SETTINGS})
+        "SELECT name, current_setting(name) AS value FROM pg_settings WHERE name = ANY({})
          UNION ALL SELECT 'search_path', string_agg(quote_ident(name), ', ')
-         FROM unnest(current_schemas(false)) name"
+         FROM unnest(current_schemas(false)) name",
+        text_array(&BUILD_SETTINGS.map(String::from))
     ))
+}
+
+/// A remote or contained server's process number means something else here.
+fn free_shared_memory(session: &mut Session) -> Result<Option<u64>> {
+    let dbname: String = session.row("SELECT current_database()")?;
+    let title = Process(session.pid).title().unwrap_or_default();
+    let is_local = title.starts_with("postgres") && title.contains(&dbname);
+    Ok(disk::free_shared_memory().filter(|_| is_local))
 }
 
 fn time_limits(session: &mut Session) -> Result<Vec<Setting>> {

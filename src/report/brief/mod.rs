@@ -28,6 +28,7 @@ pub fn terminal(opened: &LoadedRun) -> String {
         parts::best_sql(run),
         parts::warnings(opened),
         table::times(run, &numbers, width),
+        parts::builds(run),
         parts::causes(opened, &numbers, width),
         parts::what_was_built(run),
         parts::phases(run),
@@ -64,6 +65,7 @@ pub fn mail(opened: &LoadedRun) -> String {
         parts::best_sql(run),
         parts::warnings(opened),
         table::times(run, &numbers, width),
+        parts::builds(run),
         parts::phases(run),
         parts::causes(opened, &numbers, width),
         parts::diagnoses_that_fit(run),
@@ -84,6 +86,7 @@ pub fn markdown(opened: &LoadedRun) -> String {
         parts::best_sql(run).optional(),
         parts::warnings(opened),
         table::times(run, &numbers, width).optional(),
+        parts::builds(run).optional(),
         parts::causes_in_a_sentence(opened).optional(),
         parts::leads(opened, width).optional(),
     ];

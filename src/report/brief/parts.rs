@@ -8,7 +8,7 @@ use crate::record::{Diagnosis, LoadedRun, Quantity, Run, Variant};
 use crate::report::best::Choice;
 use crate::report::causes::{self, Explained};
 use crate::report::sections::{Fact, Section, Table};
-use crate::report::{answer, functions, leads, summary};
+use crate::report::{answer, builds, functions, leads, summary};
 use crate::units::{self, plural};
 
 /// For each comparison. The second form adds only what the causes leave unexplained.
@@ -17,6 +17,7 @@ const MOST_ALWAYS_EXPLAINED: usize = 4;
 const MOST_NOTES: usize = 2;
 /// A shorter wait, as a share of the build, is not told.
 const NOTABLE_WAIT: f64 = 0.1;
+const BUILD_COUNTS: [usize; 4] = [0, 4, 7, 12];
 const MOST_LEADS: usize = 4;
 const FUNCTION_COUNTS: [usize; 4] = [3, 5, 7, 10];
 
@@ -25,11 +26,19 @@ pub fn answer(opened: &LoadedRun) -> Part {
 }
 
 pub fn best_sql(run: &Run) -> Part {
-    Part::whole(Choice::of_run(run).and_then(|choice| choice.sql()))
+    let mut sql = Choice::of_run(run).and_then(|choice| choice.sql());
+    if let Some(Section::Sql(text)) = sql.as_mut().filter(|_| builds::are_several_measured(run)) {
+        *text = Vec::from_iter(text.lines().take_while(|it| it.starts_with("SET "))).join("\n");
+    }
+    Part::whole(sql)
 }
 
 pub fn warnings(opened: &LoadedRun) -> Part {
     Part::whole(summary::warnings(opened).into_iter().map(Section::Warning))
+}
+
+pub fn builds(run: &Run) -> Part {
+    Part::in_forms(BUILD_COUNTS.map(|most| builds::describe(run, most)))
 }
 
 /// The user has just typed a comparison's workload, but a build that is alone may be anyone's.
@@ -41,7 +50,10 @@ pub fn what_was_built(run: &Run) -> Part {
     }
     let text = Some(sentences.join(" ")).filter(|text| !text.is_empty());
     let mut sections = Vec::from_iter(text.map(Section::Text));
-    sections.extend(summary::statement(run));
+    // The table of builds names them, and their statements could fill the screen.
+    if !builds::are_several_measured(run) {
+        sections.extend(summary::statement(run));
+    }
     match run.variants.len() {
         _ if Choice::of_run(run).is_some() => Part::default(),
         1 => Part::whole(sections),

@@ -23,7 +23,7 @@ pub(super) use times::step_of;
 
 use crate::record::{Diagnosis, LoadedRun, Run};
 use crate::report::sections::{Section, Table};
-use crate::report::{causes, timeline};
+use crate::report::{builds, causes, timeline};
 
 pub fn full(opened: &LoadedRun) -> Vec<Section> {
     let mut sections = opening(opened);
@@ -39,7 +39,8 @@ pub fn full(opened: &LoadedRun) -> Vec<Section> {
 
 pub fn times(run: &Run) -> Vec<Section> {
     let tables = [times::times(run), times::steps(run)];
-    tables.into_iter().filter_map(Table::into_section).collect()
+    let sections = tables.into_iter().filter_map(Table::into_section);
+    sections.chain(builds::describe(run, usize::MAX)).collect()
 }
 
 pub fn evidence(opened: &LoadedRun) -> Vec<Section> {

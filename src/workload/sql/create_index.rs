@@ -14,6 +14,8 @@ pub struct CreateIndex<'a> {
     pub method: String,
     pub is_concurrent: bool,
     pub is_unique: bool,
+    /// `IF NOT EXISTS`.
+    pub is_optional: bool,
     /// All that follows the table.
     pub definition: &'a str,
 }
@@ -35,13 +37,17 @@ impl std::fmt::Display for IndexKey<'_> {
 }
 
 impl Statement {
-    /// `None` for any other statement.
+    /// `None` for any other statement, and for several that are sent together.
     pub fn as_create_index(&self) -> Option<CreateIndex<'_>> {
         let tokens = self.tokens();
+        if from_keyword(&tokens, &[";"]).is_some() {
+            return None;
+        }
         let unique = after(&tokens, &["CREATE", "UNIQUE", "INDEX"]);
         let mut rest = unique.or(after(&tokens, &["CREATE", "INDEX"]))?;
         let is_concurrent = begins(rest, &["CONCURRENTLY"]);
         rest = after_optional(rest, &["CONCURRENTLY"]);
+        let is_optional = begins(rest, &["IF", "NOT", "EXISTS"]);
         rest = after_optional(rest, &["IF", "NOT", "EXISTS"]);
         let name = rest.first().filter(|token| !token.is("ON"));
         let from_table = after_optional(&from_keyword(rest, &["ON"])?[1..], &["ONLY"]);
@@ -58,6 +64,7 @@ impl Statement {
             method,
             is_concurrent,
             is_unique: unique.is_some(),
+            is_optional,
             definition: &self.text[definition_start..],
         })
     }
@@ -74,14 +81,25 @@ impl Statement {
         format!("CREATE {unique}INDEX {name} ON {table} {from_using}")
     }
 
-    /// The same statement for a server that lacks the tablespace it names.
-    pub fn without_tablespace(&self) -> String {
+    /// The words that name its tablespace, of which the name is the last.
+    fn tablespace_clause(&self) -> Option<Vec<Token<'_>>> {
         let tokens = self.tokens();
         let after_keys = tokens.iter().position(|token| token.is(")"));
         let after_keys = &tokens[after_keys.unwrap_or(0)..];
-        match from_keyword(after_keys, &["TABLESPACE", "WHERE"]) {
-            Some([keyword, name, ..]) if keyword.is("TABLESPACE") => {
-                [&self.text[..keyword.start], &self.text[name.end()..]].concat()
+        let clause = from_keyword(after_keys, &["USING", "TABLESPACE", "WHERE"])?;
+        let name = after(after_optional(clause, &["USING", "INDEX"]), &["TABLESPACE"])?;
+        Some(clause.get(..=clause.len() - name.len())?.to_vec())
+    }
+
+    pub fn tablespace(&self) -> Option<String> {
+        self.tablespace_clause()?.last()?.name()
+    }
+
+    /// The same statement for a server that lacks the tablespace it names.
+    pub fn without_tablespace(&self) -> String {
+        match self.tablespace_clause().as_deref() {
+            Some([first, .., name]) => {
+                [&self.text[..first.start], &self.text[name.end()..]].concat()
             }
             _ => self.text.clone(),
         }
@@ -159,10 +177,14 @@ impl<'a> CreateIndex<'a> {
 
     /// A number in the `WITH` clause.
     pub fn option(&self, name: &str) -> Option<u64> {
+        self.option_text(name)?.parse().ok()
+    }
+
+    pub fn option_text(&self, name: &str) -> Option<String> {
         let tokens = self.tokens();
         let (options, _) = first_bracket(from_keyword(&tokens, &["WITH"])?)?;
         let value = from_keyword(options, &[name])?.get(2)?;
-        value.string().unwrap_or(value.text.into()).parse().ok()
+        Some(value.string().unwrap_or(value.text.into()).to_lowercase())
     }
 
     /// An index like this one, without a name, on other keys or another table.

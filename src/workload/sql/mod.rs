@@ -1,8 +1,12 @@
 //! SQL as text: where statements end, what each one does, and how to write names and literals.
 //! Nothing here parses SQL's grammar or talks to a server.
 
+mod commands;
+mod conditionals;
+mod copy_command;
 mod create_index;
 mod lexer;
+mod migration;
 mod names;
 mod psql;
 mod quote;
@@ -13,9 +17,10 @@ mod statement;
 mod token;
 
 pub use create_index::{CreateIndex, IndexKey};
+pub use migration::{MigrationStep, Reindex, ReindexScope};
 pub use names::Names;
 pub use quote::{identifier, literal, quoted_identifier, text_array};
 pub(super) use split::leading_statements;
-pub use split::{split, split_with_variables};
+pub use split::{Field, PsqlFile, Reading, ScriptServer, split};
 pub use statement::Statement;
 pub use token::sized_types;

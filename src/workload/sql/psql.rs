@@ -1,35 +1,31 @@
 //! psql's own syntax: variables, and the arguments of backslash commands.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::conditionals::boolean;
 use super::lexer::{Backslash, in_word, prefix_while, quoted_len, unescape};
 use super::quote::{literal, quoted_identifier};
 use crate::error::{Result, bad_input};
 use crate::{limits, units};
 
-/// Commands that only change what psql prints. Those that start with `d` describe things.
-const HARMLESS: [&str; 12] = [
-    "a",
-    "conninfo",
-    "echo",
-    "l",
-    "pset",
-    "qecho",
-    "restrict",
-    "t",
-    "timing",
-    "unrestrict",
-    "warn",
-    "x",
+/// The variables that psql takes from its connection.
+const SERVER_VARIABLES: [&str; 5] = [
+    "DBNAME",
+    "SERVER_VERSION_NAME",
+    "SERVER_VERSION_NUM",
+    "USER",
+    "VERSION_NUM",
 ];
 
 #[derive(Default)]
 pub struct Variables {
-    values: HashMap<String, String>,
-    /// From the command line. They win over the file's `\set`, which so serves as a default.
+    pub values: BTreeMap<String, String>,
+    /// The values that a command varies. They win over the file's `\set`, which so serves as a default.
     pub given: BTreeMap<String, String>,
     /// The variables of `given` that the file has used.
     pub used: BTreeSet<String>,
+    /// Whether some variable's value has to come from a server.
+    pub needs_server: bool,
     /// Bytes that all uses of variables have given. A few lines can double them without end.
     expanded: usize,
 }
@@ -42,26 +38,47 @@ pub struct Substitution {
     pub text: String,
 }
 
-/// What a backslash command asks of the reader of a file.
-pub enum Effect {
-    None,
-    SendStatement,
-    Quit,
-}
-
 #[derive(Default)]
-struct Arguments {
-    values: Vec<String>,
+pub struct Arguments {
+    pub values: Vec<String>,
     /// Whether one is in backquotes, which psql gives to the shell.
-    runs_shell: bool,
+    pub runs_shell: bool,
 }
 
 impl Variables {
+    pub fn set(&mut self, name: &str, value: Option<String>) {
+        match value {
+            Some(value) => self.values.insert(name.into(), value),
+            None => self.values.remove(name),
+        };
+    }
+
+    /// Unlike in psql, a failing statement ends the script unless it says otherwise.
+    pub fn goes_on_after_errors(&self) -> bool {
+        let value = self.values.get("ON_ERROR_STOP");
+        value.is_some_and(|value| boolean(value) == Some(false))
+    }
+
+    /// For `:{?name}`, which tells whether a variable is set.
+    fn test(&self, sql: &str) -> Option<Substitution> {
+        let rest = sql.strip_prefix(":{?")?;
+        let name = prefix_while(rest, in_word);
+        let is_set = self.given.contains_key(name) || self.values.contains_key(name);
+        rest[name.len()..].starts_with('}').then(|| Substitution {
+            name: String::new(),
+            len: name.len() + ":{?}".len(),
+            text: if is_set { "TRUE" } else { "FALSE" }.into(),
+        })
+    }
+
     /// For the reference that `sql` starts with. Any other colon is the server's.
     pub fn substitute(&mut self, sql: &str) -> Result<Option<Substitution>> {
         let Some(reference) = sql.strip_prefix(':') else {
             return Ok(None);
         };
+        if let Some(test) = self.test(sql) {
+            return Ok(Some(test));
+        }
         let quote = match reference.chars().next() {
             Some('\'') => "'",
             Some('"') => "\"",
@@ -71,6 +88,7 @@ impl Variables {
         let is_closed = reference[quote.len() + name.len()..].starts_with(quote);
         let value = self.given.get(name).or(self.values.get(name));
         let Some(value) = value.filter(|_| is_closed) else {
+            self.needs_server |= SERVER_VARIABLES.contains(&name);
             return Ok(None);
         };
         if self.given.contains_key(name) {
@@ -96,41 +114,8 @@ impl Variables {
         }))
     }
 
-    /// Carries out the backslash command that `sql` starts with, and moves `sql` past it.
-    pub fn run_command(&mut self, sql: &mut &str) -> Result<Effect> {
-        let name = prefix_while(&sql[1..], |c| !c.is_whitespace() && c != '\\');
-        *sql = &sql[1 + name.len()..];
-        let arguments = self.arguments(sql)?;
-        // Two backslashes end the arguments, and SQL may follow them.
-        *sql = sql.strip_prefix("\\\\").unwrap_or(sql);
-
-        match (name.trim_end_matches([';', '+']), &arguments.values[..]) {
-            ("g" | "gx", []) => return Ok(Effect::SendStatement),
-            ("q" | "quit", _) => return Ok(Effect::Quit),
-            ("set", _) if arguments.runs_shell => {
-                return Err(bad_input!(
-                    "shell commands in backquotes are not run; write the value itself"
-                ));
-            }
-            ("set", []) => {}
-            ("set", [variable, parts @ ..]) => {
-                self.values.insert(variable.clone(), parts.concat());
-            }
-            ("unset", [variable, ..]) => {
-                self.values.remove(variable);
-            }
-            (name, _) if HARMLESS.contains(&name) || name.starts_with('d') => {}
-            _ => {
-                return Err(bad_input!(
-                    "psql's \\{name} is not supported; write it as plain SQL"
-                ));
-            }
-        }
-        Ok(Effect::None)
-    }
-
     /// Reads to the end of the line, or to a backslash outside quotes.
-    fn arguments(&mut self, sql: &mut &str) -> Result<Arguments> {
+    pub fn arguments(&mut self, sql: &mut &str) -> Result<Arguments> {
         let line = prefix_while(sql, |c| c != '\n');
         let mut arguments = Arguments::default();
         let mut rest = line.trim_start();

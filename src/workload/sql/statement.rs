@@ -1,5 +1,7 @@
 //! One statement, and what sort it is.
 
+use std::path::PathBuf;
+
 use super::token::{
     Token, Tokens, after, after_optional, begins, begins_any, dotted_name, from_keyword, tokens,
 };
@@ -11,6 +13,12 @@ pub struct Statement {
     pub line: usize,
     /// The lines that follow `COPY ... FROM stdin`.
     pub copy_data: Option<String>,
+    /// The file of a `\copy`, in place of those lines.
+    pub copy_file: Option<PathBuf>,
+    /// The file that `line` is of, if the script includes it.
+    pub included_file: Option<String>,
+    /// Whether the script goes on if it fails.
+    pub may_fail: bool,
 }
 
 impl Statement {
@@ -19,8 +27,23 @@ impl Statement {
         Statement {
             text: text.into(),
             line: 1,
-            copy_data: None,
+            ..Statement::default()
         }
+    }
+
+    /// `script` is the file that the user named.
+    pub fn place(&self, script: &str) -> String {
+        let file = self.included_file.as_deref().unwrap_or(script);
+        format!("{file}, line {}", self.line)
+    }
+
+    /// The name in its first `:name`, which is left only where psql has no such variable.
+    pub fn unset_variable(&self) -> Option<String> {
+        self.tokens().array_windows().find_map(|[colon, next]| {
+            let name = next.text.trim_matches(['\'', '"']);
+            let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
+            (colon.is(":") && colon.end() == next.start && is_name).then(|| name.into())
+        })
     }
 
     pub(super) fn tokens(&self) -> Vec<Token<'_>> {
@@ -35,8 +58,11 @@ impl Statement {
             .all(|keyword| own.next().is_some_and(|token| token.is(keyword)))
     }
 
-    /// The file in `COPY t FROM '/path'`.
+    /// The file in `COPY t FROM '/path'`, or in a `\copy`.
     pub fn copied_file(&self) -> Option<String> {
+        if let Some(file) = &self.copy_file {
+            return Some(file.display().to_string());
+        }
         let tokens = self.tokens();
         let source = from_keyword(after(&tokens, &["COPY"])?, &["FROM"])?;
         source.get(1)?.string()
@@ -130,7 +156,7 @@ impl Statement {
     }
 }
 
-fn after_table_name<'t, 'a>(tokens: &'t Tokens<'a>) -> &'t Tokens<'a> {
+pub(super) fn after_table_name<'t, 'a>(tokens: &'t Tokens<'a>) -> &'t Tokens<'a> {
     let mut rest = after_optional(tokens, &["IF", "EXISTS"]);
     rest = after_optional(rest, &["ONLY"]);
     rest = after_optional(rest, &["("]);
@@ -139,7 +165,7 @@ fn after_table_name<'t, 'a>(tokens: &'t Tokens<'a>) -> &'t Tokens<'a> {
     after_optional(rest, &["*"])
 }
 
-fn adds_indexed_constraint(action: &Tokens) -> bool {
+pub(super) fn adds_indexed_constraint(action: &Tokens) -> bool {
     // The last word of each form tells it from `USING INDEX`, and from a column called "exclude".
     const FORMS: [&[&str]; 5] = [
         &["PRIMARY", "KEY", "("],

@@ -1,0 +1,89 @@
+//! The indexes of a script or a watched job that builds several.
+
+use super::sections::{Section, Table, cell};
+use super::{answer, watch};
+use crate::record::{Run, ScriptBuild, Variant};
+use crate::units;
+
+pub fn are_several_measured(run: &Run) -> bool {
+    let builds = run.baseline().builds.iter();
+    builds.filter(|it| it.is_measured).count() > 1
+}
+
+/// A sentence, and a table of at `most` so many of the costliest. Nothing for a single build.
+pub fn describe(run: &Run, most: usize) -> Vec<Section> {
+    if run.watched.is_some() {
+        return Vec::from_iter(watch::builds(run, most));
+    }
+    let builds = &run.baseline().builds;
+    if builds.len() < 2 {
+        return Vec::new();
+    }
+    let mut order = Vec::from_iter(0..builds.len());
+    order.sort_by(|a, b| builds[*b].seconds.total_cmp(&builds[*a].seconds));
+    let mut sections = vec![Section::Text(sentence(builds, &builds[order[0]]))];
+    order.truncate(most);
+    order.sort_unstable();
+    if !order.is_empty() {
+        sections.push(Section::Table(table(run, &order)));
+    }
+    sections
+}
+
+fn sentence(builds: &[ScriptBuild], costliest: &ScriptBuild) -> String {
+    let total: f64 = builds.iter().map(|it| it.seconds).sum();
+    let measured = Vec::from_iter(builds.iter().filter(|it| it.is_measured));
+    let what_is_measured = match &measured[..] {
+        [only] if only.index == costliest.index => "It alone is measured.".into(),
+        [only] => format!("Only {} is measured; --measure chooses.", only.index),
+        all => format!("The sum of {} is measured.", all.len()),
+    };
+    format!(
+        "The script builds {} indexes in {}, and {} takes {} of that. {what_is_measured}",
+        builds.len(),
+        units::seconds(total),
+        costliest.index,
+        units::share(costliest.seconds / total),
+    )
+}
+
+/// Where the builds are compared, each further variant has a row of its own for each.
+fn table(run: &Run, shown: &[usize]) -> Table {
+    let baseline = run.baseline();
+    let row = |variant: &Variant, at: usize| {
+        let build = variant.builds.get(at)?;
+        let comparison = build.comparison.as_ref();
+        let is_baseline = variant.name == baseline.name;
+        let is_compared = run.variants[1..]
+            .iter()
+            .any(|it| it.builds.get(at).is_some_and(|it| it.comparison.is_some()));
+        (comparison.is_some() || (is_baseline && !is_compared)).then(|| {
+            vec![
+                build.index.clone(),
+                cell(comparison.filter(|_| run.variants.len() > 2), |it| {
+                    it.variant.clone()
+                }),
+                units::count(build.rows),
+                units::seconds(baseline.builds[at].seconds),
+                cell(comparison, |it| units::change(it.ratio)),
+                cell(comparison.and_then(|it| it.interval), answer::interval),
+                cell(comparison, |it| it.verdict.name().into()),
+            ]
+        })
+    };
+    let rows_of = |at: &usize| Vec::from_iter(run.variants.iter().filter_map(|it| row(it, *at)));
+    let time = match run.variants.len() {
+        1 => "time",
+        _ => &baseline.name,
+    };
+    let header = [
+        "Builds",
+        "variant",
+        "rows",
+        time,
+        "change",
+        "95% interval",
+        "verdict",
+    ];
+    Table::untitled(header, shown.iter().flat_map(rows_of))
+}
