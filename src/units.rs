@@ -23,8 +23,8 @@ pub fn seconds(seconds: f64) -> String {
 /// The unit that suits a time, and how many of it make a second.
 pub fn time_unit(seconds: f64) -> (&'static str, f64) {
     match seconds {
-        ..1e-3 => ("us", 1e6),
-        ..1.0 => ("ms", 1e3),
+        ..0.9995e-3 => ("us", 1e6),
+        ..0.9995 => ("ms", 1e3),
         ..120.0 => ("s", 1.0),
         ..7200.0 => ("minutes", 1.0 / 60.0),
         ..172_800.0 => ("hours", 1.0 / 3600.0),

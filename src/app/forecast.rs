@@ -74,6 +74,9 @@ pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
 impl Forecasting<'_> {
     /// A build whose samples fail leaves the others their forecasts.
     fn sample_all(&mut self) {
+        for build in self.forecaster.left_out.clone() {
+            self.leave_out(build.statement, build.why);
+        }
         for positions in self.forecaster.by_table() {
             for &at in &positions {
                 if self.trouble.as_ref().is_some_and(Error::ends_run) {
@@ -81,16 +84,21 @@ impl Forecasting<'_> {
                 }
                 if let Err(error) = self.sample_one(at) {
                     let statement = self.forecaster.builds[at].terms.statement.clone();
-                    let why = error.to_string();
-                    (self.record.metadata.warnings).push(Warning::NotForecast { statement, why });
-                    self.note_trouble(error);
+                    self.leave_out(statement, error);
                 }
             }
             let hint_bytes = self.forecaster.finish_table(positions[0]);
-            if let Some(first) = &mut self.builds[positions[0]] {
+            let first = positions.iter().find(|at| self.builds[**at].is_some());
+            if let Some(first) = first.and_then(|at| self.builds[*at].as_mut()) {
                 add_hint_wal(&mut first.forecast, hint_bytes);
             }
         }
+    }
+
+    fn leave_out(&mut self, statement: String, error: Error) {
+        let why = error.to_string();
+        (self.record.metadata.warnings).push(Warning::NotForecast { statement, why });
+        self.note_trouble(error);
     }
 
     fn note_trouble(&mut self, error: Error) {
@@ -118,7 +126,7 @@ impl Forecasting<'_> {
             Ok(sampling) => sampling,
             Err(error) => return Err(server.fail(error)),
         };
-        terms.obstacles.extend(server.violation.take());
+        terms.conflicts.extend(server.violation.take());
         let facts = server.finish();
         let build = sampling.project(terms);
 
@@ -157,7 +165,8 @@ impl Forecasting<'_> {
             let warnings = remarks.warnings.iter();
             return Err(warnings.fold(error, |error, warning| error.then(&warning.to_string())));
         }
-        record.builds_left_out = self.forecaster.builds.len() - builds.len();
+        record.builds_left_out =
+            self.forecaster.builds.len() + self.forecaster.left_out.len() - builds.len();
         summarise(&mut record, builds, jobs);
         let metadata = &mut record.metadata;
         metadata.warnings = without_repeats(metadata.warnings.drain(..).chain(remarks.warnings));

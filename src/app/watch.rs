@@ -78,7 +78,7 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
     let mut reply = measured.save(output).reply(destination, false)?;
     if matches!(reply.ending, Ending::Success) && !failed.is_empty() {
         let failed = units::list(failed, "and");
-        reply.ending = Ending::Failed(failure!("the build of {failed} left no valid index"));
+        reply.ending = Ending::Failed(failure!("the build of {failed} left no new valid index"));
     }
     Ok(reply)
 }

@@ -71,8 +71,8 @@ impl ForecastConfig {
         let split = PsqlFile::without_variables(file.text.clone(), file.charset).split()?;
         if split.needs_server {
             return Err(bad_input!(
-                "{name}: a forecast runs none of the statements, so it cannot follow \\gset or \
-                 \\gexec; write out the statements that they give"
+                "{name}: a forecast runs none of the statements, so it cannot follow \\gset, \
+                 \\gexec or a variable such as :USER; write out what they give"
             ));
         }
         self.statements = split.statements;

@@ -13,12 +13,13 @@ pub struct Function {
     pub signature: String,
     pub is_built_in: bool,
     pub is_parallel_safe: bool,
+    pub is_volatile: bool,
     /// Whether it is a volatile function of the user's in SQL or a procedural language.
     pub may_run_ddl: bool,
     /// The tables that its body names.
     #[serde(skip)]
     pub reads: Vec<String>,
-    definition: String,
+    pub definition: String,
 }
 
 /// One for each name. Of several with one name, a built-in one is taken to be meant.
@@ -26,7 +27,7 @@ pub fn called_in(session: &mut Session, sql: &str) -> Result<Vec<Function>> {
     let names = Names::outside_strings(sql);
     let mut functions: Vec<Function> = session.rows(&format!(
         "SELECT DISTINCT ON (proname) proname AS name, p.oid::regprocedure AS signature,
-                p.oid < 16384 AS is_built_in,
+                p.oid < 16384 AS is_built_in, provolatile = 'v' AS is_volatile,
                 coalesce(to_jsonb(p)->>'proparallel', 's') = 's' AS is_parallel_safe,
                 p.oid >= 16384 AND provolatile = 'v' AND lanname NOT IN ('internal', 'c') AS may_run_ddl,
                 CASE WHEN lanname NOT IN ('internal', 'c') THEN pg_get_functiondef(p.oid) END AS definition

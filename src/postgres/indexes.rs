@@ -10,7 +10,7 @@ use super::table_tree::partition_tree;
 use super::{index_file, raw_pages};
 use crate::engine::page::{PAGE_SIZE, Page};
 use crate::error::{Result, bad_input};
-use crate::workload::sql::{Statement, literal};
+use crate::workload::sql::{Statement, literal, quoted_identifier};
 
 /// Names are quoted for SQL, but for `bare_name`. `name` and `table` have their schema.
 #[derive(Debug, Clone, Deserialize)]
@@ -141,7 +141,28 @@ pub fn recently_built(
     }))
 }
 
-/// Changes when the table is emptied, rewritten or grown. `None` if it is gone.
+/// The table of this name, or that of the index of this name, with its schema and as SQL.
+pub fn table_of(session: &mut Session, relation: &str) -> Result<Option<String>> {
+    if relation.is_empty() {
+        return Ok(None);
+    }
+    let mut found = session.rows(&format!(
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname)
+         FROM pg_class, to_regclass({}) named WHERE relkind IN ('r', 'p', 'm')
+         AND oid IN (named, (SELECT indrelid FROM pg_index WHERE indexrelid = named))",
+        literal(relation)
+    ))?;
+    Ok(found.pop())
+}
+
+pub fn has_pages(session: &mut Session, table: &str) -> Result<bool> {
+    let tree = partition_tree(table);
+    session.has_rows(&format!(
+        "{tree} SELECT FROM tree WHERE pg_relation_size(oid) > 0"
+    ))
+}
+
+/// Changes when the table gains or loses rows, or is rewritten. `None` if it is gone.
 pub fn storage_of(session: &mut Session, table: &str) -> Result<Option<String>> {
     if !session.row::<bool>(&format!(
         "SELECT to_regclass({}) IS NOT NULL",
@@ -151,6 +172,7 @@ pub fn storage_of(session: &mut Session, table: &str) -> Result<Option<String>> 
     }
     session.row(&format!(
         "{} SELECT string_agg(pg_relation_filenode(oid) || ':' || pg_relation_size(oid), ' ' ORDER BY oid)
+                   || ' ' || (SELECT count(*) FROM {table})
             FROM tree",
         partition_tree(table)
     ))
@@ -178,6 +200,11 @@ pub fn total_pages(indexes: &[IndexInfo]) -> usize {
 }
 
 impl IndexInfo {
+    /// Builds it again under its own name.
+    pub fn own_statement(&self) -> String {
+        self.statement_on(&quoted_identifier(&self.bare_name), &self.table)
+    }
+
     /// Builds the same index on `table`, with the check of its constraint if that takes a scan.
     pub fn statement_on(&self, name: &str, table: &str) -> String {
         match &self.exclusion {

@@ -257,23 +257,28 @@ pub fn invalid_indexes(session: &mut Session) -> Result<Vec<InvalidIndex>> {
 }
 
 /// A valid index, as it is stored now. A rebuild gives it another file.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct StoredIndex {
-    pub name: String,
+    oid: String,
     file: String,
+    /// Without its schema.
+    pub name: String,
 }
 
-/// All of the table's, or the one with this `name`. Unlike `indexes::list`, this takes no lock on them.
-pub fn valid_indexes(
-    session: &mut Session,
-    table: &str,
-    name: Option<&str>,
-) -> Result<Vec<StoredIndex>> {
-    let name = name.map_or("relname".into(), literal);
+impl StoredIndex {
+    pub fn is_among(&self, others: &[StoredIndex]) -> bool {
+        others
+            .iter()
+            .any(|it| it.oid == self.oid && it.file == self.file)
+    }
+}
+
+/// Unlike `indexes::list`, this takes no lock on them.
+pub fn valid_indexes(session: &mut Session, table: &str) -> Result<Vec<StoredIndex>> {
     session.rows(&format!(
-        "SELECT indexrelid::regclass AS name, relfilenode AS file
+        "SELECT c.oid, relfilenode AS file, relname AS name
          FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-         WHERE indrelid = to_regclass({}) AND indisvalid AND relname = {name}::name
+         WHERE indrelid = to_regclass({}) AND indisvalid
          ORDER BY indexrelid",
         literal(table)
     ))

@@ -112,7 +112,7 @@ pub struct IndexForecast {
     pub will_fail: bool,
 }
 
-/// What a build holds on its table.
+/// What a build holds on its table, with what its transaction has taken before it.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -211,6 +211,15 @@ impl Estimate {
         Estimate {
             low: self.low / factor,
             high: self.high * factor,
+            ..self
+        }
+    }
+
+    /// The range reaches `amount` further each way.
+    pub fn blurred(self, amount: f64) -> Estimate {
+        Estimate {
+            low: (self.low - amount).max(0.0),
+            high: self.high + amount,
             ..self
         }
     }

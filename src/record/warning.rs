@@ -174,9 +174,16 @@ pub enum Warning {
     EmptyTable { table: String },
     #[error("{table} does not exist yet, so the indexes on it are left out")]
     NewTable { table: String },
-    #[error("the figures are those of the index builds alone, without {}, the first on line {first_line}",
-            plural(*count, "other statement"))]
-    OtherStatements { count: usize, first_line: usize },
+    #[error(
+        "the figures are those of the index builds alone, without {}",
+        first_few(statements)
+    )]
+    OtherStatements { statements: Vec<String> },
+    #[error(
+        "line {line} may rewrite {table} and build all its indexes again, while it blocks reads and \
+         writes; the figures leave that out, and a forecast of REINDEX TABLE gives the builds' part"
+    )]
+    TableRewrite { line: usize, table: String },
     #[error("the totals leave out {statement}: {why}")]
     NotForecast { statement: String, why: String },
     #[error("{index}: {warning}")]
@@ -262,4 +269,10 @@ impl JsonSchema for Warning {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         String::json_schema(generator)
     }
+}
+
+fn first_few(all: &[String]) -> String {
+    let (first, rest) = all.split_at(all.len().min(4));
+    let rest = (!rest.is_empty()).then(|| plural(rest.len(), "other statement"));
+    crate::units::list(first.iter().cloned().chain(rest), "and")
 }

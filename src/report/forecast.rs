@@ -44,7 +44,10 @@ pub fn describe(forecast: &BuildForecast) -> Vec<Section> {
     let why = |it: &UnknownFigure| {
         Section::Text(format!(
             "The {} cannot be told: {}.",
-            figure_name(it.figure),
+            match it.figure {
+                Figure::IndexBytes => "index's size",
+                other => figure_name(other),
+            },
             it.why
         ))
     };

@@ -48,6 +48,13 @@ fn shared_memory(build: &IndexForecast) -> String {
     }
 }
 
+fn knows_time(forecast: &BuildForecast) -> bool {
+    forecast
+        .unknown
+        .iter()
+        .all(|it| it.figure != Figure::Seconds)
+}
+
 /// Sentences that begin with a space. Nothing for a single build.
 pub fn costliest_and_window(forecast: &BuildForecast) -> String {
     let builds = forecast.builds.iter();
@@ -56,15 +63,14 @@ pub fn costliest_and_window(forecast: &BuildForecast) -> String {
         return String::new();
     };
     let share = 100.0 * longest.seconds.value / forecast.seconds.value;
-    let mut text = format!(" {} takes {share:.0}% of the time.", longest.index);
+    let mut text = String::new();
+    if knows_time(forecast) {
+        text = format!(" {} takes {share:.0}% of the time.", longest.index);
+    }
     if let Some((jobs, window)) = forecast.jobs.zip(forecast.window_seconds) {
-        let length = match forecast
-            .unknown
-            .iter()
-            .any(|it| it.figure == Figure::Seconds)
-        {
-            true => format!("over {}", units::seconds(window.low)),
-            false => format!(
+        let length = match knows_time(forecast) {
+            false => format!("over {}", units::seconds(window.low)),
+            true => format!(
                 "about {} ({})",
                 units::seconds(window.value),
                 range(window, units::seconds)
@@ -86,6 +92,7 @@ pub fn builds(forecast: &BuildForecast) -> Vec<Section> {
         };
         let start = cell(forecast.jobs, |_| match build.starts_after_seconds {
             0.0 => "0 s".into(),
+            _ if !knows_time(forecast) => "later".into(),
             seconds => units::seconds(seconds),
         });
         let mut row = vec![build.index.clone(), start];

@@ -10,6 +10,15 @@ pub(super) fn sentence(watched: &Watched, builds: &[WatchedBuild]) -> String {
         [only] if !only.began_unseen => {
             about_one(watched, &format!(" of {}", only.index), only.seconds)
         }
+        [only] => format!(
+            "The build of {} {}. It had run for {}.",
+            only.index,
+            match only.state {
+                BuildState::Running => "was still running",
+                other => state_in_words(other),
+            },
+            time(only)
+        ),
         all => about_several(all),
     }
 }
@@ -18,7 +27,7 @@ fn state_in_words(state: BuildState) -> &'static str {
     match state {
         BuildState::Running => "still running",
         BuildState::Built => "finished",
-        BuildState::NoIndex => "left no valid index",
+        BuildState::NoIndex => "left no new index",
         BuildState::Ended => "ended",
     }
 }

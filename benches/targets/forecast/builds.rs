@@ -281,7 +281,7 @@ pub const BUILDS: [Build; 35] = [
     Build {
         name: "HNSW, long",
         columns: "(SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 24) j)::vector(24) v",
-        rows: 1,
+        rows: 360_000,
         index: "hnsw (v vector_l2_ops) WITH (ef_construction = 200)",
         settings: &[
             "maintenance_work_mem=2GB",
@@ -293,7 +293,7 @@ pub const BUILDS: [Build; 35] = [
     Build {
         name: "GiST, trigrams, long",
         columns: "md5(i::text) || ' ' || md5((i % 5000)::text) v",
-        rows: 2,
+        rows: 8_000_000,
         index: "gist (v gist_trgm_ops (siglen = 64))",
         shortest_seconds: LONG_SECONDS,
         ..USUAL
@@ -301,7 +301,7 @@ pub const BUILDS: [Build; 35] = [
     Build {
         name: "GiST, 8 partitions of amounts, long",
         columns: "i % 8 part, (SELECT numrange(a, a + (random() * 50)::numeric(6, 2)) FROM (SELECT (random() * 1e7 + 0 * i)::numeric(10, 2) a OFFSET 0) x) v",
-        rows: 3,
+        rows: 26_000_000,
         index: "gist (v)",
         partitions: 8,
         shortest_seconds: LONG_SECONDS,

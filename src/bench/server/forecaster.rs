@@ -8,7 +8,7 @@ use super::guard::{self, RunningServer};
 use super::importer::TableImporter;
 use super::readiness::SharedImport;
 use super::samples::SampleServer;
-use crate::bench::migration::{Migration, PlannedBuild, refuse_reaching_outside};
+use crate::bench::migration::{LeftOutBuild, Migration, PlannedBuild};
 use crate::config::{ForecastConfig, RunConfig, ServerSource};
 use crate::error::{Result, bad_input};
 use crate::measure::{Remarks, RunContext};
@@ -21,6 +21,7 @@ use crate::units;
 
 pub struct Forecaster {
     pub builds: Vec<PlannedBuild>,
+    pub left_out: Vec<LeftOutBuild>,
     /// One for each build.
     configs: Vec<RunConfig>,
     importers: BTreeMap<String, SharedImport>,
@@ -54,6 +55,7 @@ impl Forecaster {
         context.ui.doing("finding the builds");
         let Migration {
             builds,
+            left_out,
             tables,
             remarks,
         } = Migration::plan(config, context.stop)?;
@@ -61,7 +63,7 @@ impl Forecaster {
         for build in &builds {
             let table = &tables[&build.table];
             let own = config.on_server(&server, table, &build.on_sample, &build.settings)?;
-            refuse_reaching_outside(build)?;
+            build.refuse_reaching_outside()?;
             running = guard::admit(&own, &own.workload.load(own.overrides)?, context)?;
             configs.push(own);
         }
@@ -74,6 +76,7 @@ impl Forecaster {
         }
         Ok(Forecaster {
             builds,
+            left_out,
             configs,
             importers,
             running,

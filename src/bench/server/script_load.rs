@@ -145,6 +145,15 @@ impl ScriptPlan {
             if !(is_all || is_chosen) || *rows == 0 {
                 continue;
             }
+            let is_overridden = |name: &&str| overrides.iter().any(|it| it.name == *name);
+            if let Some(name) = building.local_setting.filter(|it| !is_overridden(it)) {
+                return Err(bad_input!(
+                    "{}: the code that builds {} sets {name} for itself, and a measured build runs \
+                     outside that code; give the value with --set {name}=VALUE",
+                    building.statement.place(&script.file),
+                    listed.index
+                ));
+            }
             let mut step = step_of(building, at);
             if is_all {
                 if indexes::storage_of(session, &index.table)? != building.storage[at] {
@@ -218,7 +227,7 @@ fn step_of(building: &BuildingStatement, at: usize) -> BuildStep {
     } else if statement.is_reindex() {
         format!("REINDEX INDEX {}", index.name)
     } else {
-        index.statement_on(&quoted_identifier(&index.bare_name), &index.table)
+        index.own_statement()
     };
     let before = Vec::new();
     BuildStep { before, build }

@@ -10,10 +10,11 @@ use crate::error::{Context, Error, Result, bad_input};
 use crate::measure::{IndexUsage, ListedBuild};
 use crate::postgres::connect::{Notice, Session};
 use crate::postgres::functions;
+use crate::postgres::import::BUILD_SETTINGS;
 use crate::postgres::indexes::{self, IndexInfo};
 use crate::postgres::settings::{self, Setting};
 use crate::workload::script::{MeasuredBuilds, Script};
-use crate::workload::sql::{Field, Reading, ScriptServer, Statement};
+use crate::workload::sql::{Field, Names, Reading, ScriptServer, Statement};
 
 /// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
 const UNDEFINED_OBJECT: &str = "42704";
@@ -46,6 +47,8 @@ pub struct BuildingStatement {
     pub position: usize,
     pub statement: Statement,
     pub built: Vec<BuiltIndex>,
+    /// A setting for builds that its code changes only while it runs.
+    pub local_setting: Option<&'static str>,
     /// For `--measure all`: the settings that it had, and how each index's table was stored.
     pub settings: Vec<Setting>,
     pub storage: Vec<Option<String>>,
@@ -56,9 +59,11 @@ pub struct ScriptRun<'a> {
     script: &'a Script,
     is_on_running_server: bool,
     end: End,
-    /// From this position on, a statement that fails or would reach outside is passed over.
+    /// From this position on, a statement is passed over if it would reach outside, or if it fails and
+    /// cannot have built an index.
     pub lenient_from: usize,
     position: usize,
+    may_be_building: bool,
     login: String,
     custom_settings: BTreeSet<String>,
     /// The statement before which it has ended.
@@ -135,6 +140,7 @@ impl<'a> ScriptRun<'a> {
             end,
             lenient_from: usize::MAX,
             position: 0,
+            may_be_building: false,
             custom_settings: BTreeSet::new(),
             next: None,
             building: Vec::new(),
@@ -173,12 +179,13 @@ impl<'a> ScriptRun<'a> {
         self.refuse_on_running_server(statement)?;
         self.sql.add(statement);
         self.custom_settings.extend(statement.custom_settings());
+        self.may_be_building = false;
         let error = match work(self) {
             Ok(value) => return Ok(Some(value)),
             Err(error) if error.sqlstate().is_none() => return Err(error),
             Err(error) => error,
         };
-        if statement.may_fail || self.position > self.lenient_from {
+        if statement.may_fail || (self.position > self.lenient_from && !self.may_be_building) {
             let place = statement.place(&self.script.file);
             self.failures.push(error.at(place));
             return Ok(None);
@@ -194,7 +201,13 @@ impl<'a> ScriptRun<'a> {
 
     fn run(&mut self, statement: &Statement) -> Result<()> {
         let is_plain = statement.builds_index();
-        let may_build = is_plain || runs_users_code(self.session, statement)?;
+        let code = if is_plain {
+            None
+        } else {
+            users_code(self.session, statement)?
+        };
+        let may_build = is_plain || code.is_some();
+        self.may_be_building = may_build;
         if may_build {
             (self.session).execute(&format!("SET {MESSAGE_LEVEL} = debug1"))?;
         }
@@ -214,14 +227,19 @@ impl<'a> ScriptRun<'a> {
             let announced = messages::indexes(&notices, end);
             let mut built = BuiltIndex::all_of(self.session, &announced, seconds.as_secs_f64())?;
             built.retain(|it| is_plain || (it.rows > 0 && !it.came_with_table));
-            self.note_builds(statement, built)?;
+            self.note_builds(statement, built, code.as_deref().and_then(local_setting_in))?;
         }
         notices.retain(|notice| notice.is_for_user);
         self.notices.extend(notices);
         Ok(())
     }
 
-    fn note_builds(&mut self, statement: &Statement, built: Vec<BuiltIndex>) -> Result<()> {
+    fn note_builds(
+        &mut self,
+        statement: &Statement,
+        built: Vec<BuiltIndex>,
+        local_setting: Option<&'static str>,
+    ) -> Result<()> {
         if built.is_empty() {
             return Ok(());
         }
@@ -236,6 +254,7 @@ impl<'a> ScriptRun<'a> {
             position: self.position - 1,
             statement: statement.clone(),
             built,
+            local_setting,
             settings,
             storage,
         });
@@ -290,13 +309,28 @@ pub fn refuse_reaching_outside(statement: &Statement) -> Result<()> {
     }
 }
 
-fn runs_users_code(session: &mut Session, statement: &Statement) -> Result<bool> {
+/// The text of the code that the statement runs, if that may build an index.
+fn users_code(session: &mut Session, statement: &Statement) -> Result<Option<String>> {
     // A dump has thousands of calls of the server's own functions.
-    if !statement.starts_with(&["SELECT"]) || statement.starts_with(&["SELECT", "pg_catalog"]) {
-        return Ok(statement.runs_procedure());
+    let is_query =
+        statement.starts_with(&["SELECT"]) && !statement.starts_with(&["SELECT", "pg_catalog"]);
+    if !is_query && !statement.runs_procedure() {
+        return Ok(None);
     }
-    let called = functions::called_in(session, &statement.text)?;
-    Ok(called.iter().any(|function| function.may_run_ddl))
+    let mut called = functions::called_in(session, &statement.text)?;
+    called.retain(|function| function.may_run_ddl);
+    let mut texts = Vec::from_iter(called.into_iter().map(|function| function.definition));
+    texts.extend(statement.runs_procedure().then(|| statement.text.clone()));
+    Ok(Some(texts.join("\n")).filter(|code| !code.is_empty()))
+}
+
+/// By `SET LOCAL`, `set_config` or a function's `SET` clause, which the server prints after one space.
+fn local_setting_in(code: &str) -> Option<&'static str> {
+    let names = Names::everywhere(code).all;
+    let is_local =
+        names.contains("local") || names.contains("set_config") || code.contains("\n SET ");
+    let mut named = BUILD_SETTINGS.into_iter().filter(|it| names.contains(*it));
+    named.next().filter(|_| is_local)
 }
 
 pub fn run_statement(session: &mut Session, statement: &Statement) -> Result<()> {

@@ -28,6 +28,9 @@ use crate::record::{BuildState, Progress, Warning, Watched, WorkUnit, WorkloadIn
 
 const DRAIN_EVERY: Duration = Duration::from_millis(25);
 pub const POLL_EVERY: Duration = Duration::from_millis(250);
+/// Listing a queue stops the lock manager once for each waiter, so a pause this many times as long
+/// follows it.
+const PAUSE_AFTER_QUEUE: u32 = 100;
 const LOCK_PHASE: &str = "waiting for a lock";
 /// A graph slows a little as it grows, and to less than this share once it is built on disk.
 const GRAPH_ON_DISK_BELOW: f64 = 0.4;
@@ -75,6 +78,7 @@ struct Seen {
     phases: PhaseLog,
     blockers: BlockerLog,
     queued: BlockerLog,
+    next_look_at_queue: Duration,
     most_workers: usize,
     most_temp_bytes: u64,
     most_memory_bytes: Option<u64>,
@@ -115,6 +119,14 @@ impl StatementMonitor<'_> {
             };
             if let Some(at) = outcomes.iter().position(is_same) {
                 outcome = outcomes.remove(at).with_later_visit(outcome);
+            }
+            // One statement commits the new indexes of a table together, or none of them.
+            if is_rebuild && outcome.watched.state == BuildState::NoIndex {
+                let same_table = |it: &&mut WatchOutcome| it.workload.name == outcome.workload.name;
+                let built = outcomes.iter_mut().filter(same_table);
+                for earlier in built.filter(|it| it.watched.state == BuildState::Built) {
+                    earlier.watched.state = BuildState::NoIndex;
+                }
             }
             outcomes.push(outcome);
             let mut next = next?;
@@ -273,8 +285,12 @@ impl<'a> IndexMonitor<'a> {
             blockers = locks::blockers(&mut session, build.pid)?;
         }
         seen.blockers.see(blockers);
-        seen.queued
-            .see(locks::queued_behind(&mut session, build.pid)?);
+        if elapsed >= seen.next_look_at_queue {
+            let asked = Instant::now();
+            seen.queued
+                .see(locks::queued_behind(&mut session, build.pid)?);
+            seen.next_look_at_queue = elapsed + PAUSE_AFTER_QUEUE * asked.elapsed();
+        }
         let members = activity::of_build(&mut session, build.pid, &[])?;
         let temp_bytes =
             unless_refused(self.temp_files.bytes(&mut session, build.pid))?.unwrap_or(0);

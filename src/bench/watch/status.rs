@@ -128,7 +128,7 @@ impl Status {
         for blocker in &self.blockers {
             let since = match blocker.waited_seconds {
                 0.0 => String::new(),
-                seconds => format!(" since {} ago", units::seconds(seconds)),
+                seconds => format!(" {}", units::seconds(seconds)),
             };
             let state = blocker.state.as_ref().map(|it| format!(", which is {it}"));
             let state = state.unwrap_or_default();
@@ -142,7 +142,7 @@ impl Status {
         }
         if let Some(longest) = Blocker::longest_of(&self.queued) {
             parts.push(format!(
-                "it blocks {}, and {} for {}",
+                "it blocks {}, of which {} has waited {}",
                 units::plural(self.queued.len(), "connection"),
                 longest.who(),
                 units::seconds(longest.waited_seconds)

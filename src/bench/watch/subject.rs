@@ -5,11 +5,14 @@ use crate::bench::stats::{Access, stats};
 use crate::error::Result;
 use crate::measure::TableStats;
 use crate::postgres::connect::Session;
+use crate::postgres::indexes::table_of;
 use crate::postgres::running_build::{
     RunningBuild, StoredIndex, definition_in_progress, valid_indexes,
 };
 use crate::record::BuildState;
 use crate::workload::sql::{MigrationStep, Statement};
+
+const LONGEST_NAME: usize = 63;
 
 #[derive(Default)]
 pub struct Subject {
@@ -58,7 +61,7 @@ impl Subject {
         let from_stats = subject.stats.as_ref().map(|stats| stats.table.clone());
         subject.table = build.table.clone().or(from_stats);
         if let Some(table) = &subject.table {
-            let before = unless_refused(valid_indexes(session, table, subject.index.as_deref()))?;
+            let before = unless_refused(valid_indexes(session, table))?;
             let now = build.again(session)?;
             let is_pending = now.is_some_and(|now| !build.has_moved_on(&now) && !now.has_swapped());
             subject.indexes_before = before.filter(|_| is_pending);
@@ -92,14 +95,25 @@ impl Subject {
         };
         // Asked first, so that a commit between the two questions is seen.
         let is_uncommitted = build.is_still_in_its_transaction(session)?;
-        let now = valid_indexes(session, table, self.index.as_deref())?;
-        Ok(match now.iter().any(|index| !before.contains(index)) {
-            true if had_company && self.index.is_none() => BuildState::Ended,
-            true => BuildState::Built,
-            false if is_uncommitted || (build.is_rewriting() && now.is_empty()) => {
-                BuildState::Ended
-            }
-            false => BuildState::NoIndex,
+        let now = valid_indexes(session, table)?;
+        let new = Vec::from_iter(now.iter().filter(|index| !index.is_among(before)));
+        // The server cuts a long name short.
+        let is_ours = |index: &&StoredIndex| match &self.index {
+            Some(name) => name[..name.floor_char_boundary(LONGEST_NAME)] == index.name,
+            None => !had_company,
+        };
+        // The index or its table may have been renamed at once.
+        let may_be_ours = !new.is_empty() && (!had_company || self.index.is_none());
+        Ok(if new.iter().any(is_ours) {
+            BuildState::Built
+        } else if may_be_ours
+            || is_uncommitted
+            || (build.is_rewriting() && now.is_empty())
+            || table_of(session, table)?.is_none()
+        {
+            BuildState::Ended
+        } else {
+            BuildState::NoIndex
         })
     }
 }

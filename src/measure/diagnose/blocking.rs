@@ -17,7 +17,7 @@ fn judge(input: &DiagnosisInput, _: Option<&TriedFix>) -> Option<Finding> {
     let connections = BTreeSet::from_iter(input.queued.iter().map(|it| it.pid));
     Some(Finding {
         evidence: format!(
-            "The locks of {} held up {}, and {} for {}.",
+            "The locks of {} held up {}, of which {} waited {}.",
             input.name,
             units::plural(connections.len(), "connection"),
             longest.who(),

@@ -31,11 +31,19 @@ pub fn foresee_failures(builds: &mut [ForecastBuild]) {
             sql: sql.map(String::from),
             tried: None,
         };
-        let obstacles = build.terms.obstacles.iter();
-        let mut found = Vec::from_iter(
-            obstacles.map(|it| failure(format!("{name} will fail: {it}."), "", None)),
-        );
-        let mut is_certain = !found.is_empty();
+        let terms = &build.terms;
+        let certain = |cause: &String| format!("{name} will fail: {cause}.");
+        let of_conflict = |cause: &String| match terms.unfollowed_line {
+            None => certain(cause),
+            Some(line) => format!(
+                "{name} may fail: {cause}, unless a statement such as line {line} changes that."
+            ),
+        };
+        let findings = terms.obstacles.iter().map(certain);
+        let findings = findings.chain(terms.conflicts.iter().map(of_conflict));
+        let mut found = Vec::from_iter(findings.map(|it| failure(it, "", None)));
+        let mut is_certain = !terms.obstacles.is_empty()
+            || (!terms.conflicts.is_empty() && terms.unfollowed_line.is_none());
         for excess in excesses {
             let Excess {
                 estimate, limit, ..

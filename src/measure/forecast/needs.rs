@@ -79,7 +79,8 @@ impl Trend<'_> {
             };
         }
         if usage.temp_bytes > 0 {
-            return in_proportion;
+            // Each process fills its file to a whole page.
+            return in_proportion.blurred(f64::from(1 + workers) * PAGE_BYTES as f64 * self.reach);
         }
         Estimate::within((in_memory - SORT_SLOT_BYTES).max(0.0) * indexed, 2.0)
     }
@@ -91,15 +92,15 @@ impl Trend<'_> {
         }
         let fixed = self.empty.usage.wal_bytes.unwrap_or(0) as f64;
         let grown = (logged - fixed).max(0.0);
-        // Most methods log their finished pages, without the empty room in them. That makes it the
-        // rows that count where pages fill differently as the index grows.
         let by_rows = grown * self.reach;
-        let pages = self.last.index_bytes.max(PAGE_BYTES) as f64;
-        let by_size = index_bytes.map(|bytes| grown * bytes / pages);
+        // Most methods log their finished pages without the empty room in them, of which the small
+        // partitions of a sample have the most.
+        let (filled, unfilled) = (self.grown_bytes(self.last), self.fixed_bytes(stats));
+        let by_size =
+            index_bytes.map(|bytes| grown * (bytes - unfilled).max(0.0) / filled.max(1.0));
         let estimate = match stats.method.as_str() {
             "hash" | "brin" | "ivfflat" => Estimate::within(by_rows, 1.15),
-            // A sample's partitions have more empty room than the whole's.
-            _ if stats.parts > 1 && stats.method != "gin" => by_size.widened(1.25),
+            _ if filled == 0.0 => Estimate::within(by_rows, 1.15),
             "gin" => Estimate {
                 value: by_rows.min(by_size.value.midpoint(index_bytes.value)),
                 low: by_rows.min(index_bytes.low / 2.0),
@@ -107,6 +108,9 @@ impl Trend<'_> {
             },
             _ => by_size,
         };
-        Some(estimate.widened(1.05).map(|bytes| bytes + fixed))
+        // What the catalogs log differs from one build to the next, which a small sample multiplies.
+        let noise = fixed * self.reach;
+        let estimate = estimate.widened(1.05).blurred(noise);
+        Some(estimate.map(|bytes| bytes + fixed))
     }
 }

@@ -10,14 +10,20 @@ pub struct BuildTerms {
     pub index: String,
     pub statement: String,
     pub lock: Lock,
+    /// The strongest that its transaction has on the table by then.
+    pub held_lock: Lock,
     /// The size of the index that it replaces.
     pub replaced_bytes: u64,
     /// Builds with the same number are one statement, or in one transaction.
     pub statement_number: usize,
     pub transaction: usize,
     pub limits: Limits,
-    /// Why it will fail, whatever it takes.
+    /// Why it will fail on any database.
     pub obstacles: Vec<String>,
+    /// Why it would fail on the database as it is.
+    pub conflicts: Vec<String>,
+    /// Of an earlier statement that may remove those.
+    pub unfollowed_line: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,6 +68,20 @@ impl ForecastBuild {
     }
 }
 
+/// Several jobs run each build as a statement of its own, in no larger transaction.
+pub fn separate(builds: &mut [ForecastBuild]) {
+    for (
+        number,
+        ForecastBuild {
+            terms, forecast, ..
+        },
+    ) in builds.iter_mut().enumerate()
+    {
+        (terms.statement_number, terms.transaction) = (number, number);
+        forecast.lock = terms.lock;
+    }
+}
+
 /// Gives each build its start. One job keeps their order. Several take the longest first, and leave
 /// the builds in the order of their starts.
 pub fn schedule(builds: &mut [ForecastBuild], jobs: usize) {
@@ -90,18 +110,19 @@ pub fn schedule(builds: &mut [ForecastBuild], jobs: usize) {
 }
 
 /// For builds that have been scheduled.
-pub fn totals(builds: &[ForecastBuild], jobs: usize) -> Totals {
+pub fn totals(builds: &[ForecastBuild]) -> Totals {
     let running = |moment: f64| builds.iter().filter(move |it| it.runs_at(moment));
     let peak = |at: &dyn Fn(f64) -> Estimate| {
         let starts = builds.iter().map(|it| at(it.start()));
         starts.fold(Estimate::default(), Estimate::larger)
     };
     let temp = |moment| running(moment).map(|it| it.forecast.needs.temp_bytes).sum();
-    // A REINDEX keeps the old files until it has finished their table.
+    // A REINDEX keeps the old files until the COMMIT, or else until it has finished their table.
     let freed_at = |build: &ForecastBuild| {
         let together = builds.iter().filter(|other| {
-            let is_same_statement = other.terms.statement_number == build.terms.statement_number;
-            jobs == 1 && is_same_statement && other.forecast.table == build.forecast.table
+            let follows_begin = build.terms.transaction != build.terms.statement_number;
+            other.terms.transaction == build.terms.transaction
+                && (follows_begin || other.forecast.table == build.forecast.table)
         });
         together.map(ForecastBuild::end).fold(build.end(), f64::max)
     };
@@ -150,11 +171,14 @@ pub(super) mod tests {
             index: String::new(),
             statement: String::new(),
             lock,
+            held_lock: lock,
             replaced_bytes: 0,
             statement_number: 0,
             transaction: 0,
             limits: Limits::default(),
             obstacles: Vec::new(),
+            conflicts: Vec::new(),
+            unfollowed_line: None,
         };
         ForecastBuild {
             terms,
@@ -165,7 +189,7 @@ pub(super) mod tests {
 
     fn planned(builds: &mut [ForecastBuild], jobs: usize) -> [f64; 3] {
         schedule(builds, jobs);
-        let all = totals(builds, jobs);
+        let all = totals(builds);
         [all.window, all.peak_disk_bytes, all.peak_memory_bytes].map(|it| it.value)
     }
 
@@ -186,5 +210,9 @@ pub(super) mod tests {
             .iter_mut()
             .for_each(|it| it.terms.replaced_bytes = 100);
         assert_eq!(planned(&mut builds, 1)[1], 210.0);
+        builds
+            .iter_mut()
+            .for_each(|it| it.terms.statement_number = 1);
+        assert_eq!(planned(&mut builds, 1)[1], 310.0, "after BEGIN");
     }
 }

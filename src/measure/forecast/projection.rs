@@ -132,7 +132,7 @@ impl Sampling {
             statement: terms.statement.clone(),
             table: self.stats.table.clone(),
             rows: self.stats.rows,
-            lock: terms.lock,
+            lock: terms.held_lock,
             seconds,
             peak_memory_bytes: (memory.private_bytes)
                 .map(|it| it.round() + memory.shared_bytes as f64),

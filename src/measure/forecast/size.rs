@@ -47,12 +47,12 @@ impl Trend<'_> {
     }
 
     /// Without the pages that every index has.
-    fn grown_bytes(&self, sample: &SampleBuild) -> f64 {
+    pub(super) fn grown_bytes(&self, sample: &SampleBuild) -> f64 {
         (sample.index_bytes).saturating_sub(self.empty.index_bytes + sample.spare_bytes) as f64
     }
 
     /// Those pages in the whole index.
-    fn fixed_bytes(&self, stats: &TableStats) -> f64 {
+    pub(super) fn fixed_bytes(&self, stats: &TableStats) -> f64 {
         let spare = if stats.parts > 1 {
             1.5 * PAGE * stats.parts as f64
         } else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::failures::foresee_failures;
-use super::plan::{ForecastBuild, schedule, totals};
+use super::plan::{ForecastBuild, schedule, separate, totals};
 use crate::record::forecast::{
     BuildForecast, Estimate, Figure, IndexForecast, Needs, UnknownFigure,
 };
@@ -15,9 +15,12 @@ const ASSUMED: [&str; 2] = [MEMORY, "max_parallel_maintenance_workers"];
 
 /// Fills in all that follows from the builds. `record` has their server already.
 pub fn summarise(record: &mut BuildForecast, mut builds: Vec<ForecastBuild>, jobs: usize) {
+    if jobs > 1 {
+        separate(&mut builds);
+    }
     foresee_failures(&mut builds);
     schedule(&mut builds, jobs);
-    let totals = totals(&builds, jobs);
+    let totals = totals(&builds);
     let each = || builds.iter().map(|it| &it.forecast);
     let tables = BTreeMap::from_iter(each().map(|it| (it.table.as_str(), it.rows)));
     record.table = Vec::from_iter(tables.keys().copied()).join(", ");

@@ -453,7 +453,10 @@ fn free_shared_memory(session: &mut Session) -> Result<Option<u64>> {
     let dbname: String = session.row("SELECT current_database()")?;
     let title = Process(session.pid).title().unwrap_or_default();
     let is_local = title.starts_with("postgres") && title.contains(&dbname);
-    Ok(disk::free_shared_memory().filter(|_| is_local))
+    let is_elsewhere = session.has_rows(
+        "SELECT FROM pg_settings WHERE name = 'dynamic_shared_memory_type' AND setting <> 'posix'",
+    )?;
+    Ok(disk::free_shared_memory().filter(|_| is_local && !is_elsewhere))
 }
 
 fn time_limits(session: &mut Session) -> Result<Vec<Setting>> {

@@ -80,7 +80,8 @@ impl Splitter<'_> {
         let is_script = self.charset.is_some();
         match (name, arguments) {
             ("g" | "gx", _) => self.end_statement(),
-            ("q" | "quit", _) => self.has_quit = true,
+            // Without the server, it is not known which branch of an \if holds.
+            ("q" | "quit", _) => self.has_quit = !self.is_guessing(),
             ("r" | "reset", _) => self.current = Default::default(),
             ("set", []) => {}
             ("set", [variable, parts @ ..]) => self.variables.set(variable, Some(parts.concat())),

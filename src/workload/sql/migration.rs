@@ -1,6 +1,7 @@
 //! What the statements of a migration mean for its index builds.
 
-use super::statement::{Statement, adds_indexed_constraint, after_table_name};
+use super::alter_table::NewColumn;
+use super::statement::Statement;
 use super::token::{
     Token, Tokens, after, after_any, after_optional, begins, begins_any, dotted_name, from_keyword,
 };
@@ -15,6 +16,7 @@ pub enum MigrationStep {
         is_local: bool,
     },
     Begin,
+    /// The transaction ends, in either way.
     Commit,
     CreateIndex,
     /// `action` begins with `ADD`.
@@ -23,15 +25,31 @@ pub enum MigrationStep {
         name: Option<String>,
         action: String,
     },
-    /// Without the constraints that build an index or need another table.
     AddColumn {
         table: String,
-        action: String,
+        column: NewColumn,
     },
     Reindex(Reindex),
     /// An index or a constraint is dropped or renamed.
-    FreeName(String),
-    CreateTable(String),
+    FreeName {
+        name: String,
+        is_dropped: bool,
+    },
+    /// Takes ACCESS EXCLUSIVE on this table, or on that of this index.
+    LockExclusively(String),
+    /// A column gets this name, or another type.
+    RedefineColumn {
+        table: String,
+        column: String,
+    },
+    /// A table gets this name.
+    RenameTable(String),
+    /// May write this table anew, with all its indexes.
+    Rewrite(String),
+    CreateTable {
+        table: String,
+        is_optional: bool,
+    },
     Update {
         table: String,
     },
@@ -65,18 +83,67 @@ impl Statement {
     pub fn migration_steps(&self) -> Vec<MigrationStep> {
         let tokens = self.tokens();
         if let Some(rest) = after(&tokens, &["ALTER", "TABLE"]) {
-            let actions = after_table_name(rest);
-            let name = after_optional(after_optional(rest, &["IF", "EXISTS"]), &["ONLY"]);
-            let table = self.written_name(name);
-            let steps = |action| self.steps_of_action(table, action);
-            return separated(actions).into_iter().flat_map(steps).collect();
+            return self.steps_of_alter_table(rest);
         }
+        let lock = |name: &&Tokens| {
+            MigrationStep::LockExclusively(
+                self.written_name(after_optional(name, &["ONLY"])).into(),
+            )
+        };
         if let Some(rest) = after(&tokens, &["DROP", "INDEX"]) {
             let names = after_optional(after_optional(rest, &["CONCURRENTLY"]), &["IF", "EXISTS"]);
-            let freed = separated(names).into_iter().filter_map(last_name);
-            return freed.map(MigrationStep::FreeName).collect();
+            let names = separated(names);
+            let freed = names.iter().copied().filter_map(last_name);
+            let freed = freed.map(|name| MigrationStep::FreeName {
+                name,
+                is_dropped: true,
+            });
+            return names.iter().map(lock).chain(freed).collect();
+        }
+        if let Some(rest) = after(&tokens, &["LOCK"]) {
+            let mode = from_keyword(rest, &["IN"]);
+            let is_exclusive = mode.is_none_or(|it| begins(it, &["IN", "ACCESS", "EXCLUSIVE"]));
+            let names = separated(after_optional(rest, &["TABLE"]));
+            return names.iter().filter(|_| is_exclusive).map(lock).collect();
+        }
+        if begins_any(&tokens, &["COMMIT", "END", "ROLLBACK", "ABORT"]) {
+            let has = |word| from_keyword(&tokens, &[word]).is_some();
+            let steps = [
+                (!has("TO")).then_some(MigrationStep::Commit),
+                (has("CHAIN") && !has("NO")).then_some(MigrationStep::Begin),
+                begins_any(&tokens, &["ROLLBACK", "ABORT"]).then_some(MigrationStep::Other),
+            ];
+            return steps.into_iter().flatten().collect();
         }
         vec![self.single_step(&tokens).unwrap_or(MigrationStep::Other)]
+    }
+
+    /// Whether it may remove rows, names or keys, or make a tablespace.
+    pub fn may_remove_conflicts(&self) -> bool {
+        const FIRST: [&str; 7] = [
+            "DO", "CALL", "SELECT", "WITH", "EXECUTE", "ROLLBACK", "ABORT",
+        ];
+        const ANYWHERE: [&str; 8] = [
+            "DELETE",
+            "TRUNCATE",
+            "MERGE",
+            "DROP",
+            "DETACH",
+            "USING",
+            "SCHEMA",
+            "TABLESPACE",
+        ];
+        let tokens = self.tokens();
+        let is_harmless = |at: usize| {
+            tokens[at - 1].is("ON") || begins_any(&tokens[at + 1..], &["DEFAULT", "NOT"])
+        };
+        let mut removing = (0..tokens.len()).filter(|at| tokens[*at].is_any(&ANYWHERE));
+        begins_any(&tokens, &FIRST) || removing.any(|at| at == 0 || !is_harmless(at))
+    }
+
+    /// Whether it says ONLY of its table.
+    pub fn spares_partitions(&self) -> bool {
+        from_keyword(&self.tokens(), &["ONLY"]).is_some()
     }
 
     /// The columns that an `UPDATE` sets.
@@ -102,25 +169,26 @@ impl Statement {
             self.setting(tokens).unwrap_or(MigrationStep::Trivial)
         } else if begins_any(tokens, &["BEGIN", "START"]) {
             MigrationStep::Begin
-        } else if begins_any(tokens, &["COMMIT", "END"]) {
-            MigrationStep::Commit
         } else if let Some(rest) = after(tokens, &["ALTER", "INDEX"]) {
             from_keyword(rest, &["RENAME"])?;
-            MigrationStep::FreeName(last_name(after_optional(rest, &["IF", "EXISTS"]))?)
+            MigrationStep::FreeName {
+                name: last_name(after_optional(rest, &["IF", "EXISTS"]))?,
+                is_dropped: false,
+            }
         } else if let Some(rest) = after(tokens, &["UPDATE"]) {
             let table = self.written_name(after_optional(rest, &["ONLY"])).into();
             MigrationStep::Update { table }
         } else if begins_any(tokens, &["COMMENT", "GRANT", "REVOKE"]) {
             MigrationStep::Trivial
         } else {
-            creation(after_optional(
+            self.creation(after_optional(
                 after(tokens, &["CREATE"])?,
                 &["OR", "REPLACE"],
             ))?
         })
     }
 
-    fn text_of(&self, tokens: &Tokens) -> &str {
+    pub(super) fn text_of(&self, tokens: &Tokens) -> &str {
         match (tokens.first(), tokens.last()) {
             (Some(first), Some(last)) => &self.text[first.start..last.end()],
             _ => "",
@@ -128,7 +196,7 @@ impl Statement {
     }
 
     /// The dotted name that the tokens begin with.
-    fn written_name(&self, tokens: &Tokens) -> &str {
+    pub(super) fn written_name(&self, tokens: &Tokens) -> &str {
         self.text_of(&tokens[..tokens.len() - dotted_name(tokens).1.len()])
     }
 
@@ -169,69 +237,33 @@ impl Statement {
         })
     }
 
-    fn steps_of_action(&self, table: &str, action: &Tokens) -> Vec<MigrationStep> {
-        const OTHER_CONSTRAINTS: [&str; 5] =
-            ["CONSTRAINT", "CHECK", "FOREIGN", "PRIMARY", "UNIQUE"];
-        let constraint = |name: Option<String>, action: String| MigrationStep::AddConstraint {
-            table: table.into(),
-            name,
-            action,
-        };
-        if adds_indexed_constraint(action) {
-            let name = after(action, &["ADD", "CONSTRAINT"]).and_then(last_name);
-            return vec![constraint(name, self.text_of(action).into())];
-        }
-        if let Some(rest) = after(action, &["DROP", "CONSTRAINT"]) {
-            let name = last_name(after_optional(rest, &["IF", "EXISTS"]));
-            return Vec::from_iter(name.map(MigrationStep::FreeName));
-        }
-        let added = after(action, &["ADD"]).filter(|it| !begins_any(it, &OTHER_CONSTRAINTS));
-        let column = added
-            .map(|it| after_optional(after_optional(it, &["COLUMN"]), &["IF", "NOT", "EXISTS"]));
-        let Some([name, definition @ ..]) = column else {
-            return vec![MigrationStep::Other];
-        };
-        let cut = from_keyword(
-            definition,
-            &["CONSTRAINT", "UNIQUE", "PRIMARY", "REFERENCES"],
-        );
-        let kept = self.text_of(&action[..action.len() - cut.map_or(0, <[_]>::len)]);
-        let mut steps = vec![MigrationStep::AddColumn {
-            table: table.into(),
-            action: kept.into(),
-        }];
-        if let Some(key) = from_keyword(definition, &["UNIQUE", "PRIMARY"]) {
-            let kind = if key[0].is("UNIQUE") {
-                "UNIQUE"
-            } else {
-                "PRIMARY KEY"
-            };
-            steps.push(constraint(None, format!("ADD {kind} ({})", name.text)));
-        }
-        steps
+    /// `created` follows `CREATE`.
+    fn creation(&self, created: &Tokens) -> Option<MigrationStep> {
+        let created = after_optional(after_optional(created, &["UNLOGGED"]), &["MATERIALIZED"]);
+        let (kind, rest) = created.split_first()?;
+        let written = after_optional(rest, &["IF", "NOT", "EXISTS"]);
+        let name = last_name(written)?;
+        Some(match kind.name()?.as_str() {
+            "table" | "view" => MigrationStep::CreateTable {
+                table: self.written_name(written).into(),
+                is_optional: written.len() < rest.len(),
+            },
+            "extension" => MigrationStep::CreateExtension(name),
+            "function" | "type" | "domain" | "collation" | "sequence" => {
+                MigrationStep::Define(name)
+            }
+            "schema" | "trigger" => MigrationStep::Trivial,
+            _ => return None,
+        })
     }
 }
 
-/// `created` follows `CREATE`.
-fn creation(created: &Tokens) -> Option<MigrationStep> {
-    let created = after_optional(after_optional(created, &["UNLOGGED"]), &["MATERIALIZED"]);
-    let (kind, rest) = after_optional(created, &["TEXT", "SEARCH"]).split_first()?;
-    let name = last_name(after_optional(rest, &["IF", "NOT", "EXISTS"]))?;
-    Some(match kind.name()?.as_str() {
-        "table" | "view" => MigrationStep::CreateTable(name),
-        "extension" => MigrationStep::CreateExtension(name),
-        "function" | "type" | "domain" | "collation" => MigrationStep::Define(name),
-        "schema" | "sequence" | "trigger" => MigrationStep::Trivial,
-        _ => return None,
-    })
-}
-
-fn last_name(tokens: &Tokens) -> Option<String> {
+pub(super) fn last_name(tokens: &Tokens) -> Option<String> {
     dotted_name(tokens).0.pop()
 }
 
 /// The parts between the commas that stand outside brackets.
-fn separated<'t, 'a>(mut tokens: &'t Tokens<'a>) -> Vec<&'t Tokens<'a>> {
+pub(super) fn separated<'t, 'a>(mut tokens: &'t Tokens<'a>) -> Vec<&'t Tokens<'a>> {
     let mut parts = Vec::new();
     while let Some(from_comma) = from_keyword(tokens, &[","]) {
         parts.push(&tokens[..tokens.len() - from_comma.len()]);
@@ -247,35 +279,6 @@ mod tests {
 
     fn steps(text: &str) -> Vec<MigrationStep> {
         Statement::of_text(text).migration_steps()
-    }
-
-    #[test]
-    fn each_action_of_an_alter_table_is_a_step() {
-        let table = || String::from("s.\"T\"");
-        assert_eq!(
-            steps(
-                "ALTER TABLE ONLY s.\"T\" ADD a numeric(9, 2) DEFAULT 1 UNIQUE REFERENCES u, \
-                 DROP CONSTRAINT IF EXISTS c, ADD CONSTRAINT c PRIMARY KEY (a, b), ALTER b TYPE int"
-            ),
-            [
-                MigrationStep::AddColumn {
-                    table: table(),
-                    action: "ADD a numeric(9, 2) DEFAULT 1".into()
-                },
-                MigrationStep::AddConstraint {
-                    table: table(),
-                    name: None,
-                    action: "ADD UNIQUE (a)".into()
-                },
-                MigrationStep::FreeName("c".into()),
-                MigrationStep::AddConstraint {
-                    table: table(),
-                    name: Some("c".into()),
-                    action: "ADD CONSTRAINT c PRIMARY KEY (a, b)".into()
-                },
-                MigrationStep::Other,
-            ]
-        );
     }
 
     #[test]
@@ -301,6 +304,9 @@ mod tests {
             "REINDEX TABLE",
             "ALTER TABLE",
             "ALTER TABLE t ADD",
+            "ALTER TABLE t ADD a",
+            "ALTER TABLE t RENAME",
+            "LOCK",
             "CREATE",
             "DROP INDEX",
         ] {

@@ -1,6 +1,7 @@
 //! SQL as text: where statements end, what each one does, and how to write names and literals.
 //! Nothing here parses SQL's grammar or talks to a server.
 
+mod alter_table;
 mod commands;
 mod conditionals;
 mod copy_command;
@@ -16,6 +17,7 @@ mod split;
 mod statement;
 mod token;
 
+pub use alter_table::NewColumn;
 pub use create_index::{CreateIndex, IndexKey};
 pub use migration::{MigrationStep, Reindex, ReindexScope};
 pub use names::Names;
