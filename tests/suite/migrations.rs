@@ -167,7 +167,7 @@ fn a_build_that_has_no_forecast_leaves_the_others_theirs() {
     for words in [
         "division by zero",
         "fresh does not exist yet",
-        "1 other statement",
+        "line 2 may rewrite public.t",
     ] {
         assert!(mentions(&found["warnings"], words), "{found}");
     }
@@ -176,4 +176,60 @@ fn a_build_that_has_no_forecast_leaves_the_others_theirs() {
         .exits(2)
         .says("m.sql, line 2")
         .says("no table called missing");
+}
+
+/// Each script runs for real after its forecast, on a fresh table.
+#[test]
+fn a_failure_is_called_certain_exactly_where_the_server_fails() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    let scripts = [
+        "DELETE FROM t WHERE id % 2 = 0; CREATE UNIQUE INDEX ON t ((id / 2))",
+        "ALTER TABLE t DROP COLUMN k; CREATE INDEX t_k ON t (id)",
+        "ALTER TABLE t RENAME CONSTRAINT t_pkey TO old; CREATE INDEX t_pkey ON t (id)",
+        "DROP TABLE t; CREATE TABLE t (k text); CREATE INDEX t_k ON t (k)",
+        "BEGIN; CREATE INDEX i ON t (id); ROLLBACK; CREATE INDEX CONCURRENTLY i ON t (id)",
+        "ALTER TABLE t ADD u uuid PRIMARY KEY DEFAULT uuidv4(), DROP CONSTRAINT t_pkey",
+        "CREATE INDEX ON ONLY p (id)",
+        "ALTER TABLE t ADD PRIMARY KEY (k)",
+        "ALTER TABLE t ADD n int NOT NULL; CREATE INDEX ON t (n)",
+        "DROP INDEX t_k; REINDEX INDEX t_k",
+        "CREATE INDEX CONCURRENTLY ON p (id)",
+        "BEGIN; REINDEX TABLE p; COMMIT",
+    ];
+    for script in scripts {
+        server.run(
+            "DROP TABLE IF EXISTS t, p;
+             CREATE TABLE t AS SELECT i AS id, md5(i::text) AS k FROM generate_series(1, 99) i;
+             CREATE INDEX t_k ON t (k); ALTER TABLE t ADD PRIMARY KEY (id);
+             CREATE TABLE p (id int UNIQUE) PARTITION BY LIST (id);
+             CREATE TABLE p1 PARTITION OF p DEFAULT; INSERT INTO p VALUES (1)",
+        );
+        let ran = forecast(&Sandbox::new(), &server, script, "");
+        let mut session = server.connect();
+        if script.split(';').any(|sql| session.execute(sql).is_err()) {
+            ran.exits(1).says("The build will fail");
+        } else {
+            ran.exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_build_has_the_locks_of_its_transaction_and_a_rewrite_is_named() {
+    let Some(server) = with_table() else {
+        return;
+    };
+    let sql = "BEGIN; CREATE INDEX ON t (id); ALTER TABLE t ADD r float8 DEFAULT random();
+               CREATE INDEX ON t (r); COMMIT; CREATE INDEX ON t (id); ANALYZE t;
+               ALTER TABLE t RENAME k TO key; CREATE INDEX ON t (key)";
+    let sandbox = Sandbox::new();
+    forecast(&sandbox, &server, sql, "--out f")
+        .exits(1)
+        .says("line 1 may rewrite public.t")
+        .says("without ANALYZE t on line 2")
+        .says("line 3 gives the column key its name");
+    let locks = each(&sandbox.json("f/forecast.json"), "lock");
+    assert_eq!(locks, json!(["share", "access-exclusive", "share"]));
 }

@@ -120,6 +120,10 @@ fn what_psql_alone_could_run_is_refused_before_a_server_starts() {
         ),
         ("\\copy t FROM PROGRAM 'ls'", "runs no program"),
         ("\\! ls", "is not run"),
+        (
+            "SELECT false AS f \\gset\n\\if :f\n\\q\n\\endif\n\\! ls",
+            "is not run",
+        ),
         ("\\c other", "stays in its own database"),
         ("\\copy t FROM missing.csv", "cannot read missing.csv"),
         ("\\i w.sql", "deeper than the limit"),
@@ -247,8 +251,9 @@ fn all_builds_get_a_verdict_each_with_the_settings_that_the_script_gives_them() 
 
 #[test]
 fn a_build_that_cannot_be_found_or_repeated_is_refused() {
-    let script =
-        format!("{TABLES} CREATE INDEX first ON big (k);\nTRUNCATE big; CREATE INDEX ON small (k)");
+    let script = format!(
+        "{TABLES} CREATE INDEX first ON big (k);\nDELETE FROM big WHERE random() < 0.5; CREATE INDEX ON small (k)"
+    );
     for (name, cause) in [
         ("frist", "did you mean \"first\""),
         ("all", "line 1: the script changes or drops public.big"),
@@ -257,5 +262,24 @@ fn a_build_that_cannot_be_found_or_repeated_is_refused() {
         if let Some(ran) = build(Sandbox::new().write("w.sql", &script), &arguments) {
             ran.exits(2).says(cause);
         }
+    }
+}
+
+#[test]
+fn a_build_in_code_is_not_measured_without_its_failure_or_its_settings() {
+    let block =
+        |code: &str| format!("{TABLES} CREATE INDEX ON small (k); DO $$ BEGIN {code}; END $$");
+    let local = block("SET LOCAL maintenance_work_mem = '1MB'; CREATE INDEX ON big (k)");
+    let failing = block("CREATE INDEX ON big (absent)");
+    for (script, cause) in [
+        (&local, "--set maintenance_work_mem="),
+        (&failing, "absent"),
+    ] {
+        if let Some(ran) = build(Sandbox::new().write("w.sql", script), "w.sql") {
+            ran.exits(2).says(cause);
+        }
+    }
+    if let Some(run) = run_of(&local, "--set maintenance_work_mem=1MB") {
+        assert!(builds(&run)[1].ends_with('*'), "{run}");
     }
 }

@@ -341,7 +341,7 @@ fn several_builds_are_watched_at_once_and_one_that_fails_gives_exit_code_1() {
     second.thread.join().unwrap().unwrap();
     ended(child)
         .exits(1)
-        .says("the build of first left no valid index");
+        .says("the build of first left no new valid index");
     assert_eq!(builds(&sandbox), ["first no-index", "second built"]);
 }
 
@@ -385,6 +385,28 @@ fn each_index_of_a_rebuild_is_named() {
 }
 
 #[test]
+fn a_rebuild_that_fails_loses_the_earlier_indexes_of_its_table() {
+    let Some(mut server) = with_gated_table(NEWEST) else {
+        return;
+    };
+    server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
+    server.run(
+        "CREATE INDEX one ON t (gated(i)); CREATE INDEX two ON t (also_gated(i));
+         SELECT pg_advisory_lock(8)",
+    );
+    let build = start_build(&mut server, "SELECT", "REINDEX TABLE t");
+    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+    wait_until("it is at the gate", || server.value(waiting) == "1");
+    let sandbox = Sandbox::new();
+    let mut child = watch_with(&sandbox, &server, "--no-profile", "one: after");
+    server.run("SELECT pg_advisory_unlock(7)");
+    hear(&mut child, "two: after");
+    cancel(&mut server, build);
+    ended(child).exits(1);
+    assert_eq!(builds(&sandbox), ["one no-index", "two no-index"]);
+}
+
+#[test]
 fn it_follows_a_job_from_before_its_first_build_and_says_who_is_queued() {
     let Some(mut server) = with_gated_table(NEWEST) else {
         return;
@@ -401,7 +423,7 @@ fn it_follows_a_job_from_before_its_first_build_and_says_who_is_queued() {
     let writer = start_build(&mut server, "SELECT", "INSERT INTO t VALUES (0)");
     hear(
         &mut child,
-        &format!("it blocks 1 connection, and process {}", writer.pid),
+        &format!("it blocks 1 connection, of which process {}", writer.pid),
     );
     cancel(&mut server, writer);
     // Its transaction stays open, so no other connection can see the index.

@@ -145,8 +145,8 @@ impl ScriptPlan {
             if !(is_all || is_chosen) || *rows == 0 {
                 continue;
             }
-            let is_overridden = |name: &&str| overrides.iter().any(|it| it.name == *name);
-            if let Some(name) = building.local_setting.filter(|it| !is_overridden(it)) {
+            let is_overridden = |name: &str| overrides.iter().any(|it| it.name == name);
+            if let Some(name) = building.local_settings.iter().find(|it| !is_overridden(it)) {
                 return Err(bad_input!(
                     "{}: the code that builds {} sets {name} for itself, and a measured build runs \
                      outside that code; give the value with --set {name}=VALUE",

@@ -47,8 +47,8 @@ pub struct BuildingStatement {
     pub position: usize,
     pub statement: Statement,
     pub built: Vec<BuiltIndex>,
-    /// A setting for builds that its code changes only while it runs.
-    pub local_setting: Option<&'static str>,
+    /// The settings for builds that its code changes only while it runs.
+    pub local_settings: Vec<&'static str>,
     /// For `--measure all`: the settings that it had, and how each index's table was stored.
     pub settings: Vec<Setting>,
     pub storage: Vec<Option<String>>,
@@ -227,7 +227,11 @@ impl<'a> ScriptRun<'a> {
             let announced = messages::indexes(&notices, end);
             let mut built = BuiltIndex::all_of(self.session, &announced, seconds.as_secs_f64())?;
             built.retain(|it| is_plain || (it.rows > 0 && !it.came_with_table));
-            self.note_builds(statement, built, code.as_deref().and_then(local_setting_in))?;
+            self.note_builds(
+                statement,
+                built,
+                local_settings_in(&code.unwrap_or_default()),
+            )?;
         }
         notices.retain(|notice| notice.is_for_user);
         self.notices.extend(notices);
@@ -238,7 +242,7 @@ impl<'a> ScriptRun<'a> {
         &mut self,
         statement: &Statement,
         built: Vec<BuiltIndex>,
-        local_setting: Option<&'static str>,
+        local_settings: Vec<&'static str>,
     ) -> Result<()> {
         if built.is_empty() {
             return Ok(());
@@ -254,7 +258,7 @@ impl<'a> ScriptRun<'a> {
             position: self.position - 1,
             statement: statement.clone(),
             built,
-            local_setting,
+            local_settings,
             settings,
             storage,
         });
@@ -325,12 +329,12 @@ fn users_code(session: &mut Session, statement: &Statement) -> Result<Option<Str
 }
 
 /// By `SET LOCAL`, `set_config` or a function's `SET` clause, which the server prints after one space.
-fn local_setting_in(code: &str) -> Option<&'static str> {
+fn local_settings_in(code: &str) -> Vec<&'static str> {
     let names = Names::everywhere(code).all;
     let is_local =
         names.contains("local") || names.contains("set_config") || code.contains("\n SET ");
-    let mut named = BUILD_SETTINGS.into_iter().filter(|it| names.contains(*it));
-    named.next().filter(|_| is_local)
+    let named = BUILD_SETTINGS.into_iter().filter(|it| names.contains(*it));
+    named.filter(|_| is_local).collect()
 }
 
 pub fn run_statement(session: &mut Session, statement: &Statement) -> Result<()> {

@@ -76,7 +76,9 @@ fn resources(variant: &Variant) -> Option<String> {
     let mut all: Vec<String> = sizes.into_iter().filter_map(used).collect();
     let workers = variant.workers.filter(|it| it.started > 0);
     all.extend(workers.map(|it| plural(it.started, "worker")));
-    (!all.is_empty()).then(|| all.join(", ") + ".")
+    let mut text = all.join(", ") + ".";
+    text[..1].make_ascii_uppercase();
+    (!all.is_empty()).then_some(text)
 }
 
 fn longest_wait(variant: &Variant) -> Option<String> {
