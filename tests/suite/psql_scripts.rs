@@ -271,12 +271,12 @@ fn a_build_in_code_is_not_measured_without_its_failure_or_its_settings() {
         |code: &str| format!("{TABLES} CREATE INDEX ON small (k); DO $$ BEGIN {code}; END $$");
     let local = block("SET LOCAL maintenance_work_mem = '1MB'; CREATE INDEX ON big (k)");
     let failing = block("CREATE INDEX ON big (absent)");
-    for (script, cause) in [
-        (&local, "--set maintenance_work_mem="),
-        (&failing, "absent"),
+    for (script, code, cause) in [
+        (&local, 2, "--set maintenance_work_mem="),
+        (&failing, 1, "absent"),
     ] {
         if let Some(ran) = build(Sandbox::new().write("w.sql", script), "w.sql") {
-            ran.exits(2).says(cause);
+            ran.exits(code).says(cause);
         }
     }
     if let Some(run) = run_of(&local, "--set maintenance_work_mem=1MB") {

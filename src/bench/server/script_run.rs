@@ -207,7 +207,8 @@ impl<'a> ScriptRun<'a> {
             users_code(self.session, statement)?
         };
         let may_build = is_plain || code.is_some();
-        self.may_be_building = may_build;
+        let words = Names::everywhere(code.as_deref().unwrap_or_default()).all;
+        self.may_be_building = is_plain || words.contains("index") || words.contains("reindex");
         if may_build {
             (self.session).execute(&format!("SET {MESSAGE_LEVEL} = debug1"))?;
         }
