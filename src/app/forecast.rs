@@ -126,7 +126,11 @@ impl Forecasting<'_> {
             Ok(sampling) => sampling,
             Err(error) => return Err(server.fail(error)),
         };
-        terms.conflicts.extend(server.violation.take());
+        if let Some(violation) = server.violation.take() {
+            terms.conflicts.push(violation);
+            terms.unfollowed_line =
+                (terms.unfollowed_line).or(forecaster.builds[at].other_update_line);
+        }
         let facts = server.finish();
         let build = sampling.project(terms);
 

@@ -20,6 +20,7 @@ pub struct WatchRequest {
     pub pid: Option<i32>,
     pub follows: bool,
     pub is_profiled: bool,
+    pub is_full: bool,
     pub timeout: Option<Duration>,
     pub destination: Destination,
 }
@@ -75,7 +76,7 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
         .filter(|it| it.state == BuildState::NoIndex);
     let failed = Vec::from_iter(failed.map(|it| it.index.clone()));
     let measured = MeasuredRun::new(run, std::slice::from_ref(&longest.seen), stopped);
-    let mut reply = measured.save(output).reply(destination, false)?;
+    let mut reply = measured.save(output).reply(destination, request.is_full)?;
     if matches!(reply.ending, Ending::Success) && !failed.is_empty() {
         let failed = units::list(failed, "and");
         reply.ending = Ending::Failed(failure!("the build of {failed} left no new valid index"));

@@ -101,7 +101,7 @@ impl StatsReader<'_> {
             ),
             Access::Rows => (
                 "pg_relation_size(oid) / 8192",
-                format!("(SELECT count(*) FROM {table})"),
+                format!("(SELECT count(ctid) FROM {table})"),
             ),
         };
         let size: TableSize = self.session.row(&format!(
@@ -249,12 +249,10 @@ impl StatsReader<'_> {
 
     /// Left to itself, GiST turns to buffers once its index is larger than `effective_cache_size`.
     fn buffers_from_bytes(&mut self) -> Result<Option<u64>> {
-        if self
-            .index
-            .option_text("buffering")
-            .is_some_and(|it| it != "auto")
-        {
-            return Ok(None);
+        match self.index.option_text("buffering").as_deref() {
+            Some("on") => return Ok(Some(0)),
+            Some("auto") | None => {}
+            Some(_) => return Ok(None),
         }
         (self.session).row(
             "SELECT setting::bigint * 8192 FROM pg_settings WHERE name = 'effective_cache_size'",

@@ -67,9 +67,9 @@ pub enum Command {
     Hunt(HuntArgs),
     /// Find the commits that made a build slower
     Bisect(BisectArgs),
-    /// Say what a CREATE INDEX will take, from samples of its table
+    /// Say what index builds will take, from samples of their tables
     Forecast(ForecastArgs),
-    /// Follow a build that is already running
+    /// Follow the builds that are running
     Watch(WatchArgs),
     /// Describe and check an SP-GiST index file
     Inspect(InspectArgs),

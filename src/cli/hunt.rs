@@ -17,7 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   spgbench hunt --type point --index 'CREATE INDEX ON t USING gist (k)' --server 13/bin --server 14/bin
   spgbench hunt --type text --index 'CREATE INDEX ON t USING gin (k gin_trgm_ops)' \\
-      --setup trgm.sql --git master --git my-branch
+      --setup setup.sql --git master --git my-branch
 
 The index is on column k of table t, which hunt makes.
 After Ctrl-C, the same command goes on where it stopped.";

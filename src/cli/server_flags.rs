@@ -64,7 +64,7 @@ pub struct ServerFlags {
     /// INSERTs, UPDATEs and DELETEs whose cost with each index is measured
     #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
     writes: Option<PathBuf>,
-    /// SQL that runs before a shape's table is made, such as CREATE EXTENSION
+    /// SQL that runs before a script or a shape, such as CREATE EXTENSION
     #[arg(long, value_name = "FILE.sql", help_heading = SERVERS, requires = SERVER_GROUP)]
     setup: Option<PathBuf>,
     #[command(flatten)]
@@ -123,7 +123,7 @@ impl ServerFlags {
             .filter_map(ServerArgument::installation);
         inputs.script.program_folders = servers.map(|server| server.bindir).collect();
         if let Some(path) = &self.setup {
-            inputs.setup = Some(read_sql(path, charset)?);
+            inputs.script.setup = Some(read_sql(path, charset)?);
         }
         Ok(inputs)
     }

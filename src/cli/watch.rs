@@ -27,6 +27,9 @@ pub struct WatchArgs {
     /// Do not sample the build, even if it runs on this machine
     #[arg(long)]
     no_profile: bool,
+    /// Print every table and note
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     ending: EndingFlags,
 }
@@ -38,6 +41,7 @@ impl WatchArgs {
             pid: self.pid,
             follows: self.follow,
             is_profiled: !self.no_profile,
+            is_full: self.full,
             timeout: self.ending.timeout,
             destination: self.ending.destination(),
         })

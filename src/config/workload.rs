@@ -11,7 +11,7 @@ use crate::engine::opclass::QUAD_POINT_OPS;
 use crate::error::{Result, bad_input};
 use crate::postgres::connect::Address;
 use crate::postgres::import::Wanted;
-use crate::text::{Charset, Text};
+use crate::text::Charset;
 use crate::workload::dump::Packing;
 use crate::workload::script::{Script, ScriptInputs};
 use crate::workload::{Experiment, Overrides, Recipe, Workload, builtin, data, value_type_named};
@@ -39,8 +39,6 @@ pub enum WorkloadConfig {
 #[derive(Debug, Clone, Default)]
 pub struct WorkloadInputs {
     pub script: ScriptInputs,
-    /// For a shape.
-    pub setup: Option<Text>,
 }
 
 impl WorkloadInputs {
@@ -53,7 +51,7 @@ impl WorkloadInputs {
     pub fn shaped(&self, shape: TableShape) -> ShapeWorkload {
         ShapeWorkload {
             shape,
-            setup: self.setup.clone(),
+            setup: self.script.setup.clone(),
             build: self.script.default_build.clone(),
         }
     }
@@ -66,11 +64,6 @@ impl WorkloadConfig {
             let shape = TableShape::parse(words).map_err(|error| error.at(argument))?;
             return Ok(WorkloadConfig::Shape(inputs.shaped(shape)));
         }
-        if inputs.setup.is_some() {
-            return Err(bad_input!(
-                "--setup is for a shape; a .sql workload holds its own set-up"
-            ));
-        }
         let path = Path::new(argument);
         let extension = path
             .extension()
@@ -78,10 +71,13 @@ impl WorkloadConfig {
             .to_string_lossy()
             .to_lowercase();
         match extension.as_str() {
-            "toml" => Recipe::open(path, inputs.script.charset).map(WorkloadConfig::Recipe),
             _ if extension == "sql" || extension == "psql" || Packing::of(path).is_some() => Ok(
                 WorkloadConfig::Script(Script::open(path, &inputs.script)?.into()),
             ),
+            _ if inputs.script.setup.is_some() => {
+                Err(bad_input!("--setup is for a shape or a .sql workload"))
+            }
+            "toml" => Recipe::open(path, inputs.script.charset).map(WorkloadConfig::Recipe),
             _ => match builtin::named(argument) {
                 Err(_) if path.is_file() => Err(bad_input!(
                     "{argument}: a workload file ends in .toml or .sql, or is a dump; \

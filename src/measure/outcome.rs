@@ -263,6 +263,8 @@ impl PeakMemory {
 /// What shows how large a build's largest sort was.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SortSize {
+    /// Whether the files are known to be those of a sort.
+    pub is_on_disk: bool,
     pub temp_bytes: u64,
     /// The memory of a sort that needed no disk.
     pub memory_bytes: Option<u64>,
@@ -279,6 +281,7 @@ impl ServerUsage {
         SortSize {
             temp_bytes: self.peak_temp_bytes(),
             memory_bytes: self.sort_bytes,
+            is_on_disk: self.sorted_on_disk,
         }
     }
 }

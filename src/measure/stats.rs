@@ -361,6 +361,10 @@ impl TableStats {
             let empty_slots = SORT_SLOT_BYTES * (sorted.next_power_of_two() - sorted) as f64;
             return Some((bytes - empty_slots).max(bytes / 2.0) / sorted as f64);
         }
+        // GiST also writes files for its buffers.
+        if self.method == "gist" && !sort.is_on_disk {
+            return None;
+        }
         let tuple = (sort.temp_bytes as f64 / indexed - LENGTH_ON_TAPE).max(1.0);
         // Sorts have had ever leaner allocators.
         let chunk = match self.version {

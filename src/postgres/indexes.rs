@@ -132,7 +132,8 @@ pub fn recently_built(
     // Without autovacuum, a build of version 18 leaves its count of the rows out of the catalog.
     let mut rows = 0;
     if found.is_populated {
-        rows = session.row(&format!("SELECT count(*) FROM ONLY {}", found.table))?;
+        // No index has the ctid, so that even a script that forbids other scans has none asked.
+        rows = session.row(&format!("SELECT count(ctid) FROM ONLY {}", found.table))?;
     }
     Ok(Some(RecentIndex {
         came_with_table: found.is_as_old_as_table && whole.constraint.is_some(),
@@ -155,13 +156,6 @@ pub fn table_of(session: &mut Session, relation: &str) -> Result<Option<String>>
     Ok(found.pop())
 }
 
-pub fn has_pages(session: &mut Session, table: &str) -> Result<bool> {
-    let tree = partition_tree(table);
-    session.has_rows(&format!(
-        "{tree} SELECT FROM tree WHERE pg_relation_size(oid) > 0"
-    ))
-}
-
 /// Changes when the table gains or loses rows, or is rewritten. `None` if it is gone.
 pub fn storage_of(session: &mut Session, table: &str) -> Result<Option<String>> {
     if !session.row::<bool>(&format!(
@@ -172,7 +166,7 @@ pub fn storage_of(session: &mut Session, table: &str) -> Result<Option<String>> 
     }
     session.row(&format!(
         "{} SELECT string_agg(pg_relation_filenode(oid) || ':' || pg_relation_size(oid), ' ' ORDER BY oid)
-                   || ' ' || (SELECT count(*) FROM {table})
+                   || ' ' || (SELECT count(ctid) FROM {table})
             FROM tree",
         partition_tree(table)
     ))

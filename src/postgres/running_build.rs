@@ -116,7 +116,9 @@ impl RunningBuild {
 
     /// Whether the time since its statement began is all that of one index.
     pub fn builds_one_index(&self) -> bool {
-        match &self.statement().unwrap_or_default().migration_steps()[..] {
+        let mut steps = self.statement().unwrap_or_default().migration_steps();
+        steps.retain(|it| !matches!(it, MigrationStep::LockExclusively(_)));
+        match &steps[..] {
             [MigrationStep::CreateIndex | MigrationStep::AddConstraint { .. }] => true,
             [MigrationStep::Reindex(reindex)] => reindex.scope == ReindexScope::Index,
             _ => false,

@@ -21,7 +21,11 @@ pub fn describe(run: &Run, most: usize) -> Vec<Section> {
     }
     let mut order = Vec::from_iter(0..builds.len());
     order.sort_by(|a, b| builds[*b].seconds.total_cmp(&builds[*a].seconds));
-    let mut sections = vec![Section::Text(sentence(builds, &builds[order[0]]))];
+    let mut text = sentence(builds, &builds[order[0]]);
+    if (1..builds.len()).contains(&most) {
+        text += " Here are the costliest; --full shows all.";
+    }
+    let mut sections = vec![Section::Text(text)];
     order.truncate(most);
     order.sort_unstable();
     if !order.is_empty() {

@@ -49,6 +49,8 @@ impl MeasuredBuilds {
 /// What the command line gives a script.
 #[derive(Debug, Clone, Default)]
 pub struct ScriptInputs {
+    /// The file of `--setup`.
+    pub setup: Option<Text>,
     /// From `-v`.
     pub initial_variables: BTreeMap<String, String>,
     pub varied_variables: BTreeMap<String, String>,
@@ -83,6 +85,7 @@ impl Script {
     fn of_file(file: &SqlFile, name: &str, inputs: &ScriptInputs) -> Result<Script> {
         let psql = PsqlFile {
             text: file.text.clone(),
+            setup: inputs.setup.clone(),
             charset: file.charset,
             initial_variables: inputs.initial_variables.clone(),
             varied_variables: inputs.varied_variables.clone(),

@@ -192,6 +192,10 @@ fn a_failure_is_called_certain_exactly_where_the_server_fails() {
         "BEGIN; CREATE INDEX i ON t (id); ROLLBACK; CREATE INDEX CONCURRENTLY i ON t (id)",
         "ALTER TABLE t ADD u uuid PRIMARY KEY DEFAULT uuidv4(), DROP CONSTRAINT t_pkey",
         "CREATE INDEX ON ONLY p (id)",
+        "CREATE INDEX CONCURRENTLY ON ONLY p (id)",
+        "ALTER TABLE t ADD PRIMARY KEY (k), DROP COLUMN id",
+        "ALTER TABLE t ADD IF NOT EXISTS id serial PRIMARY KEY",
+        "ALTER TABLE t ALTER id TYPE text; CREATE INDEX ON t (lower(id))",
         "ALTER TABLE t ADD PRIMARY KEY (k)",
         "ALTER TABLE t ADD n int NOT NULL; CREATE INDEX ON t (n)",
         "DROP INDEX t_k; REINDEX INDEX t_k",
@@ -229,7 +233,7 @@ fn a_build_has_the_locks_of_its_transaction_and_a_rewrite_is_named() {
         .exits(1)
         .says("line 1 may rewrite public.t")
         .says("without ANALYZE t on line 2")
-        .says("line 3 gives the column key its name");
+        .says("line 3 renames, converts or drops the column key");
     let locks = each(&sandbox.json("f/forecast.json"), "lock");
     assert_eq!(locks, json!(["share", "access-exclusive", "share"]));
 }

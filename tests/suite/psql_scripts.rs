@@ -283,3 +283,22 @@ fn a_build_in_code_is_not_measured_without_its_failure_or_its_settings() {
         assert!(builds(&run)[1].ends_with('*'), "{run}");
     }
 }
+
+#[test]
+fn a_regression_test_gets_its_extension_from_the_setup() {
+    let script = "CREATE MATERIALIZED VIEW m AS SELECT 1 k WITH NO DATA; CREATE INDEX ON m (k);
+                  CREATE TABLE t AS SELECT 'a'::citext k; SET enable_seqscan = off;
+                  CREATE INDEX ON t (k)";
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("w.sql", script)
+        .write("s.sql", "CREATE EXTENSION citext");
+    let Some(without) = build(&sandbox, "w.sql") else {
+        return;
+    };
+    without.exits(1).says("w.sql, line 2").says("--setup");
+    let run = build(&sandbox, "w.sql --setup s.sql --measure all --json")
+        .unwrap()
+        .json();
+    assert_eq!(builds(&run), ["m_k_idx 0", "t_k_idx 1*"]);
+}

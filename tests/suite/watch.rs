@@ -354,6 +354,26 @@ fn hear(child: &mut Child, words: &str) {
     );
 }
 
+/// The statement rebuilds the indexes `one` and `two`, of which the second waits for the advisory lock 8.
+fn watch_up_to_second_index(
+    sandbox: &Sandbox,
+    server: &mut Server,
+    statement: &'static str,
+) -> (Build, Child) {
+    server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
+    server.run(
+        "CREATE INDEX one ON t (gated(i)); CREATE INDEX two ON t (also_gated(i));
+         SELECT pg_advisory_lock(8)",
+    );
+    let build = start_build(server, "SELECT", statement);
+    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+    wait_until("it is at the gate", || server.value(waiting) == "1");
+    let mut child = watch_with(sandbox, server, "--no-profile", "one: after");
+    server.run("SELECT pg_advisory_unlock(7)");
+    hear(&mut child, "two: after");
+    (build, child)
+}
+
 #[test]
 fn each_index_of_a_rebuild_is_named() {
     for (version, statement) in [
@@ -365,18 +385,8 @@ fn each_index_of_a_rebuild_is_named() {
         let Some(mut server) = with_gated_table(version) else {
             return;
         };
-        server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
-        server.run(
-            "CREATE INDEX one ON t (gated(i)); CREATE INDEX two ON t (also_gated(i));
-             SELECT pg_advisory_lock(8)",
-        );
-        let build = start_build(&mut server, "SELECT", statement);
-        let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
-        wait_until("it is at the gate", || server.value(waiting) == "1");
         let sandbox = Sandbox::new();
-        let mut child = watch_with(&sandbox, &server, "--no-profile", "one: after");
-        server.run("SELECT pg_advisory_unlock(7)");
-        hear(&mut child, "two: after");
+        let (build, child) = watch_up_to_second_index(&sandbox, &mut server, statement);
         server.run("SELECT pg_advisory_unlock(8)");
         build.thread.join().unwrap().unwrap();
         ended(child).exits(0).says("Of 2 builds seen, 2 finished");
@@ -389,18 +399,8 @@ fn a_rebuild_that_fails_loses_the_earlier_indexes_of_its_table() {
     let Some(mut server) = with_gated_table(NEWEST) else {
         return;
     };
-    server.run(&GATED.replace("gated", "also_gated").replace('7', "8"));
-    server.run(
-        "CREATE INDEX one ON t (gated(i)); CREATE INDEX two ON t (also_gated(i));
-         SELECT pg_advisory_lock(8)",
-    );
-    let build = start_build(&mut server, "SELECT", "REINDEX TABLE t");
-    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
-    wait_until("it is at the gate", || server.value(waiting) == "1");
     let sandbox = Sandbox::new();
-    let mut child = watch_with(&sandbox, &server, "--no-profile", "one: after");
-    server.run("SELECT pg_advisory_unlock(7)");
-    hear(&mut child, "two: after");
+    let (build, child) = watch_up_to_second_index(&sandbox, &mut server, "REINDEX TABLE t");
     cancel(&mut server, build);
     ended(child).exits(1);
     assert_eq!(builds(&sandbox), ["one no-index", "two no-index"]);

@@ -11,7 +11,7 @@ use crate::postgres::{limits, reindex};
 use crate::record::forecast::Lock;
 use crate::record::{LiveIndex, Warning};
 use crate::units;
-use crate::workload::sql::{Names, Reindex, ReindexScope, Statement, literal};
+use crate::workload::sql::{Names, Reindex, ReindexScope, Statement, bare_name, literal};
 
 impl Planner<'_> {
     /// The table of a new index. `None` if the index gets no forecast, which is then said.
@@ -21,8 +21,7 @@ impl Planner<'_> {
         written: &str,
         definition: &str,
     ) -> Result<Option<String>> {
-        let names = Names::outside_strings(written).all;
-        if let Some(&line) = names.iter().find_map(|name| self.renamed_tables.get(name)) {
+        if let Some(&line) = self.renamed_tables.get(&bare_name(written)) {
             self.leave_out(statement, line, &format!("the table {}", written.trim()));
             return Ok(None);
         }
@@ -41,7 +40,10 @@ impl Planner<'_> {
             self.leave_out(statement, line, &format!("the column {column}"));
             return Ok(None);
         }
-        if statement.spares_partitions() && self.is_partitioned(&table)? {
+        let is_concurrent = statement
+            .as_create_index()
+            .is_some_and(|it| it.is_concurrent);
+        if statement.spares_partitions() && !is_concurrent && self.is_partitioned(&table)? {
             let line = statement.line;
             let note =
                 format!("line {line} says ONLY of a partitioned table, and so builds nothing");
@@ -55,8 +57,8 @@ impl Planner<'_> {
         self.migration.left_out.push(LeftOutBuild {
             statement: redact(&statement.text),
             why: failure!(
-                "line {line} gives {what} its name or its type, which a forecast does not follow; \
-                 forecast the build alone, with the present names and a cast"
+                "line {line} renames, converts or drops {what}, and a forecast sees only the present \
+                 one; forecast the build alone, on what is there now"
             ),
         });
     }
@@ -191,7 +193,6 @@ impl Planner<'_> {
         let own_limits = self.settings_where(limits::is_limit);
         let all_limits = [&self.role_limits[..], &own_limits, &self.config.limits].concat();
         let limit = |name| limits::in_force(&all_limits, name);
-        let changes = self.changes.get_mut(table);
         let mut terms = BuildTerms {
             index: String::new(),
             statement: redact(&statement.text),
@@ -205,7 +206,7 @@ impl Planner<'_> {
                 transaction_seconds: limit(limits::TRANSACTION_TIMEOUT)?,
             },
             obstacles: Vec::new(),
-            conflicts: Vec::from_iter(changes.and_then(|it| it.conflict.take())),
+            conflicts: std::mem::take(&mut self.conflicts),
             unfollowed_line: self.unfollowed_line,
             held_lock: self.take_lock(table, lock),
         };
@@ -213,7 +214,10 @@ impl Planner<'_> {
             let obstacle = "CONCURRENTLY cannot run between BEGIN and COMMIT";
             terms.obstacles.push(obstacle.into());
         }
-        let updates = self.updates_of_keys(table, definition);
+        let repeated = self.updates_of_keys(table, definition);
+        let is_unrepeated = |line: &&usize| repeated.iter().all(|it| it.line != **line);
+        let other_update_line = self.update_lines.iter().rfind(is_unrepeated).copied();
+        let updates = Vec::from_iter(repeated.iter().map(|it| it.text.clone()));
         let settings = self.settings_where(|it| {
             BUILD_SETTINGS.contains(&it.name.as_str()) || it.name == SEARCH_PATH
         });
@@ -229,12 +233,13 @@ impl Planner<'_> {
             on_sample: Statement::of_text(&statement.without_tablespace()),
             settings,
             updates,
+            other_update_line,
             live_index: None,
         });
         Ok(builds.last_mut().expect("one was just added"))
     }
 
-    fn updates_of_keys(&self, table: &str, definition: &str) -> Vec<String> {
+    fn updates_of_keys(&self, table: &str, definition: &str) -> Vec<&Statement> {
         let keys = Names::outside_strings(definition).all;
         let changes_key =
             |it: &&Statement| it.assigned_columns().iter().any(|it| keys.contains(it));
@@ -243,7 +248,7 @@ impl Planner<'_> {
             .get(table)
             .into_iter()
             .flat_map(|it| &it.updates);
-        all.filter(changes_key).map(|it| it.text.clone()).collect()
+        all.filter(changes_key).collect()
     }
 
     /// Of a table or an index.

@@ -24,6 +24,8 @@ pub struct PlannedBuild {
     pub settings: Vec<Setting>,
     /// Earlier statements that change its keys, and so are run on each sample too.
     pub updates: Vec<String>,
+    /// Of an earlier `UPDATE` that the samples do not get, which may still remove their duplicates.
+    pub other_update_line: Option<usize>,
     pub live_index: Option<LiveIndex>,
 }
 

@@ -14,7 +14,9 @@ use crate::postgres::{functions, indexes, limits};
 use crate::record::Warning;
 use crate::record::forecast::Lock;
 use crate::text::joined_lines;
-use crate::workload::sql::{MigrationStep, Names, NewColumn, Statement};
+use crate::workload::sql::{
+    MigrationStep, Names, NewColumn, Statement, bare_name, literal, text_array,
+};
 
 pub(super) const SEARCH_PATH: &str = "search_path";
 
@@ -27,10 +29,8 @@ struct FileSetting {
 #[derive(Default)]
 pub(super) struct TableChanges {
     pub updates: Vec<Statement>,
-    /// The line at which each of these columns gets its name or another type.
+    /// The line at which each of these columns is renamed, converted or dropped.
     pub redefined: BTreeMap<String, usize>,
-    /// Why one of those statements will fail.
-    pub conflict: Option<String>,
     is_replaced: bool,
 }
 
@@ -59,6 +59,10 @@ pub(super) struct Planner<'a> {
     others: BTreeMap<usize, Statement>,
     /// The latest of those that may remove rows, names or keys.
     pub unfollowed_line: Option<usize>,
+    /// Why statements since the last build will fail, which keeps the next from running.
+    pub conflicts: Vec<String>,
+    /// Of every `UPDATE` so far.
+    pub update_lines: Vec<usize>,
 }
 
 impl Migration {
@@ -82,6 +86,8 @@ impl Migration {
             extensions: Vec::new(),
             others: BTreeMap::new(),
             unfollowed_line: None,
+            conflicts: Vec::new(),
+            update_lines: Vec::new(),
         };
         if let Some(name) = &config.like_index {
             let index = indexes::named(&mut planner.session, name)?;
@@ -117,12 +123,22 @@ impl Planner<'_> {
                 table,
                 name,
                 action,
-            } => self.add_constraint(statement, &table, name, &action)?,
+                unless_exists,
+            } => {
+                if !self.has_column(&table, unless_exists.as_deref())? {
+                    self.add_constraint(statement, &table, name, &action)?;
+                }
+            }
             MigrationStep::AddColumn { table, column } => {
                 self.add_column(statement, &table, &column)?;
             }
             MigrationStep::Reindex(reindex) => self.reindex(&reindex)?,
-            MigrationStep::FreeName { name, is_dropped } => self.names.free(name, is_dropped),
+            MigrationStep::FreeName { name, is_dropped } => {
+                self.names.free(name, is_dropped);
+                if !is_dropped {
+                    self.unfollowed_line = Some(statement.line);
+                }
+            }
             MigrationStep::LockExclusively(relation) => {
                 if let Some(table) = indexes::table_of(&mut self.session, &relation)? {
                     self.take_lock(&table, Lock::AccessExclusive);
@@ -133,8 +149,14 @@ impl Planner<'_> {
                     changes.redefined.insert(column, statement.line);
                 }
             }
+            MigrationStep::ChangeType {
+                table,
+                column,
+                action,
+            } => self.change_type(statement, &table, column, &action)?,
             MigrationStep::RenameTable(name) => {
                 self.renamed_tables.insert(name, statement.line);
+                self.unfollowed_line = Some(statement.line);
             }
             MigrationStep::Rewrite(table) => {
                 if let Some(table) = self.present_table(&table)? {
@@ -145,9 +167,10 @@ impl Planner<'_> {
                 if let Some(changes) = self.changes_of(&table)? {
                     changes.is_replaced |= !is_optional;
                 }
-                self.new_tables.extend(Names::outside_strings(&table).all);
+                self.new_tables.insert(bare_name(&table));
             }
             MigrationStep::Update { table } => {
+                self.update_lines.push(statement.line);
                 self.others.insert(self.number, statement.clone());
                 if let Some(changes) = self.changes_of(&table)? {
                     changes.updates.push(statement.clone());
@@ -200,10 +223,9 @@ impl Planner<'_> {
 
     /// With its schema, as SQL. `None` for one that the migration itself creates.
     pub fn table(&mut self, written: &str) -> Result<Option<String>> {
-        let names = Names::outside_strings(written).all;
         let is_replaced = |table: &String| self.changes.get(table).is_some_and(|it| it.is_replaced);
         match table_named(&mut self.session, written.trim()) {
-            Err(_) if !names.is_disjoint(&self.new_tables) => Ok(None),
+            Err(_) if self.new_tables.contains(&bare_name(written)) => Ok(None),
             table => table.map(|table| Some(table).filter(|table| !is_replaced(table))),
         }
     }
@@ -229,23 +251,75 @@ impl Planner<'_> {
         planned
     }
 
+    fn has_column(&mut self, written_table: &str, column: Option<&str>) -> Result<bool> {
+        let Some(column) = column else {
+            return Ok(false);
+        };
+        self.session.has_rows(&format!(
+            "SELECT FROM pg_attribute WHERE attrelid = to_regclass({}) AND attname = {}::name",
+            literal(written_table),
+            literal(column)
+        ))
+    }
+
     fn add_column(&mut self, statement: &Statement, written: &str, new: &NewColumn) -> Result<()> {
         let Some(table) = self.present_table(written)? else {
             return Ok(());
         };
-        let sql = Statement::of_text(&format!("ALTER TABLE {table} {}", new.action));
-        let planned = self.planned_table(&table, &new.action);
-        planned.additions.push(sql);
-        planned.has_new_columns = true;
-        if new.lacks_value && indexes::has_pages(&mut self.session, &table)? {
-            self.changes.entry(table.clone()).or_default().conflict = Some(format!(
+        if self.has_column(&table, new.is_optional.then_some(&new.name))? {
+            return Ok(());
+        }
+        let changes = self.changes.entry(table.clone()).or_default();
+        if !changes.redefined.contains_key(&new.name) {
+            let sql = Statement::of_text(&format!("ALTER TABLE {table} {}", new.action));
+            let planned = self.planned_table(&table, &new.action);
+            planned.additions.push(sql);
+            planned.has_new_columns = true;
+        }
+        let stays_null = format!(
+            "SELECT FROM {table} WHERE NOT EXISTS
+                 (SELECT FROM pg_type WHERE typname = ANY({}) AND typdefaultbin IS NOT NULL) LIMIT 1",
+            text_array(&Names::outside_strings(&new.action).all)
+        );
+        if new.lacks_value && self.session.has_rows(&stays_null)? {
+            self.conflicts.push(format!(
                 "line {} adds a NOT NULL column without a default to a table with rows",
                 statement.line
             ));
         }
-        let called = functions::called_in(&mut self.session, &new.action)?;
-        if new.is_computed || called.iter().any(|it| it.is_volatile) {
+        let called = functions::called_in(&mut self.session, &new.default)?;
+        let defines_any = !(self.definitions.is_empty() && self.extensions.is_empty());
+        let calls_new =
+            defines_any && Names::outside_strings(&new.default).called.len() > called.len();
+        if new.is_computed || calls_new || called.iter().any(|it| it.is_volatile) {
             self.note_rewrite(statement, table);
+        }
+        Ok(())
+    }
+
+    /// The builds of a table share one copy, so that has the new type only if none needs the old.
+    fn change_type(
+        &mut self,
+        statement: &Statement,
+        written: &str,
+        column: String,
+        action: &str,
+    ) -> Result<()> {
+        let Some(table) = self.present_table(written)? else {
+            return Ok(());
+        };
+        if Names::outside_strings(&self.planned_table(&table, "").definitions)
+            .all
+            .contains(&column)
+        {
+            self.changes
+                .entry(table)
+                .or_default()
+                .redefined
+                .insert(column, statement.line);
+        } else {
+            let sql = Statement::of_text(&format!("ALTER TABLE {table} {action}"));
+            self.planned_table(&table, action).additions.push(sql);
         }
         Ok(())
     }

@@ -148,7 +148,7 @@ impl ScriptPlan {
             let is_overridden = |name: &str| overrides.iter().any(|it| it.name == name);
             if let Some(name) = building.local_settings.iter().find(|it| !is_overridden(it)) {
                 return Err(bad_input!(
-                    "{}: the code that builds {} sets {name} for itself, and a measured build runs \
+                    "{}: the code that builds {} may set {name} for itself, and a measured build runs \
                      outside that code; give the value with --set {name}=VALUE",
                     building.statement.place(&script.file),
                     listed.index

@@ -22,6 +22,7 @@ const INVALID_VALUE: &str = "22023";
 const INSUFFICIENT_PRIVILEGE: &str = "42501";
 const UNDEFINED_FUNCTION: &str = "42883";
 const SYNTAX_ERROR: &str = "42601";
+const WORDS_OF_BUILDS: [&str; 5] = ["index", "reindex", "primary", "unique", "exclude"];
 /// At this level the server names each index as it begins to build it.
 const MESSAGE_LEVEL: &str = "client_min_messages";
 
@@ -47,7 +48,7 @@ pub struct BuildingStatement {
     pub position: usize,
     pub statement: Statement,
     pub built: Vec<BuiltIndex>,
-    /// The settings for builds that its code changes only while it runs.
+    /// The settings for builds that its code names, and may change only while it runs.
     pub local_settings: Vec<&'static str>,
     /// For `--measure all`: the settings that it had, and how each index's table was stored.
     pub settings: Vec<Setting>,
@@ -195,6 +196,10 @@ impl<'a> ScriptRun<'a> {
             Some(name) if error.sqlstate() == Some(SYNTAX_ERROR) => {
                 bad_input!("the variable {name} has no value; give it one with -v {name}=VALUE")
             }
+            _ if error.sqlstate() == Some(UNDEFINED_OBJECT) => error.then(
+                "if an extension is missing, create it in a file for --setup; to go on past failing \
+                 lines as psql does, pass -v ON_ERROR_STOP=off",
+            ),
             _ => error.then("to go on past failing lines as psql does, pass -v ON_ERROR_STOP=off"),
         })
     }
@@ -208,7 +213,7 @@ impl<'a> ScriptRun<'a> {
         };
         let may_build = is_plain || code.is_some();
         let words = Names::everywhere(code.as_deref().unwrap_or_default()).all;
-        self.may_be_building = is_plain || words.contains("index") || words.contains("reindex");
+        self.may_be_building = is_plain || WORDS_OF_BUILDS.iter().any(|it| words.contains(*it));
         if may_build {
             (self.session).execute(&format!("SET {MESSAGE_LEVEL} = debug1"))?;
         }
@@ -228,11 +233,8 @@ impl<'a> ScriptRun<'a> {
             let announced = messages::indexes(&notices, end);
             let mut built = BuiltIndex::all_of(self.session, &announced, seconds.as_secs_f64())?;
             built.retain(|it| is_plain || (it.rows > 0 && !it.came_with_table));
-            self.note_builds(
-                statement,
-                built,
-                local_settings_in(&code.unwrap_or_default()),
-            )?;
+            let named = BUILD_SETTINGS.into_iter().filter(|it| words.contains(*it));
+            self.note_builds(statement, built, named.collect())?;
         }
         notices.retain(|notice| notice.is_for_user);
         self.notices.extend(notices);
@@ -251,8 +253,12 @@ impl<'a> ScriptRun<'a> {
         let (mut settings, mut storage) = (Vec::new(), Vec::new());
         if self.script.measured == MeasuredBuilds::All {
             settings = self.settings()?;
-            for BuiltIndex { index, .. } in &built {
-                storage.push(indexes::storage_of(self.session, &index.table)?);
+            for BuiltIndex { index, rows, .. } in &built {
+                storage.push(match rows {
+                    // A materialized view without data cannot be read.
+                    0 => None,
+                    _ => indexes::storage_of(self.session, &index.table)?,
+                });
             }
         }
         self.building.push(BuildingStatement {
@@ -327,15 +333,6 @@ fn users_code(session: &mut Session, statement: &Statement) -> Result<Option<Str
     let mut texts = Vec::from_iter(called.into_iter().map(|function| function.definition));
     texts.extend(statement.runs_procedure().then(|| statement.text.clone()));
     Ok(Some(texts.join("\n")).filter(|code| !code.is_empty()))
-}
-
-/// By `SET LOCAL`, `set_config` or a function's `SET` clause, which the server prints after one space.
-fn local_settings_in(code: &str) -> Vec<&'static str> {
-    let names = Names::everywhere(code).all;
-    let is_local =
-        names.contains("local") || names.contains("set_config") || code.contains("\n SET ");
-    let named = BUILD_SETTINGS.into_iter().filter(|it| names.contains(*it));
-    named.filter(|_| is_local).collect()
 }
 
 pub fn run_statement(session: &mut Session, statement: &Statement) -> Result<()> {

@@ -239,7 +239,7 @@ fn cut_tables(loaded: &mut LoadedVariant, cut: Cut) -> Result<u64> {
             kept.load(session, &copy_in)?;
             // A hash index is sized from the count that this records.
             session.execute(&format!("ANALYZE {table}"))?;
-            rows += session.row::<u64>(&format!("SELECT count(*) FROM ONLY {table}"))?;
+            rows += session.row::<u64>(&format!("SELECT count(ctid) FROM ONLY {table}"))?;
         }
         Ok(rows)
     })

@@ -120,13 +120,8 @@ impl StatementMonitor<'_> {
             if let Some(at) = outcomes.iter().position(is_same) {
                 outcome = outcomes.remove(at).with_later_visit(outcome);
             }
-            // One statement commits the new indexes of a table together, or none of them.
             if is_rebuild && outcome.watched.state == BuildState::NoIndex {
-                let same_table = |it: &&mut WatchOutcome| it.workload.name == outcome.workload.name;
-                let built = outcomes.iter_mut().filter(same_table);
-                for earlier in built.filter(|it| it.watched.state == BuildState::Built) {
-                    earlier.watched.state = BuildState::NoIndex;
-                }
+                roll_back(outcomes, &outcome.workload.name);
             }
             outcomes.push(outcome);
             let mut next = next?;
@@ -150,6 +145,22 @@ impl StatementMonitor<'_> {
             return Ok(Subject::as_typed(build));
         }
         Subject::read(&mut self.connection.lock(), build)
+    }
+}
+
+/// One statement commits the new indexes of a table together, or none of them.
+fn roll_back(earlier: &mut [WatchOutcome], failed_table: &str) {
+    // A table's TOAST index comes last, and most likely belongs to the one that was seen before it.
+    let (table, state) = match earlier.last() {
+        Some(last) if failed_table.starts_with("pg_toast.") => {
+            (last.workload.name.clone(), BuildState::Ended)
+        }
+        _ => (failed_table.into(), BuildState::NoIndex),
+    };
+    let is_lost =
+        |it: &&mut WatchOutcome| it.workload.name == table && it.watched.state == BuildState::Built;
+    for outcome in earlier.iter_mut().filter(is_lost) {
+        outcome.watched.state = state;
     }
 }
 
@@ -177,6 +188,7 @@ impl<'a> IndexMonitor<'a> {
         is_first: bool,
         binaries: &BinaryCache,
     ) -> (WatchOutcome, Result<Option<RunningBuild>>) {
+        let first_seen = self.build.running_seconds.unwrap_or(0.0);
         let mut recording = self.statement.is_profiled.then(Recording::default);
         let mut recorder = self.recorder(recording.as_mut().map(|recording| Sampling {
             hz: GENTLE_HZ,
@@ -214,7 +226,8 @@ impl<'a> IndexMonitor<'a> {
             seconds: if is_whole_statement {
                 watched.running_seconds
             } else {
-                watched.watched_seconds
+                // Starting and ending a profile takes time, in which the server's clock goes on.
+                (watched.running_seconds - first_seen).max(watched.watched_seconds)
             },
             began_unseen: was_under_way && !is_whole_statement,
             is_slowing: self.is_slowing(&watched),

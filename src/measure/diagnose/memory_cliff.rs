@@ -59,6 +59,10 @@ fn judge(input: &DiagnosisInput, tried: Option<&TriedFix>) -> Option<Finding> {
     let finding = Finding {
         evidence,
         advice: match input.memory_needed {
+            Some(bytes) if input.is_watched() && bytes <= input.stats?.memory_bytes => format!(
+                "{} would hold all of it, so its session must have set less.",
+                units::bytes(bytes)
+            ),
             Some(bytes) => format!("{} would hold all of it.", units::bytes(bytes)),
             None => "Give it more memory.".into(),
         },

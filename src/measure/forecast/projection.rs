@@ -181,7 +181,7 @@ impl Sampling {
                     .buffered_bytes(&self.stats, needs.index_bytes)
                     .is_some() =>
             {
-                "past effective_cache_size GiST keeps rows in a temporary file, which no sample shows"
+                "with buffering, as past effective_cache_size, GiST keeps rows in a temporary file, whose size no sample shows"
             }
             Figure::TempBytes if self.stats.method == "gin" => {
                 "GIN's workers write each key once for each list of rows, and a sample's lists are short"

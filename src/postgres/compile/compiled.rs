@@ -160,7 +160,7 @@ impl Compiled {
         let names: Vec<&str> = ours.iter().map(|file| name_of(file)).collect();
         Err(bad_input!(
             "the index build never loaded {}, so it would measure nothing of {name}; the \
-             workload's index must use the extension",
+             workload's index must use the extension, and --measure chooses among those of a script",
             names.join(" or ")
         ))
     }

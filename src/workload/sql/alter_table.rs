@@ -20,6 +20,11 @@ const CONSTRAINT_CLAUSES: [&str; 5] = ["CONSTRAINT", "UNIQUE", "PRIMARY", "REFER
 pub struct NewColumn {
     /// It begins with `ADD`, and has none of the constraints.
     pub action: String,
+    pub name: String,
+    /// `IF NOT EXISTS`.
+    pub is_optional: bool,
+    /// The clause, or nothing.
+    pub default: String,
     /// Whether a sequence or a stored expression fills it.
     pub is_computed: bool,
     /// Whether it is NOT NULL, and nothing fills it.
@@ -38,8 +43,8 @@ impl Statement {
             .iter()
             .flat_map(|it| self.steps_of_action(table, it));
         // The server drops first, whatever the order of the actions.
-        let (mut all, others): (Vec<_>, Vec<_>) =
-            steps.partition(|it| matches!(it, MigrationStep::FreeName { .. }));
+        let (mut all, others): (Vec<_>, Vec<_>) = steps
+            .partition(|it| matches!(it, MigrationStep::FreeName { .. } | MigrationStep::Other));
         all.extend(lock.into_iter().chain(others));
         all
     }
@@ -65,6 +70,7 @@ impl Statement {
                 table: table.into(),
                 name: after(action, &["ADD", "CONSTRAINT"]).and_then(last_name),
                 action: self.text_of(action).into(),
+                unless_exists: None,
             }]
         } else if let Some(name) = after(action, &["DROP", "CONSTRAINT"]) {
             free(name, true)
@@ -77,7 +83,23 @@ impl Statement {
         } else if let Some([column, change @ ..]) = column_after(action, "ALTER")
             && begins(after_optional(change, &["SET", "DATA"]), &["TYPE"])
         {
-            Vec::from_iter(redefine(column.name()).into_iter().chain([rewrite]))
+            let step = match column.name() {
+                Some(column) if from_keyword(change, &["USING"]).is_none() => {
+                    Some(MigrationStep::ChangeType {
+                        table: table.into(),
+                        column,
+                        action: self.text_of(action).into(),
+                    })
+                }
+                converted => redefine(converted),
+            };
+            Vec::from_iter(step.into_iter().chain([rewrite]))
+        } else if let Some([column, ..]) = column_after(action, "DROP") {
+            Vec::from_iter(
+                redefine(column.name())
+                    .into_iter()
+                    .chain([MigrationStep::Other]),
+            )
         } else if after(action, &["SET"])
             .is_some_and(|it| begins_any(it, &["LOGGED", "UNLOGGED", "ACCESS"]))
         {
@@ -106,14 +128,17 @@ impl Statement {
             .filter(|it| begins_any(it, &VALUE_CLAUSES));
         let kept = [head].into_iter().chain(kept.copied());
         let is_serial = column[1].is_any(&SERIAL_TYPES);
-        let is_optional = from_keyword(head, &["EXISTS"]).is_some();
+        let unless_exists = from_keyword(head, &["EXISTS"]).and(column[0].name());
+        let default = clauses[1..].iter().find(|it| begins(it, &["DEFAULT"]));
         let mut steps = vec![MigrationStep::AddColumn {
             table: table.into(),
             column: NewColumn {
                 action: Vec::from_iter(kept.map(|it| self.text_of(it))).join(" "),
+                name: column[0].name().unwrap_or_default(),
+                is_optional: unless_exists.is_some(),
+                default: default.map_or("", |it| self.text_of(it)).into(),
                 is_computed: is_serial || from_keyword(column, &["IDENTITY", "STORED"]).is_some(),
-                lacks_value: has(&["NOT"])
-                    && !(is_serial || is_optional || has(&["DEFAULT", "GENERATED"])),
+                lacks_value: has(&["NOT"]) && !(is_serial || has(&["DEFAULT", "GENERATED"])),
             },
         }];
         for (word, kind) in [("UNIQUE", "UNIQUE"), ("PRIMARY", "PRIMARY KEY")] {
@@ -121,6 +146,7 @@ impl Statement {
                 table: table.into(),
                 name: None,
                 action: format!("ADD {kind} ({})", column[0].text),
+                unless_exists: unless_exists.clone(),
             }));
         }
         steps
@@ -129,6 +155,7 @@ impl Statement {
 
 fn column_after<'t, 'a>(action: &'t Tokens<'a>, verb: &str) -> Option<&'t Tokens<'a>> {
     let column = after_optional(after(action, &[verb])?, &["COLUMN"]);
+    let column = after_optional(column, &["IF", "EXISTS"]);
     Some(after_optional(column, &["IF", "NOT", "EXISTS"]))
 }
 
@@ -183,17 +210,19 @@ mod tests {
             table: table(),
             name: name.map(String::from),
             action: action.into(),
+            unless_exists: None,
         };
         assert_eq!(
             steps(
                 "ALTER TABLE ONLY s.\"T\" ADD CONSTRAINT c PRIMARY KEY (a, b), \
-                 DROP CONSTRAINT IF EXISTS c, ALTER b TYPE int, DROP x"
+                 DROP CONSTRAINT IF EXISTS c, ALTER b TYPE int USING 1, ALTER x DROP DEFAULT"
             ),
             [
                 MigrationStep::FreeName {
                     name: "c".into(),
                     is_dropped: true
                 },
+                MigrationStep::Other,
                 MigrationStep::LockExclusively(table()),
                 constraint(Some("c"), "ADD CONSTRAINT c PRIMARY KEY (a, b)"),
                 MigrationStep::RedefineColumn {
@@ -201,7 +230,6 @@ mod tests {
                     column: "b".into()
                 },
                 MigrationStep::Rewrite(table()),
-                MigrationStep::Other,
             ]
         );
     }
@@ -230,19 +258,23 @@ mod tests {
                 false,
             ),
             (identity, identity, true, false),
+            (
+                "int[] DEFAULT ARRAY[1, 2] NOT NULL",
+                "int[] DEFAULT ARRAY[1, 2]",
+                false,
+                false,
+            ),
         ] {
-            let column = NewColumn {
-                action: format!("ADD a {kept}"),
-                is_computed,
-                lacks_value,
+            let MigrationStep::AddColumn { column, .. } =
+                &steps(&format!("ALTER TABLE t ADD a {written}"))[1]
+            else {
+                panic!("{written}");
             };
-            let expected = MigrationStep::AddColumn {
-                table: "t".into(),
-                column,
-            };
+            assert_eq!(column.action, format!("ADD a {kept}"));
             assert_eq!(
-                steps(&format!("ALTER TABLE t ADD a {written}"))[1],
-                expected
+                [column.is_computed, column.lacks_value],
+                [is_computed, lacks_value],
+                "{written}"
             );
         }
     }

@@ -8,7 +8,7 @@ use super::lexer::prefix_while;
 use super::split::{Field, Splitter};
 use super::statement::Statement;
 use crate::error::{Context, Result, bad_input};
-use crate::text::{Charset, read_as};
+use crate::text::{Charset, Text, read_as};
 use crate::{limits, units};
 
 /// Commands that only change what psql prints. Those that start with `d` describe things.
@@ -148,12 +148,16 @@ impl Splitter<'_> {
                 "the included files are more than the limit of {limit} together"
             ));
         }
+        self.include_text(path, &text)
+    }
+
+    pub(super) fn include_text(&mut self, path: PathBuf, text: &Text) -> Result<()> {
         self.send()?;
         let (line, file) = (self.line, std::mem::replace(&mut self.file, path));
         let conditionals = std::mem::take(&mut self.conditionals);
         let current = std::mem::take(&mut self.current);
         self.depth += 1;
-        let read = self.read_text(&text);
+        let read = self.read_text(text);
         self.depth -= 1;
         (self.line, self.file) = (line, file);
         (self.conditionals, self.current) = (conditionals, current);

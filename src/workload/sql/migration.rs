@@ -24,6 +24,8 @@ pub enum MigrationStep {
         table: String,
         name: Option<String>,
         action: String,
+        /// The column that it comes with, if that is added only `IF NOT EXISTS`.
+        unless_exists: Option<String>,
     },
     AddColumn {
         table: String,
@@ -37,7 +39,13 @@ pub enum MigrationStep {
     },
     /// Takes ACCESS EXCLUSIVE on this table, or on that of this index.
     LockExclusively(String),
-    /// A column gets this name, or another type.
+    /// `action` begins with `ALTER`, and leaves the conversion to the server.
+    ChangeType {
+        table: String,
+        column: String,
+        action: String,
+    },
+    /// A column gets this name or other values, or is dropped.
     RedefineColumn {
         table: String,
         column: String,
@@ -256,6 +264,11 @@ impl Statement {
             _ => return None,
         })
     }
+}
+
+/// The last part of a name as it is written, in the form that the server looks up.
+pub fn bare_name(written: &str) -> String {
+    last_name(&Statement::of_text(written).tokens()).unwrap_or_default()
 }
 
 pub(super) fn last_name(tokens: &Tokens) -> Option<String> {

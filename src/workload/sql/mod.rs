@@ -19,7 +19,7 @@ mod token;
 
 pub use alter_table::NewColumn;
 pub use create_index::{CreateIndex, IndexKey};
-pub use migration::{MigrationStep, Reindex, ReindexScope};
+pub use migration::{MigrationStep, Reindex, ReindexScope, bare_name};
 pub use names::Names;
 pub use quote::{identifier, literal, quoted_identifier, text_array};
 pub(super) use split::leading_statements;

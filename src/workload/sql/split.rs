@@ -20,6 +20,8 @@ const PROMPTS: [&str; 4] = ["=#", "=>", "=*#", "=*>"];
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct PsqlFile {
     pub text: Text,
+    /// Is read first, as if the file included it.
+    pub setup: Option<Text>,
     /// Of the files that it names.
     #[serde(skip)]
     pub charset: Charset,
@@ -80,6 +82,7 @@ impl PsqlFile {
     pub fn without_variables(text: Text, charset: Charset) -> PsqlFile {
         PsqlFile {
             text,
+            setup: None,
             charset,
             initial_variables: BTreeMap::new(),
             varied_variables: BTreeMap::new(),
@@ -99,7 +102,7 @@ impl PsqlFile {
 
     pub fn split(&self) -> Result<SplitFile> {
         let mut splitter = self.splitter();
-        let read = splitter.read_text(&self.text);
+        let read = self.read(&mut splitter);
         let needs_server = splitter.variables.needs_server;
         // A fault may then lie in a branch that is not taken, or in a variable without its value.
         if !needs_server {
@@ -118,6 +121,13 @@ impl PsqlFile {
             splitter.variables.set(&column, value);
         }
         splitter.server = Some(server);
+        self.read(&mut splitter)
+    }
+
+    fn read(&self, splitter: &mut Splitter) -> Result<()> {
+        if let Some(setup) = &self.setup {
+            splitter.include_text(setup.name.clone().into(), setup)?;
+        }
         splitter.read_text(&self.text)
     }
 }

@@ -106,9 +106,9 @@ pub fn begins_any(tokens: &Tokens, keywords: &[&str]) -> bool {
 pub fn from_keyword<'t, 'a>(tokens: &'t Tokens<'a>, keywords: &[&str]) -> Option<&'t Tokens<'a>> {
     let mut depth = 0_usize;
     for (at, token) in tokens.iter().enumerate() {
-        if token.is("(") {
+        if token.is_any(&["(", "["]) {
             depth += 1;
-        } else if token.is(")") {
+        } else if token.is_any(&[")", "]"]) {
             depth = depth.saturating_sub(1);
         } else if depth == 0 && token.is_any(keywords) {
             return Some(&tokens[at..]);
