@@ -247,7 +247,7 @@ pub const BUILDS: [Build; 35] = [
     },
     Build {
         name: "HNSW, 80% nulls",
-        columns: "CASE WHEN i % 5 = 0 THEN (SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 32) j)::vector(32) END v",
+        columns: "(CASE WHEN i % 5 = 0 THEN (SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 32) j) END)::vector(32) v",
         rows: 100_000,
         index: "hnsw (v vector_l2_ops)",
         settings: &[

@@ -108,8 +108,8 @@ impl Trend<'_> {
             },
             _ => by_size,
         };
-        // What the catalogs log differs from one build to the next, which a small sample multiplies.
-        let noise = fixed * self.reach;
+        // One build logs a page of the catalogs that the next does not, and a small sample multiplies it.
+        let noise = PAGE_BYTES as f64 * self.reach;
         let estimate = estimate.widened(1.05).blurred(noise);
         Some(estimate.map(|bytes| bytes + fixed))
     }

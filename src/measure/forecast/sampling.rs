@@ -152,7 +152,9 @@ impl Sampling {
         let can_close = self.scales_settings || !self.has_missed_the_cliff();
         let is_vague = whole.has_one_steep_step(&self.stats) && Figure::Seconds.is_vague(seconds);
         let is_worth_it = self.spent_seconds < seconds.value.clamp(SHORTEST_BUDGET, LONGEST_BUDGET);
+        let is_short = whole.last.seconds + whole.last.handling_seconds < SHORTEST_BUDGET;
         whole.earlier.is_none()
+            || (whole.may_be_steep(&self.stats) && is_short)
             || (self.why_time_is_open().is_some() && can_close)
             || ((is_vague || whole.is_mostly_spare()) && is_worth_it)
     }

@@ -140,15 +140,28 @@ fn a_sample_that_would_multiply_the_forecast_is_built_again() {
     assert_eq!(bench.sample(None).seconds(), undisturbed.seconds());
 }
 
-#[test]
-fn one_slow_sample_is_not_taken_for_quadratic_growth() {
-    let built = |(rows, seconds)| SampleBuild {
+fn built((rows, seconds): (u64, f64)) -> SampleBuild {
+    SampleBuild {
         rows,
         seconds,
         ..SampleBuild::default()
-    };
+    }
+}
+
+#[test]
+fn one_slow_sample_is_not_taken_for_quadratic_growth() {
     let samples = [(8_000, 0.024), (64_000, 0.192), (128_000, 0.55)].map(built);
     let forecast = sample::Trend::new(&SampleBuild::default(), &samples, 4_000_000)
         .seconds(&TableStats::default());
     assert!(forecast.value < 2.0 * 12.0, "{forecast:?}");
+}
+
+#[test]
+fn growth_that_noise_may_hide_is_not_ruled_out() {
+    let (empty, stats) = (built((0, 0.004)), TableStats::default());
+    let samples = [(3_000, 0.012), (24_000, 0.12)].map(built);
+    let trend = sample::Trend::new(&empty, &samples, 200_000);
+    let forecast = trend.seconds(&stats);
+    assert!(trend.may_be_steep(&stats));
+    assert!(forecast.high > 3.0 * forecast.value, "{forecast:?}");
 }

@@ -38,11 +38,29 @@ impl Growth {
 }
 
 impl Trend<'_> {
-    /// Whether the time is taken to grow far faster than the rows on the word of the last sample alone.
-    pub fn has_one_steep_step(&self, stats: &TableStats) -> bool {
+    /// `None` where the method says how the time grows.
+    fn unexplained_growth(&self, stats: &TableStats) -> Option<Growth> {
         let is_explained =
             stats.method == "hnsw" || stats.lists.is_some() || stats.repeats.is_some();
-        if is_explained || self.is_whole() || !self.growth().is_some_and(|it| it.is_steep()) {
+        self.growth().filter(|_| !is_explained && !self.is_whole())
+    }
+
+    fn is_sorted(&self, stats: &TableStats) -> bool {
+        (stats.sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)).is_some()
+    }
+
+    /// Whether the noise hides if the time grows far faster than the rows, as a sort's cannot.
+    pub fn may_be_steep(&self, stats: &TableStats) -> bool {
+        let is_undecided = |it: Growth| (it.exponent - QUADRATIC_FROM).abs() <= it.error;
+        !self.is_sorted(stats) && self.unexplained_growth(stats).is_some_and(is_undecided)
+    }
+
+    /// Whether the time is taken to grow far faster than the rows on the word of the last sample alone.
+    pub fn has_one_steep_step(&self, stats: &TableStats) -> bool {
+        if !self
+            .unexplained_growth(stats)
+            .is_some_and(|it| it.is_steep())
+        {
             return false;
         }
         let before = Trend::new(self.empty, &self.all[..self.all.len() - 1], 0).growth();
@@ -136,8 +154,13 @@ impl Trend<'_> {
             Some(growth) => {
                 let trust = 1.0 / (1.0 + (growth.error / SPREAD_OF_EXPONENTS).powi(2));
                 let work = self.deepening(usual + trust * (growth.exponent - usual));
-                self.leaving_the_caches(stats)
-                    .map(|cost_factor| work * cost_factor)
+                let mut work = self
+                    .leaving_the_caches(stats)
+                    .map(|cost_factor| work * cost_factor);
+                if self.may_be_steep(stats) {
+                    work.high = work.high.max(self.quadratic(&growth).high);
+                }
+                work
             }
         };
         // A sample of GIN has fewer rows for each key, and so pays more for the keys.
@@ -162,13 +185,10 @@ impl Trend<'_> {
     /// sample fits in. The low end is for rows in order, which keep to a few pages.
     fn leaving_the_caches(&self, stats: &TableStats) -> Estimate {
         const PAST_ALL_CACHES: f64 = 256.0 * MEGABYTE as f64;
-        let is_sorted = stats
-            .sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)
-            .is_some();
         // GiST computes more for each page that it visits, so a miss weighs less.
         let weight = match stats.method.as_str() {
             "spgist" => 0.2,
-            "gist" if !is_sorted => 0.08,
+            "gist" if !self.is_sorted(stats) => 0.08,
             _ => 0.0,
         };
         let room = PAST_ALL_CACHES / self.last.index_bytes.max(MEGABYTE) as f64;
