@@ -350,6 +350,7 @@ impl TableStats {
     /// In memory. `None` if the build did not sort its rows. GIN and BRIN sort lists and summaries.
     pub fn sort_bytes_a_row(&self, sort: SortSize, rows: u64) -> Option<f64> {
         const LENGTH_ON_TAPE: f64 = 4.0;
+        const FIRST_SLOTS: u64 = 1024;
         let indexed = self.largest_part_of(rows)?;
         if indexed < 1.0 || ["gin", "brin"].contains(&self.method.as_str()) {
             return None;
@@ -358,8 +359,13 @@ impl TableStats {
             let bytes = sort.memory_bytes? as f64;
             let sorted = indexed.round() as u64;
             // The array doubles as it grows, so a part of it is empty.
-            let empty_slots = SORT_SLOT_BYTES * (sorted.next_power_of_two() - sorted) as f64;
-            return Some((bytes - empty_slots).max(bytes / 2.0) / sorted as f64);
+            let slots = sorted.next_power_of_two().max(FIRST_SLOTS);
+            let empty_bytes = SORT_SLOT_BYTES * (slots - sorted) as f64;
+            let least = match slots {
+                FIRST_SLOTS => SORT_SLOT_BYTES * sorted as f64,
+                _ => bytes / 2.0,
+            };
+            return Some((bytes - empty_bytes).max(least) / sorted as f64);
         }
         // GiST also writes files for its buffers.
         if self.method == "gist" && !sort.is_on_disk {

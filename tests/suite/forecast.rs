@@ -248,7 +248,7 @@ fn many_partitions_have_the_size_of_all_and_the_temporary_files_of_one() {
     // A sort writes each key with its header and its length.
     let one_partition = 30_000.0 * (48.0 + 4.0);
     let in_partitions = number(&found["temp_bytes"]["value"]) / one_partition;
-    assert!((0.5..2.0).contains(&in_partitions), "{found}");
+    assert!((0.75..1.33).contains(&in_partitions), "{found}");
 }
 
 #[test]

@@ -293,7 +293,7 @@ pub const BUILDS: [Build; 35] = [
     Build {
         name: "GiST, trigrams, long",
         columns: "md5(i::text) || ' ' || md5((i % 5000)::text) v",
-        rows: 8_000_000,
+        rows: 12_000_000,
         index: "gist (v gist_trgm_ops (siglen = 64))",
         shortest_seconds: LONG_SECONDS,
         ..USUAL

@@ -352,6 +352,8 @@ impl SampleBench for SampleServer {
         handling += examining.elapsed();
         Ok(SampleBuild {
             rows: sample.rows,
+            largest_part_share: (sample.parts > 1)
+                .then(|| sample.largest_part_pages as f64 / sample.pages as f64),
             seconds,
             clustering_seconds: seconds * clustering_share,
             memory_setting_bytes,

@@ -22,11 +22,13 @@ pub fn project_needs(stats: &TableStats, empty: &SampleBuild, samples: &[SampleB
             .wal_bytes(stats, index_bytes)
             .map(|bytes| bytes.map(f64::round)),
         workers,
-        memory_bytes: stats.memory_needed(usage.sort_size(), trend.last.rows).max(
-            stats
-                .clustering_bytes()
-                .map(|bytes| bytes.next_multiple_of(MEGABYTE)),
-        ),
+        memory_bytes: stats
+            .memory_needed(usage.sort_size(), trend.sorted_rows(stats))
+            .max(
+                stats
+                    .clustering_bytes()
+                    .map(|bytes| bytes.next_multiple_of(MEGABYTE)),
+            ),
     }
 }
 
@@ -44,7 +46,7 @@ impl Trend<'_> {
 
     /// The most that is there at one time.
     fn temp_bytes(&self, stats: &TableStats, workers: u32, index_bytes: Estimate) -> Estimate {
-        let SampleBuild { usage, rows, .. } = self.last;
+        let (usage, rows) = (&self.last.usage, self.sorted_rows(stats));
         if let Some(most) = self.buffered_bytes(stats, index_bytes) {
             return Estimate {
                 value: most / 2.0,
@@ -52,7 +54,8 @@ impl Trend<'_> {
                 high: most,
             };
         }
-        let in_proportion = Estimate::within(usage.peak_temp_bytes() as f64 * self.reach, 1.15);
+        let growth = self.reach / self.partition_excess(stats);
+        let in_proportion = Estimate::within(usage.peak_temp_bytes() as f64 * growth, 1.15);
         if stats.method == "gin" && !self.is_whole() {
             // Workers write each key once for each list, and a small sample has short lists.
             let most = in_proportion.high;
@@ -63,15 +66,15 @@ impl Trend<'_> {
             };
         }
         let Some(in_memory) = stats
-            .sort_bytes_a_row(usage.sort_size(), *rows)
+            .sort_bytes_a_row(usage.sort_size(), rows)
             .filter(|_| !self.is_whole())
         else {
             return in_proportion;
         };
         let indexed = stats.largest_part_of(stats.rows).unwrap_or(0.0);
         // Workers always hand their sorted rows over in files.
-        if workers == 0 && stats.sort_spills(usage.sort_size(), *rows) == Some(false) {
-            let is_close = stats.memory_needed(usage.sort_size(), *rows) > Some(stats.memory_bytes);
+        if workers == 0 && stats.sort_spills(usage.sort_size(), rows) == Some(false) {
+            let is_close = stats.memory_needed(usage.sort_size(), rows) > Some(stats.memory_bytes);
             return Estimate {
                 value: 0.0,
                 low: 0.0,

@@ -94,7 +94,8 @@ impl Sampling {
     /// What is projected of the whole build.
     pub(super) fn with_diagnosis_input<T>(&self, judge: impl FnOnce(&DiagnosisInput) -> T) -> T {
         let (needs, last) = (self.needs(), self.trend(0).last);
-        let spills = self.stats.sort_spills(last.usage.sort_size(), last.rows) == Some(true);
+        let sorted_rows = self.trend(0).sorted_rows(&self.stats);
+        let spills = self.stats.sort_spills(last.usage.sort_size(), sorted_rows) == Some(true);
         let memory = self.trend(self.stats.rows).memory(&self.stats, &needs);
         let index = Index {
             bytes: needs.index_bytes.value as u64,

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::measure::outcome::ServerUsage;
+use crate::measure::stats::TableStats;
 use crate::stats::unseen::RareKinds;
 
 #[derive(Debug, Clone, Default)]
 pub struct SampleBuild {
     pub rows: u64,
+    /// The share of its pages in its largest partition, if there are several.
+    pub largest_part_share: Option<f64>,
     pub seconds: f64,
     /// The part of that in which IVFFlat found its centres.
     pub clustering_seconds: f64,
@@ -118,6 +121,17 @@ impl<'a> Trend<'a> {
     /// The rows that it is projected to.
     pub fn rows(&self) -> u64 {
         (self.last.rows as f64 * self.reach) as u64
+    }
+
+    /// By what factor chance has given the last sample's largest partition more than its share.
+    pub fn partition_excess(&self, stats: &TableStats) -> f64 {
+        let due = stats.largest_part_pages.max(1) as f64 / stats.pages.max(1) as f64;
+        (self.last.largest_part_share).map_or(1.0, |share| share / due)
+    }
+
+    /// The rows that the last sample's largest sort stands for.
+    pub fn sorted_rows(&self, stats: &TableStats) -> u64 {
+        (self.last.rows as f64 * self.partition_excess(stats)).round() as u64
     }
 
     /// The ratio of the last sample's rows to the earlier one's.
