@@ -127,7 +127,8 @@ fn a_stop_in_the_first_build_keeps_the_profile_and_says_how_far_it_came() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "w.sql",
-        "CREATE TABLE t AS SELECT generate_series(1, 20000) AS k;
+        // A scan shows no progress on its first page, so a page has few rows.
+        "CREATE TABLE t WITH (fillfactor = 10) AS SELECT generate_series(1, 20000) AS k, repeat('x', 400);
          CREATE INDEX ON t (md5(repeat(k::text, 2000000)))",
     );
     let child = sandbox.start(&format!("build w.sql --server pg={bindir} --out run"));

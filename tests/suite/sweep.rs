@@ -341,7 +341,11 @@ fn a_much_larger_index_makes_its_cell_the_worst() {
     let shapes = "shape:type=text+rows=5k+width=100 --vary distinct=5000,10";
     let options = format!("--server {server} {indexes} --runs 3 --no-profile");
     sandbox
-        .run(&format!("sweep {shapes} {options}"))
+        .run(&format!("sweep {shapes} {options} --out s"))
+        .exits(0);
+    // The warnings of a busy machine can push the sentence off the one screen.
+    sandbox
+        .run("show s --full")
         .exits(0)
         .says("The worst cell is distinct=10: b changes the index size by +");
 }

@@ -45,20 +45,28 @@ impl Browser {
         let (driver, chromium) = program("chromedriver").zip(program("chromium"))?;
         let sandbox = Sandbox::new();
         // The driver picks a port itself, so that no other test can take it first.
-        let driver = Command::new(driver)
-            .arg("--port=0")
-            .stdout(File::create(sandbox.path("driver.log")).unwrap())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let spawn = |sandbox: &Sandbox| {
+            Command::new(&driver)
+                .arg("--port=0")
+                .stdout(File::create(sandbox.path("driver.log")).unwrap())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap()
+        };
         let mut browser = Browser {
-            driver,
+            driver: spawn(&sandbox),
             session: String::new(),
             sandbox,
         };
         let started = Regex::new(r"started successfully on port (\d+)\.").unwrap();
         let log = || browser.sandbox.read("driver.log");
-        wait_until("the driver listens", || started.is_match(&log()));
+        wait_until("the driver listens", || {
+            // It exits if the port that it got for IPv6 is taken for IPv4.
+            if browser.driver.try_wait().unwrap().is_some() {
+                browser.driver = spawn(&browser.sandbox);
+            }
+            started.is_match(&log())
+        });
         let port = started.captures(&log()).unwrap()[1].to_string();
         browser.session = format!("http://127.0.0.1:{port}/session");
         let mut arguments = Vec::from(QUIET.map(String::from));
