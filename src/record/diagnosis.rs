@@ -39,6 +39,12 @@ pub enum DiagnosisKind {
     WillFail,
 }
 
+impl DiagnosisKind {
+    pub fn is_failure(self) -> bool {
+        matches!(self, DiagnosisKind::WillFail | DiagnosisKind::SharedMemory)
+    }
+}
+
 /// A build with the fix, beside one without. In a forecast, both are of a sample.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TriedFix {

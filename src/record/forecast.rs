@@ -159,6 +159,10 @@ impl Figure {
         }
     }
 
+    pub fn is_among(self, unknown: &[UnknownFigure]) -> bool {
+        unknown.iter().any(|it| it.figure == self)
+    }
+
     /// Whether its own range allows that it is off by a factor of 3, and by enough to matter.
     pub fn is_vague(self, Estimate { value, low, high }: Estimate) -> bool {
         let negligible = if self == Figure::Seconds { 1.0 } else { 1e6 };

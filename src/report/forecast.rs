@@ -23,8 +23,8 @@ const NAMED_SETTINGS: [&str; 3] = [
 pub fn describe(forecast: &BuildForecast) -> Vec<Section> {
     let is_single = forecast.builds.len() <= 1;
     let mut sections = vec![Section::Lead(lead(forecast))];
-    let (failures, others): (Vec<_>, Vec<_>) = (shown_diagnoses(forecast).into_iter())
-        .partition(|it| [DiagnosisKind::WillFail, DiagnosisKind::SharedMemory].contains(&it.kind));
+    let (failures, others): (Vec<_>, Vec<_>) =
+        (shown_diagnoses(forecast).into_iter()).partition(|it| it.kind.is_failure());
     sections.extend(diagnoses(&failures));
     let ended_early =
         "the sampling ended early, and the forecast rests on the samples that had finished";
@@ -82,7 +82,7 @@ fn lead(forecast: &BuildForecast) -> String {
     if forecast.samples.is_empty() {
         return "There is no index to build.".into();
     }
-    let is_unknown = |figure| forecast.unknown.iter().any(|it| it.figure == figure);
+    let is_unknown = |figure: Figure| figure.is_among(&forecast.unknown);
     let size = match is_unknown(Figure::IndexBytes) {
         true => range(needs.index_bytes, bytes),
         false => format!("about {}", bytes(needs.index_bytes.value)),
@@ -238,7 +238,7 @@ pub(super) fn needs_table(
 ) -> Table {
     let rows = Figure::ALL.map(|figure| {
         let estimate = figure.of(seconds.unwrap_or_default(), needs);
-        let is_unknown = unknown.iter().any(|it| it.figure == figure);
+        let is_unknown = figure.is_among(unknown);
         let estimate = estimate.filter(|it| it.high > 0.0)?;
         Some(row(
             figure_name(figure),

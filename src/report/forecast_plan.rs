@@ -49,10 +49,7 @@ fn shared_memory(build: &IndexForecast) -> String {
 }
 
 fn knows_time(forecast: &BuildForecast) -> bool {
-    forecast
-        .unknown
-        .iter()
-        .all(|it| it.figure != Figure::Seconds)
+    !Figure::Seconds.is_among(&forecast.unknown)
 }
 
 /// Sentences that begin with a space. Nothing for a single build.
@@ -85,7 +82,7 @@ pub fn costliest_and_window(forecast: &BuildForecast) -> String {
 pub fn builds(forecast: &BuildForecast) -> Vec<Section> {
     let row = |build: &IndexForecast| {
         let figure = |figure: Figure| match figure.of(build.seconds, &build.needs) {
-            _ if build.unknown.iter().any(|it| it.figure == figure) => UNKNOWN.into(),
+            _ if figure.is_among(&build.unknown) => UNKNOWN.into(),
             estimate => cell(estimate.filter(|it| it.high > 0.0), |it| {
                 in_units(figure)(it.value)
             }),

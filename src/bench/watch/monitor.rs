@@ -310,7 +310,8 @@ impl<'a> IndexMonitor<'a> {
         drop(session);
         recorder.poll(elapsed, &members);
         let workers = activity::workers_among(&members).len();
-        let visible = members.iter().filter(|_| build.is_on_this_machine());
+        let is_local = build.is_on_this_machine();
+        let visible = members.iter().filter(|_| is_local);
         let memory_bytes = visible
             .filter_map(|it| it.process.private_memory())
             .reduce(|a, b| a + b);

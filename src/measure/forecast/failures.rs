@@ -62,10 +62,8 @@ pub fn foresee_failures(builds: &mut [ForecastBuild]) {
                 Some(excess.sql),
             ));
         }
-        let is_fatal = |it: &Diagnosis| {
-            [DiagnosisKind::WillFail, DiagnosisKind::SharedMemory].contains(&it.kind)
-        };
-        build.forecast.will_fail = is_certain || build.diagnoses.iter().any(is_fatal);
+        build.forecast.will_fail =
+            is_certain || build.diagnoses.iter().any(|it| it.kind.is_failure());
         build.diagnoses.splice(..0, found);
     }
 }
@@ -103,10 +101,7 @@ fn excesses(builds: &[ForecastBuild], at: usize) -> Vec<Excess> {
         all.push(Excess {
             estimate,
             limit,
-            is_open: forecast
-                .unknown
-                .iter()
-                .any(|it| it.figure == Figure::Seconds),
+            is_open: Figure::Seconds.is_among(&forecast.unknown),
             cause: format!(
                 "its {name} takes about {taken} up to its end, and {name}_timeout is {allowed}"
             ),

@@ -31,7 +31,7 @@ pub fn add_hint_wal(forecast: &mut IndexForecast, bytes: Estimate) {
     };
     *wal = [*wal, bytes.map(f64::round)].into_iter().sum();
     let figure = Figure::WalBytes;
-    if figure.is_vague(*wal) && forecast.unknown.iter().all(|it| it.figure != figure) {
+    if figure.is_vague(*wal) && !figure.is_among(&forecast.unknown) {
         let why = "the server logs a whole page of the table when its hint bits are first set after a \
                    checkpoint, and some pages may still lack them; VACUUM the table first";
         let why = why.into();
