@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::metadata;
-use super::reply::{Ending, Reply};
+use super::reply::Reply;
 use super::results_folder::{Destination, Printout, save};
 use crate::bench::Forecaster;
 use crate::config::ForecastConfig;
@@ -64,9 +64,9 @@ pub fn run(request: &ForecastRequest, ui: &dyn Ui) -> Result<Reply> {
     let saved = output.and_then(|output| save(&mut record, output));
     let mut reply = destination.reply(Printout::of(&record)?, saved, trouble);
     let failing = Vec::from_iter(record.builds.iter().filter(|it| it.will_fail));
-    if matches!(reply.ending, Ending::Success) && !failing.is_empty() {
+    if !failing.is_empty() {
         let names = units::list(failing.iter().map(|it| &it.index), "and");
-        reply.ending = Ending::Failed(failure!("the build of {names} will fail"));
+        reply.fail(failure!("the build of {names} will fail"));
     }
     Ok(reply)
 }

@@ -44,6 +44,13 @@ impl Reply {
         }
     }
 
+    /// An ending that tells of trouble already stays.
+    pub fn fail(&mut self, error: Error) {
+        if matches!(self.ending, Ending::Success) {
+            self.ending = Ending::Failed(error);
+        }
+    }
+
     pub fn json(value: &impl Serialize) -> Result<Reply> {
         to_json(value).map(Reply::success)
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::metadata;
-use super::reply::{Ending, Reply};
+use super::reply::Reply;
 use super::results_folder::Destination;
 use super::run_folder::MeasuredRun;
 use crate::bench::watch::JobMonitor;
@@ -77,9 +77,9 @@ pub fn run(request: &WatchRequest, ui: &dyn Ui) -> Result<Reply> {
     let failed = Vec::from_iter(failed.map(|it| it.index.clone()));
     let measured = MeasuredRun::new(run, std::slice::from_ref(&longest.seen), stopped);
     let mut reply = measured.save(output).reply(destination, request.is_full)?;
-    if matches!(reply.ending, Ending::Success) && !failed.is_empty() {
+    if !failed.is_empty() {
         let failed = units::list(failed, "and");
-        reply.ending = Ending::Failed(failure!("the build of {failed} left no new valid index"));
+        reply.fail(failure!("the build of {failed} left no new valid index"));
     }
     Ok(reply)
 }

@@ -110,6 +110,30 @@ fn the_range_holds_the_size_for_every_built_in_method() {
 
 #[test]
 #[ignore = "slow"]
+fn the_range_holds_the_temporary_files_of_gin_with_workers() {
+    let Some((mut server, bindir)) = Server::start(NEWEST).zip(bindir(NEWEST)) else {
+        return;
+    };
+    server.run(EVENTS);
+    server.run("ALTER TABLE t SET (parallel_workers = 1)");
+    // With the smaller memory, each process also sorts in a file of its own.
+    for (key, memory) in [("tags", "1GB"), ("to_tsvector('simple', v)", "4MB")] {
+        let statement = format!("CREATE INDEX ON t USING gin ({key})");
+        let setting = format!("maintenance_work_mem={memory}");
+        let real = format!(
+            "build --index \"{statement}\" --from '{}' --server {bindir} --runs 1 --no-profile \
+             --set {setting} --json",
+            server.url()
+        );
+        let real = Sandbox::new().run(&real).json()["variants"][0].take();
+        let found = projected(&server, &statement, &[setting]);
+        assert_eq!(found["workers"], 1);
+        assert_holds(&found["temp_bytes"], &real["temp_bytes"].to_string(), key);
+    }
+}
+
+#[test]
+#[ignore = "slow"]
 fn workers_temporary_files_and_memory_are_those_of_the_real_build() {
     let Some((mut server, bindir)) = Server::start(DEBIAN).zip(bindir(DEBIAN)) else {
         return;

@@ -1,4 +1,5 @@
-//! The builds that forecasts are judged on. Nothing may be tuned on them.
+//! The builds that forecasts are judged on. Nothing may be tuned on them: a change that they lead to
+//! needs a new set.
 
 pub struct Build {
     pub name: &'static str,
@@ -21,7 +22,7 @@ const USUAL: Build = Build {
     index: "",
     settings: &[],
     partitions: 0,
-    shortest_seconds: 3.0,
+    shortest_seconds: 10.0,
 };
 const LONG_SECONDS: f64 = 300.0;
 
@@ -33,258 +34,259 @@ impl Build {
 
 pub const BUILDS: [Build; 35] = [
     Build {
-        name: "btree, random uuids, no workers",
-        columns: "uuidv4() v",
-        rows: 14_000_000,
+        name: "btree, random bigints, no workers",
+        columns: "(random() * 9e15)::bigint v",
+        rows: 30_000_000,
         index: "btree (v)",
         settings: &["max_parallel_maintenance_workers=0"],
         ..USUAL
     },
     Build {
-        name: "btree, lower() of addresses",
-        columns: "'Reader.' || (random() * 1e9)::int || '@example.org' v",
-        rows: 10_000_000,
-        index: "btree (lower(v))",
+        name: "btree, upper() of names",
+        columns: "'user_' || substr(md5(i::text), 1, 6 + i % 12) v",
+        rows: 13_000_000,
+        index: "btree (upper(v))",
         ..USUAL
     },
     Build {
-        name: "btree, prices with duplicates",
-        columns: "(random() * 5000)::numeric(8, 2) v",
-        rows: 20_000_000,
+        name: "btree, weights with duplicates",
+        columns: "(random() ^ 2 * 800)::numeric(7, 3) v",
+        rows: 24_000_000,
         index: "btree (v)",
         ..USUAL
     },
     Build {
-        name: "btree, two columns of few values",
-        columns: "'state-' || (random() * 6)::int s, date '2020-01-01' + (random() * 2000)::int d",
-        rows: 14_000_000,
-        index: "btree (s, d)",
+        name: "btree, tenant and time",
+        columns: "(random() ^ 3 * 4000)::int tenant, timestamptz '2021-01-01' + random() * interval '900 days' seen",
+        rows: 28_000_000,
+        index: "btree (tenant, seen)",
         ..USUAL
     },
     Build {
-        name: "btree, URLs in memory",
-        columns: "'https://example.org/p/' || md5(i::text) v",
-        rows: 7_000_000,
+        name: "btree, paths in memory",
+        columns: "'bucket/' || i % 50 || '/' || md5(i::text) || '.jpg' v",
+        rows: 8_000_000,
         index: "btree (v)",
         settings: &[
-            "maintenance_work_mem=1GB",
+            "maintenance_work_mem=2GB",
             "max_parallel_maintenance_workers=0",
         ],
         ..USUAL
     },
     Build {
-        name: "btree, ordered, on an expression",
-        columns: "timestamp '2020-01-01' + i * interval '1 second' v",
-        rows: 16_000_000,
-        index: "btree (extract(epoch FROM v), extract(dow FROM v))",
+        name: "btree, unique order, with INCLUDE",
+        columns: "i::numeric v, md5(i::text) note",
+        rows: 24_000_000,
+        index: "btree (v) INCLUDE (note)",
         settings: &["max_parallel_maintenance_workers=0"],
         ..USUAL
     },
     Build {
-        name: "hash, unique tokens",
-        columns: "md5(i::text) v",
-        rows: 12_000_000,
+        name: "hash, uuids",
+        columns: "uuidv4() v",
+        rows: 14_000_000,
         index: "hash (v)",
         ..USUAL
     },
     Build {
-        name: "hash, 30 rows a key",
-        columns: "(random() * 500000)::bigint v",
-        rows: 15_000_000,
+        name: "hash, 12 rows a key",
+        columns: "'session-' || (random() * 1.2e6)::int v",
+        rows: 14_000_000,
         index: "hash (v)",
         ..USUAL
     },
     Build {
-        name: "hash, 40 distinct keys",
-        columns: "'region-' || (random() * 39)::int v",
-        rows: 1_500_000,
+        name: "hash, 90 distinct keys",
+        columns: "(random() * 89)::int v",
+        rows: 2_400_000,
         index: "hash (v)",
         ..USUAL
     },
     Build {
-        name: "GIN, arrays of skewed tags",
-        columns: "ARRAY[(random() ^ 3 * 50000)::int, (random() ^ 3 * 50000)::int, (random() * 300)::int, i / 50] v",
-        rows: 7_000_000,
+        name: "GIN, arrays of labels",
+        columns: "ARRAY['team-' || (random() ^ 2 * 3000)::int, 'day-' || i / 9000, 'host-' || (random() * 400000)::int] v",
+        rows: 5_000_000,
         index: "gin (v)",
         ..USUAL
     },
     Build {
-        name: "GIN, jsonb documents",
-        columns: "jsonb_build_object('id', i, 'kind', 'k' || i % 17, 'owner', (random() * 90000)::int, 'open', random() < 0.3) v",
-        rows: 2_500_000,
-        index: "gin (v)",
+        name: "GIN, paths of jsonb",
+        columns: "jsonb_build_object('order', i, 'buyer', jsonb_build_object('id', (random() * 5e5)::int, 'country', (random() ^ 4 * 200)::int), 'paid', i % 9 > 0) v",
+        rows: 5_000_000,
+        index: "gin (v jsonb_path_ops)",
         ..USUAL
     },
     Build {
-        name: "GIN, trigrams",
-        columns: "translate(md5(i::text), '0123456789', 'ghilnorst ') v",
-        rows: 2_000_000,
+        name: "GIN, trigrams of addresses",
+        columns: "(random() * 999)::int || ' ' || translate(substr(md5((i % 70000)::text), 1, 11), '0123456789', 'mnprstuvwy') || ' street' v",
+        rows: 5_000_000,
         index: "gin (v gin_trgm_ops)",
         ..USUAL
     },
     Build {
-        name: "GIN, words of texts",
-        columns: "(SELECT string_agg('w' || (exp(random() * 12))::int, ' ') FROM generate_series(1, 15 + i % 10)) v",
-        rows: 800_000,
-        index: "gin (to_tsvector('simple', v))",
+        name: "GIN, stored lexemes",
+        columns: "(SELECT to_tsvector('simple', string_agg('t' || (exp(random() * 13))::int, ' ')) FROM generate_series(1, 6 + i % 20)) v",
+        rows: 1_200_000,
+        index: "gin (v)",
+        settings: &["maintenance_work_mem=256MB"],
         ..USUAL
     },
     Build {
-        name: "GiST, points around towns",
-        columns: "point(i % 97 * 50 + random() ^ 2 * 40, i % 89 * 50 + random() ^ 2 * 40) v",
-        rows: 8_000_000,
+        name: "GiST, points along roads",
+        columns: "point(i % 300 * 10 + random(), random() * 3000) v",
+        rows: 9_000_000,
         index: "gist (v)",
         ..USUAL
     },
     Build {
-        name: "GiST, random bookings",
-        columns: "(SELECT tsrange(s, s + random() * interval '9 days') FROM (SELECT timestamp '2000-01-01' + random() * interval '9000 days' + i * interval '0' s OFFSET 0) x) v",
+        name: "GiST, random ranges of integers",
+        columns: "(SELECT int8range(a, a + (random() ^ 4 * 1e5)::int + 1) FROM (SELECT (random() * 1e10 + 0 * i)::bigint a OFFSET 0) x) v",
+        rows: 4_000_000,
+        index: "gist (v)",
+        ..USUAL
+    },
+    Build {
+        name: "GiST, circles in rows",
+        columns: "circle(point(i % 2000, i / 2000), 0.5 + random()) v",
         rows: 1_800_000,
         index: "gist (v)",
         ..USUAL
     },
     Build {
-        name: "GiST, ordered triangles",
-        columns: "polygon(3, circle(point(i / 10.0, random() * 40), 2)) v",
-        rows: 1_200_000,
-        index: "gist (v)",
-        ..USUAL
-    },
-    Build {
-        name: "SP-GiST, ordered order numbers",
-        columns: "'ORD-' || lpad(i::text, 10, '0') v",
-        rows: 6_000_000,
+        name: "SP-GiST, ordered log paths",
+        columns: "'logs/' || i / 100000 || '/' || to_char(i, 'FM00000000') v",
+        rows: 11_000_000,
         index: "spgist (v)",
         ..USUAL
     },
     Build {
-        name: "SP-GiST, random boxes",
-        columns: "box(point(0, 0), point(random() * 3, random() * 3)) + point(random() * 9000, random() * 9000) v",
-        rows: 3_000_000,
+        name: "SP-GiST, random addresses",
+        columns: "'0.0.0.0'::inet + (random() * 4e9)::bigint v",
+        rows: 5_000_000,
         index: "spgist (v)",
         ..USUAL
     },
     Build {
-        name: "SP-GiST, points along a track",
-        columns: "point(i * 3 + random(), i * 2 + random()) v",
-        rows: 170_000,
+        name: "SP-GiST, points of a rising curve",
+        columns: "point(i, sqrt(i) * 40 + random() / 100) v",
+        rows: 300_000,
         index: "spgist (v)",
         ..USUAL
     },
     Build {
-        name: "SP-GiST, ordered periods",
-        columns: "tsrange(timestamp '2020-01-01' + i * interval '1 hour', timestamp '2020-01-01' + (i + 3) * interval '1 hour') v",
-        rows: 130_000,
+        name: "SP-GiST, ordered ranges of ids",
+        columns: "int4range(10 * i, 10 * i + 25) v",
+        rows: 190_000,
         index: "spgist (v)",
         ..USUAL
     },
     Build {
-        name: "BRIN, many ranges of amounts",
-        columns: "(random() * 1e6)::numeric(12, 2) v",
-        rows: 3_000_000,
-        index: "brin (v numeric_minmax_multi_ops) WITH (pages_per_range = 16)",
-        ..USUAL
-    },
-    Build {
-        name: "BRIN, ordered, on an expression",
-        columns: "timestamp '2020-01-01' + i * interval '1 second' v",
+        name: "BRIN, many ranges of readings",
+        columns: "(random() ^ 2 * 3e4)::numeric(9, 3) v",
         rows: 20_000_000,
-        index: "brin (extract(epoch FROM v), md5(extract(day FROM v)::text)) WITH (pages_per_range = 4)",
+        index: "brin (v numeric_minmax_multi_ops) WITH (pages_per_range = 32)",
+        ..USUAL
+    },
+    Build {
+        name: "BRIN, bloom filters of an expression",
+        columns: "(random() * 1e7)::int v",
+        rows: 28_000_000,
+        index: "brin (md5(v::text) text_bloom_ops) WITH (pages_per_range = 8)",
         settings: &["max_parallel_maintenance_workers=0"],
         ..USUAL
     },
     Build {
         name: "HNSW in memory",
-        columns: "(SELECT array_agg(random() + i % 20 * (j % 3) / 10.0) FROM generate_series(1, 48) j)::vector(48) v",
-        rows: 60_000,
-        index: "hnsw (v vector_cosine_ops)",
-        settings: &["maintenance_work_mem=512MB"],
+        columns: "(SELECT array_agg(random() + (i % 35 * j % 7) / 6.0) FROM generate_series(1, 64) j)::vector(64) v",
+        rows: 90_000,
+        index: "hnsw (v vector_ip_ops)",
+        settings: &["maintenance_work_mem=1GB"],
         ..USUAL
     },
     Build {
         name: "HNSW past its memory",
-        columns: "(SELECT array_agg(random() + i % 20 * (j % 3) / 10.0) FROM generate_series(1, 96) j)::vector(96) v",
-        rows: 16_000,
-        index: "hnsw (v vector_l2_ops)",
+        columns: "(SELECT array_agg(random() + (i % 13 * j % 7) / 6.0) FROM generate_series(1, 72) j)::vector(72) v",
+        rows: 26_000,
+        index: "hnsw (v vector_cosine_ops)",
         settings: &[
-            "maintenance_work_mem=8MB",
+            "maintenance_work_mem=12MB",
             "max_parallel_maintenance_workers=0",
         ],
         ..USUAL
     },
     Build {
-        name: "btree, 60 equal partitions",
-        columns: "i % 60 part, md5(i::text) v",
-        rows: 7_000_000,
+        name: "btree, 90 equal partitions",
+        columns: "i % 90 part, uuidv4() v",
+        rows: 36_000_000,
         index: "btree (v)",
-        settings: &["maintenance_work_mem=4MB"],
-        partitions: 60,
+        partitions: 90,
         ..USUAL
     },
     Build {
-        name: "btree, 24 growing partitions",
-        columns: "floor(24 * sqrt(random()))::int part, (random() * 1e5)::numeric(9, 1) v",
-        rows: 7_000_000,
+        name: "btree, 30 shrinking partitions",
+        columns: "floor(30 * random() ^ 1.6)::int part, 'sku-' || (random() * 3e6)::int v",
+        rows: 22_000_000,
         index: "btree (v)",
-        partitions: 24,
+        partitions: 30,
         ..USUAL
     },
     Build {
-        name: "GIN, 12 partitions of tags",
-        columns: "i % 12 part, ARRAY[(random() * 9000)::int, (random() ^ 2 * 400)::int, i % 31] v",
-        rows: 5_000_000,
+        name: "GIN, 16 partitions of jsonb",
+        columns: "i % 16 part, jsonb_build_object('level', i % 5, 'code', (random() ^ 2 * 7000)::int) v",
+        rows: 8_000_000,
         index: "gin (v)",
         settings: &["max_parallel_maintenance_workers=0"],
-        partitions: 12,
+        partitions: 16,
         ..USUAL
     },
     Build {
-        name: "btree, 70% nulls",
-        columns: "CASE WHEN random() < 0.3 THEN 'Ref ' || md5(i::text) END v",
-        rows: 12_000_000,
+        name: "btree, 85% nulls",
+        columns: "CASE WHEN random() < 0.15 THEN (random() * 1e8)::numeric(12, 2) END v",
+        rows: 40_000_000,
         index: "btree (v)",
         ..USUAL
     },
     Build {
-        name: "HNSW, 80% nulls",
-        columns: "(CASE WHEN i % 5 = 0 THEN (SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 32) j) END)::vector(32) v",
-        rows: 100_000,
+        name: "HNSW, 65% nulls",
+        columns: "(CASE WHEN i % 20 < 7 THEN (SELECT array_agg(random() + (i % 9 * j % 7) / 6.0) FROM generate_series(1, 28) j)::vector(28) END)::vector(28) v",
+        rows: 190_000,
         index: "hnsw (v vector_l2_ops)",
         settings: &[
-            "maintenance_work_mem=32MB",
+            "maintenance_work_mem=128MB",
             "max_parallel_maintenance_workers=0",
         ],
         ..USUAL
     },
     Build {
-        name: "btree, a field of compressed documents",
-        columns: "jsonb_build_object('owner', md5(i::text), 'text', repeat('line ' || i % 1000, 2500)) v",
-        rows: 150_000,
-        index: "btree ((v ->> 'owner'))",
+        name: "btree, a hash of compressed texts",
+        columns: "repeat('row ' || i || ' of the report; ', 900) v",
+        rows: 650_000,
+        index: "btree (md5(v))",
         ..USUAL
     },
     Build {
-        name: "GIN, words of texts in TOAST",
-        columns: "(SELECT string_agg(md5((i % 300 * j % 5000)::text), ' ') FROM generate_series(1, 120) j) v",
-        rows: 25_000,
-        index: "gin (to_tsvector('simple', v))",
+        name: "GIN, arrays in TOAST",
+        columns: "(SELECT array_agg((random() ^ 2 * 2e5)::int) FROM generate_series(i, i + 699)) v",
+        rows: 50_000,
+        index: "gin (v)",
         settings: &["max_parallel_maintenance_workers=0"],
         ..USUAL
     },
     Build {
-        name: "IVFFlat, 400 lists",
-        columns: "(SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 48) j)::vector(48) v",
-        rows: 400_000,
-        index: "ivfflat (v vector_l2_ops) WITH (lists = 400)",
+        name: "IVFFlat, 700 lists",
+        columns: "(SELECT array_agg(random() + (i % 45 * j % 7) / 6.0) FROM generate_series(1, 40) j)::vector(40) v",
+        rows: 1_100_000,
+        index: "ivfflat (v vector_cosine_ops) WITH (lists = 700)",
+        settings: &["maintenance_work_mem=512MB"],
         ..USUAL
     },
     Build {
         name: "HNSW, long",
-        columns: "(SELECT array_agg(random() + i % 30 * (j % 4) / 15.0) FROM generate_series(1, 24) j)::vector(24) v",
-        rows: 360_000,
-        index: "hnsw (v vector_l2_ops) WITH (ef_construction = 200)",
+        columns: "(SELECT array_agg(random() + (i % 17 * j % 7) / 6.0) FROM generate_series(1, 20) j)::vector(20) v",
+        rows: 450_000,
+        index: "hnsw (v vector_cosine_ops) WITH (m = 24, ef_construction = 160)",
         settings: &[
-            "maintenance_work_mem=2GB",
+            "maintenance_work_mem=3GB",
             "max_parallel_maintenance_workers=0",
         ],
         shortest_seconds: LONG_SECONDS,
@@ -292,18 +294,18 @@ pub const BUILDS: [Build; 35] = [
     },
     Build {
         name: "GiST, trigrams, long",
-        columns: "md5(i::text) || ' ' || md5((i % 5000)::text) v",
-        rows: 12_000_000,
-        index: "gist (v gist_trgm_ops (siglen = 64))",
+        columns: "md5((i % 900)::text) || ' ' || md5(i::text) || ' ' || i v",
+        rows: 14_000_000,
+        index: "gist (v gist_trgm_ops (siglen = 128))",
         shortest_seconds: LONG_SECONDS,
         ..USUAL
     },
     Build {
-        name: "GiST, 8 partitions of amounts, long",
-        columns: "i % 8 part, (SELECT numrange(a, a + (random() * 50)::numeric(6, 2)) FROM (SELECT (random() * 1e7 + 0 * i)::numeric(10, 2) a OFFSET 0) x) v",
-        rows: 26_000_000,
+        name: "GiST, 6 partitions of polygons, long",
+        columns: "i % 6 part, polygon(4, circle(point(random() * 1e5, random() * 1e5), 1 + random() * 9)) v",
+        rows: 36_000_000,
         index: "gist (v)",
-        partitions: 8,
+        partitions: 6,
         shortest_seconds: LONG_SECONDS,
         ..USUAL
     },

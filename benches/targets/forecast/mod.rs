@@ -65,8 +65,9 @@ impl std::fmt::Display for Miss {
 struct Judged {
     /// In the order of `FIGURES`.
     misses: [Miss; 4],
-    /// The whole command's time, as a share of the real build's.
-    cost: f64,
+    /// Both are shares of the real build's time.
+    samples_cost: f64,
+    command_cost: f64,
 }
 
 fn forecast(server: &Server, build: &Build) -> Value {
@@ -82,7 +83,7 @@ fn forecast(server: &Server, build: &Build) -> Value {
 fn judge(server: &mut Server, build: &Build, rows: u64) -> Judged {
     load(server, build, rows);
     let mut found = Value::Null;
-    let cost = seconds(|| found = forecast(server, build));
+    let command_seconds = seconds(|| found = forecast(server, build));
     let truth = Truth::of(server, build);
     if truth.seconds < build.shortest_seconds {
         let growth = (1.2 * build.shortest_seconds / truth.seconds).min(3.0);
@@ -95,21 +96,25 @@ fn judge(server: &mut Server, build: &Build, rows: u64) -> Judged {
         truth.wal_bytes,
     ];
     let misses = std::array::from_fn(|at| Miss::of(&found, FIGURES[at], truths[at]));
-    let cost = cost / truth.seconds;
+    let samples_cost = number(&found["sampling_seconds"]) / truth.seconds;
     let cells = misses.map(|it| it.to_string()).join(" | ");
     println!(
         "| {} | {:.1} | {cells} | {:.0}% |",
         build.name,
         truth.seconds,
-        100.0 * cost
+        100.0 * samples_cost
     );
-    Judged { misses, cost }
+    Judged {
+        misses,
+        samples_cost,
+        command_cost: command_seconds / truth.seconds,
+    }
 }
 
 pub fn run() {
     let mut server = Server::empty(NEWEST);
     server.run("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm");
-    println!("| build | seconds | time | size | temporary files | WAL | cost |");
+    println!("| build | seconds | time | size | temporary files | WAL | samples |");
     let all = Vec::from_iter(BUILDS.iter().map(|it| judge(&mut server, it, it.rows)));
     let count = |what: &str, holds: &dyn Fn(&Judged) -> bool| {
         let holding = all.iter().filter(|judged| holds(judged));
@@ -135,14 +140,18 @@ pub fn run() {
     count("a figure is declined (target 1 in 10)", &|it| {
         it.misses.iter().any(|it| it.is_declined)
     });
-    let spans = all.iter().map(|it| it.misses[0].high / it.misses[0].low);
-    println!(
-        "the median range of the time spans a factor of {:.1}",
-        median(spans)
-    );
-    let cost = median(all.iter().map(|it| it.cost));
-    println!(
-        "the median forecast takes {:.0}% of its build's time",
-        100.0 * cost
-    );
+    count("the samples cost at most a fifth (target all)", &|it| {
+        it.samples_cost <= 0.2
+    });
+    let typical = |what: &str, figure: &dyn Fn(&Judged) -> f64| {
+        let largest = all.iter().map(figure).fold(0.0, f64::max);
+        let median = median(all.iter().map(figure));
+        println!("{what}: median {median:.2}, largest {largest:.2}");
+    };
+    for (at, figure) in FIGURES.iter().enumerate().take(2) {
+        let what = format!("the span of the range of {figure} (target 3)");
+        typical(&what, &|it| it.misses[at].high / it.misses[at].low);
+    }
+    typical("the cost of the samples", &|it| it.samples_cost);
+    typical("the cost of the whole command", &|it| it.command_cost);
 }

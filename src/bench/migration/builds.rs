@@ -11,7 +11,9 @@ use crate::postgres::{limits, reindex};
 use crate::record::forecast::Lock;
 use crate::record::{LiveIndex, Warning};
 use crate::units;
-use crate::workload::sql::{Names, Reindex, ReindexScope, Statement, bare_name, literal};
+use crate::workload::sql::{
+    Names, Reindex, ReindexScope, Statement, bare_name, literal, without_public,
+};
 
 impl Planner<'_> {
     /// The table of a new index. `None` if the index gets no forecast, which is then said.
@@ -176,7 +178,7 @@ impl Planner<'_> {
         let build = self.add(&index.table, &Statement::of_text(&sql), keys, lock)?;
         let name = index.name.clone();
         build.terms.statement = format!("REINDEX INDEX {keyword}{name}");
-        build.terms.index = name.strip_prefix("public.").unwrap_or(&name).into();
+        build.terms.index = without_public(&name).into();
         build.terms.replaced_bytes = bytes;
         build.live_index = Some(LiveIndex { name, bytes }).filter(|_| index.is_valid);
         Ok(build)

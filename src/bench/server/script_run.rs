@@ -14,7 +14,7 @@ use crate::postgres::import::BUILD_SETTINGS;
 use crate::postgres::indexes::{self, IndexInfo};
 use crate::postgres::settings::{self, Setting};
 use crate::workload::script::{MeasuredBuilds, Script};
-use crate::workload::sql::{Field, Names, Reading, ScriptServer, Statement};
+use crate::workload::sql::{Field, Names, Reading, ScriptServer, Statement, without_public};
 
 /// The SQLSTATEs for an unknown role or setting. SET gives the second for an unknown role.
 const UNDEFINED_OBJECT: &str = "42704";
@@ -115,9 +115,8 @@ impl BuiltIndex {
     }
 
     pub fn listed(&self) -> ListedBuild {
-        let name = &self.index.name;
         ListedBuild {
-            index: name.strip_prefix("public.").unwrap_or(name).into(),
+            index: without_public(&self.index.name).into(),
             rows: self.rows,
             seconds: self.seconds,
             is_measured: false,

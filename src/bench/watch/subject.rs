@@ -10,7 +10,7 @@ use crate::postgres::running_build::{
     RunningBuild, StoredIndex, definition_in_progress, valid_indexes,
 };
 use crate::record::BuildState;
-use crate::workload::sql::{MigrationStep, Statement};
+use crate::workload::sql::{MigrationStep, Statement, without_public};
 
 const LONGEST_NAME: usize = 63;
 
@@ -71,10 +71,7 @@ impl Subject {
 
     /// What a line or a table calls the build.
     pub fn label(&self, build: &RunningBuild) -> String {
-        let table = self
-            .table
-            .as_deref()
-            .map(|it| it.strip_prefix("public.").unwrap_or(it));
+        let table = self.table.as_deref().map(without_public);
         match (&self.index, table) {
             (Some(index), _) => index.clone(),
             (None, Some(table)) if build.is_rewriting() => format!("the rewrite of {table}"),

@@ -4,7 +4,9 @@
 //! and its memory and shared buffers shrink with it. What does not shrink in step is worked out here.
 
 mod failures;
+mod gin_keys;
 mod gin_size;
+mod gin_temp_files;
 mod memory;
 mod needs;
 mod plan;

@@ -1,6 +1,7 @@
 //! What the whole build needs besides time: disk, WAL, workers and memory.
 
-use super::sample::{SampleBuild, Trend};
+use super::sample::{IndexPageStats, SampleBuild, Trend};
+use super::{gin_keys, gin_temp_files};
 use crate::measure::stats::{MEGABYTE, PAGE_BYTES, SORT_SLOT_BYTES, TableStats};
 use crate::record::forecast::{Estimate, Needs};
 
@@ -56,7 +57,11 @@ impl Trend<'_> {
         }
         let growth = self.reach / self.partition_excess(stats);
         let in_proportion = Estimate::within(usage.peak_temp_bytes() as f64 * growth, 1.15);
-        if stats.method == "gin" && !self.is_whole() {
+        if stats.method == "gin" && workers > 0 && !self.is_whole() {
+            if let IndexPageStats::Gin { key_stats, .. } = &self.last.page_stats {
+                let bytes = |keys: &[_]| gin_temp_files::bytes(keys, stats);
+                return gin_keys::project(key_stats, growth, stats, bytes);
+            }
             // Workers write each key once for each list, and a small sample has short lists.
             let most = in_proportion.high;
             return Estimate {

@@ -184,10 +184,10 @@ impl Sampling {
             {
                 "with buffering, as past effective_cache_size, GiST keeps rows in a temporary file, whose size no sample shows"
             }
-            Figure::TempBytes if self.stats.method == "gin" => {
-                "GIN's workers write each key once for each list of rows, and a sample's lists are short"
+            Figure::TempBytes if self.stats.method == "gin" && !self.scales_settings => {
+                "GIN's workers write each key once for each list of rows, and the keys of no sample could be counted; --server BINDIR counts them"
             }
-            Figure::TempBytes if needs.temp_bytes.value == 0.0 => {
+            Figure::TempBytes if needs.temp_bytes.value == 0.0 || self.stats.method == "gin" => {
                 "the sort will only just fit into maintenance_work_mem, or not"
             }
             _ => "the samples were too small; raise --budget",

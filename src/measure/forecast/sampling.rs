@@ -20,8 +20,6 @@ const LONGEST_BUDGET: f64 = 300.0;
 const LONGEST_STEP: f64 = 8.0;
 /// The last two samples should be this far apart to show a trend.
 const LAST_STEP: f64 = 4.0;
-/// A shorter build shows little but its fixed costs, so the next sample is worth any budget of ours.
-const SHORTEST_TELLING_SECONDS: f64 = 0.05;
 /// The trend is stable once a sample of this length changes the forecast by less than this factor.
 const STABLE_SECONDS: f64 = 10.0;
 const STABLE_CHANGE: f64 = 1.1;
@@ -179,8 +177,12 @@ impl Sampling {
         while affordable < room && self.cost_of_next(2.0 * affordable) <= left {
             affordable *= 2.0;
         }
-        if budget.is_none() && whole.last.seconds < SHORTEST_TELLING_SECONDS {
-            affordable = affordable.max(LAST_STEP.min(room));
+        // Without a sample that is long enough, the others were for nothing.
+        if let (None, Some(shortfall)) = (budget, whole.too_short_by()) {
+            let step = shortfall.log2().ceil().exp2().min(LAST_STEP).min(room);
+            if self.spent_seconds + self.cost_of_next(step) < LONGEST_BUDGET {
+                affordable = affordable.max(step);
+            }
         }
         if affordable > LONGEST_STEP {
             Some(share * LONGEST_STEP.min(affordable / LAST_STEP))

@@ -1,7 +1,7 @@
 //! The size of the whole index.
 
-use super::gin_size;
 use super::sample::{IndexPageStats, KeyStats, SampleBuild, Trend};
+use super::{gin_keys, gin_size};
 use crate::measure::stats::{HASH_ENTRIES_A_PAGE, Lists, PAGE_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 use crate::stats::unseen::RareKinds;
@@ -28,7 +28,10 @@ impl Trend<'_> {
             IndexPageStats::Plain => self.following_the_trend(stats),
             IndexPageStats::Deduplicated(key_stats) => self.deduplicated(key_stats, stats),
             IndexPageStats::Gin { key_stats, share } => {
-                gin_size::project(key_stats, self.reach, stats).map(|bytes| bytes / share)
+                gin_keys::project(key_stats, self.reach, stats, |keys| {
+                    gin_size::bytes(keys, stats)
+                })
+                .map(|bytes| bytes / share)
             }
             IndexPageStats::Hash { fillfactor } => self.hashed(stats, *fillfactor),
             IndexPageStats::Brin {

@@ -6,10 +6,13 @@ use crate::error::{Error, Result};
 use crate::measure::scripted::silent_context;
 use crate::measure::{Fix, RunContext, TableStats};
 use crate::record::TriedFix;
+use crate::record::forecast::Figure;
 
 struct Formula {
     stats: TableStats,
     seconds: fn(f64) -> f64,
+    /// What any build takes besides, with or without rows.
+    fixed_seconds: f64,
     /// A larger sample is interrupted.
     largest_share: f64,
     last_rows: f64,
@@ -28,6 +31,7 @@ impl Formula {
         Formula {
             stats,
             seconds,
+            fixed_seconds: 0.0,
             largest_share: 1.0,
             last_rows: 0.0,
             disturbed_from: f64::INFINITY,
@@ -60,7 +64,7 @@ impl SampleBench for Formula {
             (self.seconds)(rows)
         } else {
             0.0
-        };
+        } + self.fixed_seconds;
         Ok(SampleBuild {
             rows: rows as u64,
             seconds,
@@ -70,7 +74,7 @@ impl SampleBench for Formula {
     }
 
     fn repeat(&mut self, _: &RunContext) -> Result<f64> {
-        Ok((self.seconds)(self.last_rows))
+        Ok((self.seconds)(self.last_rows) + self.fixed_seconds)
     }
 
     fn wal_logging(&self) -> WalLogging {
@@ -98,6 +102,30 @@ fn each_kind_of_growth_is_foreseen_for_a_fifth_of_its_time() {
         assert!((forecast.low..forecast.high).contains(&truth));
         assert!(sampling.spent_seconds < truth / 5.0);
     }
+}
+
+/// Such as the start of a worker for each of many partitions.
+fn with_fixed_costs(seconds: f64) -> Formula {
+    Formula {
+        fixed_seconds: seconds,
+        ..Formula::new(5_000_000, SORTING)
+    }
+}
+
+#[test]
+fn samples_grow_until_their_rows_outweigh_the_fixed_costs() {
+    for fixed in [0.06, 0.3, 2.0] {
+        let forecast = with_fixed_costs(fixed).sample(None).seconds();
+        let ratio = forecast.value / (fixed + SORTING(5e6));
+        assert!((0.8..1.25).contains(&ratio), "{ratio} with {fixed}");
+    }
+}
+
+#[test]
+fn a_budget_that_shows_only_fixed_costs_gives_no_time() {
+    let forecast = with_fixed_costs(0.3).sample(Some(1.0)).seconds();
+    assert!(Figure::Seconds.is_vague(forecast), "{forecast:?}");
+    assert!((forecast.low..forecast.high).contains(&(0.3 + SORTING(5e6))));
 }
 
 #[test]

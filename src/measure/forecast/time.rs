@@ -13,12 +13,17 @@ const NOISE_OF_FIXED_COSTS: f64 = 0.7;
 /// samples say less than that does, so what they show is weighed against it.
 const USUAL_EXPONENT: f64 = 1.025;
 const USUAL_GRAPH_EXPONENT: f64 = 1.25;
+/// With fewer, the time is that of reading the table.
+const FEWEST_ROWS_OF_A_SORT: f64 = 1000.0;
 const SPREAD_OF_EXPONENTS: f64 = 0.08;
 /// Beyond these by more than the noise, growth is of another kind.
 const QUADRATIC_FROM: f64 = 1.3;
 const FIXED_COST_BELOW: f64 = 0.85;
 /// A hiccup of the machine can pass for a smaller fixed cost.
 const SMALLEST_FIXED_SECONDS: f64 = 0.2;
+/// A shorter build shows little but its fixed costs, whose noise a projection multiplies.
+const SHORTEST_TELLING_SECONDS: f64 = 0.1;
+const TELLING_MULTIPLE_OF_FIXED_COSTS: f64 = 3.0;
 /// The range's factor is `exp(NEAR + FAR × distance)`.
 const NEAR: f64 = 0.25;
 const FAR: f64 = 0.065;
@@ -47,6 +52,22 @@ impl Trend<'_> {
 
     fn is_sorted(&self, stats: &TableStats) -> bool {
         (stats.sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)).is_some()
+    }
+
+    /// How many times the last sample's rows it takes for what grows with them to stand out from the
+    /// rest of its time, if more. Workers start anew for each partition, and join a shorter build only
+    /// when much of it is done.
+    pub fn too_short_by(&self) -> Option<f64> {
+        let fixed = self.empty.seconds;
+        let growing = (self.last.seconds - self.last.clustering_seconds - fixed).max(0.0);
+        let telling = SHORTEST_TELLING_SECONDS.max(TELLING_MULTIPLE_OF_FIXED_COSTS * fixed);
+        (growing < telling).then(|| telling / growing)
+    }
+
+    /// What the noise of a short sample's fixed costs makes of the whole time.
+    fn doubt_of_fixed_costs(&self) -> f64 {
+        let noise = NOISE_OF_FIXED_COSTS * self.empty.seconds;
+        self.too_short_by().map_or(0.0, |_| noise * self.reach)
     }
 
     /// Whether the noise hides if the time grows far faster than the rows, as a sort's cannot.
@@ -123,14 +144,10 @@ impl Trend<'_> {
             return Estimate::within(self.last.seconds, spread);
         }
         if let Some(seconds) = self.with_clustering(stats) {
-            return seconds.widened(spread);
+            return seconds.widened(spread).blurred(self.doubt_of_fixed_costs());
         }
         let is_graph = stats.method == "hnsw";
-        let usual = if is_graph {
-            USUAL_GRAPH_EXPONENT
-        } else {
-            USUAL_EXPONENT
-        };
+        let usual = self.usual_exponent(stats);
         let chains = stats.repeats.filter(|repeats| repeats.chain_pages() > 1.0);
         let work = match self.growth() {
             _ if let Some(repeats) = chains => self.walking_chains(repeats),
@@ -172,7 +189,17 @@ impl Trend<'_> {
             },
             _ => work,
         };
-        work.widened(spread).map(|work| work + self.fixed_seconds())
+        let work = work.widened(spread).blurred(self.doubt_of_fixed_costs());
+        work.map(|work| work + self.fixed_seconds())
+    }
+
+    fn usual_exponent(&self, stats: &TableStats) -> f64 {
+        match (stats.method.as_str(), stats.largest_part_of(self.last.rows)) {
+            ("hnsw", _) => USUAL_GRAPH_EXPONENT,
+            // A btree's build is mostly its sort, which compares each row log(rows) times.
+            ("btree", Some(sorted)) if sorted > FEWEST_ROWS_OF_A_SORT => 1.0 + 1.0 / sorted.ln(),
+            _ => USUAL_EXPONENT,
+        }
     }
 
     /// Each doubling of the rows adds as much to the cost of a row as the last one did.
@@ -182,7 +209,8 @@ impl Trend<'_> {
     }
 
     /// How much costlier an insert gets as its tree outgrows the processor's caches, which a small
-    /// sample fits in. The low end is for rows in order, which keep to a few pages.
+    /// sample fits in. The low end is for rows in order, which keep to a few pages, and the high
+    /// end for rows in no order.
     fn leaving_the_caches(&self, stats: &TableStats) -> Estimate {
         const PAST_ALL_CACHES: f64 = 256.0 * MEGABYTE as f64;
         // GiST computes more for each page that it visits, so a miss weighs less.
@@ -194,7 +222,7 @@ impl Trend<'_> {
         let room = PAST_ALL_CACHES / self.last.index_bytes.max(MEGABYTE) as f64;
         let cost_factor = 1.0 + weight * room.min(self.reach).max(1.0).ln();
         Estimate {
-            value: cost_factor,
+            value: cost_factor.sqrt(),
             low: 1.0,
             high: cost_factor,
         }

@@ -2,7 +2,7 @@
 
 use super::statement::Statement;
 use super::token::{
-    Token, Tokens, after, after_optional, begins, dotted_name, from_keyword, tokens,
+    Token, Tokens, after, after_optional, begins, dotted_name, from_keyword, spanned, tokens,
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -121,10 +121,7 @@ fn first_bracket<'t, 'a>(tokens: &'t Tokens<'a>) -> Option<(&'t Tokens<'a>, &'t 
 
 impl<'a> CreateIndex<'a> {
     fn text_of(&self, tokens: &Tokens) -> &'a str {
-        match (tokens.first(), tokens.last()) {
-            (Some(first), Some(last)) => &self.definition[first.start..last.end()],
-            _ => "",
-        }
+        spanned(self.definition, tokens)
     }
 
     fn tokens(&self) -> Vec<Token<'a>> {

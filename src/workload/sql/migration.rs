@@ -4,6 +4,7 @@ use super::alter_table::NewColumn;
 use super::statement::Statement;
 use super::token::{
     Token, Tokens, after, after_any, after_optional, begins, begins_any, dotted_name, from_keyword,
+    spanned,
 };
 
 /// Tables are as they are written, and other names as the server would look them up.
@@ -197,10 +198,7 @@ impl Statement {
     }
 
     pub(super) fn text_of(&self, tokens: &Tokens) -> &str {
-        match (tokens.first(), tokens.last()) {
-            (Some(first), Some(last)) => &self.text[first.start..last.end()],
-            _ => "",
-        }
+        spanned(&self.text, tokens)
     }
 
     /// The dotted name that the tokens begin with.

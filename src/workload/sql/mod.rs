@@ -21,7 +21,7 @@ pub use alter_table::NewColumn;
 pub use create_index::{CreateIndex, IndexKey};
 pub use migration::{MigrationStep, Reindex, ReindexScope, bare_name};
 pub use names::Names;
-pub use quote::{identifier, literal, quoted_identifier, text_array};
+pub use quote::{identifier, literal, quoted_identifier, text_array, without_public};
 pub(super) use split::leading_statements;
 pub use split::{Field, PsqlFile, Reading, ScriptServer, split};
 pub use statement::Statement;

@@ -13,6 +13,11 @@ pub fn identifier(name: &str) -> String {
     }
 }
 
+/// A whole name as a report shows it.
+pub fn without_public(name: &str) -> &str {
+    name.strip_prefix("public.").unwrap_or(name)
+}
+
 pub fn quoted_identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -31,6 +31,14 @@ pub fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
+/// The part of `sql` that these of its tokens span.
+pub fn spanned<'a>(sql: &'a str, tokens: &[Token]) -> &'a str {
+    match (tokens.first(), tokens.last()) {
+        (Some(first), Some(last)) => &sql[first.start..last.end()],
+        _ => "",
+    }
+}
+
 impl Token<'_> {
     /// Whether it is this keyword or symbol. What stands in quotes never is.
     pub fn is(&self, keyword: &str) -> bool {
