@@ -69,6 +69,23 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>, conjunction: &str) -
     format!("{} {conjunction} {last}", items.join(", "))
 }
 
+/// A name that occurs several times gets its number each time, as `a#2`.
+pub fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut counts = std::collections::HashMap::new();
+    let with_number = |name| {
+        (
+            name,
+            *counts.entry(name).and_modify(|it| *it += 1).or_insert(1),
+        )
+    };
+    let all = Vec::from_iter(names.map(with_number));
+    let label = |(name, number): (&str, usize)| match counts[name] {
+        1 => name.into(),
+        _ => format!("{name}#{number}"),
+    };
+    all.into_iter().map(label).collect()
+}
+
 pub fn count(count: u64) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits

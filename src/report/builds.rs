@@ -21,7 +21,7 @@ pub fn describe(run: &Run, most: usize) -> Vec<Section> {
     }
     let mut order = Vec::from_iter(0..builds.len());
     order.sort_by(|a, b| builds[*b].seconds.total_cmp(&builds[*a].seconds));
-    let mut text = sentence(builds, &builds[order[0]]);
+    let mut text = sentence(builds, order[0]);
     if (1..builds.len()).contains(&most) {
         text += " Here are the costliest; --full shows all.";
     }
@@ -34,26 +34,32 @@ pub fn describe(run: &Run, most: usize) -> Vec<Section> {
     sections
 }
 
-fn sentence(builds: &[ScriptBuild], costliest: &ScriptBuild) -> String {
+fn labels(builds: &[ScriptBuild]) -> Vec<String> {
+    units::numbered(builds.iter().map(|it| it.index.as_str()))
+}
+
+fn sentence(builds: &[ScriptBuild], costliest: usize) -> String {
+    let labels = labels(builds);
     let total: f64 = builds.iter().map(|it| it.seconds).sum();
-    let measured = Vec::from_iter(builds.iter().filter(|it| it.is_measured));
-    let what_is_measured = match &measured[..] {
-        [only] if only.index == costliest.index => "It alone is measured.".into(),
-        [only] => format!("Only {} is measured; --measure chooses.", only.index),
-        all => format!("The sum of {} is measured.", all.len()),
+    let measured = Vec::from_iter((0..builds.len()).filter(|at| builds[*at].is_measured));
+    let what_is_measured = match measured[..] {
+        [only] if only == costliest => "It alone is measured.".into(),
+        [only] => format!("Only {} is measured; --measure chooses.", labels[only]),
+        _ => format!("The sum of {} is measured.", measured.len()),
     };
     format!(
         "The script builds {} indexes in {}, and {} takes {} of that. {what_is_measured}",
         builds.len(),
         units::seconds(total),
-        costliest.index,
-        units::share(costliest.seconds / total),
+        labels[costliest],
+        units::share(builds[costliest].seconds / total),
     )
 }
 
 /// Where the builds are compared, each further variant has a row of its own for each.
 fn table(run: &Run, shown: &[usize]) -> Table {
     let baseline = run.baseline();
+    let labels = labels(&baseline.builds);
     let row = |variant: &Variant, at: usize| {
         let build = variant.builds.get(at)?;
         let comparison = build.comparison.as_ref();
@@ -63,7 +69,7 @@ fn table(run: &Run, shown: &[usize]) -> Table {
             .any(|it| it.builds.get(at).is_some_and(|it| it.comparison.is_some()));
         (comparison.is_some() || (is_baseline && !is_compared)).then(|| {
             vec![
-                build.index.clone(),
+                labels[at].clone(),
                 cell(comparison.filter(|_| run.variants.len() > 2), |it| {
                     it.variant.clone()
                 }),
@@ -90,4 +96,25 @@ fn table(run: &Run, shown: &[usize]) -> Table {
         "verdict",
     ];
     Table::untitled(header, shown.iter().flat_map(rows_of))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn builds_of_one_name_are_told_apart() {
+        let build = |(index, seconds): (&str, f64)| ScriptBuild {
+            index: index.into(),
+            rows: 10,
+            seconds,
+            is_measured: seconds == 1.0,
+            comparison: None,
+        };
+        let text = sentence(&[("x", 5.0), ("y", 2.0), ("x", 1.0)].map(build), 0);
+        assert!(
+            text.contains("x#1 takes 62.5% of that. Only x#2 is measured"),
+            "{text}"
+        );
+    }
 }

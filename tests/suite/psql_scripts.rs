@@ -250,6 +250,20 @@ fn all_builds_get_a_verdict_each_with_the_settings_that_the_script_gives_them() 
 }
 
 #[test]
+fn builds_of_one_name_are_chosen_by_their_number() {
+    let script =
+        format!("{TABLES} CREATE INDEX i ON big (k); DROP INDEX i; CREATE INDEX i ON small (k)");
+    for (name, measured) in [("'i#1'", 0), ("i", 1)] {
+        let arguments = format!("w.sql --measure {name} --json");
+        if let Some(ran) = build(Sandbox::new().write("w.sql", &script), &arguments) {
+            let builds = &ran.json()["variants"][0]["builds"];
+            assert_eq!(builds[measured]["is_measured"], true, "{builds}");
+            assert_eq!(builds[1 - measured]["is_measured"], false, "{builds}");
+        }
+    }
+}
+
+#[test]
 fn a_build_that_cannot_be_found_or_repeated_is_refused() {
     let script = format!(
         "{TABLES} CREATE INDEX first ON big (k);\nDELETE FROM big WHERE random() < 0.5; CREATE INDEX ON small (k)"

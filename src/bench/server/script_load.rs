@@ -12,7 +12,7 @@ use crate::postgres::settings::{Scope, Setting};
 use crate::record::Warning;
 use crate::units;
 use crate::workload::script::{MeasuredBuilds, Script};
-use crate::workload::sql::quoted_identifier;
+use crate::workload::sql::{quoted_identifier, without_public};
 
 /// How far a script is run as set-up, and what is known of the rest.
 pub struct ScriptPlan {
@@ -197,21 +197,29 @@ impl ScriptPlan {
     }
 }
 
-/// The last statement that builds an index of this name, and the index's whole name.
+/// The last statement that builds an index of this name or label, and the index's whole name.
 fn find(all: &[BuildingStatement], name: &str) -> Result<(usize, Option<String>)> {
-    let is_named = |it: &&BuiltIndex| {
-        let names = [&it.index.bare_name, &it.index.name, &it.listed().index];
-        names.iter().any(|own| own.eq_ignore_ascii_case(name))
-    };
-    let found = all.iter().enumerate().rev().find_map(|(at, building)| {
-        let built = building.built.iter().find(is_named)?;
-        Some((at, Some(built.index.name.clone())))
+    let known = listed(all);
+    let labels = units::numbered(known.iter().map(|it| it.index.as_str()));
+    let each = all.iter().enumerate();
+    let each = each.flat_map(|(at, building)| building.built.iter().map(move |it| (at, &it.index)));
+    let named = each.zip(&labels).filter(|((_, index), label)| {
+        let own = [
+            &index.bare_name,
+            &index.name,
+            without_public(&index.name),
+            label.as_str(),
+        ];
+        own.iter().any(|own| own.eq_ignore_ascii_case(name))
     });
-    found.ok_or_else(|| {
-        let known = listed(all);
-        let names = known.iter().map(|it| it.index.as_str());
-        unknown_name("index of this script", name, names)
-    })
+    match named.last() {
+        Some(((at, index), _)) => Ok((at, Some(index.name.clone()))),
+        None => Err(unknown_name(
+            "index of this script",
+            name,
+            labels.iter().map(String::as_str),
+        )),
+    }
 }
 
 fn listed(all: &[BuildingStatement]) -> Vec<crate::measure::ListedBuild> {

@@ -27,12 +27,13 @@ pub fn run_warnings(run: &Run) -> Vec<String> {
             warnings.push(format!("{} failed: {}", variant.name, joined_lines(error)));
         }
     }
+    let errors = || run.variants.iter().filter_map(|it| it.error.as_deref());
     // The lead of a watch has said that the build was still going.
     if let Some(why) = run
         .metadata
         .stopped
         .as_ref()
-        .filter(|_| run.watched.is_none())
+        .filter(|why| run.watched.is_none() && !errors().any(|error| why.contains(error)))
     {
         warnings.push(format!(
             "the run ended early, and shows what had finished: {why}"
