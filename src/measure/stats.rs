@@ -243,6 +243,10 @@ impl TableStats {
         }
     }
 
+    pub fn largest_part_share(&self) -> f64 {
+        self.largest_part_pages.max(1) as f64 / self.pages.max(1) as f64
+    }
+
     /// How many of this many rows go into the largest single sort or graph.
     pub fn largest_part_of(&self, rows: u64) -> Option<f64> {
         Some(self.indexed_of(rows)? * self.largest_part_pages as f64 / self.pages.max(1) as f64)

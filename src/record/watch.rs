@@ -31,6 +31,9 @@ pub struct WatchedBuild {
     pub seconds: f64,
     /// Whether it began before the watching, at a time that no view tells, so that it took longer.
     pub began_unseen: bool,
+    /// Whether it may have gone on for over a fifth of `seconds` after it was last seen.
+    #[serde(default)]
+    pub ended_unseen: bool,
     pub state: BuildState,
 }
 

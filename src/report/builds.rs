@@ -45,7 +45,10 @@ fn sentence(builds: &[ScriptBuild], costliest: usize) -> String {
     let what_is_measured = match measured[..] {
         [only] if only == costliest => "It alone is measured.".into(),
         [only] => format!("Only {} is measured; --measure chooses.", labels[only]),
-        _ => format!("The sum of {} is measured.", measured.len()),
+        _ => format!(
+            "The sum of {} is measured; --measure NAME diagnoses one.",
+            measured.len()
+        ),
     };
     format!(
         "The script builds {} indexes in {}, and {} takes {} of that. {what_is_measured}",

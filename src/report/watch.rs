@@ -6,9 +6,14 @@ use crate::units;
 
 pub(super) fn sentence(watched: &Watched, builds: &[WatchedBuild]) -> String {
     match builds {
-        [] => about_one(watched, "", watched.running_seconds),
+        [] => about_one(watched, "", "about", watched.running_seconds),
         [only] if !only.began_unseen => {
-            about_one(watched, &format!(" of {}", only.index), only.seconds)
+            let about = if only.ended_unseen {
+                "more than"
+            } else {
+                "about"
+            };
+            about_one(watched, &format!(" of {}", only.index), about, only.seconds)
         }
         [only] => format!(
             "The build of {} {}. It had run for {}.",
@@ -28,12 +33,16 @@ fn state_in_words(state: BuildState) -> &'static str {
         BuildState::Running => "still running",
         BuildState::Built => "finished",
         BuildState::NoIndex => "left no new index",
-        BuildState::Ended => "ended",
+        BuildState::Ended => "ended unconfirmed",
     }
 }
 
 fn time(build: &WatchedBuild) -> String {
-    let more = if build.began_unseen { "over " } else { "" };
+    let more = if build.began_unseen || build.ended_unseen {
+        "over "
+    } else {
+        ""
+    };
     format!("{more}{}", units::seconds(build.seconds))
 }
 
@@ -85,17 +94,19 @@ pub(super) fn builds(run: &Run, most: usize) -> Option<Section> {
 }
 
 /// `of_index` is empty, or begins with a space.
-fn about_one(watched: &Watched, of_index: &str, seconds: f64) -> String {
+fn about_one(watched: &Watched, of_index: &str, about: &str, seconds: f64) -> String {
     let build = format!("The build{of_index} in process {}", watched.pid);
     let time = units::seconds(seconds);
     let mut text = match watched.state {
-        BuildState::Built => return format!("{build} finished after about {time}."),
+        BuildState::Built => return format!("{build} finished after {about} {time}."),
         BuildState::Running => format!("{build} had run for {time}, and was still going."),
         BuildState::Ended => {
-            format!("{build} ended after about {time}. Its own client knows whether it succeeded.")
+            format!(
+                "{build} ended after {about} {time}. Its own client knows whether it succeeded."
+            )
         }
         BuildState::NoIndex => format!(
-            "{build} ended after about {time} without a new valid index: it failed or was \
+            "{build} ended after {about} {time} without a new valid index: it failed or was \
              cancelled, or its index was dropped at once."
         ),
     };

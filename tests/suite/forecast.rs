@@ -92,6 +92,7 @@ fn the_range_holds_the_size_for_every_built_in_method() {
         "btree (few)",
         "hash (v)",
         "gin (tags)",
+        "gin ((ARRAY[i / 4]))",
         "gist (p)",
         "spgist (p)",
         "brin (i, v) WITH (pages_per_range = 1)",
@@ -110,6 +111,27 @@ fn the_range_holds_the_size_for_every_built_in_method() {
 
 #[test]
 #[ignore = "slow"]
+fn small_partitions_of_gin_take_more_for_a_row_than_the_largest() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE t (part int, tags int[]) PARTITION BY LIST (part);
+         CREATE TABLE large PARTITION OF t DEFAULT;
+         DO $$ BEGIN FOR d IN 0..39 LOOP
+           EXECUTE format('CREATE TABLE t%s PARTITION OF t FOR VALUES IN (%s)', d, d); END LOOP; END $$;
+         INSERT INTO t SELECT i % 100, ARRAY[(random() * 5000)::int, (random() * 5000)::int]
+           FROM generate_series(1, 400000) i; ANALYZE t",
+    );
+    let statement = "CREATE INDEX real ON t USING gin (tags)";
+    let size = projected(&server, statement, &[])["index_bytes"].take();
+    server.run(statement);
+    let real = server.value("SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree('real')");
+    assert_holds(&size, &real, "size");
+}
+
+#[test]
+#[ignore = "slow"]
 fn the_range_holds_the_temporary_files_of_gin_with_workers() {
     let Some((mut server, bindir)) = Server::start(NEWEST).zip(bindir(NEWEST)) else {
         return;
@@ -117,7 +139,11 @@ fn the_range_holds_the_temporary_files_of_gin_with_workers() {
     server.run(EVENTS);
     server.run("ALTER TABLE t SET (parallel_workers = 1)");
     // With the smaller memory, each process also sorts in a file of its own.
-    for (key, memory) in [("tags", "1GB"), ("to_tsvector('simple', v)", "4MB")] {
+    for (key, memory) in [
+        ("tags", "1GB"),
+        ("(ARRAY[i / 4, -i / 2])", "1GB"),
+        ("to_tsvector('simple', v)", "4MB"),
+    ] {
         let statement = format!("CREATE INDEX ON t USING gin ({key})");
         let setting = format!("maintenance_work_mem={memory}");
         let real = format!(

@@ -171,6 +171,10 @@ fn a_build_that_has_no_forecast_leaves_the_others_theirs() {
     ] {
         assert!(mentions(&found["warnings"], words), "{found}");
     }
+    let anew = "ALTER TABLE t DROP k; ALTER TABLE t ADD IF NOT EXISTS k int UNIQUE; CREATE INDEX ON t (id)";
+    forecast(&sandbox, &server, anew, "")
+        .exits(1)
+        .says("without 1 further build");
     let unknown = forecast(&sandbox, &server, "SELECT 1;\nREINDEX TABLE missing", "");
     unknown
         .exits(2)

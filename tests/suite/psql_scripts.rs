@@ -250,6 +250,20 @@ fn all_builds_get_a_verdict_each_with_the_settings_that_the_script_gives_them() 
 }
 
 #[test]
+fn one_build_is_not_diagnosed_with_the_settings_of_another() {
+    let script = "CREATE TABLE t AS SELECT md5(i::text) v FROM generate_series(1, 50000) i;
+        SET maintenance_work_mem = '1MB'; CREATE INDEX spills ON t (v);
+        RESET maintenance_work_mem; CREATE INDEX fits ON t (v)";
+    for (name, has_spill) in [("all", false), ("spills", true)] {
+        let arguments = format!("w.sql --measure {name} --json");
+        if let Some(ran) = build(Sandbox::new().write("w.sql", script), &arguments) {
+            let diagnoses = ran.json()["diagnoses"].to_string();
+            assert_eq!(diagnoses.contains("spill"), has_spill, "{diagnoses}");
+        }
+    }
+}
+
+#[test]
 fn builds_of_one_name_are_chosen_by_their_number() {
     let script =
         format!("{TABLES} CREATE INDEX i ON big (k); DROP INDEX i; CREATE INDEX i ON small (k)");

@@ -158,7 +158,7 @@ fn the_progress_of_a_partitioned_table_names_the_partition() {
     let child = watch_until(&sandbox, &server, "at partition 2 of 3");
     server.run("SELECT pg_advisory_unlock(7)");
     build.thread.join().unwrap().unwrap();
-    ended(child).exits(0).says("finished after about");
+    ended(child).exits(0).says("finished after");
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn it_follows_a_build_to_its_end_with_its_phases_and_temporary_files() {
     let child = watch_until(&sandbox, &server, "of temporary files; waiting");
     server.run("SELECT pg_advisory_unlock(7)");
     build.thread.join().unwrap().unwrap();
-    ended(child).exits(0).says("finished after about");
+    ended(child).exits(0).says("finished after");
 
     let run = sandbox.json("run/run.json");
     assert_eq!(run["watched"]["state"], "built");
@@ -188,10 +188,7 @@ fn it_follows_a_build_to_its_end_with_its_phases_and_temporary_files() {
     assert!(number(&variant["peak_memory_bytes"]) > 0.0);
     named(&variant["waits"], "event", "Lock: advisory");
     assert!(number(&variant["temp_bytes"]) > 0.0);
-    sandbox
-        .run("show run")
-        .exits(0)
-        .says("finished after about");
+    sandbox.run("show run").exits(0).says("finished after");
 }
 
 #[test]

@@ -255,6 +255,10 @@ impl Planner<'_> {
         let Some(column) = column else {
             return Ok(false);
         };
+        let changes = self.changes_of(written_table)?;
+        if changes.is_some_and(|it| it.redefined.contains_key(column)) {
+            return Ok(false);
+        }
         self.session.has_rows(&format!(
             "SELECT FROM pg_attribute WHERE attrelid = to_regclass({}) AND attname = {}::name",
             literal(written_table),

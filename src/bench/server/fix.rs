@@ -58,7 +58,8 @@ pub fn table_stats(loaded: &mut LoadedVariant) -> Result<Option<TableStats>> {
 
 /// Before the warm-up build, so that one that never ends is diagnosed too, and again after it.
 pub fn note_table_stats(loaded: &mut LoadedVariant) -> Result<()> {
-    if loaded.facts.stats.is_some() {
+    // What several builds use together says nothing about any one of them.
+    if loaded.facts.stats.is_some() || loaded.database.set_up.steps.len() > 1 {
         return Ok(());
     }
     match table_stats(loaded) {

@@ -25,7 +25,6 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
     let (Some(index), Some(built)) = (index, loaded.indexes.first().cloned()) else {
         return Ok(IndexPageStats::Plain);
     };
-    let all_bytes: u64 = loaded.indexes.iter().map(|index| index.bytes).sum();
     Ok(match index.method.as_str() {
         _ if sample.rows == 0 => IndexPageStats::Plain,
         "btree" => loaded.database.with_session(|session, database| {
@@ -43,10 +42,20 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
         "hash" => IndexPageStats::Hash {
             fillfactor: index.option("fillfactor").unwrap_or(75),
         },
-        "gin" if let Some(pages) = pages_if_readable(loaded, &built)? => IndexPageStats::Gin {
-            key_stats: gin_pages::key_stats(&pages),
-            share: built.bytes as f64 / all_bytes as f64,
-        },
+        "gin" if let Some(pages) = pages_if_readable(loaded, &built)? => {
+            let count = format!("SELECT count(*) FROM ONLY {}", built.table);
+            let rows: u64 = match built.is_partition {
+                false => sample.rows,
+                true => (loaded.database).with_session(|session, _| session.row(&count))?,
+            };
+            match rows {
+                0 => IndexPageStats::Plain,
+                _ => IndexPageStats::Gin {
+                    key_stats: gin_pages::key_stats(&pages),
+                    share: rows as f64 / sample.rows as f64,
+                },
+            }
+        }
         "brin" if let Some(pages) = pages_if_readable(loaded, &built)? => {
             let pages_per_range = index.option("pages_per_range").unwrap_or(128).max(1);
             IndexPageStats::Brin {

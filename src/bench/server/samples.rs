@@ -316,7 +316,8 @@ impl SampleBench for SampleServer {
             self.importer.deliver(session, share)?;
             for update in &self.updates {
                 let updated = session.execute(update);
-                updated.map_err(|error| error.at("the UPDATE of its keys, on a sample"))?;
+                let place = "the UPDATE of its keys, on a sample that has only the indexed table";
+                updated.map_err(|error| error.at(place))?;
             }
             Ok(())
         })?;

@@ -28,6 +28,10 @@ use crate::record::{BuildState, Progress, Warning, Watched, WorkUnit, WorkloadIn
 
 const DRAIN_EVERY: Duration = Duration::from_millis(25);
 pub const POLL_EVERY: Duration = Duration::from_millis(250);
+/// Between polls, a young build is looked for after this share of its time, so that its end is not missed by much.
+const LOOK_AFTER_SHARE: f64 = 0.05;
+/// Beyond this, as while a profile starts, the time that was seen is only a lower bound.
+const LONGEST_UNSEEN_SHARE: f64 = 0.2;
 /// Listing a queue stops the lock manager once for each waiter, so a pause this many times as long
 /// follows it.
 const PAUSE_AFTER_QUEUE: u32 = 100;
@@ -60,6 +64,7 @@ struct IndexMonitor<'a> {
     statement: &'a StatementMonitor<'a>,
     /// As it was last seen at this index.
     build: RunningBuild,
+    sighted: Instant,
     subject: Subject,
     temp_files: TempFiles,
     facts: Facts,
@@ -166,11 +171,13 @@ fn roll_back(earlier: &mut [WatchOutcome], failed_table: &str) {
 
 impl<'a> IndexMonitor<'a> {
     fn new(statement: &'a StatementMonitor<'a>, build: RunningBuild) -> Result<IndexMonitor<'a>> {
+        let sighted = Instant::now();
         let subject = statement.subject_of(&build)?;
         let session = &mut *statement.connection.lock();
         Ok(IndexMonitor {
             statement,
             build,
+            sighted,
             subject,
             temp_files: TempFiles::visible(session)?,
             facts: Facts {
@@ -199,6 +206,7 @@ impl<'a> IndexMonitor<'a> {
         let was_under_way = is_first && self.build.has_progress;
         let followed = self.follow(started, &mut recorder);
         let ended = Instant::now();
+        let ended_unseen = followed.is_ok() && self.unseen_share() > LONGEST_UNSEEN_SHARE;
         // A build that ended did so at an unknown time after the last poll.
         let last_seen = match self.seen.last_poll {
             Some(poll) if followed.is_ok() && poll >= POLL_EVERY => started + poll,
@@ -230,6 +238,7 @@ impl<'a> IndexMonitor<'a> {
                 (watched.running_seconds - first_seen).max(watched.watched_seconds)
             },
             began_unseen: was_under_way && !is_whole_statement,
+            ended_unseen: ended_unseen && is_whole_statement,
             is_slowing: self.is_slowing(&watched),
             workload: self.workload(),
             watched,
@@ -271,21 +280,34 @@ impl<'a> IndexMonitor<'a> {
             let polled = Instant::now();
             let status = self.poll(polled - started, recorder)?;
             statement.board.show(self.build.pid, status);
-            while polled.elapsed() < POLL_EVERY {
+            loop {
                 statement.stop.check()?;
                 std::thread::sleep(DRAIN_EVERY);
                 recorder.drain();
+                let is_due = polled.elapsed() >= POLL_EVERY;
+                if !is_due && self.unseen_share() < LOOK_AFTER_SHARE {
+                    continue;
+                }
+                let now = self.build.again(&mut statement.connection.lock())?;
+                let Some(now) = now.clone().filter(|now| !self.build.has_moved_on(now)) else {
+                    return Ok(now);
+                };
+                self.sighted = Instant::now();
+                // Before its first lock, the server does not say what a statement is at.
+                if now.has_progress && !self.build.has_progress {
+                    self.subject = statement.subject_of(&now)?;
+                }
+                self.build = now;
+                if is_due {
+                    break;
+                }
             }
-            let now = self.build.again(&mut statement.connection.lock())?;
-            let Some(now) = now.clone().filter(|now| !self.build.has_moved_on(now)) else {
-                return Ok(now);
-            };
-            // Before its first lock, the server does not say what a statement is at.
-            if now.has_progress && !self.build.has_progress {
-                self.subject = statement.subject_of(&now)?;
-            }
-            self.build = now;
         }
+    }
+
+    /// The time since the build was last seen, as a share of what it had run by then.
+    fn unseen_share(&self) -> f64 {
+        self.sighted.elapsed().as_secs_f64() / self.build.running_seconds.unwrap_or(f64::INFINITY)
     }
 
     fn poll(&mut self, elapsed: Duration, recorder: &mut ProcessRecorder) -> Result<Status> {

@@ -16,6 +16,7 @@ pub struct WatchOutcome {
     /// Of this index alone.
     pub seconds: f64,
     pub began_unseen: bool,
+    pub ended_unseen: bool,
     pub workload: WorkloadInfo,
     pub watched: Watched,
     /// Its facts and its samples.
@@ -119,6 +120,7 @@ impl WatchOutcome {
             pid: self.watched.pid,
             seconds: self.seconds,
             began_unseen: self.began_unseen,
+            ended_unseen: self.ended_unseen,
             state: self.watched.state,
         }
     }

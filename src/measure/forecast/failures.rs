@@ -9,8 +9,8 @@ use crate::units;
 struct Excess {
     estimate: Estimate,
     limit: f64,
-    /// Whether only the low end of the estimate holds.
-    is_open: bool,
+    /// Whether the figure cannot be told, so that only its range means anything.
+    is_unknown: bool,
     cause: String,
     sql: &'static str,
 }
@@ -50,8 +50,8 @@ pub fn foresee_failures(builds: &mut [ForecastBuild]) {
             } = excess;
             let verb = match estimate {
                 _ if estimate.low > limit => "will",
-                _ if estimate.value > limit => "will probably",
-                _ if estimate.high > limit || excess.is_open => "may",
+                _ if estimate.value > limit && !excess.is_unknown => "will probably",
+                _ if estimate.high > limit => "may",
                 _ => continue,
             };
             is_certain |= estimate.low > limit;
@@ -68,6 +68,13 @@ pub fn foresee_failures(builds: &mut [ForecastBuild]) {
     }
 }
 
+fn amount(estimate: Estimate, is_unknown: bool, written: impl Fn(f64) -> String) -> String {
+    match is_unknown {
+        true => format!("{} or more", written(estimate.low)),
+        false => format!("about {}", written(estimate.value)),
+    }
+}
+
 fn excesses(builds: &[ForecastBuild], at: usize) -> Vec<Excess> {
     let ForecastBuild {
         terms, forecast, ..
@@ -76,12 +83,14 @@ fn excesses(builds: &[ForecastBuild], at: usize) -> Vec<Excess> {
     if let Some(limit) = terms.limits.temp_bytes {
         let processes = f64::from(1 + forecast.needs.workers);
         let estimate = forecast.needs.temp_bytes.map(|bytes| bytes / processes);
-        let [needed, allowed] = [estimate.value, limit].map(|it| units::bytes(it as u64));
+        let is_unknown = Figure::TempBytes.is_among(&forecast.unknown);
+        let bytes = |it: f64| units::bytes(it as u64);
+        let (needed, allowed) = (amount(estimate, is_unknown, bytes), bytes(limit));
         all.push(Excess {
             estimate,
             limit,
-            is_open: false,
-            cause: format!("a process of it writes about {needed} of temporary files, and temp_file_limit is {allowed}"),
+            is_unknown,
+            cause: format!("a process of it writes {needed} of temporary files, and temp_file_limit is {allowed}"),
             sql: "SET temp_file_limit = -1;",
         });
     }
@@ -96,14 +105,21 @@ fn excesses(builds: &[ForecastBuild], at: usize) -> Vec<Excess> {
         let Some(limit) = limit.filter(|limit| before.value <= *limit) else {
             return;
         };
-        let estimate: Estimate = [before, forecast.seconds].into_iter().sum();
-        let [taken, allowed] = [estimate.value, limit].map(units::seconds);
+        let mut estimate: Estimate = [before, forecast.seconds].into_iter().sum();
+        let is_unknown = Figure::Seconds.is_among(&forecast.unknown);
+        if is_unknown {
+            estimate.high = f64::INFINITY;
+        }
+        let (taken, allowed) = (
+            amount(estimate, is_unknown, units::seconds),
+            units::seconds(limit),
+        );
         all.push(Excess {
             estimate,
             limit,
-            is_open: Figure::Seconds.is_among(&forecast.unknown),
+            is_unknown,
             cause: format!(
-                "its {name} takes about {taken} up to its end, and {name}_timeout is {allowed}"
+                "its {name} takes {taken} up to its end, and {name}_timeout is {allowed}"
             ),
             sql,
         });
@@ -128,7 +144,23 @@ fn excesses(builds: &[ForecastBuild], at: usize) -> Vec<Excess> {
 mod tests {
     use super::super::plan::tests::build;
     use super::*;
-    use crate::record::forecast::Lock;
+    use crate::record::forecast::{Lock, UnknownFigure};
+
+    #[test]
+    fn a_time_that_cannot_be_told_makes_no_failure_probable() {
+        let mut builds = [build("t", 12.0, Lock::Share)];
+        builds[0].terms.limits.statement_seconds = Some(10.0);
+        builds[0].forecast.unknown.push(UnknownFigure {
+            figure: Figure::Seconds,
+            why: String::new(),
+        });
+        foresee_failures(&mut builds);
+        let said = &builds[0].diagnoses[0].finding;
+        assert!(
+            said.contains("may fail") && !said.contains("about"),
+            "{said}"
+        );
+    }
 
     #[test]
     fn a_timeout_covers_all_builds_of_its_statement_and_strikes_once() {

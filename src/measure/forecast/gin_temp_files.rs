@@ -8,20 +8,20 @@ use super::gin_keys::{Keys, MEMORY_A_KEY, MEMORY_A_LIST_BYTE};
 use crate::measure::stats::{SORT_SLOT_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 
-/// How much longer the headers of a list are in a file than in the index.
-const FURTHER_HEADERS: f64 = 20.0;
-/// A key's rows may lie together, and so be in fewer lists than chance would give it.
+/// What a file has with each list, besides the key as the index stores it.
+const HEADER_BYTES: f64 = 20.0;
+/// Keys are taken to be spread by chance, and the processes to share the rows equally.
 const DOUBT: f64 = 1.4;
 
 /// If the table is read in this many batches, each key has a list in those that hold a row of it.
 fn lists(keys: &Keys, batches: f64) -> f64 {
-    keys.count * batches * (1.0 - (1.0 - 1.0 / batches).powf(keys.rows))
+    keys.count * batches * (1.0 - (1.0 - 1.0 / batches).powf(keys.places))
 }
 
 /// With `extra` bytes for each list.
 fn written(all: &[Keys], batches: f64, extra: f64) -> f64 {
     let bytes = |keys: &Keys| {
-        lists(keys, batches) * (keys.key_bytes + FURTHER_HEADERS + extra)
+        lists(keys, batches) * (keys.key_bytes + HEADER_BYTES + extra)
             + keys.count * keys.list_bytes
     };
     all.iter().map(bytes).sum()
@@ -30,17 +30,17 @@ fn written(all: &[Keys], batches: f64, extra: f64) -> f64 {
 /// How many batches of `batch_bytes` the processes collect. More batches hold more lists, which take
 /// more memory, so the count is raised until it holds them.
 fn batches(all: &[Keys], processes: f64, batch_bytes: f64) -> f64 {
-    let mut batches = processes;
-    loop {
+    let needed = |batches: f64| {
         let memory = |keys: &Keys| {
             lists(keys, batches) * MEMORY_A_KEY + keys.count * keys.list_bytes * MEMORY_A_LIST_BYTE
         };
-        let needed = all.iter().map(memory).sum::<f64>() / batch_bytes;
-        if needed <= batches {
-            return batches;
-        }
-        batches = needed.ceil();
+        (all.iter().map(memory).sum::<f64>() / batch_bytes).ceil()
+    };
+    let mut batches = processes;
+    while needed(batches) > batches {
+        batches = needed(batches);
     }
+    batches
 }
 
 /// The most at one time. If a process's own sort needs a file, that stays while it writes for the leader.

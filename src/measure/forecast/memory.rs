@@ -30,7 +30,9 @@ impl Trend<'_> {
                 Some((bytes as f64).max(setting.min(needs.memory_bytes.unwrap_or(0) as f64)))
             }
             Some(bytes) => Some(setting.min(bytes as f64 / MEMORY_MARGIN)),
-            None if stats.method == "gin" => Some(setting.min(last_used * self.reach)),
+            None if stats.method == "gin" => {
+                Some(setting.min((last_used * self.reach).max(needs.index_bytes.value)))
+            }
             None => None,
         };
         let allowed = working.map_or(0.0, |_| 1.5 * self.last.memory_setting_bytes as f64);

@@ -1,7 +1,7 @@
 //! What the whole build needs besides time: disk, WAL, workers and memory.
 
-use super::sample::{IndexPageStats, SampleBuild, Trend};
-use super::{gin_keys, gin_temp_files};
+use super::gin_temp_files;
+use super::sample::{SampleBuild, Trend};
 use crate::measure::stats::{MEGABYTE, PAGE_BYTES, SORT_SLOT_BYTES, TableStats};
 use crate::record::forecast::{Estimate, Needs};
 
@@ -58,12 +58,17 @@ impl Trend<'_> {
         let growth = self.reach / self.partition_excess(stats);
         let in_proportion = Estimate::within(usage.peak_temp_bytes() as f64 * growth, 1.15);
         if stats.method == "gin" && workers > 0 && !self.is_whole() {
-            if let IndexPageStats::Gin { key_stats, .. } = &self.last.page_stats {
-                let bytes = |keys: &[_]| gin_temp_files::bytes(keys, stats);
-                return gin_keys::project(key_stats, growth, stats, bytes);
+            if let Some(bytes) =
+                self.of_gin_keys(stats, stats.largest_part_share(), gin_temp_files::bytes)
+            {
+                return bytes;
             }
             // Workers write each key once for each list, and a small sample has short lists.
-            let most = in_proportion.high;
+            let most = match usage.workers.started {
+                // With none in the sample, each list may be written twice.
+                0 => 2.0 * index_bytes.high,
+                _ => in_proportion.high,
+            };
             return Estimate {
                 value: most / 2.5,
                 low: most / 10.0,

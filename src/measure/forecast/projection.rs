@@ -2,6 +2,7 @@
 
 use super::needs::project_needs;
 use super::plan::{BuildTerms, ForecastBuild};
+use super::sample::IndexPageStats;
 use super::sampling::Sampling;
 use crate::measure::diagnose::{Basis, DiagnosisInput};
 use crate::measure::stats::Coverage;
@@ -94,7 +95,7 @@ impl Sampling {
     /// What is projected of the whole build.
     pub(super) fn with_diagnosis_input<T>(&self, judge: impl FnOnce(&DiagnosisInput) -> T) -> T {
         let (needs, last) = (self.needs(), self.trend(0).last);
-        let sorted_rows = self.trend(0).sorted_rows(&self.stats);
+        let sorted_rows = self.trend(self.stats.rows).sorted_rows(&self.stats);
         let spills = self.stats.sort_spills(last.usage.sort_size(), sorted_rows) == Some(true);
         let memory = self.trend(self.stats.rows).memory(&self.stats, &needs);
         let index = Index {
@@ -184,10 +185,15 @@ impl Sampling {
             {
                 "with buffering, as past effective_cache_size, GiST keeps rows in a temporary file, whose size no sample shows"
             }
-            Figure::TempBytes if self.stats.method == "gin" && !self.scales_settings => {
-                "GIN's workers write each key once for each list of rows, and the keys of no sample could be counted; --server BINDIR counts them"
-            }
-            Figure::TempBytes if needs.temp_bytes.value == 0.0 || self.stats.method == "gin" => {
+            Figure::TempBytes if self.stats.method == "gin" => match trend.last.page_stats {
+                IndexPageStats::Gin { .. } => {
+                    "GIN's workers write each key once for each batch of rows, and the samples leave open how many keys there are, or whether those fit in memory; raise --budget"
+                }
+                _ => {
+                    "GIN's workers write each key once for each batch of rows, and no sample's keys were counted, which takes a --server BINDIR and an index of some pages but under 1 GB"
+                }
+            },
+            Figure::TempBytes if needs.temp_bytes.value == 0.0 => {
                 "the sort will only just fit into maintenance_work_mem, or not"
             }
             _ => "the samples were too small; raise --budget",

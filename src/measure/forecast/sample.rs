@@ -35,7 +35,7 @@ pub enum IndexPageStats {
     /// A btree that stores a repeated key once.
     Deduplicated(KeyStats),
     Gin {
-        /// Of the largest partition, which has this share of the bytes.
+        /// Of the largest partition, which has this share of the rows.
         key_stats: GinKeyStats,
         share: f64,
     },
@@ -64,6 +64,8 @@ pub struct KeyStats {
 pub struct GinKeyStats {
     /// The keys that have their list of rows beside them, by its length.
     pub listed: BTreeMap<u16, KeyGroup>,
+    /// Those whose rows lie together are counted apart: the rest of the table has others like them.
+    pub local: KeyGroup,
     /// The keys whose list has outgrown that place, and become a tree.
     pub in_trees: KeyGroup,
 }
@@ -123,10 +125,11 @@ impl<'a> Trend<'a> {
         (self.last.rows as f64 * self.reach) as u64
     }
 
-    /// By what factor chance has given the last sample's largest partition more than its share.
+    /// By what factor chance has given the last sample's largest partition more than its share. One
+    /// that seems to have less is bloated at the source.
     pub fn partition_excess(&self, stats: &TableStats) -> f64 {
-        let due = stats.largest_part_pages.max(1) as f64 / stats.pages.max(1) as f64;
-        (self.last.largest_part_share).map_or(1.0, |share| share / due)
+        let share = self.last.largest_part_share.filter(|_| !self.is_whole());
+        share.map_or(1.0, |share| (share / stats.largest_part_share()).max(1.0))
     }
 
     /// The rows that the last sample's largest sort stands for.

@@ -16,6 +16,8 @@ const FIRST_PAGES: f64 = 12.0;
 const SHARE_OF_THE_BUILD: f64 = 0.14;
 const SHORTEST_BUDGET: f64 = 1.5;
 const LONGEST_BUDGET: f64 = 300.0;
+/// Samples that are still too short to tell may take as long as the build, or else this long.
+const SHORTEST_BUDGET_TO_TELL: f64 = 10.0;
 /// Growth of an unforeseen kind must not make one sample take for ever.
 const LONGEST_STEP: f64 = 8.0;
 /// The last two samples should be this far apart to show a trend.
@@ -170,17 +172,18 @@ impl Sampling {
             return Some(share * room.min(LONGEST_STEP));
         }
         let whole = self.trend(self.stats.rows);
-        let own_budget = SHARE_OF_THE_BUILD * whole.seconds(&self.stats).value;
+        let seconds = whole.seconds(&self.stats).value;
+        let own_budget = SHARE_OF_THE_BUILD * seconds;
         let left = budget.unwrap_or(own_budget.clamp(SHORTEST_BUDGET, LONGEST_BUDGET))
             - self.spent_seconds;
         let mut affordable = 1.0;
         while affordable < room && self.cost_of_next(2.0 * affordable) <= left {
             affordable *= 2.0;
         }
-        // Without a sample that is long enough, the others were for nothing.
         if let (None, Some(shortfall)) = (budget, whole.too_short_by()) {
             let step = shortfall.log2().ceil().exp2().min(LAST_STEP).min(room);
-            if self.spent_seconds + self.cost_of_next(step) < LONGEST_BUDGET {
+            let most = seconds.clamp(SHORTEST_BUDGET_TO_TELL, LONGEST_BUDGET);
+            if self.spent_seconds + self.cost_of_next(step) < most {
                 affordable = affordable.max(step);
             }
         }
@@ -233,7 +236,11 @@ impl Sampling {
     }
 
     fn try_fixes(&mut self, bench: &mut dyn SampleBench, context: &RunContext) -> Result<()> {
-        let seconds = self.trend(0).last.seconds;
+        let (whole, seconds) = (self.trend(self.stats.rows), self.trend(0).last.seconds);
+        // A fix would be judged by its fixed costs.
+        if !whole.is_whole() && whole.too_short_by().is_some() {
+            return Ok(());
+        }
         for (kind, fix) in self.with_diagnosis_input(|input| input.fixes()) {
             context.ui.doing(&format!("trying {fix}"));
             let started = std::time::Instant::now();

@@ -1,7 +1,7 @@
 //! The size of the whole index.
 
+use super::gin_size;
 use super::sample::{IndexPageStats, KeyStats, SampleBuild, Trend};
-use super::{gin_keys, gin_size};
 use crate::measure::stats::{HASH_ENTRIES_A_PAGE, Lists, PAGE_BYTES, TableStats};
 use crate::record::forecast::Estimate;
 use crate::stats::unseen::RareKinds;
@@ -21,18 +21,15 @@ impl Trend<'_> {
         }
         let bytes = match &self.last.page_stats {
             _ if let Some(lists) = stats.lists => self.in_lists(lists, stats),
+            _ if stats.method == "gin" => {
+                (self.with_counted_keys(stats)).unwrap_or_else(|| self.without_counted_keys(stats))
+            }
             // The gaps between a sample's pages change how ordered rows are divided.
             IndexPageStats::Plain if stats.method.ends_with("gist") => {
                 self.following_the_trend(stats).widened(1.15)
             }
-            IndexPageStats::Plain => self.following_the_trend(stats),
+            IndexPageStats::Plain | IndexPageStats::Gin { .. } => self.following_the_trend(stats),
             IndexPageStats::Deduplicated(key_stats) => self.deduplicated(key_stats, stats),
-            IndexPageStats::Gin { key_stats, share } => {
-                gin_keys::project(key_stats, self.reach, stats, |keys| {
-                    gin_size::bytes(keys, stats)
-                })
-                .map(|bytes| bytes / share)
-            }
             IndexPageStats::Hash { fillfactor } => self.hashed(stats, *fillfactor),
             IndexPageStats::Brin {
                 pages_per_range,
@@ -93,11 +90,8 @@ impl Trend<'_> {
     /// Halfway between growing in proportion and growing as between the last two samples.
     fn following_the_trend(&self, stats: &TableStats) -> Estimate {
         let grown = self.grown_bytes(self.last);
-        let earlier = self.earlier.map(|earlier| self.grown_bytes(earlier));
-        let exponent = match earlier.zip(self.step()) {
-            Some((earlier, step)) if earlier >= FEWEST_PAGES_FOR_A_TREND * PAGE => {
-                ((grown / earlier).ln() / step.ln()).clamp(0.5, 2.0)
-            }
+        let exponent = match self.earlier_grown_bytes().zip(self.step()) {
+            Some((earlier, step)) => ((grown / earlier).ln() / step.ln()).clamp(0.5, 2.0),
             _ => 1.0,
         };
         let [straight, bent] = [1.0, exponent].map(|exponent| self.reach.powf(exponent));
@@ -108,6 +102,37 @@ impl Trend<'_> {
             high: (grown + too_few) * straight.max(bent),
         };
         estimate.map(|bytes| bytes + self.fixed_bytes(stats))
+    }
+
+    /// Each partition stores its keys again, so the small ones take more for a row than the largest.
+    fn with_counted_keys(&self, stats: &TableStats) -> Option<Estimate> {
+        let of_share = |share| self.of_gin_keys(stats, share, gin_size::bytes);
+        let (largest, others) = (
+            stats.largest_part_share(),
+            stats.parts.saturating_sub(1) as f64,
+        );
+        if largest >= 1.0 || others == 0.0 {
+            return of_share(1.0);
+        }
+        let rest = of_share((1.0 - largest) / others)?.map(|bytes| bytes * others);
+        Some([of_share(largest)?, rest].into_iter().sum())
+    }
+
+    /// GIN stores a key once, so a small sample says little: its size may be that of keys that all
+    /// later rows share, or of lists that have yet to outgrow their pages.
+    fn without_counted_keys(&self, stats: &TableStats) -> Estimate {
+        // Its pages are anything from half full to full.
+        let mut bytes = self.following_the_trend(stats).widened(2.0);
+        if self.earlier_grown_bytes().is_none() {
+            bytes.low /= self.reach.sqrt();
+        }
+        bytes
+    }
+
+    /// `None` if there is no earlier sample that is large enough to show a trend.
+    fn earlier_grown_bytes(&self) -> Option<f64> {
+        Some(self.grown_bytes(self.earlier?))
+            .filter(|bytes| *bytes >= FEWEST_PAGES_FOR_A_TREND * PAGE)
     }
 
     /// A sample has fewer rows for each key than the table, and so saves less by storing it once.

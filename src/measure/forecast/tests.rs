@@ -108,16 +108,17 @@ fn each_kind_of_growth_is_foreseen_for_a_fifth_of_its_time() {
 fn with_fixed_costs(seconds: f64) -> Formula {
     Formula {
         fixed_seconds: seconds,
-        ..Formula::new(5_000_000, SORTING)
+        ..Formula::new(20_000_000, SORTING)
     }
 }
 
 #[test]
 fn samples_grow_until_their_rows_outweigh_the_fixed_costs() {
-    for fixed in [0.06, 0.3, 2.0] {
-        let forecast = with_fixed_costs(fixed).sample(None).seconds();
-        let ratio = forecast.value / (fixed + SORTING(5e6));
+    for fixed in [0.06, 0.3, 1.0] {
+        let (sampling, truth) = (with_fixed_costs(fixed).sample(None), fixed + SORTING(2e7));
+        let ratio = sampling.seconds().value / truth;
         assert!((0.8..1.25).contains(&ratio), "{ratio} with {fixed}");
+        assert!(sampling.spent_seconds < truth / 2.0, "{sampling:?}");
     }
 }
 
@@ -125,7 +126,31 @@ fn samples_grow_until_their_rows_outweigh_the_fixed_costs() {
 fn a_budget_that_shows_only_fixed_costs_gives_no_time() {
     let forecast = with_fixed_costs(0.3).sample(Some(1.0)).seconds();
     assert!(Figure::Seconds.is_vague(forecast), "{forecast:?}");
-    assert!((forecast.low..forecast.high).contains(&(0.3 + SORTING(5e6))));
+    assert!((forecast.low..forecast.high).contains(&(0.3 + SORTING(2e7))));
+}
+
+#[test]
+fn a_btree_grows_as_a_sort_does() {
+    let mut bench = Formula::new(2_000_000_000, SORTING);
+    bench.stats.method = "btree".into();
+    let ratio = bench.sample(Some(2.0)).seconds().value / SORTING(2e9);
+    assert!((0.95..1.05).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn a_bloated_partition_sorts_no_more_than_its_rows() {
+    let stats = TableStats {
+        method: "btree".into(),
+        rows: 1_000_000,
+        pages: 12_000,
+        largest_part_pages: 3_000,
+        parts: 10,
+        ..TableStats::default()
+    };
+    let mut sample = built((100_000, 1.0));
+    (sample.largest_part_share, sample.usage.temp_bytes) = (Some(0.1), 1_000_000);
+    let needs = project_needs(&stats, &SampleBuild::default(), &[sample]);
+    assert_eq!(needs.temp_bytes.value, 1e7);
 }
 
 #[test]

@@ -13,7 +13,7 @@ const NOISE_OF_FIXED_COSTS: f64 = 0.7;
 /// samples say less than that does, so what they show is weighed against it.
 const USUAL_EXPONENT: f64 = 1.025;
 const USUAL_GRAPH_EXPONENT: f64 = 1.25;
-/// With fewer, the time is that of reading the table.
+/// With fewer, sorting is too little of the time to say how that grows.
 const FEWEST_ROWS_OF_A_SORT: f64 = 1000.0;
 const SPREAD_OF_EXPONENTS: f64 = 0.08;
 /// Beyond these by more than the noise, growth is of another kind.
@@ -54,9 +54,8 @@ impl Trend<'_> {
         (stats.sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)).is_some()
     }
 
-    /// How many times the last sample's rows it takes for what grows with them to stand out from the
-    /// rest of its time, if more. Workers start anew for each partition, and join a shorter build only
-    /// when much of it is done.
+    /// The factor by which the last sample must grow for its rows to outweigh the fixed costs, or `None`
+    /// if they do. Workers start anew for each partition, and join a short build when much of it is done.
     pub fn too_short_by(&self) -> Option<f64> {
         let fixed = self.empty.seconds;
         let growing = (self.last.seconds - self.last.clustering_seconds - fixed).max(0.0);
@@ -194,10 +193,14 @@ impl Trend<'_> {
     }
 
     fn usual_exponent(&self, stats: &TableStats) -> f64 {
-        match (stats.method.as_str(), stats.largest_part_of(self.last.rows)) {
-            ("hnsw", _) => USUAL_GRAPH_EXPONENT,
-            // A btree's build is mostly its sort, which compares each row log(rows) times.
-            ("btree", Some(sorted)) if sorted > FEWEST_ROWS_OF_A_SORT => 1.0 + 1.0 / sorted.ln(),
+        match stats.method.as_str() {
+            "hnsw" => USUAL_GRAPH_EXPONENT,
+            // A sort compares each row log(rows) times. The rows that are left out are only read.
+            "btree" => {
+                let sorted = stats.largest_part_of(self.last.rows).unwrap_or(0.0);
+                let share = stats.indexed_of(1).unwrap_or(0.0);
+                USUAL_EXPONENT.max(1.0 + share / sorted.max(FEWEST_ROWS_OF_A_SORT).ln())
+            }
             _ => USUAL_EXPONENT,
         }
     }

@@ -27,17 +27,19 @@ pub fn run_warnings(run: &Run) -> Vec<String> {
             warnings.push(format!("{} failed: {}", variant.name, joined_lines(error)));
         }
     }
-    let errors = || run.variants.iter().filter_map(|it| it.error.as_deref());
     // The lead of a watch has said that the build was still going.
     if let Some(why) = run
         .metadata
         .stopped
         .as_ref()
-        .filter(|why| run.watched.is_none() && !errors().any(|error| why.contains(error)))
+        .filter(|_| run.watched.is_none())
     {
-        warnings.push(format!(
-            "the run ended early, and shows what had finished: {why}"
-        ));
+        let ended = "the run ended early, and shows what had finished";
+        let mut errors = run.variants.iter().filter_map(|it| it.error.as_deref());
+        warnings.push(match errors.any(|error| why.contains(error)) {
+            true => ended.into(),
+            false => format!("{ended}: {why}"),
+        });
     }
     warnings.extend(run.metadata.warnings.iter().map(ToString::to_string));
     warnings
