@@ -265,6 +265,8 @@ impl PeakMemory {
 pub struct SortSize {
     /// Whether the files are known to be those of a sort.
     pub is_on_disk: bool,
+    /// Its `maintenance_work_mem`, if that was not the table's.
+    pub setting_bytes: Option<u64>,
     pub temp_bytes: u64,
     /// The memory of a sort that needed no disk.
     pub memory_bytes: Option<u64>,
@@ -282,6 +284,7 @@ impl ServerUsage {
             temp_bytes: self.peak_temp_bytes(),
             memory_bytes: self.sort_bytes,
             is_on_disk: self.sorted_on_disk,
+            setting_bytes: None,
         }
     }
 }

@@ -169,6 +169,20 @@ impl WorkerLimit {
     }
 }
 
+/// Past half of its memory, a sort's array grows only to the rows that will fit, `setting / row`. This
+/// solves `bytes = rows × row + slot × (setting / row − rows)` for the size of a row.
+fn row_of_a_full_sort(bytes: f64, rows: f64, setting: f64) -> Option<f64> {
+    let half = (bytes / rows + SORT_SLOT_BYTES) / 2.0;
+    let square = half * half - SORT_SLOT_BYTES * setting / rows;
+    (square >= 0.0 && bytes > setting / 2.0).then(|| half + square.sqrt())
+}
+
+/// Whether each of BRIN's ranges in a table of this many pages goes to one process of a parallel scan,
+/// which hands out the table in 1,024 to 2,048 chunks.
+pub fn keeps_ranges_whole(pages: u64, pages_per_range: u64) -> bool {
+    (pages / 2048).next_power_of_two().min(8192) >= pages_per_range
+}
+
 impl TableStats {
     /// The same table with another number of rows.
     pub fn grown_to(&self, rows: u64) -> TableStats {
@@ -369,7 +383,10 @@ impl TableStats {
                 FIRST_SLOTS => SORT_SLOT_BYTES * sorted as f64,
                 _ => bytes / 2.0,
             };
-            return Some((bytes - empty_bytes).max(least) / sorted as f64);
+            let setting = sort.setting_bytes.unwrap_or(self.memory_bytes);
+            let if_doubled = (bytes - empty_bytes).max(least) / sorted as f64;
+            let if_limited = row_of_a_full_sort(bytes, sorted as f64, setting as f64);
+            return Some(if_doubled.max(if_limited.unwrap_or(0.0)));
         }
         // GiST also writes files for its buffers.
         if self.method == "gist" && !sort.is_on_disk {

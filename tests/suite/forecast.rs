@@ -111,6 +111,42 @@ fn the_range_holds_the_size_for_every_built_in_method() {
 
 #[test]
 #[ignore = "slow"]
+fn a_sample_whose_sort_only_just_fits_gives_the_size_of_its_rows() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    // An eighth has a little over 65,536 rows, and 4MB has no room to double their array.
+    server.run("CREATE TABLE t AS SELECT int8range(i, i + 9) v FROM generate_series(1, 560000) i; ANALYZE t");
+    let settings = ["maintenance_work_mem=16MB".into()];
+    let found = projected(&server, "CREATE INDEX ON t USING gist (v)", &settings);
+    let bytes_a_row = number(&found["temp_bytes"]["value"]) / 560_000.0;
+    // On disk, a row has its tuple of 32 bytes and its length.
+    assert!((28.0..40.0).contains(&bytes_a_row), "{found}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn summaries_that_workers_will_not_merge_have_their_full_size() {
+    let Some(mut server) = Server::start(NEWEST) else {
+        return;
+    };
+    server.run(
+        "CREATE TABLE t WITH (fillfactor = 25) AS SELECT random() v FROM generate_series(1, 480000); ANALYZE t",
+    );
+    let statement =
+        "CREATE INDEX real ON t USING brin (v float8_minmax_multi_ops) WITH (pages_per_range = 4)";
+    let found = projected(&server, statement, &[]);
+    assert_eq!(found["workers"], 1);
+    server.run(statement);
+    assert_holds(
+        &found["index_bytes"],
+        &server.value("SELECT pg_relation_size('real')"),
+        "size",
+    );
+}
+
+#[test]
+#[ignore = "slow"]
 fn small_partitions_of_gin_take_more_for_a_row_than_the_largest() {
     let Some(mut server) = Server::start(NEWEST) else {
         return;

@@ -56,13 +56,10 @@ pub fn page_stats(loaded: &mut LoadedVariant, sample: &TableStats) -> Result<Ind
                 },
             }
         }
-        "brin" if let Some(pages) = pages_if_readable(loaded, &built)? => {
-            let pages_per_range = index.option("pages_per_range").unwrap_or(128).max(1);
-            IndexPageStats::Brin {
-                pages_per_range,
-                bytes_a_range: brin_bytes_a_range(&pages),
-            }
-        }
+        "brin" if let Some(pages) = pages_if_readable(loaded, &built)? => IndexPageStats::Brin {
+            pages_per_range: index.pages_per_range(),
+            bytes_a_range: brin_bytes_a_range(&pages),
+        },
         _ => IndexPageStats::Plain,
     })
 }

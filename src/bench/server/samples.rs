@@ -17,6 +17,7 @@ use crate::error::{Error, Result, failure};
 use crate::measure::forecast::{SampleBench, SampleBuild, WalLogging};
 use crate::measure::{
     Facts, Fix, HASH_ENTRIES_A_PAGE, MEGABYTE, PAGE_BYTES, Repeats, RunContext, TableStats, Timing,
+    keeps_ranges_whole,
 };
 use crate::os::disk::WorkFolder;
 use crate::os::machine::{available_memory, cores};
@@ -88,13 +89,18 @@ impl SampleServer {
         };
         let is_set = |name| config.setting_names().contains(&name);
         let mut buffer_bytes = table_definition.shared_buffer_bytes;
+        let range = pages_per_range(&loaded);
         let is_minimal_here = loaded.database.with_session(|session, database| {
             if is_set("shared_buffers") {
                 buffer_bytes = settings::shared_buffer_bytes(session)?;
             }
             if whole.parallelism.is_some() && database.is_temporary() {
                 for part in table_definition.tables.iter().filter(|it| it.holds_rows()) {
-                    let workers = whole.planned_workers_for(part.pages);
+                    let workers = match range {
+                        // In a sample, workers would share each range, and merge its summaries.
+                        Some(range) if keeps_ranges_whole(part.pages, range) => 0,
+                        _ => whole.planned_workers_for(part.pages),
+                    };
                     set_parallel_workers(session, &part.sql_name(), workers)?;
                 }
             }
@@ -170,7 +176,8 @@ impl SampleServer {
         }
         let names = Names::outside_strings(&definition.text).all;
         let has_minmax_multi = names.iter().any(|name| name.ends_with("minmax_multi_ops"));
-        if self.share < 1.0 && self.whole.planned_workers() > 0 && has_minmax_multi {
+        let may_merge = self.whole.planned_workers() > 0 && !self.loaded.database.is_temporary();
+        if self.share < 1.0 && may_merge && has_minmax_multi {
             warnings.push(Warning::MergedSummaries);
         }
         if let (Some(server), true) = (&mut facts.server, self.loaded.database.is_temporary()) {
@@ -285,6 +292,15 @@ impl SampleServer {
             ..repeats
         });
     }
+}
+
+/// `None` unless the index is BRIN.
+fn pages_per_range(loaded: &LoadedVariant) -> Option<u64> {
+    let definition = index_definition(loaded)?;
+    let index = definition
+        .as_create_index()
+        .filter(|it| it.method == "brin")?;
+    Some(index.pages_per_range())
 }
 
 fn stats_of(loaded: &mut LoadedVariant) -> Result<TableStats> {

@@ -140,6 +140,7 @@ impl WatchOutcome {
             _ => 0,
         };
         let sort = SortSize {
+            setting_bytes: None,
             is_on_disk: true,
             temp_bytes: self.most_temp_bytes,
             memory_bytes: None,

@@ -24,7 +24,7 @@ pub fn project_needs(stats: &TableStats, empty: &SampleBuild, samples: &[SampleB
             .map(|bytes| bytes.map(f64::round)),
         workers,
         memory_bytes: stats
-            .memory_needed(usage.sort_size(), trend.sorted_rows(stats))
+            .memory_needed(trend.last.sort_size(), trend.sorted_rows(stats))
             .max(
                 stats
                     .clustering_bytes()
@@ -48,6 +48,7 @@ impl Trend<'_> {
     /// The most that is there at one time.
     fn temp_bytes(&self, stats: &TableStats, workers: u32, index_bytes: Estimate) -> Estimate {
         let (usage, rows) = (&self.last.usage, self.sorted_rows(stats));
+        let sort = self.last.sort_size();
         if let Some(most) = self.buffered_bytes(stats, index_bytes) {
             return Estimate {
                 value: most / 2.0,
@@ -75,16 +76,19 @@ impl Trend<'_> {
                 high: most,
             };
         }
+        if stats.method == "brin" && workers > 0 {
+            return self.of_summaries(stats, index_bytes, growth);
+        }
         let Some(in_memory) = stats
-            .sort_bytes_a_row(usage.sort_size(), rows)
+            .sort_bytes_a_row(sort, rows)
             .filter(|_| !self.is_whole())
         else {
             return in_proportion;
         };
         let indexed = stats.largest_part_of(stats.rows).unwrap_or(0.0);
         // Workers always hand their sorted rows over in files.
-        if workers == 0 && stats.sort_spills(usage.sort_size(), rows) == Some(false) {
-            let is_close = stats.memory_needed(usage.sort_size(), rows) > Some(stats.memory_bytes);
+        if workers == 0 && stats.sort_spills(sort, rows) == Some(false) {
+            let is_close = stats.memory_needed(sort, rows) > Some(stats.memory_bytes);
             return Estimate {
                 value: 0.0,
                 low: 0.0,
@@ -96,6 +100,21 @@ impl Trend<'_> {
             return in_proportion.blurred(f64::from(1 + workers) * PAGE_BYTES as f64 * self.reach);
         }
         Estimate::within((in_memory - SORT_SLOT_BYTES).max(0.0) * indexed, 2.0)
+    }
+
+    /// BRIN's workers hand their summaries over in files.
+    fn of_summaries(&self, stats: &TableStats, index_bytes: Estimate, growth: f64) -> Estimate {
+        let usage = &self.last.usage;
+        if usage.workers.started == 0 {
+            // Each is written once, unless several processes share its range.
+            let once = index_bytes.map(|bytes| bytes * stats.largest_part_share());
+            return once.widened(2.0);
+        }
+        let written = usage.peak_temp_bytes() as f64;
+        // Each process fills its file to a whole page.
+        let filling = f64::from(1 + usage.workers.started) * PAGE_BYTES as f64 / 2.0;
+        let bytes = Estimate::within((written - filling).max(0.0), 1.5).blurred(filling);
+        bytes.map(|bytes| bytes * growth)
     }
 
     fn wal_bytes(&self, stats: &TableStats, index_bytes: Estimate) -> Option<Estimate> {

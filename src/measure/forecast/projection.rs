@@ -6,6 +6,7 @@ use super::sample::IndexPageStats;
 use super::sampling::Sampling;
 use crate::measure::diagnose::{Basis, DiagnosisInput};
 use crate::measure::stats::Coverage;
+use crate::os::machine::cores;
 use crate::record::forecast::{Estimate, Figure, IndexForecast, Needs, UnknownFigure};
 use crate::record::{DiagnosisKind, Index, Warning, Workers};
 
@@ -54,23 +55,23 @@ impl Sampling {
             .map(|seconds| seconds * share.unwrap_or(1.0));
         let buffered = trend.buffered_bytes(&self.stats, self.needs().index_bytes);
         let seconds = seconds.widened(buffered.map_or(1.0, |_| DOUBT_OF_BUFFERS));
-        // Workers that no sample had may win nothing, or their full share.
-        let most_speedup = self.processes_beyond_the_samples();
-        Estimate {
-            value: seconds.value / most_speedup.sqrt(),
-            low: seconds.low / most_speedup,
-            high: seconds.high,
-        }
-    }
-
-    /// How many times the last sample's processes the whole build will have.
-    fn processes_beyond_the_samples(&self) -> f64 {
-        if self.scales_settings {
-            return 1.0;
-        }
         let processes = |workers: u32| f64::from(1 + workers);
-        let sampled = self.trend(0).last.usage.workers.requested;
-        (processes(self.needs().workers) / processes(sampled)).max(1.0)
+        let sampled = processes(trend.last.usage.workers.requested);
+        let planned = processes(self.needs().workers).max(sampled);
+        match (self.scales_settings, self.stats.method.as_str()) {
+            // Its workers have ranges of their own, and leave the leader next to nothing to do alone.
+            (true, "brin") => {
+                let at_once = |processes: f64| processes.min(cores() as f64);
+                seconds.map(|seconds| seconds * at_once(sampled) / at_once(planned))
+            }
+            (true, _) => seconds,
+            // Workers that no sample had may win nothing, or their full share.
+            (false, _) => Estimate {
+                value: seconds.value / (planned / sampled).sqrt(),
+                low: seconds.low / (planned / sampled),
+                high: seconds.high,
+            },
+        }
     }
 
     fn needs(&self) -> Needs {
@@ -96,7 +97,7 @@ impl Sampling {
     pub(super) fn with_diagnosis_input<T>(&self, judge: impl FnOnce(&DiagnosisInput) -> T) -> T {
         let (needs, last) = (self.needs(), self.trend(0).last);
         let sorted_rows = self.trend(self.stats.rows).sorted_rows(&self.stats);
-        let spills = self.stats.sort_spills(last.usage.sort_size(), sorted_rows) == Some(true);
+        let spills = self.stats.sort_spills(last.sort_size(), sorted_rows) == Some(true);
         let memory = self.trend(self.stats.rows).memory(&self.stats, &needs);
         let index = Index {
             bytes: needs.index_bytes.value as u64,

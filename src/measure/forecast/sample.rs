@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::measure::outcome::ServerUsage;
+use crate::measure::outcome::{ServerUsage, SortSize};
 use crate::measure::stats::TableStats;
 use crate::stats::unseen::RareKinds;
 
@@ -25,6 +25,15 @@ pub struct SampleBuild {
     pub handling_seconds: f64,
     /// All that it took, with the handling and the build.
     pub total_seconds: f64,
+}
+
+impl SampleBuild {
+    pub fn sort_size(&self) -> SortSize {
+        SortSize {
+            setting_bytes: Some(self.memory_setting_bytes).filter(|bytes| *bytes > 0),
+            ..self.usage.sort_size()
+        }
+    }
 }
 
 /// What the size of an index depends on, where that is more than its rows.

@@ -51,7 +51,7 @@ impl Trend<'_> {
     }
 
     fn is_sorted(&self, stats: &TableStats) -> bool {
-        (stats.sort_bytes_a_row(self.last.usage.sort_size(), self.last.rows)).is_some()
+        (stats.sort_bytes_a_row(self.last.sort_size(), self.last.rows)).is_some()
     }
 
     /// The factor by which the last sample must grow for its rows to outweigh the fixed costs, or `None`

@@ -84,8 +84,7 @@ fn needs(
     }
     let (largest, last) = (largest?, builds.last()?);
     let needs = project_needs(&largest.grown_to(rows), &SampleBuild::default(), &builds);
-    let fitted =
-        largest.memory_needed(last.usage.sort_size(), last.rows) <= Some(largest.memory_bytes);
+    let fitted = largest.memory_needed(last.sort_size(), last.rows) <= Some(largest.memory_bytes);
     if fitted && needs.memory_bytes > Some(largest.memory_bytes) {
         let variant = sizes[0].run.variants[at].name.clone();
         warnings.push(Warning::OutgrowsMemory { variant, rows });

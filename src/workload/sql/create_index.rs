@@ -128,6 +128,11 @@ impl<'a> CreateIndex<'a> {
         tokens(self.definition).collect()
     }
 
+    /// For BRIN.
+    pub fn pages_per_range(&self) -> u64 {
+        self.option("pages_per_range").unwrap_or(128).max(1)
+    }
+
     pub fn keys(&self) -> Vec<IndexKey<'a>> {
         let tokens = self.tokens();
         let mut keys = Vec::new();
