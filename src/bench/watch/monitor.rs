@@ -115,9 +115,16 @@ impl StatementMonitor<'_> {
     ) -> Result<()> {
         // In its own database, the views also name its table.
         let mut build = first.again(&mut self.connection.lock())?.unwrap_or(first);
+        let mut earlier = None;
         loop {
             let is_rebuild = build.rebuilt_index.is_some();
-            let monitor = IndexMonitor::new(self, build)?;
+            let mut monitor = IndexMonitor::new(self, build)?;
+            if is_rebuild && !monitor.build.is_one_of_several_statements() {
+                if let Some(earlier) = &earlier {
+                    monitor.subject.continue_from(earlier);
+                }
+                earlier = Some(monitor.subject.clone());
+            }
             let (mut outcome, next) = monitor.watch(outcomes.is_empty(), binaries);
             let is_same = |it: &WatchOutcome| {
                 is_rebuild && it.label == outcome.label && it.workload.name == outcome.workload.name

@@ -14,7 +14,7 @@ use crate::workload::sql::{MigrationStep, Statement, without_public};
 
 const LONGEST_NAME: usize = 63;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Subject {
     /// As SQL.
     pub table: Option<String>,
@@ -67,6 +67,14 @@ impl Subject {
             subject.indexes_before = before.filter(|_| is_pending);
         }
         Ok(subject)
+    }
+
+    /// A statement commits the rebuilds of a table together. So if this one was seen too late to know
+    /// the indexes before it, those of an `earlier` one will do.
+    pub fn continue_from(&mut self, earlier: &Subject) {
+        if self.indexes_before.is_none() && self.table == earlier.table {
+            self.indexes_before.clone_from(&earlier.indexes_before);
+        }
     }
 
     /// What a line or a table calls the build.
