@@ -35,6 +35,7 @@ const LONGEST_UNSEEN_SHARE: f64 = 0.2;
 /// Listing a queue stops the lock manager once for each waiter, so a pause this many times as long
 /// follows it.
 const PAUSE_AFTER_QUEUE: u32 = 100;
+const LONGEST_COMMIT: Duration = Duration::from_secs(1);
 const LOCK_PHASE: &str = "waiting for a lock";
 /// A graph slows a little as it grows, and to less than this share once it is built on disk.
 const GRAPH_ON_DISK_BELOW: f64 = 0.4;
@@ -436,10 +437,24 @@ impl<'a> IndexMonitor<'a> {
             // A statement that fails goes on to nothing.
             Some(next) if next.has_progress => Ok(BuildState::Built),
             _ => {
+                self.wait_for_commit()?;
                 let session = &mut self.statement.connection.lock();
                 (self.subject).state(session, &self.build, self.seen.had_company)
             }
         }
+    }
+
+    /// A statement leaves the progress view a moment before it commits.
+    fn wait_for_commit(&self) -> Result<()> {
+        let started = Instant::now();
+        while started.elapsed() < LONGEST_COMMIT {
+            let now = self.build.again(&mut self.statement.connection.lock())?;
+            if now.is_none_or(|now| now.has_progress) {
+                break;
+            }
+            std::thread::sleep(DRAIN_EVERY);
+        }
+        Ok(())
     }
 
     fn workload(&self) -> WorkloadInfo {
